@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+DEVELOPING := .venv/.developing
+TEST_TOOLS := tests/tools/node_modules/.installed
+
+.PHONY: run test lint docs bench
+
+# The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
+run: export TARGET := $(value PROJECT)
+ifdef PROJECT
+run: $(INSTALLED)
+	@interlinked="$$PWD/$(BIN)/interlinked"; \
+	case "$$TARGET" in "~/"*) TARGET="$$HOME/$${TARGET#"~/"}" ;; esac; \
+	cd -- "$$TARGET" && "$$interlinked" enable && echo && "$$interlinked" harness status
+else
+run: $(DEVELOPING)
+	@$(BIN)/python -m scripts.demo
+endif
+
+test: $(DEVELOPING) $(TEST_TOOLS)
+	$(BIN)/pytest -n 2
+
+lint: $(DEVELOPING)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(DEVELOPING)
+	$(BIN)/python -m scripts.reference
+
+bench: $(DEVELOPING)
+	@$(BIN)/python -m scripts.bench
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(DEVELOPING): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(INSTALLED)
+
+# Without npm, the tests that need these programs skip and say so.
+$(TEST_TOOLS): tests/tools/package-lock.json
+	if command -v npm >/dev/null; then cd tests/tools && npm ci --ignore-scripts && touch node_modules/.installed; fi

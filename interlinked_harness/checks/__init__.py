@@ -1,0 +1,1 @@
+"""Post-edit checks, and telling what an edit introduced from what was there."""

@@ -1,0 +1,31 @@
+"""The project as it was before an edit, for any tool to run in, without touching the project.
+
+The view is a private copy of the path from `/` down to each edited file. Everything beside that
+path is a symlink to the real thing, so its cost does not grow with the project.
+"""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def build_view(top: Path, folder: Path, contents: Mapping[str, bytes | None]) -> None:
+    """`contents` gives each edited file's earlier bytes, or None if it was not there."""
+    files = {Path(path): content for path, content in contents.items()}
+    wanted = {
+        folder,
+        *folder.parents,
+        *(parent for path in files if files[path] is not None for parent in path.parents),
+    }
+    copied = wanted | {parent for path in files for parent in path.parents if parent.is_dir()}
+    for real in sorted(copied):
+        copy = Path(f"{top}{real}")
+        copy.mkdir(exist_ok=True)
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            for name in os.listdir(real):
+                if real / name not in copied and real / name not in files:
+                    (copy / name).symlink_to(real / name)
+    for path, content in files.items():
+        if content is not None:
+            Path(f"{top}{path}").write_bytes(content)

@@ -1,0 +1,116 @@
+"""One look by one tool at the project, either as it is or as it was before an edit."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from interlinked_harness.model.text import one_line
+from interlinked_harness.project.files import folders_up
+
+_LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")
+_MOST_OUTPUT = 32 << 20
+_TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
+
+
+class CannotCheck(Exception):
+    """Its message is the cause that NOT CHECKED gives."""
+
+
+@dataclass(frozen=True)
+class Run:
+    program: str
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    def unreadable(self) -> CannotCheck:
+        last_line = (self.stderr.strip() or self.stdout.strip() or "no output").splitlines()[-1]
+        return CannotCheck(
+            f"{self.program} exited {self.exit_code} with no result that can be read: {one_line(last_line)}"
+        )
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`tree`, `folder` and `files` lie under `view`, which is "" for the project as it is."""
+
+    view: str
+    tree: Path
+    folder: Path
+    files: tuple[Path, ...]  # the edited files that exist in this view
+    program_folders: tuple[Path, ...]
+    cache: Path
+    scratch: Path
+    timeout_s: float
+    command: str | None = None
+    notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
+
+    def argument(self, path: Path) -> str:
+        """The leading `./` keeps a file's name from being read as an option."""
+        return os.path.join(".", os.path.relpath(path, self.folder))
+
+    def path_of(self, reported: str) -> str:
+        return os.path.normpath(self.folder / reported)
+
+    def local_program(self, name: str) -> str | None:
+        return shutil.which(name, path=os.pathsep.join(map(str, self.program_folders)))
+
+    def program(self, name: str, fix: str) -> str:
+        found = self.local_program(name) or shutil.which(name)
+        if found is None:
+            raise CannotCheck(f"this project uses {name}, but it is not installed ({fix})")
+        return found
+
+    def run(self, argv: Sequence[str | Path]) -> Run:
+        name = os.path.basename(argv[0])
+        search_path = os.pathsep.join((*map(str, self.program_folders), os.environ.get("PATH", os.defpath)))
+        # Files, not pipes: a child that the tool leaves behind would hold a pipe open.
+        with tempfile.TemporaryFile(dir=self.scratch) as stdout, tempfile.TemporaryFile(dir=self.scratch) as stderr:
+            try:
+                process = subprocess.Popen(
+                    argv,
+                    cwd=self.folder,
+                    env=os.environ | _TOOL_ENVIRONMENT | {"PATH": search_path, "PWD": str(self.folder)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                )
+                process.wait(self.timeout_s)
+            except OSError as error:
+                raise CannotCheck(f"{name} could not be started: {error}") from error
+            except subprocess.TimeoutExpired as error:
+                _kill_with_children(process)
+                raise CannotCheck(f"it took longer than its timeout_ms of {self.timeout_s * 1000:.0f}") from error
+            run = Run(name, process.returncode, _read(stdout), _read(stderr))
+        if run.exit_code < 0 or run.exit_code >= 126:  # not found, not executable, or killed
+            raise run.unreadable()
+        return run
+
+
+def program_folders(folder: Path, tree: Path, main_checkout: Path) -> Iterator[Path]:
+    """Nearest first. A linked worktree often has no environment of its own."""
+    for each in dict.fromkeys((*folders_up(folder, tree), main_checkout)):
+        yield from (each / name for name in _LOCAL_BINS if (each / name).is_dir())
+
+
+def _read(output: IO[bytes]) -> str:
+    if output.seek(0, os.SEEK_END) > _MOST_OUTPUT:
+        raise CannotCheck(f"it printed more than {_MOST_OUTPUT >> 20} MB")
+    output.seek(0)
+    return output.read().decode(errors="replace")
+
+
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    import psutil  # the hook imports this module, and never runs a tool
+
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            child.kill()
+    process.kill()
+    process.wait()

@@ -1,0 +1,40 @@
+"""A check that a person defines by a shell command."""
+
+import re
+from pathlib import Path
+
+from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.model.findings import Finding
+
+_ESCAPES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    return [finding for file in inspection.files for finding in _inspect_file(inspection, file)]
+
+
+def _inspect_file(inspection: Inspection, file: Path) -> list[Finding]:
+    # The path travels as an argument, so no file name is ever read as shell text.
+    run = inspection.run(
+        ["/bin/sh", "-c", f'{(inspection.command or "").strip()} "$1"', "sh", inspection.argument(file)]
+    )
+    if run.exit_code == 0:
+        return []
+    lines = [line.strip() for line in _ESCAPES.sub("", f"{run.stdout}\n{run.stderr}").splitlines() if line.strip()]
+    located = re.compile(rf"(?:.*?{re.escape(file.name)}[:(]|(?=\d+:))(\d{{1,9}})(?:[:,]\d+)?\)?:?\s*(.*)")
+    if matches := [match for line in lines if (match := located.match(line)) and match[2]]:
+        return [Finding(str(file), int(match[1]), "", match[2]) for match in matches]
+    # Output that never names the file may be a crash. If it was the same before the edit, it proves nothing.
+    halts = not any(file.name in line for line in lines)
+    return [Finding(str(file), 0, "", line, halts) for line in lines or [f"the command exited {run.exit_code}"]]
+
+
+CHECK = Check(
+    id="command",
+    description="The command, with the file's path appended",
+    file_types=("",),
+    locate=lambda file, tree: tree,
+    inspect=_inspect,
+    timeout_ms=30_000,
+)

@@ -1,0 +1,1 @@
+"""The `interlinked` command, one module per subcommand."""

@@ -1,0 +1,25 @@
+"""What the commands share."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from interlinked_harness.hook.relay import find_root
+from interlinked_harness.model.text import printable
+from interlinked_harness.project.locations import Project
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def current_project() -> Project:
+    try:
+        return Project(Path(os.path.realpath(find_root(os.getcwd()))))
+    except FileNotFoundError as error:
+        raise click.ClickException("the current folder no longer exists") from error
+
+
+def show(as_json: bool, result: object, lines: Iterable[str]) -> None:
+    click.echo(json.dumps(result, indent=2) if as_json else printable("\n".join(lines)))

@@ -1,0 +1,96 @@
+"""`interlinked harness start`, `stop` and `restart`."""
+
+import os
+from typing import Any
+
+import click
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.hook import daemon
+from interlinked_harness.model.text import one_line
+from interlinked_harness.project import lock
+from interlinked_harness.project.files import read_text
+from interlinked_harness.project.locations import Project
+
+_START_TIMEOUT_S = 20.0
+_SILENT_TIMEOUT_S = 5.0
+
+_foreground_option = click.option("--no-daemon", is_flag=True, help="Stay in the foreground and log to the terminal.")
+_verbose_option = click.option("--verbose", is_flag=True, help="Log every event.")
+
+
+class _CannotStart(click.ClickException):
+    exit_code = daemon.CANNOT_START
+
+
+def ensure_running(project: Project, *flags: str) -> dict[str, Any]:
+    if project.pause_file.exists():
+        raise click.ClickException("the harness is paused here. To resume: interlinked enable")
+    process = daemon.spawn(project, *flags) if lock.holder(project) is None else None
+    answers: list[dict[str, Any]] = []
+
+    def has_settled() -> bool:
+        answers.extend(filter(None, [daemon.probe(project)]))
+        return bool(answers) or (process is not None and process.poll() is not None and lock.holder(project) is None)
+
+    daemon.wait_until(has_settled, _START_TIMEOUT_S if process else _SILENT_TIMEOUT_S)
+    if answers:
+        pid = answers[0]["pid"]
+        return {"status": "started" if process and process.pid == pid else "already_running", "pid": pid}
+    if (pid := lock.holder(project)) is not None:
+        raise click.ClickException(f"the daemon (pid {pid}) is not answering. Run: interlinked harness restart")
+    last_line = read_text(project.stderr_file).strip().rpartition("\n")[2]
+    raise _CannotStart(f"the daemon did not start: {one_line(last_line)} (see {project.stderr_file})")
+
+
+def ensure_stopped(project: Project) -> dict[str, Any]:
+    pid = lock.holder(project)
+    if pid is None:
+        return {"status": "not_running", "pids": [], "survived": []}
+    if daemon.stop(project, pid):
+        return {"status": "stopped", "pids": [pid], "survived": []}
+    return {"status": "still_running", "pids": [pid], "survived": [pid]}
+
+
+def _start(project: Project, no_daemon: bool, verbose: bool, as_json: bool) -> None:
+    flags = ["--verbose"] if verbose else []
+    if no_daemon and lock.holder(project) is None and not project.pause_file.exists():
+        command = daemon.command(project, *flags, "--foreground")
+        os.execve(command[0], command, daemon.environment())
+    result = ensure_running(project, *flags)
+    show(as_json, result, [f"{'Started' if result['status'] == 'started' else 'Already running'}, pid {result['pid']}"])
+
+
+@click.command(epilog="Example: interlinked harness start --no-daemon --verbose")
+@_foreground_option
+@_verbose_option
+@json_option
+def start(no_daemon: bool, verbose: bool, as_json: bool) -> None:
+    """Start the daemon, unless it is running."""
+    _start(current_project(), no_daemon, verbose, as_json)
+
+
+@click.command(epilog="Example: interlinked harness stop")
+@json_option
+def stop(as_json: bool) -> None:
+    """Stop the daemon. The next hook starts it again; `interlinked disable` keeps it off."""
+    result = ensure_stopped(current_project())
+    show(
+        as_json,
+        result,
+        [result["status"].replace("_", " ").capitalize() + "".join(f", pid {pid}" for pid in result["pids"])],
+    )
+    if result["survived"]:
+        raise SystemExit(1)
+
+
+@click.command(epilog="Example: interlinked harness restart")
+@_foreground_option
+@_verbose_option
+@json_option
+def restart(no_daemon: bool, verbose: bool, as_json: bool) -> None:
+    """Stop the daemon and start a new one. Results that agents are owed carry over."""
+    project = current_project()
+    if survivors := ensure_stopped(project)["survived"]:
+        raise click.ClickException(f"the daemon (pid {survivors[0]}) could not be stopped")
+    _start(project, no_daemon, verbose, as_json)

@@ -1,0 +1,66 @@
+"""`interlinked harness test`."""
+
+import json
+import os
+import sys
+from typing import BinaryIO
+
+import click
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.hook.bounded import rule_in_time
+from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.providers.claude import CLAUDE
+from interlinked_harness.providers.payload import MAX_PAYLOAD_BYTES, read_event
+
+_HEADINGS = {Verdict.ALLOW: "ALLOWED", Verdict.ASK: "ASK", Verdict.BLOCK: "BLOCKED"}
+
+
+@click.command(epilog="Example: interlinked harness test 'git push --force'")
+@click.argument("command", required=False)
+@click.option("--tool", default="Bash", show_default=True, help="The tool that is given COMMAND.")
+@click.option("--write", metavar="FILE", help="Judge a write to FILE, with --from-file or --stdin.")
+@click.option("--from-file", type=click.File("rb"), help="Where the content for --write is.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="The content for --write is on standard input.")
+@click.option("--edit", metavar="FILE", help="Judge an edit of FILE, with --old and --new.")
+@click.option("--old", help="The text that --edit replaces.")
+@click.option("--new", help="The text that --edit puts there.")
+@json_option
+def test(
+    command: str | None,
+    tool: str,
+    write: str | None,
+    from_file: BinaryIO | None,
+    from_stdin: bool,
+    edit: str | None,
+    old: str | None,
+    new: str | None,
+    as_json: bool,
+) -> None:
+    """Show the guard's verdict on a call. Nothing is run, written or recorded, and no daemon is needed.
+
+    Exits 0 if the call is allowed, and 1 if it is blocked or a person would be asked.
+    """
+    if sum(each is not None for each in (command, write, edit)) != 1:
+        raise click.UsageError("give exactly one of COMMAND, --write and --edit")
+    if write is not None:
+        if (from_file is not None) == from_stdin:
+            raise click.UsageError("--write needs exactly one of --from-file and --stdin")
+        content = (from_file or sys.stdin.buffer).read(MAX_PAYLOAD_BYTES + 1)
+        tool, arguments = "Write", {"file_path": write, "content": content.decode("utf-8-sig", "replace")}
+    elif edit is not None:
+        if old is None or new is None:
+            raise click.UsageError("--edit needs --old and --new")
+        tool, arguments = "Edit", {"file_path": edit, "old_string": old, "new_string": new}
+    else:
+        arguments = {"file_path" if tool == "Read" else "command": command or ""}
+    project = current_project()
+    config = ConfigSource(project).load()
+    payload = json.dumps({"tool_name": tool, "tool_input": arguments}).encode()
+    answer = rule_in_time(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), project, config).answer
+    warnings = [*answer.context, *config.problems]
+    warnings += ["The harness is paused here, so an agent would not be stopped."] if project.pause_file.exists() else []
+    result = {"decision": answer.verdict.value, "rule_id": answer.rule_id or None, "reason": answer.reason or None}
+    show(as_json, result | {"warnings": warnings}, filter(None, (_HEADINGS[answer.verdict], answer.reason, *warnings)))
+    raise SystemExit(0 if answer.verdict is Verdict.ALLOW else 1)

@@ -1,0 +1,1 @@
+"""The team and personal files: validated, merged and reloaded."""

@@ -1,0 +1,113 @@
+"""One rules file, read and validated, and what it may say given who can have written it."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from interlinked_harness.config.schema import CheckSettings, PoolSettings, Settings, StructuralSettings
+
+MAX_FILE_BYTES = 1 << 20
+
+_PERSONAL_ONLY = ("disabled_rules", "extra_exceptions", "linked_projects", "secret_fixture_paths", "workers")
+_KEYED_SECTIONS: dict[str, type[msgspec.Struct]] = {"quality_checks": CheckSettings, "workers": PoolSettings}
+
+Document = dict[str, Any]
+
+
+class BadConfig(Exception):
+    pass
+
+
+@dataclass
+class Layer:
+    values: Document = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)  # keys that a committed file may not set
+    unknown: list[str] = field(default_factory=list)
+
+
+def read_layer(path: Path, *, committed: bool) -> Layer:
+    document = _read_document(path)
+    layer = Layer(document)
+    if committed:
+        layer.ignored = list(_drop_what_loosens(document))
+    layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
+    _validate(document)
+    for prefix, section, schema in _sections(document):
+        layer.unknown += _drop_unknown(section, schema.__struct_fields__, prefix)
+    return layer
+
+
+def merge(lower: Document, upper: Document) -> Document:
+    """Objects merge key by key, lists of exemptions add up, and any other value is replaced."""
+    merged = dict(lower)
+    for key, value in upper.items():
+        below = merged.get(key)
+        if isinstance(value, dict) and isinstance(below, dict):
+            merged[key] = merge(below, value)
+        elif isinstance(value, list) and isinstance(below, list) and key != "file_types":
+            merged[key] = below + value
+        else:
+            merged[key] = value
+    return merged
+
+
+def _read_document(path: Path) -> Document:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+            raise BadConfig(f"it must be an ordinary file of at most {MAX_FILE_BYTES >> 20} MB")
+        document = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise BadConfig(f"line {error.lineno}, column {error.colno}: {error.msg}") from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise BadConfig(str(error)) from error
+    if not isinstance(document, dict):
+        raise BadConfig("it must hold a JSON object")
+    return document
+
+
+def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.Struct]]]:
+    if isinstance(document.get("structural_checks"), dict):
+        yield "structural_checks.", document["structural_checks"], StructuralSettings
+    for key, schema in _KEYED_SECTIONS.items():
+        if isinstance(document.get(key), dict):
+            yield from ((f"{key}.{name}.", section, schema) for name, section in document[key].items())
+
+
+def _validate(document: Document) -> None:
+    try:
+        msgspec.convert(document, Settings)
+    except msgspec.ValidationError as error:
+        message = str(error)
+        raise BadConfig(message.replace("[...]", f".{_culprit(document)}").replace("`$.", "`")) from error
+
+
+def _culprit(document: Document) -> str:
+    """msgspec writes a mapping's key as `[...]`; this finds which one it meant."""
+    for key, section in document.items():
+        for name, value in section.items() if isinstance(section, dict) else ():
+            try:
+                msgspec.convert({key: {name: value}}, Settings)
+            except msgspec.ValidationError:
+                return str(name)
+    return ""
+
+
+def _drop_unknown(section: Document, known: Collection[str], prefix: str = "") -> Iterator[str]:
+    for key in [key for key in section if key not in known]:
+        del section[key]
+        yield prefix + key
+
+
+def _drop_what_loosens(document: Document) -> Iterator[str]:
+    yield from (key for key in _PERSONAL_ONLY if document.pop(key, None))
+    if document.pop("enabled", True) is False:
+        yield "enabled"
+    if document.get("ask_mode") == "ask":
+        del document["ask_mode"]
+    for prefix, section, _ in _sections(document):
+        if isinstance(section, dict) and section.pop("command", None) is not None:
+            yield f"{prefix}command"

@@ -1,0 +1,95 @@
+"""The config in force: every file merged, and read again when one of them changes."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+import msgspec
+
+from interlinked_harness.config.layers import BadConfig, Document, merge, read_layer
+from interlinked_harness.config.schema import Config, Settings
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.project import git, manifest
+from interlinked_harness.project.files import replace_file
+from interlinked_harness.project.locations import Project, user_config_file
+
+
+class ConfigSource:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._files = {"team": project.team_file, "user": user_config_file(), "personal": project.personal_file}
+        self._watched = [str(path) for path in (*self._files.values(), project.manifest_file)]
+        self._stamps: list[object] = []
+        self.current = Config()
+
+    def is_stale(self) -> bool:
+        """A few `stat` calls: cheap enough for every event, so a saved change applies to the very next one."""
+        return self._stamps != self._read_stamps()
+
+    def load(self) -> Config:
+        stamps = self._read_stamps()
+        merged: Document = {}
+        least_actions: dict[str, Action] = {}
+        problems: list[str] = []
+        unknown: list[str] = []
+        for name, path in self._files.items():
+            committed = name == "team" or (name == "personal" and path.exists() and git.may_be_tracked(path))
+            values = self._read(name, committed, problems, unknown)
+            if committed:
+                for rule, action in values.pop("rule_actions", {}).items():
+                    least_actions[rule] = max(
+                        Action(action), least_actions.get(rule, Action.WARN), key=lambda each: each.strictness
+                    )
+            merged = merge(merged, values)
+        install = manifest.load(self._project)
+        self.current = Config(
+            settings=msgspec.convert(merged, Settings),
+            least_actions=least_actions,
+            enabled=install is not None,
+            allow_worktrees=install is not None and install.allow_worktrees,
+            problems=tuple(problems),
+            unknown_keys=tuple(unknown),
+        )
+        self._stamps = stamps
+        return self.current
+
+    def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
+        path = self._files[name]
+        # On disk, so that a restarted daemon and a hook without one fall back to the same rules.
+        last_good = self._project.state / f"last-good-{name}.json"
+        if not os.path.lexists(path):
+            with contextlib.suppress(OSError):
+                last_good.unlink()
+            return {}
+        try:
+            layer = read_layer(path, committed=committed)
+        except BadConfig as error:
+            kept = _read_last_good(last_good, committed)
+            problems.append(f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}.")
+            return kept
+        if layer.ignored:
+            problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")
+        unknown += (f"{path.name}: {key}" for key in layer.unknown)
+        with contextlib.suppress(OSError):
+            self._project.make_state()
+            replace_file(last_good, json.dumps(layer.values).encode())
+        return layer.values
+
+    def _read_stamps(self) -> list[object]:
+        return [_stamp(path) for path in self._watched]
+
+
+def _read_last_good(path: Path, committed: bool) -> Document:
+    try:
+        return read_layer(path, committed=committed).values
+    except BadConfig:
+        return {}
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

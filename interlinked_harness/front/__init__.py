@@ -1,0 +1,1 @@
+"""The daemon: its socket server and the flow of each hook event."""

@@ -1,0 +1,150 @@
+"""What the daemon does with each hook event."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+import msgspec
+import structlog
+
+from interlinked_harness.config.schema import Config
+from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.front.runs import Runs
+from interlinked_harness.front.storage import Storage
+from interlinked_harness.judge import feedback, ledger
+from interlinked_harness.judge.feedback import Feedback
+from interlinked_harness.judge.ruling import DEADLINE_S, RulingRequest, failed, rule_on, unjudged
+from interlinked_harness.model.decisions import Answer, Reply, Ruling
+from interlinked_harness.model.events import Event, Phase
+from interlinked_harness.model.findings import NotChecked
+from interlinked_harness.model.jobs import Job
+from interlinked_harness.model.pace import NeedsThread, Outsized, Place
+from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.payload import read_event
+from interlinked_harness.providers.provider import Provider
+from interlinked_harness.store import activity, debts, snapshots
+from interlinked_harness.store.database import StoreError
+from interlinked_harness.supervisor.pools import configured_pools
+from interlinked_harness.supervisor.supervisor import Supervisor
+
+_STOP_POLL_S = 0.05
+
+log = structlog.get_logger()
+
+
+class Events:
+    def __init__(self, project: Project, source: ConfigSource, storage: Storage, supervisor: Supervisor) -> None:
+        self.last_event_at: float | None = None
+        self.runs = Runs(supervisor, storage, lambda: source.current)
+        self._project = project
+        self._source = source
+        self._storage = storage
+        self._supervisor = supervisor
+        self._reloading = asyncio.Lock()
+        self._problems_shown: tuple[str, ...] = ()
+
+    async def config(self) -> Config:
+        if self._source.is_stale():
+            async with self._reloading:
+                if self._source.is_stale():
+                    config = await asyncio.to_thread(self._source.load)
+                    self._supervisor.retune(configured_pools(config.settings))
+                    log.info("config loaded", problems=" ".join(config.problems))
+        return self._source.current
+
+    async def handle(self, provider: Provider, announced: str, payload: bytes) -> tuple[Reply, Callable[[], None]]:
+        """The reply, and what to call once the hook has it."""
+        began = self.last_event_at = time.time()
+        event = read_event(provider, announced, payload, str(self._project.root))
+        try:
+            config = await self.config()
+            told = await self._respond(event, payload, config)
+            answer = self._with_config_problems(told.answer, event, config)
+        except Exception as error:
+            log.exception("event failed", hook_event=event.name)
+            answer = failed(error).answer if event.phase.gates_a_call else feedback.broken(event, error)
+            told = Feedback(answer)
+        duration_ms = (time.time() - began) * 1000
+        self._storage.record(activity.Entry(began, event, answer, duration_ms, by_daemon=True))
+        log.debug("answered", hook_event=event.name, verdict=answer.verdict.value, rule=answer.rule_id, ms=duration_ms)
+
+        def delivered() -> None:
+            if told.about or told.closes_call:
+                self._storage.write(feedback.delivered, event, told)
+
+        return provider.encode(event, answer), delivered
+
+    async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
+        if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
+            return await self._before_call(event, payload, config)
+        if (unchecked := feedback.without_checks(event, config)) is not None:
+            return Feedback(unchecked)
+        if event.phase.is_stop:
+            return await self._at_stop(event, config)
+        if event.phase is Phase.AFTER_TOOL and self._may_have_edited(event):
+            return await self._after_edit(event, config)
+        return await self._late_news(event, config)
+
+    def _may_have_edited(self, event: Event) -> bool:
+        call_id = event.call.id if event.call else ""
+        return ledger.is_file_edit(event) or self._storage.store.read(snapshots.exist, event.agent, call_id)
+
+    async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
+        ruling = await self._rule_on(event, payload, config)
+        news = Feedback(Answer())
+        with contextlib.suppress(*StoreError):  # the verdict stands; the edit will be reported as NOT CHECKED
+            if ruling.facts or ruling.targets:
+                await self._storage.write(ledger.before_call, event, ruling, self._project)
+            news = await self._late_news(event, config)
+        return Feedback(ruling.answer.adding(context=news.answer.context), news.about)
+
+    async def _rule_on(self, event: Event, payload: bytes, config: Config) -> Ruling:
+        store = self._storage.store
+        with contextlib.suppress(Outsized):
+            try:
+                return rule_on(event, self._project, config, store, Place.EVENT_LOOP)
+            except NeedsThread:
+                return await asyncio.to_thread(rule_on, event, self._project, config, store, Place.THREAD)
+        request = msgspec.msgpack.encode(RulingRequest(event.agent.provider, event.name, payload, config))
+        try:
+            job = Job("guard", "ruling", event.agent.key, request, DEADLINE_S)
+            result = await asyncio.wait_for(self._supervisor.submit(job), DEADLINE_S)
+        except TimeoutError:
+            result = NotChecked(f"it took more than {DEADLINE_S:.0f} s")
+        if isinstance(result, NotChecked):
+            return unjudged(event, config, result.cause)
+        return msgspec.msgpack.decode(result, type=Ruling)
+
+    async def _late_news(self, event: Event, config: Config) -> Feedback:
+        if event.phase.reaches_model and self._storage.store.holds(debts.has_news, event.agent):
+            return await self._storage.write(feedback.news, event, config, (), self.runs.reasons())
+        return Feedback(Answer())
+
+    async def _after_edit(self, event: Event, config: Config) -> Feedback:
+        touched = await self._storage.write(ledger.after_call, event, self._project, config)
+        self.runs.start(touched)
+        keys = {debt.key for debt in touched}
+        await self.runs.wait_for(keys, config.settings.post_tool_wait_ms / 1000)
+        return await self._storage.write(feedback.news, event, config, keys, self.runs.reasons())
+
+    async def _at_stop(self, event: Event, config: Config) -> Feedback:
+        deadline = time.monotonic() + config.settings.stop_wait_ms / 1000
+        # The second round is for a run that was under way when Stop came, and then failed.
+        for retrying in (False, True):
+            await self._storage.write(ledger.reopen_for_stop, event.agent, only_unchecked=retrying)
+            while due := [debt for debt in await self._storage.write(debts.of_agent, event.agent) if debt.due]:
+                self.runs.start(due)
+                await self.runs.wait_for([debt.key for debt in due], max(0, deadline - time.monotonic()))
+                if time.monotonic() >= deadline:
+                    return await self._storage.write(feedback.at_stop, event, config, self.runs.reasons())
+                await asyncio.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
+        return await self._storage.write(feedback.at_stop, event, config, self.runs.reasons())
+
+    def _with_config_problems(self, answer: Answer, event: Event, config: Config) -> Answer:
+        """The person hears of them when they appear, and at the start of each session."""
+        is_new = config.problems != self._problems_shown
+        if not event.phase.reaches_model or not (is_new or event.phase is Phase.SESSION_START):
+            return answer
+        self._problems_shown = config.problems
+        return answer.adding(notices=tuple(f"[interlinked] {problem}" for problem in config.problems))

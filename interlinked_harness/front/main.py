@@ -1,0 +1,78 @@
+"""The daemon's process: the lock, logging, and replacing itself after an upgrade."""
+
+import argparse
+import asyncio
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import structlog
+
+from interlinked_harness.front.daemon import Daemon
+from interlinked_harness.front.logs import start_logging
+from interlinked_harness.hook import relay
+from interlinked_harness.hook.daemon import CANNOT_START
+from interlinked_harness.hook.launcher import installed_python_and_relay
+from interlinked_harness.project import lock
+from interlinked_harness.project.interpreter import isolated_python
+from interlinked_harness.project.locations import Project
+from interlinked_harness.project.titles import set_title
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("root", type=Path)
+    parser.add_argument("--verbose", action="store_true")
+    parser.add_argument("--foreground", action="store_true")
+    parser.add_argument("--restarted-for")
+    arguments, _ = parser.parse_known_args()  # an older release may be the one that starts us
+    project = Project(arguments.root)
+    try:
+        return _run(project, arguments)
+    except OSError as error:
+        print(f"interlinked: the daemon cannot run: {error}", file=sys.stderr)
+        return CANNOT_START
+
+
+def _run(project: Project, arguments: argparse.Namespace) -> int:
+    build_id = relay.build_id()
+    os.umask(0o077)
+    project.make_state()
+    if not lock.acquire(project) or project.pause_file.exists():
+        return 0
+    os.chdir(project.state)
+    set_title("front", project)
+    _reap_children()
+    logs = start_logging(project, verbose=arguments.verbose, to_terminal=arguments.foreground)
+
+    async def serve() -> str | None:
+        return await Daemon(project, build_id, arguments.restarted_for).run()
+
+    try:
+        newer_build = asyncio.run(serve())
+        structlog.get_logger().info("restarting" if newer_build else "stopped")
+    finally:
+        logs.stop()
+    if newer_build:
+        _replace_self(newer_build)
+    return 0
+
+
+def _reap_children() -> None:
+    """Those of the code that this process ran before an upgrade."""
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def _replace_self(build_id: str) -> None:
+    """The pid and the lock stay, so a service manager notices nothing and no second daemon can slip in."""
+    python, relay_file = installed_python_and_relay() or (sys.executable, relay.__file__)
+    command = isolated_python("interlinked_harness.front.main", python, Path(relay_file).parents[1])
+    arguments = [each for each in sys.argv[1:] if not each.startswith("--restarted-for=")]
+    os.execv(python, [*command, *arguments, f"--restarted-for={build_id}"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,144 @@
+"""The socket, and the protocol on it.
+
+A request is the line `interlinked/1 <build id> <runner> <event> <size>` and then that many bytes.
+The reply is a dot now and then while work goes on, the line `<exit code> <stdout size> <stderr size>`,
+and those two. Closing without a reply makes the hook answer by itself.
+"""
+
+import asyncio
+import contextlib
+import os
+import select
+import socket
+import struct
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+
+from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S
+from interlinked_harness.model.decisions import Reply
+from interlinked_harness.project.locations import SOCKET_NAME, Project
+
+_REQUEST_TIMEOUT_S = 10.0
+_KEEPALIVE_S = SILENCE_S / 8
+_BACKLOG = 1024
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    build_id: str
+    runner: str
+    event: str
+    payload: bytes
+
+
+Handler = Callable[[Request], Awaitable[tuple[Reply, Callable[[], None]] | None]]
+
+
+class Server:
+    def __init__(self, project: Project, handler: Handler) -> None:
+        self._project = project
+        self._handler = handler
+        self._listener: asyncio.Server | None = None
+        self._inode = 0
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def listen(self) -> None:
+        """Only the holder of the project's lock may call this: it takes the path from whoever had it."""
+        self._project.make_folder()
+        listening = socket.socket(socket.AF_UNIX)
+        self._project.socket.unlink(missing_ok=True)
+        with contextlib.chdir(self._project.folder):  # the full path could be too long to bind
+            listening.bind(SOCKET_NAME)
+        self._project.socket.chmod(0o600)
+        self._inode = self._project.socket.stat().st_ino
+        if self._listener:
+            self._listener.close()
+        self._listener = await asyncio.start_unix_server(self._accept, sock=listening, backlog=_BACKLOG)
+
+    def is_reachable(self) -> bool:
+        try:
+            return self._project.socket.lstat().st_ino == self._inode
+        except OSError:
+            return False
+
+    async def close(self, drain_s: float) -> None:
+        """A hook that is cut off answers by itself, from the store."""
+        if self._listener:
+            self._listener.close()
+        if self.is_reachable():
+            self._project.socket.unlink()
+        if self._connections:
+            await asyncio.wait(self._connections, timeout=drain_s)
+        for connection in self._connections:
+            connection.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = asyncio.create_task(self._serve(reader, writer))
+        self._connections.add(connection)
+        connection.add_done_callback(self._connections.discard)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        peer = writer.get_extra_info("socket")
+        try:
+            if _peer_uid(peer) != os.geteuid():
+                return
+            async with asyncio.timeout(_REQUEST_TIMEOUT_S):
+                request = await _read_request(reader)
+            # A hook that gave up on a frozen daemon has answered by itself, and its call may have run since.
+            if _has_hung_up(peer.fileno()) or (handled := await self._handle(request, writer)) is None:
+                return
+            reply, delivered = handled
+            writer.write(
+                b"%d %d %d\n%b%b" % (reply.exit_code, len(reply.stdout), len(reply.stderr), reply.stdout, reply.stderr)
+            )
+            async with asyncio.timeout(_REQUEST_TIMEOUT_S):
+                await writer.drain()
+            delivered()
+        except (OSError, EOFError, ValueError) as error:
+            log.debug("request dropped", cause=repr(error))
+        finally:
+            writer.close()
+
+    async def _handle(self, request: Request, writer: asyncio.StreamWriter) -> tuple[Reply, Callable[[], None]] | None:
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def keep_alive() -> None:
+            nonlocal timer
+            if not writer.is_closing():
+                writer.write(b".")
+                timer = loop.call_later(_KEEPALIVE_S, keep_alive)
+
+        timer = loop.call_later(_KEEPALIVE_S, keep_alive)
+        try:
+            return await self._handler(request)
+        finally:
+            timer.cancel()
+
+
+async def _read_request(reader: asyncio.StreamReader) -> Request:
+    protocol, build_id, runner, event, size = (await reader.readline()).decode().removesuffix("\n").split(" ")
+    if protocol != PROTOCOL or not 0 <= int(size) <= READ_LIMIT:
+        raise ValueError("not a request of ours")
+    return Request(build_id, runner, event, await reader.readexactly(int(size)))
+
+
+def _peer_uid(peer: socket.socket) -> int:
+    if sys.platform == "darwin":
+        level, local_peercred, xucred_size = 0, 1, 76
+        return int(struct.unpack_from("II", peer.getsockopt(level, local_peercred, xucred_size))[1])
+    return int(struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1])
+
+
+def _has_hung_up(descriptor: int) -> bool:
+    if descriptor < 0:
+        return True
+    poller = select.poll()
+    poller.register(descriptor, select.POLLHUP)
+    return bool(poller.poll(0))

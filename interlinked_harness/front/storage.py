@@ -1,0 +1,56 @@
+"""The store as the event loop uses it: quick reads at once, and every write on one other thread."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+import structlog
+
+from interlinked_harness.store import activity
+from interlinked_harness.store.store import Store
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_ACTIVITY_DELAY_S = 0.2
+
+log = structlog.get_logger()
+
+
+class Storage:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.problem = ""  # why the latest write failed, if it did
+        self._writer = ThreadPoolExecutor(1, "store")
+        self._unrecorded: list[activity.Entry] = []
+
+    def write(
+        self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> asyncio.Future[_T]:
+        """Writes happen in the order of these calls, whether or not anyone awaits them."""
+        done = asyncio.wrap_future(self._writer.submit(partial(self.store.write, work, *args, **kwargs)))
+        done.add_done_callback(self._note)
+        return done
+
+    def record(self, entry: activity.Entry) -> None:
+        """In batches, a moment later, so that the write does not compete with the hook that is just ending."""
+        if not self._unrecorded:
+            asyncio.get_running_loop().call_later(_ACTIVITY_DELAY_S, self._flush)
+        self._unrecorded.append(entry)
+
+    def close(self) -> None:
+        self._flush()
+        self._writer.shutdown()
+
+    def _flush(self) -> None:
+        entries, self._unrecorded = self._unrecorded, []
+        if entries:
+            self.write(activity.record, entries)
+
+    def _note(self, done: asyncio.Future[_T]) -> None:
+        error = None if done.cancelled() else done.exception()
+        if error is not None and repr(error) != self.problem:
+            log.error("store write failed", exc_info=error)
+        self.problem = "" if error is None else repr(error)

@@ -1,0 +1,1 @@
+"""Imports, and the files that they resolve to."""

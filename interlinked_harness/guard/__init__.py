@@ -1,0 +1,1 @@
+"""What a tool call would do, and the rules that judge it."""

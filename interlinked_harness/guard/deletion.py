@@ -1,0 +1,194 @@
+"""What a delete would cost, judged by its resolved target."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from wcmatch import glob as wcglob
+
+from interlinked_harness.guard import file_kinds as kinds
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.effects import UNKNOWN, Delete
+from interlinked_harness.project.files import is_within, real_target
+
+_TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")
+_WILDCARD = re.compile(r"[*?]|\[(?![*?[]\])")  # `[*]` is how an escaped star is written
+_SYSTEM_PATH = re.compile(r"/(etc/|boot/|s?bin/|lib/|usr/(?!src/)|var/lib/(?!apt/)|var/log$)")
+_NOT_SEARCHED = (".git", "node_modules", ".venv")
+
+
+class Hazard(Enum):
+    VITAL = "<delete vital>"  # home, system paths, the project root, its history
+    UNKNOWN_TARGET = "<delete unknown>"
+    WORK = "<delete work>"  # a folder of source or data, or many such files
+    STATE_FILE = "<delete state>"
+    WRANGLER_STATE = "<delete wrangler>"
+    NODE_MODULES = "<delete node_modules>"
+    LOCK_FILE = "<delete lock file>"
+    PLAIN_FILE = "<delete file>"
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    hazard: Hazard
+    path: str
+    delete: Delete
+
+    @property
+    def description(self) -> str:
+        return f"{self.delete.by.text} (deletes {self.path})" if self.delete.by else f"deleting {self.path}"
+
+
+def losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
+    situation.pace.spend(10)
+    path = delete.path
+    if delete.remote:
+        hazard = _on_another_machine(delete)
+    elif UNKNOWN in path:
+        hazard = _partly_unknown(delete, situation)
+    elif delete.pattern is not None and _WILDCARD.search(delete.pattern) and not os.path.lexists(path):
+        yield from _matches(delete, delete.pattern, situation)
+        return
+    else:
+        path = real_target(path)
+        hazard = _resolved(path, delete.recursive, situation)
+    if hazard:
+        yield Loss(hazard, path, delete)
+
+
+def _is_temporary(path: str, home: str) -> bool:
+    """A home folder that itself lies in a temp folder is still a home."""
+    roots = (*_TEMP_ROOTS, os.path.realpath(os.environ.get("TMPDIR") or "/tmp"))
+    at_home = is_within(path, home)
+    return any(path.startswith(f"{root}/") and not (at_home and is_within(home, root)) for root in roots)
+
+
+def _is_disposable(names: list[str]) -> bool:
+    return any(kinds.CACHES.match(name) or kinds.BUILD_OUTPUT.match(name) for name in names)
+
+
+def _on_another_machine(delete: Delete) -> Hazard | None:
+    """Only names to go by."""
+    path = os.path.normpath(delete.path)
+    if _SYSTEM_PATH.match(path):
+        return Hazard.VITAL
+    if path.startswith(("/tmp/", "/var/tmp/")) or _is_disposable(path.split("/")[2:]):
+        return None
+    is_state = kinds.STATE_FILES.match(os.path.basename(path))
+    return Hazard.VITAL if delete.recursive or delete.pattern or is_state else None
+
+
+def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
+    known, _, rest = delete.path.partition(UNKNOWN)
+    folder, _, name_start = known.rpartition("/")
+    names = f"{name_start}{UNKNOWN}{rest}".rstrip("/").split("/")
+    if known and ".." not in names:
+        inside = f"{os.path.realpath(folder or '/').rstrip('/')}/{UNKNOWN}"
+        tree = situation.tree_of(inside)
+        if tree is None:
+            return _outside(inside, situation)
+        names = [*inside[len(tree) + 1 :].split("/")[:-1], *names]
+    if names[-1] == "node_modules":
+        return Hazard.NODE_MODULES
+    if ".." not in names and (_is_disposable(names) or "node_modules" in names):
+        return None
+    return Hazard.UNKNOWN_TARGET if delete.recursive or names[-1] == "*" else None
+
+
+def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Loss]:
+    names = pattern.rstrip("/").split("/")
+    first = next(at for at, name in enumerate(names) if _WILDCARD.search(name))
+    folder = os.path.realpath(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/")
+    inside = f"{folder.rstrip('/')}/{UNKNOWN}"
+    in_project = situation.tree_of(inside) is not None
+    if kinds.CACHES.match(names[-1]) and (in_project or (is_within(folder, situation.home) and "**" in names)):
+        return
+    if not in_project and (hazard := _outside(inside, situation)):
+        yield Loss(hazard, delete.path, delete)
+        return
+    situation.pace.will_wait()
+    plain: list[str] = []
+    for match in _expand(folder, "/".join(names[first:]), situation):
+        path = real_target(match + ("/" if pattern.endswith("/") else ""))
+        hazard = _resolved(path, delete.recursive, situation)
+        if hazard is Hazard.PLAIN_FILE:
+            plain.append(path)
+        elif hazard:
+            yield Loss(hazard, path, delete)
+            return
+    if len(plain) > 1 and any(kinds.SOURCE_FILES.match(path) or situation.tracks(path) for path in plain):
+        yield Loss(Hazard.WORK, f"{len(plain)} files, {plain[0]} among them", delete)
+
+
+def _expand(folder: str, pattern: str, situation: Situation) -> Iterator[str]:
+    if "**" not in pattern:
+        for match in glob.iglob(f"{glob.escape(folder)}/{pattern}"):
+            situation.pace.spend(10)
+            yield match
+        return
+    matcher = wcglob.compile(pattern, flags=wcglob.GLOBSTAR | wcglob.DOTGLOB)
+    for parent, folders, files in os.walk(folder):
+        situation.pace.spend(len(folders) + len(files))
+        paths = (os.path.join(parent, name) for name in (*files, *folders))
+        yield from (path for path in paths if matcher.match(path[len(folder) + 1 :]))
+        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+
+
+def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None:
+    is_folder = os.path.isdir(path) and not os.path.islink(path)
+    if is_folder and not recursive:
+        return None
+    tree = situation.tree_of(path)
+    if path == tree or is_within(situation.root, path) or is_within(situation.home, path):
+        return Hazard.VITAL
+    if tree is None:
+        return _outside(path, situation)
+    names = path[len(tree) + 1 :].split("/")
+    for at, name in enumerate(names):
+        below = names[at + 1 :]
+        if name == "node_modules":
+            return None if below or os.path.islink(path) else Hazard.NODE_MODULES
+        if name == ".git":
+            return None if path.endswith(".lock") else Hazard.VITAL
+        if name == ".wrangler":
+            return Hazard.WRANGLER_STATE if below[:1] in ([], ["state"]) else None
+        if name == ".interlinked":
+            return Hazard.STATE_FILE
+        if kinds.CACHES.match(name) or (kinds.BUILD_OUTPUT.match(name) and not _is_tracked(path, situation)):
+            return None
+    return _folder(path) if is_folder else _file(path, recursive, situation)
+
+
+def _is_tracked(path: str, situation: Situation) -> bool:
+    return os.path.lexists(path) and situation.tracks(path)
+
+
+def _outside(path: str, situation: Situation) -> Hazard | None:
+    is_cache = any(path.startswith(f"{situation.home}/{cache}/") for cache in kinds.HOME_CACHES)
+    return None if is_cache or _is_temporary(path, situation.home) else Hazard.VITAL
+
+
+def _folder(path: str) -> Hazard | None:
+    try:
+        with os.scandir(path) as entries:
+            is_empty = next(entries, None) is None
+    except OSError:
+        return Hazard.WORK
+    return None if is_empty or any(os.path.exists(f"{path}/{name}") for name in kinds.BUILD_MARKERS) else Hazard.WORK
+
+
+def _file(path: str, recursive: bool, situation: Situation) -> Hazard | None:
+    name = os.path.basename(path)
+    if not os.path.lexists(path):
+        # An earlier command on the same line may put it there.
+        if kinds.LOCK_FILES.match(name):
+            return Hazard.LOCK_FILE
+        return Hazard.WORK if recursive and kinds.WORK_FOLDERS.match(name) else None
+    if kinds.LOCK_FILES.match(name) and situation.tracks(path):
+        return Hazard.LOCK_FILE
+    if kinds.STATE_FILES.match(name) and not kinds.THROWAWAY.match(name):
+        return Hazard.STATE_FILE
+    return None if os.path.islink(path) else Hazard.PLAIN_FILE

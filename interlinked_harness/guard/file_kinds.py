@@ -1,0 +1,49 @@
+"""What a file or folder is for, as far as its name tells."""
+
+import fnmatch
+import re
+
+
+def _names(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.I)
+
+
+# Never anyone's work, wherever they stand.
+CACHES = _names(
+    """__pycache__ .*_cache .*-cache .cache .eslintcache .stylelintcache .tox .nox .hypothesis .ipynb_checkpoints
+    .next .nuxt .astro .svelte-kit .turbo .vite .docusaurus .expo .angular .nyc_output .gradle .dart_tool .terraform
+    .serverless .output .eggs *.egg-info .coverage .coverage.* htmlcov DerivedData CMakeFiles CMakeCache.txt
+    .DS_Store Thumbs.db nohup.out *.pyc *.pyo *.py[[]co] *.o *.obj *.class *.tsbuildinfo
+    *.log *.log.* *.tmp *.temp *.bak *.orig *.rej *.swp *.swo *~ *.pid"""
+)
+# Disposable unless git tracks something in them.
+BUILD_OUTPUT = _names(
+    """dist dist-* build build-* _build .build cmake-build-* out obj target coverage cache .venv .venv* venv
+    tmp tmp[._-]* .tmp temp scratch logs log _site site storybook-static playwright-report test-results
+    generated __generated__ Pods vendor"""
+)
+BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
+HOME_CACHES = (
+    ".cache",
+    ".npm",
+    ".gradle/caches",
+    ".cargo/registry",
+    ".yarn/cache",
+    "Library/Caches",
+    "Library/Developer/Xcode/DerivedData",
+)
+WORK_FOLDERS = _names(
+    "src source lib app apps packages test tests docs scripts config infra migrations data db backup backups uploads"
+)
+SOURCE_FILES = _names(
+    """*.py *.pyi *.ipynb *.ts *.tsx *.js *.jsx *.mjs *.vue *.svelte *.go *.rs *.c *.h *.cc *.cpp *.cs *.java *.kt
+    *.swift *.rb *.php *.sh *.sql *.tf *.md *.tex"""
+)
+STATE_FILES = _names(
+    ".env .env.local .env.prod* .env.dev* .env.stag* *.tfstate *.tfstate.backup *.db *.sqlite *.sqlite3"
+)
+THROWAWAY = _names("test* *[._-]test[._-]* tmp* temp*")
+LOCK_FILES = _names(
+    """package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock Cargo.lock go.sum
+    poetry.lock uv.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock Podfile.lock mix.lock flake.lock"""
+)

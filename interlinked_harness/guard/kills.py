@@ -1,0 +1,77 @@
+"""Which signal `kill` and `pkill` would send, and to whom."""
+
+import re
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from interlinked_harness.guard.rule import Call
+from interlinked_harness.model.effects import Word
+
+_SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
+_POLITE = ("TERM", "INT", "HUP", "CONT", "WINCH")
+# The agents pass these down to whatever their shell starts.
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID")
+_NAMES = {str(member.value): member.name.removeprefix("SIG") for member in signal.Signals}
+
+
+@dataclass(frozen=True, slots=True)
+class Kill:
+    signal: str
+    args: list[Word]  # without the signal
+
+    @property
+    def is_probe(self) -> bool:
+        return self.signal == "0"
+
+    @property
+    def is_harsh(self) -> bool:
+        return not self.is_probe and self.signal not in _POLITE
+
+
+def read_kill(args: Sequence[Word], *, short_option: bool) -> Kill:
+    """`-s` names the signal for `kill`, but a session for `pkill`."""
+    named: str | None = None
+    rest: list[Word] = []
+    remaining = iter(args)
+    for arg in remaining:
+        if arg == "--":
+            rest += remaining
+        elif arg == "--signal" or (short_option and arg in ("-s", "-n")):
+            named = next(remaining, "")
+        elif arg.startswith("--signal="):
+            named = arg.partition("=")[2]
+        elif named is None and _SIGNAL_OPTION.fullmatch(arg) and (short_option or _is_signal(arg[1:])):
+            named = arg[1:]
+        else:
+            rest.append(arg)
+    name = (named or "TERM").upper().removeprefix("SIG")
+    return Kill(_NAMES.get(name, name), rest)
+
+
+def _is_signal(name: str) -> bool:
+    return name.isdecimal() or name.upper().removeprefix("SIG") in _NAMES.values()
+
+
+def strangers(call: Call) -> list[Word]:
+    """The targets of a `kill` that this agent did not start."""
+    kill = read_kill(call.command.args, short_option=True)
+    if kill.is_probe or kill.args[:1] in (["-l"], ["-L"], ["--list"]):
+        return []
+    return [target for target in kill.args if not _is_own(target, call)]
+
+
+def _is_own(target: Word, call: Call) -> bool:
+    if target.removeprefix("-").startswith("%") or [source.program for source in target.sources] == ["jobs"]:
+        return True
+    session = call.situation.agent.session
+    if call.command.remote or not session or not re.fullmatch(r"[0-9]{1,8}", target):
+        return False
+    call.situation.pace.will_wait()
+    import psutil  # only a kill of a literal pid needs it
+
+    try:
+        environment = psutil.Process(int(target)).environ()
+    except (psutil.Error, OSError):
+        return False
+    return any(environment.get(name) == session for name in _SESSION_VARIABLES)

@@ -1,0 +1,130 @@
+"""Git commands that rewrite or drop commits, here or on a remote."""
+
+from interlinked_harness.guard.rule import Call, Rule, command
+from interlinked_harness.model.decisions import Action
+
+_PUSH = "-o --push-option --repo --receive-pack --exec"
+_COMMIT = "-m --message -F --file -C -c --author --date --fixup --squash"
+
+
+def _really_pushes(call: Call) -> bool:
+    return not call.options.has_abbreviated("-n", "--dry-run")
+
+
+def _force_pushes(call: Call) -> bool:
+    forced_refspec = any(refspec.startswith("+") for refspec in call.options.operands)
+    return _really_pushes(call) and (forced_refspec or call.options.has_abbreviated("-f", "--force", "--mirror"))
+
+
+def _deletes_remote_ref(call: Call) -> bool:
+    empty_source = any(refspec.startswith(":") and refspec != ":" for refspec in call.options.operands)
+    return _really_pushes(call) and (empty_source or call.options.has_abbreviated("-d", "--delete", "--prune"))
+
+
+def _amends_pushed_commit(call: Call) -> bool:
+    if not call.options.has_abbreviated("--amend"):
+        return False
+    return (
+        call.situation.git_beside(call.command, "for-each-ref", "--count=1", "--contains=HEAD", "refs/remotes") != b""
+    )
+
+
+def _waits_for_editor(call: Call) -> bool:
+    has_scripted_editor = call.command.env.keys() & {"GIT_SEQUENCE_EDITOR", "GIT_EDITOR", "sequence.editor"}
+    return call.options.has("-i", "--interactive") and not has_scripted_editor
+
+
+def _drops_reflog(call: Call) -> bool:
+    drops = call.options.operands[:1] in (["expire"], ["delete"], ["drop"])
+    return drops and not call.options.has("-n", "--dry-run")
+
+
+RULES = (
+    Rule(
+        id="builtin-git-force-push",
+        aliases=("builtin-git-force-push-requires-inspection",),
+        action=Action.BLOCK,
+        severity="critical",
+        when=(command("git push", test=_force_pushes, valued=_PUSH),),
+        reason="A force push can erase commits that others have pushed.",
+        instead="`git push --force-with-lease` refuses if the remote has moved.",
+        matches=("git push --force", "git push -uf origin main", "git push origin +main", "git push --mirror backup"),
+        ignores=("git push --force-with-lease --force-if-includes", "git push -fn", "git push && tail -f server.log"),
+    ),
+    Rule(
+        id="builtin-git-push-delete",
+        action=Action.ASK,
+        severity="high",
+        when=(command("git push", test=_deletes_remote_ref, valued=_PUSH),),
+        reason="This deletes a branch or tag on the remote, for everyone.",
+        instead="See what is merged with `git branch -r --merged`, and leave the deletion to the person.",
+        matches=("git push origin :main", "git push origin --delete release"),
+        ignores=("git push origin HEAD:main", "git push --dry-run -d origin release"),
+    ),
+    Rule(
+        id="builtin-git-branch-D",
+        action=Action.BLOCK,
+        severity="medium",
+        when=(
+            command("git branch", test=lambda call: call.options.has("-D", "-M", "-C", "-f", "--force"), valued="-u"),
+            command("git update-ref", test=lambda call: call.options.has("-d"), valued="-m"),
+        ),
+        reason="This drops or overwrites a branch even if its commits are merged nowhere.",
+        instead="`git branch -d topic` and `git branch -m main` refuse when commits would be lost.",
+        matches=("git branch -D release", "git branch -df release", "git branch | xargs git branch -D"),
+        ignores=("git branch -d release", "git branch --format='%(refname)'", "git branch | xargs echo git branch -D"),
+    ),
+    Rule(
+        id="builtin-git-filter-branch",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(
+            command(
+                "git filter-branch", "git filter-repo", test=lambda call: not call.options.has("--analyze", "--dry-run")
+            ),
+            command("git-filter-repo", test=lambda call: not call.options.has("--analyze", "--dry-run")),
+        ),
+        reason="This rewrites the whole history.",
+        instead="Undo a change with a new commit: `git revert HEAD`.",
+        matches=("git filter-branch --tree-filter true HEAD", "git-filter-repo --path src"),
+        ignores=("git filter-repo --analyze", "git log --diff-filter=D"),
+    ),
+    Rule(
+        id="builtin-git-recovery-destroy",
+        action=Action.BLOCK,
+        severity="high",
+        when=(
+            command("git reflog", test=_drops_reflog),
+            command("git gc", test=lambda call: call.options.value("--prune") in ("now", "all")),
+            command("git prune", test=lambda call: not call.options.has("-n", "--dry-run")),
+        ),
+        reason="This removes the records by which lost commits are found again.",
+        instead="A plain `git gc` keeps them for a few weeks.",
+        matches=("git reflog expire --expire=now --all", "git gc --prune=now", "git prune"),
+        ignores=("git reflog -5", "git gc --aggressive", "git remote prune origin"),
+    ),
+    Rule(
+        id="builtin-git-commit-amend",
+        action=Action.ASK,
+        severity="medium",
+        when=(command("git commit", test=_amends_pushed_commit, valued=_COMMIT),),
+        reason="This amends a commit that has been pushed.",
+        instead="Add a commit: `git commit -m 'Fix the typo'`.",
+        matches=("git commit --amend --no-edit",),
+        ignores=("git commit -m --amend", "git commit -am 'explain --amend'"),
+    ),
+    Rule(
+        id="builtin-git-rebase-interactive",
+        action=Action.ASK,
+        severity="medium",
+        when=(command("git rebase", test=_waits_for_editor, valued="-x --exec --onto -X -s"),),
+        reason="An interactive rebase rewrites commits, and waits for an editor that you do not have.",
+        instead="Use `git rebase main`, or fold commits with `git reset --soft HEAD~2`.",
+        matches=("git rebase -i HEAD~3",),
+        ignores=(
+            "git rebase --continue",
+            "git rebase --abort",
+            "GIT_SEQUENCE_EDITOR=: git rebase -i --autosquash main",
+        ),
+    ),
+)

@@ -1,0 +1,57 @@
+"""Credentials in new content, whichever tool writes it."""
+
+import os
+
+from wcmatch import glob
+
+from interlinked_harness.guard.rule import Rule, writing
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import Write
+from interlinked_harness.secrets.detect import find_secrets
+from interlinked_harness.writes.proposed import current_text
+
+# In two halves, so that no scanner finds a token in this file.
+_SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"
+
+
+def _new_secret(write: Write, situation: Situation) -> str | None:
+    situation.pace.scan(len(write.text))
+    secrets = {secret.value: secret for secret in find_secrets(write.text)}
+    if not secrets or write.path.startswith("/dev/"):
+        return None
+    path = os.path.realpath(write.path)
+    tree = situation.tree_of(path) or situation.root
+    fixtures = situation.config.settings.secret_fixture_paths
+    patterns = [form for each in fixtures for form in (each, f"{each.rstrip('/')}/**")]
+    if glob.globmatch(os.path.relpath(path, tree), patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE):
+        return None
+    before = current_text(write.origin or path, situation.pace)
+    for value, secret in secrets.items():
+        # The value goes in on stdin, because arguments are visible to every user of the machine.
+        if value not in before and situation.git(tree, "grep", "-qF", "-f", "-", "HEAD", stdin=value.encode()) is None:
+            line = write.text.count("\n", 0, secret.start) + 1
+            return f"{secret.kind} at line {line} of the text for {write.path}"
+    return None
+
+
+RULES = (
+    Rule(
+        id="builtin-secret-in-write",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(writing(_new_secret),),
+        reason="This writes a credential into a file.",
+        instead="Read it from the environment, and write only a placeholder: `echo 'TOKEN=' >> .env.example`.",
+        matches=(
+            f"echo 'token = \"{_SAMPLE}\"' > settings.py",
+            f"cat <<EOF | tee -a notes.md\n{_SAMPLE}\nEOF",
+            f"sed -i 's/TOKEN/{_SAMPLE}/' src/app.py",
+        ),
+        ignores=(
+            "echo 'key = \"AKIAIOSFODNN7EXAMPLE\"' > settings.py",
+            "echo 'DATABASE_URL=postgres://postgres:postgres@localhost/shop' >> .env.example",
+            'echo "TOKEN=$TOKEN" >> .env.local',
+        ),
+    ),
+)

@@ -1,0 +1,41 @@
+"""What a rule may know besides the call itself."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from interlinked_harness.config.schema import Config
+from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.model.events import Agent
+from interlinked_harness.model.pace import Pace
+from interlinked_harness.project import git
+from interlinked_harness.project.files import is_within
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    root: str
+    home: str
+    config: Config
+    agent: Agent
+    pace: Pace
+    recalls: Callable[[str], bool]
+
+    def tree_of(self, path: str) -> str | None:
+        """The checkout, worktree or linked project that holds a real path."""
+        linked = (os.path.join(self.root, os.path.expanduser(each)) for each in self.config.settings.linked_projects)
+        own = git.tree_of(path, self.root)
+        return own or next((root for root in map(os.path.realpath, linked) if is_within(path, root)), None)
+
+    def git(self, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
+        self.pace.will_wait()
+        self.pace.spend(100)
+        return git.ask(folder, *arguments, stdin=stdin)
+
+    def git_beside(self, command: Command, *arguments: str) -> bytes | None:
+        """Asks in the repository where `command` would run, if we can see it."""
+        return None if command.remote or UNKNOWN in command.cwd else self.git(command.cwd, *arguments)
+
+    def tracks(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return bool(self.git(folder, "ls-files", "--", f":(literal){name}"))

@@ -1,0 +1,38 @@
+"""A verdict from a child process, which can be killed. A parser that holds the GIL cannot be interrupted."""
+
+import os
+import select
+import signal
+
+import msgspec
+
+from interlinked_harness.config.schema import Config
+from interlinked_harness.judge.ruling import DEADLINE_S, rule_on, unjudged
+from interlinked_harness.model.decisions import Ruling
+from interlinked_harness.model.events import Event
+from interlinked_harness.model.pace import Place
+from interlinked_harness.project.locations import Project
+from interlinked_harness.store.store import Store
+
+
+def rule_in_time(event: Event, project: Project, config: Config) -> Ruling:
+    """Call it before this process opens the store: a SQLite connection must not cross a fork."""
+    reading, writing = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            signal.alarm(int(DEADLINE_S) + 1)  # in case the agent kills the hook first
+            ruling = rule_on(event, project, config, Store(project), Place.KILLABLE)
+            with open(writing, "wb") as pipe:
+                pipe.write(msgspec.msgpack.encode(ruling))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        in_time = select.select([pipe], [], [], DEADLINE_S)[0]
+        result = pipe.read() if in_time else b""
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+    if not result:
+        return unjudged(event, config, "the guard crashed" if in_time else f"it took more than {DEADLINE_S:.0f} s")
+    return msgspec.msgpack.decode(result, type=Ruling)

@@ -1,0 +1,111 @@
+"""interlinked-hook --runner claude-code|codex --event NAME < payload
+
+Hands an agent's hook payload to the project's daemon and prints the reply.
+"""
+
+# This runs twice per tool call under `python -IS`, so it parses nothing and imports only built-in modules.
+import _socket
+import posix
+import sys
+
+PROTOCOL = "interlinked/1"
+SILENCE_S = 2.0  # a daemon that is still working says so more often than this
+READ_LIMIT = (32 << 20) + 1  # one byte past what is accepted
+PACKAGE = __file__.rpartition("/hook/")[0]
+
+
+def build_id() -> str:
+    """Every install writes this file anew."""
+    status = posix.stat(PACKAGE + "/__init__.py")
+    return f"{status.st_ino:x}-{status.st_mtime_ns:x}"
+
+
+def find_root(start: str) -> str:
+    """The nearest folder with `.git` or `.interlinked`; for a linked worktree, its main checkout."""
+    folder = start
+    while folder:
+        try:
+            with open(folder + "/.git", "rb", buffering=0) as link:
+                main, worktrees, _ = link.read(4096)[8:].decode(errors="surrogateescape").partition("/.git/worktrees/")
+            return (main if main[:1] == "/" else f"{folder}/{main}") if worktrees else folder
+        except OSError as error:
+            if isinstance(error, IsADirectoryError) or posix.access(folder + "/.interlinked", 0):
+                return folder
+        folder = folder.rpartition("/")[0]
+    return start
+
+
+def exchange(root: str, runner: str, event: str, payload: bytes) -> tuple[int, bytes, bytes] | None:
+    """The exit code, stdout and stderr, or None unless all of it came. Leaves the process in another folder."""
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        posix.chdir(root + "/.interlinked")  # a socket's full path could be too long to connect to
+        status = posix.lstat("harness.sock")
+        if status.st_mode >> 12 != 0o14 or status.st_uid != posix.geteuid():
+            return None
+        connection.settimeout(SILENCE_S)
+        connection.connect("harness.sock")
+        connection.sendall(f"{PROTOCOL} {build_id()} {runner} {event} {len(payload)}\n".encode() + payload)
+        reply = b""
+        while chunk := connection.recv(65536):
+            reply += chunk
+        head, _, body = reply.lstrip(b".").partition(b"\n")
+        code, stdout_size, stderr_size = map(int, head.split())
+    except (OSError, ValueError):
+        return None
+    finally:
+        connection.close()
+    return (code, body[:stdout_size], body[stdout_size:]) if len(body) == stdout_size + stderr_size else None
+
+
+def main() -> None:
+    if "--help" in sys.argv:
+        sys.exit(print(__doc__))
+    options = dict(zip(sys.argv[1::2], sys.argv[2::2], strict=False))
+    runner, event = options.get("--runner", "claude-code"), options.get("--event", "")
+    payload = sys.stdin.buffer.read(READ_LIMIT)
+    while len(payload) == READ_LIMIT and sys.stdin.buffer.read(1 << 20):
+        pass
+    # Where the session started, not where the agent has moved to since.
+    start = (posix.environ.get(b"CLAUDE_PROJECT_DIR", b"") if runner[:6] == "claude" else b"").decode(
+        errors="surrogateescape"
+    )
+    try:
+        posix.chdir(start or ".")
+        start = posix.getcwd()
+    except OSError:
+        pass
+    reply = exchange(find_root(start), runner, event, payload) if start else None
+    if reply is None:
+        reply = without_daemon(start, runner, event, payload)
+    sys.stdout.buffer.write(reply[1])
+    sys.stdout.flush()
+    posix.write(2, reply[2])
+    posix._exit(reply[0])
+
+
+def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple[int, bytes, bytes]:
+    import os
+    import site
+    import subprocess
+
+    try:
+        if sys.flags.no_site:
+            site.main()
+            site.addsitedir(PACKAGE.rpartition("/")[0])
+        from interlinked_harness.hook.fallback import answer
+
+        return answer(start, runner, event, payload)
+    except Exception as error:
+        if launcher := os.environ.get("INTERLINKED_LAUNCHER"):
+            environment = os.environ | {"INTERLINKED_BROKEN": "1"}
+            run = subprocess.run(
+                [launcher, *sys.argv[1:]], input=payload, env=environment, capture_output=True, check=False
+            )
+            return run.returncode, run.stdout, run.stderr
+        message = f"interlinked-hook is broken ({error!r}). Reinstall it.\n"
+        return 2 if event in ("", "PreToolUse", "PermissionRequest") else 1, b"", message.encode()
+
+
+if __name__ == "__main__":
+    main()

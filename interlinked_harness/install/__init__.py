@@ -1,0 +1,1 @@
+"""Adding our hooks to agents' settings, and taking them out again."""

@@ -1,0 +1,44 @@
+"""Keeps this machine's files out of git, without changing any file that the project tracks."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from interlinked_harness.project import git
+from interlinked_harness.project.files import replace_file
+from interlinked_harness.project.locations import Project
+
+_OWN_FOLDER = b"""# Written by `interlinked enable`. Only the team's files belong in git.
+*
+!guard-rules.json
+!config.json
+!verify-suppressions.json
+"""
+_BLOCK = re.compile(rb"\n# interlinked: begin\r?\n.*?# interlinked: end\r?\n", re.S)
+
+
+def add_ignores(project: Project, paths: Iterable[str]) -> None:
+    own = project.folder / ".gitignore"
+    if not own.exists():
+        replace_file(own, _OWN_FOLDER, 0o644)
+    lines = "".join(f"/{path}\n" for path in (*paths, ".interlinked/*.local.json"))
+    _set_block(project, f"\n# interlinked: begin\n{lines}# interlinked: end\n".encode())
+
+
+def remove_ignores(project: Project) -> None:
+    own = project.folder / ".gitignore"
+    with contextlib.suppress(FileNotFoundError):
+        if own.read_bytes() == _OWN_FOLDER:
+            own.unlink()
+    _set_block(project, b"")
+
+
+def _set_block(project: Project, block: bytes) -> None:
+    git_dir = Path(git.git_dir(str(project.root)))
+    if git_dir.is_dir():
+        exclude = git_dir / "info" / "exclude"
+        before = exclude.read_bytes() if exclude.exists() else b""
+        after = _BLOCK.sub(lambda _: block, before) if _BLOCK.search(before) else before + block
+        if after != before:
+            replace_file(exclude, after, 0o644)

@@ -1,0 +1,73 @@
+"""What a tool call would do, however it is spelled."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+# Stands for text that is known only at run time. Unicode keeps this code point out of real text.
+UNKNOWN = "\uffff"
+
+
+class Word(str):
+    """An expanded shell word, or a piece of a command's output."""
+
+    pattern: str | None = None  # set when the word stands for every path that this glob matches
+    sources: "tuple[Command, ...]" = ()  # the commands whose output went into it
+
+    @classmethod
+    def of(cls, text: str, pattern: str | None = None, sources: "tuple[Command, ...]" = ()) -> "Word":
+        word = cls(text)
+        word.pattern, word.sources = pattern, sources
+        return word
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Command:
+    """One program that would run. `sudo rm x` is two: `sudo`, and `rm` with `sudo` among its wrappers."""
+
+    program: str
+    args: tuple[Word, ...]
+    cwd: str
+    text: str  # as the agent wrote it
+    stdin: tuple[Word, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    wrappers: tuple[str, ...] = ()
+    remote: bool = False  # runs on another host or in a container, whose files we cannot see
+
+    def upstream(self) -> Iterator["Command"]:
+        """Every command whose output reaches this one's arguments or input, at any distance."""
+        seen: set[Command] = set()
+        pending = [self]
+        while pending:
+            command = pending.pop()
+            for source in {source for word in (*command.args, *command.stdin) for source in word.sources} - seen:
+                seen.add(source)
+                pending.append(source)
+                yield source
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    path: str
+    text: str = ""  # the content that would result, or as much of the new text as is known
+    origin: str | None = None  # the file that this one is moved or copied from
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    path: str
+    recursive: bool = False
+    pattern: str | None = None
+    by: Command | None = None
+
+    @property
+    def remote(self) -> bool:
+        return self.by is not None and self.by.remote
+
+
+@dataclass(slots=True)
+class Effects:
+    commands: list[Command] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    deletes: list[Delete] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+    creates_worktree: bool = False

@@ -1,0 +1,119 @@
+"""A hook event, in terms that are the same for every agent."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from msgspec import Struct
+
+
+class Phase(Enum):
+    SESSION_START = auto()
+    PROMPT = auto()
+    BEFORE_TOOL = auto()
+    PERMISSION = auto()
+    AFTER_TOOL = auto()
+    WORKTREE = auto()
+    SUBAGENT_STOP = auto()
+    STOP = auto()
+    OTHER = auto()
+
+    @property
+    def gates_a_call(self) -> bool:
+        return self in (Phase.BEFORE_TOOL, Phase.PERMISSION)
+
+    @property
+    def is_stop(self) -> bool:
+        return self in (Phase.STOP, Phase.SUBAGENT_STOP)
+
+    @property
+    def reaches_model(self) -> bool:
+        """Whether context given now is read by the model without starting another turn."""
+        return self in (Phase.SESSION_START, Phase.PROMPT, Phase.BEFORE_TOOL, Phase.AFTER_TOOL)
+
+
+class Agent(Struct, frozen=True):
+    """A subagent shares its parent's session and has an `agent_id` of its own."""
+
+    provider: str
+    session: str
+    agent_id: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.provider}/{self.session}/{self.agent_id}"
+
+    @property
+    def parent(self) -> "Agent":
+        return Agent(self.provider, self.session)
+
+
+@dataclass(frozen=True, slots=True)
+class RunShell:
+    command: str
+
+
+@dataclass(frozen=True, slots=True)
+class WriteFile:
+    path: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class EditFile:
+    path: str
+    replacements: tuple[Replacement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class InsertText:
+    """An edit whose new text is known, but not where it lands: a notebook cell, say."""
+
+    path: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ApplyPatch:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReadFile:
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class CreateWorktree:
+    pass
+
+
+Intent = RunShell | WriteFile | EditFile | InsertText | ApplyPatch | ReadFile | CreateWorktree
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    intent: Intent | None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    agent: Agent
+    name: str
+    phase: Phase
+    cwd: str
+    call: ToolCall | None = None
+    continued: bool = False  # a Stop that follows one that a hook refused
+    unreadable: str = ""  # why the payload could not be read, if it could not
+
+
+class Unreadable(Exception):
+    """A payload or a patch that cannot be understood well enough to judge."""

@@ -1,0 +1,52 @@
+"""What a check is asked, and the only ways in which it can end."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning"]
+
+
+class Finding(Struct, frozen=True):
+    path: str
+    line: int  # 0 when the tool names none
+    code: str
+    message: str
+    halts: bool = False  # the tool gave up here, so its other findings are missing
+    anchors: tuple[int, int, int] = (0, 0, 0)  # digests of the line and of its neighbours
+
+
+class Baseline(Struct, frozen=True):
+    """A file as it was before an edit."""
+
+    content: bytes | None = None  # None when the file did not exist
+    known: bool = True
+    origin: str | None = None  # where the content stood, if the edit moved or copied it
+    taken_at: float = 0.0
+    reflog_size: int = 0  # shows whether HEAD has moved since
+
+
+class CheckRequest(Struct, frozen=True):
+    check: str
+    tree: str
+    folder: str  # where the tool runs
+    files: dict[str, Baseline | None]  # None for a file that has no unchecked edit, only open findings
+    timeout_s: float
+    command: str | None = None
+
+
+class Checked(Struct, frozen=True, tag=True):
+    introduced: tuple[Finding, ...] = ()
+    older: tuple[Finding, ...] = ()
+    may_predate: bool = False
+
+
+class NotApplicable(Struct, frozen=True, tag=True):
+    pass
+
+
+class NotChecked(Struct, frozen=True, tag=True):
+    cause: str
+
+
+Outcome = Checked | NotApplicable | NotChecked

@@ -1,0 +1,24 @@
+"""Fitting other people's text into our messages."""
+
+import re
+
+from interlinked_harness.model.effects import UNKNOWN
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text.replace(UNKNOWN, "…"))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    return printable(clip(" ".join(text[: 4 * limit].split()), limit))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Where a project and its state live, and what git knows about it."""

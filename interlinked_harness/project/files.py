@@ -1,0 +1,56 @@
+"""Paths and small files."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def real_target(path: str) -> str:
+    """What deleting `path` acts on: a final symlink is itself the target, unless a slash follows it."""
+    folder, name = os.path.split(path)
+    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
+
+
+def folders_up(start: Path, top: Path) -> Iterator[Path]:
+    """`start`, then each of its parents as far as `top`."""
+    for folder in (start, *start.parents):
+        yield folder
+        if folder == top:
+            return
+
+
+def regular_size(path: str) -> int | None:
+    """None unless this is an ordinary file: opening a pipe or a device could wait forever."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def read_text(path: str | Path) -> str:
+    """Empty for a file that is not there."""
+    if regular_size(os.fspath(path)) is None:
+        return ""
+    return Path(path).read_bytes().decode("utf-8-sig", "replace")
+
+
+def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part. An existing file keeps its mode."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as staged:
+        try:
+            staged.write(content)
+            staged.flush()
+            os.chmod(staged.name, target.stat().st_mode if target.exists() else mode)
+            os.replace(staged.name, target)
+        except OSError:
+            os.unlink(staged.name)
+            raise

@@ -1,0 +1,74 @@
+"""Questions for git. Nothing here changes a repository."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from interlinked_harness.project.files import read_text, regular_size
+
+_TIMEOUT_S = 10
+_HEAD_MOVE = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
+
+
+def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Git's output, or None if it has no answer."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        run = subprocess.run(
+            # An fsmonitor setting names a program, and an optional lock could fail the agent's own git call.
+            ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments],
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT_S,
+            check=True,
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+    return run.stdout
+
+
+def checkout_of(path: str) -> str | None:
+    """The nearest folder at or above `path` that has a `.git`."""
+    while not os.path.lexists(f"{path}/.git"):
+        path, name = os.path.split(path)
+        if not name:
+            return None
+    return path
+
+
+def may_be_tracked(path: Path) -> bool:
+    """Errs towards yes. Asking from the file's real folder sees through symlinked folders and submodules."""
+    folder = path.parent.resolve()
+    if not folder.is_dir() or checkout_of(str(folder)) is None:
+        return False
+    return ask(folder, "ls-files", "--", f":(literal,icase){path.name}") != b""
+
+
+def git_dir(tree: str) -> str:
+    marker = f"{tree}/.git"
+    link = read_text(marker).removeprefix("gitdir:").strip()
+    return os.path.normpath(os.path.join(tree, link)) if link else marker
+
+
+def tree_of(path: str, root: str) -> str | None:
+    """Which of the project's trees holds `path`: a linked worktree, the main checkout, or neither."""
+    checkout = checkout_of(path)
+    if checkout not in (None, root) and git_dir(checkout or "").startswith(f"{root}/.git/worktrees/"):
+        return checkout
+    return root if Path(path).is_relative_to(root) else None
+
+
+def reflog_size(tree: str) -> int:
+    return regular_size(f"{git_dir(tree)}/logs/HEAD") or 0
+
+
+def head_moved_since(tree: str, earlier_reflog_size: int) -> bool:
+    """Whether a checkout, merge or rebase has brought in other content. A commit brings none."""
+    if reflog_size(tree) <= earlier_reflog_size:
+        return False
+    with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
+        reflog.seek(earlier_reflog_size)
+        return any(old != new for old, new in _HEAD_MOVE.findall(reflog.read()))

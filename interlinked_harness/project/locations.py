@@ -1,0 +1,91 @@
+"""A project's folders, and ours."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+
+STATE_VARIABLE = "INTERLINKED_STATE_DIR"
+SOCKET_NAME = "harness.sock"
+
+
+def user_state_dir() -> Path:
+    return Path(os.environ.get(STATE_VARIABLE) or platformdirs.user_state_dir("interlinked"))
+
+
+def user_config_file() -> Path:
+    return platformdirs.user_config_path("interlinked") / "guard-rules.local.json"
+
+
+def broken_install_pause_file() -> Path:
+    return user_state_dir() / "pause-while-broken"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A main checkout and its linked worktrees. `root` is a real path."""
+
+    root: Path
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.root / ".interlinked"
+
+    @cached_property
+    def state(self) -> Path:
+        """Out of reach of `git clean` and of whatever a clone brings."""
+        return user_state_dir() / "projects" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / SOCKET_NAME
+
+    @property
+    def team_file(self) -> Path:
+        return self.folder / "guard-rules.json"
+
+    @property
+    def personal_file(self) -> Path:
+        return self.folder / "guard-rules.local.json"
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.state / "install.json"
+
+    @property
+    def pause_file(self) -> Path:
+        return self.state / "paused"
+
+    @property
+    def lock_file(self) -> Path:
+        return self.state / "daemon.lock"
+
+    @property
+    def start_attempts_file(self) -> Path:
+        return self.state / "start-attempts"
+
+    @property
+    def store_file(self) -> Path:
+        return self.state / "store.sqlite"
+
+    @property
+    def log_file(self) -> Path:
+        return self.state / "daemon.log"
+
+    @property
+    def stderr_file(self) -> Path:
+        return self.state / "stderr.log"
+
+    def make_state(self) -> None:
+        user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
+        self.state.mkdir(0o700, parents=True, exist_ok=True)
+
+    def make_folder(self) -> None:
+        """Some systems ignore a socket's own mode, so its folder is what keeps others out."""
+        self.folder.mkdir(0o700, exist_ok=True)
+        if self.folder.is_symlink() or self.folder.stat().st_uid != os.geteuid():
+            raise PermissionError(f"{self.folder} must be a real folder that you own")
+        self.folder.chmod(0o700)

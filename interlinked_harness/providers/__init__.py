@@ -1,0 +1,1 @@
+"""One adapter per coding agent: its payloads in, its response shapes out."""

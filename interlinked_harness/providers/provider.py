@@ -1,0 +1,36 @@
+"""What the rest of the harness knows about an agent."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from interlinked_harness.model.decisions import Answer, Reply
+from interlinked_harness.model.events import Event, Phase
+
+Payload = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Hook:
+    """One event that we install a hook for. Codex trusts a hash of these values, so they must not change."""
+
+    phase: Phase
+    timeout_s: int
+    status_message: str | None = None
+    in_background: bool = False
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    runner: str  # its name in the hook command
+    title: str
+    hooks: Mapping[str, Hook]
+    settings_file: str
+    signs_of_use: tuple[str, ...]  # in the project or the home folder
+    read_tools: tuple[str, ...]  # still allowed when the install is broken
+    can_ask: bool
+    after_enable: str
+    decode: Callable[[Payload, str], Event]
+    encode: Callable[[Event, Answer], Reply]
+    settings_warnings: Callable[[Payload], list[str]]

@@ -1,0 +1,1 @@
+"""A model of what shell text would run. Nothing here executes it."""

@@ -1,0 +1,206 @@
+"""From words as written to the arguments that a program would get.
+
+Globs are not matched here: a word keeps its pattern, and only a rule that cares reads the disk.
+"""
+
+import fnmatch
+import glob
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.model.pace import Pace
+from interlinked_harness.shell.braces import MOST_WORDS, expand_braces
+from interlinked_harness.shell.nodes import (
+    Array,
+    Node,
+    Opaque,
+    Parameter,
+    Part,
+    RawWord,
+    Substitution,
+    Text,
+    TooComplex,
+)
+from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value
+
+OWN_JOB = "%+"  # what `$!` expands to: the shell's own name for its latest background job
+
+_GLOB = re.compile(r"[*?]|\[[^]]+\]")
+_SEPARATOR = re.compile(r"[ \t\n]+")
+_TILDE = re.compile(r"~([\w.-]*|\+)(?=/|$)")
+_LONGEST_WORD = 64 << 20
+_LONGEST_TRIMMED = 512
+
+
+def join(words: Iterable[Word], separator: str = "") -> Word:
+    words = list(words)
+    if len(words) == 1:
+        return words[0]
+    return Word.of(separator.join(words), sources=_sources_of(words))
+
+
+def split(stream: Iterable[Word], separator: re.Pattern[str] = _SEPARATOR) -> Value:
+    """The items of some output. A word that stands for many paths stays whole."""
+    items: list[Word] = []
+    for piece in stream:
+        if piece.pattern is None:
+            items += (Word.of(text, sources=piece.sources) for text in separator.split(piece) if text)
+        else:
+            items.append(piece)
+    return tuple(items)
+
+
+def _sources_of(words: Iterable[Word]) -> tuple[Command, ...]:
+    return tuple(dict.fromkeys(source for word in words for source in word.sources))
+
+
+@dataclass(slots=True)
+class _Field:
+    """An argument under construction: its pieces, and whether each was quoted."""
+
+    pieces: list[tuple[Word, bool]] = field(default_factory=list)
+
+    def finish(self) -> Word:
+        words = [word for word, _ in self.pieces]
+        if isinstance(words[0], ProcessFile):
+            return words[0]
+        if sum(map(len, words)) > _LONGEST_WORD:
+            raise TooComplex
+        pattern = None
+        if any(word.pattern or (not quoted and _GLOB.search(word)) for word, quoted in self.pieces):
+            pattern = "".join(word.pattern or (glob.escape(word) if quoted else word) for word, quoted in self.pieces)
+        return Word.of("".join(words), pattern, _sources_of(words))
+
+
+class Expander:
+    def __init__(self, scope: Scope, capture: Callable[[Node], list[Word]], pace: Pace) -> None:
+        self._scope = scope
+        self._capture = capture
+        self._pace = pace
+
+    def arguments(self, words: Iterable[RawWord]) -> list[Word]:
+        arguments: list[Word] = []
+        for word in words:
+            only = word[0] if len(word) == 1 else None
+            if isinstance(only, Text) and not any(special in only.text for special in "~{*?["):
+                arguments.append(Word(only.text))
+            else:
+                for variant in expand_braces(word, self._pace):
+                    arguments += self._fields(variant, splits=True)
+        self._pace.spend(len(arguments))
+        return arguments
+
+    def value(self, word: RawWord) -> Value:
+        """As on the right of an assignment: no braces, no splitting."""
+        if word and isinstance(word[-1], Array):
+            return tuple(self.arguments(word[-1].items))
+        return tuple(self._fields(word, splits=False)) or (Word(""),)
+
+    def _fields(self, word: RawWord, *, splits: bool) -> list[Word]:
+        finished: list[_Field] = []
+        growing = [_Field()]
+        for part in self._with_home(word):
+            values = self._values(part)
+            quoted = not splits or isinstance(part, Opaque | Array) or part.quoted
+            if not quoted and not isinstance(part, Text):
+                if len(values) == 1 and values[0].pattern is None:
+                    growing = _add_split(values[0], growing, finished)
+                    continue
+                values = split(values)
+            if len(values) > 1:
+                if len(values) * len(growing) > MOST_WORDS:
+                    raise TooComplex
+                self._pace.spend(len(values) * len(growing))
+                growing = [_Field([*each.pieces, (value, quoted)]) for each in growing for value in values]
+            elif values:
+                for each in growing:
+                    each.pieces.append((values[0], quoted))
+            elif len(word) == 2 and word[0] == Text("", quoted=True):
+                return []  # "$@" with no arguments
+        fields = [each.finish() for each in (*finished, *growing) if each.pieces]
+        self._pace.scan(sum(map(len, fields)))
+        return fields
+
+    def _with_home(self, word: RawWord) -> RawWord:
+        first = word[0] if word else None
+        if not isinstance(first, Text) or first.quoted or not (tilde := _TILDE.match(first.text)):
+            return word
+        variable = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(tilde[1])
+        home = Parameter(variable, quoted=True) if variable else Text(f"/home/{tilde[1]}")
+        return (home, Text(first.text[tilde.end() :]), *word[1:])
+
+    def _values(self, part: Part) -> Value:
+        match part:
+            case Text(text):
+                return (Word(text),)
+            case Parameter():
+                return self._parameter(part)
+            case Substitution(script, _, as_file):
+                output = self._capture(script)
+                if as_file:
+                    return (ProcessFile.holding(output),)
+                if any(piece.pattern for piece in output):
+                    return split(output)
+                whole = join(output)
+                return (Word.of(whole.rstrip("\n"), sources=whole.sources),)
+            case Opaque(inner):
+                return (Word.of(UNKNOWN, sources=_sources_of(self.value(inner))),)
+            case Array(items):
+                return tuple(self.arguments(items))
+
+    def _parameter(self, parameter: Parameter) -> Value:
+        value = (Word(OWN_JOB),) if parameter.name == "!" else self._scope.get(parameter.name)
+        if value is not None and parameter.index.isdigit():
+            value = value[int(parameter.index[:9]) :][:1]
+        if value and parameter.quoted and "*" in (parameter.name, parameter.index):
+            value = (join(value, " "),)
+        if not parameter.operator:
+            return UNKNOWN_VALUE if value is None else value
+        argument = self.value(parameter.argument)
+        operator = parameter.operator.lstrip(":")
+        is_unset = value is None or (parameter.operator.startswith(":") and not any(value))
+        if operator in ("-", "="):
+            return argument if is_unset or value is None else value
+        if operator == "+":
+            return (Word(""),) if is_unset and value is not None else argument
+        if value is None:
+            return UNKNOWN_VALUE
+        return value if operator == "?" else tuple(self._trim(word, operator, argument[0]) for word in value)
+
+    def _trim(self, word: Word, operator: str, pattern: str) -> Word:
+        """`${word#pattern}` and its three relatives."""
+        if word.pattern or UNKNOWN in word + pattern or len(word) > _LONGEST_TRIMMED:
+            return Word.of(UNKNOWN, sources=word.sources)
+        self._pace.spend(len(word) // 4)
+        lengths = range(len(word), -1, -1) if len(operator) == 2 else range(len(word) + 1)
+        for length in lengths:
+            cut = length if operator[0] == "#" else len(word) - length
+            removed, kept = (word[:cut], word[cut:]) if operator[0] == "#" else (word[cut:], word[:cut])
+            if fnmatch.fnmatchcase(removed, pattern):
+                return Word.of(kept, sources=word.sources)
+        return word
+
+
+class ProcessFile(Word):
+    """The name that `<(…)` expands to, with what reading it would give."""
+
+    content: Value = ()
+
+    @classmethod
+    def holding(cls, output: list[Word]) -> "ProcessFile":
+        name = cls("/dev/fd/63")
+        name.content, name.sources = tuple(output), _sources_of(output)
+        return name
+
+
+def _add_split(value: Word, growing: list[_Field], finished: list[_Field]) -> list[_Field]:
+    for number, text in enumerate(_SEPARATOR.split(value)):
+        if number:
+            finished += growing
+            growing = [_Field()]
+        if text:
+            for each in growing:
+                each.pieces.append((Word.of(text, sources=value.sources), False))
+    return growing

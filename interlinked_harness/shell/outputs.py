@@ -1,0 +1,125 @@
+"""What a command would print, where its arguments are enough to tell."""
+
+import glob
+import os
+import re
+from collections.abc import Callable
+
+from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.project.git import checkout_of
+from interlinked_harness.shell.expand import join
+from interlinked_harness.shell.find import read_find
+from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.scope import Value, absolute
+from interlinked_harness.shell.words import unescape
+
+_ECHO_OPTION = re.compile(r"-[neE]+")
+_CONVERSION = re.compile(r"%[-+ #0]*\d*(?:\.\d+)?([a-zA-Z%])")
+_FILTERS = ("grep", "egrep", "rg", "sort", "uniq", "head", "tail", "tr")
+
+_Output = str | list[Word] | None
+ReadFile = Callable[[Word], Value | None]
+
+
+def output_of(command: Command, read_file: ReadFile) -> list[Word]:
+    output = _cat(command, read_file) if command.program == "cat" else _PRINTERS.get(command.program, _silent)(command)
+    if output is None or isinstance(output, str):
+        return [Word.of(UNKNOWN if output is None else output, sources=(command,))]
+    return [Word.of(piece, piece.pattern, (command,)) for piece in output]
+
+
+def _silent(command: Command) -> _Output:
+    return "" if command.program in ("cd", ":", "true", "set", "mkdir", "sleep") and command.args else None
+
+
+def _echo(command: Command) -> _Output:
+    start = next((at for at, arg in enumerate(command.args) if not _ECHO_OPTION.fullmatch(arg)), len(command.args))
+    flags, words = "".join(command.args[:start]), list(command.args[start:])
+    if words and all(word.pattern for word in words):
+        return words
+    text = " ".join(words)
+    return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+
+
+def _printf(command: Command) -> _Output:
+    operands = [arg for arg in command.args if arg != "--"]
+    if not operands:
+        return None
+    template, values = unescape(operands[0]), operands[:0:-1]
+    if values and all(value.pattern for value in values):
+        return values
+
+    def convert(match: re.Match[str]) -> str:
+        return "%" if match[1] == "%" else values.pop() if values else ""
+
+    pieces = [_CONVERSION.sub(convert, template)]
+    while values and len(values) < len(operands) - 1:
+        pieces.append(_CONVERSION.sub(convert, template))
+    return "".join(pieces)
+
+
+def _cat(command: Command, read_file: ReadFile) -> _Output:
+    pieces: list[Word] = []
+    for name in Options(command.args).operands or [Word("-")]:
+        pieces += (command.stdin if name == "-" else read_file(name)) or (Word(UNKNOWN),)
+    return pieces
+
+
+def _filter(command: Command) -> _Output:
+    """A filter can only narrow a list of paths, so the whole list is a safe answer."""
+    return [piece for piece in command.stdin if piece.pattern] or None
+
+
+def _mktemp(command: Command) -> _Output:
+    options = Options(command.args, "-p --suffix")
+    folder = options.value("-p", "--tmpdir")
+    if folder is None and options.operands and not options.has("-t", "--tmpdir"):
+        return re.sub("X{3,}", UNKNOWN, options.operands[0]) + "\n"
+    return f"{folder or '/tmp'}/tmp.{UNKNOWN}\n"
+
+
+def _path_tool(transform: Callable[[str, str], str]) -> Callable[[Command], _Output]:
+    def output(command: Command) -> _Output:
+        operands = Options(command.args).operands
+        if len(operands) != 1 or operands[0].pattern or UNKNOWN in operands[0]:
+            return None
+        return transform(operands[0], command.cwd) + "\n"
+
+    return output
+
+
+def _ls(command: Command) -> _Output:
+    names = Options(command.args).operands or [Word(".")]
+    patterns = (name.pattern or ("*" if name == "." else f"{glob.escape(name)}/*") for name in names)
+    return [Word.of(pattern, pattern) for pattern in patterns]
+
+
+def _git(command: Command) -> _Output:
+    if command.args == ("rev-parse", "--show-toplevel") and not command.remote and UNKNOWN not in command.cwd:
+        return checkout_of(command.cwd)
+    if command.args[:1] == ("ls-files",):
+        specs = Options(command.args[1:]).operands or [Word("*")]
+        patterns = (f"**/{spec}" if "*" in spec else f"{glob.escape(spec)}/**/*" for spec in specs)
+        return [Word.of(pattern, pattern) for pattern in patterns]
+    return None
+
+
+def _which(command: Command) -> _Output:
+    return join(Options(command.args).operands[:1]) or None
+
+
+_PRINTERS: dict[str, Callable[[Command], _Output]] = {
+    **dict.fromkeys(_FILTERS, _filter),
+    **dict.fromkeys(("which", "command"), _which),
+    **dict.fromkeys(("realpath", "readlink"), _path_tool(absolute)),
+    "dirname": _path_tool(lambda path, cwd: os.path.dirname(path.rstrip("/") or "/") or "."),
+    "basename": _path_tool(lambda path, cwd: os.path.basename(path.rstrip("/"))),
+    "pwd": lambda command: command.cwd + "\n",
+    "tee": lambda command: list(command.stdin) or None,
+    "find": lambda command: read_find(command).selected,
+    "echo": _echo,
+    "printf": _printf,
+    "mktemp": _mktemp,
+    "ls": _ls,
+    "git": _git,
+}

@@ -1,0 +1,1 @@
+"""The SQLite file that outlives the daemon."""

@@ -1,0 +1,107 @@
+"""What each agent is still owed: a check to run, a result to hear, or errors to be reminded of."""
+
+import sqlite3
+import time
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+
+from interlinked_harness.model.events import Agent
+from interlinked_harness.model.findings import Baseline, Finding
+
+
+class Standing(StrEnum):
+    OLDER = "older"  # not the agent's; kept only to tell it from an introduced twin
+    UNTOLD = "untold"
+    TOLD = "told"
+    SENT_BACK = "sent_back"  # the agent was refused a Stop over it
+
+
+class Tracked(Struct):
+    finding: Finding
+    standing: Standing
+    may_predate: bool = False
+
+
+class Debt(Struct):
+    """One check, for one agent, over one file or (for a type checker) one project folder."""
+
+    agent: Agent
+    check: str
+    scope: str
+    tree: str
+    folder: str
+    files: dict[str, Baseline | None] = {}
+    findings: list[Tracked] = []
+    run_id: int = 0  # the run that is due, or 0; the result of any other is stale
+    cause: str = ""  # why the last run gave no verdict
+    cause_told: bool = False
+    reviewed: bool = False  # a Stop has passed since the last edit, so later ones need not run it again
+    saved_at: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.agent.key}/{self.check}/{self.scope}"
+
+    @property
+    def due(self) -> bool:
+        return self.run_id != 0
+
+    @property
+    def open(self) -> list[Tracked]:
+        return [tracked for tracked in self.findings if tracked.standing is not Standing.OLDER]
+
+    @property
+    def untold(self) -> list[Tracked]:
+        return [tracked for tracked in self.findings if tracked.standing is Standing.UNTOLD]
+
+    @property
+    def awaits_stop(self) -> bool:
+        return not self.reviewed or bool(self.untold)
+
+    @property
+    def has_news(self) -> bool:
+        return not self.due and bool(self.untold or (self.cause and not self.cause_told))
+
+    def make_due(self) -> None:
+        self.run_id, self.cause, self.cause_told = time.time_ns(), "", False
+
+
+def save(db: sqlite3.Connection, debt: Debt) -> None:
+    """A debt with nothing left in it is deleted."""
+    if not (debt.due or debt.cause or debt.open):
+        delete(db, debt)
+        return
+    debt.saved_at = time.time_ns()
+    row = (debt.key, debt.agent.key, debt.due, debt.has_news, debt.saved_at / 1e9, msgspec.msgpack.encode(debt))
+    db.execute("INSERT OR REPLACE INTO debts VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def delete(db: sqlite3.Connection, debt: Debt) -> None:
+    db.execute("DELETE FROM debts WHERE key = ?", (debt.key,))
+
+
+def get(db: sqlite3.Connection, key: str) -> Debt | None:
+    return next(iter(_select(db, "key = ?", key)), None)
+
+
+def of_agent(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
+    return _select(db, "agent = ?", agent.key)
+
+
+def with_news(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
+    return _select(db, "agent = ? AND has_news", agent.key)
+
+
+def has_news(db: sqlite3.Connection, agent: Agent) -> bool:
+    return db.execute("SELECT 1 FROM debts WHERE agent = ? AND has_news", (agent.key,)).fetchone() is not None
+
+
+def all_due(db: sqlite3.Connection) -> list[Debt]:
+    return _select(db, "due")
+
+
+def _select(db: sqlite3.Connection, condition: str, *values: str) -> list[Debt]:
+    rows = db.execute(f"SELECT debt FROM debts WHERE {condition} ORDER BY rowid", values)
+    return [msgspec.msgpack.decode(debt, type=Debt) for (debt,) in rows]

@@ -1,0 +1,1 @@
+"""Worker pools: queues, deadlines, restarts and their transport."""

@@ -1,0 +1,24 @@
+"""The first code that a worker process runs."""
+
+import importlib
+import multiprocessing
+import os
+import subprocess
+
+from interlinked_harness.model.jobs import Launch
+from interlinked_harness.project.interpreter import isolated_python
+
+_RUNTIME = "interlinked_workers.runtime"
+# A process, because a thread cannot act while the worker is frozen or holds the GIL.
+_WATCHER = 'read -r _; "$@"; kill -s KILL 0'
+
+
+def boot(launch: Launch) -> None:
+    os.setsid()
+    os.nice(launch.niceness)
+    front = multiprocessing.parent_process()
+    assert front is not None
+    # The sentinel is a pipe that only the front holds open, so it ends however the front dies.
+    sweep = isolated_python("interlinked_harness.supervisor.sweep")
+    subprocess.Popen(["/bin/sh", "-c", _WATCHER, "interlinked-watcher", *sweep], stdin=front.sentinel)
+    importlib.import_module(_RUNTIME).serve(launch)

@@ -1,0 +1,201 @@
+"""One pool. `reconcile` is the only place where its workers start, stop or are given work."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Protocol
+
+import structlog
+
+from interlinked_harness.model.findings import NotChecked
+from interlinked_harness.model.jobs import Done, Failed, Job, PoolSpec
+from interlinked_harness.supervisor.backoff import Backoff
+from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
+from interlinked_harness.supervisor.worker import State, Worker
+
+QUEUE_FULL = NotChecked("the queue is full")
+REPLACED = NotChecked("a newer job replaced it")
+
+_START_DEADLINE_S = 30.0
+_FROZEN_LIMIT_S = 1.0
+_SLOW_JOB_S = 2.0
+_LONGEST_WAIT_FOR_RESTART_S = 2.0
+_SLOW_LANE = "<slow>"
+
+log = structlog.get_logger()
+
+
+class Host(Protocol):
+    """The processes and sockets that a pool works with."""
+
+    def start(self, pool: "Pool", now: float) -> Worker: ...
+    def send(self, worker: Worker, payload: bytes) -> None: ...
+    def end(self, worker: Worker) -> None: ...
+
+
+class Pool:
+    def __init__(self, spec: PoolSpec, host: Host) -> None:
+        self.spec = spec
+        self.workers: list[Worker] = []
+        self.queue = JobQueue()
+        self.restarts = 0
+        self.not_checked = 0
+        self.last_failure = ""
+        self._host = host
+        self._backoff = Backoff()
+        self._is_slow: dict[str, bool] = {}  # by kind of job, as last seen
+
+    def submit(self, job: Job, now: float) -> asyncio.Future[Result]:
+        ticket = Ticket(job, asyncio.get_running_loop().create_future())
+        if replaced := self.queue.replace(ticket):
+            replaced.finish(REPLACED)
+        elif len(self.queue) >= self.spec.queue_limit:
+            self._give_up(ticket, QUEUE_FULL)
+        else:
+            self.queue.add(ticket)
+            self.reconcile(now)
+        return ticket.result
+
+    def hear(self, worker: Worker, message: Done | Failed, now: float) -> None:
+        if (ticket := worker.ticket) is not None:
+            self._is_slow[ticket.job.kind] = now - worker.since > _SLOW_JOB_S
+            self._backoff.record_success()
+            if isinstance(message, Done):
+                ticket.finish(message.result)
+            else:
+                log.error("job failed", pool=self.spec.name, kind=ticket.job.kind, traceback=message.traceback)
+                self._give_up(ticket, NotChecked(f"it failed with {message.error}"))
+        worker.enter(State.IDLE, now)
+
+    def reconcile(self, now: float) -> None:
+        for worker in list(self.workers):
+            if cause := self._failure(worker, now):
+                self._lose(worker, cause, now)
+            elif worker.state is State.IDLE and (reason := self._reason_to_retire(worker, now)):
+                log.info("worker retired", pool=self.spec.name, pid=worker.pid, reason=reason)
+                self._remove(worker)
+        for ticket in self.queue:
+            if ticket.result.done():  # whoever asked has stopped waiting
+                self.queue.take(ticket)
+        while self._assign_one(now):
+            pass
+        self._start_workers(now)
+
+    def is_running(self, replace_key: str) -> bool:
+        return any(worker.ticket and worker.ticket.job.replace_key == replace_key for worker in self.workers)
+
+    def status(self) -> dict[str, object]:
+        return {
+            "size": self.spec.size,
+            "queued": len(self.queue),
+            "restarts": self.restarts,
+            "not_checked": self.not_checked,
+            "last_failure": self.last_failure or None,
+            "workers": [{"pid": each.pid, "state": each.state.value, "rss_mb": each.rss_mb()} for each in self.workers],
+        }
+
+    def close(self) -> None:
+        for worker in list(self.workers):
+            self._remove(worker)
+
+    def _failure(self, worker: Worker, now: float) -> str | None:
+        if cause := worker.exit_cause():
+            return cause
+        worker.frozen_since = (worker.frozen_since or now) if worker.is_frozen() else None
+        if worker.frozen_since is not None and now - worker.frozen_since >= _FROZEN_LIMIT_S:
+            return "its worker was frozen"
+        if worker.state is State.STARTING and now - worker.since > _START_DEADLINE_S:
+            return "its worker did not start in time"
+        if worker.ticket and self._is_overdue(worker, now):
+            return f"it passed its deadline of {worker.ticket.job.deadline_s:.0f} s"
+        if worker.ticket and now - worker.since > _SLOW_JOB_S:
+            self._is_slow[worker.ticket.job.kind] = True
+        return None
+
+    def _is_overdue(self, worker: Worker, now: float) -> bool:
+        return worker.ticket is not None and now - worker.since > worker.ticket.job.deadline_s
+
+    def _reason_to_retire(self, worker: Worker, now: float) -> str | None:
+        if len(self.workers) > self.spec.size:
+            return "pool shrank"
+        if now - worker.since > self.spec.idle_timeout_ms / 1000:
+            return "idle"
+        # One that has done no work yet is as small as a new one would be.
+        return "memory" if worker.has_worked and worker.rss_mb() > self.spec.max_rss_mb else None
+
+    def _lose(self, worker: Worker, cause: str, now: float) -> None:
+        log.warning("worker lost", pool=self.spec.name, pid=worker.pid, cause=cause)
+        self._remove(worker)
+        self._record_failure(cause, now)
+        if (ticket := worker.ticket) is None:
+            return
+        if ticket.retried or self._is_overdue(worker, now):
+            self._give_up(ticket, NotChecked(cause))
+        else:
+            ticket.retried = True
+            self.queue.add(ticket, first=True)
+
+    def _record_failure(self, cause: str, now: float) -> None:
+        self.restarts += 1
+        self.last_failure = cause
+        self._backoff.record_failure(now)
+
+    def _remove(self, worker: Worker) -> None:
+        self.workers.remove(worker)
+        self._host.end(worker)
+
+    def _give_up(self, ticket: Ticket, result: NotChecked) -> None:
+        self.not_checked += 1
+        ticket.finish(result)
+
+    def _assign_one(self, now: float) -> bool:
+        idle = [worker for worker in self.workers if worker.state is State.IDLE and worker.frozen_since is None]
+        for ticket in filter(self._may_run(), self.queue) if idle else ():
+            key = ticket.job.affinity_key
+            worker = min(idle, key=lambda each: (key not in each.affinities, len(each.affinities)))
+            if key is not None:
+                for other in self.workers:
+                    other.affinities.discard(key)
+                worker.affinities.add(key)
+            self.queue.take(ticket)
+            worker.enter(State.BUSY, now, ticket)
+            self._host.send(worker, ticket.job.payload)
+            return True
+        return False
+
+    def _lane(self, job: Job) -> str | None:
+        """Slow jobs share a lane, an untried kind has its own, and quick ones need none."""
+        if job.kind not in self._is_slow:
+            return job.kind
+        return _SLOW_LANE if self._is_slow[job.kind] else None
+
+    def _may_run(self) -> Callable[[Ticket], bool]:
+        running = [(worker, worker.ticket.job) for worker in self.workers if worker.ticket]
+
+        def may_run(ticket: Ticket) -> bool:
+            # No lane may take the last worker, so a slow check never holds up a quick one.
+            lane, key = self._lane(ticket.job), ticket.job.affinity_key
+            if lane is not None and sum(self._lane(job) == lane for _, job in running) >= max(1, self.spec.size - 1):
+                return False
+            # Warm state is worth waiting for, unless its worker is tied up with other, slow work.
+            holders = (job for worker, job in running if key in worker.affinities)
+            return not any(job.affinity_key == key or self._lane(job) is None for job in holders)
+
+        return may_run
+
+    def _start_workers(self, now: float) -> None:
+        delay = self._backoff.remaining(now)
+        if delay > _LONGEST_WAIT_FOR_RESTART_S and not self.workers:
+            cause = NotChecked(
+                f"the {self.spec.name} pool keeps failing ({self.last_failure}); next try in {delay:.0f} s"
+            )
+            for ticket in self.queue:
+                self.queue.take(ticket)
+                self._give_up(ticket, cause)
+        starting = sum(worker.state is State.STARTING for worker in self.workers)
+        wanted = sum(map(self._may_run(), self.queue)) - starting
+        for _ in range(0 if delay else min(wanted, self.spec.size - len(self.workers))):
+            try:
+                self.workers.append(self._host.start(self, now))
+            except OSError as error:
+                self._record_failure(f"no worker could be started: {error}", now)
+                return

@@ -1,0 +1,23 @@
+"""The pools. Each starts its workers on demand and stops them when they have been idle."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from interlinked_harness.config.schema import PoolSettings, Settings
+from interlinked_harness.model.jobs import PoolSpec
+
+POOLS = (
+    PoolSpec("quality", "interlinked_workers.checking", size=2),
+    PoolSpec("structural", "interlinked_workers.checking"),
+    # A hook is waiting on every one of its jobs, so it keeps the front's priority.
+    PoolSpec("guard", "interlinked_workers.guard", size=2, queue_limit=16, niceness=0),
+)
+
+
+def configured_pools(settings: Settings) -> list[PoolSpec]:
+    def tuned(spec: PoolSpec) -> PoolSpec:
+        chosen = structs.asdict(settings.workers.get(spec.name, PoolSettings()))
+        return replace(spec, **{key: value for key, value in chosen.items() if value is not None})
+
+    return [tuned(spec) for spec in POOLS]

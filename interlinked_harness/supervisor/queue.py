@@ -1,0 +1,54 @@
+"""Jobs that are waiting for a worker."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from interlinked_harness.model.findings import NotChecked
+from interlinked_harness.model.jobs import Job
+
+Result = bytes | NotChecked
+
+
+@dataclass(slots=True, eq=False)
+class Ticket:
+    job: Job
+    result: asyncio.Future[Result]
+    retried: bool = False
+
+    def finish(self, result: Result) -> None:
+        if not self.result.done():
+            self.result.set_result(result)
+
+
+class JobQueue:
+    """Owners take turns; each owner's own jobs keep their order."""
+
+    def __init__(self) -> None:
+        self._by_owner: dict[str, list[Ticket]] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_owner.values()))
+
+    def __iter__(self) -> Iterator[Ticket]:
+        return iter([ticket for tickets in self._by_owner.values() for ticket in tickets])
+
+    def add(self, ticket: Ticket, *, first: bool = False) -> None:
+        tickets = self._by_owner.setdefault(ticket.job.owner, [])
+        tickets.insert(0 if first else len(tickets), ticket)
+
+    def replace(self, ticket: Ticket) -> Ticket | None:
+        """Puts `ticket` in the place of the one with its replace key, and returns that one."""
+        tickets = self._by_owner.get(ticket.job.owner, [])
+        for at, waiting in enumerate(tickets):
+            if ticket.job.replace_key is not None and waiting.job.replace_key == ticket.job.replace_key:
+                tickets[at] = ticket
+                return waiting
+        return None
+
+    def take(self, ticket: Ticket) -> None:
+        """Its owner goes to the back of the line."""
+        tickets = self._by_owner.pop(ticket.job.owner)
+        tickets.remove(ticket)
+        if tickets:
+            self._by_owner[ticket.job.owner] = tickets

@@ -1,0 +1,120 @@
+"""All the pools, and the one ROUTER socket through which their workers are reached."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable
+
+import msgspec
+import structlog
+import zmq
+import zmq.asyncio
+
+from interlinked_harness.model.jobs import Job, Launch, PoolSpec, Ready, WorkerMessage
+from interlinked_harness.supervisor.pool import Pool
+from interlinked_harness.supervisor.queue import Result
+from interlinked_harness.supervisor.worker import State, Worker
+
+# Relative to the working folder, which workers inherit: a full path could outgrow a socket's 104 bytes.
+_ENDPOINT = "ipc://workers.sock"
+_BUSY_TICK_S = 0.1
+_IDLE_TICK_S = 1.0
+
+log = structlog.get_logger()
+
+
+class Supervisor:
+    """Create it inside the event loop, in a working folder that only the owner can enter."""
+
+    def __init__(self, specs: Iterable[PoolSpec], project_root: str, on_build: Callable[[str], bool]) -> None:
+        """`on_build` is told each new worker's build id, and says whether that worker may be used."""
+        self.pools = {spec.name: Pool(spec, self) for spec in specs}
+        self._project_root = project_root
+        self._on_build = on_build
+        self._by_identity: dict[bytes, tuple[Pool, Worker]] = {}
+        self._loop = asyncio.get_running_loop()
+        self._tick: asyncio.TimerHandle | None = None
+        self._context = zmq.asyncio.Context()
+        self._router = self._context.socket(zmq.ROUTER)
+        self._router.linger = 0
+        self._router.router_mandatory = True
+        self._router.bind(_ENDPOINT)
+        self._listener = asyncio.create_task(self._listen())
+
+    def submit(self, job: Job) -> asyncio.Future[Result]:
+        result = self.pools[job.pool].submit(job, time.monotonic())
+        self._schedule_tick()
+        return result
+
+    def retune(self, specs: Iterable[PoolSpec]) -> None:
+        for spec in specs:
+            self.pools[spec.name].spec = spec
+        self._reconcile()
+
+    def close(self) -> None:
+        self._listener.cancel()
+        if self._tick:
+            self._tick.cancel()
+        for pool in self.pools.values():
+            pool.close()
+        self._context.destroy(linger=0)
+
+    def start(self, pool: Pool, now: float) -> Worker:
+        # ROUTER ignores a newcomer whose identity is still connected, so none is ever used twice.
+        identity = f"{pool.spec.name}-{os.urandom(6).hex()}".encode()
+        spec = pool.spec
+        worker = Worker(Launch(spec.name, spec.module, identity, _ENDPOINT, self._project_root, spec.niceness), now)
+        self._by_identity[identity] = pool, worker
+        self._loop.add_reader(worker.sentinel, self._on_exit, worker)
+        log.info("worker started", pool=spec.name, pid=worker.pid)
+        return worker
+
+    def send(self, worker: Worker, payload: bytes) -> None:
+        def check(sent: asyncio.Future[zmq.MessageTracker | None]) -> None:
+            if not sent.cancelled() and sent.exception() and worker.identity in self._by_identity:
+                worker.kill()  # its exit then retries the job
+
+        asyncio.ensure_future(self._router.send_multipart([worker.identity, payload], zmq.DONTWAIT)).add_done_callback(
+            check
+        )
+
+    def end(self, worker: Worker) -> None:
+        del self._by_identity[worker.identity]
+        self._loop.remove_reader(worker.sentinel)
+        worker.kill()
+
+    async def _listen(self) -> None:
+        while True:
+            identity, frame = await self._router.recv_multipart()
+            if identity in self._by_identity:
+                self._hear(*self._by_identity[identity], frame)
+            await asyncio.sleep(0)  # a ready message never yields, and hooks must not starve
+
+    def _hear(self, pool: Pool, worker: Worker, frame: bytes) -> None:
+        try:
+            message: WorkerMessage = msgspec.msgpack.decode(frame, type=WorkerMessage)
+        except msgspec.DecodeError:
+            message = Ready("unknown")  # only another release would speak differently
+        if not isinstance(message, Ready):
+            pool.hear(worker, message, time.monotonic())
+        elif self._on_build(message.build_id):
+            worker.enter(State.IDLE, time.monotonic())
+        self._reconcile()
+
+    def _on_exit(self, worker: Worker) -> None:
+        self._loop.remove_reader(worker.sentinel)
+        self._reconcile()
+
+    def _reconcile(self) -> None:
+        for pool in self.pools.values():
+            pool.reconcile(time.monotonic())
+        self._schedule_tick()
+
+    def _schedule_tick(self) -> None:
+        """With no workers and no jobs there is no timer at all."""
+        states = {worker.state for pool in self.pools.values() for worker in pool.workers}
+        is_busy = bool(states - {State.IDLE}) or any(pool.queue for pool in self.pools.values())
+        if self._tick:
+            self._tick.cancel()
+        if is_busy or states:
+            self._tick = self._loop.call_later(_BUSY_TICK_S if is_busy else _IDLE_TICK_S, self._reconcile)

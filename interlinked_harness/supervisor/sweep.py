@@ -1,0 +1,20 @@
+"""Ends a worker's whole session. A process group is not enough: `timeout` and job control start their own."""
+
+import contextlib
+import os
+import signal
+
+import psutil
+
+
+def kill_session(session: int) -> None:
+    spared = {os.getpid(), os.getppid()}
+    # Twice, for a child that was forked during the first pass.
+    for pid in (pid for _ in range(2) for pid in psutil.pids() if pid not in spared):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if os.getsid(pid) == session:
+                os.kill(pid, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    kill_session(os.getsid(0))

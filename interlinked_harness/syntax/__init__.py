@@ -1,0 +1,1 @@
+"""Parsers for source and settings files."""

@@ -1,0 +1,13 @@
+"""JSON with comments and trailing commas, as in tsconfig.json."""
+
+import json
+import re
+from typing import Any
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])", re.S)
+
+
+def loads(text: str) -> Any:
+    return json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).strip() or "{}")

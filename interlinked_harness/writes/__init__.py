@@ -1,0 +1,1 @@
+"""The content that an edit or a patch would leave in a file."""

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from scripts.sandbox import Sandbox
+from tests.helpers import eventually, processes_of
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    """No test can reach the real home folder, even in this process."""
+    monkeypatch.setenv("HOME", str(tmp_path.resolve() / "home"))
+    for name in [name for name in os.environ if name.startswith(("XDG_", "GIT_", "INTERLINKED_", "CLAUDE"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def box(tmp_path):
+    """A project that is not enabled yet. Every test that uses it also proves that nothing is left running."""
+    with Sandbox(tmp_path).stopping() as sandbox:
+        yield sandbox
+    eventually(lambda: not processes_of(sandbox))
+
+
+@pytest.fixture
+def enabled(box):
+    box.add_python_project()
+    box.configure(post_tool_wait_ms=60_000)
+    box.run("enable", "--clients", "claude,codex").check_returncode()
+    return box

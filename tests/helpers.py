@@ -1,0 +1,112 @@
+"""What the tests share, apart from fixtures."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).parents[1]
+NODE_MODULES = ROOT / "tests/tools/node_modules"
+GOOD = "def total(prices: list[int]) -> int:\n    return sum(prices)\n"
+TYPE_ERROR = 'count: int = "three"\n'
+# In two halves, so that no scanner finds a token in this file.
+TOKEN = "ghp_" + "Zk3mQ9wXr7Lp2VbN8sTc4YhJ6dGf1KaE5uRo"
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def eventually(condition, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+def is_alive(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def processes_of(box):
+    """Every live process that was given this sandbox's HOME."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("HOME") == str(box.home) and is_alive(process.pid):
+                found.append(process)
+    return found
+
+
+def kill_daemon(box):
+    pid = box.status()["pid"]
+    os.kill(pid, 9)
+    eventually(lambda: not is_alive(pid))
+    return pid
+
+
+def install_copy(box):
+    """A virtualenv of the sandbox's own, which a test may upgrade or delete. It borrows our dependencies."""
+    venv = box.home / "the venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    site = next(venv.glob("lib/python*/site-packages"))
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    copy_packages(site)
+    script = venv / "bin/interlinked"
+    main = "from interlinked_harness.cli.main import main; main()"
+    script.write_text(f'#!/bin/sh\nexec "{venv}/bin/python" -I -c "{main}" "$@"\n')
+    script.chmod(0o755)
+    box.bin = venv / "bin"
+    return venv, site
+
+
+def copy_packages(site):
+    """As pip does it: every file is written anew."""
+    for package in (ROOT / "interlinked_harness", ROOT / "workers/interlinked_workers"):
+        shutil.rmtree(site / package.name, ignore_errors=True)
+        shutil.copytree(package, site / package.name, copy_function=shutil.copy)
+
+
+class Gate:
+    """A personal check that finds lines marked BAD, and that waits for as long as the test holds it."""
+
+    def __init__(self, box, **settings):
+        self.box = box
+        self._held = box.home / "held"
+        self._started = box.home / "started"
+        script = box.home / "gate.sh"
+        script.write_text(
+            f'echo $$ >> "{self._started}"\nwhile [ -e "{self._held}" ]; do sleep 0.05; done\n! grep -Hn BAD "$1"\n'
+        )
+        # `timeout` leaves the worker's process group, as many real tools do.
+        check = {"command": f'timeout 120 sh "{script}"', "file_types": [".txt"], "timeout_ms": 100_000}
+        self.settings = {"quality_checks": {"gate": check}, "post_tool_wait_ms": 60_000} | settings
+        box.configure(**self.settings)
+
+    def hold(self):
+        self._held.touch()
+        self._started.write_text("")
+        self.box.configure(**self.settings | {"post_tool_wait_ms": 200})
+
+    def release(self):
+        self._held.unlink()
+
+    def running(self, runs=1):
+        """Waits for that many runs to have begun, and gives the pid of the latest."""
+        eventually(lambda: len(self._started.read_text().split()) >= runs)
+        return int(self._started.read_text().split()[-1])
+
+    def worker(self):
+        workers = self.box.status()["pools"]["quality"]["workers"]
+        return next(worker["pid"] for worker in workers if worker["state"] == "busy")

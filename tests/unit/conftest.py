@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from interlinked_harness.config.schema import Config
+from interlinked_harness.judge import ledger
+from interlinked_harness.judge.ruling import rule_on
+from interlinked_harness.model.pace import Place
+from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.payload import read_event
+from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.store.store import Store
+from scripts.sandbox import Sandbox
+
+TRACKED = (
+    "README.md .env.example package-lock.json src/app.py src/util.py docs/guide.md tools/build/run.sh tests/test_app.py"
+)
+UNTRACKED = (
+    "src/draft.py .env data/app.db test.db server.log dist/index.js coverage/lcov.info .interlinked/guard-rules.json "
+    "node_modules/left/index.js node_modules/left/package-lock.json .wrangler/state/v3/db.sqlite "
+    "../.bashrc ../Documents/notes.txt ../.cache/pip/x"
+)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A project with pushed history, uncommitted work and ignored data to lose."""
+    box = Sandbox(tmp_path)
+    box.commit(dict.fromkeys(TRACKED.split(), "one\n"))
+    box.git("branch", "release")
+    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    box.write(dict.fromkeys((*UNTRACKED.split(), "src/app.py"), "two\n"))
+    (box.project / "empty").mkdir()
+    (box.project / "documents-link").symlink_to(box.home / "Documents")
+    return box
+
+
+@pytest.fixture
+def judge(shop):
+    """Gives the answer to a call. Commands are only ever text here."""
+    project = Project(shop.project)
+    store = Store(project)
+
+    def answer(call, tool="Bash", *, config=None, provider="claude", place=Place.KILLABLE, session="one"):
+        arguments = {"command": call} if isinstance(call, str) else call
+        payload = json.dumps({"session_id": session, "tool_name": tool, "tool_input": arguments}).encode()
+        event = read_event(PROVIDERS[provider], "PreToolUse", payload, str(shop.project))
+        ruling = rule_on(event, project, config or Config(), store, place)
+        store.write(ledger.before_call, event, ruling, project)
+        return ruling.answer
+
+    return answer

@@ -1,0 +1,209 @@
+"""Each check against its real tool, with no daemon in between."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from interlinked_harness.checks.catalog import BUILT_IN
+from interlinked_harness.checks.compare import run_check
+from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, NotApplicable, NotChecked
+from interlinked_harness.project import git
+from interlinked_harness.project.locations import Project
+from scripts.sandbox import Sandbox
+from tests.helpers import GOOD, NODE_MODULES, TOKEN, TYPE_ERROR, require
+
+TSCONFIG = {"compilerOptions": {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True}, "include": ["src"]}
+
+
+@pytest.fixture
+def project(tmp_path):
+    box = Sandbox(tmp_path, "my 'shop' é")
+    box.add_python_project()
+    return box
+
+
+@pytest.fixture(params=["typescript", "typescript7"])
+def ts_project(project, request):
+    require(shutil.which("node") and (NODE_MODULES / request.param).exists(), "node and TypeScript from `make test`")
+    project.commit({"tsconfig.json": json.dumps(TSCONFIG), "src/a.ts": "export const a: number = 1;\n"})
+    (project.project / "node_modules/.bin").mkdir(parents=True)
+    (project.project / "node_modules/.bin/tsc").symlink_to(NODE_MODULES / request.param / "bin/tsc")
+    return project
+
+
+def edit(box, check, changes, *, command=None, timeout_s=120):
+    tree = str(box.project)
+    paths = [box.project / name for name in changes]
+    files = {
+        str(path): Baseline(path.read_bytes() if path.exists() else None, reflog_size=git.reflog_size(tree))
+        for path in paths
+    }
+    box.write(changes)
+    folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project)
+    before = box.git("status", "--porcelain", "--ignored")
+    outcome = run_check(
+        CheckRequest(check, tree, str(folder), files, timeout_s, command), Project(box.project), box.home
+    )
+    assert box.git("status", "--porcelain", "--ignored") == before
+    return outcome
+
+
+def introduced(outcome):
+    assert isinstance(outcome, Checked), outcome
+    return [(Path(each.path).name, each.line, each.code) for each in outcome.introduced]
+
+
+@pytest.mark.parametrize(
+    ("after", "lines"),
+    [
+        ("\n\nimport os\nos.sep\nx = 1\nprint(gone)\ny = 2\n", []),  # moved down
+        ("x = 1\nprint('now', gone)\ny = 2\n", []),  # rewritten where it stands
+        ("x = 1\r\nprint(gone)\r\ny = 2\r\n", []),
+        ("\ufeffx = 1\nprint( gone )\ny = 2\n", []),
+        ("print(gone)\nx = 1\nprint(gone)\ny = 2\n", [1]),  # a twin above the older one
+        ("x = 1\ny = 2\nz = 3\nw = [gone]\nv = 4\n", [4]),  # one fixed, and its like added elsewhere
+    ],
+)
+def test_only_what_the_edit_introduced(after, lines, project):
+    project.write({"a.py": "x = 1\nprint(gone)\ny = 2\n"})
+    assert introduced(edit(project, "ruff_lint", {"a.py": after})) == [("a.py", line, "F821") for line in lines]
+
+
+@pytest.mark.parametrize("name", ["--fix.py", "@list.py", "a b; touch $(x) 'é'.py"])
+def test_a_file_name_stays_one_argument(name, project):
+    assert introduced(edit(project, "ruff_lint", {name: "gone\n"})) == [(name, 1, "F821")]
+    assert introduced(edit(project, "python_typecheck", {name: TYPE_ERROR})) == [(name, 1, "assignment")]
+    assert introduced(edit(project, "own", {name: "BAD\n"}, command="! grep -Hn BAD")) == [(name, 1, "")]
+
+
+def test_ruff_never_fixes(project):
+    project.commit({"ruff.toml": 'fix = true\nlint.select = ["F"]\n'})
+    assert introduced(edit(project, "ruff_lint", {"a.py": "import os\n"})) == [("a.py", 1, "F401")]
+    assert (project.project / "a.py").read_text() == "import os\n"
+
+
+def test_mypy_sees_same_size_edits_within_one_second(project):
+    for _ in range(3):
+        assert introduced(edit(project, "python_typecheck", {"shop/cart.py": "count: int = 1234567\n"})) == []
+        assert introduced(edit(project, "python_typecheck", {"shop/cart.py": TYPE_ERROR})) == [
+            ("cart.py", 1, "assignment")
+        ]
+
+
+def test_importing_a_module_does_not_make_its_errors_new(project):
+    project.write({"shop/old.py": TYPE_ERROR})
+    assert introduced(edit(project, "python_typecheck", {"shop/cart.py": f"from shop import old\n{GOOD}"})) == []
+
+
+def test_mypy_keeps_to_the_files_that_the_project_checks(project):
+    project.commit({"mypy.ini": "[mypy]\nfiles = shop\nexclude = legacy\n"})
+    assert edit(project, "python_typecheck", {"tests/a.py": TYPE_ERROR}) == NotApplicable()
+    assert edit(project, "python_typecheck", {"shop/legacy.py": TYPE_ERROR}) == NotApplicable()
+    assert len(introduced(edit(project, "python_typecheck", {"shop/new.py": TYPE_ERROR}))) == 1
+
+
+def test_two_modules_of_one_name(project):
+    outcome = edit(project, "python_typecheck", {"a/main.py": GOOD, "b/main.py": TYPE_ERROR})
+    assert introduced(outcome) == [("main.py", 1, "assignment")]
+
+
+@pytest.mark.parametrize(
+    ("files", "used"),
+    [
+        ({"pyproject.toml": "[project]\nname = 'ruffle'\n# ruff\n"}, False),
+        ({"pyproject.toml": "[dependency-groups]\ndev = ['Ruff>=0.5']\n"}, True),
+        ({"requirements-dev.txt": "\ufeffruff==0.5\r\n"}, True),
+        ({"pkg/.ruff.toml": ""}, True),
+    ],
+)
+def test_a_check_is_on_when_the_project_uses_its_tool(files, used, tmp_path):
+    box = Sandbox(tmp_path)
+    box.write(files)
+    assert (BUILT_IN["ruff_lint"].locate(box.project / "pkg/a.py", box.project) is not None) is used
+
+
+@pytest.mark.parametrize("check", ["ruff_lint", "python_typecheck"])
+@pytest.mark.parametrize("script", [None, "echo '{not json'", "echo boom >&2; exit 2", "kill -SEGV $$"])
+def test_a_missing_or_broken_tool_is_not_checked(check, script, project, monkeypatch):
+    monkeypatch.setenv("PATH", str(project.home))
+    for tool in (project.project / ".venv/bin").iterdir():
+        tool.unlink()
+        if script:
+            tool.write_text(f"#!/bin/sh\n{script}\n")
+            tool.chmod(0o755)
+    outcome = edit(project, check, {"shop/cart.py": GOOD + "\n"})
+    assert isinstance(outcome, NotChecked)
+    assert ("pip install" in outcome.cause) is (script is None)
+
+
+def test_a_command_that_is_missing_or_late_is_not_checked(project):
+    assert "127" in edit(project, "own", {"a.txt": "x"}, command="no-such-linter").cause
+    assert "timeout_ms" in edit(project, "own", {"a.txt": "y"}, command="sleep 60; :", timeout_s=0.1).cause
+
+
+def test_a_tools_output_is_redacted(project):
+    outcome = edit(project, "own", {"a.txt": f"BAD {TOKEN}\n"}, command="! grep -Hn BAD")
+    assert [each.message for each in outcome.introduced] == ["BAD [REDACTED]"]
+
+
+def test_tsc_reports_new_errors_in_any_file_and_no_older_ones(ts_project):
+    ts_project.write(
+        {"src/b.ts": "import { a } from './a';\nexport const b: number = a;\nexport const old: string = 1;\n"}
+    )
+    assert introduced(edit(ts_project, "typescript", {"src/new.ts": "export const c = 3;\n"})) == []
+    assert introduced(edit(ts_project, "typescript", {"src/a.ts": "export const a = 'one';\n"})) == [
+        ("b.ts", 2, "TS2322")
+    ]
+
+
+def test_tsc_finds_the_config_that_owns_the_file(ts_project):
+    root = '// solution\n{"files": [], "references": [{"path": "./tsconfig.app.json"},]}'
+    ts_project.commit({"tsconfig.json": root, "tsconfig.app.json": json.dumps(TSCONFIG)})
+    assert introduced(edit(ts_project, "typescript", {"src/a.ts": "export const a: number = '';\n"})) == [
+        ("a.ts", 1, "TS2322")
+    ]
+    assert edit(ts_project, "typescript", {"elsewhere.ts": "const a: number = '';\n"}) == NotApplicable()
+
+
+def test_tsc_says_when_a_syntax_error_hides_the_rest(ts_project):
+    ts_project.write({"src/broken.ts": "const = (;\n"})
+    outcome = edit(ts_project, "typescript", {"src/a.ts": "export const a: number = '';\n"})
+    assert introduced(outcome) == []
+    assert any(each.halts for each in outcome.older)
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [
+        ("from .gone import x", 1),
+        ("from . import gone, cart", 1),
+        ("import shop.gone as g, shop.cart", 1),
+        ("def f():\n    from shop.gone import x", 1),
+        ("from shop.cart import total\nfrom shop import cart\nfrom . import __version__", 0),
+        ("import os.path, yaml\nfrom __future__ import annotations", 0),
+        ("try:\n    from . import gone\nexcept ImportError:\n    pass", 0),
+        ("text = 'from .gone import x'", 0),
+    ],
+)
+def test_python_imports(source, missing, project):
+    assert len(introduced(edit(project, "import_resolution", {"shop/new.py": source}))) == missing
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [
+        ("import { a } from './gone';", 1),
+        ("export * from '../gone'; const x = require('./gone'); import('./gone');", 3),
+        ("import a from '@/gone';", 1),
+        ("import './a'; import './a.js'; import type { B } from './lib'; import '@/a'; import './s.css?raw';", 0),
+        ("import React from 'react'; // import './gone'", 0),
+    ],
+)
+def test_typescript_imports(source, missing, project):
+    project.write(dict.fromkeys(("src/a.ts", "src/lib/index.tsx", "src/s.css"), ""))
+    project.write(
+        {"tsconfig.json": '{"extends": "./base"}', "base.json": '{"compilerOptions": {"paths": {"@/*": ["src/*"]}}}'}
+    )
+    assert len(introduced(edit(project, "import_resolution", {"src/new.ts": source}))) == missing

@@ -1,0 +1,20 @@
+"""The guard pool: calls too large to judge on the front's event loop."""
+
+from functools import cache
+
+import msgspec
+
+from interlinked_harness.judge.ruling import RulingRequest, rule_on
+from interlinked_harness.model.pace import Place
+from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.payload import read_event
+from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.store.store import Store
+
+_store_of = cache(Store)
+
+
+def handle(payload: bytes, project: Project) -> bytes:
+    request = msgspec.msgpack.decode(payload, type=RulingRequest)
+    event = read_event(PROVIDERS[request.provider], request.event_name, request.payload, str(project.root))
+    return msgspec.msgpack.encode(rule_on(event, project, request.config, _store_of(project), Place.KILLABLE))
