@@ -30,6 +30,8 @@ def run_builtin(command: Command, scope: Scope, made_folders: Container[str]) ->
         return _change_folder(command, scope, made_folders)
     if command.program == "exit":
         return Flow([], [])
+    if command.program == "mkdir":  # taken to succeed, as a `cd` into its folder is
+        return Flow([scope], [])
     change = _VARIABLE_BUILTINS.get(command.program)
     return either_way(change(command, scope)) if change else None
 

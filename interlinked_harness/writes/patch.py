@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from interlinked_harness.model.events import Unreadable
 
 _HEADER = re.compile(r"\*\*\* *(add file|delete file|update file|move to) *:(.*)", re.I)
-_MARKER = re.compile(r"\*\*\* *(begin patch|end patch|end of file|environment id *:.*)", re.I)
+_MARKER = re.compile(r"\*\*\* *(begin patch|end patch|environment id *:.*)", re.I)
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u201a\u201b", "'")
@@ -26,8 +26,7 @@ _LOOSENINGS: tuple[Callable[[str], str], ...] = (
 @dataclass(slots=True)
 class Chunk:
     anchor: str = ""
-    old: list[str] = field(default_factory=list)
-    new: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # each starts with a space, `-` or `+`
     at_end: bool = False
 
 
@@ -40,57 +39,53 @@ class Section:
 
     @property
     def new_text(self) -> str:
-        return "".join(f"{line}\n" for chunk in self.chunks for line in chunk.new)
+        return "".join(f"{line[1:]}\n" for chunk in self.chunks for line in chunk.lines if line[0] == "+")
 
 
 def parse_patch(text: str) -> list[Section]:
     """Raises Unreadable unless every path that the patch touches is known."""
     sections: list[Section] = []
-    ended = False
+    current: Section | None = None
     for line in re.split(r"\r?\n", text.removeprefix("\ufeff").rstrip()):
-        current = None if ended or not sections else sections[-1]
         stripped = line.strip()
-        # In an update a leading space marks context. Such a line still counts if it reads as a header:
-        # a path too many is safer than one too few.
-        may_be_context = line.startswith(" ") and current is not None and current.action == "update"
-        if header := _HEADER.fullmatch(stripped):
-            _start(header[1].lower(), header[2].strip(), sections)
-            ended = False
-        elif marker := _MARKER.fullmatch(stripped):
-            ended = ended or (marker[1].lower() == "end patch" and not may_be_context)
-            if current is not None and marker[1].lower() == "end of file":
-                current.chunks[-1].at_end = True
-        elif stripped.startswith("***") and not may_be_context:
-            raise Unreadable("the patch has a `***` line that is not an Add, Update, Delete or Move header")
-        elif current is not None:
+        header = _HEADER.fullmatch(stripped)
+        if current is not None and current.action == "update" and line.startswith(" "):
             _add_line(current, line)
+            # Codex takes an indented header here for context. It counts too: a path too many is the safer mistake.
+            if header and header[2].strip() and header[1].lower() != "move to":
+                sections.append(_section(header))
+        elif header and header[1].lower() == "move to":
+            if current is None or current.action != "update":
+                raise Unreadable("a `Move to` header of the patch follows no `Update File`")
+            current.move_to = _section(header).path
+        elif header:
+            sections.append(current := _section(header))
+        elif not stripped.startswith("***"):
+            if current is not None:
+                _add_line(current, line)
+        elif stripped.lower() == "*** end of file" and current is not None:
+            current.chunks[-1].at_end = True
+        elif _MARKER.fullmatch(stripped):
+            current = None
+        else:
+            raise Unreadable("the patch has a `***` line that is not an Add, Update, Delete or Move header")
     if not sections:
         raise Unreadable("the patch names no file")
     return sections
 
 
-def _start(kind: str, path: str, sections: list[Section]) -> None:
+def _section(header: re.Match[str]) -> Section:
+    path = header[2].strip()
     if not path or "\0" in path:
-        raise Unreadable(f"a `{kind}` header of the patch has no usable path")
-    if kind != "move to":
-        sections.append(Section(kind.removesuffix(" file"), path))
-    elif sections and sections[-1].action == "update":
-        sections[-1].move_to = path
-    else:
-        raise Unreadable("a `Move to` header of the patch follows no `Update File`")
+        raise Unreadable(f"a `{header[1]}` header of the patch has no usable path")
+    return Section(header[1].lower().removesuffix(" file"), path)
 
 
 def _add_line(section: Section, line: str) -> None:
-    chunk = section.chunks[-1]
-    if section.action == "add":
-        chunk.new += [line[1:]] if line.startswith("+") else []
-    elif line.startswith("@@"):
-        section.chunks.append(Chunk(anchor=line[2:].strip()))
-    else:
-        if not line.startswith("+"):
-            chunk.old.append(line[1:])
-        if not line.startswith("-"):
-            chunk.new.append(line[1:])
+    if line.startswith("@@"):
+        section.chunks.append(Chunk(anchor=line[2:].removeprefix(" ")))
+    elif section.action == "update" or line.startswith("+"):
+        section.chunks[-1].lines.append(line or " ")
 
 
 def apply_chunks(original: str, chunks: list[Chunk]) -> str | None:
@@ -105,18 +100,24 @@ def apply_chunks(original: str, chunks: list[Chunk]) -> str | None:
             if anchor_at is None:
                 return None
             cursor = anchor_at + 1
-        old, new = chunk.old, chunk.new
+        steps = chunk.lines
+        old = [step[1:] for step in steps if step[0] != "+"]
         if not old:
-            appended += new
+            appended += (step[1:] for step in steps)
             continue
         start = _seek(lines, old, max(cursor, len(lines) - len(old)) if chunk.at_end else cursor)
-        if start is None and old[-1] == "":
-            old, new = old[:-1], new[:-1] if new[-1:] == [""] else new
-            start = _seek(lines, old, cursor)
+        if start is None and steps[-1] == " ":  # a blank line that only separates sections
+            steps = steps[:-1]
+            start = _seek(lines, old[:-1], cursor)
         if start is None:
             return None
-        result += (*lines[copied:start], *new)
-        copied = cursor = start + len(old)
+        result += lines[copied:start]
+        cursor = start
+        for step in steps:
+            if step[0] != "-":
+                result.append(step[1:] if step[0] == "+" else lines[cursor])  # context keeps the file's own spacing
+            cursor += step[0] != "+"
+        copied = cursor
     return "".join(f"{line}\n" for line in (*result, *lines[copied:], *appended))
 
 

@@ -56,6 +56,12 @@ def test_a_chunk_that_does_not_apply_still_shows_its_new_lines(tmp_path):
     assert write.text == "added\n"
 
 
+def test_context_that_reads_like_a_header_hides_nothing(tmp_path):
+    (tmp_path / "a.md").write_text("*** Delete File: b\n")
+    effects = effects_of("*** Update File: a.md\n@@\n *** Delete File: b\n+added\n", tmp_path)
+    assert (effects.writes[0].text, effects.deletes[0].path) == ("*** Delete File: b\nadded\n", f"{tmp_path}/b")
+
+
 def random_update(rng, lines):
     body, position = [], 0
     while position < len(lines) and (not body or rng.random() < 0.6):

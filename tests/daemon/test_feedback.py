@@ -1,0 +1,202 @@
+"""What an agent hears after its edits, through the real hook, daemon, workers and tools."""
+
+import json
+import subprocess
+
+from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually
+
+OLDER = "older: str = 1\nprint(long_gone)  # type: ignore\n"
+
+
+def patch(box, body, call="patch"):
+    fields = {
+        "tool_name": "apply_patch",
+        "tool_input": {"command": f"*** Begin Patch\n{body}*** End Patch"},
+        "tool_use_id": call,
+    }
+    assert box.event("PreToolUse", "codex", **fields).decision == ""
+    return lambda: box.event("PostToolUse", "codex", **fields)
+
+
+def test_an_error_from_introduced_to_fixed(enabled):
+    enabled.commit({"shop/cart.py": GOOD + OLDER})
+    assert enabled.edit("shop/cart.py", "\n" + GOOD + OLDER).stdout == ""
+    assert enabled.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR).told == (
+        "[interlinked:python_typecheck] [proven] 1 new error:\n"
+        '  shop/cart.py:5: Incompatible types in assignment (expression has type "str", variable has type "int")'
+        " [assignment]"
+    )
+    assert "no new errors; 1 still open" in enabled.edit("shop/cart.py", "\n" + GOOD + OLDER + TYPE_ERROR).told
+    assert enabled.edit("shop/cart.py", GOOD + OLDER).stdout == ""
+    assert enabled.event("Stop").stdout == ""
+    assert {pool["not_checked"] for pool in enabled.status()["pools"].values()} == {0}
+
+
+def test_stop_sends_the_agent_back_once(enabled):
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR)
+    assert enabled.event("Stop", session_id="another").stdout == ""
+    first, second = enabled.event("Stop"), enabled.event("Stop", stop_hook_active=True)
+    assert (first.decision, second.decision) == ("block", "")
+    assert "shop/cart.py:3" in first.told
+    assert "shop/cart.py:3" in second.notice
+    assert enabled.event("Stop").stdout == ""
+
+
+def test_an_error_fixed_behind_our_back_does_not_hold_up_stop(enabled):
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR)
+    enabled.write({"shop/cart.py": GOOD})
+    assert enabled.event("Stop").stdout == ""
+
+
+def test_an_error_that_a_person_adds_between_edits_is_not_the_agents(enabled):
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR)
+    enabled.write({"shop/cart.py": OLDER + GOOD + TYPE_ERROR})
+    told = enabled.edit("shop/cart.py", OLDER + GOOD + "\n" + TYPE_ERROR).told + enabled.event("Stop").told
+    assert "cart.py:6" in told
+    assert "cart.py:1" not in told
+
+
+def test_a_syntax_error_in_between_neither_hides_nor_revives_errors(enabled):
+    enabled.commit({"shop/cart.py": GOOD + OLDER})
+    assert "syntax" in enabled.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR + "def (\n").told
+    told = enabled.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR).told
+    assert [line.split(":")[1] for line in told.splitlines()[1:]] == ["5"]
+
+
+def test_an_older_syntax_error_is_not_checked_rather_than_clean(enabled):
+    enabled.commit({"shop/broken.py": "def (\n", "shop/cart.py": "from shop import broken\n"})
+    told = enabled.edit("shop/cart.py", "from shop import broken\n" + TYPE_ERROR).told
+    assert "NOT CHECKED: python_typecheck: it stops at an error that was there before, in broken.py" in told
+
+
+def test_a_command_that_always_crashes_is_never_clean(enabled):
+    enabled.configure(
+        post_tool_wait_ms=60_000, quality_checks={"own": {"command": "echo boom; false", "file_types": ["txt"]}}
+    )
+    enabled.write({"a.txt": "one"})
+    assert "NOT CHECKED: own" in enabled.edit("a.txt", "two").told
+    stop = enabled.event("Stop")
+    assert (stop.decision, "NOT CHECKED: own" in stop.notice) == ("", True)
+
+
+def test_a_patch_is_checked_in_every_file_and_a_move_keeps_its_past(enabled):
+    enabled.commit({"shop/cart.py": OLDER})
+    after = patch(
+        enabled,
+        "*** Add File: shop/new.py\n+import shop.gone\n"
+        "*** Update File: shop/cart.py\n*** Move to: shop/basket.py\n@@\n+x = y\n",
+    )
+    (enabled.project / "shop/cart.py").unlink()
+    enabled.write({"shop/new.py": "import shop.gone\n", "shop/basket.py": OLDER + "x = y\n"})
+    told = after().told
+    assert {line.split(": ")[0].strip() for line in told.splitlines() if line[0] == " "} == {
+        "shop/new.py:1",
+        "shop/basket.py:3",
+    }
+    assert "[interlinked:import_resolution]" in told
+
+
+def test_a_write_that_a_shell_command_shows_is_checked_even_if_the_command_fails(enabled):
+    call = {"tool_name": "Bash", "tool_input": {"command": "cd shop && echo x >> cart.py; false"}, "tool_use_id": "sh"}
+    enabled.event("PreToolUse", **call)
+    enabled.write({"shop/cart.py": GOOD + "x\n"})
+    result = enabled.event("PostToolUseFailure", **call)
+    assert result.body["hookSpecificOutput"]["hookEventName"] == "PostToolUseFailure"
+    assert "shop/cart.py:3" in result.told
+
+
+def test_with_no_baseline_a_finding_may_predate_the_edit(enabled):
+    enabled.commit({"shop/cart.py": OLDER})
+    enabled.write({"shop/cart.py": OLDER + TYPE_ERROR})
+    told = enabled.event("PostToolUse", tool_name="Write", tool_input={"file_path": "shop/cart.py", "content": ""}).told
+    assert "cart.py:3" in told
+    assert "may predate" in told
+    assert "cart.py:1" not in told
+
+
+def test_a_checkout_is_not_blamed_on_the_agent(enabled):
+    enabled.commit({"a.txt": "fine\n"})
+    enabled.git("checkout", "-b", "other")
+    enabled.commit({"a.txt": "BAD theirs\n"})
+    enabled.git("checkout", "main")
+    gate = Gate(enabled)
+    gate.hold()
+    enabled.edit("a.txt", "still fine\n")
+    gate.running()
+    enabled.git("checkout", "--force", "other")
+    gate.release()
+    assert enabled.event("Stop").stdout == ""
+
+
+def test_a_late_result_goes_to_its_own_agent_at_the_next_event(enabled):
+    gate = Gate(enabled)
+    gate.hold()
+    assert "NOT CHECKED: gate: it is" in enabled.edit("a.txt", "BAD late\n").told
+    gate.release()
+
+    def next_event():
+        assert enabled.propose("ls", session_id="another").stdout == ""
+        return enabled.propose("ls").told
+
+    assert "a.txt:1: BAD late" in eventually(next_event)
+    assert next_event() == ""
+
+
+def test_a_result_that_a_newer_edit_made_stale_is_dropped(enabled):
+    gate = Gate(enabled)
+    gate.hold()
+    enabled.edit("a.txt", "BAD for a moment\n")
+    gate.running()
+    enabled.edit("a.txt", "fine\n")
+    gate.release()
+    assert enabled.event("Stop").stdout == ""
+
+
+def test_a_slow_check_does_not_hold_up_a_quick_one(enabled):
+    gate = Gate(enabled)
+    gate.hold()
+    for session in ("two", "three"):
+        enabled.edit(f"{session}.txt", "x", session_id=session)
+    enabled.configure(**gate.settings)
+    assert "F821" in enabled.edit("shop/cart.py", GOOD + "gone\n").told
+
+
+def test_stop_waits_only_so_long(enabled):
+    Gate(enabled, stop_wait_ms=100).hold()
+    enabled.edit("a.txt", "x")
+    stop = enabled.event("Stop")
+    assert (stop.decision, "NOT CHECKED: gate" in stop.notice) == ("", True)
+
+
+def test_what_a_subagent_leaves_passes_to_its_parent(enabled):
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR, agent_id="helper")
+    assert enabled.event("SubagentStop", agent_id="helper").decision == "block"
+    assert enabled.event("SubagentStop", agent_id="helper", stop_hook_active=True).decision == ""
+    assert "shop/cart.py:3" in enabled.event("Stop").told
+
+
+def test_a_linked_worktree_is_served_by_the_same_daemon(enabled):
+    other = enabled.home / "other"
+    enabled.git("worktree", "add", str(other))
+    call = {"cwd": str(other), "tool_name": "Write", "tool_input": {"file_path": "shop/cart.py", "content": TYPE_ERROR}}
+    assert enabled.send("PreToolUse", enabled.payload("PreToolUse", **call), cwd=other).stdout == ""
+    (other / "shop/cart.py").write_text(TYPE_ERROR)
+    assert "  shop/cart.py:1" in enabled.send("PostToolUse", enabled.payload("PostToolUse", **call), cwd=other).told
+
+
+def test_without_enable_a_project_gets_the_guard_and_none_of_its_tools_run(box):
+    box.configure(quality_checks={"own": {"command": f"touch {box.home}/ran; true"}})
+    box.run("harness", "start")
+    box.write({"a.py": "x"})
+
+    def hook(event, **call):
+        command = [box.bin / "interlinked-hook", "--runner", "claude-code", "--event", event]
+        run = subprocess.run(
+            command, cwd=box.project, env=box.env, input=box.payload(event, **call), capture_output=True, check=True
+        )
+        return json.loads(run.stdout)["hookSpecificOutput"]
+
+    assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "git clean -f"})["permissionDecision"] == "deny"
+    after = hook("PostToolUse", tool_name="Write", tool_input={"file_path": "a.py", "content": "x"})
+    assert "NOT CHECKED" in after["additionalContext"]
+    assert not (box.home / "ran").exists()
