@@ -4,7 +4,9 @@ python=@PYTHON@
 relay=@RELAY@
 export INTERLINKED_STATE_DIR=@STATE@ INTERLINKED_LAUNCHER="$0"
 if [ -x "$python" ] && [ -s "$relay" ] && [ -z "${INTERLINKED_BROKEN-}" ]; then
-    exec "$python" -IS "$relay" "$@"
+    # Imported, not run as a script, so that Python uses its cached bytecode.
+    exec "$python" -IS -c 'import sys; sys.path.append(sys.argv.pop(1)); import relay; sys.path.pop(); relay.main()' \
+        "${relay%/*}" "$@"
 fi
 
 # The install is broken, and Python may be gone. Reading and repairing pass; every other call is refused.

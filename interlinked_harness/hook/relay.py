@@ -105,7 +105,3 @@ def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple
             return run.returncode, run.stdout, run.stderr
         message = f"interlinked-hook is broken ({error!r}). Reinstall it.\n"
         return 2 if event in ("", "PreToolUse", "PermissionRequest") else 1, b"", message.encode()
-
-
-if __name__ == "__main__":
-    main()

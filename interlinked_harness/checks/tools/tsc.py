@@ -18,6 +18,8 @@ _HALTING = re.compile(
     r"TS(100[2-5]|1010|1068|1109|1110|112[6-9]|113[0-8]|114[0-6]|116[01]|118[015]|138[12]|143[4-9]|144[0-3]"
     r"|1700[28]|5(?!076|097)\d{3}|6046)"
 )
+# Checking the compiler's own libraries would be most of the time on a small project.
+_OPTIONS = ("--noEmit", "--pretty", "false", "--listFiles", "--incremental", "--skipDefaultLibCheck")
 _OWNERS = "owning configs"
 
 
@@ -61,8 +63,7 @@ def _compile(inspection: Inspection, config: str) -> tuple[list[Finding], set[st
     folder = inspection.scratch if inspection.view else inspection.cache
     build_info = folder / f"{hashlib.sha256(config.encode()).hexdigest()[:16]}.tsbuildinfo"
     tsc = inspection.program("tsc", "npm install --save-dev typescript")
-    options = ["--noEmit", "--pretty", "false", "--listFiles", "--incremental", "--tsBuildInfoFile", str(build_info)]
-    run = inspection.run([tsc, "--project", config, *options])
+    run = inspection.run([tsc, "--project", config, *_OPTIONS, "--tsBuildInfoFile", build_info])
     findings = [
         Finding(
             inspection.path_of(file or config),
