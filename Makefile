@@ -12,7 +12,8 @@ ifdef PROJECT
 run: $(INSTALLED)
 	@interlinked="$$PWD/$(BIN)/interlinked"; \
 	case "$$TARGET" in "~/"*) TARGET="$$HOME/$${TARGET#"~/"}" ;; esac; \
-	cd -- "$$TARGET" && "$$interlinked" enable && echo && "$$interlinked" harness status
+	cd -- "$$TARGET" && "$$interlinked" harness stop >/dev/null && "$$interlinked" enable && echo && \
+	"$$interlinked" harness status && printf '\nThe command is %s\n' "$$interlinked"
 else
 run: $(DEVELOPING)
 	@$(BIN)/python -m scripts.demo

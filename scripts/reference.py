@@ -27,7 +27,9 @@ def _lines() -> Iterator[str]:
     yield from ("## Rules", "", "An id after the first is an alias: it names the same rule in any config key.", "")
     for category, rules in CATEGORIES.items():
         yield from (f"### {category}", "")
-        rows = ((_code(rule.ids, "<br>"), rule.action.value, rule.severity, rule.reason, rule.instead) for rule in rules)
+        rows = (
+            (_code(rule.ids, "<br>"), rule.action.value, rule.severity, rule.reason, rule.instead) for rule in rules
+        )
         yield from _table("Id | Action | Severity | Why | Instead", rows)
     yield from ("## Checks", "")
     yield from _table(
@@ -43,7 +45,10 @@ def _lines() -> Iterator[str]:
     events = dict.fromkeys(event for provider in PROVIDERS.values() for event in provider.hooks)
     yield from _table(
         " | ".join(("Event", *(provider.title for provider in PROVIDERS.values()))),
-        ((event, *(p.hooks[event].timeout_s if event in p.hooks else "" for p in PROVIDERS.values())) for event in events),
+        (
+            (event, *(p.hooks[event].timeout_s if event in p.hooks else "" for p in PROVIDERS.values()))
+            for event in events
+        ),
     )
 
 

@@ -37,7 +37,7 @@ def check_for(request: CheckRequest) -> Check:
 
 def _tuned(check: Check, chosen: CheckSettings) -> Check:
     if chosen.command:
-        check = replace(check, command=chosen.command, locate=command.CHECK.locate, whole_folder=False)
+        check = replace(check, command=chosen.command, locate=command.CHECK.locate, quick=False, whole_folder=False)
     return replace(
         check,
         file_types=check.file_types if chosen.file_types is None else chosen.file_types,

@@ -18,6 +18,7 @@ class Check:
     timeout_ms: float
     severity: Severity = "error"
     pool: str = "quality"
+    quick: bool = False  # takes well under a second on any project
     whole_folder: bool = False  # its findings depend on other files, so one run covers all the edits in a folder
     command: str | None = None
 

@@ -60,6 +60,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         tree=tree,
         folder=folder,
         files=tuple(Path(path) for path in request.files if os.path.isfile(path)),
+        has_deletions=not all(map(os.path.isfile, request.files)),
         program_folders=tuple(program_folders(folder, tree, project.root)),
         cache=tool_cache,
         scratch=scratch,
@@ -78,6 +79,9 @@ def _compare(check: Check, request: CheckRequest, inspection: Inspection) -> Out
     baselines = {path: _usable(baseline, path, request.tree) for path, baseline in request.files.items() if baseline}
     if not now or not baselines:
         return Checked(older=tuple(now))
+    if any(each.halts for each in now):
+        # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
+        baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
     earlier = _findings_before(check, inspection, baselines)
     older = pair(earlier, now)
     return Checked(
@@ -89,9 +93,10 @@ def _compare(check: Check, request: CheckRequest, inspection: Inspection) -> Out
 
 def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
     """Git's index stands in for a baseline that was never taken, or that a checkout has outdated."""
-    if baseline.known and not git.head_moved_since(tree, baseline.reflog_size):
+    if baseline.known and not git.checked_out_since(tree, path, baseline.reflog_size):
         return baseline
-    return Baseline(git.ask(tree, "cat-file", "blob", f":./{os.path.relpath(path, tree)}"), known=False)
+    in_index = git.ask(tree, "cat-file", "blob", f":./{os.path.relpath(baseline.origin or path, tree)}")
+    return Baseline(in_index, known=False, origin=baseline.origin)
 
 
 def _findings_before(check: Check, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:

@@ -6,7 +6,7 @@ path is a symlink to the real thing, so its cost does not grow with the project.
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 
@@ -19,13 +19,24 @@ def build_view(top: Path, folder: Path, contents: Mapping[str, bytes | None]) ->
         *(parent for path in files if files[path] is not None for parent in path.parents),
     }
     copied = wanted | {parent for path in files for parent in path.parents if parent.is_dir()}
+    links = dict(_workspace_links(folder, copied))
+    copied |= {parent for link in links for parent in link.parents}
     for real in sorted(copied):
         copy = Path(f"{top}{real}")
         copy.mkdir(exist_ok=True)
         with contextlib.suppress(FileNotFoundError, PermissionError):
             for name in os.listdir(real):
                 if real / name not in copied and real / name not in files:
-                    (copy / name).symlink_to(real / name)
+                    (copy / name).symlink_to(f"{top}{links[real / name]}" if real / name in links else real / name)
     for path, content in files.items():
         if content is not None:
             Path(f"{top}{path}").write_bytes(content)
+
+
+def _workspace_links(folder: Path, copied: set[Path]) -> Iterator[tuple[Path, Path]]:
+    """A workspace's packages import each other through node_modules, which would lead out of the view."""
+    nested = (*folder.glob("*/node_modules"), *folder.glob("*/*/node_modules"))
+    for modules in (*(each / "node_modules" for each in copied), *nested):
+        if not modules.is_symlink() and "node_modules" not in modules.parent.parts:
+            links = (link for link in (*modules.glob("*"), *modules.glob("@*/*")) if link.is_symlink())
+            yield from ((link, target) for link in links if (target := Path(os.path.realpath(link))) in copied)

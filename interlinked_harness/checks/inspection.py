@@ -44,6 +44,7 @@ class Inspection:
     tree: Path
     folder: Path
     files: tuple[Path, ...]  # the edited files that exist in this view
+    has_deletions: bool
     program_folders: tuple[Path, ...]
     cache: Path
     scratch: Path

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 
 from interlinked_harness.model.findings import Finding
 
-_LINE_REFERENCE = re.compile(r"\b(line|row) \d+|:\d+(:\d+)?\b")
+# Positions, measurements such as "(122 > 88)" and durations differ between runs for one and the same finding.
+_VARYING = re.compile(r"\b(line|row) \d+|:\d+(:\d+)?\b|\(\d+ ?[>/] ?\d+\)|\b\d+(\.\d+)? ?(m?s|sec|seconds)\b")
 _NOT_A_WORD = re.compile(r"\W+")
 
 # Tried in turn, so that the surest pairs are made first.
@@ -35,7 +36,7 @@ def anchors_by_line(text: str) -> dict[int, tuple[int, int, int]]:
 
 
 def kind_of(finding: Finding) -> tuple[str, str, str]:
-    return finding.path, finding.code, _LINE_REFERENCE.sub("", finding.message)
+    return finding.path, finding.code, _VARYING.sub("", finding.message)
 
 
 def pair(earlier: Sequence[Finding], now: Sequence[Finding], *, by_kind_alone: bool = False) -> dict[int, int]:

@@ -45,7 +45,10 @@ def _report(project: Project) -> dict[str, Any]:
     if hooked and installed_python_and_relay() is None:
         problems.append("The hook launcher is missing, or runs an install that is gone. Run: interlinked enable")
     if answer and answer["store_problem"]:
-        problems.append(f"{project.store_file} cannot be written, so edits are not checked: {answer['store_problem']}")
+        problems.append(
+            f"{project.store_file} cannot be written, so edits are not checked: {answer['store_problem']}. "
+            "If it is damaged, stop the daemon and move the file away."
+        )
     at_rest: dict[str, object] = {"queued": 0, "restarts": 0, "not_checked": 0, "last_failure": None, "workers": []}
     return {
         "running": answer is not None,

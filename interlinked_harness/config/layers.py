@@ -35,6 +35,7 @@ def read_layer(path: Path, *, committed: bool) -> Layer:
     if committed:
         layer.ignored = list(_drop_what_loosens(document))
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
+    _lower_choices(document)
     _validate(document)
     for prefix, section, schema in _sections(document):
         layer.unknown += _drop_unknown(section, schema.__struct_fields__, prefix)
@@ -60,6 +61,7 @@ def _read_document(path: Path) -> Document:
         if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             raise BadConfig(f"it must be an ordinary file of at most {MAX_FILE_BYTES >> 20} MB")
         document = json.loads(path.read_bytes())
+        json.dumps(document, ensure_ascii=False).encode()  # half a surrogate pair would fail every later use
     except json.JSONDecodeError as error:
         raise BadConfig(f"line {error.lineno}, column {error.colno}: {error.msg}") from error
     except (OSError, ValueError, RecursionError) as error:
@@ -77,9 +79,17 @@ def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.
             yield from ((f"{key}.{name}.", section, schema) for name, section in document[key].items())
 
 
+def _lower_choices(document: Document) -> None:
+    actions = document.get("rule_actions")
+    places = [(document, "ask_mode"), *((section, "severity") for _, section, _ in _sections(document))]
+    for section, key in (*places, *((actions, rule) for rule in (actions if isinstance(actions, dict) else ()))):
+        if isinstance(section, dict) and isinstance(section.get(key), str):
+            section[key] = section[key].strip().lower()
+
+
 def _validate(document: Document) -> None:
     try:
-        msgspec.convert(document, Settings)
+        msgspec.convert(document, Settings, strict=False)
     except msgspec.ValidationError as error:
         message = str(error)
         raise BadConfig(message.replace("[...]", f".{_culprit(document)}").replace("`$.", "`")) from error
@@ -90,7 +100,7 @@ def _culprit(document: Document) -> str:
     for key, section in document.items():
         for name, value in section.items() if isinstance(section, dict) else ():
             try:
-                msgspec.convert({key: {name: value}}, Settings)
+                msgspec.convert({key: {name: value}}, Settings, strict=False)
             except msgspec.ValidationError:
                 return str(name)
     return ""
@@ -106,7 +116,7 @@ def _drop_what_loosens(document: Document) -> Iterator[str]:
     yield from (key for key in _PERSONAL_ONLY if document.pop(key, None))
     if document.pop("enabled", True) is False:
         yield "enabled"
-    if document.get("ask_mode") == "ask":
+    if str(document.get("ask_mode")).strip().lower() == "ask":
         del document["ask_mode"]
     for prefix, section, _ in _sections(document):
         if isinstance(section, dict) and section.pop("command", None) is not None:

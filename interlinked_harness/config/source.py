@@ -44,7 +44,7 @@ class ConfigSource:
             merged = merge(merged, values)
         install = manifest.load(self._project)
         self.current = Config(
-            settings=msgspec.convert(merged, Settings),
+            settings=msgspec.convert(merged, Settings, strict=False),
             least_actions=least_actions,
             enabled=install is not None,
             allow_worktrees=install is not None and install.allow_worktrees,

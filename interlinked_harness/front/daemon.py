@@ -53,7 +53,6 @@ class Daemon:
             asyncio.get_running_loop().add_signal_handler(signal_number, self._stop)
         try:
             await self._events.config()
-            await self._events.runs.start_all_due()
             await self._server.listen()
             self._project.start_attempts_file.write_bytes(b"")
             broken_install_pause_file().unlink(missing_ok=True)
@@ -82,6 +81,7 @@ class Daemon:
         while not self._ending.is_set() and self._project.root.is_dir() and self._project.lock_file.exists():
             if not self._server.is_reachable():  # `git clean` takes the socket with it
                 await self._server.listen()
+            await self._events.runs.start_all_due()
             if time.monotonic() >= next_prune:
                 next_prune = time.monotonic() + _PRUNE_S
                 self._storage.write(database.prune, time.time())

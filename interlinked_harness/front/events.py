@@ -29,6 +29,7 @@ from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _STOP_POLL_S = 0.05
+_STORE_PATIENCE_S = 1.0
 
 log = structlog.get_logger()
 
@@ -92,11 +93,14 @@ class Events:
 
     async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
         ruling = await self._rule_on(event, payload, config)
-        news = Feedback(Answer())
-        with contextlib.suppress(*StoreError):  # the verdict stands; the edit will be reported as NOT CHECKED
-            if ruling.facts or ruling.targets:
-                await self._storage.write(ledger.before_call, event, ruling, self._project)
-            news = await self._late_news(event, config)
+        try:
+            async with asyncio.timeout(_STORE_PATIENCE_S):  # the verdict never waits in line behind other writes
+                if ruling.facts or ruling.targets:
+                    not_after = time.time() + _STORE_PATIENCE_S * 0.9
+                    await self._storage.write(ledger.before_call, event, ruling, self._project, not_after)
+                news = await self._late_news(event, config)
+        except StoreError:
+            return Feedback(feedback.without_baselines(event, ruling))
         return Feedback(ruling.answer.adding(context=news.answer.context), news.about)
 
     async def _rule_on(self, event: Event, payload: bytes, config: Config) -> Ruling:

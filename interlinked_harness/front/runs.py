@@ -54,9 +54,10 @@ class Runs:
                 task.add_done_callback(self._tasks.discard)
 
     async def start_all_due(self) -> None:
-        """Includes what an earlier daemon, or a hook without one, left owing."""
-        with contextlib.suppress(*StoreError):
-            self.start(await self._storage.write(debts.all_due))
+        """Includes what an earlier daemon, or a hook that got no answer, left owing."""
+        if not self._overflowed and self._storage.store.holds(debts.more_due_than, len(self._under_way)):
+            with contextlib.suppress(*StoreError):
+                self.start(await self._storage.write(debts.all_due))
 
     async def wait_for(self, keys: Collection[str], timeout_s: float) -> None:
         """Giving up the wait cancels nothing."""
@@ -74,7 +75,8 @@ class Runs:
             for key, run in self._under_way.items()
             if run.pool
         }
-        return lambda debt: known.get(debt.key, QUEUE_FULL.cause)
+        otherwise = QUEUE_FULL.cause if self._overflowed else "it has not started yet"
+        return lambda debt: known.get(debt.key, otherwise)
 
     def close(self) -> None:
         for task in self._tasks:
@@ -101,6 +103,7 @@ class Runs:
         job = Job(
             pool=check.pool,
             kind=check.id,
+            quick=check.quick,
             owner=debt.agent.key,
             payload=msgspec.msgpack.encode(request),
             deadline_s=_RUNS_PER_JOB * timeout_s + _DEADLINE_SLACK_S,

@@ -17,6 +17,7 @@ _SPECIFIERS = """
 (call_expression function: (identifier) @_name arguments: (arguments . (string) @specifier) (#eq? @_name "require"))
 """
 _EXTENSIONS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".json", ".node", ".vue")
+_PLATFORMS = ("ios", "android", "native", "web")
 _COMPILED_FROM = {
     ".js": (".ts", ".tsx", ".d.ts"),
     ".jsx": (".tsx",),
@@ -58,6 +59,13 @@ def _exists(place: str) -> bool:
     stem, extension = os.path.splitext(place)
     files = [place, f"{place}/package.json", *(stem + source for source in _COMPILED_FROM.get(extension, ()))]
     files += (f"{place}{index}{each}" for index in ("", "/index") for each in _EXTENSIONS)
+    # A bundler may pick by platform: `./Button` for Button.ios.js and Button.android.js.
+    files += (
+        f"{place}{index}.{each}{ending}"
+        for index in ("", "/index")
+        for each in _PLATFORMS
+        for ending in _EXTENSIONS[:5]
+    )
     return any(map(os.path.isfile, files))
 
 

@@ -69,8 +69,10 @@ def _is_worth_waiting(event: Event, project: Project, store: Store) -> bool:
 def _answer(event: Event, project: Project, config: Config, store: Store) -> Answer:
     if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
         ruling = rule_in_time(event, project, config)
-        with contextlib.suppress(*StoreError):
+        try:
             store.write(ledger.before_call, event, ruling, project)
+        except StoreError:
+            return feedback.without_baselines(event, ruling)
         return ruling.answer
     if (unchecked := feedback.without_checks(event, config)) is not None:
         return unchecked

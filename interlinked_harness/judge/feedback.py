@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.config.schema import Config
 from interlinked_harness.judge import ledger
-from interlinked_harness.model.decisions import Answer, Verdict
+from interlinked_harness.model.decisions import Answer, Ruling, Verdict
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.model.text import count, one_line
 from interlinked_harness.secrets.redact import excerpt
@@ -39,6 +39,13 @@ def nothing_checked(event: Event, cause: str) -> Answer:
     if event.phase.is_stop:
         return Answer(notices=(not_checked("this turn's edits", cause),))
     return Answer(context=(not_checked("this call's edits", cause),)) if event.phase is Phase.AFTER_TOOL else Answer()
+
+
+def without_baselines(event: Event, ruling: Ruling) -> Answer:
+    """A file tool's after-event names its files again, but a shell command's writes would be forgotten."""
+    if not ruling.targets or ledger.is_file_edit(event):
+        return ruling.answer
+    return ruling.answer.adding(context=(not_checked("this call's edits", "the harness's store is busy or damaged"),))
 
 
 def broken(event: Event, error: Exception) -> Answer:

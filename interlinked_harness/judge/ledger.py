@@ -4,10 +4,13 @@ The store is the only copy. The daemon and a hook without a daemon call these sa
 inside one transaction, so no crash or restart can lose a baseline and let an error pass for an old one.
 """
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterable
 from pathlib import Path
+
+from msgspec import structs
 
 from interlinked_harness.checks.catalog import checks_covering
 from interlinked_harness.checks.matching import kind_of, pair
@@ -38,9 +41,14 @@ def edited_files(event: Event, project: Project, config: Config) -> list[Target]
     return list(targets_of(effects_of(event.call.intent, event.cwd, Pace(Place.KILLABLE)), project, config))
 
 
-def before_call(db: sqlite3.Connection, event: Event, ruling: Ruling, project: Project) -> None:
+def before_call(
+    db: sqlite3.Connection, event: Event, ruling: Ruling, project: Project, not_after: float = math.inf
+) -> None:
+    """After `not_after` the call may have run, and a baseline taken then would hold its errors."""
     now = time.time()
     facts.remember(db, event.agent, ruling.facts, now)
+    if now > not_after:
+        raise TimeoutError
     for target in ruling.targets:
         baseline = _read_baseline(target, git.tree_of(target.path, str(project.root)) or str(project.root), now)
         snapshots.keep(db, event.agent, event.call.id if event.call else "", target.path, baseline)
@@ -50,7 +58,9 @@ def after_call(db: sqlite3.Connection, event: Event, project: Project, config: C
     """Makes a run due for each check of each file that the call changed, and returns those debts."""
     baselines = snapshots.of_call(db, event.agent, event.call.id if event.call else "")
     if not baselines:
-        baselines = {target.path: Baseline(known=False) for target in edited_files(event, project, config)}
+        baselines = {
+            target.path: Baseline(known=False, taken_at=time.time()) for target in edited_files(event, project, config)
+        }
     touched: dict[str, Debt] = {}
     for path, baseline in baselines.items():
         tree = git.tree_of(path, str(project.root))
@@ -61,6 +71,9 @@ def after_call(db: sqlite3.Connection, event: Event, project: Project, config: C
                 fresh = Debt(event.agent, check.id, str(folder) if check.whole_folder else path, tree, str(folder))
                 debt = touched[fresh.key] = touched.get(fresh.key) or debts.get(db, fresh.key) or fresh
                 _add_file(debt, path, baseline)
+                if baseline.origin:
+                    origin = structs.replace(fresh, scope=baseline.origin)
+                    _follow_move(debt if check.whole_folder else debts.get(db, origin.key), debt, baseline.origin, path)
     for debt in touched.values():
         debt.reviewed = False
         debt.make_due()
@@ -126,7 +139,17 @@ def _is_unchanged(path: str, baseline: Baseline) -> bool:
 def _add_file(debt: Debt, path: str, baseline: Baseline | None) -> None:
     """The oldest unchecked baseline wins, so that a second edit cannot absorb the first one's error."""
     candidates = [each for each in (debt.files.get(path), baseline) if each is not None]
-    debt.files[path] = min(candidates, key=lambda each: each.taken_at or float("inf"), default=None)
+    debt.files[path] = min(candidates, key=lambda each: each.taken_at, default=None)
+
+
+def _follow_move(source: Debt | None, debt: Debt, origin: str, path: str) -> None:
+    """What was unchecked or open in a file is still so under its new name."""
+    if source is None:
+        return
+    if unchecked := source.files.get(origin):
+        _add_file(debt, path, structs.replace(unchecked, origin=unchecked.origin or origin))
+    moved = [each for each in source.findings if each.finding.path == origin]
+    debt.findings += (structs.replace(each, finding=structs.replace(each.finding, path=path)) for each in moved)
 
 
 def _take_in(debt: Debt, run: Checked) -> None:

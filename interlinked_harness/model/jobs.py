@@ -23,6 +23,7 @@ class Job:
     owner: str  # owners take turns
     payload: bytes
     deadline_s: float  # counted from when a worker takes it
+    quick: bool = False  # what to expect of its kind before one has run
     replace_key: str | None = None  # a newer job with this key takes this one's place in the queue
     affinity_key: str | None = None  # jobs with this key go to the worker that holds its warm state
 

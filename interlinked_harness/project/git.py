@@ -65,10 +65,14 @@ def reflog_size(tree: str) -> int:
     return regular_size(f"{git_dir(tree)}/logs/HEAD") or 0
 
 
-def head_moved_since(tree: str, earlier_reflog_size: int) -> bool:
-    """Whether a checkout, merge or rebase has brought in other content. A commit brings none."""
+def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
+    """Whether a checkout, merge or rebase has brought in other content for `path`. A commit brings none."""
     if reflog_size(tree) <= earlier_reflog_size:
         return False
     with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
         reflog.seek(earlier_reflog_size)
-        return any(old != new for old, new in _HEAD_MOVE.findall(reflog.read()))
+        moves = _HEAD_MOVE.findall(reflog.read())
+    if not moves:
+        return False
+    before, after = moves[0][0].decode(), moves[-1][1].decode()
+    return ask(tree, "diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}") != b""

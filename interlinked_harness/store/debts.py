@@ -98,6 +98,10 @@ def has_news(db: sqlite3.Connection, agent: Agent) -> bool:
     return db.execute("SELECT 1 FROM debts WHERE agent = ? AND has_news", (agent.key,)).fetchone() is not None
 
 
+def more_due_than(db: sqlite3.Connection, number: int) -> bool:
+    return bool(db.execute("SELECT count(*) > ? FROM debts WHERE due", (number,)).fetchone()[0])
+
+
 def all_due(db: sqlite3.Connection) -> list[Debt]:
     return _select(db, "due")
 

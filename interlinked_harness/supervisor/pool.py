@@ -115,7 +115,7 @@ class Pool:
         return worker.ticket is not None and now - worker.since > worker.ticket.job.deadline_s
 
     def _reason_to_retire(self, worker: Worker, now: float) -> str | None:
-        if len(self.workers) > self.spec.size:
+        if len(self.workers) > self._most_workers():
             return "pool shrank"
         if now - worker.since > self.spec.idle_timeout_ms / 1000:
             return "idle"
@@ -165,16 +165,24 @@ class Pool:
     def _lane(self, job: Job) -> str | None:
         """Slow jobs share a lane, an untried kind has its own, and quick ones need none."""
         if job.kind not in self._is_slow:
-            return job.kind
+            return None if job.quick else job.kind
         return _SLOW_LANE if self._is_slow[job.kind] else None
+
+    def _busy_lanes(self) -> list[str]:
+        return [lane for worker in self.workers if worker.ticket and (lane := self._lane(worker.ticket.job))]
+
+    def _most_workers(self) -> int:
+        """Untried kinds can all prove slow and fill the pool. Quick jobs then get one worker more."""
+        return self.spec.size + (1 < self.spec.size <= len(self._busy_lanes()))
 
     def _may_run(self) -> Callable[[Ticket], bool]:
         running = [(worker, worker.ticket.job) for worker in self.workers if worker.ticket]
+        lanes = self._busy_lanes()
 
         def may_run(ticket: Ticket) -> bool:
             # No lane may take the last worker, so a slow check never holds up a quick one.
             lane, key = self._lane(ticket.job), ticket.job.affinity_key
-            if lane is not None and sum(self._lane(job) == lane for _, job in running) >= max(1, self.spec.size - 1):
+            if lane and (lanes.count(lane) >= max(1, self.spec.size - 1) or len(lanes) >= self.spec.size):
                 return False
             # Warm state is worth waiting for, unless its worker is tied up with other, slow work.
             holders = (job for worker, job in running if key in worker.affinities)
@@ -193,7 +201,7 @@ class Pool:
                 self._give_up(ticket, cause)
         starting = sum(worker.state is State.STARTING for worker in self.workers)
         wanted = sum(map(self._may_run(), self.queue)) - starting
-        for _ in range(0 if delay else min(wanted, self.spec.size - len(self.workers))):
+        for _ in range(0 if delay else min(wanted, self._most_workers() - len(self.workers))):
             try:
                 self.workers.append(self._host.start(self, now))
             except OSError as error:

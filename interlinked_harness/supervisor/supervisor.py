@@ -1,6 +1,7 @@
 """All the pools, and the one ROUTER socket through which their workers are reached."""
 
 import asyncio
+import multiprocessing
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -82,6 +83,7 @@ class Supervisor:
         del self._by_identity[worker.identity]
         self._loop.remove_reader(worker.sentinel)
         worker.kill()
+        self._loop.call_later(_IDLE_TICK_S, multiprocessing.active_children)  # reaps it, without waiting for it
 
     async def _listen(self) -> None:
         while True:

@@ -110,6 +110,7 @@ def test_an_edit_made_while_the_front_is_frozen(enabled):
     os.kill(pid, signal.SIGSTOP)
     assert "NOT CHECKED: gate: the daemon is not answering" in enabled.edit("a.txt", AFTER).told
     os.kill(pid, signal.SIGCONT)
+    gate.running()  # with no further event
     assert_only_the_introduced_error_by_stop(gate)
 
 

@@ -1,7 +1,12 @@
 """What an agent hears after its edits, through the real hook, daemon, workers and tools."""
 
+import contextlib
 import json
+import sqlite3
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually
 
@@ -94,6 +99,56 @@ def test_a_patch_is_checked_in_every_file_and_a_move_keeps_its_past(enabled):
         "shop/basket.py:3",
     }
     assert "[interlinked:import_resolution]" in told
+
+
+def shell_call(box, command, happen):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "shell"}
+    before = box.event("PreToolUse", **call)
+    happen()
+    return before.told + box.event("PostToolUse", **call).told
+
+
+@pytest.mark.parametrize("first_check", ["done", "under way"])
+def test_moving_a_file_does_not_launder_its_errors(first_check, enabled):
+    enabled.write({"a.txt": "BAD older\n"})
+    gate = Gate(enabled)
+    if first_check == "under way":
+        gate.hold()
+    enabled.edit("a.txt", "BAD older\nBAD introduced\n")
+    shell_call(enabled, "mv a.txt b.txt", lambda: (enabled.project / "a.txt").rename(enabled.project / "b.txt"))
+    if first_check == "under way":
+        gate.release()
+    assert enabled.event("Stop").told.splitlines()[2:] == ["  b.txt:2: BAD introduced"]
+
+
+def test_a_rebase_that_leaves_the_file_alone_keeps_its_baseline(enabled):
+    enabled.git("checkout", "-b", "upstream")
+    enabled.commit({"README.md": "news\n"})
+    enabled.git("checkout", "main")
+
+    def commit_and_rebase():
+        enabled.commit({"shop/new.py": TYPE_ERROR})
+        enabled.git("rebase", "upstream")
+
+    assert "shop/new.py:1" in shell_call(enabled, "echo x > shop/new.py; git rebase upstream", commit_and_rebase)
+
+
+def test_a_busy_store_holds_up_no_verdict_and_is_not_silent(enabled):
+    enabled.edit("shop/cart.py", GOOD + "\n")
+    with contextlib.closing(sqlite3.connect(Path(enabled.status()["state_dir"], "store.sqlite"))) as db:
+        db.execute("BEGIN IMMEDIATE")
+        assert "NOT CHECKED" in enabled.propose("echo x > shop/new.py").told
+        assert enabled.propose("git reset --hard").decision == "deny"
+
+
+def test_a_second_edit_does_not_absorb_one_that_had_no_baseline(enabled):
+    gate = Gate(enabled)
+    gate.hold()
+    enabled.write({"a.txt": "BAD\n"})
+    enabled.event("PostToolUse", tool_name="Write", tool_input={"file_path": "a.txt", "content": "BAD\n"})
+    enabled.edit("a.txt", "BAD\nfine\n")
+    gate.release()
+    assert "a.txt:1: BAD" in enabled.event("Stop").told
 
 
 def test_a_write_that_a_shell_command_shows_is_checked_even_if_the_command_fails(enabled):

@@ -159,6 +159,7 @@ def test_processes_have_titles_and_idle_workers_stop(enabled):
     titles = [" ".join(psutil.Process(pid).cmdline()).strip() for pid in pids]
     assert titles == ["interlinked: front (project)", "interlinked: quality worker (project)"]
     assert status["pools"]["structural"]["restarts"] == 0
+    eventually(lambda: all(is_alive(child.pid) for child in psutil.Process(status["pid"]).children()))
 
 
 def test_a_project_cannot_get_its_modules_imported(box):

@@ -40,7 +40,8 @@ def edit(box, check, changes, *, command=None, timeout_s=120):
         str(path): Baseline(path.read_bytes() if path.exists() else None, reflog_size=git.reflog_size(tree))
         for path in paths
     }
-    box.write(changes)
+    for name, text in changes.items():
+        (box.project / name).unlink() if text is None else box.write({name: text})
     folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project)
     before = box.git("status", "--porcelain", "--ignored")
     outcome = run_check(
@@ -98,10 +99,28 @@ def test_importing_a_module_does_not_make_its_errors_new(project):
 
 
 def test_mypy_keeps_to_the_files_that_the_project_checks(project):
-    project.commit({"mypy.ini": "[mypy]\nfiles = shop\nexclude = legacy\n"})
-    assert edit(project, "python_typecheck", {"tests/a.py": TYPE_ERROR}) == NotApplicable()
+    project.commit({"mypy.ini": "[mypy]\nexclude = legacy\n", "main.py": "from shop.cart import total\ntotal([1])\n"})
     assert edit(project, "python_typecheck", {"shop/legacy.py": TYPE_ERROR}) == NotApplicable()
-    assert len(introduced(edit(project, "python_typecheck", {"shop/new.py": TYPE_ERROR}))) == 1
+    project.commit({"mypy.ini": "[mypy]\nfiles = main.py\n"})
+    assert introduced(edit(project, "python_typecheck", {"tests/a.py": TYPE_ERROR})) == []
+    outcome = edit(project, "python_typecheck", {"shop/cart.py": GOOD.replace("list[int]", "set[int]") + TYPE_ERROR})
+    assert sorted(introduced(outcome)) == [("cart.py", 3, "assignment"), ("main.py", 2, "arg-type")]
+
+
+def test_an_older_finding_whose_measurement_changes_is_not_new(project):
+    project.commit({"ruff.toml": 'lint.select = ["E501"]\n', "a.py": f"x = 1\ny = {'1 + ' * 40}1\n"})
+    assert introduced(edit(project, "ruff_lint", {"a.py": f"x = 1\ny = {'1 + ' * 30}1\n"})) == []
+
+
+def test_a_commands_lines_without_a_number_count_too(project):
+    project.write({"a.txt": "TODO\n"})
+    command = """f() { grep -Hn TODO "$1"; grep -q BAD "$1" && echo "$1: bad"; echo "took 0.$$s"; false; }; f"""
+    assert introduced(edit(project, "own", {"a.txt": "TODO\nBAD\n"}, command=command)) == [("a.txt", 0, "")]
+
+
+def test_a_broken_command_is_not_blamed_on_a_new_file(project):
+    outcome = edit(project, "own", {"a.txt": "x"}, command='echo "no such module, after 0.$$s"; false')
+    assert (introduced(outcome), outcome.older[0].halts) == ([], True)
 
 
 def test_two_modules_of_one_name(project):
@@ -167,11 +186,45 @@ def test_tsc_finds_the_config_that_owns_the_file(ts_project):
     assert edit(ts_project, "typescript", {"elsewhere.ts": "const a: number = '';\n"}) == NotApplicable()
 
 
-def test_tsc_says_when_a_syntax_error_hides_the_rest(ts_project):
-    ts_project.write({"src/broken.ts": "const = (;\n"})
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        {"src/b.ts": "const = (;\n"},
+        {"src/b.ts": "try { }\n"},
+        {"tsconfig.json": '{"references": [{"path": "./gone"}]}'},
+    ],
+)
+def test_tsc_says_when_an_older_error_hides_the_rest(obstacle, ts_project):
+    ts_project.write(obstacle)
     outcome = edit(ts_project, "typescript", {"src/a.ts": "export const a: number = '';\n"})
-    assert introduced(outcome) == []
-    assert any(each.halts for each in outcome.older)
+    assert bool(introduced(outcome)) != any(each.halts for each in outcome.older)
+
+
+def test_an_unusual_older_type_error_does_not_stop_tsc(ts_project):
+    ts_project.write({"src/b.ts": "export const b = 1;\nb = 2;\n"})
+    outcome = edit(ts_project, "typescript", {"src/a.ts": "export const a = 2;\n"})
+    assert [(each.code, each.halts) for each in outcome.older] == [("TS2588", False)]
+
+
+@pytest.mark.parametrize("modules", ["node_modules", "src/app/node_modules"])
+def test_tsc_across_the_packages_of_a_workspace(modules, ts_project):
+    config = TSCONFIG | {
+        "compilerOptions": TSCONFIG["compilerOptions"] | {"module": "esnext", "moduleResolution": "bundler"}
+    }
+    library = "export const f = (x: number) => x;\n"
+    ts_project.write({"tsconfig.json": json.dumps(config), "src/lib/index.ts": library})
+    ts_project.write({"src/app/m.ts": "import { f } from '@shop/lib';\nf(1);\n"})
+    (ts_project.project / modules / "@shop").mkdir(parents=True)
+    (ts_project.project / modules / "@shop/lib").symlink_to(ts_project.project / "src/lib")
+    outcome = edit(ts_project, "typescript", {"src/lib/index.ts": library.replace("number", "string")})
+    assert introduced(outcome) == [("m.ts", 2, "TS2345")]
+
+
+def test_tsc_after_a_delete_and_an_edit_that_no_config_includes(ts_project):
+    ts_project.write({"src/b.ts": "export { a } from './a';\n"})
+    assert introduced(edit(ts_project, "typescript", {"src/a.ts": None, "vite.config.ts": ""})) == [
+        ("b.ts", 1, "TS2307")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -198,11 +251,11 @@ def test_python_imports(source, missing, project):
         ("export * from '../gone'; const x = require('./gone'); import('./gone');", 3),
         ("import a from '@/gone';", 1),
         ("import './a'; import './a.js'; import type { B } from './lib'; import '@/a'; import './s.css?raw';", 0),
-        ("import React from 'react'; // import './gone'", 0),
+        ("import React from 'react'; import B from './B'; // import './gone'", 0),
     ],
 )
 def test_typescript_imports(source, missing, project):
-    project.write(dict.fromkeys(("src/a.ts", "src/lib/index.tsx", "src/s.css"), ""))
+    project.write(dict.fromkeys(("src/a.ts", "src/lib/index.tsx", "src/s.css", "src/B.ios.js"), ""))
     project.write(
         {"tsconfig.json": '{"extends": "./base"}', "base.json": '{"compilerOptions": {"paths": {"@/*": ["src/*"]}}}'}
     )

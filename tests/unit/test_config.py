@@ -74,10 +74,11 @@ def test_nor_does_a_symlinked_folder_hide_that(shop):
         ('{"quality_checks": {"ruff_lint": {}, "typescript": {"enabled": "no"}}}', "quality_checks.typescript.enabled"),
         ('{"disabled_rules": "all"}', "disabled_rules"),
         ("[]", "object"),
+        ('{"ask_mode": "\\ud83d"}', "surrogate"),
         ("[" * 100_000, "recursion"),
         (" " * 2_000_000, "1 MB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_named_and_its_last_good_version_kept(text, named, shop):
     shop.write({TEAM: "{}", PERSONAL: '{"stop_wait_ms": 5}'})
@@ -95,6 +96,15 @@ def test_a_file_as_windows_saves_it(encoding, shop):
     (shop.project / TEAM).write_bytes('{\r\n"stop_wait_ms": 5\r\n}\r\n'.encode(encoding))
     config = load(shop)
     assert (config.settings.stop_wait_ms, config.problems) == (5, ())
+
+
+def test_values_as_people_type_them(shop):
+    shop.write(
+        {PERSONAL: '{"ask_mode": "Deny", "rule_actions": {"a": "WARN"}, "stop_wait_ms": 5.0, "post_tool_wait_ms": "6"}'}
+    )
+    settings = load(shop).settings
+    assert (settings.ask_mode, settings.rule_actions) == ("deny", {"a": "warn"})
+    assert (settings.stop_wait_ms, settings.post_tool_wait_ms) == (5, 6)
 
 
 def test_unknown_keys_load_and_are_listed(shop):

@@ -109,6 +109,17 @@ def test_slow_jobs_leave_a_worker_for_quick_ones(bench):
     assert b.sent == ["slow 1", "quick"]
 
 
+def test_untried_kinds_that_fill_the_pool_do_not_hold_up_a_quick_job(bench):
+    b = bench(size=2)
+    for kind in ("mypy", "tsc", "other"):
+        b.submit(kind, kind)
+    b.submit("ruff", "ruff", quick=True)
+    b.finish("ruff")
+    assert b.sent == ["mypy", "tsc", "ruff"]
+    b.finish("mypy")
+    assert (b.sent[-1], len(b.pool.workers)) == ("other", 2)
+
+
 def test_a_job_waits_for_the_worker_with_its_warm_state(bench):
     b = bench(size=2)
     b.submit("x", "other")

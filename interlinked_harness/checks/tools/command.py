@@ -23,8 +23,13 @@ def _inspect_file(inspection: Inspection, file: Path) -> list[Finding]:
         return []
     lines = [line.strip() for line in _ESCAPES.sub("", f"{run.stdout}\n{run.stderr}").splitlines() if line.strip()]
     located = re.compile(rf"(?:.*?{re.escape(file.name)}[:(]|(?=\d+:))(\d{{1,9}})(?:[:,]\d+)?\)?:?\s*(.*)")
-    if matches := [match for line in lines if (match := located.match(line)) and match[2]]:
-        return [Finding(str(file), int(match[1]), "", match[2]) for match in matches]
+    findings = [
+        Finding(str(file), int(match[1]), "", match[2]) if match else Finding(str(file), 0, "", line)
+        for line in lines
+        if ((match := located.match(line)) and match[2]) or (not match and file.name in line)
+    ]
+    if any(finding.line for finding in findings):
+        return findings
     # Output that never names the file may be a crash. If it was the same before the edit, it proves nothing.
     halts = not any(file.name in line for line in lines)
     return [Finding(str(file), 0, "", line, halts) for line in lines or [f"the command exited {run.exit_code}"]]

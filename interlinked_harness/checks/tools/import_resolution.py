@@ -25,5 +25,6 @@ CHECK = Check(
     locate=lambda file, tree: tree,
     inspect=_inspect,
     timeout_ms=10_000,
+    quick=True,
     pool="structural",
 )

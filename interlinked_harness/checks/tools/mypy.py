@@ -1,4 +1,4 @@
-"""mypy, on the edited files."""
+"""mypy, on the targets that its config names, or else on the edited files."""
 
 import configparser
 import os
@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from wcmatch import glob
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
@@ -33,7 +32,9 @@ class _Diagnostic(msgspec.Struct):
 
 def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
     settings = _settings(inspection.folder)
-    files = [file for file in inspection.files if _is_selected(os.path.relpath(file, inspection.folder), settings)]
+    if any(settings.get(key) for key in ("files", "packages", "modules")):
+        return _run(inspection, ())  # the config names its targets, so this is the project's own run
+    files = [file for file in inspection.files if not _is_excluded(os.path.relpath(file, inspection.folder), settings)]
     if not files:
         return NotApplicable()
     findings = _run(inspection, files)
@@ -48,7 +49,7 @@ def _run(inspection: Inspection, files: Sequence[Path]) -> list[Finding]:
     python = inspection.local_program("python")
     if python and os.path.dirname(python) != os.path.dirname(argv[0]):
         argv.append(f"--python-executable={python}")
-    run = inspection.run([*argv, *_cache_breakers(inspection, files), *map(inspection.argument, files)])
+    run = inspection.run([*argv, *_cache_breakers(inspection), *map(inspection.argument, files)])
     try:
         lines = (line for line in run.stdout.splitlines() if line.startswith("{"))
         errors = [each for line in lines if (each := msgspec.json.decode(line, type=_Diagnostic)).severity == "error"]
@@ -59,13 +60,13 @@ def _run(inspection: Inspection, files: Sequence[Path]) -> list[Finding]:
     halts = run.exit_code == _HALTED
     findings = (Finding(inspection.path_of(e.file), max(e.line, 0), e.code or "", e.message, halts) for e in errors)
     # An edit that adds an import makes mypy look at a module whose own errors are not the edit's.
-    return [finding for finding in findings if halts or Path(finding.path) in files]
+    return [finding for finding in findings if halts or not files or Path(finding.path) in files]
 
 
-def _cache_breakers(inspection: Inspection, files: Sequence[Path]) -> Iterator[str]:
+def _cache_breakers(inspection: Inspection) -> Iterator[str]:
     """mypy trusts its cache if a file's size and whole-second mtime match, and agents edit faster than that.
     A stand-in with an odd mtime makes it compare the content."""
-    for number, file in enumerate(files):
+    for number, file in enumerate(inspection.files):
         stand_in = shutil.copyfile(file, inspection.scratch / f"{number}{file.suffix}")
         os.utime(stand_in, (0, random.randrange(1, 10**9)))
         yield from ("--shadow-file", inspection.argument(file), str(stand_in))
@@ -89,20 +90,10 @@ def _settings(folder: Path) -> Mapping[str, object]:
     return {}
 
 
-def _is_selected(path: str, settings: Mapping[str, object]) -> bool:
+def _is_excluded(path: str, settings: Mapping[str, object]) -> bool:
     """mypy checks any file that it is handed, even one that the project's own runs leave out."""
     excluded = settings.get("exclude") or []
-    if any(re.search(str(each).strip(), path) for each in (excluded if isinstance(excluded, list) else [excluded])):
-        return False
-    places = [os.path.normpath(each.removeprefix("$MYPY_CONFIG_FILE_DIR/")) for each in _listed(settings, "files")]
-    places += (f"**/{name.replace('.', '/')}" for name in _listed(settings, "packages"))
-    patterns = [form for place in places for form in (place, f"{place}/**")]
-    return not places or "." in places or glob.globmatch(path, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB)
-
-
-def _listed(settings: Mapping[str, object], key: str) -> list[str]:
-    value = settings.get(key) or []
-    return [item for each in (value if isinstance(value, list) else str(value).split(",")) if (item := each.strip())]
+    return any(re.search(str(each).strip(), path) for each in (excluded if isinstance(excluded, list) else [excluded]))
 
 
 CHECK = Check(

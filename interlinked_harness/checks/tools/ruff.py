@@ -54,4 +54,5 @@ CHECK = Check(
     locate=partial(folder_using, "ruff", ("ruff.toml", ".ruff.toml")),
     inspect=_inspect,
     timeout_ms=5_000,
+    quick=True,
 )

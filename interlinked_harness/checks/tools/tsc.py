@@ -13,11 +13,8 @@ from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*)\((\d+),\d+\): )?error (TS\d+): (.*(?:\n  .*)*)", re.M)
-# After a syntax error or a bad option, tsc reports no type errors at all.
-_HALTING = re.compile(
-    r"TS(100[2-5]|1010|1068|1109|1110|112[6-9]|113[0-8]|114[0-6]|116[01]|118[015]|138[12]|143[4-9]|144[0-3]"
-    r"|1700[28]|5(?!076|097)\d{3}|6046)"
-)
+# Everyday type errors. Any one of them proves that tsc got past the syntax and the options.
+_TYPE_ERRORS = frozenset(("TS2304", "TS2305", "TS2307", "TS2322", "TS2339", "TS2345", "TS2554", "TS6133", "TS7006"))
 # Checking the compiler's own libraries would be most of the time on a small project.
 _OPTIONS = ("--noEmit", "--pretty", "false", "--listFiles", "--incremental", "--skipDefaultLibCheck")
 _OWNERS = "owning configs"
@@ -36,7 +33,7 @@ def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
     unowned = {os.path.realpath(file) for file in inspection.files}
     for config in _candidates(inspection):
         found, compiled = _compile(inspection, config)
-        if not inspection.files or unowned & compiled or (found and not compiled):
+        if (inspection.has_deletions and not owners) or unowned & compiled or (found and not compiled):
             owners.append(config)
             findings += found
         unowned -= compiled
@@ -64,21 +61,20 @@ def _compile(inspection: Inspection, config: str) -> tuple[list[Finding], set[st
     build_info = folder / f"{hashlib.sha256(config.encode()).hexdigest()[:16]}.tsbuildinfo"
     tsc = inspection.program("tsc", "npm install --save-dev typescript")
     run = inspection.run([tsc, "--project", config, *_OPTIONS, "--tsBuildInfoFile", build_info])
-    findings = [
-        Finding(
-            inspection.path_of(file or config),
-            int(line or 0),
-            code,
-            message,
-            not file or bool(_HALTING.fullmatch(code)),
-        )
-        for file, line, code, message in _DIAGNOSTIC.findall(run.stdout)
-    ]
-    compiled = {os.path.realpath(line) for line in run.stdout.splitlines() if line.startswith("/")}
-    if not findings and (run.exit_code != 0 or not compiled):
-        raise run.unreadable()
     # A project that is still empty before its first file has not failed.
-    return [each for each in findings if not (inspection.view and each.code == "TS18003")], compiled
+    found = [each for each in _DIAGNOSTIC.findall(run.stdout) if not (inspection.view and each[2] == "TS18003")]
+    compiled = {os.path.realpath(line) for line in run.stdout.splitlines() if line.startswith("/")}
+    if not _DIAGNOSTIC.search(run.stdout) and (run.exit_code != 0 or not compiled):
+        raise run.unreadable()
+    # After a syntax error or a bad option tsc reports no type errors at all. Only listing files shows just those.
+    halted = False
+    if found and not _TYPE_ERRORS.intersection(code for _, _, code, _ in found):
+        listing = inspection.run([tsc, "--project", config, "--noEmit", "--pretty", "false", "--listFilesOnly"])
+        halted = listing.exit_code != 0
+    return [
+        Finding(inspection.path_of(file or config), int(line or 0), code, message, halts=halted or not file)
+        for file, line, code, message in found
+    ], compiled
 
 
 CHECK = Check(
