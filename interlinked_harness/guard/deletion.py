@@ -1,6 +1,5 @@
 """What a delete would cost, judged by its resolved target."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator
@@ -43,8 +42,8 @@ class Loss:
 
 
 def losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
-    situation.pace.spend(10)
     path = delete.path
+    situation.pace.spend(10 + len(path) // 4)
     if delete.remote:
         hazard = _on_another_machine(delete)
     elif UNKNOWN in path:
@@ -75,7 +74,9 @@ def _on_another_machine(delete: Delete) -> Hazard | None:
     path = os.path.normpath(delete.path)
     if _SYSTEM_PATH.match(path):
         return Hazard.VITAL
-    if path.startswith(("/tmp/", "/var/tmp/")) or _is_disposable(path.split("/")[2:]):
+    if path.startswith(("/tmp/", "/var/tmp/", "/var/lib/apt/lists", "/var/cache/")) or _is_disposable(
+        path.split("/")[2:]
+    ):
         return None
     is_state = kinds.STATE_FILES.match(os.path.basename(path))
     return Hazard.VITAL if delete.recursive or delete.pattern or is_state else None
@@ -95,7 +96,10 @@ def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
         return Hazard.NODE_MODULES
     if ".." not in names and (_is_disposable(names) or "node_modules" in names):
         return None
-    return Hazard.UNKNOWN_TARGET if delete.recursive or names[-1] == "*" else None
+    last = names[-1]
+    is_sweeping = last == "*" or ("*" in last and kinds.SOURCE_FILES.match(last))
+    is_precious = kinds.LOCK_FILES.match(last) or (kinds.STATE_FILES.match(last) and not kinds.THROWAWAY.match(last))
+    return Hazard.UNKNOWN_TARGET if delete.recursive or is_sweeping or is_precious else None
 
 
 def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Loss]:
@@ -104,7 +108,9 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
     folder = os.path.realpath(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/")
     inside = f"{folder.rstrip('/')}/{UNKNOWN}"
     in_project = situation.tree_of(inside) is not None
-    if kinds.CACHES.match(names[-1]) and (in_project or (is_within(folder, situation.home) and "**" in names)):
+    if (kinds.CACHES if in_project else kinds.LITTER).match(names[-1]) and (
+        in_project or is_within(folder, situation.home)
+    ):
         return
     if not in_project and (hazard := _outside(inside, situation)):
         yield Loss(hazard, delete.path, delete)
@@ -125,9 +131,9 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
 
 def _expand(folder: str, pattern: str, situation: Situation) -> Iterator[str]:
     if "**" not in pattern:
-        for match in glob.iglob(f"{glob.escape(folder)}/{pattern}"):
+        for match in wcglob.iglob(pattern, root_dir=folder):
             situation.pace.spend(10)
-            yield match
+            yield os.path.join(folder, match)
         return
     matcher = wcglob.compile(pattern, flags=wcglob.GLOBSTAR | wcglob.DOTGLOB)
     for parent, folders, files in os.walk(folder):
@@ -152,18 +158,29 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
         if name == "node_modules":
             return None if below or os.path.islink(path) else Hazard.NODE_MODULES
         if name == ".git":
-            return None if path.endswith(".lock") else Hazard.VITAL
+            return None if path.endswith((".lock", ".swp")) else Hazard.VITAL
         if name == ".wrangler":
             return Hazard.WRANGLER_STATE if below[:1] in ([], ["state"]) else None
         if name == ".interlinked":
             return Hazard.STATE_FILE
-        if kinds.CACHES.match(name) or (kinds.BUILD_OUTPUT.match(name) and not _is_tracked(path, situation)):
+        if kinds.CACHES.match(name) or (
+            kinds.BUILD_OUTPUT.match(name) and _is_built(path, tree, names[: at + 1], situation)
+        ):
             return None
     return _folder(path) if is_folder else _file(path, recursive, situation)
 
 
-def _is_tracked(path: str, situation: Situation) -> bool:
-    return os.path.lexists(path) and situation.tracks(path)
+def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
+    """`src/cache` and `tools/build` have the names of build output, and may well be source."""
+    if not os.path.lexists(path):
+        return True
+    relative = "/".join(folder)
+    tracked = situation.git(tree, "ls-files", "-z", "--", f":(literal){relative}") or b""
+    inside = os.fsencode(path[len(tree) + 1 :])
+    if any(b"\0" + inside + ending in b"\0" + tracked for ending in (b"\0", b"/")):
+        return False
+    may_be_source = "src" in folder or any(name and b"/.git" not in name for name in tracked.split(b"\0"))
+    return not may_be_source or situation.git(tree, "check-ignore", "--no-index", "--", relative) is not None
 
 
 def _outside(path: str, situation: Situation) -> Hazard | None:

@@ -2,7 +2,7 @@
 
 import os
 
-from interlinked_harness.model.effects import Effects, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Write
 from interlinked_harness.model.events import (
     ApplyPatch,
     CreateWorktree,
@@ -11,6 +11,7 @@ from interlinked_harness.model.events import (
     Intent,
     ReadFile,
     RunShell,
+    Unreadable,
     WriteFile,
 )
 from interlinked_harness.model.pace import Pace
@@ -24,8 +25,7 @@ def effects_of(intent: Intent | None, cwd: str, pace: Pace) -> Effects:
         case RunShell(text):
             effects = shell_effects(text, cwd, pace)
             for command in effects.commands:
-                if command.program in ("apply_patch", "applypatch") and not command.remote:
-                    add_patch_effects("".join(command.args or command.stdin), command.cwd, pace, effects)
+                _add_patches(command, pace, effects)
         case WriteFile(path, text) | InsertText(path, text):
             effects.writes.append(Write(os.path.join(cwd, path), text))
         case EditFile():
@@ -39,3 +39,16 @@ def effects_of(intent: Intent | None, cwd: str, pace: Pace) -> Effects:
         case None:
             pass
     return effects
+
+
+def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
+    if command.remote or "--help" in command.args:
+        return
+    if command.program in ("apply_patch", "applypatch"):
+        text = "".join(command.args or command.stdin)
+        if text.startswith(UNKNOWN):
+            raise Unreadable("the patch is not in the command itself, so the files that it changes are unknown")
+        add_patch_effects(text, command.cwd, pace, effects)
+    elif command.program == "patch" or (command.program == "git" and command.args[:1] == ("apply",)):
+        added = [line[1:] for line in "".join(command.stdin).splitlines() if line.startswith("+")]
+        effects.writes.append(Write(f"{command.cwd}/{UNKNOWN}", "\n".join(added)))

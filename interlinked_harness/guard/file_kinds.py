@@ -16,6 +16,7 @@ CACHES = _names(
     .DS_Store Thumbs.db nohup.out *.pyc *.pyo *.py[[]co] *.o *.obj *.class *.tsbuildinfo
     *.log *.log.* *.tmp *.temp *.bak *.orig *.rej *.swp *.swo *~ *.pid"""
 )
+LITTER = _names("__pycache__ *.pyc .DS_Store Thumbs.db")  # not missed even outside the project
 # Disposable unless git tracks something in them.
 BUILD_OUTPUT = _names(
     """dist dist-* build build-* _build .build cmake-build-* out obj target coverage cache .venv .venv* venv

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from interlinked_harness.config.schema import Config
 from interlinked_harness.model.effects import UNKNOWN, Command
@@ -20,6 +20,7 @@ class Situation:
     agent: Agent
     pace: Pace
     recalls: Callable[[str], bool]
+    _git_answers: dict[object, bytes | None] = field(default_factory=dict)
 
     def tree_of(self, path: str) -> str | None:
         """The checkout, worktree or linked project that holds a real path."""
@@ -28,9 +29,12 @@ class Situation:
         return own or next((root for root in map(os.path.realpath, linked) if is_within(path, root)), None)
 
     def git(self, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
-        self.pace.will_wait()
-        self.pace.spend(100)
-        return git.ask(folder, *arguments, stdin=stdin)
+        question = (folder, *arguments, stdin)
+        if question not in self._git_answers:
+            self.pace.will_wait()
+            self.pace.spend(100)
+            self._git_answers[question] = git.ask(folder, *arguments, stdin=stdin)
+        return self._git_answers[question]
 
     def git_beside(self, command: Command, *arguments: str) -> bytes | None:
         """Asks in the repository where `command` would run, if we can see it."""

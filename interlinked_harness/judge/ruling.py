@@ -55,7 +55,7 @@ def rule_on(event: Event, project: Project, config: Config, store: Store, place:
         raise
     except Unreadable as error:
         return _unreadable(str(error))
-    except (TooComplex, MemoryError):
+    except (TooComplex, MemoryError, RecursionError):
         return unjudged(event, config, "it nests or expands too far")
     except Exception as error:
         return failed(error)

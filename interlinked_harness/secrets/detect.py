@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-# Each pattern opens with a literal, which lets `re` skip ahead at memory speed.
+# Nearly every pattern opens with a literal, which lets `re` skip ahead at memory speed.
 _TOKENS = {
     "AWS access key": r"A[KS]IA[A-Z0-9]{16}\b",
     "GitHub token": r"g(?:h[pousr]_[A-Za-z0-9]{36,255}|ithub_pat_\w{50,255})",
     "GitLab token": r"gl(?:pat|dt|rt|ptt)-[\w-]{20,255}",
     "Anthropic API key": r"sk-ant-[\w-]{32,255}",
     "OpenAI API key": r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,255}|[A-Za-z0-9]{32,255})",
-    "Stripe live key": r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{20,255}",
+    "OpenRouter API key": r"sk-or-v1-[a-f0-9]{64}",
+    "Groq API key": r"gsk_[A-Za-z0-9]{48,64}",
+    "xAI API key": r"xai-[A-Za-z0-9]{60,128}",
+    "Docker Hub token": r"dckr_pat_[\w-]{27,64}",
+    "Supabase token": r"sbp_[a-f0-9]{40}",
+    "Vault token": r"hvs\.[\w-]{24,255}",
+    "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
+    "Stripe live key": r"[sr]k_live_[A-Za-z0-9]{20,255}",
     "Stripe webhook secret": r"whsec_[A-Za-z0-9]{32,255}",
     "Slack token": r"x(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{20,255}",
     "Slack webhook": r"hooks\.slack\.com/services/T\w{6,16}/B\w{6,16}/\w{20,64}",
@@ -27,25 +34,34 @@ _TOKENS = {
     "JSON Web Token": r"eyJ(?<![\w-]eyJ)[\w-]{10,2048}+\.eyJ[\w-]{10,8192}+\.[\w-]{20,2048}",
 }
 _IN_CONTEXT = {
-    "AWS secret key": r"(?:secret_access_key|SECRET_ACCESS_KEY|ecretAccessKey)\W{1,8}(?P<value>[A-Za-z0-9/+]{40})",
+    "AWS secret key": (
+        r"(?:ecret_(?:access_)?key|ECRET_(?:ACCESS_)?KEY|ecretAccessKey)(?:: str)?\W{1,32}"
+        r"(?P<value>[A-Za-z0-9/+]{40})(?![\w(])"
+    ),
+    "token in a URL": r"://(?P<value>[a-f0-9]{40})@",
     "Azure storage key": r"AccountKey=(?P<value>[A-Za-z0-9/+]{86}==)",
     "private key": (
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,160}?"
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----)[\s\S]){0,160}?"
         r"(?P<value>[A-Za-z0-9/+]{40}(?:[A-Za-z0-9/+=\s\\\"',]){0,16384})"
     ),
-    "password in a URL": r"://(?P<user>[^\s/:@\"']{0,128}):(?P<value>[^\s/@\"']{1,256})@(?P<host>[\w.\[\]-]{1,255})",
+    "password in a URL": r"://(?P<user>[^\s/:@\"']{0,128}):(?P<value>[^\s/@?#\"']{1,256})@(?P<host>[\w.\[\]-]{1,255})",
 }
 _FORMATS = {kind: re.compile(pattern, re.ASCII) for kind, pattern in (_TOKENS | _IN_CONTEXT).items()}
 
-_PLACEHOLDER = re.compile(r"example|placeholder|redacted|change[-_]?me|dummy|your[-_]|xxxxx|(.)\1{9}", re.I)
-_TEMPLATE = re.compile(r"[$<{*\[(\uffff…]|%[s(]|^%\w+%$|^\.+$|^[A-Z_]+$")
+_PLACEHOLDER = re.compile(
+    r"example|placeholder|redacted|change[-_]?me|replace|dummy|(your|fake|insert)[-_]|xxxxx|12345678|testtest|(?P<run>.)(?P=run){9}",
+    re.I,
+)
+_TEMPLATE = re.compile(
+    r"^[$<{*\[(]|\$[{(]|[\uffff…]|%[s(]|^%\w+%$|^\.+$|^[A-Z_]+$|^[a-z_-]*(password|secret|token|key)$"
+)
 _DEFAULT_PASSWORD = re.compile(
     r"(my|db|the|some|test|dev|user)?[-_]?(pass(word|wd)?|pwd?|secret|token|postgres|root|admin|guest|test|dev|bar"
     r"|mysql|redis|minioadmin|x-oauth-basic|.)\d{0,4}",
     re.I,
 )
 _LOCAL_HOST = re.compile(
-    r"[^.]+|127\..*|0\.0\.0\.0|host\.docker\.internal|.*\.(local|localhost|test|invalid)",
+    r"[^.]+|127\..*|0\.0\.0\.0|host\.docker\.internal|.*\.(local|localhost|test|invalid|example)|(.*\.)?example\.(com|org|net)",
     re.I,
 )
 _DOCUMENTED_EXAMPLES = (
@@ -72,8 +88,13 @@ def find_secrets(text: str) -> Iterator[Secret]:
         for match in pattern.finditer(text):
             start, end = _span(match)
             if not _is_harmless(kind, text[start:end], match):
-                # A key's first line identifies it, whatever quoting surrounds the rest.
-                yield Secret(kind, text[start:end][:40] if kind == "private key" else text[start:end], start)
+                yield Secret(kind, _telling_line(text[start:end]) if kind == "private key" else text[start:end], start)
+
+
+def _telling_line(key: str) -> str:
+    """Identifies a key whatever quoting surrounds it. Its first lines will not do: all keys of a type share them."""
+    lines = re.findall(r"[A-Za-z0-9/+]{40,}", key.replace("\\n", "\n"))
+    return str(lines[len(lines) // 2 if len(lines) > 2 else -1] if lines else key)
 
 
 def _span(match: re.Match[str]) -> tuple[int, int]:
@@ -88,7 +109,8 @@ def _is_harmless(kind: str, value: str, match: re.Match[str]) -> bool:
     if kind == "password in a URL":
         is_default = value == match["user"] or _DEFAULT_PASSWORD.fullmatch(value)
         return bool(is_default or _TEMPLATE.search(value) or _LOCAL_HOST.fullmatch(match["host"]))
-    inside_a_word = kind == "OpenAI API key" and match.string[match.start() - 1 : match.start()].isalnum()
+    before = match.string[max(0, match.start() - 2) : match.start()]
+    inside_a_word = kind in _TOKENS and before[-1:].isalnum() and before != "\\n"
     return inside_a_word or _is_counting(value)
 
 

@@ -14,7 +14,7 @@ _LABELLED = [
     for pattern in (
         rf"{_NAME}={_VALUE}",
         rf"""{_NAME}["']?\s{{0,4}}[:=]\s{{0,4}}("[^"]{{1,512}}"|'[^']{{1,512}}')""",
-        rf"--[\w-]{{0,32}}{_NAME}\s+(?!-){_VALUE}",
+        rf"(?<!\S)--[\w-]{{0,32}}{_NAME}\s+(?!-){_VALUE}",
         r"""(?:authorization|cookie|x-[\w-]{0,32}(?:key|token)|private-token): ?([^"'\n]{1,4096})""",
         r"\bbearer\s+([\w.~+/=-]{12,4096})",
         rf"\s(?:-u|--user)[ =]?[\"']?[^\s:]{{1,128}}:{_VALUE}",

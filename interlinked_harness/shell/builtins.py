@@ -1,14 +1,15 @@
 """The builtins that change the shell itself: its folder, variables and arguments."""
 
-import os
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import NamedTuple
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope
+
+EXITS_ON_ERROR = "-e"  # kept among the variables, under a name that no script can use
 
 _LINES = re.compile(r"\n")
 _FOLDER_STACK = "DIRSTACK"
@@ -25,9 +26,9 @@ def either_way(*scopes: Scope) -> Flow:
     return Flow(list(scopes), list(scopes))
 
 
-def run_builtin(command: Command, scope: Scope, made_folders: Container[str]) -> Flow | None:
+def run_builtin(command: Command, scope: Scope, has_folder: Callable[[str], bool]) -> Flow | None:
     if command.program in ("cd", "pushd", "popd"):
-        return _change_folder(command, scope, made_folders)
+        return _change_folder(command, scope, has_folder)
     if command.program == "exit":
         return Flow([], [])
     if command.program == "mkdir":  # taken to succeed, as a `cd` into its folder is
@@ -36,7 +37,7 @@ def run_builtin(command: Command, scope: Scope, made_folders: Container[str]) ->
     return either_way(change(command, scope)) if change else None
 
 
-def _change_folder(command: Command, scope: Scope, made_folders: Container[str]) -> Flow:
+def _change_folder(command: Command, scope: Scope, has_folder: Callable[[str], bool]) -> Flow:
     """A `cd` that may fail leaves the script where it was, which is how `cd x; rm -rf *` goes wrong."""
     stack = scope.get(_FOLDER_STACK) or ()
     operands = Options(command.args).operands
@@ -50,8 +51,8 @@ def _change_folder(command: Command, scope: Scope, made_folders: Container[str])
     if command.program == "pushd":
         scope = scope.setting({_FOLDER_STACK: (*stack[-8:], Word(scope.cwd))})
     moved = scope.in_folder(re.sub(r"[*?]+", UNKNOWN, target[0]) if target[0].pattern else target[0])
-    was_just_made = moved.cwd in made_folders or any(source.program == "mktemp" for source in target[0].sources)
-    surely_exists = was_just_made or command.remote or os.path.isdir(moved.cwd)
+    is_fresh = any(source.program == "mktemp" for source in target[0].sources)
+    surely_exists = is_fresh or command.remote or has_folder(moved.cwd)
     return Flow([moved], [] if surely_exists else [start])
 
 
@@ -66,6 +67,8 @@ def _read(command: Command, scope: Scope) -> Scope:
 
 def _set(command: Command, scope: Scope) -> Scope:
     options = Options([arg for arg in command.args if not arg.startswith("+")], "-o", in_order=True)
+    if options.has("-e") or "errexit" in command.args or "+e" in command.args:
+        scope = scope.setting({EXITS_ON_ERROR: () if {"+e", "+o"} & set(command.args) else UNKNOWN_VALUE})
     replaces_arguments = options.after_dashes is not None or (options.operands and "+o" not in command.args)
     return scope.setting({"@": tuple(options.operands)}) if replaces_arguments else scope
 

@@ -6,7 +6,7 @@ Globs are not matched here: a word keeps its pattern, and only a rule that cares
 import fnmatch
 import glob
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
@@ -27,7 +27,7 @@ from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value
 
 OWN_JOB = "%+"  # what `$!` expands to: the shell's own name for its latest background job
 
-_GLOB = re.compile(r"[*?]|\[[^]]+\]")
+_GLOB = re.compile(r"[*?]|\[[^][]+\]")
 _SEPARATOR = re.compile(r"[ \t\n]+")
 _TILDE = re.compile(r"~([\w.-]*|\+)(?=/|$)")
 _LONGEST_WORD = 64 << 20
@@ -75,7 +75,9 @@ class _Field:
 
 
 class Expander:
-    def __init__(self, scope: Scope, capture: Callable[[Node], list[Word]], pace: Pace) -> None:
+    def __init__(self, scope: Scope, capture: Callable[[Node], list[Word]], own: Container[str], pace: Pace) -> None:
+        """`own` names the variables that the script sets. Where it has not, they are empty rather than unknown."""
+        self._own = own
         self._scope = scope
         self._capture = capture
         self._pace = pace
@@ -105,6 +107,7 @@ class Expander:
             values = self._values(part)
             quoted = not splits or isinstance(part, Opaque | Array) or part.quoted
             if not quoted and not isinstance(part, Text):
+                self._pace.spend(sum(map(len, values)) // 2)
                 if len(values) == 1 and values[0].pattern is None:
                     growing = _add_split(values[0], growing, finished)
                     continue
@@ -152,6 +155,8 @@ class Expander:
 
     def _parameter(self, parameter: Parameter) -> Value:
         value = (Word(OWN_JOB),) if parameter.name == "!" else self._scope.get(parameter.name)
+        if value is None and parameter.name in self._own:
+            value = (Word(""),)
         if value is not None and parameter.index.isdigit():
             value = value[int(parameter.index[:9]) :][:1]
         if value and parameter.quoted and "*" in (parameter.name, parameter.index):
@@ -171,7 +176,7 @@ class Expander:
 
     def _trim(self, word: Word, operator: str, pattern: str) -> Word:
         """`${word#pattern}` and its three relatives."""
-        if word.pattern or UNKNOWN in word + pattern or len(word) > _LONGEST_TRIMMED:
+        if word.pattern or UNKNOWN in word + pattern or len(word) + 8 * len(pattern) > _LONGEST_TRIMMED:
             return Word.of(UNKNOWN, sources=word.sources)
         self._pace.spend(len(word) // 4)
         lengths = range(len(word), -1, -1) if len(operator) == 2 else range(len(word) + 1)

@@ -2,7 +2,8 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.shell.expand import join
@@ -11,6 +12,11 @@ from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 
 _READERS = ("cat", "head", "tail", "less", "more", "bat", "nl", "sed", "grep", "rg", "wc", "diff", "jq", "stat", "file")
+
+_LISTERS = ("grep", "rg", "git", "fd", "xargs")
+_TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
+# What a sed or perl script looks for, as opposed to what it puts there.
+_SEARCHED_FOR = re.compile(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
 
 _Change = Write | Delete
 
@@ -25,20 +31,40 @@ def add_file_effects(command: Command, effects: Effects) -> None:
         effects.reads += (absolute(name, command.cwd) for name in Options(command.args).operands)
 
 
+def written_text(output: Iterable[Word]) -> str:
+    """The known text of some output, and the text that went into a program which only reshapes it."""
+    whole = join(output)
+    reshaped = (source for source in whole.sources if source.program in _TRANSFORMERS)
+    return "\n".join((whole, *(f"{join(each.stdin)}\n{_without_patterns(each.args)}" for each in reshaped)))
+
+
+def _without_patterns(scripts: Iterable[str]) -> str:
+    return "\n".join(_SEARCHED_FOR.sub(" ", script) for script in scripts)
+
+
 def _nothing(command: Command) -> Iterator[_Change]:
     yield from ()
 
 
 def _deleting(name: Word, command: Command, *, recursive: bool) -> Delete:
     pattern = name.pattern and absolute(name.pattern, glob.escape(command.cwd))
-    return Delete(absolute(name, command.cwd), recursive, pattern, command)
+    is_list = name == UNKNOWN and (
+        "xargs" in command.wrappers or any(each.program in _LISTERS for each in name.sources)
+    )
+    return Delete(absolute(name, command.cwd), recursive or is_list, pattern, command)
+
+
+def _is_fresh(name: Word) -> bool:
+    return ".." not in name and [source.program for source in name.sources] == ["mktemp"] and UNKNOWN in name
 
 
 def _rm(command: Command) -> Iterator[_Change]:
     options = Options(command.args)
     if command.args[:1] not in (("--help",), ("--version",)):
         recursive = options.has_abbreviated("-r", "-R", "--recursive") or command.program not in ("rm", "unlink")
-        yield from (_deleting(name, command, recursive=recursive) for name in options.operands if name)
+        yield from (
+            _deleting(name, command, recursive=recursive) for name in options.operands if name and not _is_fresh(name)
+        )
 
 
 def _rimraf(command: Command) -> Iterator[_Change]:
@@ -48,13 +74,13 @@ def _rimraf(command: Command) -> Iterator[_Change]:
 
 
 def _find(command: Command) -> Iterator[_Change]:
-    find = read_find(command)
-    if find.deletes:
-        yield from (_deleting(name, command, recursive=True) for name in find.selected)
+    yield from (_deleting(name, command, recursive=True) for name in read_find(command).deleted)
 
 
 def _tee(command: Command) -> Iterator[_Change]:
-    yield from (Write(absolute(name, command.cwd), join(command.stdin)) for name in Options(command.args).operands)
+    yield from (
+        Write(absolute(name, command.cwd), written_text(command.stdin)) for name in Options(command.args).operands
+    )
 
 
 def _in_place(command: Command) -> Iterator[_Change]:
@@ -68,7 +94,7 @@ def _in_place(command: Command) -> Iterator[_Change]:
         scripts, names = (
             (options.values(*scripted), operands) if options.has(*scripted) else (operands[:1], operands[1:])
         )
-        yield from (Write(absolute(name, command.cwd), "\n".join(scripts)) for name in names)
+        yield from (Write(absolute(name, command.cwd), _without_patterns(scripts)) for name in names)
 
 
 def _copy_or_move(command: Command) -> Iterator[_Change]:

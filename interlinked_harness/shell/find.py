@@ -1,69 +1,132 @@
-"""What a `find` command selects, and what it does with it."""
+"""What a `find` command selects, and what it does with it. The model may select more than find does, never less."""
 
 import glob
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.shell.nodes import TooComplex
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_MOST_BRANCHES = 64
+_PLAIN_REGEX = re.compile(r"(?:\^?\.\*)?/?((?:[\w-]|\\\.)+)(\$?)")
 
 
 @dataclass(slots=True)
 class Find:
-    selected: list[Word] = field(default_factory=list)  # may stand for more than find selects, never for less
-    deletes: bool = False
-    runs: list[list[Word]] = field(default_factory=list)
+    printed: list[Word] = field(default_factory=list)
+    deleted: list[Word] = field(default_factory=list)
+    runs: list[tuple[list[Word], list[Word]]] = field(default_factory=list)  # a command, and what it is run on
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Tests:
-    names: list[str] = field(default_factory=list)
-    only_empty: bool = False
-    shallow: bool = False
+    """What one branch of the expression has asked so far."""
+
+    name: str = ""
+    path: str = ""
     skips_root: bool = False
+    holds_nothing: bool = False  # only empty files or symlinks
+
+    def pattern(self) -> str:
+        if self.name and self.path.endswith("/*"):
+            return f"{self.path}*/{self.name}"
+        return self.name or self.path or "*"
+
+
+def names_matching(regex: str) -> list[str] | None:
+    """Globs for the paths in which a regex such as `\\.pyc$|__pycache__` is found, if it is that plain."""
+    choices = [_PLAIN_REGEX.fullmatch(each) for each in re.split(r"\\?\|", regex.removeprefix("(").removesuffix(")"))]
+    names: list[str] = []
+    for choice in choices:
+        if choice is None:
+            return None
+        name = "*" + choice[1].replace("\\", "")
+        names += [name] if choice[2] else [f"{name}*", f"{name}*/**/*"]
+    return names
 
 
 def read_find(command: Command) -> Find:
-    args = [arg for arg in command.args if arg not in ("-H", "-L", "-P", "-E")]
-    first_test = next((at for at, arg in enumerate(args) if arg.startswith("-") or arg in ("(", "!")), len(args))
-    find = Find()
-    tests = _read_expression(args[first_test:], find)
-    for root in [] if tests.only_empty else args[:first_test] or [Word(".")]:
-        if not tests.names and not tests.skips_root:
-            find.selected.append(Word.of(root, root.pattern or glob.escape(root), (command,)))
-            continue
-        folder = (root.pattern or glob.escape(root)).rstrip("/") + ("" if tests.shallow else "/**")
-        find.selected += (Word.of(f"{folder}/{name}", f"{folder}/{name}", (command,)) for name in tests.names or "*")
-    return find
+    return _Reader(command).read()
 
 
-def _read_expression(args: Sequence[Word], find: Find) -> _Tests:
-    tests = _Tests()
-    negated_groups = [False]
-    previous = ""
-    remaining = iter(args)
-    for arg in remaining:
-        negated = negated_groups[-1] != (previous in ("!", "-not"))
+class _Reader:
+    def __init__(self, command: Command) -> None:
+        args = [arg for arg in command.args if arg not in ("-H", "-L", "-P", "-E")]
+        first_test = next((at for at, arg in enumerate(args) if arg.startswith("-") or arg in ("(", "!")), len(args))
+        self._command = command
+        self._roots = args[:first_test] or [Word(".")]
+        self._remaining: Iterator[Word] = iter(args[first_test:])
+        self._is_shallow = "-maxdepth 1 " in " ".join((*args, ""))
+        self._find = Find()
+        self._has_action = False
+
+    def read(self) -> Find:
+        branches = self._expression([_Tests()])
+        if not self._has_action:
+            self._find.printed = self._selected(branches)
+        return self._find
+
+    def _expression(self, start: list[_Tests]) -> list[_Tests]:
+        """An action applies only to the tests before it in its own branch: `-delete -name x` deletes everything."""
+        finished: list[_Tests] = []
+        branches, negated = start, False
+        for arg in takewhile(lambda word: word != ")", self._remaining):
+            if arg in ("-o", "-or", ","):
+                finished, branches = finished + branches, start
+            elif not self._act(arg, branches):
+                narrowed = self._expression(branches) if arg == "(" else self._test(arg, branches)
+                branches = branches if negated else narrowed
+            negated = arg in ("!", "-not")
+            if len(finished) + len(branches) > _MOST_BRANCHES:
+                raise TooComplex
+        return finished + branches
+
+    def _act(self, arg: str, branches: list[_Tests]) -> bool:
         if arg in _RUNS:
-            find.runs.append(list(takewhile(lambda word: word not in (";", "+"), remaining)))
-        elif arg in _NAME_TESTS:
-            name = next(remaining, "*")
-            if not negated:
-                tests.names.append(name.removeprefix("./").removeprefix("*/"))
-        elif arg == "-o" and previous == "-prune":
-            tests.names.clear()  # the names so far are the ones that it leaves out
-        elif arg == "(":
-            negated_groups.append(negated)
-        elif arg == ")" and len(negated_groups) > 1:
-            negated_groups.pop()
-        elif arg == "-maxdepth":
-            tests.shallow = next(remaining, "") == "1"
-        elif arg in ("-type", "-mindepth"):
-            tests.skips_root |= next(remaining, "") not in ("d", "0")
-        find.deletes |= arg == "-delete"
-        tests.only_empty |= arg == "-empty" and not negated and not find.deletes and "-o" not in args
-        previous = arg
-    return tests
+            argv = list(takewhile(lambda word: word not in (";", "+"), self._remaining))
+            self._find.runs.append((argv, self._selected(branches)))
+        elif arg == "-delete":
+            self._find.deleted += self._selected(branches)
+        elif arg in ("-print", "-print0"):
+            self._find.printed += self._selected(branches)
+        else:
+            return False
+        self._has_action = True
+        return True
+
+    def _test(self, test: str, branches: list[_Tests]) -> list[_Tests]:
+        if test == "-empty":
+            return [replace(each, holds_nothing=True) for each in branches]
+        if test not in ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-type", "-xtype", "-mindepth"):
+            return branches
+        value = next(self._remaining, "*")
+        spellings = dict.fromkeys((value, value.lower()) if test.startswith("-i") else (value,))
+        if test.endswith("name") and test != "-wholename":
+            return [replace(each, name=name) for each in branches for name in spellings]
+        if test == "-regex":
+            return [
+                replace(each, name=name) for each in branches for name in names_matching(f"{value}$") or [each.name]
+            ]
+        if test.endswith(("path", "name")):
+            paths = [path.removeprefix("./").removeprefix("*/") for path in spellings]
+            return [replace(each, path=path) for each in branches for path in paths]
+        skips_root, only_links = value not in ("d", "0"), value == "l"
+        return [
+            replace(each, skips_root=each.skips_root or skips_root, holds_nothing=each.holds_nothing or only_links)
+            for each in branches
+        ]
+
+    def _selected(self, branches: list[_Tests]) -> list[Word]:
+        selected: list[Word] = []
+        for root in self._roots:
+            start = root.pattern or glob.escape(root)
+            for tests in (each for each in branches if not each.holds_nothing):
+                pattern = f"{start.rstrip('/')}/{'' if self._is_shallow else '**/'}{tests.pattern()}"
+                is_whole = tests == _Tests()
+                selected.append(
+                    Word.of(root if is_whole else pattern, start if is_whole else pattern, (self._command,))
+                )
+        return selected

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Word, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Word
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.shell import nodes
-from interlinked_harness.shell.builtins import Flow, either_way, run_builtin
-from interlinked_harness.shell.expand import Expander, ProcessFile, join
-from interlinked_harness.shell.files import add_file_effects
+from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way, run_builtin
+from interlinked_harness.shell.disk import Disk
+from interlinked_harness.shell.expand import Expander, join
 from interlinked_harness.shell.nodes import Node, Redirect, Simple, TooComplex
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
@@ -43,6 +43,8 @@ class _Frame:
     calling: tuple[str, ...] = ()  # the functions and script files under way
     local_names: set[str] = field(default_factory=set)
     traps: list[Word] = field(default_factory=list)
+    returned: list[Scope] = field(default_factory=list)
+    left_loop: list[Scope] = field(default_factory=list)
 
 
 class _Interpreter:
@@ -50,8 +52,8 @@ class _Interpreter:
         self.effects = Effects()
         self._pace = pace
         self._functions: dict[str, Node] = {}
-        self._written: dict[str, Value] = {}
-        self._made_folders: set[str] = set()
+        self._disk = Disk(self.effects, pace)
+        self._ever_assigned: set[str] = set()
 
     def script(self, text: str, scope: Scope, frame: _Frame) -> None:
         frame = replace(frame, traps=[])
@@ -70,6 +72,8 @@ class _Interpreter:
                 for item in items:
                     scopes = union(*flow) or scopes
                     flow = self._walk_from(item, union(*flow), scopes, frame)
+                    if isinstance(item, Simple) and item is not items[-1]:
+                        flow = Flow(flow.ok, [scope for scope in flow.failed if not scope.get(EXITS_ON_ERROR)])
                 return flow
             case nodes.Chain():
                 return self._chain(node, scopes, frame)
@@ -80,7 +84,8 @@ class _Interpreter:
                 return self._if(node, scopes, frame)
             case nodes.While(condition, body):
                 ok, failed = self._walk(condition, scopes, frame)
-                return either_way(*union(failed, ok, *self._walk_from(body, ok, scopes, frame)))
+                inner = replace(frame, left_loop=[])
+                return either_way(*union(failed, ok, *self._walk_from(body, ok, scopes, inner), inner.left_loop))
             case nodes.Function(name, body):
                 self._functions[name] = body
                 return either_way(*scopes)
@@ -129,8 +134,9 @@ class _Interpreter:
             case nodes.For(name, items, body):
                 scopes = [scope]
                 for item in self._expander(scope, frame).arguments(items) or UNKNOWN_VALUE:
-                    flow = self._walk(body, [each.setting({name: (item,)}) for each in scopes], frame)
-                    scopes = union(*flow) or scopes
+                    inner = replace(frame, left_loop=[])
+                    flow = self._walk(body, [each.setting({name: (item,)}) for each in scopes], inner)
+                    scopes = union(*flow, inner.left_loop) or scopes
                 return either_way(*scopes)
             case nodes.Case(words, arms):
                 self._expander(scope, frame).arguments(words)
@@ -144,7 +150,7 @@ class _Interpreter:
         return frame.stdout
 
     def _expander(self, scope: Scope, frame: _Frame) -> Expander:
-        return Expander(scope, lambda node: self._capture(node, scope, frame), self._pace)
+        return Expander(scope, lambda node: self._capture(node, scope, frame), self._ever_assigned, self._pace)
 
     def _simple(self, node: Simple, scope: Scope, frame: _Frame) -> Flow:
         self._pace.spend(8)
@@ -158,6 +164,7 @@ class _Interpreter:
                 is_array = isinstance(assignment.value[-1], nodes.Array)
                 value = (*before, *value) if is_array else (join((*before, *value)),)
             assigned[assignment.name] = value
+            self._ever_assigned.update(() if argv and not node.declares else (assignment.name,))
             after = after.setting({assignment.name: value})
 
         def run(inner: _Frame) -> Flow:
@@ -183,7 +190,7 @@ class _Interpreter:
             for target in expander.arguments([redirect.target]):
                 path = absolute(target, scope.cwd)
                 if redirect.operator == "<":
-                    frame = replace(frame, stdin=self._content_of(target, scope) or UNKNOWN_VALUE)
+                    frame = replace(frame, stdin=self._disk.content_of(target, scope.cwd) or UNKNOWN_VALUE)
                     self.effects.reads += [] if frame.remote else [path]
                 elif not (redirect.operator.endswith("&") and (target.isdigit() or target == "-")):
                     stream: list[Word] = []
@@ -192,22 +199,11 @@ class _Interpreter:
                     outputs.append((path, stream, redirect.operator.endswith(">>")))
         flow = run(frame)
         for path, stream, appends in [] if frame.remote else outputs:
-            self._record_write(Write(path, join(stream)), appends=appends)
+            self._disk.redirect(path, stream, appends=appends)
         return flow
 
-    def _record_write(self, write: Write, *, appends: bool) -> None:
-        if not write.path.startswith("/dev/"):
-            path = os.path.normpath(write.path)
-            self._written[path] = (*(self._written.get(path, ()) if appends else ()), Word(write.text))
-        self.effects.writes.append(write)
-
-    def _content_of(self, name: Word, scope: Scope) -> Value | None:
-        if isinstance(name, ProcessFile):
-            return name.content
-        return self._written.get(os.path.normpath(absolute(name, scope.cwd)))
-
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: _Frame, text: str) -> Flow:
-        self._pace.spend(len(argv))
+        self._pace.spend(len(argv) + sum(map(len, frame.stdin)) // 16)
         name = argv[0]
         if name in self._functions and name not in frame.calling:
             return self._call(argv, scope.setting(env), frame)
@@ -217,38 +213,32 @@ class _Interpreter:
             cwd=scope.cwd,
             text=text,
             stdin=frame.stdin,
-            env={variable: " ".join(value) for variable, value in env.items()},
+            env={variable: " ".join(value) for variable, value in (scope.environment() | dict(env)).items()},
             wrappers=frame.wrappers,
             remote=frame.remote,
         )
-        self._note(command, frame)
-        if flow := run_builtin(command, scope, self._made_folders):
+        self.effects.commands.append(command)
+        self._disk.run(command)
+        if command.program == "trap":
+            frame.traps.extend(Options(command.args).operands[:1])
+        elif command.program in ("return", "break", "continue"):
+            (frame.returned if command.program == "return" else frame.left_loop).append(scope)
+            return Flow([], [])
+        if flow := run_builtin(command, scope, self._disk.has_folder):
             return flow
         launches = launched_by(command)
-        if "/" in name and self._content_of(name, scope):
+        if "/" in name and self._disk.content_of(name, scope.cwd):
             launches.append(Launch(argv, script_file=name))
         if not launches:
-            frame.stdout.extend(output_of(command, lambda file: self._content_of(file, scope)))
+            frame.stdout.extend(output_of(command, lambda file: self._disk.content_of(file, scope.cwd)))
         flows = [self._launch(launch, command, env, scope, frame) for launch in launches]
         return flows[0] if launches and launches[0].same_shell else either_way(scope)
 
-    def _note(self, command: Command, frame: _Frame) -> None:
-        self.effects.commands.append(command)
-        already = len(self.effects.writes)
-        add_file_effects(command, self.effects)
-        if command.program == "tee":
-            self._written |= {os.path.normpath(each.path): command.stdin for each in self.effects.writes[already:]}
-        elif command.program == "mkdir":
-            folders = Options(command.args, "-m --mode").operands
-            self._made_folders.update(os.path.normpath(absolute(name, command.cwd)) for name in folders)
-        elif command.program == "trap":
-            frame.traps.extend(Options(command.args).operands[:1])
-
     def _call(self, argv: Sequence[Word], scope: Scope, frame: _Frame) -> Flow:
-        frame = replace(frame, calling=(*frame.calling, argv[0]), local_names={"@"})
+        frame = replace(frame, calling=(*frame.calling, argv[0]), local_names={"@"}, returned=[])
         flow = self._walk(self._functions[argv[0]], [scope.setting({"@": tuple(argv[1:])})], frame)
         outer = {name: scope.variables.get(name, UNKNOWN_VALUE) for name in frame.local_names}
-        return either_way(*(each.setting(outer) for each in union(*flow)))
+        return either_way(*(each.setting(outer) for each in union(*flow, frame.returned)))
 
     def _launch(self, launch: Launch, by: Command, env: Mapping[str, Value], scope: Scope, frame: _Frame) -> Flow:
         env = {**env, **{name: (value,) for name, value in launch.env.items()}}
@@ -264,7 +254,7 @@ class _Interpreter:
         )
         script = launch.script
         if launch.script_file is not None and launch.script_file not in frame.calling:
-            script = join(self._content_of(launch.script_file, scope) or ())
+            script = join(self._disk.content_of(launch.script_file, scope.cwd) or ())
             frame = replace(frame, calling=(*frame.calling, launch.script_file))
         if script is None:
             return either_way(scope) if launch.script_file else self._run(launch.argv, env, scope, frame, by.text)

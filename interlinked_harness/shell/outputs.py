@@ -8,14 +8,14 @@ from collections.abc import Callable
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.project.git import checkout_of
 from interlinked_harness.shell.expand import join
-from interlinked_harness.shell.find import read_find
+from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import Value, absolute
 from interlinked_harness.shell.words import unescape
 
 _ECHO_OPTION = re.compile(r"-[neE]+")
-_CONVERSION = re.compile(r"%[-+ #0]*\d*(?:\.\d+)?([a-zA-Z%])")
-_FILTERS = ("grep", "egrep", "rg", "sort", "uniq", "head", "tail", "tr")
+_CONVERSION = re.compile(r"%[-+ #0]*+\d*+(?:\.\d++)?([a-zA-Z%])")
+_FILTERS = ("grep", "egrep", "rg", "sort", "uniq", "tr")
 
 _Output = str | list[Word] | None
 ReadFile = Callable[[Word], Value | None]
@@ -25,7 +25,7 @@ def output_of(command: Command, read_file: ReadFile) -> list[Word]:
     output = _cat(command, read_file) if command.program == "cat" else _PRINTERS.get(command.program, _silent)(command)
     if output is None or isinstance(output, str):
         return [Word.of(UNKNOWN if output is None else output, sources=(command,))]
-    return [Word.of(piece, piece.pattern, (command,)) for piece in output]
+    return [Word.of(piece, piece.pattern, (*piece.sources[:8], command)) for piece in output]
 
 
 def _silent(command: Command) -> _Output:
@@ -67,7 +67,21 @@ def _cat(command: Command, read_file: ReadFile) -> _Output:
 
 def _filter(command: Command) -> _Output:
     """A filter can only narrow a list of paths, so the whole list is a safe answer."""
-    return [piece for piece in command.stdin if piece.pattern] or None
+    listed = [piece for piece in command.stdin if piece.pattern]
+    options = Options(command.args)
+    is_search = "grep" in command.program and len(options.operands) == 1 and not options.has("-v", "--invert-match")
+    names = names_matching(options.operands[0]) if is_search else None
+    return [narrowed for piece in listed for narrowed in _narrowed(piece, names)] or None
+
+
+def _narrowed(paths: Word, names: list[str] | None) -> list[Word]:
+    """Narrows a listing of everything: a whole tree from `find`, or a pattern that ends in `*`."""
+    pattern = paths.pattern or ""
+    is_tree = pattern == glob.escape(paths) and {source.program for source in paths.sources} == {"find"}
+    if names is None or not (is_tree or pattern.rpartition("/")[2] == "*"):
+        return [paths]
+    start = f"{pattern}/**/" if is_tree else pattern[:-1]
+    return [Word.of(start + name, start + name) for name in names]
 
 
 def _mktemp(command: Command) -> _Output:
@@ -81,7 +95,7 @@ def _mktemp(command: Command) -> _Output:
 def _path_tool(transform: Callable[[str, str], str]) -> Callable[[Command], _Output]:
     def output(command: Command) -> _Output:
         operands = Options(command.args).operands
-        if len(operands) != 1 or operands[0].pattern or UNKNOWN in operands[0]:
+        if len(operands) != 1 or operands[0].pattern or operands[0].startswith(UNKNOWN):
             return None
         return transform(operands[0], command.cwd) + "\n"
 
@@ -89,9 +103,16 @@ def _path_tool(transform: Callable[[str, str], str]) -> Callable[[Command], _Out
 
 
 def _ls(command: Command) -> _Output:
-    names = Options(command.args).operands or [Word(".")]
-    patterns = (name.pattern or ("*" if name == "." else f"{glob.escape(name)}/*") for name in names)
-    return [Word.of(pattern, pattern) for pattern in patterns]
+    options = Options(command.args)
+    patterns = [
+        name.pattern or glob.escape(name) + ("" if options.has("-d") or _is_file(name, command) else "/*")
+        for name in options.operands
+    ]
+    return [Word.of(pattern, pattern) for pattern in patterns or "*"]
+
+
+def _is_file(name: str, command: Command) -> bool:
+    return os.path.isfile(absolute(name, command.cwd))
 
 
 def _git(command: Command) -> _Output:
@@ -99,7 +120,10 @@ def _git(command: Command) -> _Output:
         return checkout_of(command.cwd)
     if command.args[:1] == ("ls-files",):
         specs = Options(command.args[1:]).operands or [Word("*")]
-        patterns = (f"**/{spec}" if "*" in spec else f"{glob.escape(spec)}/**/*" for spec in specs)
+        patterns = (
+            f"**/{spec}" if "*" in spec else glob.escape(spec) + ("" if _is_file(spec, command) else "/**/*")
+            for spec in specs
+        )
         return [Word.of(pattern, pattern) for pattern in patterns]
     return None
 
@@ -116,7 +140,7 @@ _PRINTERS: dict[str, Callable[[Command], _Output]] = {
     "basename": _path_tool(lambda path, cwd: os.path.basename(path.rstrip("/"))),
     "pwd": lambda command: command.cwd + "\n",
     "tee": lambda command: list(command.stdin) or None,
-    "find": lambda command: read_find(command).selected,
+    "find": lambda command: read_find(command).printed,
     "echo": _echo,
     "printf": _printf,
     "mktemp": _mktemp,

@@ -45,9 +45,12 @@ class Scope:
     def in_folder(self, path: str) -> Self:
         return replace(self.setting({"OLDPWD": (Word(self.cwd),)}), cwd=os.path.normpath(absolute(path, self.cwd)))
 
+    def environment(self) -> dict[str, Value]:
+        return {name: self.variables[name] for name in self.exported if name in self.variables}
+
     def inherited(self) -> Self:
         """What a child process is given."""
-        return replace(self, variables={name: value for name, value in self.variables.items() if name in self.exported})
+        return replace(self, variables=self.environment())
 
 
 def absolute(path: str, cwd: str) -> str:

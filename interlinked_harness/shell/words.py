@@ -39,6 +39,7 @@ class WordReader(ABC):
         self.text = text
         self.position = 0
         self.pace = pace
+        self._not_arithmetic: set[int] = set()  # or nested attempts would double at each level
         self.unclosed_at: int | None = None  # the innermost quote that was never closed
 
     @abstractmethod
@@ -95,10 +96,11 @@ class WordReader(ABC):
     def arithmetic(self) -> Opaque | None:
         """Read `((…))`. Bash takes `((a) | b)` for two subshells instead, and so do we."""
         start = self.position
-        if self.skip("(("):
+        if start not in self._not_arithmetic and self.skip("(("):
             inner = self._enclosed("(", ")", quoted=True)
             if self.skip(")"):
                 return Opaque(inner)
+            self._not_arithmetic.add(start)
         self.position = start
         return None
 

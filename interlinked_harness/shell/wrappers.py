@@ -95,7 +95,7 @@ def _su(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def _xargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    valued = "-I -J -n -P -L -d -s -E -a --max-args --max-procs --delimiter --arg-file"
+    valued = "-I -J -j -n -P -L -d -s -E -a --max-args --max-procs --delimiter --arg-file"
     options = Options([Word("-I{}") if arg in ("-i", "--replace") else arg for arg in args], valued, in_order=True)
     marker = options.value("-I", "-J", "--replace")
     by_line = marker or options.has("-0", "--null", "-d", "--delimiter")
@@ -112,8 +112,26 @@ def _xargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def _find(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    find = read_find(command)
-    yield from (Launch(_filled(argv, "{}", item)) for argv in find.runs if argv for item in find.selected)
+    for argv, selected in read_find(command).runs:
+        yield from (Launch(_filled(argv, "{}", item)) for item in selected if argv)
+
+
+def _submodules(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    operands = Options(args, in_order=True).operands
+    if operands[:1] == ["foreach"]:
+        yield Launch(script=join(Options(operands[1:], in_order=True).operands, " "), folder=UNKNOWN)
+
+
+def _package_manager(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """`pnpm rimraf x` runs a package's program, unless the name is one of the manager's own commands."""
+    if args and args[0] not in ("rm", "remove", "unlink", "kill", "env", "find"):
+        yield Launch(args)
+
+
+def _compose(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    operands = Options(args, "-f --file -p --project-name --profile --env-file", in_order=True).operands
+    if operands[:1] in (["exec"], ["run"]):
+        yield from _IN_CONTAINER(command, operands[1:])
 
 
 def _filled(argv: Sequence[Word], marker: str, item: Word) -> list[Word]:
@@ -153,12 +171,18 @@ _IN_CONTAINER = _Wrapper("-e --env --env-file -u --user -w --workdir --index", o
 # A key of two words is a subcommand.
 _WRAPPERS: dict[str, _Unwrap] = {
     **dict.fromkeys(SHELLS, _shell),
-    **dict.fromkeys(("nohup", "setsid", "busybox", "unbuffer", "noglob", "chronic", "shx"), _PLAIN),
+    **dict.fromkeys(("nohup", "setsid", "busybox", "unbuffer", "noglob", "chronic", "shx", "cross-env"), _PLAIN),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run", "bundle exec"), _PLAIN),
     **dict.fromkeys(("npx", "bunx", "pnpx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX),
     **dict.fromkeys(("docker exec", "podman exec"), _IN_CONTAINER),
     **dict.fromkeys(("uv run", "uvx"), _UV),
     **dict.fromkeys((".", "source"), _source),
+    **dict.fromkeys(("pnpm", "yarn"), _package_manager),
+    **dict.fromkeys(("docker compose", "docker-compose"), _compose),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), _Wrapper("-n --name -p --prefix")),
+    UNKNOWN: _PLAIN,  # `$SUDO rm …`
+    "git submodule": _submodules,
+    "parallel": _xargs,
     "eval": _eval,
     "su": _su,
     "xargs": _xargs,

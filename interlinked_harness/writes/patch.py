@@ -122,9 +122,13 @@ def apply_chunks(original: str, chunks: list[Chunk]) -> str | None:
 
 
 def _seek(lines: list[str], wanted: list[str], start: int) -> int | None:
+    """Looks in ever longer stretches, so that many chunks do not each cost the whole file."""
     for loosen in _LOOSENINGS:
-        pattern = [loosen(line) for line in wanted]
-        for at in range(start, len(lines) - len(wanted) + 1):
-            if all(loosen(lines[at + offset]) == line for offset, line in enumerate(pattern)):
-                return at
+        pattern = "".join(f"\n{loosen(line)}" for line in wanted) + "\n"
+        length = 0
+        while start + length < len(lines):
+            length = 2 * length + len(wanted) + 8
+            stretch = "".join(f"\n{loosen(line)}" for line in lines[start : start + length]) + "\n"
+            if (found := stretch.find(pattern)) >= 0:
+                return start + stretch.count("\n", 0, found)
     return None

@@ -27,7 +27,7 @@ def edit_write(edit: EditFile, cwd: str, pace: Pace) -> Write:
     path = os.path.join(cwd, edit.path)
     text = current_text(path, pace).replace("\r\n", "\n")
     for replacement in edit.replacements:
-        pace.scan(len(text))
+        pace.scan(len(text) + len(replacement.new) * (text.count(replacement.old) if replacement.everywhere else 1))
         if replacement.old and replacement.old in text:
             text = text.replace(replacement.old, replacement.new, -1 if replacement.everywhere else 1)
         else:  # the agent's own matching is looser than ours, so the new text may land all the same

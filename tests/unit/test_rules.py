@@ -162,7 +162,15 @@ def test_choosing_a_side_of_a_real_conflict_passes(judge, shop):
     shop.git("commit", "-am", "Theirs")
     with pytest.raises(subprocess.CalledProcessError):
         shop.git("merge", "main")
+    assert judge("git checkout --theirs .").verdict is Verdict.ALLOW
+    shop.write({"README.md": "unrelated work\n"})
     assert judge("git checkout --theirs src/app.py").verdict is Verdict.ALLOW
+    assert judge("git checkout --theirs .").verdict is Verdict.BLOCK
+
+
+def test_a_source_folder_with_the_name_of_build_output(judge, shop):
+    shop.write({"src/site/page.py": "new\n", "src/generated/api.py": "", ".gitignore": "generated/\n"})
+    assert [judge(f"rm -r src/{name}").verdict for name in ("site", "generated")] == [Verdict.BLOCK, Verdict.ALLOW]
 
 
 def test_an_agent_may_kill_what_it_started(judge):

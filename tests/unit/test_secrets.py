@@ -23,6 +23,10 @@ def noise(length, alphabet=string.ascii_letters + string.digits):
         ("sk_live_{}", noise(24)),
         ("xoxb-1234-5678-{}", noise(24)),
         ("AIza{}", noise(35)),
+        ('AWS_SECRET_ACCESS_KEY: str   = "{}"', noise(40)),
+        ("https://{}@github.com/shop", noise(40, "0123456789abcdef")),
+        ('"a\\nsk-proj-{}"', noise(60)),
+        ("mysql://shop:{}$*@db.shop.io", noise(14)),
         ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzaG9wIn0.{}", noise(43)),
         ("postgres://shop:{}@db.shop.io/shop", noise(14)),
         ("-----BEGIN RSA PRIVATE" + " KEY-----\r\n{}\r\n", noise(64)),
@@ -40,6 +44,13 @@ def test_credentials_are_found_and_masked(template, value):
     "text",
     [
         "AKIAIOSFODNN7EXAMPLE",
+        "AKIA" + "1234567890ABCDEF",
+        "sk-ant-api03-fake-key-for-testing-purposes-only-123",
+        "/risk-ant-colony-optimisation-explained-in-depth-1",
+        "https://alice:wonderland@example.com/",
+        "https://oauth2:access_token@gitlab.com/a",
+        "http://localhost:3000?email=a@b.com",
+        "-----BEGIN PRIVATE" + f" KEY-----\n...\n-----END PRIVATE KEY-----\n{noise(40)}",
         "ghp_" + "x" * 36,
         "ghp_" + "abcdefghijklmnopqrstuvwxyz0123456789",
         "sk-ant-your-api-key-goes-here-and-is-long-enough",
@@ -69,6 +80,11 @@ def test_placeholders_pass(text):
 )
 def test_labelled_values_are_masked(command):
     assert "hunter2" not in redact(command)
+
+
+def test_keys_that_share_their_first_lines_are_told_apart():
+    keys = [f"-----BEGIN PRIVATE{' KEY'}-----\n{noise(70)}\n{noise(60 + n)}\n{noise(50 + n)}\n-----" for n in (1, 2)]
+    assert len({secret.value for key in keys for secret in find_secrets(key)}) == 2
 
 
 def test_an_excerpt_never_ends_in_half_a_secret():

@@ -30,8 +30,37 @@ def _amends_pushed_commit(call: Call) -> bool:
 
 
 def _waits_for_editor(call: Call) -> bool:
-    has_scripted_editor = call.command.env.keys() & {"GIT_SEQUENCE_EDITOR", "GIT_EDITOR", "sequence.editor"}
+    has_scripted_editor = call.command.env.keys() & {
+        "GIT_SEQUENCE_EDITOR",
+        "GIT_EDITOR",
+        "sequence.editor",
+        "core.editor",
+    }
     return call.options.has("-i", "--interactive") and not has_scripted_editor
+
+
+def _other_branch_exists(call: Call, name: str | None) -> bool:
+    listing = (
+        call.situation.git_beside(call.command, "for-each-ref", "--format=%(HEAD)", f"refs/heads/{name}")
+        if name
+        else b""
+    )
+    return listing not in (b"", b"*\n")
+
+
+def _forces_branch(call: Call) -> bool:
+    """`git branch -M main`, as in every new repository, only renames unless another branch has that name."""
+    options = call.options
+    if options.has("-M") and len(options.operands) == 1:
+        return _other_branch_exists(call, options.operands[0])
+    return options.has("-D", "-M", "-C", "-f", "--force")
+
+
+def _resets_branch(call: Call) -> bool:
+    name = call.options.value("-B", "-C", "--force-create")
+    if name is None or not call.options.operands:
+        return _other_branch_exists(call, name)
+    return call.situation.git_beside(call.command, "for-each-ref", f"refs/heads/{name}") != b""
 
 
 def _drops_reflog(call: Call) -> bool:
@@ -66,13 +95,27 @@ RULES = (
         action=Action.BLOCK,
         severity="medium",
         when=(
-            command("git branch", test=lambda call: call.options.has("-D", "-M", "-C", "-f", "--force"), valued="-u"),
+            command("git branch", test=_forces_branch, valued="-u"),
+            command("git checkout", "git switch", test=_resets_branch, valued="-b -B -c -C --force-create"),
             command("git update-ref", test=lambda call: call.options.has("-d"), valued="-m"),
         ),
         reason="This drops or overwrites a branch even if its commits are merged nowhere.",
         instead="`git branch -d topic` and `git branch -m main` refuse when commits would be lost.",
-        matches=("git branch -D release", "git branch -df release", "git branch | xargs git branch -D"),
-        ignores=("git branch -d release", "git branch --format='%(refname)'", "git branch | xargs echo git branch -D"),
+        matches=(
+            "git branch -D release",
+            "git branch -df release",
+            "git branch -M release",
+            "git checkout -B main origin/main",
+            "git switch -C release",
+            "git branch | xargs git branch -D",
+        ),
+        ignores=(
+            "git branch -d release",
+            "git branch -M main",
+            "git checkout -B fresh main",
+            "git branch --format='%(refname)'",
+            "git branch | xargs echo git branch -D",
+        ),
     ),
     Rule(
         id="builtin-git-filter-branch",
@@ -124,6 +167,7 @@ RULES = (
         ignores=(
             "git rebase --continue",
             "git rebase --abort",
+            "export GIT_SEQUENCE_EDITOR=true; git rebase -i main",
             "GIT_SEQUENCE_EDITOR=: git rebase -i --autosquash main",
         ),
     ),

@@ -1,12 +1,14 @@
 """Git commands that discard uncommitted work or disturb the working tree."""
 
 import os
+from collections.abc import Iterable
 
 from interlinked_harness.guard.rule import WORKTREE_TOOL, Call, Rule, Trigger, command
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.scope import absolute
 
+_FILE_LISTINGS = (("diff",), ("status",), ("ls-files",))
 _CHECKOUT = "-b -B --orphan --conflict"
 _RESTORE = "-s --source --conflict"
 _CLONE = "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since"
@@ -18,13 +20,20 @@ def _checkout_paths(call: Call) -> list[Word]:
         return options.after_dashes
     if options.has("-b", "-B", "--orphan", "--detach"):
         return []
-    if len(options.operands) != 1:
-        return options.operands[1:]
-    # One operand is a branch if git knows one by that name, and otherwise a path.
-    (name,) = options.operands
-    could_be_path = name.pattern or name.startswith(":") or os.path.lexists(absolute(name, call.command.cwd))
-    is_path = could_be_path and not call.situation.git_beside(call.command, "rev-parse", "--verify", "-q", name)
-    return [name] if is_path else []
+    if not options.operands:
+        return []
+    # The first operand is a revision if git knows one by that name, and otherwise a path.
+    first = options.operands[0]
+    lists_files = any(each.program == "git" and each.args[:1] in _FILE_LISTINGS for each in _sources(call, first))
+    could_be_path = first.pattern or first.startswith(":") or os.path.lexists(absolute(first, call.command.cwd))
+    is_path = lists_files or (
+        could_be_path and not call.situation.git_beside(call.command, "rev-parse", "--verify", "-q", first)
+    )
+    return options.operands[0 if is_path else 1 :]
+
+
+def _sources(call: Call, word: Word) -> Iterable[Command]:
+    return call.command.upstream() if word.sources else ()
 
 
 def _overwritten(call: Call) -> list[Word]:
@@ -45,9 +54,9 @@ def _overwritten(call: Call) -> list[Word]:
 
 
 def _resolves_conflict(call: Call, paths: list[Word]) -> bool:
-    """Also true if none of the paths has changes, as when the merge is earlier on the same line."""
+    """Whether every path is in conflict, or has no unstaged change to lose."""
     status = _status(call, paths)
-    return status is not None and (not status or any(b"U" in line[:2] or line[:2] == b"AA" for line in status))
+    return status is not None and all(b"U" in line[:2] or line[:2] == b"AA" or line[1:2] in b" ?" for line in status)
 
 
 def _loses_nothing(call: Call, paths: list[Word]) -> bool:
@@ -131,7 +140,12 @@ RULES = (
         when=(command("git clean", test=_cleans, valued="-e --exclude"),),
         reason="This deletes untracked files, which git has no copy of.",
         instead="List them with `git clean -nd`, or set them aside with `git stash push -u`.",
-        matches=("git clean -fd", "git clean -xdf src", "git -c clean.requireForce=false clean -d"),
+        matches=(
+            "git clean -fd",
+            "git clean -xdf src",
+            "git submodule foreach --recursive 'git clean -fdx'",
+            "git -c clean.requireForce=false clean -d",
+        ),
         ignores=("git clean -fd --dry-run", "git clean -n", "git clean -e -f"),
     ),
     Rule(
@@ -179,12 +193,18 @@ RULES = (
             command(
                 "git rm", test=lambda call: _is_forced(call) and not call.options.has("--cached", "-n", "--dry-run")
             ),
-            command("git worktree", test=lambda call: _subcommand(call) == "remove" and _is_forced(call)),
+            command(
+                "git worktree",
+                "git submodule",
+                test=lambda call: _subcommand(call) in ("remove", "deinit") and _is_forced(call),
+            ),
         ),
         reason="This throws away a file's uncommitted changes.",
         instead="Keep a way back with `git stash push -- src/app.py`.",
         matches=(
-            "git checkout src/app.py",
+            "git checkout src/app.py README.md",
+            "git diff --name-only | xargs git checkout",
+            "git submodule deinit -f lib",
             "git restore src/app.py",
             "git checkout --ours src/app.py",
             "git rm -f src/app.py",

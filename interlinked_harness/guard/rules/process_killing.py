@@ -9,10 +9,13 @@ from interlinked_harness.shell.options import Options
 
 _PKILL_VALUED = "-u -U -g -G -P -s -t -F --euid --uid --group --parent --pgroup --session --terminal --pidfile"
 _DEV_SERVER = re.compile(r"[\w./-]+ (dev|tail|logs|pages)\b[^|]*")
-_SHARED_RUNTIME = re.compile(r"node|bun|deno|python|wrangler|claude|codex|interlinked|^\W*$|^.$", re.I)
+_SHARED_RUNTIME = re.compile(
+    r"\b(node|bun|deno|python[\d.]*|java|wrangler|claude|codex|interlinked|code|cursor|(ba|z)?sh|sshd?|tmux)\b|^\W*$|^.$",
+    re.I,
+)
 _PROCESS_SEARCHES = {"pgrep", "ps", "pidof"}
 _PORT_SEARCHES = {"lsof", "fuser", "ss", "netstat"}
-_PID_FILE_READERS = {"cat", "head", "echo", "printf", "jobs"}
+_PID_FILE_READERS = {"cat", "head", "echo", "printf", "jobs", "tr"}
 _ONE_PROCESS = "Find the one process with `pgrep -fl vite`, then `kill 4242`."
 
 
@@ -44,8 +47,12 @@ def _feeders(call: Call) -> set[str]:
 
 
 def _kills_many(call: Call) -> bool:
-    targets = strangers(call)
-    return len(targets) > 1 or any(target.startswith("-") or target in ("0", "1") for target in targets)
+    targets = [target for target in strangers(call) if not target.sources]  # other rules judge what a command picks
+    return (
+        len(targets) > 1
+        or "PPID" in call.command.text
+        or any(target.startswith("-") or target in ("0", "1") for target in targets)
+    )
 
 
 RULES = (
@@ -66,8 +73,8 @@ RULES = (
         when=(command("pkill", test=_matches_shared_programs),),
         reason="Editors, agents and other projects run under this name too.",
         instead=_ONE_PROCESS,
-        matches=("pkill node", "pkill python3", "pkill -u dev", "pkill ."),
-        ignores=("pkill --pidfile app.pid node", "pkill -P 4242", "pkill esbuild"),
+        matches=("pkill node", "pkill python3", "pkill tmux", "pkill -u dev", "pkill ."),
+        ignores=("pkill --pidfile app.pid node", "pkill -P 4242", "pkill esbuild", "pkill -x bundle"),
     ),
     Rule(
         id="builtin-pkill-signal",
@@ -98,6 +105,7 @@ RULES = (
         instead=_ONE_PROCESS,
         matches=(
             "kill $(pgrep -f chrome)",
+            "pgrep node > /tmp/pids; kill $(cat /tmp/pids)",
             "ps aux | grep vite | awk '{print $2}' | xargs kill",
             "for p in $(pidof node); do kill $p; done",
             "pgrep node | while read -r p; do kill $p; done",
@@ -123,10 +131,15 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("kill", test=_kills_many),),
-        reason="This signals several processes, a whole group, or all of them.",
+        reason="This signals several processes, a whole group, or the agent itself.",
         instead="Stop one at a time: `kill 4242`.",
-        matches=("kill 4242 4243", "kill -TERM -1", "kill -- -4242", "kill 0"),
-        ignores=("kill 4242 2>&1", "a & one=$!; b & kill $one $!", "kill %1 %2"),
+        matches=("kill 4242 4243", "kill -TERM -1", "kill -- -4242", "kill 0", "kill $PPID"),
+        ignores=(
+            "kill 4242 2>&1",
+            "a & one=$!; b & kill $one $!",
+            "kill %1 %2",
+            "kill $(cat a.pid) $(cat b.pid | tr -d x)",
+        ),
     ),
     Rule(
         id="builtin-kill-substitution",

@@ -16,7 +16,7 @@ _SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"
 
 
 def _new_secret(write: Write, situation: Situation) -> str | None:
-    situation.pace.scan(len(write.text))
+    situation.pace.scan(2 * len(write.text))
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
         return None
@@ -47,11 +47,14 @@ RULES = (
             f"echo 'token = \"{_SAMPLE}\"' > settings.py",
             f"cat <<EOF | tee -a notes.md\n{_SAMPLE}\nEOF",
             f"sed -i 's/TOKEN/{_SAMPLE}/' src/app.py",
+            f"jq '.token = \"{_SAMPLE}\"' a.json > b.json",
+            f"git apply <<EOF\n+{_SAMPLE}\nEOF",
         ),
         ignores=(
             "echo 'key = \"AKIAIOSFODNN7EXAMPLE\"' > settings.py",
             "echo 'DATABASE_URL=postgres://postgres:postgres@localhost/shop' >> .env.example",
             'echo "TOKEN=$TOKEN" >> .env.local',
+            f"sed -i 's/{_SAMPLE}/TOKEN/' src/*.py",
         ),
     ),
 )
