@@ -34,6 +34,13 @@ class PoolSettings(Struct, frozen=True):
     idle_timeout_ms: _Count | None = None
 
 
+class CurlMcpSettings(Struct, frozen=True):
+    enabled: bool = True
+    localhost_ports: tuple[int, ...] = (8787, 3000, 4321, 5173, 8080)
+    escalate_after: _Count = 5
+    message: str = ""
+
+
 class Settings(Struct, frozen=True):
     version: int = 1
     disabled_rules: tuple[str, ...] = ()
@@ -42,6 +49,7 @@ class Settings(Struct, frozen=True):
     ask_mode: Literal["ask", "deny"] = "ask"
     linked_projects: tuple[_Text, ...] = ()
     secret_fixture_paths: tuple[_Text, ...] = ()
+    curl_mcp_detection: CurlMcpSettings = field(default_factory=CurlMcpSettings)
     quality_checks: dict[str, CheckSettings] = {}
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
     # The limits keep each wait inside the timeout that the hook is installed with.

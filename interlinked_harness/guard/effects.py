@@ -2,42 +2,52 @@
 
 import os
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects, McpCall, Read, Write
 from interlinked_harness.model.events import (
     ApplyPatch,
     CreateWorktree,
     EditFile,
+    Fetch,
     InsertText,
-    Intent,
     ReadFile,
     RunShell,
+    ToolCall,
     Unreadable,
     WriteFile,
 )
 from interlinked_harness.model.pace import Pace
+from interlinked_harness.shell.disk import OwnFile
 from interlinked_harness.shell.interpreter import shell_effects
 from interlinked_harness.writes.proposed import add_patch_effects, edit_write
 
 
-def effects_of(intent: Intent | None, cwd: str, pace: Pace) -> Effects:
+def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
+    """With no call, the event itself is the creation of a worktree."""
+    intent = call.intent if call else CreateWorktree()
     effects = Effects()
     match intent:
         case RunShell(text):
-            effects = shell_effects(text, cwd, pace)
+            effects = shell_effects(text, cwd, pace, own_file=own_file)
             for command in effects.commands:
                 _add_patches(command, pace, effects)
-        case WriteFile(path, text) | InsertText(path, text):
-            effects.writes.append(Write(os.path.join(cwd, path), text))
+        case WriteFile(path, text):
+            effects.writes.append(Write(os.path.join(cwd, path), text, is_whole=True))
+        case InsertText(path, text):
+            effects.writes.append(Write(os.path.join(cwd, path), text, mode="edit"))
         case EditFile():
             effects.writes.append(edit_write(intent, cwd, pace))
         case ApplyPatch(text):
             add_patch_effects(text, cwd, pace, effects)
-        case ReadFile(path):
-            effects.reads.append(os.path.join(cwd, path))
+        case ReadFile(path, is_partial):
+            effects.reads.append(Read(os.path.join(cwd, path), is_partial=is_partial))
+        case Fetch(url):
+            effects.fetches.append(url)
         case CreateWorktree():
             effects.creates_worktree = True
         case None:
             pass
+    if call and call.name.startswith("mcp__"):
+        effects.mcp_calls.append(McpCall(call.name, call.arguments))
     return effects
 
 
@@ -51,4 +61,4 @@ def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
         add_patch_effects(text, command.cwd, pace, effects)
     elif command.program == "patch" or (command.program == "git" and command.args[:1] == ("apply",)):
         added = [line[1:] for line in "".join(command.stdin).splitlines() if line.startswith("+")]
-        effects.writes.append(Write(f"{command.cwd}/{UNKNOWN}", "\n".join(added)))
+        effects.writes.append(Write(f"{command.cwd}/{UNKNOWN}", "\n".join(added), mode="edit", by=command))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from interlinked_harness.config.schema import Config
 from interlinked_harness.guard.deletion import losses
-from interlinked_harness.guard.rule import WORKTREE_TOOL, WRITE, Rule, Trigger
+from interlinked_harness.guard.rule import ANY_COMMAND, FETCH, MCP, READ, WHOLE_CALL, WRITE, Rule, Trigger
 from interlinked_harness.guard.rules.catalog import RULES
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action, Answer, Ruling, Verdict
@@ -42,7 +42,8 @@ class _Hit:
         return f"[interlinked:{rule.id}] {rule.reason}\nMatched: {excerpt(self.matched)}\n{rule.instead}{retry}"
 
 
-def evaluate(effects: Effects, situation: Situation) -> Ruling:
+def evaluate(situation: Situation) -> Ruling:
+    effects = situation.effects
     hits = [
         hit
         for hit in _hits(effects, situation)
@@ -52,7 +53,9 @@ def evaluate(effects: Effects, situation: Situation) -> Ruling:
     if worst is None or worst.action is Action.WARN:
         warnings = {hit.rule: hit for hit in hits}.values()
         answer = Answer(rule_id=worst.rule.id if worst else "", context=tuple(hit.message() for hit in warnings))
-        return Ruling(answer, facts=(*(hit.fact for hit in warnings), *_files_seen(effects, situation)))
+        return Ruling(
+            answer, facts=(*(hit.fact for hit in warnings), *_files_seen(effects, situation), *situation.new_facts)
+        )
     verdict = Verdict.ASK if worst.action is Action.ASK else Verdict.BLOCK
     facts = tuple(hit.fact for hit in hits if hit.action is worst.action is Action.SOFT_BLOCK)
     return Ruling(Answer(verdict, worst.message(), worst.rule.id), facts=facts)
@@ -83,20 +86,22 @@ def _hits(effects: Effects, situation: Situation) -> Iterator[_Hit]:
 
 
 def _subjects(effects: Effects, situation: Situation) -> Iterator[tuple[str, object]]:
-    if effects.creates_worktree:
-        yield WORKTREE_TOOL, None
     for command in effects.commands:
         yield command.program, command
         if command.args:
             yield f"{command.program} {command.args[0][:32]}", command
-    for write in effects.writes:
-        yield WRITE, write
+    yield from ((f"<{each.kind}>", each) for each in effects.constructs)
+    for key, subjects in ((MCP, effects.mcp_calls), (FETCH, effects.fetches), (WRITE, effects.writes)):
+        yield from ((key, subject) for subject in subjects)
     for delete in effects.deletes:
         yield from ((loss.hazard.value, loss) for loss in losses(delete, situation))
+    for key, others in ((ANY_COMMAND, effects.commands), (WHOLE_CALL, [effects]), (READ, effects.reads)):
+        yield from ((key, subject) for subject in others)
 
 
 def _files_seen(effects: Effects, situation: Situation) -> Iterator[str]:
-    read = [path for path in effects.reads[:_MOST_FILES_REMEMBERED] if regular_size(path) is not None]
+    read = [each.path for each in effects.reads[:_MOST_FILES_REMEMBERED] if regular_size(each.path) is not None]
     written = [write.path for write in effects.writes[:_MOST_FILES_REMEMBERED] if not write.path.startswith("/dev/")]
     facts = {f"seen {os.path.realpath(path)}" for path in (*read, *written)}
+    facts |= {f"wrote {os.path.realpath(path)}" for path in written}
     return (fact for fact in facts if not situation.recalls(fact))

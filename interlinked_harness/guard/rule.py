@@ -7,11 +7,15 @@ from typing import Any, Literal
 from interlinked_harness.guard.deletion import Hazard, Loss
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command, Write
+from interlinked_harness.model.effects import Command, Construct, Effects, McpCall, Read, Write
 from interlinked_harness.shell.options import Options
 
 WRITE = "<write>"
-WORKTREE_TOOL = "<worktree>"
+READ = "<read>"
+FETCH = "<fetch>"
+MCP = "<mcp>"
+ANY_COMMAND = "<command>"
+WHOLE_CALL = "<call>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,18 @@ class Call:
     command: Command
     options: Options
     situation: Situation
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Use:
+    """An example that is not a shell command, in Claude Code's terms."""
+
+    tool: str
+    arguments: dict[str, object]
+
+
+def write_of(path: str, content: str) -> Use:
+    return Use("Write", {"file_path": path, "content": content})
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +57,8 @@ class Rule:
     when: tuple[Trigger, ...]
     reason: str
     instead: str
-    matches: tuple[str, ...]
-    ignores: tuple[str, ...]
+    matches: tuple[str | Use, ...]
+    ignores: tuple[str | Use, ...]
     aliases: tuple[str, ...] = ()
 
     @property
@@ -72,3 +88,32 @@ def deleting(hazard: Hazard, test: Callable[[Loss, Situation], bool] | None = No
 
 def writing(find: Callable[[Write, Situation], str | None]) -> Trigger:
     return Trigger((WRITE,), find)
+
+
+def reading(find: Callable[[Read, Situation], str | None]) -> Trigger:
+    return Trigger((READ,), find)
+
+
+def fetching(find: Callable[[str, Situation], str | None]) -> Trigger:
+    return Trigger((FETCH,), find)
+
+
+def calling_mcp(find: Callable[[McpCall, Situation], str | None]) -> Trigger:
+    return Trigger((MCP,), find)
+
+
+def construct(kind: str) -> Trigger:
+    def find(subject: Construct, situation: Situation) -> str:
+        return subject.text
+
+    return Trigger((f"<{kind}>",), find)
+
+
+def any_command(find: Callable[[Command, Situation], str | None]) -> Trigger:
+    """Runs for every command of every call, so `find` must rule most of them out at a glance."""
+    return Trigger((ANY_COMMAND,), find)
+
+
+def whole_call(find: Callable[[Effects, Situation], str | None]) -> Trigger:
+    """Runs once for every call."""
+    return Trigger((WHOLE_CALL,), find)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from interlinked_harness.config.schema import Config
-from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects
 from interlinked_harness.model.events import Agent
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.project import git
 from interlinked_harness.project.files import is_within
+from interlinked_harness.writes.proposed import current_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Situation:
     agent: Agent
     pace: Pace
     recalls: Callable[[str], bool]
+    effects: Effects = field(default_factory=Effects)
+    new_facts: list[str] = field(default_factory=list)  # what a rule adds here is recalled from the next call on
     _git_answers: dict[object, bytes | None] = field(default_factory=dict)
 
     def tree_of(self, path: str) -> str | None:
@@ -27,6 +30,18 @@ class Situation:
         linked = (os.path.join(self.root, os.path.expanduser(each)) for each in self.config.settings.linked_projects)
         own = git.tree_of(path, self.root)
         return own or next((root for root in map(os.path.realpath, linked) if is_within(path, root)), None)
+
+    def own_file(self, path: str) -> str | None:
+        """The text of a file that this agent wrote in an earlier call."""
+        real = os.path.realpath(path)
+        return current_text(real, self.pace) if self.recalls(f"wrote {real}") else None
+
+    def text_of(self, name: str, cwd: str) -> str | None:
+        """The text of a file that this agent writes in this call, or wrote in an earlier one."""
+        path = os.path.normpath(os.path.join(cwd, name))
+        self.pace.spend(len(self.effects.writes))
+        written = [write.text for write in self.effects.writes if os.path.normpath(write.path) == path]
+        return "\n".join(written) if written else self.own_file(path)
 
     def git(self, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
         question = (folder, *arguments, stdin)

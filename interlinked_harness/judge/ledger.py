@@ -38,7 +38,7 @@ def edited_files(event: Event, project: Project, config: Config) -> list[Target]
     """The files that a file tool names and some check covers."""
     if event.call is None or not is_file_edit(event):
         return []
-    return list(targets_of(effects_of(event.call.intent, event.cwd, Pace(Place.KILLABLE)), project, config))
+    return list(targets_of(effects_of(event.call, event.cwd, Pace(Place.KILLABLE)), project, config))
 
 
 def before_call(

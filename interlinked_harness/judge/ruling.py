@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from msgspec import Struct, structs
 
@@ -12,7 +13,7 @@ from interlinked_harness.guard.evaluate import evaluate
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Answer, Ruling, Target, Verdict
 from interlinked_harness.model.effects import UNKNOWN, Effects
-from interlinked_harness.model.events import CreateWorktree, Event, Phase, Unreadable
+from interlinked_harness.model.events import Event, Phase, Unreadable
 from interlinked_harness.model.pace import NeedsThread, Outsized, Pace, Place
 from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
@@ -47,8 +48,8 @@ def rule_on(event: Event, project: Project, config: Config, store: Store, place:
         recalls=lambda fact: store.holds(facts.recalls, event.agent, fact),
     )
     try:
-        effects = effects_of(event.call.intent if event.call else CreateWorktree(), event.cwd, situation.pace)
-        ruling = evaluate(effects, situation)
+        effects = effects_of(event.call, event.cwd, situation.pace, situation.own_file)
+        ruling = evaluate(replace(situation, effects=effects))
         if ruling.answer.verdict is not Verdict.BLOCK and config.enabled:
             ruling = structs.replace(ruling, targets=tuple(targets_of(effects, project, config)))
     except (NeedsThread, Outsized):

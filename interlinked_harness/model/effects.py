@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 # Stands for text that is known only at run time. Unicode keeps this code point out of real text.
 UNKNOWN = "\uffff"
@@ -32,6 +33,7 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)
     wrappers: tuple[str, ...] = ()
     remote: bool = False  # runs on another host or in a container, whose files we cannot see
+    background: bool = False  # started with `&`
 
     def upstream(self) -> Iterator["Command"]:
         """Every command whose output reaches this one's arguments or input, at any distance."""
@@ -50,6 +52,32 @@ class Write:
     path: str
     text: str = ""  # the content that would result, or as much of the new text as is known
     origin: str | None = None  # the file that this one is moved or copied from
+    mode: Literal["replace", "append", "edit"] = "replace"
+    is_whole: bool = False  # `text` is all that the file would hold
+    by: Command | None = None  # None for a file tool, or a redirect with no command
+    missing_text: bool = False  # an edit whose old text is not in the file
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    path: str
+    pattern: str | None = None
+    by: Command | None = None  # None for a file tool
+    is_partial: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class McpCall:
+    tool: str  # as in `mcp__server__tool`
+    arguments: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Construct:
+    """Something that a script does by its shape, and not by running a program: a fork bomb, an endless loop."""
+
+    kind: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,5 +97,9 @@ class Effects:
     commands: list[Command] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     deletes: list[Delete] = field(default_factory=list)
-    reads: list[str] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    fetches: list[str] = field(default_factory=list)  # URLs given to an agent's own fetch tool
+    mcp_calls: list[McpCall] = field(default_factory=list)
+    constructs: list[Construct] = field(default_factory=list)
+    printed: list[Word] = field(default_factory=list)  # what the model would be shown
     creates_worktree: bool = False

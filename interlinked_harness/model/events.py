@@ -1,7 +1,9 @@
 """A hook event, in terms that are the same for every agent."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from msgspec import Struct
 
@@ -87,6 +89,12 @@ class ApplyPatch:
 @dataclass(frozen=True, slots=True)
 class ReadFile:
     path: str
+    is_partial: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    url: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +102,7 @@ class CreateWorktree:
     pass
 
 
-Intent = RunShell | WriteFile | EditFile | InsertText | ApplyPatch | ReadFile | CreateWorktree
+Intent = RunShell | WriteFile | EditFile | InsertText | ApplyPatch | ReadFile | Fetch | CreateWorktree
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +110,7 @@ class ToolCall:
     id: str
     name: str
     intent: Intent | None
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # as the agent sent them
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from interlinked_harness.model.events import (
     CreateWorktree,
     EditFile,
     Event,
+    Fetch,
     InsertText,
     Intent,
     Phase,
@@ -52,6 +53,11 @@ def _notebook_edit(arguments: Any) -> Intent:
     return InsertText(path, text_field(arguments, "new_source") if "new_source" in arguments else "")
 
 
+def _grep(arguments: Any) -> Intent | None:
+    shows_lines = isinstance(arguments, dict) and arguments.get("path") and arguments.get("output_mode") == "content"
+    return ReadFile(path_field(arguments, "path"), is_partial=True) if shows_lines else None
+
+
 def _subagent(arguments: Any) -> Intent | None:
     return CreateWorktree() if isinstance(arguments, dict) and arguments.get("isolation") == "worktree" else None
 
@@ -66,7 +72,9 @@ _TOOLS: ToolTable = {
     "Edit": _edit,
     "MultiEdit": _edit,
     "NotebookEdit": _notebook_edit,
-    "Read": lambda arguments: ReadFile(path_field(arguments, "file_path")),
+    "Read": lambda arguments: ReadFile(path_field(arguments, "file_path"), is_partial="limit" in arguments),
+    "Grep": _grep,
+    "WebFetch": lambda arguments: Fetch(text_field(arguments, "url")),
     "Agent": _subagent,
     "EnterWorktree": _enter_worktree,
 }

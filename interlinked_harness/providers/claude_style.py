@@ -90,7 +90,9 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: ToolTable, pay
     call = None
     if phase.gates_a_call or phase is Phase.AFTER_TOOL:
         tool = text_field(payload, "tool_name")
-        call = ToolCall(label("tool_use_id"), tool, tools.get(tool, intent_by_shape)(payload.get("tool_input")))
+        arguments = payload.get("tool_input")
+        intent = tools.get(tool, intent_by_shape)(arguments)
+        call = ToolCall(label("tool_use_id"), tool, intent, arguments if isinstance(arguments, dict) else {})
     cwd = payload.get("cwd")
     return Event(
         agent=Agent(provider, label("session_id"), label("agent_id")),

@@ -1,9 +1,10 @@
 """What a script has done to the disk so far, which its later commands would find there."""
 
 import os
+from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from interlinked_harness.model.effects import Command, Delete, Effects, Word, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.project.files import is_within
 from interlinked_harness.shell.expand import ProcessFile
@@ -11,9 +12,12 @@ from interlinked_harness.shell.files import add_file_effects, written_text
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import Value, absolute
 
+OwnFile = Callable[[str], str | None]  # the text of a file, if the agent wrote it in an earlier call
+
 
 class Disk:
-    def __init__(self, effects: Effects, pace: Pace) -> None:
+    def __init__(self, effects: Effects, pace: Pace, own_file: OwnFile) -> None:
+        self._own_file = own_file
         self._effects = effects
         self._pace = pace
         self._contents: dict[str, Value] = {}
@@ -23,7 +27,10 @@ class Disk:
     def content_of(self, name: Word, cwd: str) -> Value | None:
         if isinstance(name, ProcessFile):
             return name.content
-        return self._contents.get(os.path.normpath(absolute(name, cwd)))
+        path = os.path.normpath(absolute(name, cwd))
+        if path not in self._contents and (text := self._own_file(path)) is not None:
+            self._contents[path] = (Word(text),)
+        return self._contents.get(path)
 
     def has_folder(self, path: str) -> bool:
         return self._folders[path] if path in self._folders else os.path.isdir(path)
@@ -33,7 +40,11 @@ class Disk:
             key = os.path.normpath(path)
             self._pace.spend(len(self._contents.get(key, ())) // 64)
             self._contents[key] = (*(self._contents.get(key, ()) if appends else ()), *output)
-        self._effects.writes.append(Write(path, written_text(output)))
+        text, by = written_text(output), next((piece.sources[-1] for piece in reversed(output) if piece.sources), None)
+        is_whole = not appends and UNKNOWN not in text
+        self._effects.writes.append(
+            Write(path, text, mode="append" if appends else "replace", is_whole=is_whole, by=by)
+        )
 
     def run(self, command: Command) -> None:
         effects = self._effects

@@ -4,8 +4,9 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Read, Word, Write
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import read_find
 from interlinked_harness.shell.options import Options
@@ -26,9 +27,13 @@ def add_file_effects(command: Command, effects: Effects) -> None:
         if isinstance(change, Delete):
             effects.deletes.append(change)
         elif not command.remote:
-            effects.writes.append(change)
+            effects.writes.append(replace(change, by=command))
     if command.program in _READERS and not command.remote:
-        effects.reads += (absolute(name, command.cwd) for name in Options(command.args).operands)
+        for name in Options(command.args).operands:
+            pattern = name.pattern and absolute(name.pattern, glob.escape(command.cwd))
+            effects.reads.append(
+                Read(absolute(name, command.cwd), pattern, command, is_partial=command.program != "cat")
+            )
 
 
 def written_text(output: Iterable[Word]) -> str:
@@ -78,9 +83,11 @@ def _find(command: Command) -> Iterator[_Change]:
 
 
 def _tee(command: Command) -> Iterator[_Change]:
-    yield from (
-        Write(absolute(name, command.cwd), written_text(command.stdin)) for name in Options(command.args).operands
-    )
+    options = Options(command.args)
+    text, appends = written_text(command.stdin), options.has("-a", "--append")
+    for name in options.operands:
+        is_whole = not appends and bool(command.stdin) and UNKNOWN not in text
+        yield Write(absolute(name, command.cwd), text, mode="append" if appends else "replace", is_whole=is_whole)
 
 
 def _in_place(command: Command) -> Iterator[_Change]:
@@ -94,7 +101,7 @@ def _in_place(command: Command) -> Iterator[_Change]:
         scripts, names = (
             (options.values(*scripted), operands) if options.has(*scripted) else (operands[:1], operands[1:])
         )
-        yield from (Write(absolute(name, command.cwd), _without_patterns(scripts)) for name in names)
+        yield from (Write(absolute(name, command.cwd), _without_patterns(scripts), mode="edit") for name in names)
 
 
 def _copy_or_move(command: Command) -> Iterator[_Change]:

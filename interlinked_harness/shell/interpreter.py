@@ -8,8 +8,9 @@ from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Word
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.shell import nodes
 from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way, run_builtin
-from interlinked_harness.shell.disk import Disk
+from interlinked_harness.shell.disk import Disk, OwnFile
 from interlinked_harness.shell.expand import Expander, join
+from interlinked_harness.shell.inline.programs import run_inline
 from interlinked_harness.shell.nodes import Node, Redirect, Simple, TooComplex
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
@@ -21,12 +22,14 @@ REMOTE_HOME = "/home/remote"
 _INHERITED = ("HOME", "TMPDIR", "USER")
 
 
-def shell_effects(text: str, cwd: str, pace: Pace, environment: Mapping[str, str] = os.environ) -> Effects:
+def shell_effects(
+    text: str, cwd: str, pace: Pace, environment: Mapping[str, str] = os.environ, own_file: OwnFile = lambda path: None
+) -> Effects:
     """Raises TooComplex for text that nests or expands without reasonable bound."""
     known = {"TMPDIR": "/tmp"} | {name: environment[name] for name in _INHERITED if environment.get(name)}
-    interpreter = _Interpreter(pace)
+    interpreter = _Interpreter(pace, own_file)
     try:
-        interpreter.script(text, Scope.starting(cwd, known), _Frame())
+        interpreter.script(text, Scope.starting(cwd, known), _Frame(stdout=interpreter.effects.printed))
     except RecursionError as error:
         raise TooComplex from error
     return interpreter.effects
@@ -48,11 +51,11 @@ class _Frame:
 
 
 class _Interpreter:
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: Pace, own_file: OwnFile) -> None:
         self.effects = Effects()
         self._pace = pace
         self._functions: dict[str, Node] = {}
-        self._disk = Disk(self.effects, pace)
+        self._disk = Disk(self.effects, pace, own_file)
         self._ever_assigned: set[str] = set()
 
     def script(self, text: str, scope: Scope, frame: _Frame) -> None:
@@ -190,8 +193,10 @@ class _Interpreter:
             for target in expander.arguments([redirect.target]):
                 path = absolute(target, scope.cwd)
                 if redirect.operator == "<":
-                    frame = replace(frame, stdin=self._disk.content_of(target, scope.cwd) or UNKNOWN_VALUE)
-                    self.effects.reads += [] if frame.remote else [path]
+                    # As `cat file |`, so that rules can see where the input comes from.
+                    reader = replace(frame, stdin=(), stdout=[])
+                    self._run([Word("cat"), Word("--"), target], {}, scope, reader, f"< {target}")
+                    frame = replace(frame, stdin=tuple(reader.stdout))
                 elif not (redirect.operator.endswith("&") and (target.isdigit() or target == "-")):
                     stream: list[Word] = []
                     if redirect.descriptor in ("", "1"):
@@ -227,6 +232,7 @@ class _Interpreter:
         if flow := run_builtin(command, scope, self._disk.has_folder):
             return flow
         launches = launched_by(command)
+        launches += run_inline(command, lambda file: self._disk.content_of(file, scope.cwd), self.effects, self._pace)
         if "/" in name and self._disk.content_of(name, scope.cwd):
             launches.append(Launch(argv, script_file=name))
         if not launches:

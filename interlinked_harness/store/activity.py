@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.events import ApplyPatch, CreateWorktree, Event, RunShell
+from interlinked_harness.model.events import ApplyPatch, CreateWorktree, Event, Fetch, RunShell
 from interlinked_harness.model.text import one_line
 from interlinked_harness.secrets.redact import excerpt
 
@@ -50,6 +50,8 @@ def _subject(event: Event) -> str:
             return ""
         case RunShell(command):
             return command
+        case Fetch(url):
+            return url
         case ApplyPatch(text):
             return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
         case file_intent:

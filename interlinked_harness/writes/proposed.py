@@ -26,13 +26,15 @@ def current_text(path: str, pace: Pace) -> str:
 def edit_write(edit: EditFile, cwd: str, pace: Pace) -> Write:
     path = os.path.join(cwd, edit.path)
     text = current_text(path, pace).replace("\r\n", "\n")
+    is_whole = True
     for replacement in edit.replacements:
         pace.scan(len(text) + len(replacement.new) * (text.count(replacement.old) if replacement.everywhere else 1))
         if replacement.old and replacement.old in text:
             text = text.replace(replacement.old, replacement.new, -1 if replacement.everywhere else 1)
         else:  # the agent's own matching is looser than ours, so the new text may land all the same
+            is_whole = is_whole and not text and not replacement.old
             text = f"{text}\n{replacement.new}" if text else replacement.new
-    return Write(path, text)
+    return Write(path, text, mode="edit", is_whole=is_whole, missing_text=not is_whole)
 
 
 def add_patch_effects(text: str, cwd: str, pace: Pace, effects: Effects) -> None:
@@ -50,4 +52,12 @@ def add_patch_effects(text: str, cwd: str, pace: Pace, effects: Effects) -> None
             content = apply_chunks(original, section.chunks)
         destination = os.path.join(cwd, section.move_to) if section.move_to else path
         written[destination] = section.new_text if content is None else content
-        effects.writes.append(Write(destination, written[destination], origin=path if section.move_to else None))
+        effects.writes.append(
+            Write(
+                destination,
+                written[destination],
+                origin=path if section.move_to else None,
+                mode="edit" if section.action == "update" else "replace",
+                is_whole=section.action == "add" or content is not None,
+            )
+        )

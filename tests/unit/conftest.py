@@ -3,6 +3,7 @@ import json
 import pytest
 
 from interlinked_harness.config.schema import Config
+from interlinked_harness.guard.rule import Use
 from interlinked_harness.judge import ledger
 from interlinked_harness.judge.ruling import rule_on
 from interlinked_harness.model.pace import Place
@@ -42,6 +43,7 @@ def judge(shop):
     store = Store(project)
 
     def answer(call, tool="Bash", *, config=None, provider="claude", place=Place.KILLABLE, session="one"):
+        tool, call = (call.tool, call.arguments) if isinstance(call, Use) else (tool, call)
         arguments = {"command": call} if isinstance(call, str) else call
         payload = json.dumps({"session_id": session, "tool_name": tool, "tool_input": arguments}).encode()
         event = read_event(PROVIDERS[provider], "PreToolUse", payload, str(shop.project))

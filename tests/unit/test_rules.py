@@ -22,7 +22,7 @@ def configured(**settings):
 
 @each_rule
 def test_a_rule_matches_its_examples(rule, judge):
-    answers = {example: judge(example, session=example) for example in rule.matches}
+    answers = {example: judge(example, session=repr(example)[-150:]) for example in rule.matches}
     expected = (rule.id, VERDICTS.get(rule.action, Verdict.BLOCK))
     assert {example: (each.rule_id, each.verdict) for example, each in answers.items()} == dict.fromkeys(
         answers, expected
@@ -32,7 +32,7 @@ def test_a_rule_matches_its_examples(rule, judge):
 @each_rule
 def test_look_alikes_and_suggested_commands_pass(rule, judge):
     suggested = re.findall(r"`([^`]+)`", rule.instead)
-    answers = {example: judge(example, session=example) for example in (*rule.ignores, *suggested)}
+    answers = {example: judge(example, session=repr(example)[-150:]) for example in (*rule.ignores, *suggested)}
     assert suggested
     assert {text: each.rule_id for text, each in answers.items() if each.verdict is not Verdict.ALLOW} == {}
     assert rule.id not in {each.rule_id for each in answers.values()}

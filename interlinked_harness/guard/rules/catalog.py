@@ -1,11 +1,16 @@
-"""Every built-in rule, by category. Among rules of equal action, the earlier one is named."""
+"""Every built-in rule. Each other module in this folder has a CATEGORY and its RULES."""
 
-from interlinked_harness.guard.rules import file_deletion, git_history, git_workspace, process_killing, secret_writes
+import importlib
+import os
+import pkgutil
 
-CATEGORIES = {
-    "file-deletion": file_deletion.RULES,
-    "git-operations": (*git_workspace.RULES, *git_history.RULES),
-    "process-killing": process_killing.RULES,
-    "secrets": secret_writes.RULES,
-}
+from interlinked_harness.guard.rule import Rule
+
+CATEGORIES: dict[str, tuple[Rule, ...]] = {}
+for _found in pkgutil.iter_modules([os.path.dirname(__file__)]):
+    if _found.name != "catalog":
+        _module = importlib.import_module(f"{__package__}.{_found.name}")
+        CATEGORIES[_module.CATEGORY] = (*CATEGORIES.get(_module.CATEGORY, ()), *_module.RULES)
+
+# Among rules of equal action on one effect, the earlier is named.
 RULES = tuple(rule for rules in CATEGORIES.values() for rule in rules)

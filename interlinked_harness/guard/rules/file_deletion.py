@@ -4,6 +4,7 @@ from interlinked_harness.guard.deletion import Hazard
 from interlinked_harness.guard.rule import Rule, deleting
 from interlinked_harness.model.decisions import Action
 
+CATEGORY = "file-deletion"
 RULES = (
     Rule(
         id="builtin-rm-rf-root",

@@ -68,6 +68,7 @@ def _drops_reflog(call: Call) -> bool:
     return drops and not call.options.has("-n", "--dry-run")
 
 
+CATEGORY = "git-operations"
 RULES = (
     Rule(
         id="builtin-git-force-push",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from interlinked_harness.guard.rule import WORKTREE_TOOL, Call, Rule, Trigger, command
+from interlinked_harness.guard.rule import Call, Rule, command, whole_call
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.scope import absolute
@@ -111,7 +111,9 @@ WORKTREE = Rule(
         command(
             "git worktree", test=lambda call: _subcommand(call) == "add" and not call.situation.config.allow_worktrees
         ),
-        Trigger((WORKTREE_TOOL,), lambda _, situation: None if situation.config.allow_worktrees else "a new worktree"),
+        whole_call(
+            lambda effects, s: "a new worktree" if effects.creates_worktree and not s.config.allow_worktrees else None
+        ),
     ),
     reason="New worktrees pile up and split the work. A person can allow them: interlinked enable --allow-worktrees",
     instead="Work on a branch here: `git switch -c topic`.",
@@ -119,6 +121,7 @@ WORKTREE = Rule(
     ignores=("git worktree list", "git worktree prune", "git worktree remove ../hotfix"),
 )
 
+CATEGORY = "git-operations"
 RULES = (
     Rule(
         id="builtin-git-reset-hard",

@@ -55,6 +55,7 @@ def _kills_many(call: Call) -> bool:
     )
 
 
+CATEGORY = "process-killing"
 RULES = (
     Rule(
         id="builtin-pkill-f",

@@ -35,6 +35,7 @@ def _new_secret(write: Write, situation: Situation) -> str | None:
     return None
 
 
+CATEGORY = "secrets"
 RULES = (
     Rule(
         id="builtin-secret-in-write",

@@ -1,0 +1,1 @@
+"""Programs in other languages that are given to an interpreter inline."""
