@@ -3,6 +3,7 @@
 import click
 
 from interlinked_harness import __version__
+from interlinked_harness.cli.checkpoint import checkpoint
 from interlinked_harness.cli.disable import disable
 from interlinked_harness.cli.enable import enable
 from interlinked_harness.cli.lifecycle import restart, start, stop
@@ -20,7 +21,7 @@ class _Group(click.Group):
             raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_Group, commands=[enable, disable, status], epilog="Example: interlinked enable")
+@click.group(cls=_Group, commands=[enable, disable, status, checkpoint], epilog="Example: interlinked enable")
 @click.version_option(__version__, prog_name="interlinked")
 def main() -> None:
     """Guard the coding agents in this project, and tell them what their edits broke."""
