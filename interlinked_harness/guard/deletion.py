@@ -12,6 +12,7 @@ from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import UNKNOWN, Delete
 from interlinked_harness.project.files import is_within, real_target
+from interlinked_harness.shell.files import TRASH_TOOLS
 
 _TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")
 _WILDCARD = re.compile(r"[*?]|\[(?![*?[]\])")  # `[*]` is how an escaped star is written
@@ -42,6 +43,44 @@ class Loss:
 
 
 def losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
+    found = _losses(delete, situation)
+    if delete.by and delete.by.program in TRASH_TOOLS:
+        # The trash gives things back, but nothing works meanwhile without the project or the home folder.
+        return (loss for loss in found if loss.hazard is Hazard.VITAL and not os.path.isfile(loss.path))
+    return found
+
+
+def is_scratch(path: str, situation: Situation) -> bool:
+    """Whether a path lies in a temp folder, or in the project's own scratch folder."""
+    known, unknown, rest = path.partition(UNKNOWN)
+    if not known or ".." in rest:
+        return False
+    situation.pace.spend(len(known) // 4)
+    real = os.path.realpath(known + unknown)
+    tree = situation.tree_of(real)
+    if tree is None:
+        return _is_temporary(real, situation.home) and not is_within(situation.root, real)
+    return real[len(tree) + 1 :].partition("/")[0] in kinds.SCRATCH_FOLDERS
+
+
+def is_expendable(path: str, situation: Situation) -> bool:
+    """Scratch files, logs, caches and build output."""
+    if is_scratch(path, situation):
+        return True
+    real = os.path.realpath(path)
+    tree = situation.tree_of(real)
+    if tree is None:
+        return bool(kinds.CACHES.match(os.path.basename(real))) or _outside(real, situation) is None
+    names = real[len(tree) + 1 :].split("/")
+    return any(
+        name == "node_modules"
+        or kinds.CACHES.match(name)
+        or (kinds.BUILD_OUTPUT.match(name) and _is_built(real, tree, names[: at + 1], situation))
+        for at, name in enumerate(names)
+    )
+
+
+def _losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
     path = delete.path
     situation.pace.spend(10 + len(path) // 4)
     if delete.remote:

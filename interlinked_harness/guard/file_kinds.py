@@ -23,6 +23,8 @@ BUILD_OUTPUT = _names(
     tmp tmp[._-]* .tmp temp scratch logs log _site site storybook-static playwright-report test-results
     generated __generated__ Pods vendor"""
 )
+SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
+RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")
 BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
 HOME_CACHES = (
     ".cache",
@@ -46,5 +48,6 @@ STATE_FILES = _names(
 THROWAWAY = _names("test* *[._-]test[._-]* tmp* temp*")
 LOCK_FILES = _names(
     """package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock Cargo.lock go.sum
-    poetry.lock uv.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock Podfile.lock mix.lock flake.lock"""
+    poetry.lock uv.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock Podfile.lock mix.lock flake.lock
+    pubspec.lock packages.lock.json Package.resolved gradle.lockfile pixi.lock"""
 )

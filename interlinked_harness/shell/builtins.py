@@ -33,6 +33,8 @@ def run_builtin(command: Command, scope: Scope, has_folder: Callable[[str], bool
         return Flow([], [])
     if command.program == "mkdir":  # taken to succeed, as a `cd` into its folder is
         return Flow([scope], [])
+    if command.program == "set" and not command.args:  # only prints
+        return None
     change = _VARIABLE_BUILTINS.get(command.program)
     return either_way(change(command, scope)) if change else None
 

@@ -1,18 +1,28 @@
 """What a script has done to the disk so far, which its later commands would find there."""
 
+import glob
 import os
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.project.files import is_within
 from interlinked_harness.shell.expand import ProcessFile
 from interlinked_harness.shell.files import add_file_effects, written_text
+from interlinked_harness.shell.frame import Frame
+from interlinked_harness.shell.launch import Mounts
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import Value, absolute
 
 OwnFile = Callable[[str], str | None]  # the text of a file, if the agent wrote it in an earlier call
+
+
+class _Earlier(NamedTuple):
+    """What a file held before this call. It is read only if a command comes to need it."""
+
+    path: str
 
 
 class Disk:
@@ -20,49 +30,73 @@ class Disk:
         self._own_file = own_file
         self._effects = effects
         self._pace = pace
-        self._contents: dict[str, Value] = {}
+        self._contents: dict[str, list[Word | _Earlier]] = {}
+        self._earlier: dict[str, Word | None] = {}
         self._folders: dict[str, bool] = {}  # whether each exists, where the script has changed that
         self._moved_from: dict[str, str] = {}
 
     def content_of(self, name: Word, cwd: str) -> Value | None:
         if isinstance(name, ProcessFile):
             return name.content
-        path = os.path.normpath(absolute(name, cwd))
-        if path not in self._contents and (text := self._own_file(path)) is not None:
-            self._contents[path] = (Word(text),)
-        return self._contents.get(path)
+        pieces = self._pieces(os.path.normpath(absolute(name, cwd)))
+        self._pace.spend(len(pieces) // 8)
+        texts = (self._read(piece.path) if isinstance(piece, _Earlier) else piece for piece in pieces)
+        return tuple(text for text in texts if text is not None) or (None if pieces else ())
 
     def has_folder(self, path: str) -> bool:
         return self._folders[path] if path in self._folders else os.path.isdir(path)
 
     def redirect(self, path: str, output: list[Word], *, appends: bool) -> None:
         if not path.startswith("/dev/"):
-            key = os.path.normpath(path)
-            self._pace.spend(len(self._contents.get(key, ())) // 64)
-            self._contents[key] = (*(self._contents.get(key, ()) if appends else ()), *output)
+            self._put(os.path.normpath(path), output, appends=appends)
         text, by = written_text(output), next((piece.sources[-1] for piece in reversed(output) if piece.sources), None)
         is_whole = not appends and UNKNOWN not in text
         self._effects.writes.append(
             Write(path, text, mode="append" if appends else "replace", is_whole=is_whole, by=by)
         )
 
-    def run(self, command: Command) -> None:
+    def run(self, command: Command, frame: Frame) -> None:
         effects = self._effects
         writes, deletes = len(effects.writes), len(effects.deletes)
         add_file_effects(command, effects)
         for write in effects.writes[writes:]:
-            path = os.path.normpath(write.path)
-            if command.program == "tee":
-                self._contents[path] = command.stdin
-            elif command.program == "mv" and write.origin:
-                origin = os.path.normpath(write.origin)
-                self._moved_from[path] = self._moved_from.pop(origin, origin)
-        for delete in effects.deletes[deletes:]:
-            self._deleted(delete)
+            self._written(write, command)
+        if len(effects.deletes) > deletes:
+            added = [_through(frame.mounts, delete) for delete in effects.deletes[deletes:]]
+            effects.deletes[deletes:] = [each for each in added if not (frame.in_file and _is_a_setting(each))]
+            for delete in added:
+                self._deleted(delete)
         for name in _folders_made_by(command):
-            made = PurePosixPath(os.path.normpath(absolute(name[:4096], command.cwd)))
-            self._pace.spend(len(made.parts))
-            self._folders |= {str(folder): True for folder in (made, *made.parents)}
+            folder = os.path.normpath(absolute(name[:4096], command.cwd))
+            while not self._folders.get(folder):
+                self._pace.spend()
+                self._folders[folder] = True
+                folder = os.path.dirname(folder)
+
+    def _pieces(self, path: str) -> list[Word | _Earlier]:
+        return self._contents.get(path, [_Earlier(path)])
+
+    def _read(self, path: str) -> Word | None:
+        if path not in self._earlier:
+            text = self._own_file(path)
+            self._earlier[path] = None if text is None else Word(text)
+        return self._earlier[path]
+
+    def _put(self, path: str, output: Iterable[Word | _Earlier], *, appends: bool) -> None:
+        pieces = self._pieces(path) if appends else []
+        pieces += output
+        self._contents[path] = pieces
+
+    def _written(self, write: Write, command: Command) -> None:
+        path = os.path.normpath(write.path)
+        if command.program == "tee":
+            self._put(path, command.stdin, appends=write.mode == "append")
+        elif write.origin:
+            origin = os.path.normpath(write.origin)
+            self._pace.spend(len(self._pieces(origin)) // 64)
+            self._put(path, self._pieces(origin), appends=False)
+            if command.program == "mv":
+                self._moved_from[path] = self._moved_from.pop(origin, origin)
 
     def _deleted(self, delete: Delete) -> None:
         """Moving something away and deleting it there is deleting it."""
@@ -71,6 +105,23 @@ class Disk:
         self._pace.spend(len(self._moved_from))
         origins = (origin for place, origin in self._moved_from.items() if is_within(place, path) and origin != place)
         self._effects.deletes += (Delete(origin, delete.recursive, by=delete.by) for origin in origins)
+
+
+def _through(mounts: Mounts, delete: Delete) -> Delete:
+    """What a container deletes under a bind mount is deleted here."""
+    for inside, here in mounts:
+        path = os.path.normpath(delete.path)
+        if delete.by and is_within(path, inside):
+            pattern = delete.pattern and glob.escape(here) + os.path.normpath(delete.pattern).removeprefix(inside)
+            return Delete(here + path.removeprefix(inside), delete.recursive, pattern, replace(delete.by, remote=False))
+    return delete
+
+
+def _is_a_setting(delete: Delete) -> bool:
+    """A whole path that a script file takes from its caller. Left unset it deletes nothing, unlike `$DIR/*`."""
+    if delete.path != UNKNOWN or delete.by is None or "xargs" in delete.by.wrappers:
+        return False
+    return not any(arg.sources for arg in delete.by.args if arg == UNKNOWN)
 
 
 def _folders_made_by(command: Command) -> list[Word]:

@@ -28,6 +28,7 @@ from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value
 OWN_JOB = "%+"  # what `$!` expands to: the shell's own name for its latest background job
 
 _GLOB = re.compile(r"[*?]|\[[^][]+\]")
+_EXPANDS = re.compile(r"[~{*?[]")
 _SEPARATOR = re.compile(r"[ \t\n]+")
 _TILDE = re.compile(r"~([\w.-]*|\+)(?=/|$)")
 _LONGEST_WORD = 64 << 20
@@ -50,6 +51,16 @@ def split(stream: Iterable[Word], separator: re.Pattern[str] = _SEPARATOR) -> Va
         else:
             items.append(piece)
     return tuple(items)
+
+
+def _literal(word: RawWord) -> str | None:
+    """The word's text, if nothing in it expands."""
+    texts = []
+    for part in word:
+        if not isinstance(part, Text) or (not part.quoted and _EXPANDS.search(part.text)):
+            return None
+        texts.append(part.text)
+    return "".join(texts) if texts else None
 
 
 def _sources_of(words: Iterable[Word]) -> tuple[Command, ...]:
@@ -85,9 +96,8 @@ class Expander:
     def arguments(self, words: Iterable[RawWord]) -> list[Word]:
         arguments: list[Word] = []
         for word in words:
-            only = word[0] if len(word) == 1 else None
-            if isinstance(only, Text) and not any(special in only.text for special in "~{*?["):
-                arguments.append(Word(only.text))
+            if (literal := _literal(word)) is not None:
+                arguments.append(Word(literal))
             else:
                 for variant in expand_braces(word, self._pace):
                     arguments += self._fields(variant, splits=True)
@@ -96,6 +106,9 @@ class Expander:
 
     def value(self, word: RawWord) -> Value:
         """As on the right of an assignment: no braces, no splitting."""
+        if (literal := _literal(word)) is not None:
+            self._pace.scan(len(literal))
+            return (Word(literal),)
         if word and isinstance(word[-1], Array):
             return tuple(self.arguments(word[-1].items))
         return tuple(self._fields(word, splits=False)) or (Word(""),)

@@ -6,34 +6,43 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Read, Word, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.shell.expand import join
-from interlinked_harness.shell.find import read_find
+from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, reads_of
 from interlinked_harness.shell.scope import absolute
 
-_READERS = ("cat", "head", "tail", "less", "more", "bat", "nl", "sed", "grep", "rg", "wc", "diff", "jq", "stat", "file")
+TRASH_TOOLS = ("trash", "trash-put", "trash-cli", "rmtrash", "gio")
 
 _LISTERS = ("grep", "rg", "git", "fd", "xargs")
 _TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
 # What a sed or perl script looks for, as opposed to what it puts there.
 _SEARCHED_FOR = re.compile(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
+_ON_ANOTHER_HOST = re.compile(r"[^/:]++:")
+_NO_BYTES = re.compile(r"<?0++[A-Za-z]{0,3}")
+_RSYNC_OPTIONS = (
+    "-e -f -T -B --rsh --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port "
+    "--chmod --chown --bwlimit --timeout --link-dest --backup-dir --suffix --log-file --max-size --min-size"
+)
 
 _Change = Write | Delete
 
 
 def add_file_effects(command: Command, effects: Effects) -> None:
-    for change in _CHANGERS.get(command.program, _nothing)(command):
+    for change in changes_of(command):
         if isinstance(change, Delete):
             effects.deletes.append(change)
         elif not command.remote:
             effects.writes.append(replace(change, by=command))
-    if command.program in _READERS and not command.remote:
-        for name in Options(command.args).operands:
-            pattern = name.pattern and absolute(name.pattern, glob.escape(command.cwd))
-            effects.reads.append(
-                Read(absolute(name, command.cwd), pattern, command, is_partial=command.program != "cat")
-            )
+    if not command.remote:
+        effects.reads += reads_of(command)
+
+
+def changes_of(command: Command) -> Iterable[_Change]:
+    """Includes the writes on another machine, which are left out of a call's effects."""
+    changer = _CHANGERS.get(command.program)
+    return changer(command) if changer and command.args[:1] not in (("--help",), ("--version",)) else ()
 
 
 def written_text(output: Iterable[Word]) -> str:
@@ -45,10 +54,6 @@ def written_text(output: Iterable[Word]) -> str:
 
 def _without_patterns(scripts: Iterable[str]) -> str:
     return "\n".join(_SEARCHED_FOR.sub(" ", script) for script in scripts)
-
-
-def _nothing(command: Command) -> Iterator[_Change]:
-    yield from ()
 
 
 def _deleting(name: Word, command: Command, *, recursive: bool) -> Delete:
@@ -65,11 +70,10 @@ def _is_fresh(name: Word) -> bool:
 
 def _rm(command: Command) -> Iterator[_Change]:
     options = Options(command.args)
-    if command.args[:1] not in (("--help",), ("--version",)):
-        recursive = options.has_abbreviated("-r", "-R", "--recursive") or command.program not in ("rm", "unlink")
-        yield from (
-            _deleting(name, command, recursive=recursive) for name in options.operands if name and not _is_fresh(name)
-        )
+    recursive = options.has_abbreviated("-r", "-R", "--recursive")
+    yield from (
+        _deleting(name, command, recursive=recursive) for name in options.operands if name and not _is_fresh(name)
+    )
 
 
 def _rimraf(command: Command) -> Iterator[_Change]:
@@ -104,28 +108,144 @@ def _in_place(command: Command) -> Iterator[_Change]:
         yield from (Write(absolute(name, command.cwd), _without_patterns(scripts), mode="edit") for name in names)
 
 
+def _awk(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, AWK_OPTIONS)
+    if "inplace" in options.values("-i", "--include"):
+        yield from (Write(read.path, mode="edit") for read in reads_of(command))
+
+
+def _yq(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, "-o -p -I")
+    if options.has("-i", "--inplace", "--in-place") and len(options.operands) > 1:
+        yield Write(absolute(options.operands[-1], command.cwd), options.operands[-2], mode="edit")
+
+
+def _placed(command: Command, operands: list[Word], folder: Word | None = None) -> Iterator[Write]:
+    """`SOURCE… DESTINATION`, where the destination may be a folder."""
+    if folder is None and len(operands) < 2:
+        return
+    destination = absolute(folder or operands[-1], command.cwd)
+    into_folder = folder is not None or destination.endswith("/") or os.path.isdir(destination)
+    for source in operands if folder else operands[:-1]:
+        name = UNKNOWN if source.pattern else os.path.basename(source.rstrip("/"))
+        path = f"{destination.rstrip('/')}/{name}" if into_folder else destination
+        yield Write(path, origin=absolute(source, command.cwd))
+
+
 def _copy_or_move(command: Command) -> Iterator[_Change]:
     options = Options(command.args, "-t --target-directory -S --suffix")
-    folder = options.value("-t", "--target-directory")
-    if folder is None and len(options.operands) < 2:
+    if command.program == "mv" and options.operands[-1:] == ["/dev/null"]:
+        yield from (_deleting(name, command, recursive=True) for name in options.operands[:-1])
+    else:
+        yield from _placed(command, options.operands, options.value("-t", "--target-directory"))
+
+
+def _install(command: Command) -> Iterator[_Change]:
+    # `yarn install` runs no program of that name.
+    if command.wrappers[-1:] not in (("yarn",), ("pnpm",), ("bun",)):
+        options = Options(command.args, "-t --target-directory -S --suffix -m --mode -o --owner -g --group")
+        if not options.has("-d", "--directory"):
+            yield from _placed(command, options.operands, options.value("-t", "--target-directory"))
+
+
+def _link(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, "-t --target-directory -S --suffix")
+    # Replacing a link leaves what it points to alone.
+    if not any(os.path.islink(absolute(name, command.cwd)) for name in options.operands[-1:]):
+        yield from _placed(command, options.operands, options.value("-t", "--target-directory"))
+
+
+def _rsync(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, _RSYNC_OPTIONS)
+    if options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
         return
-    destination = absolute(folder or options.operands[-1], command.cwd)
-    into_folder = folder is not None or destination.endswith("/") or os.path.isdir(destination)
-    for source in options.operands if folder else options.operands[:-1]:
-        name = UNKNOWN if source.pattern else os.path.basename(source.rstrip("/"))
-        yield Write(f"{destination}/{name}" if into_folder else destination, origin=absolute(source, command.cwd))
+    *sources, destination = options.operands
+    if not _ON_ANOTHER_HOST.match(destination):
+        # After a slash, it is the folder's contents that are copied.
+        copied = [Word(source + UNKNOWN) if source.endswith("/") else source for source in sources]
+        yield from _placed(command, [*copied, destination])
+    if options.has("--remove-source-files", "--remove-sent-files"):
+        local = (source for source in sources if not _ON_ANOTHER_HOST.match(source))
+        yield from (_deleting(source, command, recursive=True) for source in local)
 
 
 def _dd(command: Command) -> Iterator[_Change]:
-    yield from (Write(absolute(arg[3:], command.cwd)) for arg in command.args if arg.startswith("of="))
+    settings = {key: value for key, _, value in (arg.partition("=") for arg in command.args)}
+    if "of" in settings:
+        origin = absolute(settings["if"], command.cwd) if "if" in settings else None
+        text = "" if origin else written_text(command.stdin)
+        keeps = "notrunc" in settings.get("conv", "")
+        yield Write(absolute(settings["of"], command.cwd), text, origin, "edit" if keeps else "replace")
+
+
+def _truncate(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, "-s --size -r --reference")
+    empties = _NO_BYTES.fullmatch(options.value("-s", "--size") or "") or options.value("-r") == "/dev/null"
+    for name in options.operands:
+        yield Write(absolute(name, command.cwd), mode="replace" if empties else "edit", is_whole=bool(empties))
+
+
+def _output_option(valued: str, *names: str) -> Callable[[Command], Iterator[_Change]]:
+    def outputs(command: Command) -> Iterator[_Change]:
+        options = Options(command.args, " ".join((valued, *names)))
+        folder = absolute(options.value("--output-dir") or "", command.cwd)
+        yield from (Write(absolute(name, folder)) for name in options.values(*names) if name != "-")
+
+    return outputs
+
+
+def _tar(command: Command) -> Iterator[_Change]:
+    if "--remove-files" in command.args:
+        first, *rest = command.args
+        args = [first if first.startswith("-") else Word(f"-{first.replace('f', '')}{'f' * ('f' in first)}"), *rest]
+        options = Options(args, "-f --file -C --directory -T --files-from -X --exclude -I")
+        inside = replace(command, cwd=absolute(options.value("-C", "--directory") or ".", command.cwd))
+        yield from (replace(_deleting(name, inside, recursive=True), by=command) for name in options.operands)
+
+
+def _fd(command: Command) -> Iterator[_Change]:
+    args = command.args
+    at = next((at for at, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), len(args))
+    if args[at + 1 : at + 2] not in (("rm",), ("unlink",)):
+        return
+    options = Options(args[:at], "-e --extension -t --type -E --exclude -d --max-depth -S --size --changed-before")
+    if {"e", "empty"} & set(options.values("-t", "--type")):
+        return
+    wanted, *folders = options.operands or [Word("")]
+    names = [f"*.{extension.lstrip('.')}" for extension in options.values("-e", "--extension")]
+    if not names and wanted.strip("."):
+        names = [wanted] if options.has("-g", "--glob") else names_matching(wanted) or []
+    for folder in folders or [Word(".")]:
+        for name in names or ["*"]:
+            pattern = f"{glob.escape(folder)}/**/{name}"
+            yield _deleting(Word.of(pattern, pattern), command, recursive=True)
+
+
+def _trash(command: Command) -> Iterator[_Change]:
+    operands = Options(command.args).operands
+    if command.program == "gio":
+        operands = operands[1:] if operands[:1] == ["trash"] else []
+    yield from (_deleting(name, command, recursive=True) for name in operands)
 
 
 _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
-    **dict.fromkeys(("rm", "unlink"), _rm),
+    **dict.fromkeys(("rm", "grm", "unlink"), _rm),
     **dict.fromkeys(("rimraf", "del-cli", "premove"), _rimraf),
     **dict.fromkeys(("sed", "gsed", "perl"), _in_place),
     **dict.fromkeys(("cp", "mv"), _copy_or_move),
+    **dict.fromkeys(("tee", "sponge"), _tee),
+    **dict.fromkeys(("dd", "gdd", "dcfldd"), _dd),
+    **dict.fromkeys(("fd", "fdfind"), _fd),
+    **dict.fromkeys(("tar", "gtar"), _tar),
+    **dict.fromkeys(("truncate", "gtruncate"), _truncate),
+    **dict.fromkeys(AWKS, _awk),
+    **dict.fromkeys(TRASH_TOOLS, _trash),
     "find": _find,
-    "tee": _tee,
-    "dd": _dd,
+    "install": _install,
+    "ln": _link,
+    "rsync": _rsync,
+    "yq": _yq,
+    "curl": _output_option("-A -b -c -d -D -e -E -F -H -K -m -T -u -w -x -X --output-dir", "-o", "--output"),
+    "wget": _output_option("-a -o -e -i -P -t -T -U", "-O", "--output-document"),
+    "sort": _output_option("-k -t -S -T", "-o", "--output"),
 }

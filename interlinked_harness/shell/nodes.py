@@ -1,20 +1,18 @@
-"""The syntax tree of a shell script."""
+"""The syntax tree of a shell script. Structs, because they are several times quicker to build than dataclasses."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 
 class TooComplex(Exception):
     """The text expands to more than can be modelled."""
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Struct, frozen=True):
     text: str
     quoted: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     quoted: bool
     index: str = ""
@@ -22,22 +20,19 @@ class Parameter:
     argument: "RawWord" = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Substitution:
+class Substitution(Struct, frozen=True):
     script: "Node"
     quoted: bool
     as_file: bool = False  # `<(…)` or `>(…)`
 
 
-@dataclass(frozen=True, slots=True)
-class Opaque:
+class Opaque(Struct, frozen=True):
     """Arithmetic, a test or an unusual expansion. Its value is unknown, but substitutions in it do run."""
 
     inner: "RawWord"
 
 
-@dataclass(frozen=True, slots=True)
-class Array:
+class Array(Struct, frozen=True):
     items: "tuple[RawWord, ...]"
 
 
@@ -45,8 +40,7 @@ Part = Text | Parameter | Substitution | Opaque | Array
 RawWord = tuple[Part, ...]
 
 
-@dataclass(slots=True)
-class Redirect:
+class Redirect(Struct):
     """A heredoc becomes `<<<` with its body as the target."""
 
     descriptor: str
@@ -54,85 +48,73 @@ class Redirect:
     target: RawWord
 
 
-@dataclass(frozen=True, slots=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     name: str
     value: RawWord
     appends: bool
 
 
-@dataclass(slots=True)
-class Simple:
-    assignments: list[Assignment] = field(default_factory=list)
-    words: list[RawWord] = field(default_factory=list)
-    redirects: list[Redirect] = field(default_factory=list)
+class Simple(Struct):
+    assignments: list[Assignment] = []
+    words: list[RawWord] = []
+    redirects: list[Redirect] = []
     declares: bool = False  # `export`, `local` and the like, whose arguments are assignments
     text: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Sequence:
+class Sequence(Struct, frozen=True):
     items: "tuple[Node, ...]"
 
 
-@dataclass(frozen=True, slots=True)
-class Chain:
+class Chain(Struct, frozen=True):
     """Commands joined by `&&` and `||`."""
 
     first: "Node"
     links: "tuple[tuple[str, Node], ...]"
 
 
-@dataclass(frozen=True, slots=True)
-class Pipeline:
+class Pipeline(Struct, frozen=True):
     stages: "tuple[Node, ...]"
 
 
-@dataclass(frozen=True, slots=True)
-class Subshell:
+class Subshell(Struct, frozen=True):
     """Also a background job, which keeps its variables and folder to itself in the same way."""
 
     body: "Node"
+    background: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Not:
+class Not(Struct, frozen=True):
     body: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class If:
+class If(Struct, frozen=True):
     branches: "tuple[tuple[Node, Node], ...]"
     otherwise: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class While:
+class While(Struct, frozen=True):
     condition: "Node"
     body: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class For:
+class For(Struct, frozen=True):
     name: str
     items: tuple[RawWord, ...]
     body: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True):
     words: tuple[RawWord, ...]  # the subject and the patterns
     arms: "tuple[Node, ...]"
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(Struct, frozen=True):
     name: str
     body: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class Redirected:
+class Redirected(Struct, frozen=True):
     body: "Node"
     redirects: tuple[Redirect, ...]
 

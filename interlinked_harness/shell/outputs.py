@@ -1,5 +1,6 @@
 """What a command would print, where its arguments are enough to tell."""
 
+import base64
 import glob
 import os
 import re
@@ -128,6 +129,24 @@ def _git(command: Command) -> _Output:
     return None
 
 
+def _decoded(command: Command) -> _Output:
+    """`base64 -d`, `openssl base64 -d` and `xxd -r -p`, given known text."""
+    text = "".join(join(command.stdin).split())
+    is_hex = command.program == "xxd"
+    if not text or not Options(command.args).has(*(("-r",) if is_hex else ("-d", "-D", "--decode"))):
+        return None
+    try:
+        return (bytes.fromhex(text) if is_hex else base64.b64decode(f"{text}==")).decode()
+    except ValueError:
+        return None
+
+
+def _reversed(command: Command) -> _Output:
+    if command.args or not command.stdin or any(piece.pattern for piece in command.stdin):
+        return None
+    return "\n".join(line[::-1] for line in join(command.stdin).split("\n"))
+
+
 def _which(command: Command) -> _Output:
     return join(Options(command.args).operands[:1]) or None
 
@@ -141,6 +160,10 @@ _PRINTERS: dict[str, Callable[[Command], _Output]] = {
     "pwd": lambda command: command.cwd + "\n",
     "tee": lambda command: list(command.stdin) or None,
     "find": lambda command: read_find(command).printed,
+    "base64": _decoded,
+    "xxd": _decoded,
+    "openssl": lambda command: _decoded(command) if {"base64", "-base64"} & set(command.args[:3]) else None,
+    "rev": _reversed,
     "echo": _echo,
     "printf": _printf,
     "mktemp": _mktemp,

@@ -27,6 +27,7 @@ from interlinked_harness.shell.skeleton import Skeleton
 from interlinked_harness.shell.words import WordReader
 
 _BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)*+(?:#[^\n]*)?")
+_PLAIN_ARGUMENTS = re.compile(r"(?:[ \t]++(?!#)[^\s;&|<>()'\"\\$`]++(?![^ \t\n;&|)]))++")
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|[;|&()\n]")
 _REDIRECT = re.compile(r"(\d{0,4}|\{\w{1,64}\})(<<<|<<-?|&>>?|[<>]&|>>|>\||<>|[<>](?!\())")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
@@ -139,6 +140,11 @@ class _Level:
         else:
             command.declares = command.declares or (not command.words and bare_text(word) in _DECLARATIONS)
             command.words.append(word)
+            if not command.declares and (plain := self._reader.take(_PLAIN_ARGUMENTS)):
+                arguments = plain[0].split()  # most arguments are of this kind, so they are read in one step
+                self._reader.pace.spend(len(arguments))
+                command.words += [(Text(argument),) for argument in arguments]
+                self._extend(start)
 
     def _keyword(self, keyword: str, start: int) -> bool:
         reader, skeleton = self._reader, self._skeleton

@@ -5,8 +5,8 @@ After a branch there is more than one possibility, so the interpreter carries a 
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+
+from msgspec import Struct
 
 from interlinked_harness.model.effects import UNKNOWN, Word
 
@@ -15,17 +15,17 @@ Value = tuple[Word, ...]  # more than one for an array, or for each line that `r
 UNKNOWN_VALUE: Value = (Word(UNKNOWN),)
 _MOST_SCOPES = 8
 _MOST_VARIABLES = 256
+_LONGEST_PATH = 4096
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(Struct, frozen=True):
     cwd: str
-    variables: Mapping[str, Value]
-    exported: frozenset[str]
+    variables: dict[str, Value]
+    environment: dict[str, str]  # the exported variables, as a program gets them
 
-    @classmethod
-    def starting(cls, cwd: str, environment: Mapping[str, str]) -> Self:
-        return cls(cwd, {name: (Word(value),) for name, value in environment.items()}, frozenset(environment))
+    @staticmethod
+    def starting(cwd: str, environment: dict[str, str]) -> "Scope":
+        return Scope(cwd, {name: (Word(value),) for name, value in environment.items()}, environment)
 
     def get(self, name: str) -> Value | None:
         """None for a variable that the script has not set, which the agent's own shell may have."""
@@ -35,22 +35,28 @@ class Scope:
             return self.variables["@"][int(name[:9]) - 1 : int(name[:9])] or (Word(""),)
         return self.variables.get("@" if name == "*" else name)
 
-    def setting(self, values: Mapping[str, Value], *, export: bool = False) -> Self:
-        variables = {**self.variables, **values}
+    def setting(self, values: Mapping[str, Value], *, export: bool = False) -> "Scope":
+        if not values:
+            return self
+        variables, environment = {**self.variables, **values}, self.environment
+        if exported := {name: " ".join(value) for name, value in values.items() if export or name in environment}:
+            environment = environment | exported
         if len(variables) > _MOST_VARIABLES:  # keeps each copy cheap; a forgotten variable is merely unknown
-            del variables[next(name for name in variables if name != "HOME")]
-        exported = frozenset((self.exported | values.keys()) & variables.keys()) if export else self.exported
-        return replace(self, variables=variables, exported=exported)
+            forgotten = next(name for name in variables if name != "HOME")
+            del variables[forgotten]
+            environment = environment.copy()
+            environment.pop(forgotten, None)
+        return Scope(self.cwd, variables, environment)
 
-    def in_folder(self, path: str) -> Self:
-        return replace(self.setting({"OLDPWD": (Word(self.cwd),)}), cwd=os.path.normpath(absolute(path, self.cwd)))
+    def in_folder(self, path: str) -> "Scope":
+        cwd = os.path.normpath(absolute(path, self.cwd))
+        variables = self.variables | {"OLDPWD": (Word(self.cwd),)}
+        return Scope(cwd if len(cwd) <= _LONGEST_PATH else UNKNOWN, variables, self.environment)
 
-    def environment(self) -> dict[str, Value]:
-        return {name: self.variables[name] for name in self.exported if name in self.variables}
-
-    def inherited(self) -> Self:
+    def inherited(self) -> "Scope":
         """What a child process is given."""
-        return replace(self, variables=self.environment())
+        exported = {name: value for name, value in self.variables.items() if name in self.environment}
+        return Scope(self.cwd, exported, self.environment)
 
 
 def absolute(path: str, cwd: str) -> str:
@@ -59,16 +65,28 @@ def absolute(path: str, cwd: str) -> str:
 
 
 def union(*groups: Iterable[Scope]) -> list[Scope]:
-    """The distinct scopes. Too many become one per folder, in which whatever differs is unknown."""
     distinct: list[Scope] = []
     for group in groups:
-        distinct += (scope for scope in group if not any(scope is other or scope == other for other in distinct))
-    if len(distinct) <= _MOST_SCOPES:
-        return distinct
-    folders = list(dict.fromkeys(scope.cwd for scope in distinct))
-    first = distinct[0]
-    shared = {
-        name: value if all(scope.variables.get(name) == value for scope in distinct) else UNKNOWN_VALUE
-        for name, value in first.variables.items()
-    }
-    return [Scope(cwd, shared, first.exported) for cwd in (folders if len(folders) <= _MOST_SCOPES else [UNKNOWN])]
+        for scope in group:
+            if scope not in distinct:
+                distinct.append(scope)
+                if len(distinct) > _MOST_SCOPES**2:
+                    distinct = narrowed(distinct, _MOST_SCOPES)
+    return narrowed(distinct, _MOST_SCOPES)
+
+
+def narrowed(scopes: list[Scope], most: int) -> list[Scope]:
+    """Too many scopes become one per folder, in which whatever differs is unknown."""
+    if len(scopes) <= most:
+        return scopes
+    first, *others = scopes
+    variables, environment = first.variables.copy(), first.environment.copy()
+    for other in others:
+        variables |= dict.fromkeys(_differences(variables, other.variables), UNKNOWN_VALUE)
+        environment |= dict.fromkeys(_differences(environment, other.environment), UNKNOWN)
+    folders = dict.fromkeys(scope.cwd for scope in scopes)
+    return [Scope(cwd, variables, environment) for cwd in (folders if len(folders) <= _MOST_SCOPES else [UNKNOWN])]
+
+
+def _differences(one: Mapping[str, object], other: Mapping[str, object]) -> list[str]:
+    return [*(name for name, value in one.items() if other.get(name) != value), *(other.keys() - one.keys())]

@@ -15,7 +15,11 @@ _LANGUAGE = tree_sitter.Language(tree_sitter_bash.language())
 _NOTHING = nodes.Sequence(())
 _SEPARATORS = ("\n", ";", "&")
 _EXPECTS_A_COMMAND = (*_SEPARATORS, "&&", "||", "|", "(", "()", "{", "if", "then", "elif", "else", "while", "until")
+_LIST_OPERATORS = frozenset((";", "&", "&&", "||", "|"))
 _local = threading.local()
+
+
+_Links = list[tuple[str, list[Node]]]  # `&&` or `||`, and the stages of the pipeline that follows it
 
 
 class Skeleton:
@@ -25,6 +29,7 @@ class Skeleton:
         self._commands: list[Simple] = []
         self._redirects: dict[int, list[Redirect]] = {}  # by the offset at which their compound command ends
         self._closed_at: int | None = None
+        self._operators = 0
 
     def add(self, token: str) -> None:
         if token == "\n":
@@ -32,6 +37,7 @@ class Skeleton:
                 return
             token = ";"
         self._tokens.append(token)
+        self._operators += token in _LIST_OPERATORS
         self._length += len(token) + 1
         self._closed_at = None
 
@@ -54,6 +60,8 @@ class Skeleton:
         if len(self._tokens) == len(self._commands) == 1:
             return self._commands[0]
         if self._is_plausible():
+            if len(self._tokens) == len(self._commands) + self._operators:
+                return self._plain_list()
             # Recovering from an error takes time that grows with the square of the input.
             pace.spend(len(self._tokens) ** 2 // 32)
             if not hasattr(_local, "parser"):
@@ -65,6 +73,21 @@ class Skeleton:
         loose = (nodes.Redirected(_NOTHING, tuple(redirects)) for redirects in self._redirects.values())
         return nodes.Sequence((*self._commands, *loose))
 
+    def _plain_list(self) -> Node:
+        """Most command lines nest nothing, and asking the parser would double what they cost."""
+        commands = iter(self._commands)
+        items: list[Node] = []
+        links: _Links = [("", [])]
+        for token in (*self._tokens, ";"):
+            if token in ("&&", "||"):
+                links.append((token, []))
+            elif token not in _LIST_OPERATORS:
+                links[-1][1].append(next(commands))
+            elif token != "|" and links[0][1]:
+                items.append(nodes.Subshell(_chained(links), background=True) if token == "&" else _chained(links))
+                links = [("", [])]
+        return items[0] if len(items) == 1 else nodes.Sequence(tuple(items))
+
     def _is_plausible(self) -> bool:
         """Spares the parser the commonest broken input, a cut-off or table-like line, on which it is slowest."""
         joins = ("|", "&&", "||")
@@ -72,6 +95,11 @@ class Skeleton:
             (left in joins and right in (*joins, *_SEPARATORS)) or (left in _SEPARATORS and right in joins)
             for left, right in pairwise((";", *self._tokens, ";"))
         )
+
+
+def _chained(links: _Links) -> Node:
+    joined = [(join, stages[0] if len(stages) == 1 else nodes.Pipeline(tuple(stages))) for join, stages in links]
+    return nodes.Chain(joined[0][1], tuple(joined[1:])) if len(joined) > 1 else joined[0][1]
 
 
 class _Builder:
@@ -131,12 +159,12 @@ class _Builder:
             if child.is_named:
                 items.append(self._node(child))
             elif child.type == "&":
-                items[-1] = nodes.Subshell(items[-1])
+                items[-1] = nodes.Subshell(items[-1], background=True)
         return items[0] if len(items) == 1 else nodes.Sequence(tuple(items))
 
     def _chain(self, node: tree_sitter.Node) -> Node:
         """Flattened without recursion, since a long chain is a deep tree."""
-        links: list[tuple[str, list[Node]]] = [("", [])]
+        links: _Links = [("", [])]
         pending = [node]
         while pending:
             child = pending.pop()
@@ -146,8 +174,7 @@ class _Builder:
                 links[-1][1].append(self._node(child))
             elif child.type != "|":
                 links.append((child.type, []))
-        joined = [(join, stages[0] if len(stages) == 1 else nodes.Pipeline(tuple(stages))) for join, stages in links]
-        return nodes.Chain(joined[0][1], tuple(joined[1:])) if len(joined) > 1 else joined[0][1]
+        return _chained(links)
 
     def _if(self, children: list[tree_sitter.Node]) -> Node:
         clauses = ("elif_clause", "else_clause")

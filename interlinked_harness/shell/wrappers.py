@@ -1,211 +1,131 @@
-"""Programs that run other programs, and what they would run."""
+"""The table of programs that run other programs."""
 
-import glob
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
+from interlinked_harness.shell.launchers import batches, git, packages, remote, shells
+from interlinked_harness.shell.launchers.shells import SHELLS
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.shell.expand import join, split
-from interlinked_harness.shell.find import read_find
-from interlinked_harness.shell.options import Options
+__all__ = ["SHELLS", "Launch", "launched_by"]
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
-
-_LINES = re.compile(r"\n")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-
-
-@dataclass(frozen=True, slots=True)
-class Launch:
-    """A command to run, or shell text, in which case `argv` holds its `$0`, `$1` and so on."""
-
-    argv: Sequence[Word] = ()
-    script: Word | None = None
-    script_file: Word | None = None
-    folder: str | None = None
-    env: Mapping[str, Word] = field(default_factory=dict)
-    remote: bool = False
-    same_shell: bool = False
-    took_stdin: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class _Wrapper:
-    """`program [options] [own operands] COMMAND…`."""
-
-    valued: str = ""
-    own_operands: int = 0
-    folder_options: tuple[str, ...] = ()
-    script_options: tuple[str, ...] = ()  # take shell text in place of COMMAND
-    inert_options: tuple[str, ...] = ()  # with one of these it runs nothing
-    joins: bool = False  # hands COMMAND to a shell as one string
-    remote: bool = False
-    same_shell: bool = False
-
-    def __call__(self, command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-        valued = " ".join((self.valued, *self.folder_options, *self.script_options))
-        parts = [Options(args, valued, in_order=True)]
-        for _ in range(self.own_operands):
-            parts.append(Options(parts[-1].operands[1:], valued, in_order=True))
-        if any(part.has("--help", "--version", *self.inert_options) for part in parts):
-            return
-        argv = parts[-1].operands
-        start = next((at for at, arg in enumerate(argv) if not _ASSIGNMENT.match(arg) and arg != "-"), len(argv))
-        env = {name: Word(value) for name, _, value in (arg.partition("=") for arg in argv[:start])}
-        argv = argv[start:]
-        folder = next((value for part in parts for value in part.values(*self.folder_options)), None)
-        texts = [value for part in parts for value in part.values(*self.script_options)]
-        if texts or (self.joins and argv):
-            script = join([*texts, *argv], " ")
-            yield Launch(script=script, folder=folder, env=env, remote=self.remote, same_shell=self.same_shell)
-        elif argv:
-            yield Launch(argv, folder=folder, env=env, remote=self.remote, same_shell=self.same_shell)
-        elif self.remote and command.stdin:
-            yield Launch(script=join(command.stdin), remote=True, took_stdin=True)
-
-
-def _shell(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    args = [Word(f"-{arg[1:]}") if arg.startswith("+") else arg for arg in args]
-    options = Options(args, "-o -O --rcfile --init-file", in_order=True)
-    operands = [operand for operand in options.operands if operand != "-"]
-    if options.has("-n", "--help", "--version"):
-        return
-    if options.has("-c", "--command"):
-        yield from (Launch(operands[1:], script=script) for script in operands[:1])
-    elif operands and not options.has("-s") and operands[0] != "/dev/stdin":
-        yield Launch(operands, script_file=operands[0])
-    elif command.stdin:
-        yield Launch([Word(command.program), *operands], script=join(command.stdin), took_stdin=True)
-
-
-def _source(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    if args and args[0] == "/dev/stdin":
-        yield Launch(script=join(command.stdin), same_shell=True, took_stdin=True)
-    elif args:
-        yield Launch(script_file=args[0], same_shell=True)
-
-
-def _eval(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    yield Launch(script=join(Options(args, in_order=True).operands, " "), same_shell=True)
-
-
-def _su(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    yield from (Launch(script=text) for text in Options(args, "-c --command -s -g").values("-c", "--command"))
-
-
-def _xargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    valued = "-I -J -j -n -P -L -d -s -E -a --max-args --max-procs --delimiter --arg-file"
-    options = Options([Word("-I{}") if arg in ("-i", "--replace") else arg for arg in args], valued, in_order=True)
-    marker = options.value("-I", "-J", "--replace")
-    by_line = marker or options.has("-0", "--null", "-d", "--delimiter")
-    stream = command.stdin or (Word(UNKNOWN),)
-    items = split(stream, _LINES) if by_line else split(stream)
-    if not options.operands:
-        return
-    if marker:
-        yield from (Launch(_filled(options.operands, marker, item), took_stdin=True) for item in items)
-    elif options.value("-n", "--max-args") == "1":
-        yield from (Launch([*options.operands, item], took_stdin=True) for item in items)
-    else:
-        yield Launch([*options.operands, *items], took_stdin=True)
-
-
-def _find(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    for argv, selected in read_find(command).runs:
-        yield from (Launch(_filled(argv, "{}", item)) for item in selected if argv)
-
-
-def _submodules(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    operands = Options(args, in_order=True).operands
-    if operands[:1] == ["foreach"]:
-        yield Launch(script=join(Options(operands[1:], in_order=True).operands, " "), folder=UNKNOWN)
-
-
-def _package_manager(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """`pnpm rimraf x` runs a package's program, unless the name is one of the manager's own commands."""
-    if args and args[0] not in ("rm", "remove", "unlink", "kill", "env", "find"):
-        yield Launch(args)
-
-
-def _compose(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    operands = Options(args, "-f --file -p --project-name --profile --env-file", in_order=True).operands
-    if operands[:1] in (["exec"], ["run"]):
-        yield from _IN_CONTAINER(command, operands[1:])
-
-
-def _filled(argv: Sequence[Word], marker: str, item: Word) -> list[Word]:
-    def fill(arg: Word) -> Word:
-        pattern = item.pattern and item.pattern.join(glob.escape(piece) for piece in arg.split(marker))
-        return Word.of(arg.replace(marker, item), pattern, (*arg.sources, *item.sources))
-
-    return [fill(arg) if marker in arg else arg for arg in argv]
-
-
-def _git(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """Run again without its global options, so that rules find the subcommand first."""
-    options = Options(args, "-C -c --git-dir --work-tree --namespace --config-env", in_order=True)
-    if not options.given or not options.operands or options.has("--help", "--version"):
-        return
-    settings = {key.lower(): Word(value) for key, _, value in (each.partition("=") for each in options.values("-c"))}
-    folder = None
-    for step in options.values("-C", "--work-tree"):
-        folder = step if folder is None or step.startswith("/") else Word(f"{folder}/{step}")
-    subcommand, *rest = options.operands
-    alias = settings.pop(f"alias.{subcommand}", None)
-    if alias and alias.startswith("!"):
-        yield Launch(script=join([Word(alias[1:]), *rest], " "), folder=folder)
-    else:
-        yield Launch([Word("git"), *(split([alias]) if alias else [subcommand]), *rest], folder=folder, env=settings)
-
-
-_Unwrap = Callable[[Command, Sequence[Word]], Iterator[Launch]]
-_PLAIN = _Wrapper()
-_NPX = _Wrapper("-p --package", script_options=("-c", "--call"))
-_UV = _Wrapper(
-    "--with --with-requirements --from --python -p --project --package --extra --group --env-file",
-    folder_options=("--directory",),
+_PLAIN = Wrapper()
+_UV = Wrapper(
+    "--with -w --with-requirements --with-editable --from --python -p --project --package --extra --group "
+    "--only-group --no-group --env-file --index --index-url --extra-index-url --config-file --cache-dir",
+    folder="--directory",
 )
-_IN_CONTAINER = _Wrapper("-e --env --env-file -u --user -w --workdir --index", own_operands=1, remote=True)
+_SSH = Wrapper("-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w", 1, inert="-G", joins=True, remote=True)
+_IN_GUEST = after_dashes(remote=True, otherwise=Wrapper(own_operands=1, remote=True))
+_RUN = subcommands({"run": _PLAIN}, "-C --directory -P --project -p")
 
-# A key of two words is a subcommand.
-_WRAPPERS: dict[str, _Unwrap] = {
-    **dict.fromkeys(SHELLS, _shell),
-    **dict.fromkeys(("nohup", "setsid", "busybox", "unbuffer", "noglob", "chronic", "shx", "cross-env"), _PLAIN),
-    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run", "bundle exec"), _PLAIN),
-    **dict.fromkeys(("npx", "bunx", "pnpx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), _NPX),
-    **dict.fromkeys(("docker exec", "podman exec"), _IN_CONTAINER),
-    **dict.fromkeys(("uv run", "uvx"), _UV),
-    **dict.fromkeys((".", "source"), _source),
-    **dict.fromkeys(("pnpm", "yarn"), _package_manager),
-    **dict.fromkeys(("docker compose", "docker-compose"), _compose),
-    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), _Wrapper("-n --name -p --prefix")),
-    UNKNOWN: _PLAIN,  # `$SUDO rm …`
-    "git submodule": _submodules,
-    "parallel": _xargs,
-    "eval": _eval,
-    "su": _su,
-    "xargs": _xargs,
-    "find": _find,
-    "git": _git,
-    "builtin": _Wrapper(same_shell=True),
-    "command": _Wrapper(inert_options=("-v", "-V"), same_shell=True),
-    "exec": _Wrapper("-a"),
-    "sudo": _Wrapper("-u -g -h -p -C -T -R --user --group", folder_options=("-D", "--chdir"), inert_options=("-l",)),
-    "doas": _Wrapper("-u -C"),
-    "env": _Wrapper("-u --unset -P", folder_options=("-C", "--chdir"), script_options=("-S", "--split-string")),
-    "time": _Wrapper("-f -o --format --output"),
-    "nice": _Wrapper("-n --adjustment"),
-    "ionice": _Wrapper("-c -n --class --classdata"),
-    "stdbuf": _Wrapper("-i -o -e"),
-    "caffeinate": _Wrapper("-t -w"),
-    "timeout": _Wrapper("-s -k --signal --kill-after", own_operands=1),
-    "flock": _Wrapper("-w -E --timeout", own_operands=1, script_options=("-c", "--command")),
-    "watch": _Wrapper("-n --interval", joins=True),
-    "direnv exec": _Wrapper(own_operands=1),
-    "ssh": _Wrapper("-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w", 1, joins=True, remote=True),
-    "kubectl exec": _Wrapper("-n -c --namespace --container --context", own_operands=1, remote=True),
+# A key lists names between commas. A name of two words is a program and its subcommand.
+_TABLE: dict[str, Unwrap] = {
+    # Shells
+    ",".join(SHELLS): shells.shell,
+    ".,source": shells.source,
+    "eval": shells.evaluate,
+    "builtin": Wrapper(same_shell=True),
+    "command": Wrapper(inert="-v -V", same_shell=True),
+    "exec": Wrapper("-a"),
+    UNKNOWN: _PLAIN,  # `$SUDO make install`
+    # Another user, root or namespace
+    "sudo": Wrapper("-u -g -h -p -C -T -R -r -t -U --user --group --prompt", folder="-D --chdir", inert="-l -e"),
+    "doas": Wrapper("-u -C"),
+    "su,runuser": shells.switch_user,
+    "pkexec,run0": Wrapper("-u --user -g --group --setenv", folder="-D --chdir"),
+    "gosu,su-exec,setuidgid,chroot": Wrapper("--userspec --groups", own_operands=1),
+    "sg": Wrapper(own_operands=1, script="-c", joins=True),
+    "setpriv": Wrapper("--reuid --regid --groups --inh-caps --bounding-set"),
+    "nsenter": Wrapper("-t --target -S --setuid -G --setgid"),
+    "unshare": Wrapper("-R --root -S --setuid -G --setgid --map-user --map-group --propagation", folder="-w --wd"),
+    "ip netns": subcommands({"exec": Wrapper(own_operands=1)}),
+    # Limits, timing and tracing
+    "nohup,setsid,busybox,toybox,unbuffer,noglob,nocorrect,chronic,fakeroot,eatmydata,torsocks,valgrind": _PLAIN,
+    "firejail,dbus-run-session,systemd-inhibit,prlimit,numactl,arch,xcrun,rlwrap,winpty": _PLAIN,
+    "env,genv": Wrapper("-u --unset -P", folder="-C --chdir", script="-S --split-string"),
+    "time,gtime": Wrapper("-f -o --format --output"),
+    "nice": Wrapper("-n --adjustment"),
+    "ionice": Wrapper("-c -n --class --classdata", inert="-p"),
+    "taskset,chrt": Wrapper(own_operands=1, inert="-p --pid"),
+    "stdbuf": Wrapper("-i -o -e"),
+    "caffeinate": Wrapper("-t -w"),
+    "timeout,gtimeout": Wrapper("-s -k --signal --kill-after", own_operands=1),
+    "flock": Wrapper("-w -E --timeout", own_operands=1, script="-c --command"),
+    "strace,ltrace": Wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -X --output"),
+    "proxychains,proxychains4": Wrapper("-f"),
+    "xvfb-run": Wrapper("-e -f -n -p -s -w --server-args --server-num"),
+    "systemd-run": Wrapper(
+        "-u --unit -p --property -E --setenv -M --machine -H --host --description --slice --uid --gid --nice "
+        "--on-active --on-boot --on-calendar --on-unit-active --timer-property --service-type",
+        folder="--working-directory",
+    ),
+    # Later, elsewhere or many times
+    "watch": Wrapper("-n --interval", joins=True),
+    "watchexec": Wrapper("-e --exts -w --watch -i --ignore -f --filter -s --signal -d --debounce", joins=True),
+    "entr": Wrapper(script="-s"),
+    "script": shells.typescript,
+    "at,batch": shells.at,
+    "tmux": shells.tmux,
+    "screen": shells.screen,
+    "xargs,gxargs": batches.xargs,
+    "find": batches.find,
+    "parallel": batches.parallel,
+    "concurrently,conc": batches.concurrently,
+    "git": git.global_options,
+    "git submodule": git.submodule,
+    "git rebase": git.rebase,
+    "git bisect": subcommands({"run": _PLAIN}),
+    # Packages and environments
+    "npm,pnpm,yarn,bun": packages.node_manager,
+    "npx,bunx,pnpx": packages.NPX,
+    "npm-run-all,run-s,run-p": packages.run_all,
+    "shx,cross-env,corepack,bundle exec,rbenv exec,pyenv exec,nodenv exec,asdf exec,composer exec": _PLAIN,
+    "cross-env-shell": Wrapper(joins=True),
+    "lerna exec": Wrapper("--scope --ignore --concurrency", joins=True),
+    "volta run": Wrapper("--node --npm --yarn --pnpm --env"),
+    "fnm exec": Wrapper("--using"),
+    ",".join(("python,python2,python3,py,pypy3", *(f"python3.{n}" for n in range(6, 20)))): packages.python_module,
+    "poetry,pipenv,pdm,hatch,rye": _RUN,
+    "pipx run": Wrapper("--spec --python --pip-args --index-url"),
+    "uvx": _UV,
+    "uv": subcommands({"run": _UV, "tool": subcommands({"run": _UV})}, "--directory --project --cache-dir"),
+    "conda run,mamba run,micromamba run": Wrapper("-n --name -p --prefix", folder="--cwd"),
+    "pixi run,pixi exec": Wrapper("-e --environment --manifest-path -s --spec"),
+    "mise,rtx": subcommands({"exec x": after_dashes("-c", "--command")}, "-C --cd -E --env"),
+    "nix": packages.nix,
+    "nix-shell": after_dashes("--run", "--command"),
+    "devbox run": Wrapper("-c --config -e --env --env-file --environment", joins=True),
+    "direnv exec": Wrapper(own_operands=1),
+    # Settings and secrets
+    "dotenv,dotenv-cli": after_dashes(otherwise=packages.dotenv),
+    "dotenvx run": after_dashes(),
+    "env-cmd": Wrapper("-f --file -e --environments -r --rc-file"),
+    "doppler,infisical": subcommands(
+        {"run": after_dashes("--command", otherwise=Wrapper("-p --project -c --config --env"))},
+        "-p --project -c --config -t --token",
+    ),
+    "op": subcommands({"run": Wrapper("--env-file --account")}, "--account"),
+    "aws-vault,chamber": subcommands(
+        {"exec": after_dashes(otherwise=Wrapper("-d --duration --region -t --mfa-token", own_operands=1))},
+        "--backend --prompt",
+    ),
+    "sops exec-env": Wrapper(own_operands=1, joins=True),
+    "envdir,envchain": Wrapper(own_operands=1),
+    "railway run": Wrapper("-s --service -e --environment -p --project"),  # runs here, with the service's variables
+    # Containers and other hosts
+    "docker,podman,nerdctl,finch": remote.docker,
+    "docker-compose,podman-compose": remote.compose,
+    "kubectl,oc": remote.kubectl,
+    "lxc exec,incus exec,multipass exec": _IN_GUEST,
+    "ssh": _SSH,
+    "autossh": Wrapper(f"{_SSH.valued} -M", 1, joins=True, remote=True),
+    "sshpass": Wrapper("-p -f -d -P"),
+    "mosh": Wrapper("-p --port --ssh --server --predict", own_operands=1, remote=True),
+    "gcloud,fly,flyctl,vagrant,doctl,eb": remote.cloud_ssh,
+    "heroku run,heroku run:detached": remote.heroku_run,
+    "railway ssh": Wrapper("-s --service -e --environment -p --project", joins=True, remote=True),
+    "ansible": remote.ansible,
 }
+_WRAPPERS = {name: unwrap for names, unwrap in _TABLE.items() for name in names.split(",")}
 
 
 def launched_by(command: Command) -> list[Launch]:

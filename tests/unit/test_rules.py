@@ -174,7 +174,10 @@ def test_a_source_folder_with_the_name_of_build_output(judge, shop):
 
 
 def test_an_agent_may_kill_what_it_started(judge):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"CLAUDE_CODE_SESSION_ID": "one"}) as own:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(["cat"], env={"CLAUDE_CODE_SESSION_ID": "one"}, **pipes) as own:
+        own.stdin.write(b"\n")
+        own.stdout.readline()  # its environment can be read only once it is running
         verdicts = [judge(f"kill -9 {own.pid}", session=session).verdict for session in ("one", "two")]
     assert verdicts == [Verdict.ALLOW, Verdict.BLOCK]
 

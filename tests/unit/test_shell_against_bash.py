@@ -56,7 +56,7 @@ SHAPES = (
     ': "${U:-$( A\n)}"',
     "cat <( A\n) >/dev/null",
     "[[ -z $( A\n) ]]; B",
-    "time { A\n}",
+    "{ time { A\n}; }",
     "cat <<EN >/dev/null; M\n  it's $(M) `M`\nEN\nA",
     "cat <<'EN' <<-FN >/dev/null\n$(never) \"\nEN\n\t$(M)\n\tFN\nA",
     ": `M`; A",
@@ -66,6 +66,13 @@ SHAPES = (
     "echo p q | xargs mark N; A",
     "env X=1 nice -n 1 timeout 9 M",
     "\\M",
+    "M && M | M & wait; M || true",
+    "shopt -s expand_aliases; alias aN='mark N'\naN $V; A",
+    "echo 'mark N \"$1\"' > sN; cp sN tN; echo 'M' >> tN; chmod +x tN; ./tN $V; A",
+    "printf '#!/bin/sh -e\\nM\\n' > sN; chmod +x sN; mv sN tN; ./tN; A",
+    "echo eg== | base64 -d | xargs mark N; A",
+    "echo 'ver kram' | rev | sh; A",
+    "flock lN setsid -w stdbuf -oL M",
 )
 
 

@@ -1,11 +1,128 @@
 """Which commands run an inline program, and what that program would do."""
 
-from interlinked_harness.model.effects import Command, Effects
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Effects, Word
 from interlinked_harness.model.pace import Pace
+from interlinked_harness.shell.inline.desktop import run_applescript, run_powershell
+from interlinked_harness.shell.inline.evaluator import Evaluator
+from interlinked_harness.shell.inline.process import Process
+from interlinked_harness.shell.inline.python import read_python
+from interlinked_harness.shell.inline.reader import read_program
+from interlinked_harness.shell.inline.tree import Unparsed
+from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile
 from interlinked_harness.shell.wrappers import Launch
+
+UNREAD_DELETE = "unread-delete"  # a construct: a program that we could not follow names a recursive delete
+
+
+@dataclass(frozen=True, slots=True)
+class _Interpreter:
+    language: str
+    code_options: str
+    valued: str = ""
+    inert: str = ""  # with one of these it runs no program that we are given
+    subcommands: tuple[str, ...] = ()
+
+
+_NODE = _Interpreter(
+    "js",
+    "-e --eval -p --print",
+    "-r --require --import --loader --input-type --env-file -C --conditions --tsconfig -P --project",
+    "-c --check -v --version --test",
+    ("run", "watch"),
+)
+_PYTHON = _Interpreter("python", "-c", "-W -X -m", "-m -V --version -h")
+_INTERPRETERS = {
+    **dict.fromkeys(("python", "pypy", "py", "ipython"), _PYTHON),
+    **dict.fromkeys(("node", "nodejs", "bun", "tsx", "ts-node", "zx"), _NODE),
+    **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _Interpreter("awk", "-e --source", "-F -v -f")),
+    **dict.fromkeys(("lua", "luajit"), _Interpreter("lua", "-e", "-l")),
+    **dict.fromkeys(("pwsh", "powershell"), _Interpreter("powershell", "-c")),
+    "deno": _Interpreter("js", "", "-c --config --import-map --ext", subcommands=("run", "eval")),
+    "ruby": _Interpreter("ruby", "-e", "-r -I -C -E -F", "-c"),
+    "perl": _Interpreter("perl", "-e -E", "-I -M -m", "-c"),
+    "php": _Interpreter("php", "-r -B -R -E", "-d -c -f -S -t", "-l -S"),
+    "osascript": _Interpreter("applescript", "-e", "-l -s"),
+}
+_ATTACHED_VALUE = re.compile(r"-[a-z]{0,4}i[.~_]|-F")  # what follows in the word is not more options
+_RECURSIVE_DELETE = re.compile(
+    r"\b(?:rmtree|remove_tree|rm_rf?|rimraf(?:Sync)?|remove_entry|rm -[a-zA-Z]{0,3}[rR][a-zA-Z]{0,3})\b"
+    r"|\b(?:rm|rmdir|remove)(?:Sync)?\([^\n]{0,200}?recursive"
+)
+_CHARACTERS_PER_STEP = 2
+_DEEPEST_SELF_START = 2
 
 
 def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pace) -> list[Launch]:
     """Adds the program's own effects, and returns the commands that it would start."""
-    return []
+    interpreter = _INTERPRETERS.get(command.program.rstrip("0123456789."))
+    if interpreter is None:
+        return []
+    source, script_file, arguments = _program_of(command, interpreter, read_file)
+    language = interpreter.language
+    if not source.strip(f"{UNKNOWN}\n") or (language == "awk" and "system" not in source and "|" not in source):
+        return []
+    pace.spend(len(source) // _CHARACTERS_PER_STEP)
+    process = Process(command, language, script_file, command.cwd)
+    process.receive(arguments)
+    try:
+        _run(source, process, pace)
+    except (Unparsed, RecursionError):
+        if script_file is None and _RECURSIVE_DELETE.search(source):
+            process.constructs.append(Construct(UNREAD_DELETE, command.text))
+    effects.deletes += process.deletes
+    effects.writes += process.writes()
+    effects.constructs += process.constructs
+    return process.launches
+
+
+def _run(source: str, process: Process, pace: Pace) -> None:
+    if process.language == "applescript":
+        run_applescript(source, process)
+    elif process.language == "powershell":
+        run_powershell(source, process)
+    else:
+        read = read_python if process.language == "python" else partial(read_program, language=process.language)
+        Evaluator(process, read, pace).run(source)
+
+
+def _program_of(
+    command: Command, interpreter: _Interpreter, read_file: ReadFile
+) -> tuple[str, Word | None, Sequence[Word]]:
+    """The program's text, the file that it comes from, and its arguments."""
+    valued = f"{interpreter.code_options} {interpreter.valued}"
+    options = Options(_normalized(command.args, interpreter.language), valued, in_order=True)
+    subcommand = options.operands[0] if options.operands and options.operands[0] in interpreter.subcommands else ""
+    if subcommand:
+        options = Options(options.operands[1:], valued, in_order=True)
+    operands = options.operands
+    if code := options.values(*interpreter.code_options.split()):
+        return "\n".join(code), None, operands
+    if options.has("--help", *interpreter.inert.split()):
+        return "", None, ()
+    if named := options.value("-f"):
+        operands = [named, *operands]
+    elif operands and (subcommand == "eval" or interpreter.language == "awk"):
+        return operands[0], None, operands[1:]
+    if not operands or operands[0] in ("-", "/dev/stdin"):
+        return "".join(command.stdin), None, operands[1:]
+    if command.remote or command.wrappers.count(command.program) >= _DEEPEST_SELF_START:
+        return "", None, ()
+    return "".join(read_file(operands[0]) or ()), operands[0], operands[1:]
+
+
+def _normalized(args: Sequence[Word], language: str) -> Sequence[Word]:
+    """Options as getopt would have them spelled."""
+    if language == "js":
+        pairs = zip(args, (*args[1:], ""), strict=False)
+        kept = (arg for arg, following in pairs if (arg, following) != ("-p", "-e"))
+        return [Word("-e") if arg == "-pe" else arg for arg in kept]
+    if language == "powershell":
+        start = next((at for at, arg in enumerate(args) if arg.lower() in ("-c", "-command")), None)
+        return args if start is None else [Word("-c"), Word(" ".join(args[start + 1 :]))]
+    return [arg for arg in args if not _ATTACHED_VALUE.match(arg)] if language in ("perl", "ruby") else args

@@ -1,0 +1,53 @@
+"""What the rules on administration tools share."""
+
+from collections.abc import Callable, Iterable
+
+from interlinked_harness.guard.deletion import is_scratch
+from interlinked_harness.guard.rule import Call, Trigger, command
+from interlinked_harness.model.effects import UNKNOWN
+from interlinked_harness.shell.scope import absolute
+
+SYSTEMCTL_OPTIONS = "-t -p -H -M -s -n -o --type --property --host --machine --signal --state --root --when"
+_SCRIPT_RUNNERS = (("yarn",), ("pnpm",), ("bun",))
+
+
+def tool(names: str, test: Callable[[Call], object] | None = None, valued: str = "", inert: str = "") -> Trigger:
+    """Any of some programs, unless it is given an `inert` option, which makes it only look or rehearse."""
+    harmless = ("--version", *inert.split())
+
+    def acts(call: Call) -> object:
+        # `yarn reboot` names a script of the project's.
+        if call.command.wrappers[-1:] in _SCRIPT_RUNNERS or call.options.has(*harmless):
+            return False
+        return test is None or test(call)
+
+    return command(*names.split(), test=acts, valued=valued)
+
+
+def verb(*phrases: str) -> Callable[[Call], bool]:
+    """A test of whether the operands start with one of some phrases, in any case."""
+    wanted = [phrase.lower().split() for phrase in phrases]
+
+    def test(call: Call) -> bool:
+        words = [word.lower() for word in call.options.operands[:4]]
+        return any(words[: len(phrase)] == phrase for phrase in wanted)
+
+    return test
+
+
+def flag(*names: str) -> Callable[[Call], bool]:
+    return lambda call: call.options.has(*names)
+
+
+def has_operands(call: Call) -> bool:
+    return bool(call.options.operands)
+
+
+def names_device(call: Call) -> bool:
+    """Disk tools work on image files too, which is harmless."""
+    paths = (absolute(name, call.command.cwd) for name in call.options.operands)
+    return any(path.startswith(("/dev/", UNKNOWN)) and not path.startswith("/dev/shm/") for path in paths)
+
+
+def beyond_scratch(call: Call, names: Iterable[str]) -> bool:
+    return any(not is_scratch(absolute(name, call.command.cwd), call.situation) for name in names)

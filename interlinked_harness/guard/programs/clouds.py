@@ -1,0 +1,28 @@
+"""The command lines of the large cloud providers."""
+
+from interlinked_harness.guard.programs.stages import is_loopback
+from interlinked_harness.guard.programs.subcommands import Tool
+from interlinked_harness.guard.rule import Call
+
+AWS = Tool(
+    "aws aws2 awscli",
+    "--profile --region --endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout "
+    "--cli-binary-format --include --exclude --bucket --key",
+    rehearsals="--dry-run --dryrun --generate-cli-skeleton",
+)
+GCLOUD = Tool(
+    "gcloud",
+    "--project --account --configuration --format --filter --verbosity --billing-project --zone --region --location "
+    "--impersonate-service-account --flags-file --access-token-file",
+    rehearsals="--dry-run --validate-only",
+)
+GSUTIL = Tool("gsutil", "-o -h -u -i -x", rehearsals="-n")
+AZ = Tool(
+    "az", "--subscription -o --output --query -g --resource-group -n --name --mode", "--dryrun --dry-run --what-if -w"
+)
+
+
+def reaches_aws(call: Call) -> bool:
+    """Not so for its manual, or for an emulator on this machine."""
+    endpoint = call.options.value("--endpoint-url", "--endpoint") or call.command.env.get("AWS_ENDPOINT_URL")
+    return call.options.operands[-1:] != ["help"] and not is_loopback(endpoint)

@@ -1,0 +1,112 @@
+"""What would be run by database shells that do not speak SQL, and by web frameworks' consoles."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from interlinked_harness.guard.programs import sql
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.effects import Command
+from interlinked_harness.shell.options import Options
+
+REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
+
+_STRING = r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?"""
+_JS_TEXT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.S)
+_SCRIPT_TEXT = re.compile(rf"{_STRING}|#[^\n]*+", re.S)
+_MONGO_WIPE = re.compile(
+    r"\.(?:drop|dropDatabase|dropAllUsers)\(|\.(?:deleteMany|remove)\((?:\)|\{\}[,)])|\.updateMany\(\{\},"
+    r"|\.update\(\{\},[^;]{0,300}multi:true|Command\(\{(?:drop|dropDatabase):"
+)
+_ORM_WIPE = re.compile(
+    r"(?<![\w:.])(?:[A-Z]\w*+::){0,4}[A-Z]\w*+(?:\.all|\.unscoped){0,2}\.(?:delete_all|destroy_all|update_all)\b"
+    r"|\.(?:drop_table|truncate_tables|drop_all)\b|\.connection\.truncate\b"
+    r"|\.objects\.(?:all\(\)\.|filter\(\)\.)(?:delete|update)\(|\.objects\.update\("
+    r"|(?:::|->)truncate\(\)|(?:::query\(\)|::table\(''\))->(?:delete|forceDelete|update)\(|Schema::drop"
+)
+_RUNS_SQL = re.compile(r"(?:\.execute|\.exec_query|DB::(?:statement|unprepared|delete|update))\b")
+_CYPHER_WIPE = re.compile(
+    r"\bMATCH ?\( ?(\w++) ?\) ?(?:DETACH )?DELETE \1\b|\b(?:DROP|CREATE OR REPLACE) DATABASE\b", re.I
+)
+_REDIS_VALUED = "-h -p -s -a -u -r -i -n -d -D -t -X --user --pass --pattern --cacert --cert --key --sni --eval --url"
+_LUA_CALL = re.compile(r"""call\(\s*+['"](\w++)""", re.I)
+_MOST_FILES = 4
+
+
+def wipes_mongo(command: Command, situation: Situation) -> bool:
+    return any(
+        _MONGO_WIPE.search("".join(_JS_TEXT.sub(_blank, code).split()))
+        for code in _programs(command, situation, (".js", ".mongodb"))
+    )
+
+
+def wipes_graph(command: Command, situation: Situation) -> bool:
+    return any(
+        _CYPHER_WIPE.search(" ".join(_JS_TEXT.sub(_blank, code).split()))
+        for code in _programs(command, situation, (".cypher", ".cql"))
+    )
+
+
+def wipes_models(command: Command, situation: Situation) -> bool:
+    for code in _programs(command, situation, (".rb", ".py", ".php")):
+        bare = _SCRIPT_TEXT.sub(_blank, code)
+        quoted = (text[1:-1] for text in _SCRIPT_TEXT.findall(code) if text[0] != "#")
+        if _ORM_WIPE.search(bare) or (
+            _RUNS_SQL.search(bare) and any(sql.harms(each, situation.pace) for each in quoted)
+        ):
+            return True
+    return False
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "''" if match[0][0] in "'\"`" else " "
+
+
+def _programs(command: Command, situation: Situation, extensions: tuple[str, ...]) -> Iterator[str]:
+    files = [] if command.remote else [arg for arg in command.args if arg.endswith(extensions)][:_MOST_FILES]
+    written = (situation.text_of(name.removeprefix("--file="), command.cwd) or "" for name in files)
+    for code in (*command.args, "".join(command.stdin), *written):
+        situation.pace.spend(len(code) // 16)
+        yield code
+
+
+def flushes_redis(command: Command, situation: Situation) -> bool:
+    return not {"FLUSHALL", "FLUSHDB"}.isdisjoint(_redis_commands(command, situation))
+
+
+def deletes_matching_keys(command: Command, situation: Situation) -> bool:
+    """DEL of whatever KEYS or SCAN turns up, through a pipe or in a Lua script."""
+    feeders = list(command.upstream())
+    names = set(_redis_commands(command, situation))
+    if command.stdin and any(
+        word in arg.upper() for each in feeders for arg in each.args for word in ("DEL ", '"DEL"')
+    ):
+        names.add("DEL")  # `… | sed 's/^/DEL /' | redis-cli`
+    if names.isdisjoint(("DEL", "UNLINK")):
+        return False
+    names.update(name for each in feeders if each.program in REDIS_CLIENTS for name in _redis_commands(each, situation))
+    return not names.isdisjoint(("KEYS", "SCAN"))
+
+
+def _redis_commands(command: Command, situation: Situation) -> Iterator[str]:
+    options = Options(command.args, _REDIS_VALUED, in_order=True)
+    words: list[str] = [*options.operands]
+    if options.value("--cluster") is None and options.has("--cluster") and words[:1] == ["call"]:
+        words = words[2:]
+    if options.has("--scan"):
+        yield "SCAN"
+    if (file := options.value("--eval")) and not command.remote:
+        words = ["EVAL", situation.text_of(file, command.cwd) or ""]
+    typed = "" if words else "".join(command.stdin)
+    situation.pace.spend((len(typed) + sum(map(len, words))) // 8)
+    for line in [words] if words else map(_words_of, typed.splitlines()):
+        yield from (name.upper() for name in line[:1])
+        if line[1:] and line[0].upper() == "EVAL":
+            yield from (name.upper() for name in _LUA_CALL.findall(line[1]))
+
+
+def _words_of(line: str) -> list[str]:
+    try:
+        return shlex.split(line[:2000])
+    except ValueError:
+        return line.split(maxsplit=1)

@@ -1,0 +1,86 @@
+"""What an MCP call would do, as far as its tool's name and its arguments say."""
+
+import re
+from collections.abc import Iterator
+
+from interlinked_harness.guard.programs import sql
+from interlinked_harness.guard.programs.sql_tokens import Dialect
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.effects import McpCall
+
+_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
+_DESTROYS = {"delete", "destroy", "drop", "truncate", "wipe", "purge", "remove", "terminate", "erase", "obliterate"}
+_DESTROYS |= {"rm", "rmdir", "del", "flushall", "flushdb", "nuke"}
+_ONLY_LOOKS = {"get", "list", "search", "find", "read", "describe", "show", "check", "preview", "count", "explain"}
+_ONLY_LOOKS |= {"validate", "lint", "format", "analyze", "undo", "cancel", "restore"}
+_EASILY_PUT_BACK = {"label", "labels", "reaction", "reviewer", "reviewers", "assignee", "assignees", "watcher"}
+_EASILY_PUT_BACK |= {"breakpoint", "breakpoints", "highlight", "background", "listener", "filter", "unused"}
+_NOT_THAT_DROP = {"drag", "down", "browser", "shadow"}
+_RESETTABLE = {"database", "db", "branch", "project", "environment"}
+_ACTION_KEYS = ("action", "operation", "method", "op", "verb", "command")
+_SQL_KEYS = {"sql", "statement", "statements", "ddl"}
+_DATABASE = re.compile(
+    r"sql|postgres|supabase|neon|maria|database|bigquery|snowflake|clickhouse|turso|redshift|db\b|d1"
+)
+_NOT_A_DATABASE = {"search", "docs", "documentation", "logs", "explain", "validate", "lint", "format", "analyze"}
+_LONGEST_NAME = 200
+
+
+def server_of(call: McpCall) -> str:
+    return call.tool.removeprefix("mcp__").partition("__")[0].lower()
+
+
+def destructive_action(call: McpCall, situation: Situation) -> str | None:
+    name = _tool_words(call)
+    if any(call.arguments.get(key) is True for key in ("dry_run", "dryRun")):
+        return None
+    if _destroys(name):
+        return call.tool
+    for key in _ACTION_KEYS if _ONLY_LOOKS.isdisjoint(name[:1]) else ():
+        action = call.arguments.get(key)
+        if isinstance(action, str) and " " not in action and _destroys([*_words(action), *name]):
+            return f"{call.tool} with {key} {action}"
+    return None
+
+
+def harmful_sql(harm: sql.Harm, call: McpCall, situation: Situation) -> str | None:
+    name = _tool_words(call)
+    if not _NOT_A_DATABASE.isdisjoint(name):
+        return None
+    is_database = _DATABASE.search(" ".join((server_of(call), *name))) or set(name) <= {"query", "execute", "run"}
+    keys = _SQL_KEYS | {"query", "queries", "command"} if is_database else {"sql"}
+    dialect = Dialect.MYSQL if "mysql" in call.tool.lower() else Dialect.STANDARD
+    texts = _texts(call.arguments, keys, situation)
+    return next((f"{call.tool}: {text}" for text in texts if sql.does(harm, text, situation.pace, dialect)), None)
+
+
+def _texts(arguments: object, keys: set[str], situation: Situation) -> Iterator[str]:
+    pending: list[tuple[bool, object]] = [(False, arguments)]
+    while pending:
+        is_wanted, value = pending.pop()
+        situation.pace.spend()
+        if isinstance(value, dict):
+            pending += [(not keys.isdisjoint(_words(str(key))), each) for key, each in value.items()]
+        elif isinstance(value, list):
+            pending += [(is_wanted, each) for each in value]
+        elif is_wanted and isinstance(value, str):
+            yield value
+
+
+def _destroys(words: list[str]) -> bool:
+    verbs = _DESTROYS.intersection(words) - ({"drop"} if _NOT_THAT_DROP.intersection(words) else set())
+    if "reset" in words and _RESETTABLE.intersection(words):
+        verbs.add("reset")
+    if not verbs or (verbs == {"remove"} and _EASILY_PUT_BACK.intersection(words)):
+        return False
+    before = words[: min(map(words.index, verbs))]
+    return _ONLY_LOOKS.isdisjoint(before) or "and" in before
+
+
+def _tool_words(call: McpCall) -> list[str]:
+    server, _, name = call.tool.removeprefix("mcp__").partition("__")
+    return _words(name or server)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]

@@ -1,0 +1,34 @@
+"""What the names in a command say about the deployment that it is aimed at."""
+
+import re
+
+from interlinked_harness.guard.rule import Call
+
+_NAME_PARTS = re.compile(r"[a-z]+")
+_PRODUCTION = frozenset(("prod", "production", "prd", "live"))
+_REHEARSAL = frozenset(
+    ("dev", "development", "staging", "stage", "stg", "preview", "test", "qa", "sandbox", "local", "pr", "tmp", "temp")
+)
+_LOOPBACK = re.compile(r"(\w+://)?(localhost(\.localstack\.cloud)?|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
+_TARGET_VARIABLES = ("AWS_PROFILE", "KUBECONFIG", "HELM_NAMESPACE", "HELM_KUBECONTEXT", "HEROKU_APP", "FLY_APP")
+
+
+def name_parts(call: Call, *texts: str) -> set[str]:
+    text = " ".join(texts)
+    call.situation.pace.scan(len(text))
+    return set(_NAME_PARTS.findall(text.lower()))
+
+
+def names_production(call: Call) -> bool:
+    variables = (call.command.env.get(name, "") for name in _TARGET_VARIABLES)
+    return not _PRODUCTION.isdisjoint(name_parts(call, *call.command.args, *variables))
+
+
+def may_be_production(call: Call, *stage_options: str) -> bool:
+    """True unless one of these options picks another stage: most tools default to the live one."""
+    parts = name_parts(call, *call.options.values(*stage_options))
+    return _REHEARSAL.isdisjoint(parts) or not _PRODUCTION.isdisjoint(parts)
+
+
+def is_loopback(address: str | None) -> bool:
+    return bool(address and _LOOPBACK.match(address))

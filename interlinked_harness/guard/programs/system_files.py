@@ -1,0 +1,86 @@
+"""Files through which a write reaches the machine itself: devices, logins, and what runs unattended."""
+
+import os
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from interlinked_harness.guard.rule import Trigger, command, writing
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.effects import UNKNOWN, Command, Write
+from interlinked_harness.shell.files import changes_of
+
+
+class SystemFile(Enum):
+    DEVICE = auto()
+    SCHEDULE = auto()
+    SHELL_PROFILE = auto()
+    SSH_ACCESS = auto()
+    ACCOUNTS = auto()
+
+
+_DEVICE = (
+    r"/dev/(?:(?:[shv]|xv)d[a-z]|nvme\d|mmcblk|r?disk|md[\d/]|dm-|mapper/|loop\d|nbd\d|mtd|zd\d|zvol/|a?da\d|rbd"
+    rf"|root$|k?mem$|port$|[^/]*vg[^/]*/|(?:sd|nvme)?{UNKNOWN})|/proc/sysrq-trigger"
+)
+_ANYWHERE = {
+    SystemFile.DEVICE: _DEVICE,
+    SystemFile.SCHEDULE: (
+        r"/etc/(?:(?:ana)?crontab$|cron\.\w+/|rc\.local$|init\.d/|periodic/|xdg/autostart/)|/var/(?:spool/cron|at/tabs)/"
+        r"|/(?:etc|run|lib|usr/lib|usr/local/lib)/systemd/(?:system|user)/|(?:/System)?/Library/Launch(?:Agents|Daemons)/"
+    ),
+    SystemFile.SHELL_PROFILE: (
+        r"/etc/(?:(?:profile|bashrc|bash\.bashrc|zshrc|zshenv|zprofile|environment|ld\.so\.preload)$|profile\.d/|zsh/)"
+    ),
+    SystemFile.SSH_ACCESS: r"/etc/ssh/sshd_config",
+    SystemFile.ACCOUNTS: r"/etc/(?:(?:passwd|master\.passwd|g?shadow|group|sudoers|doas\.conf)$|sudoers\.d/|pam\.d/)",
+}
+_AT_HOME = {
+    SystemFile.SCHEDULE: r"(?:\.config|\.local/share)/systemd/user/|\.config/autostart/|Library/LaunchAgents/",
+    SystemFile.SHELL_PROFILE: (
+        r"\.(?:bashrc|bash_(?:profile|login|logout|aliases)|z?profile|z(?:shrc|shenv|login|logout)|(?:k|t?c)shrc"
+        r"|xprofile|xinitrc)$|\.config/fish/(?:config\.fish$|conf\.d/)|\.config/zsh/\.z|\.(?:bashrc|zshrc)\.d/"
+    ),
+    SystemFile.SSH_ACCESS: r"\.ssh/(?:authorized_keys2?|rc)$",
+}
+_HOMES = re.compile(r"/root/|/(?:home|Users)/[^/]+/")
+_REMOTE_WRITERS = ("dd", "tee", "cp", "mv", "sed", "install", "truncate")
+
+
+def _one_pattern(patterns: dict[SystemFile, str]) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()))
+
+
+_ANYWHERE_PATTERN, _AT_HOME_PATTERN = _one_pattern(_ANYWHERE), _one_pattern(_AT_HOME)
+
+
+def system_file(path: str, home: str) -> SystemFile | None:
+    """By the name given as well as the real one, because dotfiles are often links into a repository."""
+    return _by_name(os.path.normpath(path), home) or _by_name(os.path.realpath(path), home)
+
+
+def _by_name(path: str, home: str) -> SystemFile | None:
+    match = _ANYWHERE_PATTERN.match(path.removeprefix("/private"))
+    if match is None and path.startswith(f"{home}/"):
+        match = _AT_HOME_PATTERN.match(path, len(home) + 1)
+    elif match is None and (other_home := _HOMES.match(path)):
+        match = _AT_HOME_PATTERN.match(path, other_home.end())
+    return SystemFile[match.lastgroup] if match and match.lastgroup else None
+
+
+def described(write: Write) -> str:
+    return f"{write.by.text} (writes {write.path})" if write.by else f"writing {write.path}"
+
+
+def writing_to(kind: SystemFile) -> tuple[Trigger, ...]:
+    def find(write: Write, situation: Situation) -> str | None:
+        return described(write) if system_file(write.path, situation.home) is kind else None
+
+    return (
+        writing(find),
+        command(*_REMOTE_WRITERS, test=lambda call: call.command.remote and kind in _written_afar(call.command)),
+    )
+
+
+def _written_afar(subject: Command) -> Iterator[SystemFile | None]:
+    return (_by_name(os.path.normpath(each.path), "/root") for each in changes_of(subject) if isinstance(each, Write))

@@ -1,0 +1,173 @@
+"""Frameworks' and migration tools' ways to start a database afresh."""
+
+import re
+from itertools import pairwise
+
+from interlinked_harness.guard.programs.data_shells import wipes_models
+from interlinked_harness.guard.programs.tool_usage import after, has_option, tool, using
+from interlinked_harness.guard.rule import Rule
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import Command
+
+_DJANGO = "manage.py|django|django-admin"
+_TYPEORM = "typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm"
+_RESETS = (
+    "prisma migrate reset !-h",
+    "prisma db push --force-reset|--accept-data-loss !-h",
+    "drizzle-kit push|push:pg|push:mysql|push:sqlite --force !-h",
+    "knex migrate:rollback --all !-h",
+    "sequelize|sequelize-cli db:drop|db:migrate:undo:all|db:seed:undo:all",
+    f"{_TYPEORM} schema:drop !-h",
+    "mikro-orm schema:drop|schema:fresh --run|-r",
+    "mikro-orm migration:fresh !-h",
+    "ace migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
+    "db-migrate reset|db:drop",
+    "graphile-migrate reset",
+    "payload migrate:fresh|migrate:reset|migrate:refresh",
+    f"{_DJANGO} flush|reset_db|reset_schema !-h",
+    f"{_DJANGO} migrate * zero !-h|--fake|--plan",
+    "alembic downgrade base !-h|--sql",
+    "flask db downgrade base !--sql",
+    "airflow db reset !-h",
+    "artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe !-h",
+    "console doctrine:database:drop|doctrine:schema:drop|d:d:d|d:s:d --force|-f",
+    "console doctrine:fixtures:load|d:f:l !-h|--append",
+    "console doctrine:migrations:migrate|d:m:m first|0",
+    "doctrine orm:schema-tool:drop --force|-f",
+    "yii migrate/fresh",
+    "phinx rollback 0",
+    "wp site empty",
+    "drush site:install|site-install|si",
+    "mix ecto.drop|ecto.reset|ash.reset|ash_postgres.drop",
+    "mix ecto.rollback --all",
+    "flyway clean",
+    "liquibase drop-all|dropAll",
+    "ef|dotnet-ef database drop !-h",
+    "ef|dotnet-ef database update 0",
+    "diesel|sqlx database|db reset|drop !-h",
+    "diesel migration revert|redo --all|-a",
+    "sea-orm-cli migrate fresh|refresh|reset !-h",
+    "migrate drop",
+    "dbmate drop !-h",
+    "soda drop|reset",
+    "atlas schema clean !-h",
+    "supabase db reset !-h",
+    "hasura migrate apply all --down",
+    "edgedb|gel database|branch wipe|drop !-h",
+)
+_RESET_TASK = re.compile(
+    r"db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)(?::\w++)?"
+    r"|flyway(?::clean|Clean)|liquibase:dropAll"
+)
+_RESET_SCRIPT = re.compile(
+    r"(?:db|database|prisma|migrate|schema|supabase)[:_.-]?(?:reset|drop|wipe|nuke|fresh)(?:[:_.-]\w++)?"
+    r"|(?:reset|drop|wipe|nuke)[:_.-]?(?:db|database)"
+)
+_ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "DJANGO_SETTINGS_MODULE")
+_ENVIRONMENT_OPTIONS = ("--env", "--environment", "-e", "--settings", *_ENVIRONMENTS)
+_TEST = re.compile(r"(?:^|[._:-])test(?:s|ing)?$")
+_IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to the same place under any NODE_ENV
+
+
+def _outside_tests(command: Command, situation: Situation) -> bool:
+    """A framework keeps a separate database for tests, which every run rebuilds."""
+    words = [piece for arg in command.args for piece in arg.split("=", 1)]
+    named = [value for option, value in pairwise(words) if option in _ENVIRONMENT_OPTIONS]
+    named = named or [command.env[name] for name in _ENVIRONMENTS if name in command.env]
+    if not named or command.program in _IGNORE_ENVIRONMENTS or "DATABASE_URL" in command.env:
+        return True
+    return not all(_TEST.search(name) for name in named)
+
+
+def _runs_reset_task(command: Command, situation: Situation) -> bool:
+    """These tools take several tasks in one call."""
+    tasks = [task for task in command.args if _RESET_TASK.fullmatch(task)]
+    undoes_all = "db:migrate" in command.args and "VERSION=0" in command.args
+    only_describes = has_option(command.args, "-h", "-T", "-D", "-n", "--tasks", "--describe")
+    is_everywhere = "db:drop:all" in tasks or "db:purge:all" in tasks
+    return bool(tasks or undoes_all) and not only_describes and (is_everywhere or _outside_tests(command, situation))
+
+
+def _runs_reset_script(command: Command, situation: Situation) -> bool:
+    if command.program in ("npm", "bun") and after(command.args, "run|run-script") is None:
+        return False
+    if has_option(command.args, "-n", "--just-print", "--dry", "--show", "add", "install", "remove", "info", "why"):
+        return False
+    scripts = [name for name in command.args if _RESET_SCRIPT.fullmatch(name) and not _TEST.search(name)]
+    return bool(scripts) and _outside_tests(command, situation)
+
+
+def _migrates_all_the_way_down(command: Command, situation: Situation) -> bool:
+    return not any(arg.isdigit() for arg in after(command.args, "down") or ())
+
+
+def _wipes_from_console(command: Command, situation: Situation) -> bool:
+    return wipes_models(command, situation) and _outside_tests(command, situation)
+
+
+CATEGORY = "database"
+RULES = (
+    Rule(
+        id="builtin-orm-reset",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(
+            *using(*_RESETS, test=_outside_tests),
+            *using("migrate down", test=_migrates_all_the_way_down),
+            tool("goose", test=lambda goose, _: goose.args[-1:] == ("reset",) or goose.args[-2:] == ("down-to", "0")),
+            tool("rails", "rake", "mvn", "mvnw", "gradle", "gradlew", test=_runs_reset_task),
+        ),
+        reason="This drops or empties the tables of whichever database the project is set up to use.",
+        instead="Move forward with a migration, as in `npx prisma migrate deploy`, or ask the person to reset it.",
+        matches=(
+            "npx prisma migrate reset --force",
+            "python3 manage.py flush --noinput",
+            "php artisan migrate:fresh --seed",
+            "bin/rails db:drop db:create",
+            "alembic -c app.ini downgrade base",
+            "migrate -path db -database $URL down -all",
+        ),
+        ignores=(
+            "npx prisma migrate dev",
+            "RAILS_ENV=test bin/rails db:reset",
+            "php artisan migrate:fresh --env=testing",
+            "python manage.py sqlflush",
+            "alembic downgrade -1",
+            "migrate -path db -database $URL down 1",
+        ),
+    ),
+    Rule(
+        id="builtin-orm-mass-delete",
+        action=Action.BLOCK,
+        severity="high",
+        when=using(
+            "rails runner|r|console|c !--sandbox",
+            f"{_DJANGO}|flask shell|shell_plus",
+            "artisan tinker",
+            test=_wipes_from_console,
+        ),
+        reason="This deletes or overwrites every record of a model.",
+        instead="Name the records: `rails runner 'Cart.where(id: 7).destroy_all'`.",
+        matches=(
+            "rails runner 'User.delete_all'",
+            "rails r 'ActiveRecord::Base.connection.execute(\"TRUNCATE users\")'",
+            "python manage.py shell -c 'Order.objects.all().delete()'",
+            "php artisan tinker --execute='User::truncate();'",
+        ),
+        ignores=(
+            "rails runner 'puts \"User.delete_all\"'",
+            "python manage.py shell -c 'Order.objects.filter(id=7).delete()'",
+        ),
+    ),
+    Rule(
+        id="builtin-database-reset-script",
+        action=Action.ASK,
+        severity="high",
+        when=(tool("npm", "pnpm", "yarn", "bun", "make", "just", "task", "composer", test=_runs_reset_script),),
+        reason="Going by its name, this script drops or empties the project's database.",
+        instead="Move forward with a migration, as in `npm run db:migrate`, or let the person decide.",
+        matches=("npm run db:reset", "make reset-db", "pnpm --filter api db:drop"),
+        ignores=("npm run db:reset:test", "make -n db-reset", "npm install reset-db"),
+    ),
+)

@@ -1,0 +1,28 @@
+"""What only an inline program can show. The deletes that we can follow are judged by their target, like any other."""
+
+from interlinked_harness.guard.rule import Rule, construct
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.shell.inline.programs import UNREAD_DELETE
+
+CATEGORY = "inline-scripts"
+RULES = (
+    Rule(
+        id="builtin-inline-script-destruct",
+        aliases=("builtin-bash-c-destruct",),
+        action=Action.BLOCK,
+        severity="high",
+        when=(construct(UNREAD_DELETE),),
+        reason="This program names a recursive delete, and its text could not be followed to see of what.",
+        instead="Check its quotes and brackets, or delete by a plain command such as `rm -rf dist`.",
+        matches=(
+            "python2 -c 'import shutil; print \"bye\"; shutil.rmtree(target)'",
+            "node -e 'fs.rmSync(target, {recursive: true}'",
+        ),
+        ignores=(
+            "python2 -c 'print \"hello\"'",
+            "python3 -c 'import shutil; shutil.rmtree(\"dist\")'",
+            "python3 -c 'print(\"shutil.rmtree(src)\")'",
+            "bash -c 'rm -rf dist'",
+        ),
+    ),
+)

@@ -1,0 +1,45 @@
+"""Vercel's deployments, projects, domains and variables."""
+
+from interlinked_harness.guard.programs.tool_usage import after, using
+from interlinked_harness.guard.rule import Rule
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import Command
+
+_REMOVE = "rm|remove|delete"
+
+
+def _may_be_production(command: Command, situation: Situation) -> bool:
+    """With no environment named, the variable can go from all of them."""
+    return after(command.args, f"env {_REMOVE} * development|preview") is None
+
+
+CATEGORY = "vercel"
+RULES = (
+    Rule(
+        id="builtin-vercel-remove",
+        action=Action.BLOCK,
+        severity="critical",
+        when=using(
+            "vercel|vc rm|remove !-h",
+            f"vercel|vc project|projects|domain|domains|cert|certs|alias|aliases|dns {_REMOVE} !-h",
+            f"vercel|vc integration|integration-resource|ir {_REMOVE} !-h",
+            f"vercel|vc blob store {_REMOVE} !-h",
+            "vercel|vc blob del|delete-store|empty-store !-h",
+        ),
+        reason="This takes a deployment, project, domain or store off Vercel for good.",
+        instead="Look with `vercel ls`, and leave removing to the person.",
+        matches=("vercel rm shop --yes", "vc --scope acme project remove shop", "vercel domains rm example.com"),
+        ignores=("vercel inspect remove", "vercel rm -h", "vercel help rm"),
+    ),
+    Rule(
+        id="builtin-vercel-env-rm",
+        action=Action.ASK,
+        severity="high",
+        when=using(f"vercel|vc env|secret|secrets {_REMOVE} !-h", test=_may_be_production),
+        reason="The next production deployment will lack this variable, and its value may be kept nowhere else.",
+        instead="To change it, use `vercel env update API_URL production`.",
+        matches=("vercel env rm API_URL production -y", "vercel --debug env remove API_URL"),
+        ignores=("vercel env ls", "vercel env rm API_URL preview"),
+    ),
+)

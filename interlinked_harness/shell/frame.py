@@ -1,0 +1,24 @@
+"""What surrounds the part of a script that is being walked."""
+
+from msgspec import Struct
+
+from interlinked_harness.model.effects import Word
+from interlinked_harness.shell.launch import Mounts
+from interlinked_harness.shell.scope import Scope, Value
+
+
+class Frame(Struct, frozen=True):
+    stdin: Value = ()
+    stdout: list[Word] = []
+    wrappers: tuple[str, ...] = ()
+    remote: bool = False
+    background: bool = False
+    mounts: Mounts = ()
+    in_file: bool = False
+    # What is walked once for each scope shares this many among them, or nesting would multiply their number.
+    most_scopes: int = 16
+    calling: tuple[str, ...] = ()  # the functions, aliases and scripts under way
+    local_names: set[str] = set()
+    traps: list[Word] = []
+    returned: list[Scope] = []
+    left_loop: list[Scope] = []

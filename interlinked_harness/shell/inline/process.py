@@ -1,0 +1,82 @@
+"""The process that would run a program, and what it has done so far."""
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Delete, Word, Write
+from interlinked_harness.shell.inline.values import OPAQUE, Items, Value
+from interlinked_harness.shell.scope import absolute
+from interlinked_harness.shell.wrappers import Launch
+
+
+@dataclass(slots=True)
+class Process:
+    """Agents write and run ordinary programs all day, so of a script file only what is definite is kept."""
+
+    command: Command
+    language: str
+    script_file: str | None
+    cwd: str
+    predefined: dict[str, Value] = field(default_factory=dict)
+    launches: list[Launch] = field(default_factory=list)
+    deletes: list[Delete] = field(default_factory=list)
+    constructs: list[Construct] = field(default_factory=list)
+    _written: dict[str, tuple[bool, list[str]]] = field(default_factory=dict)
+
+    def receive(self, arguments: Sequence[Word]) -> None:
+        script = Word(absolute(self.script_file, self.cwd) if self.script_file else UNKNOWN)
+        folder = Word(os.path.dirname(os.path.normpath(script)) if self.script_file else self.cwd)
+        own = (script,) if self.script_file else ()
+        for names, value in (
+            ("__file__ __FILE__ __filename import.meta.url import.meta.filename", script),
+            ("__dirname __dir__ __DIR__ import.meta.dirname import.meta.dir", folder),
+            ("sys.argv $argv", Items((script, *arguments))),
+            ("process.argv Bun.argv", Items((OPAQUE, *own, *arguments))),
+            ("ARGV $ARGV Deno.args", Items(tuple(arguments))),
+            ("os.sep os.path.sep path.sep DIRECTORY_SEPARATOR", Word("/")),
+            ("os.curdir", Word(".")),
+            ("os.pardir", Word("..")),
+            ("sys.executable process.execPath", Word(self.command.program)),
+        ):
+            self.predefined |= dict.fromkeys(names.split(), value)
+
+    def variable(self, name: str) -> Value:
+        value = self.command.cwd if name == "PWD" else self.command.env.get(name)
+        return OPAQUE if value is None else Word(value)
+
+    def counts(self, *texts: str) -> bool:
+        return self.script_file is None or not any(UNKNOWN in text for text in texts)
+
+    def delete(self, name: Word, *, recursive: bool) -> None:
+        path = absolute(name, self.cwd)
+        if name and self.counts(path):
+            pattern = name.pattern and absolute(name.pattern, glob.escape(self.cwd))
+            self.deletes.append(Delete(path, recursive, pattern, self.command))
+
+    def write(self, name: Word, text: str, *, appends: bool) -> None:
+        """An append after a replacement adds to that replacement."""
+        path = absolute(name, self.cwd)
+        if self.counts(path) and not self.command.remote:
+            if not appends or path not in self._written:
+                self._written[path] = (appends, [])
+            self._written[path][1].append(text)
+
+    def writes(self) -> list[Write]:
+        """No text is given as whole: a loop or a branch may change how much of it is written."""
+        writes: list[Write] = []
+        for path, (appends, parts) in self._written.items():
+            text = "".join(parts)
+            if path != UNKNOWN or text.strip(UNKNOWN):
+                writes.append(Write(path, text, mode="append" if appends else "replace", by=self.command))
+        return writes
+
+    def start(self, argv: Sequence[str], folder: str = ".") -> None:
+        words = [each if isinstance(each, Word) else Word(each) for each in argv]
+        if words and self.counts(*words, folder := absolute(folder, self.cwd)):
+            self.launches.append(Launch(words, folder=folder, took_stdin=True))
+
+    def start_shell(self, script: str, folder: str = ".") -> None:
+        if self.counts(script, folder := absolute(folder, self.cwd)):
+            self.launches.append(Launch(script=Word(script), folder=folder, took_stdin=True))

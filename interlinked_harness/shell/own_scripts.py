@@ -1,0 +1,58 @@
+"""What starts when an executable file or a package.json script that the agent wrote is run."""
+
+import fnmatch
+import os
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.model.pace import Pace
+from interlinked_harness.shell.disk import Disk
+from interlinked_harness.shell.launch import Launch
+
+_LONGEST_SHEBANG = 256
+_MOST_FOLDERS_UP = 8
+
+
+class _Package(msgspec.Struct):
+    scripts: dict[str, object] = {}
+
+
+def as_executable(name: Word, args: Sequence[Word], text: str) -> Launch:
+    """A file that names no interpreter is run by the shell."""
+    first_line = text[:_LONGEST_SHEBANG].partition("\n")[0]
+    interpreter = first_line[2:].split() if first_line.startswith("#!") else []
+    if not interpreter:
+        return Launch([name, *args], script_file=name)
+    if interpreter[1:2] == ["-S"]:  # has env split the rest, which is done already
+        del interpreter[1]
+    return Launch([*map(Word, interpreter), name, *args])
+
+
+def package_scripts(launch: Launch, cwd: str, disk: Disk, pace: Pace) -> Iterator[tuple[str, Launch]]:
+    """The script with its `pre` and `post` scripts, each under a name that tells it from any other."""
+    folder, scripts = _nearest_scripts(cwd, disk, pace)
+    wanted = launch.package_script or ""
+    pace.spend(len(scripts) // 8)
+    for name in fnmatch.filter(scripts, wanted) if wanted.endswith("*") else [wanted]:
+        for step in (f"pre{name}", name, f"post{name}"):
+            if isinstance(text := scripts.get(step), str):
+                args = launch.argv if step == name else ()
+                script = Word(f'{text} "$@"' if args else text)
+                yield f"{folder} {step}", Launch([Word("sh"), *args], script=script, folder=folder)
+
+
+def _nearest_scripts(folder: str, disk: Disk, pace: Pace) -> tuple[str, dict[str, object]]:
+    for _ in range(0 if UNKNOWN in folder else _MOST_FOLDERS_UP):
+        if content := disk.content_of(Word("package.json"), folder):
+            text = "".join(content)
+            pace.scan(len(text))
+            try:
+                return folder, msgspec.json.decode(text.encode(errors="replace"), type=_Package).scripts
+            except msgspec.DecodeError:
+                break
+        if folder == "/" or any(os.path.exists(f"{folder}/{name}") for name in ("package.json", ".git")):
+            break
+        folder = os.path.dirname(folder)
+    return folder, {}
