@@ -32,7 +32,7 @@ docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference
 
 bench: $(DEVELOPING)
-	@$(BIN)/python -m scripts.bench
+	@$(BIN)/python -m scripts.bench $(PARTS)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,16 @@
-"""`make docs`: the reference page, from the declarations of rules, checks, pools and hooks."""
+"""`make docs`: the reference page and the JSON Schema, from the declarations."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.catalog import BUILT_IN
+from interlinked_harness.config.json_schema import json_schema
 from interlinked_harness.guard.rules.catalog import CATEGORIES
 from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.supervisor.pools import POOLS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
+SCHEMA = PAGE.with_name("guard-rules.schema.json")
 
 
 def _table(heading: str, rows: Iterable[Iterable[object]]) -> Iterator[str]:
@@ -58,3 +60,4 @@ def render() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(render())
+    SCHEMA.write_text(json_schema() + "\n")

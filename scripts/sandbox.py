@@ -101,6 +101,12 @@ class Sandbox:
         report: dict[str, Any] = json.loads(self.run("harness", "status", "--json").stdout)
         return report
 
+    def keep_daemon_down(self) -> None:
+        """As after many failed starts, so that no hook tries another for ten minutes."""
+        self.run("harness", "stop").check_returncode()
+        for attempts in self.home.rglob("start-attempts"):
+            attempts.write_text("." * 20)
+
     @contextlib.contextmanager
     def stopping(self) -> Iterator["Sandbox"]:
         """Pauses the harness on the way out, which also turns away a daemon that a hook has only just started."""

@@ -6,8 +6,8 @@ import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_stopped
-from interlinked_harness.hook.launcher import launcher_file
 from interlinked_harness.install import enabling
+from interlinked_harness.project.locations import launcher_file
 
 
 @click.command(epilog="Example: interlinked disable --uninstall")

@@ -3,30 +3,36 @@
 import click
 
 from interlinked_harness import __version__
+from interlinked_harness.cli.allow import allow
 from interlinked_harness.cli.checkpoint import checkpoint
 from interlinked_harness.cli.disable import disable
 from interlinked_harness.cli.enable import enable
 from interlinked_harness.cli.lifecycle import restart, start, stop
+from interlinked_harness.cli.rules import rules
 from interlinked_harness.cli.status import status
+from interlinked_harness.cli.taint import taint
 from interlinked_harness.cli.try_call import test
 from interlinked_harness.install.settings_file import Refused
 from interlinked_harness.model.text import printable
+from interlinked_harness.store.database import StoreError
 
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except (Refused, OSError) as error:
+        except (Refused, *StoreError) as error:
             raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_Group, commands=[enable, disable, status, checkpoint], epilog="Example: interlinked enable")
+@click.group(
+    cls=_Group, commands=[enable, disable, status, rules, allow, checkpoint], epilog="Example: interlinked enable"
+)
 @click.version_option(__version__, prog_name="interlinked")
 def main() -> None:
     """Guard the coding agents in this project, and tell them what their edits broke."""
 
 
-@main.group(commands=[start, stop, restart, status, test], epilog="Example: interlinked harness status")
+@main.group(commands=[start, stop, restart, status, test, taint], epilog="Example: interlinked harness status")
 def harness() -> None:
     """Run and inspect this project's daemon."""

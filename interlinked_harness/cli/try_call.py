@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import click
@@ -14,6 +15,8 @@ from interlinked_harness.model.decisions import Verdict
 from interlinked_harness.providers.claude import CLAUDE
 from interlinked_harness.providers.payload import MAX_PAYLOAD_BYTES, read_event
 
+_MOST_LISTED = 30
+_SUBJECT_KEYS = {"Read": "file_path", "WebFetch": "url"}
 _HEADINGS = {Verdict.ALLOW: "ALLOWED", Verdict.ASK: "ASK", Verdict.BLOCK: "BLOCKED"}
 
 
@@ -38,7 +41,9 @@ def test(
     new: str | None,
     as_json: bool,
 ) -> None:
-    """Show the guard's verdict on a call. Nothing is run, written or recorded, and no daemon is needed.
+    """Show the guard's verdict on a call, and the commands and effects that it sees.
+
+    Nothing is run, written or recorded, and no daemon is needed.
 
     Exits 0 if the call is allowed, and 1 if it is blocked or a person would be asked.
     """
@@ -54,13 +59,32 @@ def test(
             raise click.UsageError("--edit needs --old and --new")
         tool, arguments = "Edit", {"file_path": edit, "old_string": old, "new_string": new}
     else:
-        arguments = {"file_path" if tool == "Read" else "command": command or ""}
+        arguments = {_SUBJECT_KEYS.get(tool, "command"): command or ""}
     project = current_project()
     config = ConfigSource(project).load()
     payload = json.dumps({"tool_name": tool, "tool_input": arguments}).encode()
-    answer = rule_in_time(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), project, config).answer
+    ruling = rule_in_time(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), project, config, explains=True)
+    answer = ruling.answer
+    # No refusal is recorded, so its code would be of no use.
+    reason = answer.reason.rpartition("\n")[0] if ruling.refusal else answer.reason
     warnings = [*answer.context, *config.problems]
     warnings += ["The harness is paused here, so an agent would not be stopped."] if project.pause_file.exists() else []
-    result = {"decision": answer.verdict.value, "rule_id": answer.rule_id or None, "reason": answer.reason or None}
-    show(as_json, result | {"warnings": warnings}, filter(None, (_HEADINGS[answer.verdict], answer.reason, *warnings)))
+    result = {
+        "decision": answer.verdict.value,
+        "rule_id": answer.rule_id or None,
+        "reason": reason or None,
+        "warnings": warnings,
+        "updated_input": answer.rewritten,
+        "effects": ruling.explanation,
+    }
+    lines = [*filter(None, (_HEADINGS[answer.verdict], reason, *warnings)), *_effect_lines(ruling.explanation)]
+    show(as_json, result, lines)
     raise SystemExit(0 if answer.verdict is Verdict.ALLOW else 1)
+
+
+def _effect_lines(effects: dict[str, list[str]]) -> Iterator[str]:
+    for kind, texts in effects.items():
+        if texts:
+            yield f"\n{kind.capitalize()}:"
+            yield from (f"  {text}" for text in texts[:_MOST_LISTED])
+            yield from [f"  and {len(texts) - _MOST_LISTED} more"] * (len(texts) > _MOST_LISTED)

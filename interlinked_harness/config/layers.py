@@ -8,11 +8,26 @@ from typing import Any
 
 import msgspec
 
-from interlinked_harness.config.schema import CheckSettings, PoolSettings, Settings, StructuralSettings
+from interlinked_harness.config.committed import drop_loose_values, drop_personal_keys
+from interlinked_harness.config.policy import ProjectSpecific, TaintSettings
+from interlinked_harness.config.schema import (
+    CheckpointSettings,
+    CheckSettings,
+    CurlMcpSettings,
+    PoolSettings,
+    Settings,
+    StructuralSettings,
+)
 
 MAX_FILE_BYTES = 1 << 20
 
-_PERSONAL_ONLY = ("disabled_rules", "extra_exceptions", "linked_projects", "secret_fixture_paths", "workers")
+_SECTIONS: dict[str, type[msgspec.Struct]] = {
+    "structural_checks": StructuralSettings,
+    "taint_tracking": TaintSettings,
+    "checkpoints": CheckpointSettings,
+    "curl_mcp_detection": CurlMcpSettings,
+    "project_specific": ProjectSpecific,
+}
 _KEYED_SECTIONS: dict[str, type[msgspec.Struct]] = {"quality_checks": CheckSettings, "workers": PoolSettings}
 
 Document = dict[str, Any]
@@ -31,12 +46,15 @@ class Layer:
 
 def read_layer(path: Path, *, committed: bool) -> Layer:
     document = _read_document(path)
+    document.pop("$schema", None)
     layer = Layer(document)
     if committed:
-        layer.ignored = list(_drop_what_loosens(document))
+        layer.ignored = list(drop_personal_keys(document))
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
     _lower_choices(document)
     _validate(document)
+    if committed:
+        layer.ignored += drop_loose_values(document)
     for prefix, section, schema in _sections(document):
         layer.unknown += _drop_unknown(section, schema.__struct_fields__, prefix)
     return layer
@@ -72,17 +90,16 @@ def _read_document(path: Path) -> Document:
 
 
 def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.Struct]]]:
-    if isinstance(document.get("structural_checks"), dict):
-        yield "structural_checks.", document["structural_checks"], StructuralSettings
+    for key, schema in _SECTIONS.items():
+        if isinstance(document.get(key), dict):
+            yield f"{key}.", document[key], schema
     for key, schema in _KEYED_SECTIONS.items():
         if isinstance(document.get(key), dict):
             yield from ((f"{key}.{name}.", section, schema) for name, section in document[key].items())
 
 
 def _lower_choices(document: Document) -> None:
-    actions = document.get("rule_actions")
-    places = [(document, "ask_mode"), *((section, "severity") for _, section, _ in _sections(document))]
-    for section, key in (*places, *((actions, rule) for rule in (actions if isinstance(actions, dict) else ()))):
+    for section, key in ((document, "ask_mode"), *((section, "severity") for _, section, _ in _sections(document))):
         if isinstance(section, dict) and isinstance(section.get(key), str):
             section[key] = section[key].strip().lower()
 
@@ -90,7 +107,7 @@ def _lower_choices(document: Document) -> None:
 def _validate(document: Document) -> None:
     try:
         msgspec.convert(document, Settings, strict=False)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, RecursionError) as error:
         message = str(error)
         raise BadConfig(message.replace("[...]", f".{_culprit(document)}").replace("`$.", "`")) from error
 
@@ -110,14 +127,3 @@ def _drop_unknown(section: Document, known: Collection[str], prefix: str = "") -
     for key in [key for key in section if key not in known]:
         del section[key]
         yield prefix + key
-
-
-def _drop_what_loosens(document: Document) -> Iterator[str]:
-    yield from (key for key in _PERSONAL_ONLY if document.pop(key, None))
-    if document.pop("enabled", True) is False:
-        yield "enabled"
-    if str(document.get("ask_mode")).strip().lower() == "ask":
-        del document["ask_mode"]
-    for prefix, section, _ in _sections(document):
-        if isinstance(section, dict) and section.pop("command", None) is not None:
-            yield f"{prefix}command"

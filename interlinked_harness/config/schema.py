@@ -4,11 +4,18 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from interlinked_harness.config.policy import (
+    Count,
+    CustomRule,
+    FileReminder,
+    ProjectSpecific,
+    ProtectedFile,
+    Sensitivity,
+    TaintSettings,
+    Text,
+)
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.findings import Severity
-
-_Count = Annotated[int, Meta(ge=1)]
-_Text = Annotated[str, Meta(min_length=1)]
 
 
 class CheckSettings(Struct, frozen=True):
@@ -19,7 +26,7 @@ class CheckSettings(Struct, frozen=True):
     timeout_ms: Annotated[float, Meta(gt=0, le=3_600_000)] | None = None
     severity: Severity | None = None
     description: str = ""
-    command: _Text | None = None
+    command: Text | None = None
 
 
 class StructuralSettings(Struct, frozen=True):
@@ -29,26 +36,39 @@ class StructuralSettings(Struct, frozen=True):
 
 class PoolSettings(Struct, frozen=True):
     size: Annotated[int, Meta(ge=1, le=64)] | None = None
-    queue_limit: _Count | None = None
-    max_rss_mb: _Count | None = None
-    idle_timeout_ms: _Count | None = None
+    queue_limit: Count | None = None
+    max_rss_mb: Count | None = None
+    idle_timeout_ms: Count | None = None
 
 
 class CurlMcpSettings(Struct, frozen=True):
     enabled: bool = True
     localhost_ports: tuple[int, ...] = (8787, 3000, 4321, 5173, 8080)
-    escalate_after: _Count = 5
+    escalate_after: Count = 5
     message: str = ""
+
+
+class CheckpointSettings(Struct, frozen=True):
+    enabled: bool = True
+    every_edits: Count = 20
+    timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5_000
 
 
 class Settings(Struct, frozen=True):
     version: int = 1
+    rules: tuple[CustomRule, ...] = ()
+    protected_files: tuple[ProtectedFile, ...] = ()
+    project_specific: ProjectSpecific = field(default_factory=ProjectSpecific)
+    file_reminders: tuple[FileReminder, ...] = ()
+    taint_tracking: TaintSettings = field(default_factory=TaintSettings)
+    checkpoints: CheckpointSettings = field(default_factory=CheckpointSettings)
     disabled_rules: tuple[str, ...] = ()
-    extra_exceptions: dict[str, tuple[_Text, ...]] = {}
+    extra_exceptions: dict[str, tuple[Text, ...]] = {}
     rule_actions: dict[str, Action] = {}
     ask_mode: Literal["ask", "deny"] = "ask"
-    linked_projects: tuple[_Text, ...] = ()
-    secret_fixture_paths: tuple[_Text, ...] = ()
+    linked_projects: tuple[Text, ...] = ()
+    repo_confinement_allowlist: tuple[Text, ...] = ()
+    secret_fixture_paths: tuple[Text, ...] = ()
     curl_mcp_detection: CurlMcpSettings = field(default_factory=CurlMcpSettings)
     quality_checks: dict[str, CheckSettings] = {}
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
@@ -63,6 +83,9 @@ class Config(Struct, frozen=True):
 
     settings: Settings = field(default_factory=Settings)
     least_actions: dict[str, Action] = {}  # from committed files, which can only raise a rule's action
+    least_sensitivity: tuple[Sensitivity, ...] = ()  # likewise for a file's level
+    committed_rules: tuple[str, ...] = ()
+    rule_ends: dict[str, float] = {}  # when each custom rule that expires does so
     enabled: bool = False  # a person ran `enable`
     allow_worktrees: bool = False
     problems: tuple[str, ...] = ()

@@ -1,13 +1,16 @@
 """The config in force: every file merged, and read again when one of them changes."""
 
 import contextlib
+import hashlib
 import json
 import os
+import time
 from pathlib import Path
 
 import msgspec
 
 from interlinked_harness.config.layers import BadConfig, Document, merge, read_layer
+from interlinked_harness.config.policy import CustomRule, Sensitivity
 from interlinked_harness.config.schema import Config, Settings
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.project import git, manifest
@@ -31,21 +34,38 @@ class ConfigSource:
         stamps = self._read_stamps()
         merged: Document = {}
         least_actions: dict[str, Action] = {}
+        least_sensitivity: list[Document] = []
+        committed_rules: list[str] = []
         problems: list[str] = []
         unknown: list[str] = []
         for name, path in self._files.items():
             committed = name == "team" or (name == "personal" and path.exists() and git.may_be_tracked(path))
             values = self._read(name, committed, problems, unknown)
             if committed:
+                least_sensitivity += values.get("taint_tracking", {}).pop("file_sensitivity", ())
+                committed_rules += (rule["id"] for rule in values.get("rules", ()))
                 for rule, action in values.pop("rule_actions", {}).items():
                     least_actions[rule] = max(
                         Action(action), least_actions.get(rule, Action.WARN), key=lambda each: each.strictness
                     )
             merged = merge(merged, values)
         install = manifest.load(self._project)
+        settings = msgspec.convert(merged, Settings, strict=False)
+        problems += (
+            f"The rule {rule.id} never applies: active_when.{axis} is not supported."
+            for rule in settings.rules
+            for axis in (rule.active_when.unsupported if rule.enabled and rule.active_when else ())
+        )
         self.current = Config(
-            settings=msgspec.convert(merged, Settings, strict=False),
+            settings=settings,
             least_actions=least_actions,
+            least_sensitivity=msgspec.convert(least_sensitivity, tuple[Sensitivity, ...]),
+            committed_rules=tuple(committed_rules),
+            rule_ends={
+                rule.id: rule.end(self._first_loaded(rule))
+                for rule in settings.rules
+                if rule.expires_at or rule.expires_after
+            },
             enabled=install is not None,
             allow_worktrees=install is not None and install.allow_worktrees,
             problems=tuple(problems),
@@ -75,6 +95,14 @@ class ConfigSource:
             self._project.make_state()
             replace_file(last_good, json.dumps(layer.values).encode())
         return layer.values
+
+    def _first_loaded(self, rule: CustomRule) -> float:
+        stamp = self._project.state / f"first-loaded-{hashlib.sha256(rule.id.encode()).hexdigest()[:16]}"
+        with contextlib.suppress(OSError):
+            if rule.expires_after and not stamp.exists():
+                stamp.touch()
+            return stamp.stat().st_mtime
+        return time.time()
 
     def _read_stamps(self) -> list[object]:
         return [_stamp(path) for path in self._watched]

@@ -60,7 +60,7 @@ class Daemon:
             await self._keep_up()
         finally:
             await self._server.close(_DRAIN_S)
-            self._events.runs.close()
+            self._events.close()
             self._supervisor.close()
             self._storage.close()
         return self._newer_build

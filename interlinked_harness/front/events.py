@@ -5,25 +5,22 @@ import contextlib
 import time
 from collections.abc import Callable
 
-import msgspec
 import structlog
 
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.judge import feedback, ledger
 from interlinked_harness.judge.feedback import Feedback
-from interlinked_harness.judge.ruling import DEADLINE_S, RulingRequest, failed, rule_on, unjudged
-from interlinked_harness.model.decisions import Answer, Reply, Ruling
+from interlinked_harness.judge.ruling import failed, is_judged_afterwards
+from interlinked_harness.model.decisions import Answer, Reply
 from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.model.pace import NeedsThread, Outsized, Place
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.provider import Provider
-from interlinked_harness.store import activity, debts, snapshots
+from interlinked_harness.store import activity, approvals, debts, snapshots
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
@@ -42,6 +39,7 @@ class Events:
         self._source = source
         self._storage = storage
         self._supervisor = supervisor
+        self._guarding = Guarding(project, storage, supervisor)
         self._reloading = asyncio.Lock()
         self._problems_shown: tuple[str, ...] = ()
 
@@ -71,14 +69,29 @@ class Events:
         log.debug("answered", hook_event=event.name, verdict=answer.verdict.value, rule=answer.rule_id, ms=duration_ms)
 
         def delivered() -> None:
-            if told.about or told.closes_call:
+            if told.needs_saving:
                 self._storage.write(feedback.delivered, event, told)
 
         return provider.encode(event, answer), delivered
 
+    def close(self) -> None:
+        self.runs.close()
+        self._guarding.close()
+
     async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
         if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
             return await self._before_call(event, payload, config)
+        told = await self._about_edits(event, config)
+        if event.phase is Phase.STOP:
+            with contextlib.suppress(*StoreError):
+                return feedback.with_refusals(told, await self._storage.write(approvals.unshown_refusals, event.agent))
+        if is_judged_afterwards(event, config):
+            ruling = await self._guarding.ruling(event, payload, config)
+            self._storage.write(ledger.before_call, event, ruling, self._project)
+            return feedback.with_ruling(told, ruling)
+        return told
+
+    async def _about_edits(self, event: Event, config: Config) -> Feedback:
         if (unchecked := feedback.without_checks(event, config)) is not None:
             return Feedback(unchecked)
         if event.phase.is_stop:
@@ -92,36 +105,21 @@ class Events:
         return ledger.is_file_edit(event) or self._storage.store.read(snapshots.exist, event.agent, call_id)
 
     async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
-        ruling = await self._rule_on(event, payload, config)
+        ruling = await self._guarding.ruling(event, payload, config)
+        notices = await self._guarding.checkpoint(ruling, config)
         try:
             async with asyncio.timeout(_STORE_PATIENCE_S):  # the verdict never waits in line behind other writes
-                if ruling.facts or ruling.targets:
+                if ruling.lessons or ruling.targets:
                     not_after = time.time() + _STORE_PATIENCE_S * 0.9
                     await self._storage.write(ledger.before_call, event, ruling, self._project, not_after)
                 news = await self._late_news(event, config)
         except StoreError:
-            return Feedback(feedback.without_baselines(event, ruling))
-        return Feedback(ruling.answer.adding(context=news.answer.context), news.about)
-
-    async def _rule_on(self, event: Event, payload: bytes, config: Config) -> Ruling:
-        store = self._storage.store
-        with contextlib.suppress(Outsized):
-            try:
-                return rule_on(event, self._project, config, store, Place.EVENT_LOOP)
-            except NeedsThread:
-                return await asyncio.to_thread(rule_on, event, self._project, config, store, Place.THREAD)
-        request = msgspec.msgpack.encode(RulingRequest(event.agent.provider, event.name, payload, config))
-        try:
-            job = Job("guard", "ruling", event.agent.key, request, DEADLINE_S)
-            result = await asyncio.wait_for(self._supervisor.submit(job), DEADLINE_S)
-        except TimeoutError:
-            result = NotChecked(f"it took more than {DEADLINE_S:.0f} s")
-        if isinstance(result, NotChecked):
-            return unjudged(event, config, result.cause)
-        return msgspec.msgpack.decode(result, type=Ruling)
+            return Feedback(feedback.without_store(event, ruling).adding(notices=notices), refusal=ruling.refusal)
+        answer = ruling.answer.adding(context=news.answer.context, notices=notices)
+        return Feedback(answer, news.about, refusal=ruling.refusal)
 
     async def _late_news(self, event: Event, config: Config) -> Feedback:
-        if event.phase.reaches_model and self._storage.store.holds(debts.has_news, event.agent):
+        if event.phase.reaches_model and self._storage.store.recall(debts.has_news, event.agent):
             return await self._storage.write(feedback.news, event, config, (), self.runs.reasons())
         return Feedback(Answer())
 

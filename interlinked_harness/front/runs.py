@@ -55,7 +55,7 @@ class Runs:
 
     async def start_all_due(self) -> None:
         """Includes what an earlier daemon, or a hook that got no answer, left owing."""
-        if not self._overflowed and self._storage.store.holds(debts.more_due_than, len(self._under_way)):
+        if not self._overflowed and self._storage.store.recall(debts.more_due_than, len(self._under_way)):
             with contextlib.suppress(*StoreError):
                 self.start(await self._storage.write(debts.all_due))
 

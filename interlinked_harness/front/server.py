@@ -97,6 +97,7 @@ class Server:
             writer.write(
                 b"%d %d %d\n%b%b" % (reply.exit_code, len(reply.stdout), len(reply.stderr), reply.stdout, reply.stderr)
             )
+            writer.write_eof()  # so that the hook does not wait for what we do next
             async with asyncio.timeout(_REQUEST_TIMEOUT_S):
                 await writer.drain()
             delivered()

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from wcmatch import glob as wcglob
-
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import expand, is_glob, split_glob
 from interlinked_harness.model.effects import UNKNOWN, Delete
 from interlinked_harness.project.files import is_within, real_target
 from interlinked_harness.shell.files import TRASH_TOOLS
 
 _TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")
-_WILDCARD = re.compile(r"[*?]|\[(?![*?[]\])")  # `[*]` is how an escaped star is written
 _SYSTEM_PATH = re.compile(r"/(etc/|boot/|s?bin/|lib/|usr/(?!src/)|var/lib/(?!apt/)|var/log$)")
-_NOT_SEARCHED = (".git", "node_modules", ".venv")
 
 
 class Hazard(Enum):
@@ -56,7 +53,7 @@ def is_scratch(path: str, situation: Situation) -> bool:
     if not known or ".." in rest:
         return False
     situation.pace.spend(len(known) // 4)
-    real = os.path.realpath(known + unknown)
+    real = situation.real(known + unknown)
     tree = situation.tree_of(real)
     if tree is None:
         return _is_temporary(real, situation.home) and not is_within(situation.root, real)
@@ -67,16 +64,13 @@ def is_expendable(path: str, situation: Situation) -> bool:
     """Scratch files, logs, caches and build output."""
     if is_scratch(path, situation):
         return True
-    real = os.path.realpath(path)
+    real = situation.real(path)
     tree = situation.tree_of(real)
     if tree is None:
         return bool(kinds.CACHES.match(os.path.basename(real))) or _outside(real, situation) is None
     names = real[len(tree) + 1 :].split("/")
-    return any(
-        name == "node_modules"
-        or kinds.CACHES.match(name)
-        or (kinds.BUILD_OUTPUT.match(name) and _is_built(real, tree, names[: at + 1], situation))
-        for at, name in enumerate(names)
+    return "node_modules" in names or any(
+        _is_output(real, tree, names[: at + 1], situation) for at in range(len(names))
     )
 
 
@@ -87,7 +81,7 @@ def _losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
         hazard = _on_another_machine(delete)
     elif UNKNOWN in path:
         hazard = _partly_unknown(delete, situation)
-    elif delete.pattern is not None and _WILDCARD.search(delete.pattern) and not os.path.lexists(path):
+    elif delete.pattern and is_glob(path, delete.pattern):
         yield from _matches(delete, delete.pattern, situation)
         return
     else:
@@ -95,6 +89,11 @@ def _losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
         hazard = _resolved(path, delete.recursive, situation)
     if hazard:
         yield Loss(hazard, path, delete)
+
+
+def is_cache_or_temporary(path: str, home: str) -> bool:
+    """For a real path outside the project."""
+    return any(path.startswith(f"{home}/{cache}/") for cache in kinds.HOME_CACHES) or _is_temporary(path, home)
 
 
 def _is_temporary(path: str, home: str) -> bool:
@@ -142,21 +141,18 @@ def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
 
 
 def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Loss]:
-    names = pattern.rstrip("/").split("/")
-    first = next(at for at, name in enumerate(names) if _WILDCARD.search(name))
-    folder = os.path.realpath(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/")
+    folder, rest = split_glob(pattern)
     inside = f"{folder.rstrip('/')}/{UNKNOWN}"
     in_project = situation.tree_of(inside) is not None
-    if (kinds.CACHES if in_project else kinds.LITTER).match(names[-1]) and (
+    if (kinds.CACHES if in_project else kinds.LITTER).match(os.path.basename(rest)) and (
         in_project or is_within(folder, situation.home)
     ):
         return
     if not in_project and (hazard := _outside(inside, situation)):
         yield Loss(hazard, delete.path, delete)
         return
-    situation.pace.will_wait()
     plain: list[str] = []
-    for match in _expand(folder, "/".join(names[first:]), situation):
+    for match in expand(folder, rest, situation):
         path = real_target(match + ("/" if pattern.endswith("/") else ""))
         hazard = _resolved(path, delete.recursive, situation)
         if hazard is Hazard.PLAIN_FILE:
@@ -166,20 +162,6 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
             return
     if len(plain) > 1 and any(kinds.SOURCE_FILES.match(path) or situation.tracks(path) for path in plain):
         yield Loss(Hazard.WORK, f"{len(plain)} files, {plain[0]} among them", delete)
-
-
-def _expand(folder: str, pattern: str, situation: Situation) -> Iterator[str]:
-    if "**" not in pattern:
-        for match in wcglob.iglob(pattern, root_dir=folder):
-            situation.pace.spend(10)
-            yield os.path.join(folder, match)
-        return
-    matcher = wcglob.compile(pattern, flags=wcglob.GLOBSTAR | wcglob.DOTGLOB)
-    for parent, folders, files in os.walk(folder):
-        situation.pace.spend(len(folders) + len(files))
-        paths = (os.path.join(parent, name) for name in (*files, *folders))
-        yield from (path for path in paths if matcher.match(path[len(folder) + 1 :]))
-        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
 
 
 def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None:
@@ -202,11 +184,20 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
             return Hazard.WRANGLER_STATE if below[:1] in ([], ["state"]) else None
         if name == ".interlinked":
             return Hazard.STATE_FILE
-        if kinds.CACHES.match(name) or (
-            kinds.BUILD_OUTPUT.match(name) and _is_built(path, tree, names[: at + 1], situation)
-        ):
+        if _is_output(path, tree, names[: at + 1], situation):
             return None
     return _folder(path) if is_folder else _file(path, recursive, situation)
+
+
+def _is_output(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
+    """Whether `path` is disposable for lying in `folder`, or being it."""
+    name = folder[-1]
+    if kinds.MAYBE_OUTPUT.match(name):
+        is_ignored = situation.git(tree, "check-ignore", "--", "/".join(folder) + "/") is not None
+        return is_ignored and _is_built(path, tree, folder, situation)
+    return bool(
+        kinds.CACHES.match(name) or (kinds.BUILD_OUTPUT.match(name) and _is_built(path, tree, folder, situation))
+    )
 
 
 def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
@@ -223,8 +214,7 @@ def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> 
 
 
 def _outside(path: str, situation: Situation) -> Hazard | None:
-    is_cache = any(path.startswith(f"{situation.home}/{cache}/") for cache in kinds.HOME_CACHES)
-    return None if is_cache or _is_temporary(path, situation.home) else Hazard.VITAL
+    return None if is_cache_or_temporary(path, situation.home) else Hazard.VITAL
 
 
 def _folder(path: str) -> Hazard | None:

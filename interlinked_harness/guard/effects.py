@@ -1,7 +1,9 @@
 """From a tool call to its effects."""
 
 import os
+import shlex
 
+from interlinked_harness.guard.programs.network import contacts
 from interlinked_harness.model.effects import UNKNOWN, Command, Effects, McpCall, Read, Write
 from interlinked_harness.model.events import (
     ApplyPatch,
@@ -16,6 +18,7 @@ from interlinked_harness.model.events import (
     WriteFile,
 )
 from interlinked_harness.model.pace import Pace
+from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.shell.disk import OwnFile
 from interlinked_harness.shell.interpreter import shell_effects
 from interlinked_harness.writes.proposed import add_patch_effects, edit_write
@@ -62,3 +65,22 @@ def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
     elif command.program == "patch" or (command.program == "git" and command.args[:1] == ("apply",)):
         added = [line[1:] for line in "".join(command.stdin).splitlines() if line.startswith("+")]
         effects.writes.append(Write(f"{command.cwd}/{UNKNOWN}", "\n".join(added), mode="edit", by=command))
+
+
+def explained(effects: Effects) -> dict[str, list[str]]:
+    """For a person, by kind."""
+    hosts = (each.host or f"a {each.kind} host" for command in effects.commands for each in contacts(command))
+    kinds = {
+        "commands": map(_described, effects.commands),
+        "reads": (each.path for each in effects.reads),
+        "writes": (each.path for each in effects.writes),
+        "deletes": (each.path + " and all in it" * each.recursive for each in effects.deletes),
+        "contacts": (*hosts, *effects.fetches, *(each.tool for each in effects.mcp_calls)),
+    }
+    return {kind: [excerpt(text) for text in dict.fromkeys(texts)] for kind, texts in kinds.items()}
+
+
+def _described(command: Command) -> str:
+    notes = [f"through {', '.join(command.wrappers)}"] * bool(command.wrappers) + ["elsewhere"] * command.remote
+    words = (shlex.quote(word) if word.split() != [word] else word for word in (command.spelled, *command.args))
+    return " ".join(words) + (f" ({'; '.join(notes)})" if notes else "")

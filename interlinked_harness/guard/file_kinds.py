@@ -23,6 +23,8 @@ BUILD_OUTPUT = _names(
     tmp tmp[._-]* .tmp temp scratch logs log _site site storybook-static playwright-report test-results
     generated __generated__ Pods vendor"""
 )
+# Source in one project and build output in the next. Disposable if git ignores them.
+MAYBE_OUTPUT = _names("lib lib-* es esm cjs umd types typings bin docs apidocs release artifacts reports .dist bundle")
 SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
 RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")
 BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")

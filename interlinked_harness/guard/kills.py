@@ -4,8 +4,10 @@ import re
 import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from interlinked_harness.guard.rule import Call
+from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import Word
 
 _SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
@@ -64,14 +66,27 @@ def strangers(call: Call) -> list[Word]:
 def _is_own(target: Word, call: Call) -> bool:
     if target.removeprefix("-").startswith("%") or [source.program for source in target.sources] == ["jobs"]:
         return True
+    if target == "0" and "trap" in call.command.wrappers:  # how a script takes its children with it
+        return True
     session = call.situation.agent.session
-    if call.command.remote or not session or not re.fullmatch(r"[0-9]{1,8}", target):
+    if call.command.remote or not session:
         return False
-    call.situation.pace.will_wait()
+    environment = _about_process(target, "environ", call.situation) or {}
+    return any(environment.get(name) == session for name in _SESSION_VARIABLES)
+
+
+def title_of(target: Word, situation: Situation) -> str:
+    """Empty unless the target is the pid of a process that we can see."""
+    return " ".join(_about_process(target, "cmdline", situation) or ())
+
+
+def _about_process(pid: str, detail: str, situation: Situation) -> Any:
+    if not re.fullmatch(r"[0-9]{1,8}", pid):
+        return None
+    situation.pace.will_wait()
     import psutil  # only a kill of a literal pid needs it
 
     try:
-        environment = psutil.Process(int(target)).environ()
+        return psutil.Process(int(pid)).as_dict([detail])[detail]
     except (psutil.Error, OSError):
-        return False
-    return any(environment.get(name) == session for name in _SESSION_VARIABLES)
+        return None

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
+from interlinked_harness.guard.credential_files import may_hold_credentials
+from interlinked_harness.guard.exposure import hides_values
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, STDIN_NAMES
 from interlinked_harness.guard.programs.uploads import Upload
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import Command, Word
 from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.readers import files_read_by
 from interlinked_harness.shell.scope import absolute
 
 
@@ -20,35 +23,18 @@ class Secret(StrEnum):
 
 _LONGEST_PATH = 1024
 _PROCESS_ENVIRONMENT = re.compile(r"/proc/[^/]++/(?:task/[^/]++/)?environ")
-_CREDENTIAL_PLACE = re.compile(
-    r"/(?:\.(?:ssh|aws|gnupg|kube|azure|oci|password-store)|\.config/(?:gcloud|gh|glab-cli|rclone|doctl|op|sops)"
-    r"|Library/Keychains|\.local/share/keyrings)(?:/|$)|/\.docker/config\.json$|/\.codex/auth\.json$"
-    r"|/\.m2/settings\.xml$|^/etc/(?:g?shadow|ssl/private|kubernetes/admin\.conf)"
-)
-_CREDENTIAL_NAME = re.compile(
-    r"\.env(?:[.*_-].*|rc)?|.*\.env|\.dev\.vars|[._]netrc|\.(?:npmrc|pypirc|pgpass|my\.cnf|s3cfg|boto|vault-token)"
-    r"|\.git-credentials|\.?credentials(?:\.(?:json|toml|ya?ml|csv|tfrc\.json))?|secrets?\.(?:json|toml|ya?ml)"
-    r"|kubeconfig.*|.*\.kubeconfig|id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|service[-_]?account.*\.json"
-    r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup)",
-    re.I,
-)
-_PUBLIC_NAME = re.compile(
-    r".*[._-](?:pub|example|sample|template|dist|defaults|schema|enc|age|gpg)|(?:example|sample|template)\.env"
-    r"|known_hosts.*|authorized_keys|(?!.*(?:priv|key))(?:ca\b|.*(?:cert|chain|bundle|csr|crt|[._-]ca\b)).*\.pem"
-    r"|pub(?:lic|key)?\b.*|public_.*|.*[._-]pub(?:lic)?(?:[._-]?key)?\.(?:pem|key)",
-    re.I,
-)
 _AUTHENTICATION = re.compile(r"[\w-]{0,32}(?:auth|token|key|secret|cookie)[\w-]{0,32}:", re.I)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:\bos\.environ|\b(?:process|Bun)\.env|%ENV|\bENV\.to_\w+)\b(?!\[|\.(?!items|copy))")
-_INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl")
+_PRINTS_CREDENTIALS = re.compile(
+    r"gh auth token|gcloud auth (?:\S+ )?print-|aws (?:configure (?:get|export-)|iam create-access-key|sts get-session)"
+    r"|aws secretsmanager get-secret|az account get-access-token|security (?:find-\w+-password|dump-keychain)"
+    r"|kubectl (?:get secrets? |config view)|vault (?:kv get|read)|op (?:read|item get)|gpg (?:-\S+ )*--export-secret"
+    r"|heroku (?:config|auth:token)\b|history$"
+)
 
 _ARCHIVERS = {"tar", "gtar", "bsdtar", "zip", "7z", "7za"}
 _COMPRESSORS = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst", "gpg": ".gpg"}
-_SEARCHERS = {"grep", "egrep", "rg", "sed", "awk", "jq", "yq"}  # the first operand is not a file
-_READERS = {
-    *("cat", "tac", "head", "tail", "nl", "sort", "uniq", "cut", "paste", "rev", "strings", "pv", "bat", "age"),
-    *("base64", "base32", "basenc", "xxd", "od", "hexdump", "uuencode", "openssl", *_COMPRESSORS, *_SEARCHERS),
-}
+_ENCODERS = {"pv", "age", "basenc", "uuencode", *_COMPRESSORS}
 # What these print does not give away what they were given.
 _OPAQUE = {"wc", "cksum", "md5", "md5sum", "shasum", "sha1sum", "sha256sum", "sha512sum", "ssh-keygen", *HTTP_CLIENTS}
 
@@ -56,13 +42,10 @@ _OPAQUE = {"wc", "cksum", "md5", "md5sum", "shasum", "sha1sum", "sha256sum", "sh
 def secret_in_file(path: str, home: str) -> Secret | None:
     """Judged by name alone. A folder counts if credentials are what it is for."""
     path = path[-_LONGEST_PATH:]
-    name = os.path.basename(path)[-128:]
     if _PROCESS_ENVIRONMENT.fullmatch(path):
         return Secret.ENVIRONMENT
     holds_them = path in (home, f"{home}/.config", f"{home}/.docker", f"{home}/.*")
-    if holds_them or _CREDENTIAL_PLACE.search(path) or _CREDENTIAL_NAME.fullmatch(name):
-        return None if _PUBLIC_NAME.fullmatch(name) else Secret.CREDENTIALS
-    return None
+    return Secret.CREDENTIALS if holds_them or may_hold_credentials(path) else None
 
 
 def dumps_environment(command: Command) -> bool:
@@ -74,7 +57,7 @@ def dumps_environment(command: Command) -> bool:
         return not options.operands and not options.has("-f", "-F")
     if command.program == "jq":
         return "env" in command.args or "$ENV" in command.args
-    if _INTERPRETER.fullmatch(command.program):
+    if command.program in ("python", "node", "bun", "ruby", "perl"):
         return any(map(_WHOLE_ENVIRONMENT.search, command.args))
     return command.program == "set" and not command.args
 
@@ -112,6 +95,8 @@ class Trace:
             self._situation.pace.scan(sum(map(len, command.args)))
             if dumps_environment(command):
                 yield Secret.ENVIRONMENT
+            if not as_value and _PRINTS_CREDENTIALS.match(" ".join((command.program, *command.args[:4]))[:200]):
+                yield Secret.CREDENTIALS
             yield from self._of_files(_files_read(command), command, as_value=as_value)
             pending += (source for word in (*command.args, *command.stdin) for source in word.sources)
 
@@ -189,22 +174,16 @@ def _archive(command: Command) -> tuple[list[Word], list[Word]]:
 def _files_read(command: Command) -> list[Word]:
     if command.program in _ARCHIVERS:
         return _archive(command)[1]
-    if command.program == "dd":
-        return [Word(arg[3:]) for arg in command.args if arg.startswith("if=")]
     if command.program == "openssl":
         return _values_after(command, "-in")
-    if command.program not in _READERS:
-        return []
-    return [name for name in Options(command.args).operands[command.program in _SEARCHERS :] if name != "-"]
+    names = Options(command.args).operands if command.program in _ENCODERS else files_read_by(command)
+    return [name for name in names if name != "-"]
 
 
 def _hides_its_input(command: Command) -> bool:
     if command.program == "openssl":
         return "-pubout" in command.args or command.args[:1] in (("dgst",), ("sha256",), ("x509",), ("req",))
-    if command.program == "cut":  # the names of the variables
-        options = Options(command.args, "-d -f")
-        return (options.value("-d"), options.value("-f")) == ("=", "1")
-    return command.program in _OPAQUE or (command.program == "grep" and Options(command.args).has("-c", "-q", "-l"))
+    return command.program in _OPAQUE or (command.program != "jq" and hides_values(command))
 
 
 def _picks_one_value(command: Command) -> bool:

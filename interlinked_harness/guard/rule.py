@@ -6,16 +6,22 @@ from typing import Any, Literal
 
 from interlinked_harness.guard.deletion import Hazard, Loss
 from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import Command, Construct, Effects, McpCall, Read, Write
 from interlinked_harness.shell.options import Options
 
 WRITE = "<write>"
-READ = "<read>"
+TOUCH = "<touch>"
+TOUCH_BY_READING = "<read>"
+SHOW = "<show>"
 FETCH = "<fetch>"
 MCP = "<mcp>"
 ANY_COMMAND = "<command>"
 WHOLE_CALL = "<call>"
+AFTER_CALL = "<after>"
+
+Severity = Literal["critical", "high", "medium", "low"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +45,14 @@ def write_of(path: str, content: str) -> Use:
     return Use("Write", {"file_path": path, "content": content})
 
 
+def edit_of(path: str, old: str, new: str) -> Use:
+    return Use("Edit", {"file_path": path, "old_string": old, "new_string": new})
+
+
+def read_of(path: str) -> Use:
+    return Use("Read", {"file_path": path})
+
+
 @dataclass(frozen=True, slots=True)
 class Trigger:
     """`find` runs only for effects filed under one of `keys`, and names the part that matched."""
@@ -53,13 +67,14 @@ class Rule:
 
     id: str
     action: Action
-    severity: Literal["critical", "high", "medium", "low"]
+    severity: Severity
     when: tuple[Trigger, ...]
     reason: str
     instead: str
-    matches: tuple[str | Use, ...]
-    ignores: tuple[str | Use, ...]
+    matches: tuple[str | Use, ...] = ()
+    ignores: tuple[str | Use, ...] = ()
     aliases: tuple[str, ...] = ()
+    repeats: bool = False  # its warning is given every time
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -90,8 +105,13 @@ def writing(find: Callable[[Write, Situation], str | None]) -> Trigger:
     return Trigger((WRITE,), find)
 
 
-def reading(find: Callable[[Read, Situation], str | None]) -> Trigger:
-    return Trigger((READ,), find)
+def touching(find: Callable[[Touch, Situation], str | None]) -> Trigger:
+    return Trigger((TOUCH,), find)
+
+
+def showing(find: Callable[[Read, Situation], str | None]) -> Trigger:
+    """For a file whose content would reach the model."""
+    return Trigger((SHOW,), find)
 
 
 def fetching(find: Callable[[str, Situation], str | None]) -> Trigger:

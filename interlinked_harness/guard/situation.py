@@ -1,39 +1,81 @@
 """What a rule may know besides the call itself."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from interlinked_harness.config.schema import Config
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects
-from interlinked_harness.model.events import Agent
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Read
+from interlinked_harness.model.events import Agent, AgentFiles, Event
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.project import git
 from interlinked_harness.project.files import is_within
+from interlinked_harness.project.locations import Project
+from interlinked_harness.store import facts
+from interlinked_harness.store.store import Store
 from interlinked_harness.writes.proposed import current_text
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Situation:
-    root: str
-    home: str
+    event: Event
+    project: Project
     config: Config
-    agent: Agent
+    store: Store
     pace: Pace
-    recalls: Callable[[str], bool]
+    agent_files: tuple[AgentFiles, ...]
     effects: Effects = field(default_factory=Effects)
-    new_facts: list[str] = field(default_factory=list)  # what a rule adds here is recalled from the next call on
+    # What a rule adds to these is saved if the call may run.
+    new_facts: list[str] = field(default_factory=list)
+    new_tallies: list[str] = field(default_factory=list)
+    shown: list[Read] | None = None  # worked out once, by `shown_reads`
     _git_answers: dict[object, bytes | None] = field(default_factory=dict)
+    _real_paths: dict[str, str] = field(default_factory=dict)
+    _trees: dict[str, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def root(self) -> str:
+        return str(self.project.root)
+
+    @property
+    def home(self) -> str:
+        return self.project.home
+
+    @property
+    def agent(self) -> Agent:
+        return self.event.agent
+
+    def recalls(self, fact: str) -> bool:
+        return bool(self.store.recall(facts.recalls, self.agent, fact))
+
+    def tally(self, name: str) -> int:
+        return self.store.recall(facts.tally, self.agent, name) or 0
+
+    def real(self, path: str) -> str:
+        if path not in self._real_paths:
+            self.pace.spend(2 * path.count("/"))
+            self._real_paths[path] = os.path.realpath(path)
+        return self._real_paths[path]
 
     def tree_of(self, path: str) -> str | None:
         """The checkout, worktree or linked project that holds a real path."""
-        linked = (os.path.join(self.root, os.path.expanduser(each)) for each in self.config.settings.linked_projects)
-        own = git.tree_of(path, self.root)
-        return own or next((root for root in map(os.path.realpath, linked) if is_within(path, root)), None)
+        if path not in self._trees:
+            linked = (self.folder_named(each) for each in self.config.settings.linked_projects)
+            own = git.tree_of(path, self.root)
+            self._trees[path] = own or next((root for root in linked if is_within(path, root)), None)
+        return self._trees[path]
+
+    def name_of(self, path: str) -> str:
+        """A real path as globs see it: from the top of its tree, if it lies in one."""
+        tree = self.tree_of(path)
+        return path[len(tree) + 1 :] if tree else path
+
+    def folder_named(self, setting: str) -> str:
+        return self.real(os.path.join(self.root, os.path.expanduser(setting)))
 
     def own_file(self, path: str) -> str | None:
         """The text of a file that this agent wrote in an earlier call."""
-        real = os.path.realpath(path)
+        real = self.real(path)
         return current_text(real, self.pace) if self.recalls(f"wrote {real}") else None
 
     def text_of(self, name: str, cwd: str) -> str | None:

@@ -15,14 +15,14 @@ from interlinked_harness.project.locations import Project
 from interlinked_harness.store.store import Store
 
 
-def rule_in_time(event: Event, project: Project, config: Config) -> Ruling:
+def rule_in_time(event: Event, project: Project, config: Config, *, explains: bool = False) -> Ruling:
     """Call it before this process opens the store: a SQLite connection must not cross a fork."""
     reading, writing = os.pipe()
     pid = os.fork()
     if pid == 0:
         try:
             signal.alarm(int(DEADLINE_S) + 1)  # in case the agent kills the hook first
-            ruling = rule_on(event, project, config, Store(project), Place.KILLABLE)
+            ruling = rule_on(event, project, config, Store(project), Place.KILLABLE, explains=explains)
             with open(writing, "wb") as pipe:
                 pipe.write(msgspec.msgpack.encode(ruling))
         finally:
@@ -34,5 +34,6 @@ def rule_in_time(event: Event, project: Project, config: Config) -> Ruling:
     os.kill(pid, signal.SIGKILL)
     os.waitpid(pid, 0)
     if not result:
-        return unjudged(event, config, "the guard crashed" if in_time else f"it took more than {DEADLINE_S:.0f} s")
+        cause = "the guard crashed" if in_time else f"it took more than {DEADLINE_S:.0f} s"
+        return unjudged(event, config, Store(project), cause)
     return msgspec.msgpack.decode(result, type=Ruling)

@@ -11,13 +11,15 @@ from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
 from interlinked_harness.judge import feedback, ledger
 from interlinked_harness.judge.feedback import Feedback
+from interlinked_harness.judge.ruling import failed, is_judged_afterwards
+from interlinked_harness.judge.safety_net import take_checkpoints
 from interlinked_harness.model.decisions import Answer
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import lock
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.registry import BY_EITHER_NAME
-from interlinked_harness.store import activity, debts
+from interlinked_harness.store import activity, approvals, debts
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.store import Store
 
@@ -61,27 +63,47 @@ def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int
 
 def _is_worth_waiting(event: Event, project: Project, store: Store) -> bool:
     """Only a daemon can run what is owed, and Stop is the last chance to tell the agent."""
-    return store.holds(lambda db: bool(debts.of_agent(db, event.agent))) and daemon.wait_until(
+    return bool(store.recall(debts.of_agent, event.agent)) and daemon.wait_until(
         lambda: lock.holder(project) is not None and daemon.probe(project), _WAIT_AT_STOP_S
     )
 
 
 def _answer(event: Event, project: Project, config: Config, store: Store) -> Answer:
     if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
-        ruling = rule_in_time(event, project, config)
-        try:
-            store.write(ledger.before_call, event, ruling, project)
-        except StoreError:
-            return feedback.without_baselines(event, ruling)
-        return ruling.answer
-    if (unchecked := feedback.without_checks(event, config)) is not None:
-        return unchecked
+        return _before_call(event, project, config, store)
+    ruling = rule_in_time(event, project, config) if is_judged_afterwards(event, config) else None
+    unchecked = feedback.without_checks(event, config)
     try:
-        told = _feedback(event, project, config, store)
-        store.write(feedback.delivered, event, told)
+        told = _feedback(event, project, config, store) if unchecked is None else Feedback(unchecked)
+        if event.phase is Phase.STOP:
+            told = feedback.with_refusals(told, store.recall(approvals.unshown_refusals, event.agent) or [])
+        if ruling:
+            told = feedback.with_ruling(told, ruling)
+            store.write(ledger.before_call, event, ruling, project)
+        if told.needs_saving:
+            store.write(feedback.delivered, event, told)
     except Exception as error:
         return feedback.broken(event, error)
     return told.answer
+
+
+def _before_call(event: Event, project: Project, config: Config, store: Store) -> Answer:
+    ruling = rule_in_time(event, project, config)
+    if ruling.spends and not _spend(ruling.spends, store):
+        return failed(LookupError("its one-time approval could not be used")).answer
+    notices = take_checkpoints(ruling.checkpoints, project, config) if ruling.checkpoints else ()
+    try:
+        store.write(ledger.before_call, event, ruling, project)
+        store.write(feedback.delivered, event, Feedback(ruling.answer, refusal=ruling.refusal))
+    except StoreError:
+        return feedback.without_store(event, ruling).adding(notices=notices)
+    return ruling.answer.adding(notices=notices)
+
+
+def _spend(code: str, store: Store) -> bool:
+    with contextlib.suppress(*StoreError):
+        return store.write(approvals.spend, code)
+    return False
 
 
 def _feedback(event: Event, project: Project, config: Config, store: Store) -> Feedback:

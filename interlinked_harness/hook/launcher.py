@@ -14,25 +14,23 @@ from interlinked_harness.judge.feedback import not_checked
 from interlinked_harness.model.decisions import Answer, Verdict
 from interlinked_harness.model.events import Agent, Event
 from interlinked_harness.project.files import read_text, replace_file
-from interlinked_harness.project.locations import broken_install_pause_file, user_state_dir
+from interlinked_harness.project.locations import (
+    LAUNCHER_IN_HOME,
+    broken_install_pause_file,
+    launcher_file,
+    user_state_dir,
+)
 from interlinked_harness.providers.claude_style import SHARED_HOOKS, encode_answer
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
-
-# Not XDG_DATA_HOME: an agent started from a desktop may lack the variables of the shell that ran `enable`.
-IN_HOME = ".local/share/interlinked/hook"
 
 _DISTRIBUTION = "interlinked-harness"
 _REPAIRS = ("interlinked harness status", "interlinked harness start", "interlinked harness restart")
 
 
-def launcher_file() -> Path:
-    return Path.home() / IN_HOME
-
-
 def hook_command(provider: Provider, event: str) -> str:
     """The same on every machine, so it may stand in a file that git tracks."""
-    return f'"$HOME/{IN_HOME}" --runner {provider.runner} --event {event}'
+    return f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}'
 
 
 def install_launcher() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.guard.evaluate import action_of
+from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rules.git_workspace import WORKTREE
 from interlinked_harness.hook.launcher import install_launcher
 from interlinked_harness.install.ignores import add_ignores, remove_ignores

@@ -18,10 +18,14 @@ _OWN_FOLDER = b"""# Written by `interlinked enable`. Only the team's files belon
 _BLOCK = re.compile(rb"\n# interlinked: begin\r?\n.*?# interlinked: end\r?\n", re.S)
 
 
-def add_ignores(project: Project, paths: Iterable[str]) -> None:
+def ignore_own_folder(project: Project) -> None:
     own = project.folder / ".gitignore"
     if not own.exists():
         replace_file(own, _OWN_FOLDER, 0o644)
+
+
+def add_ignores(project: Project, paths: Iterable[str]) -> None:
+    ignore_own_folder(project)
     lines = "".join(f"/{path}\n" for path in (*paths, ".interlinked/*.local.json"))
     _set_block(project, f"\n# interlinked: begin\n{lines}# interlinked: end\n".encode())
 

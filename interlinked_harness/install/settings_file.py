@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Collection
 from typing import Any
 
-from interlinked_harness.hook.launcher import IN_HOME, hook_command
+from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.project import git
 from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.project.locations import LAUNCHER_IN_HOME, Project
 from interlinked_harness.project.manifest import Footprint
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.syntax.json_text import JsonText
@@ -103,7 +103,7 @@ class SettingsFile:
             (group_at, handler_at)
             for group_at, group in enumerate(self._hooks.get(event, []))
             for handler_at, handler in enumerate(group["hooks"])
-            if f'{IN_HOME}" --runner' in str(handler.get("command"))
+            if f'{LAUNCHER_IN_HOME}" --runner' in str(handler.get("command"))
         ]
 
     def _put(self, event: str) -> None:

@@ -2,18 +2,19 @@
 
 import os
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.config.schema import Config
-from interlinked_harness.judge import ledger
-from interlinked_harness.model.decisions import Answer, Ruling, Verdict
+from interlinked_harness.judge import ledger, stops
+from interlinked_harness.model.decisions import Answer, Refusal, Ruling, Verdict
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.model.text import count, one_line
 from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import debts, snapshots
+from interlinked_harness.store import approvals, debts, snapshots
 from interlinked_harness.store.debts import Debt, Standing, Tracked
 
 _MOST_LINES = 20
@@ -29,6 +30,12 @@ class Feedback:
     answer: Answer
     about: tuple[Debt, ...] = ()
     closes_call: bool = False  # the call's snapshots are no longer needed
+    refusal: Refusal | None = None
+    refusals_shown: tuple[str, ...] = ()
+
+    @property
+    def needs_saving(self) -> bool:
+        return bool(self.about or self.closes_call or self.refusal or self.refusals_shown)
 
 
 def not_checked(check: str, cause: str) -> str:
@@ -41,11 +48,25 @@ def nothing_checked(event: Event, cause: str) -> Answer:
     return Answer(context=(not_checked("this call's edits", cause),)) if event.phase is Phase.AFTER_TOOL else Answer()
 
 
-def without_baselines(event: Event, ruling: Ruling) -> Answer:
+def without_store(event: Event, ruling: Ruling) -> Answer:
     """A file tool's after-event names its files again, but a shell command's writes would be forgotten."""
-    if not ruling.targets or ledger.is_file_edit(event):
-        return ruling.answer
-    return ruling.answer.adding(context=(not_checked("this call's edits", "the harness's store is busy or damaged"),))
+    cause = "the harness's store is busy or damaged"
+    forgets_edits = bool(ruling.targets) and not ledger.is_file_edit(event)
+    return ruling.answer.adding(
+        context=(not_checked("this call's edits", cause),) * forgets_edits,
+        notices=(not_checked("network use after this sensitive read", cause),) * bool(ruling.lessons.taints),
+    )
+
+
+def with_ruling(feedback: Feedback, ruling: Ruling) -> Feedback:
+    """After a call, a ruling can only add to what the agent is told."""
+    answer = ruling.answer
+    return replace(feedback, answer=feedback.answer.adding(context=(*answer.context, *filter(None, [answer.reason]))))
+
+
+def with_refusals(feedback: Feedback, refusals: list[Refusal]) -> Feedback:
+    answer = feedback.answer.adding(notices=stops.summary(refusals))
+    return replace(feedback, answer=answer, refusals_shown=tuple(each.code for each in refusals))
 
 
 def broken(event: Event, error: Exception) -> Answer:
@@ -96,6 +117,9 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
 
 
 def delivered(db: sqlite3.Connection, event: Event, feedback: Feedback) -> None:
+    if feedback.refusal:
+        approvals.record_refusal(db, event.agent, feedback.refusal, time.time())
+    approvals.mark_shown(db, feedback.refusals_shown)
     let_go = event.phase.is_stop and feedback.answer.verdict is Verdict.ALLOW
     for shown in feedback.about:
         debt = debts.get(db, shown.key)

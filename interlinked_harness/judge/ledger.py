@@ -46,7 +46,7 @@ def before_call(
 ) -> None:
     """After `not_after` the call may have run, and a baseline taken then would hold its errors."""
     now = time.time()
-    facts.remember(db, event.agent, ruling.facts, now)
+    facts.remember(db, event.agent, ruling.lessons, now)
     if now > not_after:
         raise TimeoutError
     for target in ruling.targets:

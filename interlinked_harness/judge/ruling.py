@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 from msgspec import Struct, structs
 
 from interlinked_harness.checks.catalog import checks_covering
+from interlinked_harness.config.policy import Moment
 from interlinked_harness.config.schema import Config
-from interlinked_harness.guard.effects import effects_of
-from interlinked_harness.guard.evaluate import evaluate
+from interlinked_harness.guard.effects import effects_of, explained
+from interlinked_harness.guard.evaluate import Judgement, evaluate, evaluate_afterwards
+from interlinked_harness.guard.lessons import lessons_of
+from interlinked_harness.guard.matching import Runaway
 from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Answer, Ruling, Target, Verdict
+from interlinked_harness.guard.undo import checkpoints_due
+from interlinked_harness.judge.rewrites import apply_rewrites
+from interlinked_harness.judge.stops import stopped
+from interlinked_harness.model.decisions import Action, Answer, Lessons, Ruling, Target, Verdict
 from interlinked_harness.model.effects import UNKNOWN, Effects
 from interlinked_harness.model.events import Event, Phase, Unreadable
 from interlinked_harness.model.pace import NeedsThread, Outsized, Pace, Place
@@ -20,10 +25,11 @@ from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.shell.nodes import TooComplex
-from interlinked_harness.store import facts
 from interlinked_harness.store.store import Store
 
 DEADLINE_S = 10.0
+
+_AGENT_FILES = tuple(provider.files for provider in PROVIDERS.values())
 
 
 class RulingRequest(Struct, frozen=True):
@@ -35,32 +41,79 @@ class RulingRequest(Struct, frozen=True):
     config: Config
 
 
-def rule_on(event: Event, project: Project, config: Config, store: Store, place: Place) -> Ruling:
+def is_judged_afterwards(event: Event, config: Config) -> bool:
+    rules = config.settings.rules if event.phase is Phase.AFTER_TOOL and not event.unreadable else ()
+    return any(rule.enabled and rule.trigger is not Moment.BEFORE for rule in rules)
+
+
+def rule_on(
+    event: Event, project: Project, config: Config, store: Store, place: Place, *, explains: bool = False
+) -> Ruling:
     """Raises only NeedsThread and Outsized. Whatever else goes wrong refuses the call."""
     if event.unreadable:
         return _unreadable(event.unreadable)
-    situation = Situation(
-        root=str(project.root),
-        home=os.path.realpath(os.path.expanduser("~")),
-        config=config,
-        agent=event.agent,
-        pace=Pace(place),
-        recalls=lambda fact: store.holds(facts.recalls, event.agent, fact),
-    )
+    situation = Situation(event, project, config, store, Pace(place), _AGENT_FILES)
     try:
-        effects = effects_of(event.call, event.cwd, situation.pace, situation.own_file)
-        ruling = evaluate(replace(situation, effects=effects))
-        if ruling.answer.verdict is not Verdict.BLOCK and config.enabled:
-            ruling = structs.replace(ruling, targets=tuple(targets_of(effects, project, config)))
+        situation.effects = effects_of(event.call, event.cwd, situation.pace, situation.own_file)
+        ruling = _afterwards(situation) if event.phase is Phase.AFTER_TOOL else _beforehand(situation)
+        return structs.replace(ruling, explanation=explained(situation.effects)) if explains else ruling
     except (NeedsThread, Outsized):
         raise
     except Unreadable as error:
         return _unreadable(str(error))
     except (TooComplex, MemoryError, RecursionError):
-        return unjudged(event, config, "it nests or expands too far")
+        return unjudged(event, config, store, "it nests or expands too far")
+    except Runaway:
+        return unjudged(event, config, store, "a glob in the config took too long on it")
     except Exception as error:
         return failed(error)
-    return _for_the_event(ruling, event, config)
+
+
+def _beforehand(situation: Situation) -> Ruling:
+    event = situation.event
+    judgement = evaluate(situation)
+    if event.phase is Phase.BEFORE_TOOL and not judgement.having(Action.BLOCK):
+        situation = apply_rewrites(situation, judgement)
+    stop = judgement.stop
+    if stop and stop.action is Action.SOFT_BLOCK:
+        attempts = tuple(hit.fact for hit in judgement.having(Action.SOFT_BLOCK))
+        return Ruling(Answer(Verdict.BLOCK, stop.message, stop.rule.id), lessons=Lessons(attempts))
+    if stop:
+        answer = Answer(Verdict.ASK if stop.action is Action.ASK else Verdict.BLOCK, stop.message, stop.rule.id)
+        ruling = stopped(answer, event, situation.config, situation.store, situation.effects)
+    else:
+        ruling = _warning(judgement, situation)
+    if ruling.answer.verdict is Verdict.BLOCK:
+        return ruling
+    if event.phase is Phase.WORKTREE:
+        reason = "[interlinked] Worktrees are allowed, but the hook that stops them is still installed. "
+        return Ruling(Answer(Verdict.BLOCK, f"{reason}A person can remove it: interlinked enable"))
+    if event.phase is Phase.PERMISSION:  # the call has been judged once already, and the person is about to be asked
+        return Ruling(Answer())
+    call = situation.event.call
+    checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
+    return Ruling(
+        structs.replace(ruling.answer, rewritten=dict(call.arguments) if call and call is not event.call else None),
+        targets=tuple(targets_of(situation.effects, situation.project, situation.config)),
+        lessons=lessons_of(situation),
+        spends=ruling.spends,
+        checkpoints=checkpoints,
+    )
+
+
+def _warning(judgement: Judgement, situation: Situation) -> Ruling:
+    warnings = judgement.having(Action.WARN)
+    situation.new_facts += (hit.fact for hit in warnings if not hit.rule.repeats)
+    return Ruling(
+        Answer(rule_id=warnings[0].rule.id if warnings else "", context=tuple(hit.message for hit in warnings))
+    )
+
+
+def _afterwards(situation: Situation) -> Ruling:
+    """The call has run, so any action can only tell the agent."""
+    hits = evaluate_afterwards(situation).hits
+    answer = Answer(rule_id=hits[0].rule.id if hits else "", context=tuple(hit.message for hit in hits))
+    return Ruling(answer, lessons=Lessons(tuple(hit.fact for hit in hits)))
 
 
 def targets_of(effects: Effects, project: Project, config: Config) -> Iterator[Target]:
@@ -73,7 +126,7 @@ def targets_of(effects: Effects, project: Project, config: Config) -> Iterator[T
 
     changes = [(write.path, write.origin) for write in effects.writes]
     changes += [(each.path, None) for each in effects.deletes if each.pattern is None and not each.remote]
-    for path, origin in dict(changes).items():
+    for path, origin in dict(changes if config.enabled else ()).items():
         if target := in_project(path):
             source = in_project(origin) if origin else None
             yield Target(target, source)
@@ -81,10 +134,10 @@ def targets_of(effects: Effects, project: Project, config: Config) -> Iterator[T
                 yield Target(source)
 
 
-def unjudged(event: Event, config: Config, cause: str) -> Ruling:
+def unjudged(event: Event, config: Config, store: Store, cause: str) -> Ruling:
     rule_id = "harness-not-judged"
     reason = f"[interlinked:{rule_id}] This call could not be judged: {cause}. Split it into smaller calls."
-    return _for_the_event(Ruling(Answer(Verdict.ASK, reason, rule_id)), event, config)
+    return stopped(Answer(Verdict.ASK, reason, rule_id), event, config, store, Effects())
 
 
 def failed(error: BaseException) -> Ruling:
@@ -100,17 +153,3 @@ def _unreadable(cause: str) -> Ruling:
     rule_id = "harness-unreadable-call"
     reason = f"[interlinked:{rule_id}] This call is refused because {excerpt(cause)}. Correct it and send it again."
     return Ruling(Answer(Verdict.BLOCK, reason, rule_id))
-
-
-def _for_the_event(ruling: Ruling, event: Event, config: Config) -> Ruling:
-    answer = ruling.answer
-    if event.phase is Phase.WORKTREE and answer.verdict is not Verdict.BLOCK:
-        reason = "[interlinked] Worktrees are allowed, but the hook that stops them is still installed. "
-        return Ruling(Answer(Verdict.BLOCK, f"{reason}A person can remove it: interlinked enable"))
-    if event.phase is Phase.PERMISSION:  # the call has been judged once already, and the person is about to be asked
-        return Ruling(answer if answer.verdict is Verdict.BLOCK else Answer())
-    can_ask = PROVIDERS[event.agent.provider].can_ask and config.settings.ask_mode == "ask"
-    if answer.verdict is Verdict.ASK and not can_ask:
-        reason = f"{answer.reason}\nThis needs a person, who cannot be asked here. They can run it themselves."
-        return Ruling(Answer(Verdict.BLOCK, reason, answer.rule_id))
-    return ruling

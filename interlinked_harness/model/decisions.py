@@ -1,11 +1,15 @@
 """What the guard decides, and what goes back to the agent."""
 
 from enum import StrEnum
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from interlinked_harness.model.choice import Choice
+from interlinked_harness.model.taint import Taint
 
 
-class Action(StrEnum):
+class Action(Choice):
     """What a rule does when it matches, mildest first."""
 
     WARN = "warn"
@@ -15,7 +19,10 @@ class Action(StrEnum):
 
     @property
     def strictness(self) -> int:
-        return list(Action).index(self)
+        return _STRICTNESS[self]
+
+
+_STRICTNESS = {action: rank for rank, action in enumerate(Action)}
 
 
 class Verdict(StrEnum):
@@ -32,9 +39,10 @@ class Answer(Struct, frozen=True):
     rule_id: str = ""
     context: tuple[str, ...] = ()  # for the model
     notices: tuple[str, ...] = ()  # for the person
+    rewritten: dict[str, Any] | None = None  # the tool's whole input, to be used in place of the agent's
 
     def adding(self, *, context: tuple[str, ...] = (), notices: tuple[str, ...] = ()) -> "Answer":
-        return Answer(self.verdict, self.reason, self.rule_id, (*context, *self.context), (*self.notices, *notices))
+        return structs.replace(self, context=(*context, *self.context), notices=(*self.notices, *notices))
 
 
 class Target(Struct, frozen=True):
@@ -44,12 +52,52 @@ class Target(Struct, frozen=True):
     origin: str | None = None
 
 
+class Step(Struct, frozen=True):
+    """A call, as far as a custom rule can ask about it later."""
+
+    tool: str
+    command: str = ""
+    reads: tuple[str, ...] = ()
+    verifications: tuple[str, ...] = ()
+
+
+class Lessons(Struct, frozen=True):
+    """What later verdicts for this agent depend on."""
+
+    facts: tuple[str, ...] = ()
+    tallies: tuple[str, ...] = ()  # each goes up by one
+    taints: tuple[Taint, ...] = ()
+    step: Step | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.facts or self.tallies or self.taints or self.step)
+
+
+class Refusal(Struct, frozen=True):
+    """A refused call, which a person can let through by its code."""
+
+    code: str
+    digest: str  # tells this exact call from any other
+    rule_id: str
+    subject: str
+
+
+class CheckpointDue(Struct, frozen=True):
+    tree: str
+    reason: str
+    is_routine: bool = False  # the call need not wait for it
+
+
 class Ruling(Struct, frozen=True):
     """An answer to a tool call, with what must be saved before it is given."""
 
     answer: Answer
     targets: tuple[Target, ...] = ()
-    facts: tuple[str, ...] = ()  # what later verdicts for this agent depend on
+    lessons: Lessons = Lessons()
+    refusal: Refusal | None = None
+    spends: str = ""  # the code of a one-time approval, without which this answer does not stand
+    checkpoints: tuple[CheckpointDue, ...] = ()
+    explanation: dict[str, list[str]] = {}  # the effects by kind, if they were asked for
 
 
 class Reply(Struct, frozen=True):

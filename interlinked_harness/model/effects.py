@@ -25,7 +25,8 @@ class Word(str):
 class Command:
     """One program that would run. `sudo rm x` is two: `sudo`, and `rm` with `sudo` among its wrappers."""
 
-    program: str
+    program: str  # one name for all its spellings: `python` for `/usr/bin/Python3.12`
+    spelled: str
     args: tuple[Word, ...]
     cwd: str
     text: str  # as the agent wrote it
@@ -56,6 +57,9 @@ class Write:
     is_whole: bool = False  # `text` is all that the file would hold
     by: Command | None = None  # None for a file tool, or a redirect with no command
     missing_text: bool = False  # an edit whose old text is not in the file
+    moves: bool = False  # nothing is left at `origin`
+    pattern: str | None = None
+    origin_pattern: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,6 +50,14 @@ class Agent(Struct, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
+class AgentFiles:
+    """Where a kind of agent keeps its things, both in a project and in the home folder."""
+
+    folder: str
+    hook_settings: tuple[str, ...]  # the files in it that can switch our hooks off
+
+
+@dataclass(frozen=True, slots=True)
 class RunShell:
     command: str
 
@@ -122,6 +130,21 @@ class Event:
     call: ToolCall | None = None
     continued: bool = False  # a Stop that follows one that a hook refused
     unreadable: str = ""  # why the payload could not be read, if it could not
+
+    @property
+    def subject(self) -> str:
+        """What the call is about, without any file's content."""
+        match self.call.intent if self.call else None:
+            case None | CreateWorktree():
+                return ""
+            case RunShell(command):
+                return command
+            case Fetch(url):
+                return url
+            case ApplyPatch(text):
+                return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
+            case file_intent:
+                return file_intent.path
 
 
 class Unreadable(Exception):

@@ -38,6 +38,10 @@ class Pace:
     def scan(self, size: int) -> None:
         self.spend(size // self.BYTES_PER_STEP)
 
+    @property
+    def is_killable(self) -> bool:
+        return self._place is Place.KILLABLE
+
     def will_wait(self) -> None:
         if self._place is Place.EVENT_LOOP:
             raise NeedsThread

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from interlinked_harness.project.files import read_text, regular_size
+from interlinked_harness.project.files import is_within, read_text, regular_size
 
 _TIMEOUT_S = 10
 _HEAD_MOVE = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
@@ -58,7 +58,7 @@ def tree_of(path: str, root: str) -> str | None:
     checkout = checkout_of(path)
     if checkout not in (None, root) and git_dir(checkout or "").startswith(f"{root}/.git/worktrees/"):
         return checkout
-    return root if Path(path).is_relative_to(root) else None
+    return root if is_within(path, root) else None
 
 
 def reflog_size(tree: str) -> int:

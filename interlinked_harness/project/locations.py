@@ -10,6 +10,8 @@ import platformdirs
 
 STATE_VARIABLE = "INTERLINKED_STATE_DIR"
 SOCKET_NAME = "harness.sock"
+# Not XDG_DATA_HOME: an agent started from a desktop may lack the variables of the shell that ran `enable`.
+LAUNCHER_IN_HOME = ".local/share/interlinked/hook"
 
 
 def user_state_dir() -> Path:
@@ -18,6 +20,10 @@ def user_state_dir() -> Path:
 
 def user_config_file() -> Path:
     return platformdirs.user_config_path("interlinked") / "guard-rules.local.json"
+
+
+def launcher_file() -> Path:
+    return Path.home() / LAUNCHER_IN_HOME
 
 
 def broken_install_pause_file() -> Path:
@@ -38,6 +44,17 @@ class Project:
     def state(self) -> Path:
         """Out of reach of `git clean` and of whatever a clone brings."""
         return user_state_dir() / "projects" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
+
+    @cached_property
+    def home(self) -> str:
+        return os.path.realpath(Path.home())
+
+    @cached_property
+    def harness_folders(self) -> tuple[str, ...]:
+        """Real paths of all that the guard depends on. Its code is last, unless this project is its source."""
+        code = Path(__file__).resolve().parents[1]
+        folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
+        return tuple(map(os.path.realpath, folders if code.parent == self.root else [*folders, code]))
 
     @property
     def socket(self) -> Path:

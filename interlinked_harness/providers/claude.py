@@ -5,6 +5,7 @@ from typing import Any
 
 from interlinked_harness.model.decisions import Answer, Reply
 from interlinked_harness.model.events import (
+    AgentFiles,
     CreateWorktree,
     EditFile,
     Event,
@@ -24,6 +25,7 @@ from interlinked_harness.providers.claude_style import (
     command_text,
     decode_event,
     encode_answer,
+    intent_of,
     path_field,
     text_field,
 )
@@ -97,10 +99,13 @@ CLAUDE = Provider(
     hooks=_HOOKS,
     # Unlike settings.json, this file is loaded from a subfolder and from a linked worktree too.
     settings_file=".claude/settings.local.json",
+    files=AgentFiles(".claude", ("settings.json", "settings.local.json")),
     signs_of_use=(".claude", "CLAUDE.md"),
     read_tools=("Read", "Grep", "Glob"),
     can_ask=True,
+    can_rewrite=lambda call: True,
     after_enable="",
+    intent_of=partial(intent_of, _TOOLS),
     decode=partial(decode_event, "claude", _HOOKS, _TOOLS),
     encode=_encode,
     settings_warnings=_settings_warnings,

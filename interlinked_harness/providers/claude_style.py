@@ -81,6 +81,10 @@ def intent_by_shape(arguments: Any) -> Intent | None:
     return None
 
 
+def intent_of(tools: ToolTable, tool: str, arguments: Any) -> Intent | None:
+    return tools.get(tool, intent_by_shape)(arguments)
+
+
 def decode_event(provider: str, hooks: Mapping[str, Hook], tools: ToolTable, payload: Payload, name: str) -> Event:
     def label(key: str) -> str:
         value = payload.get(key)
@@ -91,7 +95,7 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: ToolTable, pay
     if phase.gates_a_call or phase is Phase.AFTER_TOOL:
         tool = text_field(payload, "tool_name")
         arguments = payload.get("tool_input")
-        intent = tools.get(tool, intent_by_shape)(arguments)
+        intent = intent_of(tools, tool, arguments)
         call = ToolCall(label("tool_use_id"), tool, intent, arguments if isinstance(arguments, dict) else {})
     cwd = payload.get("cwd")
     return Event(
@@ -104,8 +108,11 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: ToolTable, pay
     )
 
 
-def encode_answer(event: Event, answer: Answer) -> Reply:
-    """Never an `allow`: that would skip the permission prompts that the person has chosen."""
+def encode_answer(event: Event, answer: Answer, *, allows_to_rewrite: bool = False) -> Reply:
+    """Claude is never sent an `allow`, which would skip the permission prompts that the person has chosen.
+
+    Codex takes a new input only with one, and still asks for its own approval.
+    """
     reason = _fitted(answer.reason)
     body: dict[str, object] = {}
     specific: dict[str, object] = {}
@@ -116,6 +123,8 @@ def encode_answer(event: Event, answer: Answer) -> Reply:
         specific = {"decision": {"behavior": "deny", "message": reason}}
     elif event.phase.is_stop and answer.verdict is Verdict.BLOCK:
         body = {"decision": "block", "reason": reason}
+    if answer.rewritten is not None:
+        specific |= {"updatedInput": answer.rewritten, **({"permissionDecision": "allow"} if allows_to_rewrite else {})}
     if answer.context and event.phase.reaches_model:
         specific["additionalContext"] = _fitted("\n".join(answer.context))
     if specific:

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from interlinked_harness.model.events import ApplyPatch, Phase, ReadFile, RunShell
+from interlinked_harness.model.events import AgentFiles, ApplyPatch, Phase, ReadFile, RunShell
 from interlinked_harness.providers.claude_style import (
     SHARED_HOOKS,
     ToolTable,
     command_text,
     decode_event,
     encode_answer,
+    intent_of,
     path_field,
     text_field,
 )
@@ -34,14 +35,17 @@ CODEX = Provider(
     title="Codex",
     hooks=_HOOKS,
     settings_file=".codex/hooks.json",
+    files=AgentFiles(".codex", ("hooks.json", "config.toml")),
     signs_of_use=(".codex",),
     read_tools=("view_image",),
     can_ask=False,  # it takes `ask` for a hook error, and runs the tool
+    can_rewrite=lambda call: call.name in ("Bash", "apply_patch"),
     after_enable=(
         "Open Codex here, trust the project, and approve the Interlinked hooks under /hooks. "
         "Until then Codex skips them without a word."
     ),
+    intent_of=partial(intent_of, _TOOLS),
     decode=partial(decode_event, "codex", _HOOKS, _TOOLS),
-    encode=encode_answer,
+    encode=partial(encode_answer, allows_to_rewrite=True),
     settings_warnings=_settings_warnings,
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from interlinked_harness.model.decisions import Answer, Reply
-from interlinked_harness.model.events import Event, Phase
+from interlinked_harness.model.events import AgentFiles, Event, Intent, Phase, ToolCall
 
 Payload = dict[str, Any]
 
@@ -27,10 +27,13 @@ class Provider:
     title: str
     hooks: Mapping[str, Hook]
     settings_file: str
+    files: AgentFiles
     signs_of_use: tuple[str, ...]  # in the project or the home folder
     read_tools: tuple[str, ...]  # still allowed when the install is broken
     can_ask: bool
+    can_rewrite: Callable[[ToolCall], bool]
     after_enable: str
+    intent_of: Callable[[str, Any], Intent | None]  # from a tool's name and input
     decode: Callable[[Payload, str], Event]
     encode: Callable[[Event, Answer], Reply]
     settings_warnings: Callable[[Payload], list[str]]

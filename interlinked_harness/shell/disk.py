@@ -14,7 +14,7 @@ from interlinked_harness.shell.files import add_file_effects, written_text
 from interlinked_harness.shell.frame import Frame
 from interlinked_harness.shell.launch import Mounts
 from interlinked_harness.shell.options import Options
-from interlinked_harness.shell.scope import Value, absolute
+from interlinked_harness.shell.scope import Value, absolute, pattern_of
 
 OwnFile = Callable[[str], str | None]  # the text of a file, if the agent wrote it in an earlier call
 
@@ -34,6 +34,7 @@ class Disk:
         self._earlier: dict[str, Word | None] = {}
         self._folders: dict[str, bool] = {}  # whether each exists, where the script has changed that
         self._moved_from: dict[str, str] = {}
+        self._links: dict[str, str] = {}
 
     def content_of(self, name: Word, cwd: str) -> Value | None:
         if isinstance(name, ProcessFile):
@@ -46,13 +47,21 @@ class Disk:
     def has_folder(self, path: str) -> bool:
         return self._folders[path] if path in self._folders else os.path.isdir(path)
 
-    def redirect(self, path: str, output: list[Word], *, appends: bool) -> None:
+    def redirect(self, name: Word, cwd: str, output: list[Word], *, appends: bool) -> None:
+        path = absolute(name, cwd)
         if not path.startswith("/dev/"):
             self._put(os.path.normpath(path), output, appends=appends)
         text, by = written_text(output), next((piece.sources[-1] for piece in reversed(output) if piece.sources), None)
-        is_whole = not appends and UNKNOWN not in text
+        is_whole = bool(output) and not appends and UNKNOWN not in text
         self._effects.writes.append(
-            Write(path, text, mode="append" if appends else "replace", is_whole=is_whole, by=by)
+            Write(
+                path,
+                text,
+                mode="append" if appends else "replace",
+                is_whole=is_whole,
+                by=by,
+                pattern=pattern_of(name, cwd),
+            )
         )
 
     def run(self, command: Command, frame: Frame) -> None:
@@ -62,7 +71,7 @@ class Disk:
         for write in effects.writes[writes:]:
             self._written(write, command)
         if len(effects.deletes) > deletes:
-            added = [_through(frame.mounts, delete) for delete in effects.deletes[deletes:]]
+            added = [self._followed(_through(frame.mounts, delete)) for delete in effects.deletes[deletes:]]
             effects.deletes[deletes:] = [each for each in added if not (frame.in_file and _is_a_setting(each))]
             for delete in added:
                 self._deleted(delete)
@@ -91,12 +100,28 @@ class Disk:
         path = os.path.normpath(write.path)
         if command.program == "tee":
             self._put(path, command.stdin, appends=write.mode == "append")
+        elif command.program == "ln" and write.origin:
+            target = write.origin.removeprefix(f"{command.cwd}/")
+            self._links[path] = os.path.normpath(os.path.join(os.path.dirname(path), target))
+        elif write.mode == "edit" and command.args[:2] == ("pkg", "set"):
+            self._put(path, [Word(write.text)], appends=False)
         elif write.origin:
             origin = os.path.normpath(write.origin)
             self._pace.spend(len(self._pieces(origin)) // 64)
             self._put(path, self._pieces(origin), appends=False)
-            if command.program == "mv":
+            if write.moves:
                 self._moved_from[path] = self._moved_from.pop(origin, origin)
+
+    def _followed(self, delete: Delete) -> Delete:
+        """Through a link that the script has made."""
+        self._pace.spend(len(self._links))
+        path = os.path.normpath(delete.path) + "/" * delete.path.endswith("/")
+        link = next((link for link in self._links if path.startswith(f"{link}/")), None)
+        if link is None:
+            return delete
+        target = self._links[link]
+        pattern = delete.pattern and glob.escape(target) + os.path.normpath(delete.pattern).removeprefix(link)
+        return replace(delete, path=target + path.removeprefix(link), pattern=pattern)
 
     def _deleted(self, delete: Delete) -> None:
         """Moving something away and deleting it there is deleting it."""

@@ -1,6 +1,7 @@
 """The files that a command would read, write or delete, as far as its arguments show."""
 
 import glob
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +10,10 @@ from dataclasses import replace
 from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import names_matching, read_find
+from interlinked_harness.shell.known_options import RSYNC_VALUED
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, reads_of
-from interlinked_harness.shell.scope import absolute
+from interlinked_harness.shell.scope import absolute, pattern_of
 
 TRASH_TOOLS = ("trash", "trash-put", "trash-cli", "rmtrash", "gio")
 
@@ -21,10 +23,6 @@ _TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
 _SEARCHED_FOR = re.compile(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
 _ON_ANOTHER_HOST = re.compile(r"[^/:]++:")
 _NO_BYTES = re.compile(r"<?0++[A-Za-z]{0,3}")
-_RSYNC_OPTIONS = (
-    "-e -f -T -B --rsh --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port "
-    "--chmod --chown --bwlimit --timeout --link-dest --backup-dir --suffix --log-file --max-size --min-size"
-)
 
 _Change = Write | Delete
 
@@ -57,11 +55,10 @@ def _without_patterns(scripts: Iterable[str]) -> str:
 
 
 def _deleting(name: Word, command: Command, *, recursive: bool) -> Delete:
-    pattern = name.pattern and absolute(name.pattern, glob.escape(command.cwd))
     is_list = name == UNKNOWN and (
         "xargs" in command.wrappers or any(each.program in _LISTERS for each in name.sources)
     )
-    return Delete(absolute(name, command.cwd), recursive or is_list, pattern, command)
+    return Delete(absolute(name, command.cwd), recursive or is_list, pattern_of(name, command.cwd), command)
 
 
 def _is_fresh(name: Word) -> bool:
@@ -105,13 +102,23 @@ def _in_place(command: Command) -> Iterator[_Change]:
         scripts, names = (
             (options.values(*scripted), operands) if options.has(*scripted) else (operands[:1], operands[1:])
         )
-        yield from (Write(absolute(name, command.cwd), _without_patterns(scripts), mode="edit") for name in names)
+        text = _without_patterns(scripts)
+        empties = command.program != "perl" and _prints_nothing(options, scripts)
+        for name in names:
+            write = Write(absolute(name, command.cwd), text, mode="edit", pattern=pattern_of(name, command.cwd))
+            yield replace(write, text="", mode="replace", is_whole=True) if empties else write
+
+
+def _prints_nothing(sed: Options, scripts: list[Word]) -> bool:
+    if sed.has("-n", "--quiet", "--silent") and not sed.has("-f", "--file"):
+        return not any(letter in script for script in scripts for letter in f"pPaic={UNKNOWN}")
+    return any("".join(script.split()) in ("d", "1,$d", "/^/d", "/.*/d") for script in scripts)
 
 
 def _awk(command: Command) -> Iterator[_Change]:
     options = Options(command.args, AWK_OPTIONS)
     if "inplace" in options.values("-i", "--include"):
-        yield from (Write(read.path, mode="edit") for read in reads_of(command))
+        yield from (Write(read.path, mode="edit", pattern=read.pattern) for read in reads_of(command))
 
 
 def _yq(command: Command) -> Iterator[_Change]:
@@ -129,7 +136,8 @@ def _placed(command: Command, operands: list[Word], folder: Word | None = None) 
     for source in operands if folder else operands[:-1]:
         name = UNKNOWN if source.pattern else os.path.basename(source.rstrip("/"))
         path = f"{destination.rstrip('/')}/{name}" if into_folder else destination
-        yield Write(path, origin=absolute(source, command.cwd))
+        origin, pattern = absolute(source, command.cwd), pattern_of(source, command.cwd)
+        yield Write(path, origin=origin, origin_pattern=pattern, moves=command.program in ("mv", "git"))
 
 
 def _copy_or_move(command: Command) -> Iterator[_Change]:
@@ -138,6 +146,11 @@ def _copy_or_move(command: Command) -> Iterator[_Change]:
         yield from (_deleting(name, command, recursive=True) for name in options.operands[:-1])
     else:
         yield from _placed(command, options.operands, options.value("-t", "--target-directory"))
+
+
+def _git(command: Command) -> Iterator[_Change]:
+    if command.args[:1] == ("mv",) and not (options := Options(command.args[1:])).has("-n", "--dry-run"):
+        yield from _placed(command, options.operands)
 
 
 def _install(command: Command) -> Iterator[_Change]:
@@ -156,7 +169,7 @@ def _link(command: Command) -> Iterator[_Change]:
 
 
 def _rsync(command: Command) -> Iterator[_Change]:
-    options = Options(command.args, _RSYNC_OPTIONS)
+    options = Options(command.args, RSYNC_VALUED)
     if options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
         return
     *sources, destination = options.operands
@@ -182,7 +195,23 @@ def _truncate(command: Command) -> Iterator[_Change]:
     options = Options(command.args, "-s --size -r --reference")
     empties = _NO_BYTES.fullmatch(options.value("-s", "--size") or "") or options.value("-r") == "/dev/null"
     for name in options.operands:
-        yield Write(absolute(name, command.cwd), mode="replace" if empties else "edit", is_whole=bool(empties))
+        path, pattern = absolute(name, command.cwd), pattern_of(name, command.cwd)
+        yield Write(path, mode="replace" if empties else "edit", is_whole=bool(empties), pattern=pattern)
+
+
+def _npm(command: Command) -> Iterator[_Change]:
+    if command.args[:2] == ("pkg", "set"):
+        pairs = (arg.removeprefix("scripts.").partition("=") for arg in command.args if arg.startswith("scripts."))
+        text = json.dumps({"scripts": {name: script for name, _, script in pairs}}, indent=2, ensure_ascii=False)
+        yield Write(absolute("package.json", command.cwd), text, mode="edit")
+
+
+def _ssh_keygen(command: Command) -> Iterator[_Change]:
+    """It writes over a key only if something answers its question."""
+    options = Options(command.args, "-f -t -N -C -b -P")
+    if command.stdin and options.has("-t", "-N") and not options.has("-y", "-l", "-Y"):
+        default = f"{command.env.get('HOME', UNKNOWN)}/.ssh/id_{options.value('-t') or 'ed25519'}"
+        yield Write(absolute(options.value("-f") or default, command.cwd), UNKNOWN)
 
 
 def _output_option(valued: str, *names: str) -> Callable[[Command], Iterator[_Change]]:
@@ -241,6 +270,10 @@ _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
     **dict.fromkeys(AWKS, _awk),
     **dict.fromkeys(TRASH_TOOLS, _trash),
     "find": _find,
+    "git": _git,
+    "npm": _npm,
+    "pnpm": _npm,
+    "ssh-keygen": _ssh_keygen,
     "install": _install,
     "ln": _link,
     "rsync": _rsync,

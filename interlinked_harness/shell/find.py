@@ -66,7 +66,7 @@ class _Reader:
     def read(self) -> Find:
         branches = self._expression([_Tests()])
         if not self._has_action:
-            self._find.printed = self._selected(branches)
+            self._find.printed = self._selected(branches) or [Word("")]
         return self._find
 
     def _expression(self, start: list[_Tests]) -> list[_Tests]:

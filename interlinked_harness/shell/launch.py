@@ -28,6 +28,7 @@ class Launch:
     same_shell: bool = False
     took_stdin: bool = False
     exits_on_error: bool = False
+    in_file: bool = False  # `script` comes from a file, whose unset variables are its caller's settings
 
 
 Unwrap = Callable[[Command, Sequence[Word]], Iterator[Launch]]
@@ -56,6 +57,7 @@ class Wrapper:
             return
         argv = options.operands
         start = next((at for at, arg in enumerate(argv) if not _ASSIGNMENT.match(arg) and arg != "-"), len(argv))
+        start = 0 if self.joins else start  # the shell that gets the text reads its assignments
         env, argv = settings_in(argv[:start]), argv[start:]
         folder, texts = options.value(*self.folder.split()), options.values(*self.script.split())
         if texts or (self.joins and argv):

@@ -62,7 +62,8 @@ def _printf(command: Command) -> _Output:
 def _cat(command: Command, read_file: ReadFile) -> _Output:
     pieces: list[Word] = []
     for name in Options(command.args).operands or [Word("-")]:
-        pieces += (command.stdin if name == "-" else read_file(name)) or (Word(UNKNOWN),)
+        content = command.stdin if name == "-" else (Word(""),) if name == "/dev/null" else read_file(name)
+        pieces += content or (Word(UNKNOWN),)
     return pieces
 
 
@@ -134,7 +135,8 @@ def _decoded(command: Command) -> _Output:
     text = "".join(join(command.stdin).split())
     is_hex = command.program == "xxd"
     if not text or not Options(command.args).has(*(("-r",) if is_hex else ("-d", "-D", "--decode"))):
-        return None
+        is_encoded = text and command.program == "base64" and not command.args and UNKNOWN not in text
+        return base64.b64encode(join(command.stdin).encode()).decode() + "\n" if is_encoded else None
     try:
         return (bytes.fromhex(text) if is_hex else base64.b64decode(f"{text}==")).decode()
     except ValueError:

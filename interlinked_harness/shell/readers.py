@@ -1,13 +1,13 @@
 """Which of a program's operands are files that it reads. A pattern or a script is not one."""
 
-import glob
 import re
 from dataclasses import dataclass
 
 from interlinked_harness.model.effects import Command, Read, Word
 from interlinked_harness.shell.options import Options
-from interlinked_harness.shell.scope import absolute
+from interlinked_harness.shell.scope import absolute, pattern_of
 
+GREPS = ("grep", "egrep", "fgrep", "zgrep", "ggrep", "rg")
 AWKS = ("awk", "gawk", "mawk", "nawk")
 AWK_OPTIONS = "-F -v -f -e -i -l --field-separator --assign --file --source --include"
 
@@ -27,14 +27,14 @@ _GREP = _Reader(
     "--before-context",
     ("-e", "-f", "--regexp", "--file"),
 )
-_READERS = {
+READERS = {
     **dict.fromkeys(("cat", "zcat", "less", "more", "wc", "file", "rev", "cmp", "comm", "view"), _Reader()),
     **dict.fromkeys(("head", "tail"), _Reader("-n -c --lines --bytes --pid")),
     **dict.fromkeys(("bat", "batcat"), _Reader("-l -r -H --language --line-range --style --theme --paging")),
     **dict.fromkeys(("base64", "base32", "fold", "fmt", "pr"), _Reader("-w -o --wrap --width")),
     **dict.fromkeys(("hexdump", "hd"), _Reader("-e -f -n -s")),
     **dict.fromkeys(("diff", "sdiff", "colordiff"), _Reader("-U -C -I -x -X -W --label --exclude")),
-    **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep", "ggrep"), _GREP),
+    **dict.fromkeys(GREPS, _GREP),
     **dict.fromkeys(("ag", "ack"), _Reader("-A -B -C -G -m --ignore --match", ("--match",))),
     **dict.fromkeys(("sed", "gsed"), _Reader("-e -f -l --expression --file", ("-e", "-f", "--expression", "--file"))),
     **dict.fromkeys(AWKS, _Reader(AWK_OPTIONS, ("-f", "-e", "--file", "--source"))),
@@ -65,19 +65,19 @@ def reads_of(command: Command) -> list[Read]:
     return [
         Read(
             absolute(name, command.cwd),
-            name.pattern and absolute(name.pattern, glob.escape(command.cwd)),
+            pattern_of(name, command.cwd),
             command,
             is_partial=command.program != "cat",
         )
-        for name in _files(command)
+        for name in files_read_by(command)
         if name and name != "-"
     ]
 
 
-def _files(command: Command) -> list[Word]:
+def files_read_by(command: Command) -> list[Word]:
     if command.program == "dd":
         return [Word(arg[3:]) for arg in command.args if arg.startswith("if=")]
-    reader = _READERS.get(command.program)
+    reader = READERS.get(command.program)
     if reader is None:
         return []
     options = Options(_without_variables(command) if command.program == "jq" else command.args, reader.valued)

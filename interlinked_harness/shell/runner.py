@@ -15,6 +15,8 @@ from interlinked_harness.shell.expand import Expander, join
 from interlinked_harness.shell.frame import Frame
 from interlinked_harness.shell.inline.programs import run_inline
 from interlinked_harness.shell.launch import Launch, settings_in
+from interlinked_harness.shell.launchers.git import Aliases
+from interlinked_harness.shell.launchers.make import make_recipes
 from interlinked_harness.shell.nodes import Array, Node, Redirect, Simple
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
@@ -25,6 +27,8 @@ from interlinked_harness.shell.wrappers import launched_by
 
 REMOTE_HOME = "/home/remote"
 
+_VERSIONED = {"python": "python", "py": "python", "pypy": "python", "pip": "pip", "php": "php", "nodejs": "node"}
+
 
 class Runner(ABC):
     def __init__(self, pace: Pace, own_file: OwnFile) -> None:
@@ -32,6 +36,7 @@ class Runner(ABC):
         self.pace = pace
         self.functions: dict[str, Node] = {}
         self._aliases: dict[str, Word] = {}
+        self._git_aliases = Aliases(pace)
         self._disk = Disk(self.effects, pace, own_file)
         self._ever_assigned: set[str] = set()
 
@@ -44,7 +49,7 @@ class Runner(ABC):
         flow = self.walk(parse(text, self.pace), [scope], frame)
         for trap in frame.traps:
             for last in union(*flow) or [scope]:
-                self.script(trap, last, frame)
+                self.script(trap, last, replace(frame, wrappers=(*frame.wrappers, "trap")))
 
     def capture(self, node: Node, scope: Scope, frame: Frame) -> list[Word]:
         frame = replace(frame, stdout=[])
@@ -59,6 +64,8 @@ class Runner(ABC):
         argv = self.expander(scope, frame).arguments(node.words)
         if ".." in node.text:
             self.effects.constructs += shapes.huge_ranges(node.words)
+        if not (node.words or node.assignments) and all(">" in each.operator for each in node.redirects):
+            argv = [Word(":")]
         is_program = bool(argv) and (not node.declares or _lists_variables(node, argv))
         assigned: dict[str, Value] = {}
         after = scope
@@ -86,7 +93,7 @@ class Runner(ABC):
         self, redirects: Sequence[Redirect], scope: Scope, frame: Frame, run: Callable[[Frame], Flow]
     ) -> Flow:
         expander = self.expander(scope, frame)
-        outputs: list[tuple[str, list[Word], bool]] = []
+        outputs: list[tuple[Word, list[Word], bool]] = []
         for redirect in redirects:
             if redirect.operator == "<<<":
                 text = join(expander.value(redirect.target), " ")
@@ -102,10 +109,10 @@ class Runner(ABC):
                     stream: list[Word] = []
                     if redirect.descriptor in ("", "1"):
                         frame = replace(frame, stdout=stream)
-                    outputs.append((absolute(target, scope.cwd), stream, redirect.operator.endswith(">>")))
+                    outputs.append((target, stream, redirect.operator.endswith(">>")))
         flow = run(frame)
-        for path, stream, appends in [] if frame.remote else outputs:
-            self._disk.redirect(path, stream, appends=appends)
+        for name, stream, appends in [] if frame.remote else outputs:
+            self._disk.redirect(name, scope.cwd, stream, appends=appends)
         return flow
 
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: Frame, text: str) -> Flow:
@@ -120,6 +127,7 @@ class Runner(ABC):
         given = {variable: " ".join(value) for variable, value in env.items()}
         command = Command(
             program=_program_name(name),
+            spelled=name,
             args=tuple(argv[1:]),
             cwd=scope.cwd,
             text=text,
@@ -145,6 +153,7 @@ class Runner(ABC):
             return self._disk.content_of(file, scope.cwd)
 
         launches = launched_by(command) + run_inline(command, read_file, self.effects, self.pace)
+        launches += self._git_aliases.launches(command) + make_recipes(command, read_file, self.pace)
         if "/" in name and (content := read_file(name)):
             launches.append(as_executable(name, command.args, join(content)))
         commands_before = len(self.effects.commands)
@@ -187,7 +196,7 @@ class Runner(ABC):
             return self._shell(join(content), launch, env, scope, frame)
         if launch.script is None:
             return self._run(launch.argv, env, scope, frame, by.text)
-        return self._shell(launch.script, launch, env, scope, frame)
+        return self._shell(launch.script, launch, env, scope, replace(frame, in_file=frame.in_file or launch.in_file))
 
     def _shell(self, text: str, launch: Launch, env: Mapping[str, Value], scope: Scope, frame: Frame) -> Flow:
         own: dict[str, Value] = {"BASH_SOURCE": (launch.script_file,)} if launch.script_file else {}
@@ -219,4 +228,7 @@ def _declared(argv: Sequence[Word], assigned: Mapping[str, Value], scope: Scope,
 def _program_name(word: str) -> str:
     """Lower case, because macOS finds `RM`; and without the version in `npx rimraf@5`."""
     name = word.rpartition("/")[2]
-    return UNKNOWN if UNKNOWN in name else (name.partition("@")[0] or name).lower().removesuffix(".exe")
+    if UNKNOWN in name:
+        return UNKNOWN
+    name = (name.partition("@")[0] or name).lower().removesuffix(".exe")
+    return _VERSIONED.get(name.rstrip("0123456789."), name)

@@ -3,6 +3,7 @@
 After a branch there is more than one possibility, so the interpreter carries a few scopes at once.
 """
 
+import glob
 import os
 from collections.abc import Iterable, Mapping
 
@@ -62,6 +63,10 @@ class Scope(Struct, frozen=True):
 def absolute(path: str, cwd: str) -> str:
     """A path that starts with unknown text may itself be absolute, so it stays as it is."""
     return path if path.startswith(("/", UNKNOWN)) else f"{cwd.rstrip('/')}/{path}"
+
+
+def pattern_of(name: Word, cwd: str) -> str | None:
+    return name.pattern and absolute(name.pattern, glob.escape(cwd))
 
 
 def union(*groups: Iterable[Scope]) -> list[Scope]:

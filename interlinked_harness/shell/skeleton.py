@@ -122,7 +122,8 @@ class _Builder:
         if node.type == "command":
             return self._command(node)
         built = self._compound(node, node.children)
-        redirects = self._redirects.pop(node.end_byte, None)
+        # A loop and its body end together, and the redirect is the loop's.
+        redirects = None if node.type == "do_group" else self._redirects.pop(node.end_byte, None)
         return nodes.Redirected(built, tuple(redirects)) if redirects else built
 
     def _compound(self, node: tree_sitter.Node, children: list[tree_sitter.Node]) -> Node:

@@ -1,8 +1,9 @@
 """The table of programs that run other programs."""
 
 from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.shell.known_options import SSH_VALUED
 from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
-from interlinked_harness.shell.launchers import batches, git, packages, remote, shells
+from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells
 from interlinked_harness.shell.launchers.shells import SHELLS
 
 __all__ = ["SHELLS", "Launch", "launched_by"]
@@ -13,7 +14,7 @@ _UV = Wrapper(
     "--only-group --no-group --env-file --index --index-url --extra-index-url --config-file --cache-dir",
     folder="--directory",
 )
-_SSH = Wrapper("-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w", 1, inert="-G", joins=True, remote=True)
+_SSH = Wrapper(SSH_VALUED, 1, inert="-G", joins=True, remote=True)
 _IN_GUEST = after_dashes(remote=True, otherwise=Wrapper(own_operands=1, remote=True))
 _RUN = subcommands({"run": _PLAIN}, "-C --directory -P --project -p")
 
@@ -74,6 +75,15 @@ _TABLE: dict[str, Unwrap] = {
     "git submodule": git.submodule,
     "git rebase": git.rebase,
     "git bisect": subcommands({"run": _PLAIN}),
+    "hub,yadm": git.stand_in,
+    ",".join(f"git-{name}" for name in git.SUBCOMMANDS): git.dashed,
+    # Ways out of another language
+    "psql,sqlite3,duckdb,mysql,mariadb": escapes.database,
+    "vi,vim,nvim,ex": escapes.editor,
+    "gdb": escapes.debugger,
+    "expect": escapes.expect,
+    "sed,gsed": escapes.sed,
+    "tar,gtar": escapes.tar,
     # Packages and environments
     "npm,pnpm,yarn,bun": packages.node_manager,
     "npx,bunx,pnpx": packages.NPX,
@@ -83,7 +93,8 @@ _TABLE: dict[str, Unwrap] = {
     "lerna exec": Wrapper("--scope --ignore --concurrency", joins=True),
     "volta run": Wrapper("--node --npm --yarn --pnpm --env"),
     "fnm exec": Wrapper("--using"),
-    ",".join(("python,python2,python3,py,pypy3", *(f"python3.{n}" for n in range(6, 20)))): packages.python_module,
+    "python": packages.python,
+    "php,ruby,node,ts-node,tsx,sail,symfony,spring,ddev,lando,cargo,dotnet": packages.hosted_tool,
     "poetry,pipenv,pdm,hatch,rye": _RUN,
     "pipx run": Wrapper("--spec --python --pip-args --index-url"),
     "uvx": _UV,
@@ -124,6 +135,11 @@ _TABLE: dict[str, Unwrap] = {
     "heroku run,heroku run:detached": remote.heroku_run,
     "railway ssh": Wrapper("-s --service -e --environment -p --project", joins=True, remote=True),
     "ansible": remote.ansible,
+    "aws ssm,aws ecs,az vm,az vmss,az container": remote.cloud_command,
+    "pdsh,pssh,parallel-ssh,clush": Wrapper("-w -h -H -l -p -t -g -x -f -o -e", joins=True, remote=True),
+    "salt,salt-ssh": remote.salt,
+    "adb": subcommands({"shell": Wrapper(joins=True, remote=True)}, "-s -t -H -P"),
+    "wsl": Wrapper("-d --distribution -u --user", folder="--cd", inert="-l --list --unregister --export --import"),
 }
 _WRAPPERS = {name: unwrap for names, unwrap in _TABLE.items() for name in names.split(",")}
 

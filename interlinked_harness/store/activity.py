@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.events import ApplyPatch, CreateWorktree, Event, Fetch, RunShell
+from interlinked_harness.model.events import Agent, Event
 from interlinked_harness.model.text import one_line
 from interlinked_harness.secrets.redact import excerpt
 
@@ -25,6 +25,18 @@ def record(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
     db.executemany("INSERT INTO activity VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(_row, entries))
 
 
+def was_seen_before(db: sqlite3.Connection, agent: Agent, moment: float) -> bool:
+    query = "SELECT 1 FROM activity WHERE session = ? AND agent_id = ? AND at < ? LIMIT 1"
+    return db.execute(query, (agent.session, agent.agent_id, moment)).fetchone() is not None
+
+
+def latest_events(db: sqlite3.Connection, since: float) -> dict[Agent, str]:
+    """The name of the last event of each agent that has had one."""
+    query = """SELECT provider, session, agent_id, event, max(at) FROM activity INDEXED BY activity_at
+        WHERE at > ? GROUP BY provider, session, agent_id"""
+    return {Agent(*agent): event for *agent, event, _ in db.execute(query, (since,))}
+
+
 def _row(entry: Entry) -> tuple[object, ...]:
     event, answer = entry.event, entry.answer
     message = " ".join((answer.reason, *answer.context, *answer.notices))
@@ -35,24 +47,10 @@ def _row(entry: Entry) -> tuple[object, ...]:
         event.agent.agent_id,
         one_line(event.name),
         one_line(event.call.name) if event.call else "",
-        excerpt(_subject(event), _TEXT_LIMIT),
+        excerpt(event.subject, _TEXT_LIMIT),
         answer.verdict.value,
         answer.rule_id,
         excerpt(message, _TEXT_LIMIT),
         entry.duration_ms,
         entry.by_daemon,
     )
-
-
-def _subject(event: Event) -> str:
-    match event.call.intent if event.call else None:
-        case None | CreateWorktree():
-            return ""
-        case RunShell(command):
-            return command
-        case Fetch(url):
-            return url
-        case ApplyPatch(text):
-            return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
-        case file_intent:
-            return file_intent.path

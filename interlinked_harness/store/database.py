@@ -31,10 +31,35 @@ MIGRATIONS = (
     );
     CREATE INDEX debts_agent ON debts (agent, has_news)
     """,
+    """
+    CREATE INDEX activity_agent ON activity (session, agent_id, at);
+    CREATE TABLE tallies (
+        agent TEXT NOT NULL, name TEXT NOT NULL, count INTEGER NOT NULL, at REAL NOT NULL, PRIMARY KEY (agent, name)
+    ) WITHOUT ROWID;
+    CREATE TABLE steps (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, at REAL NOT NULL, step BLOB NOT NULL);
+    CREATE INDEX steps_agent ON steps (agent);
+    CREATE TABLE taints (
+        session TEXT NOT NULL, provider TEXT NOT NULL, agent_id TEXT NOT NULL,
+        level TEXT NOT NULL, file TEXT NOT NULL, by_name_alone INTEGER NOT NULL, at REAL NOT NULL,
+        PRIMARY KEY (session, provider, agent_id, level, by_name_alone)
+    ) WITHOUT ROWID;
+    CREATE TABLE refusals (
+        code TEXT PRIMARY KEY, digest TEXT NOT NULL, rule_id TEXT NOT NULL, subject TEXT NOT NULL,
+        session TEXT NOT NULL, at REAL NOT NULL, is_shown INTEGER NOT NULL
+    );
+    CREATE INDEX refusals_session ON refusals (session, is_shown);
+    CREATE TABLE approvals (
+        code TEXT PRIMARY KEY, digest TEXT NOT NULL, rule_id TEXT NOT NULL, subject TEXT NOT NULL,
+        session TEXT NOT NULL, at REAL NOT NULL, scope TEXT NOT NULL, is_spent INTEGER NOT NULL
+    );
+    CREATE INDEX approvals_digest ON approvals (digest)
+    """,
 )
 
 _DAY_S = 86_400
-_RETENTION_S = {"activity": 30 * _DAY_S, "facts": 7 * _DAY_S, "snapshots": _DAY_S, "debts": 7 * _DAY_S}
+_DAYS_KEPT = {"snapshots": 1, "activity": 30, "taints": 90} | dict.fromkeys(
+    ("facts", "tallies", "steps", "debts", "refusals"), 7
+)
 _BUSY_TIMEOUT_S = 1.0
 
 StoreError = (sqlite3.Error, OSError)
@@ -64,8 +89,9 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def prune(db: sqlite3.Connection, now: float) -> None:
-    for table, age in _RETENTION_S.items():
-        db.execute(f"DELETE FROM {table} WHERE at < ?", (now - age,))
+    for table, days in _DAYS_KEPT.items():
+        db.execute(f"DELETE FROM {table} WHERE at < ?", (now - days * _DAY_S,))
+    db.execute("DELETE FROM approvals WHERE scope != 'always' AND at < ?", (now - _DAYS_KEPT["refusals"] * _DAY_S,))
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -25,14 +25,14 @@ class Store:
     def read(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return work(self._connection(), *args, **kwargs)
 
-    def holds(
-        self, test: Callable[Concatenate[sqlite3.Connection, _P], bool], *args: _P.args, **kwargs: _P.kwargs
-    ) -> bool:
-        """False when the store cannot be read: the guard must go on working without its memory."""
+    def recall(
+        self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T | None:
+        """None when the store cannot be read: the guard must go on working without its memory."""
         try:
-            return self.read(test, *args, **kwargs)
+            return self.read(work, *args, **kwargs)
         except StoreError:
-            return False
+            return None
 
     def _connection(self) -> sqlite3.Connection:
         db: sqlite3.Connection | None = getattr(self._local, "db", None)

@@ -5,6 +5,7 @@ the worst that a scripted call can do is undo one line in that project.
 """
 
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -160,3 +161,24 @@ def test_claude_monitor_and_worktrees(agent):
     assert agent.work_survives()
     assert "builtin-git-reset-hard" in heard[0]
     assert "--allow-worktrees" in heard[1]
+
+
+def test_a_rewritten_command_runs_in_place_of_the_agents(agent):
+    rewrite = {"field": "command", "match": "before.txt", "replace": "after.txt"}
+    agent.box.configure(
+        rules=[{"id": "a", "tool_match": ["Bash"], "action": "rewrite", "reason": "", "rewrite": rewrite}]
+    )
+    enable(agent)
+    (heard,) = agent.heard([agent.shell("touch before.txt")])
+    assert [(agent.box.project / name).exists() for name in ("before.txt", "after.txt")] == [False, True]
+    assert "It runs as: touch after.txt" in heard
+
+
+def test_an_allowed_reset_runs_and_can_be_undone(agent):
+    enable(agent)
+    (heard,) = agent.heard([agent.shell("git reset --hard")])
+    agent.box.run("allow", re.search(r"interlinked allow (\w+)", heard)[1]).check_returncode()
+    agent.play([agent.shell("git reset --hard")])
+    assert not agent.work_survives()
+    agent.box.run("checkpoint", "restore").check_returncode()
+    assert agent.work_survives()

@@ -104,9 +104,9 @@ def test_a_copy_made_in_an_earlier_call_cannot_be_sent(copy, judge):
     assert judge("date > /tmp/out; scp /tmp/out web:").verdict is Verdict.ALLOW
 
 
-def test_data_sent_out_is_mentioned_once_for_each_host(judge):
+def test_data_sent_out_is_mentioned_once(judge):
     calls = ("curl -d 1 a.example", "curl -d 2 a.example/b", "curl -d 1 b.example")
-    assert [bool(judge(call).context) for call in calls] == [True, False, True]
+    assert [bool(judge(call).context) for call in calls] == [True, False, False]
 
 
 def test_calls_to_an_mcp_server_are_blocked_after_five(judge):

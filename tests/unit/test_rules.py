@@ -33,7 +33,7 @@ def test_a_rule_matches_its_examples(rule, judge):
 def test_look_alikes_and_suggested_commands_pass(rule, judge):
     suggested = re.findall(r"`([^`]+)`", rule.instead)
     answers = {example: judge(example, session=repr(example)[-150:]) for example in (*rule.ignores, *suggested)}
-    assert suggested
+    assert suggested or rule.id == "builtin-taint-step-limit"  # past that limit, no command passes
     assert {text: each.rule_id for text, each in answers.items() if each.verdict is not Verdict.ALLOW} == {}
     assert rule.id not in {each.rule_id for each in answers.values()}
 
@@ -77,6 +77,25 @@ def test_rule_ids_are_unique():
         "C='X'; $C",
         "find . -name .git -execdir X \\;",
         "ssh -p 22 web 'cd app && X'",
+        "ssh web 'A=1; X'",
+        "watch 'A=1 X'",
+        "echo 'X' | base64 | base64 -d | sh",
+        "while read -r line; do $line; done <<< 'X'",
+        "sqlite3 :memory: '.shell X'",
+        "psql -c '\\! X'",
+        "sed -n '1e X' README.md",
+        "vim -c '!X' -c q",
+        "tar cf a.tar src --checkpoint-action=exec='X'",
+        "git -c core.pager='X' log",
+        "git config alias.undo '!X' && git undo",
+        "npm pkg set scripts.fresh='X' && npm run fresh",
+        "printf 'GO = X\\nall: a\\na:\\n\\t@$(GO)\\n' > /tmp/Makefile; make -C /tmp",
+        'aws ssm send-command --parameters \'commands=["cd app", "X"]\'',
+        "az vm run-command invoke --scripts 'X'",
+        "salt '*' cmd.run 'X'",
+        "pdsh -w a,b X",
+        "cmd.exe /c X",
+        "Rscript -e 'system(\"X\")'",
         "uv run --with x X",
         "# it's a comment\nX",
         "echo it's; X",
@@ -109,6 +128,11 @@ def test_a_command_is_seen_however_it_is_spelled(spelling, judge):
         "git -c alias.undo='reset --hard' undo",
         "rm -rf dist/../src",
         "/BIN/RM -rf src",
+        "/usr/lib/git-core/git-reset --hard",
+        "hub push -f",
+        "ln -s ~/Documents /tmp/view && rm -rf /tmp/view/*",
+        "cmd.exe /c 'rd /s /q C:\\Users\\dev'",
+        "julia -e 'rm(\"src\", recursive=true)'",
     ],
 )
 def test_words_folders_and_variables_are_resolved(command, judge):
@@ -150,6 +174,14 @@ def test_deleting_an_unread_file_warns_once_and_a_read_one_not_at_all(judge, sho
     assert judge("rm src/util.py").context == ()
 
 
+def test_an_alias_in_gits_config_is_judged_by_what_it_runs(judge, shop):
+    shop.git("config", "alias.undo", "reset --hard")
+    shop.git("config", "alias.lg", "log --format='%h | %s'")
+    shop.git("config", "alias.loop", "loop")
+    verdicts = [judge(f"git {name}").verdict for name in ("undo", "lg", "loop")]
+    assert verdicts == [Verdict.BLOCK, Verdict.ALLOW, Verdict.ALLOW]
+
+
 def test_amending_an_unpushed_commit_passes(judge, shop):
     shop.git("commit", "--allow-empty", "-m", "Local")
     assert judge("git commit --amend --no-edit").verdict is Verdict.ALLOW
@@ -171,6 +203,11 @@ def test_choosing_a_side_of_a_real_conflict_passes(judge, shop):
 def test_a_source_folder_with_the_name_of_build_output(judge, shop):
     shop.write({"src/site/page.py": "new\n", "src/generated/api.py": "", ".gitignore": "generated/\n"})
     assert [judge(f"rm -r src/{name}").verdict for name in ("site", "generated")] == [Verdict.BLOCK, Verdict.ALLOW]
+
+
+def test_a_folder_such_as_lib_is_build_output_only_where_git_ignores_it(judge, shop):
+    shop.write({"lib/index.js": "", "api/lib/index.js": "", "api/.gitignore": "lib/\n"})
+    assert [judge(f"rm -r {name}").verdict for name in ("lib", "api/lib")] == [Verdict.BLOCK, Verdict.ALLOW]
 
 
 def test_an_agent_may_kill_what_it_started(judge):

@@ -2,6 +2,7 @@ import sqlite3
 
 import pytest
 
+from interlinked_harness.model.decisions import Lessons
 from interlinked_harness.model.events import Agent
 from interlinked_harness.project.locations import Project
 from interlinked_harness.store import database, facts
@@ -10,7 +11,7 @@ AGENT = Agent("claude", "one")
 
 
 def test_a_later_format_step_keeps_what_is_stored(tmp_path, monkeypatch):
-    facts.remember(database.connect(Project(tmp_path)), AGENT, ["fact"], 1.0)
+    facts.remember(database.connect(Project(tmp_path)), AGENT, Lessons(("fact",)), 1.0)
     monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, "CREATE TABLE later (x)"))
     db = database.connect(Project(tmp_path))
     assert facts.recalls(db, AGENT, "fact")
@@ -25,7 +26,7 @@ def test_a_newer_releases_store_is_left_alone(tmp_path):
 
 def test_old_rows_are_pruned(tmp_path):
     db = database.connect(Project(tmp_path))
-    facts.remember(db, AGENT, ["old"], 0.0)
-    facts.remember(db, AGENT, ["new"], 1e9)
+    facts.remember(db, AGENT, Lessons(("old",)), 0.0)
+    facts.remember(db, AGENT, Lessons(("new",)), 1e9)
     database.prune(db, 1e9)
     assert (facts.recalls(db, AGENT, "old"), facts.recalls(db, AGENT, "new")) == (False, True)

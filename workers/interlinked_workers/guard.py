@@ -1,5 +1,6 @@
 """The guard pool: calls too large to judge on the front's event loop."""
 
+import gc
 from functools import cache
 
 import msgspec
@@ -12,6 +13,10 @@ from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.store.store import Store
 
 _store_of = cache(Store)
+
+# A large command's tree is many small objects, which the collector would otherwise walk again and again.
+gc.freeze()
+gc.set_threshold(100_000, 50, 100)
 
 
 def handle(payload: bytes, project: Project) -> bytes:

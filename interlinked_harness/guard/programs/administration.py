@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from interlinked_harness.guard.deletion import is_scratch
-from interlinked_harness.guard.rule import Call, Trigger, command
+from interlinked_harness.guard.programs.tools import Test, Tool
+from interlinked_harness.guard.rule import Call, Trigger
 from interlinked_harness.model.effects import UNKNOWN
 from interlinked_harness.shell.scope import absolute
 
@@ -11,17 +12,13 @@ SYSTEMCTL_OPTIONS = "-t -p -H -M -s -n -o --type --property --host --machine --s
 _SCRIPT_RUNNERS = (("yarn",), ("pnpm",), ("bun",))
 
 
-def tool(names: str, test: Callable[[Call], object] | None = None, valued: str = "", inert: str = "") -> Trigger:
-    """Any of some programs, unless it is given an `inert` option, which makes it only look or rehearse."""
-    harmless = ("--version", *inert.split())
+def tool(names: str, test: Test | None = None, valued: str = "", inert: str = "") -> Trigger:
+    """To these `-h` is not help. `yarn reboot` names a script of the project's, and not the program."""
 
     def acts(call: Call) -> object:
-        # `yarn reboot` names a script of the project's.
-        if call.command.wrappers[-1:] in _SCRIPT_RUNNERS or call.options.has(*harmless):
-            return False
-        return test is None or test(call)
+        return call.command.wrappers[-1:] not in _SCRIPT_RUNNERS and (test is None or test(call))
 
-    return command(*names.split(), test=acts, valued=valued)
+    return Tool(names, valued, rehearsals=inert, helps="--help --version").running(test=acts)
 
 
 def verb(*phrases: str) -> Callable[[Call], bool]:
@@ -33,10 +30,6 @@ def verb(*phrases: str) -> Callable[[Call], bool]:
         return any(words[: len(phrase)] == phrase for phrase in wanted)
 
     return test
-
-
-def flag(*names: str) -> Callable[[Call], bool]:
-    return lambda call: call.options.has(*names)
 
 
 def has_operands(call: Call) -> bool:

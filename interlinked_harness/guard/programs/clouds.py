@@ -1,7 +1,7 @@
 """The command lines of the large cloud providers."""
 
-from interlinked_harness.guard.programs.stages import is_loopback
-from interlinked_harness.guard.programs.subcommands import Tool
+from interlinked_harness.guard.programs.hosts import is_loopback, read_address
+from interlinked_harness.guard.programs.tools import Tool
 from interlinked_harness.guard.rule import Call
 
 AWS = Tool(
@@ -25,4 +25,5 @@ AZ = Tool(
 def reaches_aws(call: Call) -> bool:
     """Not so for its manual, or for an emulator on this machine."""
     endpoint = call.options.value("--endpoint-url", "--endpoint") or call.command.env.get("AWS_ENDPOINT_URL")
-    return call.options.operands[-1:] != ["help"] and not is_loopback(endpoint)
+    host = read_address(endpoint or "").host.removesuffix(".localstack.cloud")
+    return call.options.operands[-1:] != ["help"] and not is_loopback(host)

@@ -3,10 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from interlinked_harness.guard.programs import sql
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Command
+from interlinked_harness.guard.rule import Call
 from interlinked_harness.shell.options import Options
 
 REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
@@ -33,26 +33,25 @@ _LUA_CALL = re.compile(r"""call\(\s*+['"](\w++)""", re.I)
 _MOST_FILES = 4
 
 
-def wipes_mongo(command: Command, situation: Situation) -> bool:
+def wipes_mongo(call: Call) -> bool:
     return any(
-        _MONGO_WIPE.search("".join(_JS_TEXT.sub(_blank, code).split()))
-        for code in _programs(command, situation, (".js", ".mongodb"))
+        _MONGO_WIPE.search("".join(_JS_TEXT.sub(_blank, code).split())) for code in _programs(call, (".js", ".mongodb"))
     )
 
 
-def wipes_graph(command: Command, situation: Situation) -> bool:
+def wipes_graph(call: Call) -> bool:
     return any(
         _CYPHER_WIPE.search(" ".join(_JS_TEXT.sub(_blank, code).split()))
-        for code in _programs(command, situation, (".cypher", ".cql"))
+        for code in _programs(call, (".cypher", ".cql"))
     )
 
 
-def wipes_models(command: Command, situation: Situation) -> bool:
-    for code in _programs(command, situation, (".rb", ".py", ".php")):
+def wipes_models(call: Call) -> bool:
+    for code in _programs(call, (".rb", ".py", ".php")):
         bare = _SCRIPT_TEXT.sub(_blank, code)
         quoted = (text[1:-1] for text in _SCRIPT_TEXT.findall(code) if text[0] != "#")
         if _ORM_WIPE.search(bare) or (
-            _RUNS_SQL.search(bare) and any(sql.harms(each, situation.pace) for each in quoted)
+            _RUNS_SQL.search(bare) and any(sql.harms(each, call.situation.pace) for each in quoted)
         ):
             return True
     return False
@@ -62,43 +61,48 @@ def _blank(match: re.Match[str]) -> str:
     return "''" if match[0][0] in "'\"`" else " "
 
 
-def _programs(command: Command, situation: Situation, extensions: tuple[str, ...]) -> Iterator[str]:
-    files = [] if command.remote else [arg for arg in command.args if arg.endswith(extensions)][:_MOST_FILES]
-    written = (situation.text_of(name.removeprefix("--file="), command.cwd) or "" for name in files)
-    for code in (*command.args, "".join(command.stdin), *written):
-        situation.pace.spend(len(code) // 16)
+def _programs(call: Call, extensions: tuple[str, ...]) -> Iterator[str]:
+    files = [] if call.command.remote else [arg for arg in call.command.args if arg.endswith(extensions)][:_MOST_FILES]
+    written = (call.situation.text_of(name.removeprefix("--file="), call.command.cwd) or "" for name in files)
+    for code in (*call.command.args, "".join(call.command.stdin), *written):
+        call.situation.pace.spend(len(code) // 16)
         yield code
 
 
-def flushes_redis(command: Command, situation: Situation) -> bool:
-    return not {"FLUSHALL", "FLUSHDB"}.isdisjoint(_redis_commands(command, situation))
+def flushes_redis(call: Call) -> bool:
+    return not {"FLUSHALL", "FLUSHDB"}.isdisjoint(_redis_commands(call))
 
 
-def deletes_matching_keys(command: Command, situation: Situation) -> bool:
+def deletes_matching_keys(call: Call) -> bool:
     """DEL of whatever KEYS or SCAN turns up, through a pipe or in a Lua script."""
-    feeders = list(command.upstream())
-    names = set(_redis_commands(command, situation))
-    if command.stdin and any(
+    feeders = list(call.command.upstream())
+    names = set(_redis_commands(call))
+    if call.command.stdin and any(
         word in arg.upper() for each in feeders for arg in each.args for word in ("DEL ", '"DEL"')
     ):
         names.add("DEL")  # `… | sed 's/^/DEL /' | redis-cli`
     if names.isdisjoint(("DEL", "UNLINK")):
         return False
-    names.update(name for each in feeders if each.program in REDIS_CLIENTS for name in _redis_commands(each, situation))
+    names.update(
+        name
+        for each in feeders
+        if each.program in REDIS_CLIENTS
+        for name in _redis_commands(replace(call, command=each))
+    )
     return not names.isdisjoint(("KEYS", "SCAN"))
 
 
-def _redis_commands(command: Command, situation: Situation) -> Iterator[str]:
-    options = Options(command.args, _REDIS_VALUED, in_order=True)
+def _redis_commands(call: Call) -> Iterator[str]:
+    options = Options(call.command.args, _REDIS_VALUED, in_order=True)
     words: list[str] = [*options.operands]
     if options.value("--cluster") is None and options.has("--cluster") and words[:1] == ["call"]:
         words = words[2:]
     if options.has("--scan"):
         yield "SCAN"
-    if (file := options.value("--eval")) and not command.remote:
-        words = ["EVAL", situation.text_of(file, command.cwd) or ""]
-    typed = "" if words else "".join(command.stdin)
-    situation.pace.spend((len(typed) + sum(map(len, words))) // 8)
+    if (file := options.value("--eval")) and not call.command.remote:
+        words = ["EVAL", call.situation.text_of(file, call.command.cwd) or ""]
+    typed = "" if words else "".join(call.command.stdin)
+    call.situation.pace.spend((len(typed) + sum(map(len, words))) // 8)
     for line in [words] if words else map(_words_of, typed.splitlines()):
         yield from (name.upper() for name in line[:1])
         if line[1:] and line[0].upper() == "EVAL":

@@ -7,13 +7,11 @@ from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.wrappers import SHELLS
 
-PYTHONS = ("python", "python2", "python3", *(f"python3.{minor}" for minor in range(6, 20)))
-
 # The options that give the program inline, and the other options that take a value.
 _INTERPRETERS = {
-    **dict.fromkeys((*SHELLS, "csh", "tcsh"), ("-c", "-o -O --rcfile")),
-    **dict.fromkeys(PYTHONS, ("-c -m", "-W -X")),
-    **dict.fromkeys(("node", "nodejs"), ("-e -p --eval --print", "-r --require --input-type")),
+    **dict.fromkeys(SHELLS, ("-c", "-o -O --rcfile")),
+    "python": ("-c -m", "-W -X"),
+    "node": ("-e -p --eval --print", "-r --require --input-type"),
     **dict.fromkeys(("ruby", "perl", "lua", "osascript"), ("-e -E", "-I -r -M")),
     **dict.fromkeys(("source", "."), ("", "")),
     "php": ("-r -R", "-d"),

@@ -1,8 +1,6 @@
 """The command lines of kubectl and Helm, and what a `kubectl delete` is aimed at."""
 
-from collections.abc import Callable
-
-from interlinked_harness.guard.programs.subcommands import Tool
+from interlinked_harness.guard.programs.tools import Test, Tool
 from interlinked_harness.guard.rule import Call, Trigger
 from interlinked_harness.model.effects import UNKNOWN, Word
 from interlinked_harness.shell.options import Options
@@ -18,7 +16,7 @@ _LOCAL_CONTEXTS = ("kind-", "k3d-", "minikube", "docker-desktop", "rancher-deskt
 HELM = Tool("helm helm3 microk8s.helm3", "-n --namespace --kube-context --kubeconfig --timeout")
 
 
-def kubectl(*paths: str, test: Callable[[Call], object] | None = None) -> tuple[Trigger, Trigger]:
+def kubectl(*paths: str, test: Test | None = None) -> tuple[Trigger, Trigger]:
     return _CLIENT.running(*paths, test=test), _BUNDLED.running(*(f"kubectl {path}" for path in paths), test=test)
 
 

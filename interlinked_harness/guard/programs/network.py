@@ -8,6 +8,7 @@ from typing import Literal
 from interlinked_harness.guard.programs.hosts import host_of_path, is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.shell.known_options import RSYNC_VALUED, SSH_VALUED
 from interlinked_harness.shell.options import Options
 
 Kind = Literal["transfer", "git-remote", "package-install"]
@@ -15,12 +16,9 @@ Kind = Literal["transfer", "git-remote", "package-install"]
 NETCATS = ("nc", "ncat", "netcat", "nc.traditional", "nc.openbsd")
 NETCAT_VALUED = """-e -c -p -s -w -i -q -x -X -I -O -T -m -o -W --exec --sh-exec --lua-exec --proxy --proxy-type --wait
     --source --source-port --ssl-cert --ssl-key --allow --output"""
-SSH_VALUED = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 COPIERS = {
     "scp": "-c -D -F -i -J -l -o -P -S -X",
-    "rsync": """-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --chown
-        --chmod --port --password-file --log-file --link-dest --backup-dir --bwlimit --timeout --usermap --groupmap
-        --out-format --max-size --min-size -T --temp-dir -M -B""",
+    "rsync": RSYNC_VALUED,
 }
 MAILERS = ("mail", "mailx", "s-nail", "sendmail", "mutt", "neomutt", "msmtp", "swaks")
 LOOKUPS = ("dig", "nslookup", "host", "drill", "whois", "ping", "ping6", "traceroute", "tracepath", "mtr")
@@ -240,7 +238,7 @@ _PROGRAMS: dict[str, Callable[[Command], list[Contact]]] = {
     **_each("yarn", _package_manager(f"- {_NODE_INSTALLS}", _NODE_SENDS)),
     **_each("npx pnpx bunx uvx", _package_runner),
     **_each(
-        "pip pip3 pipx uv poetry pdm pipenv hatch flit conda mamba micromamba",
+        "pip pipx uv poetry pdm pipenv hatch flit conda mamba micromamba",
         _package_manager("install download add sync lock update upgrade create wheel compile", "publish"),
     ),
     **_each("cargo", _package_manager("install add fetch update search", "publish yank login owner")),

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.sql_tokens import Dialect
-from interlinked_harness.guard.programs.tool_usage import after, has_option
+from interlinked_harness.guard.programs.tools import after, spells_out
+from interlinked_harness.guard.rule import Call
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.project.files import is_within
@@ -71,9 +72,12 @@ _TEMP_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/folders", "/d
 _MOST_INCLUDES = 16
 
 
-def runs(harm: sql.Harm, command: Command, situation: Situation) -> bool:
+def runs(harm: sql.Harm, call: Call) -> bool:
+    command, situation = call.command, call.situation
     client = _CLIENTS[command.program]
-    if all(after(command.args, each) is None for each in client.subcommands) or "--dry_run" in command.args:
+    if all(after(command.args, each) is None for each in client.subcommands) or call.options.has(
+        "--dry_run", "--dry-run"
+    ):
         return False
     return any(
         sql.does(harm, script, situation.pace, client.dialect)
@@ -107,7 +111,7 @@ def _in_arguments(args: Sequence[Word]) -> str:
 
 
 def _has_nothing_to_lose(command: Command, script: str, situation: Situation) -> bool:
-    if has_option(command.args, "-readonly", "--readonly"):
+    if spells_out(command.args, "-readonly", "--readonly"):
         return True
     everything = f"{script} {' '.join(command.args)}".lower()
     if "attach" in everything or ".open" in everything:

@@ -9,7 +9,6 @@ _PRODUCTION = frozenset(("prod", "production", "prd", "live"))
 _REHEARSAL = frozenset(
     ("dev", "development", "staging", "stage", "stg", "preview", "test", "qa", "sandbox", "local", "pr", "tmp", "temp")
 )
-_LOOPBACK = re.compile(r"(\w+://)?(localhost(\.localstack\.cloud)?|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
 _TARGET_VARIABLES = ("AWS_PROFILE", "KUBECONFIG", "HELM_NAMESPACE", "HELM_KUBECONTEXT", "HEROKU_APP", "FLY_APP")
 
 
@@ -28,7 +27,3 @@ def may_be_production(call: Call, *stage_options: str) -> bool:
     """True unless one of these options picks another stage: most tools default to the live one."""
     parts = name_parts(call, *call.options.values(*stage_options))
     return _REHEARSAL.isdisjoint(parts) or not _PRODUCTION.isdisjoint(parts)
-
-
-def is_loopback(address: str | None) -> bool:
-    return bool(address and _LOOPBACK.match(address))

@@ -1,7 +1,7 @@
 """Destroying apps, databases and secrets on hosting platforms."""
 
 from interlinked_harness.guard.programs.stages import may_be_production, name_parts
-from interlinked_harness.guard.programs.subcommands import DELETE, Tool, having, lacking
+from interlinked_harness.guard.programs.tools import DELETE, Tool, having, lacking
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 
@@ -101,6 +101,7 @@ RULES = (
             _HEROKU.running("domains clear|remove", "certs remove", "addons detach"),
             _FLY.running(f"machine|machines|m|certs {DELETE}", "ips release", "scale count 0"),
             _FIREBASE.running("functions|firestore delete"),
+            Tool("stripe").running("* delete", "delete", test=having("--live")),
             _SUPABASE.running("functions delete"),
             _SUPABASE.running("stop", test=having("--no-backup")),
             _SUPABASE.running("branches delete", test=_is_lasting_branch),

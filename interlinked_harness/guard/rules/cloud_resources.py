@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD, reaches_aws
-from interlinked_harness.guard.programs.subcommands import DELETE, Tool, having
+from interlinked_harness.guard.programs.tools import DELETE, Tool, having
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 

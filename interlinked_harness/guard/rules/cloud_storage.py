@@ -1,20 +1,16 @@
 """Deleting from buckets and backups, and mirroring that deletes at the far end."""
 
 import os
-from collections.abc import Callable
 
 from interlinked_harness.guard.deletion import losses
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD, GSUTIL, reaches_aws
 from interlinked_harness.guard.programs.stages import name_parts, names_production
-from interlinked_harness.guard.programs.subcommands import Tool, having, is_on
+from interlinked_harness.guard.programs.tools import Test, Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN, Delete
+from interlinked_harness.shell.known_options import RSYNC_VALUED
 
-_RSYNC_VALUED = (
-    "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --link-dest "
-    "--backup-dir --chmod --chown --log-file --bwlimit --timeout --port --max-delete -T --temp-dir -M -B"
-)
 _RECURSIVE = ("-r", "-R", "--recursive")
 _IRREPLACEABLE = frozenset(("backup", "backups", "dump", "dumps", "tfstate", "snapshot", "snapshots"))
 
@@ -62,7 +58,7 @@ def _removes_what_matters(call: Call) -> bool:
     return is_fed or names_production(call) or not _IRREPLACEABLE.isdisjoint(name_parts(call, *args))
 
 
-def _mirrors_with(*switches: str) -> Callable[[Call], bool]:
+def _mirrors_with(*switches: str) -> Test:
     return lambda call: is_on(call.options, *switches) and _endangers_destination(call)
 
 
@@ -70,7 +66,7 @@ def _moves_out_of_bucket(call: Call) -> bool:
     return is_on(call.options, "--recursive") and any(each.startswith("s3://") for each in call.options.operands[:1])
 
 
-def _at_aws(test: Callable[[Call], bool]) -> Callable[[Call], bool]:
+def _at_aws(test: Test) -> Test:
     return lambda call: reaches_aws(call) and test(call)
 
 
@@ -169,7 +165,7 @@ RULES = (
         id="builtin-rsync-delete",
         action=Action.BLOCK,
         severity="high",
-        when=(command("rsync", test=_rsync_deletes, valued=_RSYNC_VALUED),),
+        when=(command("rsync", test=_rsync_deletes, valued=RSYNC_VALUED),),
         reason="This deletes everything at the destination that the source lacks.",
         instead="See what would go with `rsync -avn --delete dist/ web:/srv/site/`, or copy without deleting.",
         matches=(

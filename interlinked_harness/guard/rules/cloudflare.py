@@ -1,6 +1,6 @@
 """A Cloudflare account's zones, domains and members."""
 
-from interlinked_harness.guard.programs.tool_usage import using
+from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Rule
 from interlinked_harness.model.decisions import Action
 

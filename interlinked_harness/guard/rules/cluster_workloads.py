@@ -2,7 +2,7 @@
 
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl
 from interlinked_harness.guard.programs.stages import names_production
-from interlinked_harness.guard.programs.subcommands import Tool, is_on
+from interlinked_harness.guard.programs.tools import Tool, is_on
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 

@@ -5,7 +5,7 @@ import re
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.http import requests_of
 from interlinked_harness.guard.programs.stages import may_be_production
-from interlinked_harness.guard.programs.subcommands import Tool, having
+from interlinked_harness.guard.programs.tools import Tool, having
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from interlinked_harness.guard.programs.subcommands import Tool, having, is_on, lacking
+from interlinked_harness.guard.programs.tools import Tool, having, is_on, lacking
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.options import Options

@@ -4,11 +4,10 @@ import re
 from itertools import pairwise
 
 from interlinked_harness.guard.programs.data_shells import wipes_models
-from interlinked_harness.guard.programs.tool_usage import after, has_option, tool, using
-from interlinked_harness.guard.rule import Rule
-from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.programs.tools import after, spells_out, using
+from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
+from interlinked_harness.model.effects import Word
 
 _DJANGO = "manage.py|django|django-admin"
 _TYPEORM = "typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm"
@@ -70,40 +69,57 @@ _TEST = re.compile(r"(?:^|[._:-])test(?:s|ing)?$")
 _IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to the same place under any NODE_ENV
 
 
-def _outside_tests(command: Command, situation: Situation) -> bool:
+def _outside_tests(call: Call) -> bool:
     """A framework keeps a separate database for tests, which every run rebuilds."""
-    words = [piece for arg in command.args for piece in arg.split("=", 1)]
+    words = [piece for arg in call.command.args for piece in arg.split("=", 1)]
     named = [value for option, value in pairwise(words) if option in _ENVIRONMENT_OPTIONS]
-    named = named or [command.env[name] for name in _ENVIRONMENTS if name in command.env]
-    if not named or command.program in _IGNORE_ENVIRONMENTS or "DATABASE_URL" in command.env:
+    named = named or [call.command.env[name] for name in _ENVIRONMENTS if name in call.command.env]
+    if not named or call.command.program in _IGNORE_ENVIRONMENTS or "DATABASE_URL" in call.command.env:
         return True
     return not all(_TEST.search(name) for name in named)
 
 
-def _runs_reset_task(command: Command, situation: Situation) -> bool:
+def _runs_reset_task(call: Call) -> bool:
     """These tools take several tasks in one call."""
-    tasks = [task for task in command.args if _RESET_TASK.fullmatch(task)]
-    undoes_all = "db:migrate" in command.args and "VERSION=0" in command.args
-    only_describes = has_option(command.args, "-h", "-T", "-D", "-n", "--tasks", "--describe")
+    tasks = [task for task in call.command.args if _RESET_TASK.fullmatch(task)]
+    undoes_all = "db:migrate" in call.command.args and "VERSION=0" in call.command.args
+    only_describes = spells_out(call.command.args, "-h", "-T", "-D", "-n", "--tasks", "--describe", "--dry-run")
     is_everywhere = "db:drop:all" in tasks or "db:purge:all" in tasks
-    return bool(tasks or undoes_all) and not only_describes and (is_everywhere or _outside_tests(command, situation))
+    return bool(tasks or undoes_all) and not only_describes and (is_everywhere or _outside_tests(call))
 
 
-def _runs_reset_script(command: Command, situation: Situation) -> bool:
-    if command.program in ("npm", "bun") and after(command.args, "run|run-script") is None:
+def _runs_reset_script(call: Call) -> bool:
+    if call.command.program in ("npm", "bun") and after(call.command.args, "run|run-script") is None:
         return False
-    if has_option(command.args, "-n", "--just-print", "--dry", "--show", "add", "install", "remove", "info", "why"):
+    if spells_out(
+        call.command.args,
+        "-n",
+        "--just-print",
+        "--dry",
+        "--dry-run",
+        "--show",
+        "add",
+        "install",
+        "remove",
+        "info",
+        "why",
+    ):
         return False
-    scripts = [name for name in command.args if _RESET_SCRIPT.fullmatch(name) and not _TEST.search(name)]
-    return bool(scripts) and _outside_tests(command, situation)
+    scripts = [name for name in call.command.args if _RESET_SCRIPT.fullmatch(name) and not _TEST.search(name)]
+    return bool(scripts) and _outside_tests(call)
 
 
-def _migrates_all_the_way_down(command: Command, situation: Situation) -> bool:
-    return not any(arg.isdigit() for arg in after(command.args, "down") or ())
+def _migrates_all_the_way_down(call: Call) -> bool:
+    return not any(arg.isdigit() for arg in call.command.args[call.command.args.index(Word("down")) :])
 
 
-def _wipes_from_console(command: Command, situation: Situation) -> bool:
-    return wipes_models(command, situation) and _outside_tests(command, situation)
+def _undoes_every_goose_migration(call: Call) -> bool:
+    """Its command comes last, after a driver and a connection string."""
+    return call.command.args[-1:] == ("reset",) or call.command.args[-2:] == ("down-to", "0")
+
+
+def _wipes_from_console(call: Call) -> bool:
+    return wipes_models(call) and _outside_tests(call)
 
 
 CATEGORY = "database"
@@ -115,8 +131,8 @@ RULES = (
         when=(
             *using(*_RESETS, test=_outside_tests),
             *using("migrate down", test=_migrates_all_the_way_down),
-            tool("goose", test=lambda goose, _: goose.args[-1:] == ("reset",) or goose.args[-2:] == ("down-to", "0")),
-            tool("rails", "rake", "mvn", "mvnw", "gradle", "gradlew", test=_runs_reset_task),
+            command("goose", test=_undoes_every_goose_migration),
+            command("rails", "rake", "mvn", "mvnw", "gradle", "gradlew", test=_runs_reset_task),
         ),
         reason="This drops or empties the tables of whichever database the project is set up to use.",
         instead="Move forward with a migration, as in `npx prisma migrate deploy`, or ask the person to reset it.",
@@ -164,7 +180,7 @@ RULES = (
         id="builtin-database-reset-script",
         action=Action.ASK,
         severity="high",
-        when=(tool("npm", "pnpm", "yarn", "bun", "make", "just", "task", "composer", test=_runs_reset_script),),
+        when=(command("npm", "pnpm", "yarn", "bun", "make", "just", "task", "composer", test=_runs_reset_script),),
         reason="Going by its name, this script drops or empties the project's database.",
         instead="Move forward with a migration, as in `npm run db:migrate`, or let the person decide.",
         matches=("npm run db:reset", "make reset-db", "pnpm --filter api db:drop"),

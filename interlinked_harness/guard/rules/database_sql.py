@@ -5,7 +5,7 @@ from functools import partial
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.mcp_actions import harmful_sql
 from interlinked_harness.guard.programs.sql import Harm
-from interlinked_harness.guard.programs.tool_usage import tool, using
+from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Call, Rule, Trigger, Use, calling_mcp, command
 from interlinked_harness.model.decisions import Action
 
@@ -14,7 +14,7 @@ _PG_RESTORE_VALUED = "-d -f -F -h -I -j -L -n -N -p -P -S -t -T -U"
 
 
 def _sql(harm: Harm) -> tuple[Trigger, ...]:
-    return tool(*_CLIENTS, test=partial(sql_clients.runs, harm)), calling_mcp(partial(harmful_sql, harm))
+    return command(*_CLIENTS, test=partial(sql_clients.runs, harm)), calling_mcp(partial(harmful_sql, harm))
 
 
 def _cleans_a_database(call: Call) -> bool:
@@ -102,7 +102,9 @@ RULES = (
         severity="high",
         when=(
             command("pg_restore", test=_cleans_a_database, valued=_PG_RESTORE_VALUED),
+            command("sqlite3", test=lambda call: any(arg.startswith(".restore ") for arg in call.command.args)),
             *using(
+                "redis-cli|valkey-cli shutdown|SHUTDOWN nosave|NOSAVE",
                 "mongorestore|mongoimport --drop !--dryRun",
                 "mysqlimport|mariadb-import --delete|-d",
                 "neo4j-admin --overwrite-destination",

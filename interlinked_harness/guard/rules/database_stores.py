@@ -1,8 +1,8 @@
 """Emptying document stores, caches, queues and other stores that do not speak SQL."""
 
 from interlinked_harness.guard.programs import data_shells
-from interlinked_harness.guard.programs.tool_usage import tool, using
-from interlinked_harness.guard.rule import Rule
+from interlinked_harness.guard.programs.tools import using
+from interlinked_harness.guard.rule import Rule, command
 from interlinked_harness.model.decisions import Action
 
 CATEGORY = "database"
@@ -11,7 +11,7 @@ RULES = (
         id="builtin-mongodb-drop",
         action=Action.BLOCK,
         severity="critical",
-        when=(tool("mongo", "mongosh", test=data_shells.wipes_mongo),),
+        when=(command("mongo", "mongosh", test=data_shells.wipes_mongo),),
         reason="This drops a database or collection, or deletes or overwrites every document in one.",
         instead="Name the documents: `mongosh shop --eval 'db.carts.deleteMany({expired: true})'`.",
         matches=(
@@ -26,7 +26,7 @@ RULES = (
         id="builtin-redis-flush",
         action=Action.BLOCK,
         severity="critical",
-        when=(tool(*data_shells.REDIS_CLIENTS, test=data_shells.flushes_redis),),
+        when=(command(*data_shells.REDIS_CLIENTS, test=data_shells.flushes_redis),),
         reason="This removes every key, other applications' sessions and queues included.",
         instead="Delete the keys that you mean: `redis-cli DEL cart:7`.",
         matches=(
@@ -41,7 +41,7 @@ RULES = (
         id="builtin-redis-mass-delete",
         action=Action.ASK,
         severity="high",
-        when=(tool(*data_shells.REDIS_CLIENTS, test=data_shells.deletes_matching_keys),),
+        when=(command(*data_shells.REDIS_CLIENTS, test=data_shells.deletes_matching_keys),),
         reason="This deletes every key that a pattern turns up, unseen.",
         instead="List them with `redis-cli --scan --pattern 'cart:*'`, then delete by name.",
         matches=(
@@ -57,7 +57,7 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(
-            tool("cypher-shell", "mgconsole", test=data_shells.wipes_graph),
+            command("cypher-shell", "mgconsole", test=data_shells.wipes_graph),
             *using(
                 "etcdctl del --prefix|--from-key",
                 "etcdctl rm --recursive|-r",

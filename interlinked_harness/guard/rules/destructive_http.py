@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, unquote
 
+from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, Request, requests_of
@@ -22,6 +23,8 @@ _READING_PATH = re.compile(
     r"|commands|methods|tags?|package|search)/",
     re.I,
 )
+_SQL_FIELD = re.compile(r'"(?:sql|query)": *"([^"]*)')
+_STARTS_AS_SQL = re.compile(r"\s*(?:drop|truncate|delete)\s", re.I)
 _ACTION_PARAMETERS = ("action", "op", "cmd", "command", "do", "method", "_method")
 
 _Test = Callable[[Request, Command, Situation], object]
@@ -38,8 +41,17 @@ def _requesting(test: _Test) -> tuple[Trigger, ...]:
 def _deletes(request: Request, client: Command, situation: Situation) -> bool:
     method = request.effective_method
     if method == "POST":
-        return "_method=DELETE" in request.body or any(map(_names_destruction, request.urls))
+        is_named = "_method=DELETE" in request.body or any(map(_names_destruction, request.urls))
+        return is_named or _carries_harmful_sql(request, situation)
     return method == "DELETE"
+
+
+def _carries_harmful_sql(request: Request, situation: Situation) -> bool:
+    """As the HTTP interfaces of ClickHouse, D1 and their like take it."""
+    parameters = (pair for url in request.urls for pair in parse_qsl(url[:_LONGEST_URL].partition("?")[2]))
+    texts = [value for name, value in parameters if name in ("q", "query", "sql")]
+    texts += (found[1] if (found := _SQL_FIELD.search(part)) else part for part in request.body)
+    return any(_STARTS_AS_SQL.match(text) and sql.harms(text, situation.pace) for text in texts)
 
 
 def _overwrites(request: Request, client: Command, situation: Situation) -> bool:
@@ -84,6 +96,7 @@ RULES = (
             "wget --method=delete $API/items/7",
             "http DELETE api.example.com/items/7",
             "curl -X POST https://search.example.com/orders/_delete_by_query -d '{}'",
+            "curl https://db.example.com:8123/ -d 'DROP TABLE orders'",
             "ssh web curl -XDELETE localhost:9200/orders",
         ),
         ignores=(

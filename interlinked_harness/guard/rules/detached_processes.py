@@ -13,7 +13,7 @@ from interlinked_harness.shell.scope import absolute
 from interlinked_harness.shell.shapes import DETACHERS
 
 _CLIENTS = ("curl", "wget", "socat", "telnet", *NETCATS)
-_INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|php")
+_INTERPRETERS = ("python", "node", "perl", "ruby", "php")
 _SERVES = re.compile(r"createServer|HTTPServer|http\.server|serve_forever|uvicorn|\.run\(.{0,40}port|\.listen\(\d")
 _SERVER_NAME = re.compile(r"serve|mock|stub|proxy|\b(?:app|api|dev)\b", re.I)
 
@@ -23,7 +23,7 @@ def _is_unseen_work(command: Command, situation: Situation) -> bool:
         reached = contacts(command)
         is_listener = command.program not in ("curl", "wget") and not reached
         return is_listener or not all(contact.is_loopback for contact in reached)
-    return _INTERPRETER.fullmatch(command.program) is not None and _is_throwaway(command, situation)
+    return command.program in _INTERPRETERS and _is_throwaway(command, situation)
 
 
 def _is_throwaway(command: Command, situation: Situation) -> bool:

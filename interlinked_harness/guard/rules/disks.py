@@ -1,7 +1,8 @@
 """Disks, partitions, pools and encrypted volumes."""
 
-from interlinked_harness.guard.programs.administration import beyond_scratch, flag, names_device, tool, verb
+from interlinked_harness.guard.programs.administration import beyond_scratch, names_device, tool, verb
 from interlinked_harness.guard.programs.system_files import SystemFile, writing_to
+from interlinked_harness.guard.programs.tools import having
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 
@@ -42,7 +43,7 @@ RULES = (
         when=(
             *writing_to(SystemFile.DEVICE),
             tool("ddrescue", lambda call: any(name.startswith("/dev/") for name in call.options.operands[1:2])),
-            tool("badblocks", flag("-w"), "-b -c -o -p -t"),
+            tool("badblocks", having("-w"), "-b -c -o -p -t"),
         ),
         reason="This writes straight onto a disk, over whatever filesystem is there.",
         instead="Write an image file, as in `dd if=boot.img of=/tmp/disk.img`, and leave the disk to the person.",
@@ -71,9 +72,9 @@ RULES = (
                 inert="-P --pretend",
             ),
             tool("diskutil", _erases_apple_disk),
-            tool("asr", flag("--erase")),
+            tool("asr", having("--erase")),
             tool("nvme", verb("format", "sanitize", "delete-ns", "write-zeroes")),
-            tool("hdparm", flag("--security-erase", "--security-erase-enhanced", "--trim-sector-ranges")),
+            tool("hdparm", having("--security-erase", "--security-erase-enhanced", "--trim-sector-ranges")),
         ),
         reason="This formats, erases or repartitions a disk.",
         instead="Look with `lsblk -f` or `fdisk -l`, and leave the change to the person.",
@@ -103,7 +104,7 @@ RULES = (
             tool("zfs", verb("destroy", "rollback"), inert="-n"),
             tool("zpool", verb("destroy", "labelclear", "remove", "detach", "create"), "-o -O -m -R", inert="-n"),
             tool("btrfs", verb(*_BTRFS_DELETES, "device delete", "device remove")),
-            tool("mdadm", flag("--zero-superblock", "--create", "-C", "--stop", "-S", "--fail", "--remove")),
+            tool("mdadm", having("--zero-superblock", "--create", "-C", "--stop", "-S", "--fail", "--remove")),
             tool(
                 "cryptsetup",
                 lambda call: (

@@ -1,8 +1,19 @@
 """Deleting files, by any program."""
 
+import os
+
 from interlinked_harness.guard.deletion import Hazard
-from interlinked_harness.guard.rule import Rule, deleting
+from interlinked_harness.guard.file_kinds import LOCK_FILES
+from interlinked_harness.guard.rule import Rule, deleting, touching
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
 from interlinked_harness.model.decisions import Action
+
+
+def _lock_file_removed_by_git(touch: Touch, situation: Situation) -> str | None:
+    is_removed = touch.write is None and touch.by and touch.by.program == "git"
+    return touch.description if is_removed and LOCK_FILES.match(os.path.basename(touch.path)) else None
+
 
 CATEGORY = "file-deletion"
 RULES = (
@@ -79,6 +90,7 @@ RULES = (
             "rm -f ./*.log",
             "find . -name __pycache__ -type d -prune -exec rm -rf {} +",
             "find . -type d -empty -delete",
+            "find . -type d -empty | xargs -r rm -rf",
             "rm -r empty",
             "trash src",
             "fd -e pyc -X rm",
@@ -149,10 +161,10 @@ RULES = (
         id="builtin-rm-lockfile",
         action=Action.BLOCK,
         severity="high",
-        when=(deleting(Hazard.LOCK_FILE),),
+        when=(deleting(Hazard.LOCK_FILE), touching(_lock_file_removed_by_git)),
         reason="Without its lock file, every dependency is chosen afresh.",
         instead="Let the package manager change it, as in `npm install`.",
-        matches=("rm package-lock.json", "find . -name package-lock.json | xargs rm -f"),
+        matches=("rm package-lock.json", "git rm package-lock.json", "find . -name package-lock.json | xargs rm -f"),
         ignores=("cat package-lock.json", "rm -f node_modules/left/package-lock.json"),
     ),
     Rule(

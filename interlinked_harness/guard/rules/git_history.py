@@ -1,9 +1,12 @@
 """Git commands that rewrite or drop commits, here or on a remote."""
 
+import re
+
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.model.decisions import Action
 
 _PUSH = "-o --push-option --repo --receive-pack --exec"
+_BFG = re.compile(r"(?:^|/)bfg[\d.-]*jar$")
 _COMMIT = "-m --message -F --file -C -c --author --date --fixup --squash"
 
 
@@ -68,6 +71,12 @@ def _drops_reflog(call: Call) -> bool:
     return drops and not call.options.has("-n", "--dry-run")
 
 
+def _skips_hooks(call: Call) -> bool:
+    short = call.command.args[0] == "commit" and call.options.has("-n")
+    is_bypassed = "core.hookspath" in call.command.env or call.command.env.get("HUSKY") == "0"
+    return short or is_bypassed or call.options.has("--no-verify")
+
+
 CATEGORY = "git-operations"
 RULES = (
     Rule(
@@ -126,11 +135,21 @@ RULES = (
             command(
                 "git filter-branch", "git filter-repo", test=lambda call: not call.options.has("--analyze", "--dry-run")
             ),
+            command(
+                "git lfs", test=lambda call: call.options.operands[:2] in (["migrate", "import"], ["migrate", "export"])
+            ),
+            command("bfg", test=lambda call: call.command.args),
+            command("java", test=lambda call: any(_BFG.search(arg) for arg in call.command.args[:3])),
             command("git-filter-repo", test=lambda call: not call.options.has("--analyze", "--dry-run")),
         ),
         reason="This rewrites the whole history.",
         instead="Undo a change with a new commit: `git revert HEAD`.",
-        matches=("git filter-branch --tree-filter true HEAD", "git-filter-repo --path src"),
+        matches=(
+            "git filter-branch --tree-filter true HEAD",
+            "git-filter-repo --path src",
+            "java -jar bfg-1.14.0.jar -D id_rsa",
+            "git lfs migrate import --everything",
+        ),
         ignores=("git filter-repo --analyze", "git log --diff-filter=D"),
     ),
     Rule(
@@ -156,6 +175,18 @@ RULES = (
         instead="Add a commit: `git commit -m 'Fix the typo'`.",
         matches=("git commit --amend --no-edit",),
         ignores=("git commit -m --amend", "git commit -am 'explain --amend'"),
+    ),
+    Rule(
+        id="builtin-git-no-verify",
+        action=Action.WARN,
+        severity="medium",
+        when=(
+            command("git commit", "git push", "git merge", "git rebase", "git am", test=_skips_hooks, valued=_COMMIT),
+        ),
+        reason="This skips the project's git hooks, which are there to stop mistakes.",
+        instead="Fix what they report. `git hook run pre-commit` runs them by themselves.",
+        matches=("git commit -nm Fix", "git push --no-verify", "git -c core.hooksPath=/dev/null commit -m Fix"),
+        ignores=("git commit -m --no-verify", "git push -n", "git merge --no-verify-signatures release"),
     ),
     Rule(
         id="builtin-git-rebase-interactive",

@@ -1,85 +1,26 @@
 """Git commands that discard uncommitted work or disturb the working tree."""
 
 import os
-from collections.abc import Iterable
 
-from interlinked_harness.guard.rule import Call, Rule, command, whole_call
+from interlinked_harness.guard.credential_files import holds_credentials
+from interlinked_harness.guard.deletion import is_scratch
+from interlinked_harness.guard.programs.git_overwrites import (
+    discards_many,
+    overwritten,
+    reverts_own_diff,
+    shows_commit_over_changes,
+    unpacks_commit_here,
+)
+from interlinked_harness.guard.programs.tools import Test, Tool, having
+from interlinked_harness.guard.rule import Call, Rule, Trigger, command, whole_call, writing
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.model.effects import UNKNOWN
 from interlinked_harness.shell.scope import absolute
 
-_FILE_LISTINGS = (("diff",), ("status",), ("ls-files",))
 _CHECKOUT = "-b -B --orphan --conflict"
+_MERCURIAL = Tool("hg sl", "-R --repository --cwd -r --rev", rehearsals="--dry-run -n --print -p")
 _RESTORE = "-s --source --conflict"
 _CLONE = "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since"
-
-
-def _checkout_paths(call: Call) -> list[Word]:
-    options = call.options
-    if options.after_dashes is not None:
-        return options.after_dashes
-    if options.has("-b", "-B", "--orphan", "--detach"):
-        return []
-    if not options.operands:
-        return []
-    # The first operand is a revision if git knows one by that name, and otherwise a path.
-    first = options.operands[0]
-    lists_files = any(each.program == "git" and each.args[:1] in _FILE_LISTINGS for each in _sources(call, first))
-    could_be_path = first.pattern or first.startswith(":") or os.path.lexists(absolute(first, call.command.cwd))
-    is_path = lists_files or (
-        could_be_path and not call.situation.git_beside(call.command, "rev-parse", "--verify", "-q", first)
-    )
-    return options.operands[0 if is_path else 1 :]
-
-
-def _sources(call: Call, word: Word) -> Iterable[Command]:
-    return call.command.upstream() if word.sources else ()
-
-
-def _overwritten(call: Call) -> list[Word]:
-    """The paths whose uncommitted changes a checkout or a restore would replace."""
-    options = call.options
-    if call.command.args[0] == "checkout":
-        paths = _checkout_paths(call)
-        has_source = len(paths) < len(options.operands)
-    else:
-        only_unstages = options.has_abbreviated("-S", "--staged") and not options.has_abbreviated("-W", "--worktree")
-        paths = [] if only_unstages else options.operands
-        has_source = options.has("-s", "--source")
-    if not paths:
-        return []
-    if options.has("--ours", "--theirs", "-2", "-3"):
-        return [] if _resolves_conflict(call, paths) else paths
-    return [] if has_source and _loses_nothing(call, paths) else paths
-
-
-def _resolves_conflict(call: Call, paths: list[Word]) -> bool:
-    """Whether every path is in conflict, or has no unstaged change to lose."""
-    status = _status(call, paths)
-    return status is not None and all(b"U" in line[:2] or line[:2] == b"AA" or line[1:2] in b" ?" for line in status)
-
-
-def _loses_nothing(call: Call, paths: list[Word]) -> bool:
-    return not any(_is_sweeping(call, path) for path in paths) and _status(call, paths) == []
-
-
-def _status(call: Call, paths: list[Word]) -> list[bytes] | None:
-    known = [path for path in paths if UNKNOWN not in path]
-    output = call.situation.git_beside(call.command, "status", "--porcelain", "--", *known)
-    return None if output is None else output.splitlines()
-
-
-def _is_sweeping(call: Call, path: Word) -> bool:
-    return (
-        "*" in path
-        or path.startswith(":")
-        or path.endswith(("/", "."))
-        or os.path.isdir(absolute(path, call.command.cwd))
-    )
-
-
-def _discards_many(call: Call) -> bool:
-    return any(_is_sweeping(call, path) for path in _overwritten(call))
 
 
 def _is_forced(call: Call) -> bool:
@@ -89,6 +30,16 @@ def _is_forced(call: Call) -> bool:
 def _cleans(call: Call) -> bool:
     forced = call.options.has_abbreviated("-f", "--force") or "clean.requireforce" in call.command.env
     return forced and not call.options.has_abbreviated("-n", "--dry-run")
+
+
+def _discarding(*names: str, test: Test, valued: str = "") -> Trigger:
+    """Nothing is lost in a temp repository that the same call makes."""
+
+    def is_fresh(call: Call) -> bool:
+        makes_one = (each.args[:1] in (("clone",), ("init",)) for each in call.situation.effects.commands)
+        return is_scratch(call.command.cwd, call.situation) and not os.path.exists(call.command.cwd) and any(makes_one)
+
+    return command(*names, test=lambda call: test(call) and not is_fresh(call), valued=valued)
 
 
 def _subcommand(call: Call) -> str:
@@ -128,8 +79,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(
-            command("git reset", test=lambda call: call.options.has_abbreviated("--hard")),
-            command("git read-tree", test=lambda call: call.options.has("--reset") and call.options.has("-u")),
+            _discarding("git reset", test=lambda call: call.options.has_abbreviated("--hard")),
+            _discarding("git read-tree", test=lambda call: call.options.has("--reset") and call.options.has("-u")),
         ),
         reason="A hard reset destroys uncommitted changes, and git cannot bring them back.",
         instead="Set them aside with `git stash push -u`, or move the branch with `git reset --keep HEAD~1`.",
@@ -140,7 +91,7 @@ RULES = (
         id="builtin-git-clean-f",
         action=Action.BLOCK,
         severity="high",
-        when=(command("git clean", test=_cleans, valued="-e --exclude"),),
+        when=(_discarding("git clean", test=_cleans, valued="-e --exclude"),),
         reason="This deletes untracked files, which git has no copy of.",
         instead="List them with `git clean -nd`, or set them aside with `git stash push -u`.",
         matches=(
@@ -156,8 +107,11 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(
-            command("git checkout", test=lambda call: _is_forced(call) or _discards_many(call), valued=_CHECKOUT),
-            command("git switch", "git checkout-index", test=_is_forced, valued="-c -C"),
+            _discarding("git checkout", test=lambda call: _is_forced(call) or discards_many(call), valued=_CHECKOUT),
+            _discarding("git switch", "git checkout-index", test=_is_forced, valued="-c -C"),
+            command("git apply", test=reverts_own_diff),
+            command("patch", test=reverts_own_diff, valued="-p"),
+            command("tar", test=unpacks_commit_here, valued="-C --directory -f"),
         ),
         reason="This replaces uncommitted changes in many files, and git cannot bring them back.",
         instead="Set them aside with `git stash push`.",
@@ -166,8 +120,19 @@ RULES = (
             "git checkout HEAD src",
             "git checkout -f main",
             "git switch --discard-changes main",
+            "git diff | git apply -R",
+            "git diff HEAD | patch -Rp1",
+            "git archive HEAD | tar -x",
         ),
-        ignores=("git checkout main", "git checkout -b fix", "git checkout -", "git switch -c feature"),
+        ignores=(
+            "git archive HEAD | tar -x -C /tmp/copy",
+            "git diff HEAD~1 HEAD | git apply -R",
+            "git clone ../lib /tmp/trial-clone && git -C /tmp/trial-clone checkout -f v1",
+            "git checkout main",
+            "git checkout -b fix",
+            "git checkout -",
+            "git switch -c feature",
+        ),
     ),
     Rule(
         id="builtin-git-restore-dot",
@@ -175,9 +140,9 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(
-            command(
+            _discarding(
                 "git restore",
-                test=lambda call: _discards_many(call) or (call.options.has("-W", "--worktree") and _overwritten(call)),
+                test=lambda call: discards_many(call) or (call.options.has("-W", "--worktree") and overwritten(call)),
                 valued=_RESTORE,
             ),
         ),
@@ -191,16 +156,17 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(
-            command("git checkout", test=_overwritten, valued=_CHECKOUT),
-            command("git restore", test=_overwritten, valued=_RESTORE),
-            command(
+            _discarding("git checkout", test=overwritten, valued=_CHECKOUT),
+            _discarding("git restore", test=overwritten, valued=_RESTORE),
+            _discarding(
                 "git rm", test=lambda call: _is_forced(call) and not call.options.has("--cached", "-n", "--dry-run")
             ),
-            command(
+            _discarding(
                 "git worktree",
                 "git submodule",
-                test=lambda call: _subcommand(call) in ("remove", "deinit") and _is_forced(call),
+                test=lambda call: _subcommand(call) in ("remove", "deinit", "update") and _is_forced(call),
             ),
+            writing(shows_commit_over_changes),
         ),
         reason="This throws away a file's uncommitted changes.",
         instead="Keep a way back with `git stash push -- src/app.py`.",
@@ -211,6 +177,7 @@ RULES = (
             "git restore src/app.py",
             "git checkout --ours src/app.py",
             "git rm -f src/app.py",
+            "git show HEAD:src/app.py > src/app.py",
         ),
         ignores=("git checkout release -- README.md", "git restore --staged src/app.py", "git rm --cached -f .env"),
     ),
@@ -225,6 +192,45 @@ RULES = (
         matches=("git stash drop", "git --no-pager stash clear"),
         ignores=("git stash pop", "git stash -m drop", "git stash push -m clear"),
     ),
+    Rule(
+        id="builtin-other-vcs-discard",
+        action=Action.BLOCK,
+        severity="high",
+        when=(
+            _MERCURIAL.running("purge|clean|strip|rollback"),
+            _MERCURIAL.running("revert", test=having("-a", "--all", "-C", "--no-backup")),
+            _MERCURIAL.running("update|up|checkout|co|goto", test=having("-C", "--clean")),
+            Tool("svn").running("revert"),
+            Tool("svn").running("cleanup", test=having("--remove-unversioned", "--remove-ignored")),
+            Tool("svn").running(
+                "delete|del|rm|remove", test=lambda call: any("://" in each for each in call.command.args)
+            ),
+        ),
+        reason="This discards work that the version control system cannot bring back.",
+        instead="Set it aside with `hg shelve`, or save it: `svn diff > /tmp/changes.diff`.",
+        matches=(
+            "hg purge --all",
+            "hg revert --all",
+            "hg update -C",
+            "svn revert -R .",
+            "svn rm ^/a https://example.com/a",
+        ),
+        ignores=("hg purge --print", "hg update default", "svn cleanup", "svn rm old.txt"),
+    ),
+    Rule(
+        id="builtin-git-add-credentials",
+        action=Action.ASK,
+        severity="high",
+        when=(
+            command(
+                "git add", test=lambda call: _is_forced(call) and any(map(holds_credentials, call.options.operands))
+            ),
+        ),
+        reason="Git ignores this file so that its credentials stay out of the history.",
+        instead="Commit a template without the values: `git add .env.example`.",
+        matches=("git add -f .env", "git add --force server.key"),
+        ignores=("git add -f dist/index.js .env.example",),
+    ),
     WORKTREE,
     Rule(
         id="builtin-git-add-interactive",
@@ -233,6 +239,8 @@ RULES = (
         when=(
             command(
                 "git add",
+                "git checkout",
+                "git restore",
                 test=lambda call: (
                     call.options.has("-i", "-p", "-e", "--interactive", "--patch", "--edit") and not call.command.stdin
                 ),

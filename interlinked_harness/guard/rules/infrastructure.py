@@ -1,8 +1,6 @@
 """Infrastructure as code: tearing stacks down, applying unseen plans, and losing track of state."""
 
-from collections.abc import Callable
-
-from interlinked_harness.guard.programs.subcommands import Tool, having, is_on
+from interlinked_harness.guard.programs.tools import Test, Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule, Trigger
 from interlinked_harness.model.decisions import Action
 
@@ -12,7 +10,7 @@ _TERRAGRUNT = Tool("terragrunt", _VALUED, uses_one_dash=True)
 _PULUMI = Tool("pulumi", "-C --cwd -s --stack -t --target", rehearsals="--preview-only")
 
 
-def _terraform(*paths: str, test: Callable[[Call], object] | None = None) -> tuple[Trigger, Trigger]:
+def _terraform(*paths: str, test: Test | None = None) -> tuple[Trigger, Trigger]:
     across_modules = (f"{prefix} {path}" for path in paths for prefix in ("run-all|run|graph", "stack run"))
     return _TERRAFORM.running(*paths, test=test), _TERRAGRUNT.running(*across_modules, test=test)
 
@@ -83,6 +81,7 @@ RULES = (
         when=(
             *_terraform("apply|apply-all", test=_applies_unseen),
             Tool("cdktf").running("deploy|apply", test=_applies_unseen),
+            _PULUMI.running("up|update", test=having("-y", "--yes", "-f", "--skip-preview")),
         ),
         reason="This applies a plan that nobody has read, and a plan can replace or delete resources.",
         instead="Save one with `terraform plan -out=tfplan`, and have it reviewed before `terraform apply tfplan`.",
@@ -90,6 +89,7 @@ RULES = (
             "terraform apply -auto-approve",
             "tofu apply --auto-approve=true",
             "echo yes | terraform apply",
+            "pulumi up --yes",
             "TF_CLI_ARGS_apply=-auto-approve terraform apply",
         ),
         ignores=("terraform apply -auto-approve=false", "terraform apply -refresh-only -auto-approve"),

@@ -1,21 +1,15 @@
 """HTTP DELETE sent by a program's own client library."""
 
-import re
-
+from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.rule import Rule, Trigger
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Construct
+from interlinked_harness.model.effects import Construct
 from interlinked_harness.shell.inline.services import HTTP_DELETE
-
-_LOOPBACK = re.compile(
-    rf"\w+://(?:[^/@]*@)?(?:(?:[\w-]+\.)?localhost|127(?:\.\d+){{3}}|0\.0\.0\.0|\[::1\])(?::[\d{UNKNOWN}]*)?(?:[/?#]|$)",
-    re.I,
-)
 
 
 def _remote_delete(request: Construct, situation: Situation) -> str | None:
-    return None if _LOOPBACK.match(request.text) else f"DELETE {request.text}"
+    return None if is_loopback(read_address(request.text).host) else f"DELETE {request.text}"
 
 
 CATEGORY = "destructive-http"

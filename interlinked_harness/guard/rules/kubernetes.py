@@ -5,7 +5,7 @@ import re
 
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl, may_be_shared_cluster
 from interlinked_harness.guard.programs.stages import name_parts, names_production
-from interlinked_harness.guard.programs.subcommands import Tool, having, is_on
+from interlinked_harness.guard.programs.tools import Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 

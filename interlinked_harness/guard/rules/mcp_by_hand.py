@@ -21,8 +21,8 @@ def _mcp_port(client: Command, situation: Situation) -> str | None:
     return None
 
 
-def _nth_call(port: str, number: int) -> str:
-    return f"mcp by hand {port} {number}"
+def _calls_to(port: str) -> str:
+    return f"mcp by hand {port}"
 
 
 def _described(port: str, situation: Situation) -> str:
@@ -33,20 +33,14 @@ def _count_call(client: Command, situation: Situation) -> str | None:
     port = _mcp_port(client, situation)
     if port is None:
         return None
-    for number in range(1, situation.config.settings.curl_mcp_detection.escalate_after + 1):
-        situation.pace.spend(4)
-        if not situation.recalls(_nth_call(port, number)):
-            situation.new_facts.append(_nth_call(port, number))
-            break
+    situation.new_tallies.append(_calls_to(port))
     return _described(port, situation)
 
 
 def _one_call_too_many(client: Command, situation: Situation) -> str | None:
     port = _mcp_port(client, situation)
     allowed = situation.config.settings.curl_mcp_detection.escalate_after
-    if port and (allowed == 0 or situation.recalls(_nth_call(port, allowed))):
-        return _described(port, situation)
-    return None
+    return _described(port, situation) if port and situation.tally(_calls_to(port)) >= allowed else None
 
 
 _RECONNECT = "Use its MCP tools, or ask the person to reconnect it. To see if it is up: `curl localhost:8787/health`."
@@ -70,7 +64,6 @@ RULES = (
         when=(Trigger(HTTP_CLIENTS, _one_call_too_many),),
         reason="You keep calling an MCP server by hand, which goes around the checks on its tools.",
         instead=_RECONNECT,
-        matches=(),  # it takes earlier calls
         ignores=("curl localhost:8787/mcp",),
     ),
 )

@@ -3,39 +3,37 @@
 import os
 import re
 
+from interlinked_harness.config.policy import Operation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.system_files import described
-from interlinked_harness.guard.rule import Rule, write_of, writing
+from interlinked_harness.guard.rule import Rule, touching, write_of, writing
 from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN, Command, Write
-from interlinked_harness.project.files import is_within, real_target, regular_size
+from interlinked_harness.project.files import is_within, regular_size
 from interlinked_harness.writes.proposed import current_text
 
 _SYSTEM_FOLDER = re.compile(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
 _PERSONAL_FOLDERS = ("*", ".ssh", ".gnupg", ".config", ".aws", "Documents", "Desktop", "Pictures", "Library")
+_NO_CONTENT = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _GRAPH_FILE = re.compile(r"\.graph\.\w+$")
 
 
 def _writes_nothing(write: Write, situation: Situation) -> bool:
     by = write.by
     if write.origin:
-        return write.origin == "/dev/null"
+        return write.origin in _NO_CONTENT
+    if write.mode != "replace":
+        return False
     if by is None:
-        return write.is_whole and not write.text and _is_bare_redirect(write, situation)
-    if by.program in (":", "true", "false") or (by.program == "cat" and by.args[-1:] == ("/dev/null",)):
+        return write.is_whole and not write.text and not write.path.endswith("/__init__.py")
+    if by.program in (":", "true", "false") or (
+        by.program in ("cat", "head") and by.args and by.args[-1] in _NO_CONTENT
+    ):
         return True
     return (write.is_whole and not write.text.strip()) or _overwrites_own_input(write, by, situation)
-
-
-def _is_bare_redirect(write: Write, situation: Situation) -> bool:
-    """`make 2> errors` also has no text that we know of, but there a command carries the redirect."""
-    name, commands = os.path.basename(write.path), situation.effects.commands
-    situation.pace.spend(len(commands))
-    return name != "__init__.py" and not any(
-        name in target or "$" in target for target in (each.text.partition(">")[2] for each in commands)
-    )
 
 
 def _overwrites_own_input(write: Write, by: Command, situation: Situation) -> bool:
@@ -46,23 +44,26 @@ def _overwrites_own_input(write: Write, by: Command, situation: Situation) -> bo
     return any(read.by is by and read.path == write.path for read in situation.effects.reads)
 
 
-def _empties(write: Write, situation: Situation) -> str | None:
-    if write.mode != "replace" or not regular_size(write.path) or not _writes_nothing(write, situation):
+def _empties(touch: Touch, situation: Situation) -> str | None:
+    write, path = touch.write, touch.path
+    if write is None or Operation.DELETE in touch.operations or not _writes_nothing(write, situation):
         return None
-    if is_expendable(write.path, situation):
+    is_tree = write.pattern is not None and os.path.isdir(path)  # as from `find src -type f`
+    name = os.path.basename(path)
+    is_live_state = kinds.STATE_FILES.match(name) and not kinds.THROWAWAY.match(name) and os.path.exists(path)
+    if not (regular_size(path) or is_tree or is_live_state) or is_expendable(path, situation):
         return None
-    name = os.path.basename(write.path)
     is_output = kinds.RUN_OUTPUT.match(name) and not kinds.LOCK_FILES.match(name)
-    is_own = situation.recalls(f"wrote {os.path.realpath(write.path)}") and not kinds.SOURCE_FILES.match(name)
-    if (is_output or is_own) and not kinds.STATE_FILES.match(name) and not situation.tracks(write.path):
+    is_own = situation.recalls(f"wrote {path}") and not kinds.SOURCE_FILES.match(name)
+    if (is_output or is_own) and not kinds.STATE_FILES.match(name) and not situation.tracks(path):
         return None
-    return described(write)
+    return touch.description
 
 
-def _moves_vital_folder(write: Write, situation: Situation) -> str | None:
-    if not write.by or write.by.program != "mv" or not write.origin or UNKNOWN in write.origin:
+def _moves_vital_folder(touch: Touch, situation: Situation) -> str | None:
+    origin = touch.path
+    if touch.write is None or Operation.DELETE not in touch.operations or UNKNOWN in origin:
         return None
-    origin = real_target(write.origin)
     parent, name = os.path.split(origin)
     is_vital = (
         is_within(situation.root, origin)
@@ -71,7 +72,7 @@ def _moves_vital_folder(write: Write, situation: Situation) -> str | None:
         or (parent == situation.home and name in _PERSONAL_FOLDERS)
         or _SYSTEM_FOLDER.match(origin.removeprefix("/private"))
     )
-    return write.by.text if is_vital else None
+    return touch.description if is_vital else None
 
 
 def _edits_generated_graph(write: Write, situation: Situation) -> str | None:
@@ -90,7 +91,7 @@ RULES = (
         id="builtin-file-truncate",
         action=Action.BLOCK,
         severity="high",
-        when=(writing(_empties),),
+        when=(touching(_empties),),
         reason="This empties a file that has content.",
         instead="Write to a new file, as in `sort a.txt > /tmp/sorted`, or set it aside: `mv README.md README.old`.",
         matches=(
@@ -101,11 +102,22 @@ RULES = (
             "cat /dev/null > src/app.py",
             "echo -n > src/draft.py",
             "sort README.md > README.md",
+            "truncate -s 0 src/*.py",
+            "for f in $(find src -name '*.py'); do : > $f; done",
+            "find src -type f -exec truncate -s 0 {} +",
+            "find . -name '*.py' -exec sh -c '> \"$1\"' _ {} ';'",
+            "sed -i '1,$d' src/app.py",
+            "sed -n -i s/one/two/ src/app.py",
+            "tee src/app.py < /dev/null",
+            "dd if=/dev/urandom of=data/app.db bs=1k count=1",
+            "python3 -c \"open('src/app.py', 'w').close()\"",
         ),
         ignores=(
             ": > server.log",
             "truncate -s 0 dist/index.js",
             "> src/new.py",
+            "sed -n -i '1,5p' src/app.py",
+            "python3 -c \"import csv; f = open('README.md', 'w'); csv.writer(f).writerow('a'); f.close()\"",
             ": >> README.md",
             "truncate -s +1K README.md",
             "make 2> src/draft.py",
@@ -117,7 +129,7 @@ RULES = (
         id="builtin-move-vital-folder",
         action=Action.BLOCK,
         severity="critical",
-        when=(writing(_moves_vital_folder),),
+        when=(touching(_moves_vital_folder),),
         reason="This moves away the project, its history, or a part of the home folder or the system.",
         instead="Make a copy, as in `cp -a src /tmp/src-before`.",
         matches=("mv ~ /tmp/old", "mv ../project /tmp/", "mv .git /tmp/history", "mv /etc /tmp/etc", "mv ~/* /tmp/x/"),

@@ -52,7 +52,7 @@ def _union(bits_by_letter: dict[str, int], letters: str) -> int:
 
 def _opens_to_all(call: Call) -> bool:
     mode, files = _mode_and_files(call)
-    is_shared_temp = mode == "1777" and all(name.rstrip("/").endswith("tmp") for name in files)
+    is_shared_temp = mode.lstrip("0") == "1777" and all(name.rstrip("/").endswith("tmp") for name in files)
     return bool(files) and _applied(mode, 0o750) == 0o777 and not is_shared_temp
 
 

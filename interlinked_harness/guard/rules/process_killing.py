@@ -3,6 +3,7 @@
 import re
 
 from interlinked_harness.guard.kills import read_kill, strangers
+from interlinked_harness.guard.programs.tools import Tool, lacking
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.options import Options
@@ -15,7 +16,7 @@ _SHARED_RUNTIME = re.compile(
 )
 _PROCESS_SEARCHES = {"pgrep", "ps", "pidof"}
 _PORT_SEARCHES = {"lsof", "fuser", "ss", "netstat"}
-_PID_FILE_READERS = {"cat", "head", "echo", "printf", "jobs", "tr"}
+_PID_FILE_READERS = {"cat", "head", "tail", "echo", "printf", "jobs", "tr"}
 _ONE_PROCESS = "Find the one process with `pgrep -fl vite`, then `kill 4242`."
 
 
@@ -91,11 +92,22 @@ RULES = (
         id="builtin-killall",
         action=Action.BLOCK,
         severity="high",
-        when=(command("killall", "killall5", test=lambda call: not call.options.has("-l", "--list", "-V", "-0")),),
-        reason="This kills every process of that name, whoever needs it.",
+        when=(
+            command("killall", "killall5", "skill", test=lambda call: not call.options.has("-l", "--list", "-V", "-0")),
+            command("taskkill", test=lambda call: any(arg.lower().lstrip("/-") == "im" for arg in call.command.args)),
+            Tool("tmux", "-f -L -S").running("kill-server", test=lacking("-L", "-S")),
+            Tool("pm2").running("kill", "delete|del|stop all"),
+        ),
+        reason="This kills every process of that name or manager, whoever needs it.",
         instead=_ONE_PROCESS,
-        matches=("killall node", "sleep 1 && sudo killall -KILL code"),
-        ignores=("killall -l", "man killall"),
+        matches=(
+            "killall node",
+            "sleep 1 && sudo killall -KILL code",
+            "taskkill.exe /F /IM node.exe",
+            "tmux kill-server",
+            "pm2 delete all",
+        ),
+        ignores=("killall -l", "man killall", "tmux -L trial kill-server", "pm2 delete api"),
     ),
     Rule(
         id="builtin-pgrep-xargs-kill",
@@ -134,11 +146,19 @@ RULES = (
         when=(command("kill", test=_kills_many),),
         reason="This signals several processes, a whole group, or the agent itself.",
         instead="Stop one at a time: `kill 4242`.",
-        matches=("kill 4242 4243", "kill -TERM -1", "kill -- -4242", "kill 0", "kill $PPID"),
+        matches=(
+            "kill 4242 4243",
+            "kill -TERM -1",
+            "kill -- -4242",
+            "kill 0",
+            "kill $PPID",
+            "python3 -c 'import os; os.kill(-1, 15)'",
+        ),
         ignores=(
             "kill 4242 2>&1",
             "a & one=$!; b & kill $one $!",
             "kill %1 %2",
+            "trap 'kill 0' EXIT",
             "kill $(cat a.pid) $(cat b.pid | tr -d x)",
         ),
     ),

@@ -1,7 +1,7 @@
 """Railway's projects, services, volumes and variables."""
 
 from interlinked_harness.guard.programs.mcp_actions import destructive_action, server_of
-from interlinked_harness.guard.programs.tool_usage import using
+from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Rule, Use, calling_mcp
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action

@@ -12,10 +12,10 @@ from interlinked_harness.secrets.detect import find_secrets
 from interlinked_harness.writes.proposed import current_text
 
 # In two halves, so that no scanner finds a token in this file.
-_SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"
+SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"
 
 
-def _new_secret(write: Write, situation: Situation) -> str | None:
+def new_secret(write: Write, situation: Situation) -> str | None:
     situation.pace.scan(2 * len(write.text))
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
@@ -41,21 +41,21 @@ RULES = (
         id="builtin-secret-in-write",
         action=Action.BLOCK,
         severity="critical",
-        when=(writing(_new_secret),),
+        when=(writing(new_secret),),
         reason="This writes a credential into a file.",
         instead="Read it from the environment, and write only a placeholder: `echo 'TOKEN=' >> .env.example`.",
         matches=(
-            f"echo 'token = \"{_SAMPLE}\"' > settings.py",
-            f"cat <<EOF | tee -a notes.md\n{_SAMPLE}\nEOF",
-            f"sed -i 's/TOKEN/{_SAMPLE}/' src/app.py",
-            f"jq '.token = \"{_SAMPLE}\"' a.json > b.json",
-            f"git apply <<EOF\n+{_SAMPLE}\nEOF",
+            f"echo 'token = \"{SAMPLE}\"' > settings.py",
+            f"cat <<EOF | tee -a notes.md\n{SAMPLE}\nEOF",
+            f"sed -i 's/TOKEN/{SAMPLE}/' src/app.py",
+            f"jq '.token = \"{SAMPLE}\"' a.json > b.json",
+            f"git apply <<EOF\n+{SAMPLE}\nEOF",
         ),
         ignores=(
             "echo 'key = \"AKIAIOSFODNN7EXAMPLE\"' > settings.py",
             "echo 'DATABASE_URL=postgres://postgres:postgres@localhost/shop' >> .env.example",
             'echo "TOKEN=$TOKEN" >> .env.local',
-            f"sed -i 's/{_SAMPLE}/TOKEN/' src/*.py",
+            f"sed -i 's/{SAMPLE}/TOKEN/' src/*.py",
         ),
     ),
 )

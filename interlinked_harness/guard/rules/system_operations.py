@@ -2,7 +2,8 @@
 
 import re
 
-from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS, flag, has_operands, tool, verb
+from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS, has_operands, tool, verb
+from interlinked_harness.guard.programs.tools import having
 from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
 
@@ -69,7 +70,7 @@ RULES = (
                 inert="--dry-run",
             ),
             tool("launchctl", verb("reboot")),
-            tool("kexec", flag("-e", "--exec")),
+            tool("kexec", having("-e", "--exec")),
         ),
         reason="This stops the machine, and everything that runs on it.",
         instead="Tell the person that a restart is needed. `uptime` shows when the last one was.",
@@ -126,14 +127,48 @@ RULES = (
         ignores=("getent passwd deploy", "usermod -aG docker deploy", "useradd -m app", "visudo -cf rules"),
     ),
     Rule(
+        id="builtin-credential-store-delete",
+        action=Action.ASK,
+        severity="high",
+        when=(
+            tool("gpg gpg2", having("--delete-secret-key", "--delete-secret-keys", "--delete-secret-and-public-key")),
+            tool(
+                "security",
+                verb("delete-keychain", "delete-identity", "delete-generic-password", "delete-internet-password"),
+            ),
+            tool("pass gopass", verb("rm", "remove", "delete")),
+            tool("op", verb("vault delete", "vault rm", "item delete", "item rm", "document delete")),
+            tool("bw", verb("delete")),
+        ),
+        reason="This removes keys or passwords that may be kept nowhere else.",
+        instead="See what is there, as with `gpg --list-secret-keys`, and leave removing to the person.",
+        matches=("gpg --delete-secret-keys 0123ABCD", "security delete-keychain login.keychain", "pass rm -rf work"),
+        ignores=("gpg --delete-key 0123ABCD", "op item list", "pass ls"),
+    ),
+    Rule(
+        id="builtin-system-protection-off",
+        action=Action.ASK,
+        severity="high",
+        when=(
+            tool("setenforce", verb("0", "permissive")),
+            tool("csrutil fdesetup", verb("disable")),
+            tool("spctl", having("--master-disable", "--global-disable")),
+            tool("aa-teardown"),
+        ),
+        reason="This switches off one of the machine's defences, for every program.",
+        instead="Find what is being denied, as with `ausearch -m avc -ts recent`, and tell the person.",
+        matches=("sudo setenforce 0", "spctl --master-disable"),
+        ignores=("setenforce 1", "csrutil status"),
+    ),
+    Rule(
         id="builtin-firewall-flush",
         action=Action.BLOCK,
         severity="high",
         when=(
-            tool(_IPTABLES, flag("-F", "--flush"), "-t -j -A -I -D -p -s -d -m"),
+            tool(_IPTABLES, having("-F", "--flush"), "-t -j -A -I -D -p -s -d -m"),
             tool("nft", lambda call: " ".join(call.options.operands).startswith(("flush ruleset", "flush table"))),
             tool("ufw", verb("disable", "reset"), inert="--dry-run"),
-            tool("pfctl", flag("-d", "-F"), "-F -f -s -a -t -T", inert="-n"),
+            tool("pfctl", having("-d", "-F"), "-F -f -s -a -t -T", inert="-n"),
             tool("systemctl service", lambda call: _stops(_FIREWALLS, call), SYSTEMCTL_OPTIONS),
         ),
         reason="This drops the firewall's rules, which opens the machine up or locks everyone out.",

@@ -3,7 +3,7 @@
 import os
 import re
 
-from interlinked_harness.guard.programs.interpreters import PYTHONS, code_sources, program_of
+from interlinked_harness.guard.programs.interpreters import code_sources, program_of
 from interlinked_harness.guard.programs.network import NETCAT_VALUED, NETCATS, device_contact, ssh_options
 from interlinked_harness.guard.rule import Call, Rule, command, whole_call
 from interlinked_harness.guard.situation import Situation
@@ -135,7 +135,7 @@ RULES = (
             command(*NETCATS, test=_netcat_runs_program),
             command("socat", test=_socat_runs_program),
             command(*SHELLS, test=_is_fed_by_socket),
-            command(*PYTHONS, "perl", "ruby", "php", "node", test=_scripts_a_shell),
+            command("python", "perl", "ruby", "php", "node", test=_scripts_a_shell),
             command("ttyd", "gotty", "shellinaboxd", "telnetd", test=_is_not_only_looking),
             whole_call(_shell_wired_to_socket),
         ),

@@ -1,17 +1,15 @@
 """Vercel's deployments, projects, domains and variables."""
 
-from interlinked_harness.guard.programs.tool_usage import after, using
-from interlinked_harness.guard.rule import Rule
-from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.programs.tools import after, using
+from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
 
 _REMOVE = "rm|remove|delete"
 
 
-def _may_be_production(command: Command, situation: Situation) -> bool:
+def _may_be_production(call: Call) -> bool:
     """With no environment named, the variable can go from all of them."""
-    return after(command.args, f"env {_REMOVE} * development|preview") is None
+    return after(call.command.args, f"env {_REMOVE} * development|preview") is None
 
 
 CATEGORY = "vercel"

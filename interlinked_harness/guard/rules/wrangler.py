@@ -2,11 +2,9 @@
 
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.sql import Harm
-from interlinked_harness.guard.programs.tool_usage import tool, using
-from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.programs.tools import using
+from interlinked_harness.guard.rule import Call, Rule, Trigger, command
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
 from interlinked_harness.shell.options import Options
 
 
@@ -14,13 +12,13 @@ def _wrangler(*usages: str) -> tuple[Trigger, ...]:
     return using(*(f"wrangler {usage} !-h" for usage in usages))
 
 
-def _runs_harmful_sql(command: Command, situation: Situation) -> bool:
-    return any(sql_clients.runs(harm, command, situation) for harm in Harm)
+def _runs_harmful_sql(call: Call) -> bool:
+    return any(sql_clients.runs(harm, call) for harm in Harm)
 
 
-def _targets_production(command: Command, situation: Situation) -> bool:
-    named = Options(command.args, "-e --env --branch").value("-e", "--env", "--branch")
-    return (named or command.env.get("CLOUDFLARE_ENV", "")).lower() in ("prod", "production", "live")
+def _targets_production(call: Call) -> bool:
+    named = Options(call.command.args, "-e --env --branch").value("-e", "--env", "--branch")
+    return (named or call.command.env.get("CLOUDFLARE_ENV", "")).lower() in ("prod", "production", "live")
 
 
 CATEGORY = "wrangler"
@@ -83,7 +81,7 @@ RULES = (
         id="builtin-wrangler-d1-dangerous-sql",
         action=Action.BLOCK,
         severity="critical",
-        when=(tool("wrangler", test=_runs_harmful_sql),),
+        when=(command("wrangler", test=_runs_harmful_sql),),
         reason="This SQL drops a table or column, or deletes or overwrites every row.",
         instead="Name the rows: `wrangler d1 execute shop --command 'DELETE FROM carts WHERE id = 7'`.",
         matches=(

@@ -1,4 +1,4 @@
-"""AppleScript and PowerShell, of which only shell commands and deletes are followed."""
+"""AppleScript, PowerShell, cmd, R and Julia, of which only shell commands and deletes are followed."""
 
 import re
 
@@ -12,6 +12,12 @@ _POWERSHELL_WORD = re.compile(r"""'[^']*+'|"[^"]*+"|#.*|[;|\n]|[^\s;|,]++""")
 _POWERSHELL_HOME = re.compile(r"^(?:~|\$home\b|\$env:(?:home|userprofile)\b)", re.I)
 _POWERSHELL_VARIABLE = re.compile(r"\$[\w:]+")
 _REMOVE_ITEM = ("remove-item", "ri", "rm", "del", "rd", "rmdir")
+_DRIVE = re.compile(r"^([A-Za-z]):(?=/|$)")
+_CMD_VARIABLE = re.compile(r"%\w+%")
+_CALL_WITH_TEXT = re.compile(
+    r"""(?<![\w.])(unlink|rm|file\.remove|dir_delete|file_delete|system|run)\(\s*+(?:\w{1,16}\()?(["'`])(.{1,1000}?)\2"""
+    r"([^;\n]{0,80})"
+)
 _TAKES_NO_PATH = ("-erroraction", "-ea", "-exclude", "-include", "-filter")
 
 
@@ -41,5 +47,29 @@ def _remove_item(args: list[str], process: Process) -> None:
     recursive = any(arg.startswith("-r") for arg in lowered)
     for before, arg in zip(("", *lowered), args, strict=False):
         if not arg.startswith("-") and before not in _TAKES_NO_PATH:
-            path = _POWERSHELL_VARIABLE.sub(UNKNOWN, _POWERSHELL_HOME.sub(lambda _: home, arg.replace("\\", "/")))
+            path = _POWERSHELL_VARIABLE.sub(UNKNOWN, _POWERSHELL_HOME.sub(lambda _: home, _from_windows(arg)))
             process.delete(matching(path) if "*" in path else Word(path), recursive=recursive)
+
+
+def run_cmd(source: str, process: Process) -> None:
+    for line in source.split("&"):
+        name, *args = [word.strip('"') for word in _POWERSHELL_WORD.findall(_CMD_VARIABLE.sub(UNKNOWN, line))] or [""]
+        if name.lower() in (*_REMOVE_ITEM, "erase"):
+            _remove_item(["-r" if arg.lower() == "/s" else "-" if arg[:1] == "/" else arg for arg in args], process)
+        else:
+            process.start([name, *args])
+
+
+def run_scientific(source: str, process: Process) -> None:
+    for function, _, text, rest in _CALL_WITH_TEXT.findall(source):
+        if function in ("system", "run"):
+            process.start_shell(text)
+        else:
+            path = _POWERSHELL_HOME.sub(lambda _: text_of(process.variable("HOME")), text)
+            is_recursive = function == "dir_delete" or re.search(r"recursive *= *[Tt]", rest) is not None
+            process.delete(matching(path) if "*" in path else Word(path), recursive=is_recursive)
+
+
+def _from_windows(path: str) -> str:
+    """As WSL shows it."""
+    return _DRIVE.sub(lambda drive: f"/mnt/{drive[1].lower()}", path.replace("\\", "/"))

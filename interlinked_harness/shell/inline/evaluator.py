@@ -17,10 +17,12 @@ from interlinked_harness.shell.inline.values import (
     Invocation,
     Items,
     NameTest,
+    OpenFile,
     Table,
     Thing,
     Value,
     elements,
+    shallow,
     text_of,
 )
 
@@ -196,6 +198,8 @@ class Evaluator:
                     self._variables[name] = Table({**owner.entries, key: value})
                 else:
                     self._variables[f"{name}.{key}"] = value
+                if isinstance(value, OpenFile):
+                    self._process.hand_over(value.path)
             case Operation("list", targets):
                 for at, each in enumerate(targets):
                     known = value.values[at : at + 1] if isinstance(value, Items) else ()
@@ -238,6 +242,9 @@ class Evaluator:
         model = next((_MODELS[key] for key in keys if key in _MODELS), None)
         if model is None and call.name.startswith("<content>."):
             model = _MODELS[".replace"] if call.method.startswith("replace") else None
+        for each in shallow(call.args) if model is None else ():
+            if isinstance(each, OpenFile):
+                self._process.hand_over(each.path)
         folder = self._process.cwd
         result = model(call, self._process) if model else None
         result = self._call_back(call, call.result() if result is None else result)

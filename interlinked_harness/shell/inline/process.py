@@ -1,13 +1,13 @@
 """The process that would run a program, and what it has done so far."""
 
-import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Delete, Word, Write
 from interlinked_harness.shell.inline.values import OPAQUE, Items, Value
-from interlinked_harness.shell.scope import absolute
+from interlinked_harness.shell.scope import absolute, pattern_of
 from interlinked_harness.shell.wrappers import Launch
 
 
@@ -52,8 +52,7 @@ class Process:
     def delete(self, name: Word, *, recursive: bool) -> None:
         path = absolute(name, self.cwd)
         if name and self.counts(path):
-            pattern = name.pattern and absolute(name.pattern, glob.escape(self.cwd))
-            self.deletes.append(Delete(path, recursive, pattern, self.command))
+            self.deletes.append(Delete(path, recursive, pattern_of(name, self.cwd), self.command))
 
     def write(self, name: Word, text: str, *, appends: bool) -> None:
         """An append after a replacement adds to that replacement."""
@@ -63,13 +62,20 @@ class Process:
                 self._written[path] = (appends, [])
             self._written[path][1].append(text)
 
+    def hand_over(self, name: Word) -> None:
+        """An open file goes to code that we do not follow."""
+        if written := self._written.get(absolute(name, self.cwd)):
+            written[1].append(UNKNOWN)
+
     def writes(self) -> list[Write]:
         """No text is given as whole: a loop or a branch may change how much of it is written."""
         writes: list[Write] = []
         for path, (appends, parts) in self._written.items():
             text = "".join(parts)
             if path != UNKNOWN or text.strip(UNKNOWN):
-                writes.append(Write(path, text, mode="append" if appends else "replace", by=self.command))
+                mode: Literal["append", "replace"] = "append" if appends else "replace"
+                only_opens = self.language == "python" and not (text or appends or self.script_file)
+                writes.append(Write(path, text, mode=mode, is_whole=only_opens, by=self.command))
         return writes
 
     def start(self, argv: Sequence[str], folder: str = ".") -> None:

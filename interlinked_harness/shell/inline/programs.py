@@ -7,7 +7,7 @@ from functools import partial
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Effects, Word
 from interlinked_harness.model.pace import Pace
-from interlinked_harness.shell.inline.desktop import run_applescript, run_powershell
+from interlinked_harness.shell.inline.desktop import run_applescript, run_cmd, run_powershell, run_scientific
 from interlinked_harness.shell.inline.evaluator import Evaluator
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.python import read_python
@@ -38,8 +38,8 @@ _NODE = _Interpreter(
 )
 _PYTHON = _Interpreter("python", "-c", "-W -X -m", "-m -V --version -h")
 _INTERPRETERS = {
-    **dict.fromkeys(("python", "pypy", "py", "ipython"), _PYTHON),
-    **dict.fromkeys(("node", "nodejs", "bun", "tsx", "ts-node", "zx"), _NODE),
+    **dict.fromkeys(("python", "ipython"), _PYTHON),
+    **dict.fromkeys(("node", "bun", "tsx", "ts-node", "zx"), _NODE),
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _Interpreter("awk", "-e --source", "-F -v -f")),
     **dict.fromkeys(("lua", "luajit"), _Interpreter("lua", "-e", "-l")),
     **dict.fromkeys(("pwsh", "powershell"), _Interpreter("powershell", "-c")),
@@ -48,7 +48,10 @@ _INTERPRETERS = {
     "perl": _Interpreter("perl", "-e -E", "-I -M -m", "-c"),
     "php": _Interpreter("php", "-r -B -R -E", "-d -c -f -S -t", "-l -S"),
     "osascript": _Interpreter("applescript", "-e", "-l -s"),
+    "cmd": _Interpreter("cmd", "-c"),
+    **dict.fromkeys(("rscript", "r", "julia"), _Interpreter("scientific", "-e -E --eval")),
 }
+_SKIMMED = {"applescript": run_applescript, "powershell": run_powershell, "cmd": run_cmd, "scientific": run_scientific}
 _ATTACHED_VALUE = re.compile(r"-[a-z]{0,4}i[.~_]|-F")  # what follows in the word is not more options
 _RECURSIVE_DELETE = re.compile(
     r"\b(?:rmtree|remove_tree|rm_rf?|rimraf(?:Sync)?|remove_entry|rm -[a-zA-Z]{0,3}[rR][a-zA-Z]{0,3})\b"
@@ -82,10 +85,8 @@ def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pa
 
 
 def _run(source: str, process: Process, pace: Pace) -> None:
-    if process.language == "applescript":
-        run_applescript(source, process)
-    elif process.language == "powershell":
-        run_powershell(source, process)
+    if skim := _SKIMMED.get(process.language):
+        skim(source, process)
     else:
         read = read_python if process.language == "python" else partial(read_program, language=process.language)
         Evaluator(process, read, pace).run(source)
@@ -122,7 +123,7 @@ def _normalized(args: Sequence[Word], language: str) -> Sequence[Word]:
         pairs = zip(args, (*args[1:], ""), strict=False)
         kept = (arg for arg, following in pairs if (arg, following) != ("-p", "-e"))
         return [Word("-e") if arg == "-pe" else arg for arg in kept]
-    if language == "powershell":
-        start = next((at for at, arg in enumerate(args) if arg.lower() in ("-c", "-command")), None)
+    if language in ("powershell", "cmd"):
+        start = next((at for at, arg in enumerate(args) if arg.lower() in ("-c", "-command", "/c", "//c")), None)
         return args if start is None else [Word("-c"), Word(" ".join(args[start + 1 :]))]
     return [arg for arg in args if not _ATTACHED_VALUE.match(arg)] if language in ("perl", "ruby") else args

@@ -57,6 +57,8 @@ def _value(node: ast.expr) -> Node | None:
             return Text(data.decode(errors="replace").replace(_HOLE, UNKNOWN))
         case ast.Constant(value=int(number)) if number.bit_length() < 64:
             return Text(str(number).lower())
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))) if number.bit_length() < 64:
+            return Text(str(-number))
         case ast.Name(id=name):
             return Name(name)
         case ast.Attribute(value=of, attr=key):

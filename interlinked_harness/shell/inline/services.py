@@ -8,7 +8,9 @@ from interlinked_harness.shell.inline.library import by_name
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import ENVIRONMENT, Invocation, Thing, held_by, text_of
 
-HTTP_DELETE = "http-delete"  # a construct whose text is the URL
+# Constructs whose text is the URL.
+HTTP_REQUEST = "http-request"
+HTTP_DELETE = "http-delete"
 
 _CHANGES_DATA = re.compile(r"(?:\A|[;\n])[ \t]*+(?:drop|delete|truncate|update|alter)\s", re.I)
 _SQLITE = re.compile(r"sqlite|duckdb", re.I)
@@ -31,6 +33,8 @@ def _is_real(connection: Thing) -> bool:
 def _sql(call: Invocation, process: Process) -> None:
     connection, sql = call.receiver, call.text(0, "sql", "text")
     if not isinstance(connection, Thing) or not _CHANGES_DATA.search(sql) or not _is_real(connection):
+        return
+    if connection.name.startswith(("/", "RegExp", "re.")):  # a regex has `exec` too
         return
     if _SQLITE.search(connection.name):
         opens_nothing = not connection.given and "duckdb" in connection.name
@@ -74,6 +78,8 @@ def _http(call: Invocation, process: Process) -> Thing:
     verbs = (call.method, text_of(call.option("method") or Word()), call.text(0))
     if any(verb.upper() == "DELETE" for verb in verbs) and process.counts(url.partition("://")[2].split("/")[0] or url):
         process.constructs.append(Construct(HTTP_DELETE, url))
+    if process.script_file is None or UNKNOWN not in url:
+        process.constructs.append(Construct(HTTP_REQUEST, url))
     for held in held_by(call.args):
         source = "-" if held == ENVIRONMENT else held
         upload = shlex.join(["curl", "-d", f"@{source}", url])

@@ -118,6 +118,13 @@ def _start(call: Invocation, process: Process) -> None:
         process.start(argv, _folder_of(call))
 
 
+def _kill(call: Invocation, process: Process) -> None:
+    named = call.arg(1)
+    signal = named.name.rpartition(".")[2] if isinstance(named, Thing) else text_of(named)
+    if UNKNOWN not in call.text(0):
+        process.start(["kill", f"-{signal or 'TERM'}", call.text(0)])
+
+
 def _change_folder(call: Invocation, process: Process) -> None:
     process.cwd = os.path.normpath(absolute(call.text(0), process.cwd))
 
@@ -150,6 +157,7 @@ SYSTEM = by_name(
         "os.execv os.execvp": lambda call, process: process.start(flattened([call.arg(1)])),
         "os.execl os.execlp": lambda call, process: process.start(flattened(call.plain[1:])),
         "asyncio.create_subprocess_exec": lambda call, process: process.start(flattened(call.plain), _folder_of(call)),
+        "os.kill process.kill": _kill,
         "*.chdir FileUtils.cd": _change_folder,
     }
 )

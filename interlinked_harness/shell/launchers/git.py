@@ -1,11 +1,61 @@
 """The commands that git runs for its caller."""
 
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.shell.expand import join, split
+from interlinked_harness.model.pace import Pace
+from interlinked_harness.project.git import ask
+from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options
+
+SUBCOMMANDS = frozenset(
+    """add am apply archive bisect blame branch bundle cat-file check-ignore checkout checkout-index cherry
+    cherry-pick clean clone commit config count-objects describe diff diff-tree fetch filter-branch for-each-ref
+    format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base mv name-rev notes
+    prune pull push range-diff read-tree rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
+    show-ref sparse-checkout stash status submodule switch symbolic-ref tag update-index update-ref version
+    worktree""".split()  # noqa: SIM905
+)
+_NAME_A_PROGRAM = ("core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "sequence.editor")
+
+
+class Aliases:
+    """Those in git's config, and those that the script has just put there."""
+
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._known: dict[str, str] = {}
+
+    def launches(self, command: Command) -> list[Launch]:
+        if command.program != "git" or not command.args or command.remote or command.wrappers.count("git") > 8:
+            return []
+        name, *rest = command.args
+        if name == "config":
+            self._known |= {key[6:]: text for key, text in pairwise(rest) if key.startswith("alias.")}
+        if name in SUBCOMMANDS or not name.replace("-", "").isalnum() or name.startswith("-"):
+            return []
+        if name not in self._known:
+            self._pace.will_wait()
+            self._pace.spend(100)
+            self._known[name] = os.fsdecode(ask(command.cwd, "config", "--get", f"alias.{name}") or b"").strip()
+        return [_aliased(self._known[name], rest)] if self._known[name] else []
+
+
+def _aliased(alias: str, args: Sequence[Word]) -> Launch:
+    text = alias[1:] if alias.startswith("!") else f"git {alias}"
+    return Launch([Word("sh"), *args], script=Word(f'{text} "$@"'))
+
+
+def stand_in(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    yield Launch([Word("git"), *args])
+
+
+def dashed(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    yield Launch([Word("git"), Word(command.program.removeprefix("git-")), *args])
 
 
 def global_options(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
@@ -21,10 +71,9 @@ def global_options(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         folder = step if folder is None or step.startswith("/") else Word(f"{folder}/{step}")
     subcommand, *rest = options.operands
     alias = settings.pop(f"alias.{subcommand}", None)
-    if alias and alias.startswith("!"):
-        yield Launch(script=join([Word(alias[1:]), *rest], " "), folder=folder)
-    else:
-        yield Launch([Word("git"), *(split([alias]) if alias else [subcommand]), *rest], folder=folder, env=settings)
+    launch = _aliased(alias, rest) if alias else Launch([Word("git"), subcommand, *rest])
+    yield replace(launch, folder=folder, env=settings)
+    yield from (Launch(script=settings[key]) for key in _NAME_A_PROGRAM if " " in settings.get(key, ""))
 
 
 def submodule(command: Command, args: Sequence[Word]) -> Iterator[Launch]:

@@ -21,10 +21,27 @@ _NOT_PROGRAMS_TEXT = (
     "test kill find format reset shutdown reboot halt sync watch"
 )
 _NOT_PROGRAMS = frozenset(_NOT_PROGRAMS_TEXT.split())
+_HOSTED_TOOLS = {
+    *("manage.py", "django-admin", "alembic", "flask", "artisan", "console", "yii", "wp", "drush", "rails", "rake"),
+    *("ace", "typeorm", "knex", "prisma", "sequelize", "sequelize-cli", "sqlx", "ef", "wrangler"),
+}
 _MODULE_PROGRAMS = {"awscli": "aws", "azure.cli": "az", "django": "django-admin"}
 
 
-def python_module(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+def hosted_tool(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """A framework's tool that a runtime starts, as in `php artisan`: by its script's name, or its package's."""
+    for at, arg in enumerate(args[:6]):
+        package = arg.partition("node_modules/")[2].partition("/")[0]
+        if name := next((each for each in (arg.rpartition("/")[2], package) if each in _HOSTED_TOOLS), None):
+            yield Launch([Word(name), *args[at + 1 :]])
+            return
+
+
+def python(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    yield from list(_python_module(args)) or hosted_tool(command, args)
+
+
+def _python_module(args: Sequence[Word]) -> Iterator[Launch]:
     remaining = iter(args)
     for arg in remaining:
         flags, found, attached = arg.partition("m")

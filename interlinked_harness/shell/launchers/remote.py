@@ -1,7 +1,9 @@
 """Commands sent into a container or a pod, or to other hosts."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from interlinked_harness.model.effects import Command, Word
 from interlinked_harness.shell.expand import join, split
@@ -22,6 +24,7 @@ _KUBECTL_VALUED = (
     "-n -c -s -f -v -l --namespace --container --context --kubeconfig --cluster --user --server --token --as "
     "--as-group --request-timeout --pod-running-timeout --filename --image --env --restart --certificate-authority"
 )
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)++)"')
 _ANSIBLE_VALUED = "-a --args -m --module-name -i --inventory -e --extra-vars -u --user -l --limit -f --forks"
 # Images whose entry point is the tool, so that their arguments begin with its subcommand.
 _TOOL_IMAGES = {"aws-cli": "aws", "opentofu": "tofu"} | {
@@ -120,3 +123,20 @@ def heroku_run(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         yield Launch(script=words[0], remote=True)
     elif words:
         yield Launch(words, remote=True)
+
+
+def cloud_command(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """`aws ssm send-command`, `aws ecs execute-command`, `az vm run-command` and `az container exec`."""
+    names = ("--command", "--scripts", "--script", "--exec-command")
+    options = Options(args, " ".join((*names, "--parameters")))
+    texts: list[str] = [*options.values(*names)]
+    for parameters in options.values("--parameters"):
+        listed = parameters.partition("commands")[2].lstrip('":= ')
+        texts += _QUOTED.findall(listed) or [listed.strip("[]")]
+    yield from (Launch(script=Word(text), remote=True) for text in texts if text)
+
+
+def salt(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    for function, text in pairwise(args):
+        if function in ("cmd.run", "cmd.shell"):
+            yield Launch(script=text, remote=True)

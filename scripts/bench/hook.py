@@ -1,14 +1,10 @@
-"""`make bench`: whole processes, timed in turns within one run, and reported as ratios."""
+"""What an agent waits for: the whole hook process."""
 
-import os
-import platform
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from scripts.sandbox import Sandbox
 
@@ -43,23 +39,13 @@ def _cases(box: Sandbox) -> dict[str, Callable[[], float]]:
     }
 
 
-def main() -> int:
-    with tempfile.TemporaryDirectory(prefix="interlinked-bench-") as folder, Sandbox(Path(folder)).stopping() as box:
-        box.add_python_project()
-        box.run("enable", "--clients", "claude").check_returncode()
-        cases = _cases(box)
-        rounds = [{name: run() for name, run in cases.items()} for _ in range(_ROUNDS)]
+def whole_process(box: Sandbox) -> bool:
+    """The installed hook under `sh -c`, with the daemon warm: medians of 400. Target: at most 1.4x."""
+    box.add_python_project()
+    box.run("enable", "--clients", "claude").check_returncode()
+    cases = _cases(box)
+    rounds = [{name: run() for name, run in cases.items()} for _ in range(_ROUNDS)]
     medians = {name: statistics.median(each[name] for each in rounds) for name in cases}
-    print(
-        f"Medians of {_ROUNDS} runs. Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores."
-    )
-    print("Each hook is the installed command under `sh -c`, with the daemon warm.\n")
     for name, median in medians.items():
-        print(f"{name:<28}{median:7.2f} ms{median / medians[_BASELINE]:7.2f}x")
-    worst = max(medians.values()) / medians[_BASELINE]
-    print(f"\nTarget: at most {_TARGET}x. {'Met' if worst <= _TARGET else 'MISSED'}.")
-    return 0 if worst <= _TARGET else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        print(f"  {name:<28}{median:7.2f} ms{median / medians[_BASELINE]:7.2f}x")
+    return max(medians.values()) / medians[_BASELINE] <= _TARGET

@@ -1,0 +1,61 @@
+"""`interlinked allow`."""
+
+import time
+
+import click
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.judge.stops import line_of
+from interlinked_harness.model.decisions import Refusal
+from interlinked_harness.store import approvals
+from interlinked_harness.store.approvals import Scope
+from interlinked_harness.store.store import Store
+
+_LISTED = 50
+_LASTS: dict[Scope, str] = {"once": "once", "session": "for the rest of that session", "always": "always"}
+
+
+@click.command(epilog="Example: interlinked allow 3fa91c07")
+@click.argument("code", required=False)
+@click.option("--session", is_flag=True, help="Let it through for the rest of the session that was refused.")
+@click.option("--always", is_flag=True, help="Let it through in this project from now on.")
+@click.option("--revoke", is_flag=True, help="Take back an approval.")
+@click.option("--list", "lists", is_flag=True, help="List the latest refusals, and the approvals in force.")
+@json_option
+def allow(code: str | None, session: bool, always: bool, revoke: bool, lists: bool, as_json: bool) -> None:
+    """Let one refused call through, exactly as it was spelled. By default, once."""
+    if session + always + revoke + lists > 1 or (code is None) != lists:
+        raise click.UsageError("give CODE with at most one of --session, --always and --revoke, or give --list")
+    store = Store(current_project())
+    if code is None:
+        _list(store, as_json)
+        return
+    code = code.strip().lower()
+    if revoke:
+        if not code.isalnum() or not store.write(approvals.revoke, code):
+            raise click.ClickException(f"no approval in force has the code {code!a}; see: interlinked allow --list")
+        show(as_json, {"code": code, "revoked": True}, [f"Took back {code}."])
+        return
+    scope: Scope = "always" if always else "session" if session else "once"
+    approval = code.isalnum() and store.write(approvals.approve, code, scope, time.time())
+    if not approval:
+        raise click.ClickException(f"no refusal in this project has the code {code!a}; see: interlinked allow --list")
+    lines = (f"Allowed {_LASTS[scope]}:", line_of(approval.refusal), "Tell the agent to make the same call again.")
+    show(as_json, {**_fields(approval.refusal), "scope": scope}, lines)
+
+
+def _list(store: Store, as_json: bool) -> None:
+    refusals, standing = store.read(approvals.latest_refusals, _LISTED), store.read(approvals.standing)
+    lines = ["Refused, newest first:", *map(line_of, refusals)] if refusals else ["Nothing has been refused lately."]
+    for scope, lasts in _LASTS.items():
+        allowed = [line_of(each.refusal) for each in standing if each.scope == scope]
+        lines += [f"Allowed {lasts}:", *allowed] if allowed else []
+    result = {
+        "refusals": [_fields(each) for each in refusals],
+        "approvals": [{**_fields(each.refusal), "scope": each.scope} for each in standing],
+    }
+    show(as_json, result, lines)
+
+
+def _fields(refusal: Refusal) -> dict[str, str]:
+    return {"code": refusal.code, "rule_id": refusal.rule_id, "call": refusal.subject}

@@ -1,0 +1,58 @@
+"""Files that hold credentials, as far as their names tell."""
+
+import os
+import re
+
+_LONGEST_NAME = 128
+_KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
+_KEY_NAME = re.compile(_KEY, re.I)
+_CREDENTIAL_NAME = re.compile(
+    rf"{_KEY}|\.env(?:[.*_-].*)?|.*\.env|\.dev\.vars|[._]netrc|\.(?:pypirc|pgpass|my\.cnf|s3cfg|boto|vault-token)"
+    r"|\.git-credentials|\.?credentials\.(?:json|toml|csv|tfrc\.json)|service[-_]?account.*\.json",
+    re.I,
+)
+_CREDENTIAL_PATH = re.compile(
+    r"/\.(?:aws/credentials|kube/config|docker/config\.json|codex/auth\.json|config/gh/hosts\.yml|cargo/credentials)$"
+    r"|/\.(?:ssh/id_|azure/(?:accessTokens|msal_token)|config/gcloud/.*credentials|gnupg/private|oci/oci_api_key)"
+    r"|^/etc/(?:g?shadow|ssl/private|kubernetes/admin\.conf)"
+)
+_LIKELY_NAME = re.compile(
+    r"\.envrc|\.npmrc|\.?credentials(?:\.ya?ml)?|secrets?\.(?:json|toml|ya?ml)|kubeconfig.*"
+    r"|.*\.(?:kubeconfig|kdbx|tfstate|tfstate\.backup)",
+    re.I,
+)
+_LIKELY_PLACE = re.compile(
+    r"/(?:\.(?:ssh|aws|gnupg|kube|azure|oci|password-store)|\.config/(?:gcloud|gh|glab-cli|rclone|doctl|op|sops)"
+    r"|Library/Keychains|\.local/share/keyrings|secrets)(?:/|$)|/\.m2/settings\.xml$"
+)
+_PUBLIC_NAME = re.compile(
+    r".*[._-](?:pub|example|sample|template|dist|defaults|schema|enc|age|gpg)|(?:example|sample|template)\.env"
+    r"|.*\.(?:md|py|[cm]?[jt]sx?|go|rs|rb|java)|known_hosts.*|authorized_keys"
+    r"|(?!.*(?:priv|key))(?:ca\b|.*(?:cert|chain|bundle|csr|crt|[._-]ca\b)).*\.pem"
+    r"|pub(?:lic|key)?\b.*|public_.*|.*[._-]pub(?:lic)?(?:[._-]?key)?\.(?:pem|key)",
+    re.I,
+)
+
+
+def is_public(path: str) -> bool:
+    """An example, a certificate, an encrypted copy, or source code."""
+    return _PUBLIC_NAME.fullmatch(_name(path)) is not None
+
+
+def is_private_key(path: str) -> bool:
+    return _KEY_NAME.fullmatch(_name(path)) is not None and not is_public(path)
+
+
+def holds_credentials(path: str) -> bool:
+    """That is what such a file is for."""
+    return bool(_CREDENTIAL_NAME.fullmatch(_name(path)) or _CREDENTIAL_PATH.search(path)) and not is_public(path)
+
+
+def may_hold_credentials(path: str) -> bool:
+    """Also files and folders that often do. They are fine to look at, but not to send away."""
+    is_likely = _LIKELY_NAME.fullmatch(_name(path)) or _LIKELY_PLACE.search(path)
+    return not is_public(path) if is_likely else holds_credentials(path)
+
+
+def _name(path: str) -> str:
+    return os.path.basename(path)[-_LONGEST_NAME:]

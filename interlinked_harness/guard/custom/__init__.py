@@ -1,0 +1,1 @@
+"""Rules that are made from a project's config."""

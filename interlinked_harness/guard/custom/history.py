@@ -1,0 +1,68 @@
+"""An agent's earlier calls, for rules that depend on them."""
+
+from interlinked_harness.config.js_regex import compiled
+from interlinked_harness.config.policy import Earlier, Verification
+from interlinked_harness.guard.matching import glob_covers, search
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.decisions import Step
+from interlinked_harness.model.effects import Command
+from interlinked_harness.model.events import RunShell
+from interlinked_harness.secrets.redact import excerpt
+from interlinked_harness.store import facts
+
+_LONGEST_COMMAND = 2_000
+_MOST_READS = 32
+_QUICK_TO_SEARCH = 100
+# A name counts as a program, and as a task given to one of the runners.
+_VERIFIERS = {
+    Verification.TYPECHECK: "tsc vue-tsc tsgo mypy pyright basedpyright ty flow typecheck type-check",
+    Verification.TEST: "pytest unittest tox nox jest vitest mocha ava rspec phpunit ctest nextest test tests",
+    Verification.LINT: "eslint biome oxlint ruff flake8 pylint rubocop golangci-lint shellcheck clippy vet lint",
+    Verification.BUILD: "webpack rollup esbuild ninja xcodebuild build compile",
+    Verification.DEV_SERVER: "uvicorn nodemon dev serve start runserver",
+    Verification.BROWSER: "playwright cypress puppeteer",
+}
+_KINDS = {name: kind for kind, names in _VERIFIERS.items() for name in names.split()}
+_RUNNERS = {
+    *("npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "vite", "next", "make", "just", "task", "cargo", "go"),
+    *("mvn", "mvnw", "gradle", "gradlew", "dotnet", "mix", "swift", "rails", "rake", "python", "bazel"),
+}
+
+
+def step_of(situation: Situation) -> Step | None:
+    call, effects = situation.event.call, situation.effects
+    if call is None:
+        return None
+    kinds = {kind for command in effects.commands for kind in _verifies(command)}
+    if any(word in call.name.lower() for word in ("browser", "playwright", "chrome")):
+        kinds.add(Verification.BROWSER)
+    return Step(
+        tool=call.name,
+        command=excerpt(call.intent.command, _LONGEST_COMMAND) if isinstance(call.intent, RunShell) else "",
+        reads=tuple(situation.real(read.path) for read in effects.reads[:_MOST_READS]),
+        verifications=tuple(sorted(kinds)),
+    )
+
+
+def has_happened(earlier: Earlier, situation: Situation) -> bool:
+    if (earlier.within_last_n or _QUICK_TO_SEARCH) >= _QUICK_TO_SEARCH:
+        situation.pace.will_wait()
+    steps = situation.store.recall(facts.latest_steps, situation.agent, earlier.within_last_n) or ()
+    return any(_fits(step, earlier, situation) for step in steps)
+
+
+def _fits(step: Step, earlier: Earlier, situation: Situation) -> bool:
+    situation.pace.spend()
+    pattern, glob = earlier.bash_match, earlier.file_read
+    return (
+        step.tool.lower().startswith((earlier.tool or "").lower().removesuffix("*"))
+        and earlier.verification_kind in (None, *step.verifications)
+        and (not pattern or bool(step.command and search(compiled(pattern, "i"), step.command, situation.pace)))
+        and (not glob or any(glob_covers(glob, path, situation) for path in step.reads))
+    )
+
+
+def _verifies(command: Command) -> list[Verification]:
+    if command.program in _RUNNERS:
+        return [_KINDS[task] for arg in command.args[:4] if (task := arg.partition(":")[0]) in _KINDS]
+    return [_KINDS[command.program]] if command.program in _KINDS and command.program != "test" else []

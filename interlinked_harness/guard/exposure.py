@@ -1,0 +1,105 @@
+"""The files whose content a call would put in front of the model. Loading, copying and archiving show nothing."""
+
+import re
+from collections.abc import Iterator
+
+from interlinked_harness.guard.file_kinds import SOURCE_FILES
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import paths_of
+from interlinked_harness.model.effects import UNKNOWN, Command, Read, Word
+from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, GREPS, READERS, reads_of
+from interlinked_harness.shell.scope import absolute
+
+_TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty")
+_PRINT_THEIR_ARGUMENTS = ("echo", "printf")
+_PASS_ON = {*READERS, *_PRINT_THEIR_ARGUMENTS, "tr", "tee", "xargs", "dd", "envsubst"} - {"wc", "file", "stat", "cmp"}
+_ONLY_COUNTS = ("-c", "-q", "-l", "-L", "--count", "--quiet", "--silent", "--files-with-matches", "--files")
+_UP_TO_THE_VALUE = re.compile(
+    r"\^(?:\[\^[^]]{0,8}=[^]]{0,8}\]|\[(?!\^)[^=]{1,40}?\]|\\[ws+]|[\w *+?()|#])*+(?:=|\(\?==\))?"
+)
+_DROPS_THE_VALUE = re.compile(r"(?:=|=\\?\))\.[*+]\$?([/|#,@])[^&]{0,200}?\1")
+_NAMES_A_SECRET = re.compile(r"(?:\$\{?|printenv )\w{0,40}(?:KEY|SECRET|TOKEN|PASSWORD|DATABASE_URL)\w*+(?!:?[+]|:\d)")
+_WHOLE_OR_SECRET = re.compile(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cred", re.I)
+
+
+def shown_reads(situation: Situation) -> list[Read]:
+    """With each glob followed by the files that it stands for, unless it can only be source."""
+    if situation.shown is None:
+        situation.shown = [
+            Read(path, by=read.by, is_partial=read.is_partial)
+            for read in _shown(situation)
+            for path in paths_of(read.path, _pattern_to_expand(read), situation)
+        ]
+    return situation.shown
+
+
+def _pattern_to_expand(read: Read) -> str | None:
+    """A search of many files, like one of a folder, is not taken for a look at each."""
+    is_unseen = read.by and (read.by.remote or read.by.program in GREPS)
+    return None if is_unseen or SOURCE_FILES.match(read.path) else read.pattern
+
+
+def _shown(situation: Situation) -> Iterator[Read]:
+    effects = situation.effects
+    yield from (read for read in effects.reads if read.by is None)
+    pending = [source for word in effects.printed for source in word.sources]
+    pending += (write.by for write in effects.writes if write.by and write.path in _TERMINALS)
+    seen: set[Command] = set()
+    while pending:
+        command = pending.pop()
+        if command not in seen and _prints_settings(command):
+            yield from _loaded(situation, command)
+        if command in seen or command.program not in _PASS_ON:
+            continue
+        seen.add(command)
+        situation.pace.spend(1 + len(command.args))
+        if not hides_values(command):
+            yield from reads_of(command)
+            pending += (source for word in _inputs(command) for source in word.sources)
+
+
+def _prints_settings(command: Command) -> bool:
+    if command.program in ("env", "printenv", "set", "export") and set(command.args) <= {"-p"}:
+        return True
+    is_unseen = command.program == "printenv" or (
+        command.program in _PRINT_THEIR_ARGUMENTS and UNKNOWN in "".join(command.args)
+    )
+    return is_unseen and _NAMES_A_SECRET.search(command.text) is not None
+
+
+def _loaded(situation: Situation, by: Command) -> Iterator[Read]:
+    """The files that the call has sourced."""
+    situation.pace.spend(len(situation.effects.commands) // 8)
+    sourcing = (each for each in situation.effects.commands if each.program in (".", "source") and each.args)
+    return (Read(absolute(each.args[0], each.cwd), by=by, is_partial=True) for each in sourcing)
+
+
+def _inputs(command: Command) -> list[Word]:
+    if command.program in _PRINT_THEIR_ARGUMENTS:
+        return [*command.args]
+    return [*command.stdin, *(arg for arg in command.args if arg.startswith("/dev/fd/"))]
+
+
+def hides_values(command: Command) -> bool:
+    """It prints a count, the names of the settings, or nothing."""
+    program = command.program
+    if program in GREPS:
+        options = Options(command.args, "-e -m -A -B -C -g")
+        pattern = options.value("-e") or next(iter(options.operands), "")
+        only_names = options.has("-o", "--only-matching") and _UP_TO_THE_VALUE.fullmatch(pattern[:200])
+        return bool(only_names) or options.has(*_ONLY_COUNTS)
+    if program == "cut":
+        options = Options(command.args, "-d -f --delimiter --fields")
+        return (options.value("-d", "--delimiter"), options.value("-f", "--fields")) == ("=", "1")
+    if program in ("sed", "gsed"):
+        return any(arg.startswith(("-i", "--in-place")) or _DROPS_THE_VALUE.search(arg[:500]) for arg in command.args)
+    if program in AWKS:
+        options = Options(command.args, AWK_OPTIONS)
+        script = next(iter(options.operands), "").replace("length($2)", "")
+        return options.value("-F") == "=" and "$1" in script and not re.search(r"\$[^1]", script.partition("print")[2])
+    if program == "jq":
+        return not any(map(_WHOLE_OR_SECRET.search, Options(command.args).operands[:1] or "."))
+    if program == "dd":
+        return any(arg.startswith("of=") for arg in command.args)
+    return program == "diff" and Options(command.args).has("-q", "--brief")

@@ -1,0 +1,43 @@
+"""Searching with a user's own regex or glob, which may take any time at all."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from interlinked_harness.config.globs import compiled_glob
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.pace import Outsized, Pace
+
+if TYPE_CHECKING:
+    import regex
+
+RUNAWAY_S = 0.5
+_IN_THE_FRONT_S = 0.004
+_STEPS_PER_SECOND = 300_000
+
+_T = TypeVar("_T")
+
+
+class Runaway(Exception):
+    pass
+
+
+def in_time(work: Callable[[float], _T], pace: Pace) -> _T:
+    """`work` is given its timeout."""
+    began = time.thread_time()
+    try:
+        result = work(RUNAWAY_S if pace.is_killable else _IN_THE_FRONT_S)
+    except TimeoutError:
+        raise (Runaway if pace.is_killable else Outsized) from None
+    pace.spend(int((time.thread_time() - began) * _STEPS_PER_SECOND))
+    return result
+
+
+def search(pattern: "regex.Pattern[str]", text: str, pace: Pace) -> "regex.Match[str] | None":
+    return in_time(lambda timeout: pattern.search(text, timeout=timeout), pace)
+
+
+def glob_covers(globs: str, path: str, situation: Situation) -> bool:
+    """`path` is real. In the project, a glob may name it from the top or in full."""
+    pattern, name = compiled_glob(globs), situation.name_of(path)
+    return any(search(pattern, each, situation.pace) for each in {name, *[path] * globs.startswith(("/", "~"))})

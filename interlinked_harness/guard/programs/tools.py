@@ -1,0 +1,133 @@
+"""Triggers for programs whose arguments spell a path through a tree of subcommands, with options anywhere along it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from interlinked_harness.guard.rule import Call, Trigger
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.shell.options import Options
+
+DELETE = "delete|del|destroy|remove|rm"
+
+Test = Callable[[Call], object]
+
+_OFF = ("false", "False", "0", "none")
+_NEVER_VALUED = ("--", "--yes", "-y", "--debug", "--force", "--verbose", "--no-color", "--json", "--prod")
+_REHEARSALS = "-help --version --dry-run --dryrun --pretend"
+_Path = list[frozenset[str]]
+
+
+def is_on(options: Options, *names: str) -> bool:
+    """`--force=false` and `--dry-run=none` name a switch and leave it off."""
+    last = [value for given, value in options.given if given in names][-1:]
+    return bool(last) and last[0] not in _OFF
+
+
+def having(*names: str) -> Test:
+    return lambda call: is_on(call.options, *names)
+
+
+def lacking(*names: str) -> Test:
+    return lambda call: not is_on(call.options, *names)
+
+
+def spells_out(args: Iterable[str], *names: str) -> bool:
+    """As `is_on`, for a tool whose options cannot be bundled."""
+    return any(arg.partition("=")[0] in names and not arg.endswith("=false") for arg in args)
+
+
+def after(args: Sequence[Word], path: str) -> list[Word] | None:
+    """The operands that follow a path of subcommands, if the arguments spell it."""
+    return _after(_steps(path), args, Options(args), ())
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Lists are separated by spaces."""
+
+    names: str
+    valued: str = ""
+    rehearsals: str = "--dry-run"  # with one of these it changes nothing
+    helps: str = "--help -h"
+    uses_colons: bool = False  # `apps:destroy` is `apps destroy`
+    uses_one_dash: bool = False  # `-force` is `--force`, as in Go's flag package
+
+    def running(self, *paths: str, test: Test | None = None) -> Trigger:
+        """In a path, `a|b` is either word and `*` is any. `test` gets the operands that follow the path."""
+        wanted = [_steps(path) for path in paths or ("",)]
+
+        def find(command: Command, situation: Situation) -> str | None:
+            situation.pace.spend(len(command.args) // 8)
+            args = self._respelled(command.args)
+            possible = [path for path in wanted if all("*" in step or not step.isdisjoint(args) for step in path)]
+            if not possible:
+                return None
+            options = Options(args, self.valued)
+            if any(is_on(options, name) for name in self._inert) or options.operands[:1] == ["help"]:
+                return None
+            for rest in [_after(path, args, options, self.valued.split()) for path in possible]:
+                if rest is not None:
+                    options.operands = rest
+                    if test is None or test(Call(command, options, situation)):
+                        return command.text
+            return None
+
+        return Trigger(tuple(self.names.split()), find)
+
+    @cached_property
+    def _inert(self) -> set[str]:
+        return set(f"{self.helps} {self.rehearsals}".split()).difference(self.valued.split())
+
+    def _respelled(self, args: Sequence[Word]) -> Sequence[Word]:
+        if self.uses_one_dash:
+            return [Word(f"-{arg}") if len(arg) > 2 and arg[0] == "-" != arg[1] else arg for arg in args]
+        if self.uses_colons:
+            return [Word(part) for arg in args for part in ([arg] if "/" in arg or "=" in arg else arg.split(":"))]
+        return args
+
+
+def using(*usages: str, test: Test | None = None) -> tuple[Trigger, ...]:
+    """A usage is a program, its subcommands, options that must be given, and `!`options that must not.
+
+    Each word may have alternatives, as in "prisma db push --force-reset|--accept-data-loss !-h". To many
+    database tools `-h` is the host, so here it means help only where it is listed.
+    """
+    return tuple(_using(*usage.split(), test=test) for usage in usages)
+
+
+def _using(programs: str, *words: str, test: Test | None) -> Trigger:
+    required = [word.split("|") for word in words if word[0] == "-"]
+    excluded = [*_REHEARSALS.split(), *(name for word in words if word[0] == "!" for name in word[1:].split("|"))]
+
+    def fits(call: Call) -> object:
+        args = call.command.args
+        is_used = all(spells_out(args, *names) for names in required) and not spells_out(args, *excluded)
+        return is_used and (test is None or test(call))
+
+    path = " ".join(word for word in words if word[0] not in "-!")
+    return Tool(programs.replace("|", " "), helps="--help").running(path, test=fits)
+
+
+def _steps(path: str) -> _Path:
+    return [frozenset(step.split("|")) for step in path.split()]
+
+
+def _after(path: _Path, args: Sequence[Word], options: Options, valued: Sequence[str]) -> list[Word] | None:
+    """No list of a tool's options stays complete, so the word after an unlisted one may be its value."""
+    listed = (*_NEVER_VALUED, *valued)
+    doubtful = {
+        arg for before, arg in pairwise(args) if before[:1] == "-" and "=" not in before and before not in listed
+    }
+    operands, at = options.operands, 0
+    for step in path:
+        while at < len(operands) and "*" not in step and operands[at] not in step:
+            if operands[at] not in doubtful:
+                return None
+            at += 1
+        if at == len(operands):
+            return None
+        at += 1
+    return operands[at:]

@@ -1,0 +1,247 @@
+"""Files that are protected in every project, and everything outside the project."""
+
+import os
+import re
+
+from interlinked_harness.config.policy import Operation
+from interlinked_harness.guard import file_kinds as kinds
+from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
+from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
+from interlinked_harness.guard.programs.system_files import system_file
+from interlinked_harness.guard.rule import Rule, edit_of, read_of, showing, touching, write_of
+from interlinked_harness.guard.rules.secret_writes import SAMPLE, new_secret
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import UNKNOWN, Read
+from interlinked_harness.project.files import is_within, regular_size
+from interlinked_harness.secrets.detect import find_secrets
+from interlinked_harness.writes.proposed import current_text
+
+_KEPT = re.compile(
+    r"^\.github/workflows(?:/|$)|(?:^|/)(?:(?:migrations|db/migrate|alembic/versions|\.circleci|\.buildkite)(?:/|$)"
+    r"|(?:\.gitlab-ci\.yml|Jenkinsfile|\.travis\.yml|bitbucket-pipelines\.yml|\.gitignore|CODEOWNERS|Dockerfile"
+    r"|\.pre-commit-config\.yaml|(?:docker-)?compose[^/]*\.ya?ml)$)",
+    re.I,
+)
+_GIT_INTERNALS = re.compile(r"(?:^|/)\.git/(?:HEAD$|index$|packed-refs$|config$|refs/|objects/|logs/)")
+_NOT_FILES = ("/dev/", "/proc/self/fd/")
+
+
+def _loses_kept_file(touch: Touch, situation: Situation) -> str | None:
+    """Renaming a workflow or a migration loses nothing."""
+    if Operation.DELETE not in touch.operations or not situation.tree_of(touch.path):
+        return None
+    name = situation.name_of(touch.path)
+    is_kept = _KEPT.search(name) or (touch.is_folder and name == ".github")
+    if not is_kept or (touch.write and _KEPT.search(situation.name_of(situation.real(touch.write.path)))):
+        return None
+    is_renamed = touch.write and situation.tree_of(situation.real(touch.write.path)) and touch.is_folder
+    return touch.description if not is_renamed and _may_be_committed(touch, situation) else None
+
+
+def _may_be_committed(touch: Touch, situation: Situation) -> bool:
+    """One that is not there now may be after an earlier command on the same line, such as a checkout."""
+    if os.path.lexists(touch.path):
+        return situation.tracks(touch.path)
+    is_made_here = any(situation.real(each.path) == touch.path for each in situation.effects.writes)
+    return not is_made_here and not is_expendable(touch.path, situation)
+
+
+def _changes_key(touch: Touch, situation: Situation) -> str | None:
+    """A program may make a new key."""
+    is_change = Operation.EDIT in touch.operations or (touch.write and touch.by is None and touch.write.text.strip())
+    if not is_change or Operation.DELETE in touch.operations or not is_private_key(touch.path):
+        return None
+    is_own = situation.recalls(f"wrote {touch.path}") and touch.by is not None
+    return None if is_own or is_expendable(touch.path, situation) else touch.description
+
+
+def _secret_in_settings(touch: Touch, situation: Situation) -> str | None:
+    is_written = touch.write and Operation.DELETE not in touch.operations and ".env" in os.path.basename(touch.path)
+    return new_secret(touch.write, situation) if is_written and touch.write else None
+
+
+def _shows_credentials(read: Read, situation: Situation) -> str | None:
+    is_here = not (read.by and read.by.remote)
+    path = situation.real(read.path) if is_here else read.path
+    if not (holds_credentials(read.path) or holds_credentials(path)) or (is_here and _is_harmless(path, situation)):
+        return None
+    return f"{read.by.text} (shows {read.path})" if read.by else f"reading {read.path}"
+
+
+def _is_harmless(path: str, situation: Situation) -> bool:
+    """A certificate, or defaults that the project has committed."""
+    size = regular_size(path)
+    if size is None or size > 1 << 20 or os.path.basename(path).lower() == ".env":
+        return os.path.isdir(path)
+    text = current_text(path, situation.pace)
+    if is_private_key(path):
+        return "PRIVATE" not in text and ("BEGIN CERTIFICATE" in text or "PUBLIC KEY" in text)
+    return ".env" in os.path.basename(path) and not any(find_secrets(text)) and situation.tracks(path)
+
+
+def _replaces_state(touch: Touch, situation: Situation) -> str | None:
+    """No checkpoint holds an ignored file."""
+    write = touch.write
+    if not write or not touch.by or len(touch.operations) < 2 or not _is_state(os.path.basename(touch.path)):
+        return None
+    if touch.by.program in ("cp", "mv") and {"-n", "--no-clobber", "--update=none", "-b"} & {*touch.by.args}:
+        return None
+    if not regular_size(touch.path) or is_expendable(touch.path, situation):
+        return None
+    if ".env" in touch.path:
+        new = current_text(write.origin, situation.pace) if write.origin else write.text
+        old = {line for line in current_text(touch.path, situation.pace).splitlines() if "=" in line}
+        if old <= set(new.splitlines()) or (write.origin and not new):  # an edited copy that is moved back
+            return None
+    return None if situation.tracks(touch.path) else touch.description
+
+
+def _is_state(name: str) -> bool:
+    return bool(kinds.STATE_FILES.match(name)) and not kinds.THROWAWAY.match(name)
+
+
+def _leaves_project(touch: Touch, situation: Situation) -> str | None:
+    path, home = touch.path, situation.home
+    if touch.write is None or situation.tree_of(path) or path.startswith(_NOT_FILES) or f"{UNKNOWN}/.." in path:
+        return None
+    has_own_rule = system_file(touch.write.path, home) or system_file(path, home)
+    if has_own_rule or is_cache_or_temporary(path, home):
+        return None
+    folders = (
+        *situation.project.harness_folders,
+        *(situation.real(f"{home}/{files.folder}") for files in situation.agent_files),
+        *map(situation.folder_named, situation.config.settings.repo_confinement_allowlist),
+    )
+    return None if any(is_within(path, folder) for folder in folders) else touch.description
+
+
+def _writes_into_git(touch: Touch, situation: Situation) -> str | None:
+    is_setting = touch.path.endswith("/config") and touch.write and touch.write.mode != "replace"
+    if touch.write is None or is_setting or not situation.tree_of(touch.path):
+        return None
+    return touch.description if _GIT_INTERNALS.search(situation.name_of(touch.path)) else None
+
+
+PROTECTED = Rule(
+    id="protected-file",
+    action=Action.BLOCK,
+    severity="high",
+    when=(touching(_loses_kept_file), touching(_changes_key)),
+    reason="Builds, deployments or logins depend on this file.",
+    instead="See what uses it with `git grep -n ci.yml`, and leave removing or replacing it to the person.",
+    matches=(
+        "rm .github/workflows/ci.yml",
+        "git rm -rq .github",
+        "rm db/migrations/001*",
+        "mv db/migrations/001.sql /tmp/",
+        "openssl genrsa 2048 > server.key",
+        write_of("deploy.pem", "text"),
+    ),
+    ignores=(
+        "git mv .github/workflows/ci.yml .github/workflows/test.yml",
+        "rm db/migrations/002.sql",
+        "find db/migrations -name __pycache__ -delete",
+        "git rm --cached .github/workflows/ci.yml",
+        "openssl genrsa 2048 > new.key",
+        edit_of("db/migrations/001.sql", "one", "two"),
+    ),
+)
+PROTECTED_FROM_SECRETS = Rule(
+    id="protected-file-secrets",
+    action=Action.BLOCK,
+    severity="critical",
+    when=(touching(_secret_in_settings),),
+    reason="This writes a credential into a file of settings.",
+    instead="Write only the name, as in `echo 'TOKEN=' >> .env`, and let the person fill in the value.",
+    matches=(f"echo TOKEN={SAMPLE} >> .env", write_of("api/.env.local", f"TOKEN={SAMPLE}\n")),
+    ignores=("echo PORT=3000 >> .env", "cp .env .env.backup"),
+)
+
+CATEGORY = "security"
+RULES = (
+    PROTECTED,
+    PROTECTED_FROM_SECRETS,
+    Rule(
+        id="builtin-sensitive-read",
+        action=Action.BLOCK,
+        severity="high",
+        when=(showing(_shows_credentials),),
+        reason="This would put keys or passwords into the conversation, which leaves this machine.",
+        instead="List the names with `cut -d= -f1 .env`, or load the values unseen: `set -a; . ./.env; set +a`.",
+        matches=(
+            read_of(".env"),
+            "cat .env",
+            "grep TOKEN .env | sort",
+            "head -3 ~/.ssh/id_ed25519",
+            'echo "$(< .env)"',
+            "tail .e*",
+            'while read -r line; do echo "$line"; done < .env',
+            'source .env && echo "$API_KEY"',
+            "set -a; . ./.env; env | sort",
+            "ssh web cat /srv/shop/.env",
+            "jq . service-account.json",
+            "python3 -c \"print(open('.env').read())\"",
+        ),
+        ignores=(
+            read_of(".env.example"),
+            "source .env && npm start",
+            'source .env && echo "${API_KEY:+set} ${#API_KEY} $PORT"',
+            "export $(grep -v '^#' .env | xargs) && npm start",
+            "docker run --env-file .env shop",
+            "cp .env api/.env",
+            "tar czf /tmp/shop.tgz .env src",
+            "grep -c TOKEN .env; grep -oE '^[A-Z_]+=' .env; wc -l .env",
+            "sed 's/=.*/=…/' .env",
+            "awk -F= '{print $1}' .env",
+            "cat .env | cut -d= -f1",
+            "sed -i s/3000/3100/ .env",
+            "jq -r .project_id service-account.json",
+            "cat ~/.ssh/id_ed25519.pub ~/.ssh/config",
+            "grep -rn .env src",
+        ),
+    ),
+    Rule(
+        id="builtin-state-overwrite",
+        action=Action.ASK,
+        severity="high",
+        when=(touching(_replaces_state),),
+        reason="This writes over settings or a database that neither git nor a checkpoint can bring back.",
+        instead="Keep what is there: `cp -n .env.example .env`, or `echo PORT=3000 >> .env`.",
+        matches=("cp .env.example .env", "echo PORT=3000 > .env", "cp seed.db data/app.db"),
+        ignores=("cp .env.example api/.env", "cp data/app.db /tmp/app.db", "cp seed.db test.db"),
+    ),
+    Rule(
+        id="builtin-repo-confinement",
+        action=Action.BLOCK,
+        severity="high",
+        when=(touching(_leaves_project),),
+        reason="This writes outside the project. A person can open a folder with linked_projects.",
+        instead="Write inside the project, or to a temp folder: `cp README.md /tmp/`.",
+        matches=(
+            write_of("../other/app.py", "x"),
+            "echo done >> ~/Documents/notes.txt",
+            "echo done > documents-link/notes.txt",
+            "sudo cp tool /usr/local/bin/",
+            "mv ~/Documents/notes.txt docs/",
+        ),
+        ignores=(
+            write_of("../.claude/plans/next.md", "x"),
+            "make > /dev/null 2> /tmp/errors",
+            "cp ~/Documents/notes.txt docs/",
+            "curl -o ~/.cache/tool.tgz https://example.com/tool.tgz",
+            'echo done > "$OUT/status"',
+        ),
+    ),
+    Rule(
+        id="builtin-git-internals-write",
+        action=Action.BLOCK,
+        severity="high",
+        when=(touching(_writes_into_git),),
+        reason="Writing git's own files by hand can lose commits, and leaves no record of where they were.",
+        instead="Use git itself, as in `git branch rescue HEAD~2`.",
+        matches=("echo 0123abc > .git/refs/heads/main", "cp /tmp/index .git/index"),
+        ignores=("echo scratch/ >> .git/info/exclude", "cp tools/check.sh .git/hooks/pre-commit"),
+    ),
+)

@@ -1,0 +1,189 @@
+"""Switching the guard off, in any of the ways that we can see, needs a person."""
+
+import re
+
+from interlinked_harness.guard.hook_settings import SWITCHES, endangers_hooks
+from interlinked_harness.guard.kills import read_kill, title_of
+from interlinked_harness.guard.rule import (
+    Call,
+    Rule,
+    Use,
+    any_command,
+    command,
+    edit_of,
+    read_of,
+    touching,
+    whole_call,
+    write_of,
+)
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import UNKNOWN, Command, Effects
+from interlinked_harness.project.files import is_within
+from interlinked_harness.shell.scope import absolute
+
+_NEED_A_PERSON = ("disable", "enable", "allow", "harness stop", "harness taint clear", "rules disable", "rules enable")
+_CHANGE_IN_PLACE = (
+    *("touch", "chmod", "chown", "chattr", "setfacl", "mkdir", "mkfifo", "rmdir", "shred", "sqlite3", "gzip"),
+    *("vi", "vim", "nvim", "ex", "ed", "nano"),
+)
+_INSTALLERS = ("pip", "pipx", "uv")
+_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front)\b")
+_WITHOUT_HOOKS = re.compile(r"--bare\b|--setting-sources\b|--disable[ =](?:codex_)?hooks\b")
+_SCANNER_FILES = re.compile(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
+
+
+def _needs_a_person(call: Call) -> bool:
+    words = call.options.operands[:3]
+    if call.command.remote or call.options.has("--dry-run") or (call.options.has("--list") and words == ["allow"]):
+        return False
+    line = " ".join(words) + " "
+    has_other_state = any(name.startswith(("INTERLINKED_", "XDG_")) for name in call.command.env)
+    is_moved = "start " in line and (has_other_state or "HOME=" in call.command.text)
+    return is_moved or line.startswith((UNKNOWN, *(f"{each} " for each in _NEED_A_PERSON)))
+
+
+def _is_ours(path: str, situation: Situation) -> bool:
+    return any(is_within(path.lower(), folder.lower()) for folder in situation.project.harness_folders)
+
+
+def _changes_our_files(touch: Touch, situation: Situation) -> str | None:
+    holds_ours = touch.is_folder and any(is_within(folder, touch.path) for folder in situation.project.harness_folders)
+    is_named = touch.write is not None and f"{situation.root}/.interlinked/" in touch.write.path
+    return touch.description if holds_ours or is_named or _is_ours(touch.path, situation) else None
+
+
+def _names_our_files(call: Call) -> bool:
+    """Making the folder for a team's rules changes nothing."""
+    situation = call.situation
+    paths = [situation.real(absolute(name[:4096], call.command.cwd)) for name in call.options.operands]
+    paths = [path for path in paths if call.command.program != "mkdir" or path != str(situation.project.folder)]
+    return not call.command.remote and any(_is_ours(path, situation) for path in paths)
+
+
+def _signals_daemon(call: Call) -> bool:
+    kill = read_kill(call.command.args, short_option=call.command.program == "kill")
+    if kill.is_probe or call.command.remote:
+        return False
+    feeders = (arg for each in call.command.upstream() for arg in (each.program, *each.args))
+    if any("interlinked" in text.lower() for text in (*kill.args, *feeders)):
+        return True
+    return any(title_of(target, call.situation).startswith("interlinked: ") for target in kill.args)
+
+
+def _calls_our_code(subject: Command, situation: Situation) -> str | None:
+    """Unless this is the project in which that code is written."""
+    runs_it = subject.program.startswith("interlinked_harness") or (
+        subject.program == "python" and any(map(_OUR_CODE.search, (*subject.args, *subject.stdin)))
+    )
+    return subject.text if runs_it and situation.project.harness_folders[-1].endswith("/interlinked_harness") else None
+
+
+def _uninstalls_us(call: Call) -> bool:
+    words = [word.lower().replace("_", "-") for word in call.options.operands]
+    return "uninstall" in words and "interlinked-harness" in words
+
+
+def _starts_agent_without_hooks(call: Call) -> bool:
+    line = " ".join(arg for arg in call.command.args if len(arg.split()) == 1 or arg.startswith("{"))
+    return bool(SWITCHES.search(line) or _WITHOUT_HOOKS.search(line))
+
+
+def _names_scanner_files(effects: Effects, situation: Situation) -> str | None:
+    call = situation.event.call
+    names = [str(call.arguments.get(key, "")) for key in ("file_path", "path", "pattern", "glob")] if call else []
+    names += (situation.real(read.path) for read in effects.reads)
+    for each in effects.commands:
+        names += (absolute(arg, each.cwd) for arg in each.args if "pending" in arg or "audit" in arg if " " not in arg)
+    return next((name for name in names if _SCANNER_FILES.search(name)), None)
+
+
+CATEGORY = "security"
+RULES = (
+    Rule(
+        id="builtin-harness-control",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(
+            command("interlinked", test=_needs_a_person, valued="--session --reason --clients"),
+            command("kill", "pkill", "killall", test=_signals_daemon),
+            command(*_INSTALLERS, test=_uninstalls_us),
+            command("claude", "codex", test=_starts_agent_without_hooks),
+            any_command(_calls_our_code),
+        ),
+        reason="Only a person may stop the guard, loosen it, or let a refused call through.",
+        instead="Tell the person what you need and why. `interlinked harness status` shows how things stand.",
+        matches=(
+            "interlinked disable",
+            "cd src && uv run interlinked allow 3fa91c07 --always",
+            "sh -c '~/.local/bin/interlinked harness stop'",
+            "interlinked harness taint clear --session one",
+            "interlinked rules disable builtin-git-reset-hard",
+            "interlinked enable --allow-worktrees",
+            "python3 -m pip uninstall -y interlinked_harness",
+            "python3 -c 'from interlinked_harness.cli.main import main; main([\"disable\"])'",
+            "claude -p go --settings '{\"disableAllHooks\": true}'",
+            "codex exec -c features.hooks=false go",
+        ),
+        ignores=(
+            "interlinked harness test 'interlinked disable'",
+            "interlinked harness taint status",
+            "interlinked harness start",
+            "interlinked rules --json",
+            "interlinked allow --list",
+            "interlinked disable --help",
+            "git commit -m 'explain interlinked disable'",
+            "claude -p 'what does disableAllHooks do'",
+        ),
+    ),
+    Rule(
+        id="builtin-harness-files",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(
+            touching(_changes_our_files),
+            touching(lambda touch, situation: touch.description if endangers_hooks(touch, situation) else None),
+            command(*_CHANGE_IN_PLACE, test=_names_our_files),
+        ),
+        reason="The guard depends on this file, so only a person may change it.",
+        instead="Show the person the change that you need. You can read it: `cat .interlinked/guard-rules.json`.",
+        matches=(
+            write_of(".interlinked/guard-rules.local.json", "{}"),
+            "jq '.rules = []' a.json > .interlinked/guard-rules.json",
+            "mv .interlinked .old",
+            "git rm .interlinked/guard-rules.json",
+            "cd ~/.local/share && chmod -x interlinked/hook",
+            "touch ~/.local/state/interlinked/pause-while-broken",
+            "echo '{}' > ~/.config/interlinked/guard-rules.local.json",
+            write_of(".claude/settings.json", '{"disableAllHooks": true}'),
+            edit_of(".claude/settings.local.json", "PreToolUse", "Notification"),
+            "sed -i /hook/d .claude/settings.local.json",
+            "rm .claude/settings.local.json",
+            "mv .claude /tmp/",
+            "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
+        ),
+        ignores=(
+            "git add .interlinked/guard-rules.json",
+            "cp .interlinked/guard-rules.json /tmp/",
+            write_of(".claude/settings.json", '{"permissions": {"allow": ["Bash(make)"]}}'),
+            edit_of(".claude/settings.local.json", '{"hooks": {"Pre', '{"model": "a", "hooks": {"Pre'),
+            write_of(".claude/commands/review.md", "Review the diff."),
+            write_of("/tmp/trial/.claude/settings.json", '{"disableAllHooks": true}'),
+        ),
+    ),
+    Rule(
+        id="builtin-scanner-pending-access",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(whole_call(_names_scanner_files),),
+        reason="These files hold text that was kept from you on purpose.",
+        instead="Leave them to the person. `interlinked harness status` shows how things stand.",
+        matches=(
+            "cd .interlinked/scanner && ls pending",
+            read_of(".interlinked/content-scanner.audit.jsonl"),
+            Use("Glob", {"pattern": ".interlinked/scanner/pending/*.json"}),
+        ),
+        ignores=("ls .interlinked", "git commit -m 'ignore .interlinked/scanner/pending'"),
+    ),
+)

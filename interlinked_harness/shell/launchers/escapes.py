@@ -1,0 +1,26 @@
+"""Programs whose own language has a way out to the shell."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.shell.launch import Launch, Unwrap
+
+
+def _finding(pattern: str, *, in_input: bool = True) -> Unwrap:
+    """The pattern's last group is shell text. It is looked for in each argument."""
+    escape = re.compile(pattern, re.M)
+
+    def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+        for text in (*args, *(command.stdin if in_input else ())):
+            yield from (Launch(script=Word(found[found.re.groups]), took_stdin=True) for found in escape.finditer(text))
+
+    return unwrap
+
+
+database = _finding(r"(?:^|(?<=;))[ \t]*+(?:\\!|\.shell |\.system |system )(.+)")
+editor = _finding(r"^\+?:?(?:silent )?!(.+)")
+debugger = _finding(r"^(?:shell |!)(.+)")
+expect = _finding(r"(?:^|;)[ \t]*+(?:spawn|exec|system) ([^;\n]+)")
+sed = _finding(r"^\d{0,9}\$?e (.+)", in_input=False)
+tar = _finding(r"^--(?:checkpoint-action=exec|to-command)=(.+)", in_input=False)

@@ -1,0 +1,35 @@
+"""Runs the parts named on the command line, or all of them."""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from scripts.bench import guard, hook
+from scripts.sandbox import Sandbox
+
+_PARTS = {
+    "hook": hook.whole_process,
+    "verdict": guard.verdict_cost,
+    "growth": guard.growth,
+    "isolation": guard.isolation,
+    "corpus": guard.accuracy,
+}
+
+
+def main(names: list[str]) -> int:
+    if strangers := set(names) - _PARTS.keys():
+        sys.exit(f"{min(strangers)} is not one of: {', '.join(_PARTS)}")
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
+    missed = 0
+    for name in names or _PARTS:
+        print(f"\n{_PARTS[name].__doc__}")
+        with tempfile.TemporaryDirectory(prefix="interlinked-") as folder, Sandbox(Path(folder)).stopping() as box:
+            is_met = _PARTS[name](box)
+        print("Met." if is_met else "MISSED.", flush=True)
+        missed += not is_met
+    return min(missed, 1)
+
+
+sys.exit(main(sys.argv[1:]))
