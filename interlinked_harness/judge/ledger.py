@@ -51,6 +51,10 @@ def before_call(
         raise TimeoutError
     for target in ruling.targets:
         baseline = _read_baseline(target, git.tree_of(target.path, str(project.root)) or str(project.root), now)
+        if baseline.origin:  # a run that finds the origin gone drops its baseline, perhaps before we hear of the move
+            unchecked = filter(None, (debt.files.get(baseline.origin) for debt in debts.of_agent(db, event.agent)))
+            oldest = min((baseline, *unchecked), key=lambda each: each.taken_at)
+            baseline = structs.replace(baseline, content=oldest.content, known=oldest.known)
         snapshots.keep(db, event.agent, event.call.id if event.call else "", target.path, baseline)
 
 

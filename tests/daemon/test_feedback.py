@@ -121,6 +121,22 @@ def test_moving_a_file_does_not_launder_its_errors(first_check, enabled):
     assert enabled.event("Stop").told.splitlines()[2:] == ["  b.txt:2: BAD introduced"]
 
 
+def test_nor_does_a_check_that_finds_the_file_gone_before_the_move_is_reported(enabled):
+    gate = Gate(enabled, workers={"quality": {"size": 1}})
+    gate.hold()
+    enabled.edit("first.txt", "fine\n")
+    gate.running()
+    enabled.edit("a.txt", "BAD introduced\n")
+
+    def move():
+        (enabled.project / "a.txt").rename(enabled.project / "b.txt")
+        gate.release()
+        eventually(lambda: {each["state"] for each in enabled.status()["pools"]["quality"]["workers"]} == {"idle"})
+
+    heard = shell_call(enabled, "mv a.txt b.txt", move)
+    assert "b.txt:1: BAD introduced" in heard + enabled.event("Stop").told
+
+
 def test_a_rebase_that_leaves_the_file_alone_keeps_its_baseline(enabled):
     enabled.git("checkout", "-b", "upstream")
     enabled.commit({"README.md": "news\n"})
