@@ -28,3 +28,9 @@ def enabled(box):
     box.configure(post_tool_wait_ms=60_000)
     box.run("enable", "--clients", "claude,codex").check_returncode()
     return box
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    """An empty project, for use with no daemon, whose path would break a careless command line."""
+    return Sandbox(tmp_path, "my 'shop' é")

@@ -1,46 +1,106 @@
-"""Every check, as the config leaves it."""
+"""Every check, as the config leaves it. A module in `tools/` or `built_in/` adds one by declaring `CHECKS`."""
 
+import importlib
+import pkgutil
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.tools import command, import_resolution, mypy, ruff, tsc
+from interlinked_harness.checks import built_in, tools
+from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.tools import command
+from interlinked_harness.checks.usage import project_root_of
+from interlinked_harness.config.globs import matches_any
 from interlinked_harness.config.schema import CheckSettings, Settings
-from interlinked_harness.model.findings import CheckRequest
+from interlinked_harness.model.findings import CheckRequest, Tuning
 
-BUILT_IN = {check.id: check for check in (ruff.CHECK, mypy.CHECK, tsc.CHECK, import_resolution.CHECK)}
+NOT_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modules", "site-packages", "__pycache__"))
 
-_NOT_THE_PROJECTS_OWN = frozenset((".git", ".venv", "node_modules", "site-packages"))
+
+def _declared() -> Iterator[Check]:
+    for package in (tools, built_in):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            yield from getattr(importlib.import_module(module.name), "CHECKS", ())
+
+
+BUILT_IN = {check.id: check for check in _declared()}
+
+_latest: tuple[Settings, dict[str, Check]] | None = None
 
 
 def active_checks(settings: Settings) -> dict[str, Check]:
-    checks = dict(BUILT_IN)
-    if not (settings.structural_checks.enabled and settings.structural_checks.import_resolution):
-        del checks[import_resolution.CHECK.id]
-    for name, chosen in settings.quality_checks.items():
-        if not chosen.enabled:
-            checks.pop(name, None)
-        elif name in checks or chosen.command:
-            checks[name] = _tuned(checks.get(name) or replace(command.CHECK, id=name), chosen)
-    return checks
+    global _latest  # noqa: PLW0603 - Settings cannot be hashed, and a process has one at a time
+    latest = _latest
+    if latest is None or latest[0] is not settings:
+        latest = _latest = settings, {check.id: check for check in _active(settings)}
+    return latest[1]
+
+
+def why_off(check: Check, settings: Settings) -> str:
+    """Empty if the config leaves the check on."""
+    structural = settings.structural_checks
+    if check.pool == "structural" and not (structural.enabled and getattr(structural, check.id)):
+        return "structural_checks switches it off"
+    enabled = settings.quality_checks.get(check.id, CheckSettings()).enabled
+    if enabled is None and not check.on_by_default:
+        return f"it is opt-in: set quality_checks.{check.id}.enabled"
+    return f"quality_checks.{check.id}.enabled is false" if enabled is False else ""
 
 
 def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
-    if _NOT_THE_PROJECTS_OWN.intersection(Path(path[len(tree) :]).parts):
+    name = path[len(tree) + 1 :]
+    if NOT_THE_PROJECTS_OWN.intersection(name.split("/")) or matches_any(settings.skip_paths, name):
         return []
-    return [check for check in active_checks(settings).values() if check.covers(path)]
+    return [check for check in active_checks(settings).values() if check.covers(name)]
 
 
 def check_for(request: CheckRequest) -> Check:
-    return command.CHECK if request.command else BUILT_IN[request.check]
+    return command.OWN_CHECK if request.command else BUILT_IN[request.check]
 
 
-def _tuned(check: Check, chosen: CheckSettings) -> Check:
+def switches(settings: Settings) -> dict[str, bool]:
+    """For the inline checks, which the config names as it does any other."""
+    chosen = {name: each.enabled for name, each in settings.quality_checks.items() if each.enabled is not None}
+    return chosen | dict.fromkeys(settings.disabled_rules, False)
+
+
+def _active(settings: Settings) -> Iterator[Check]:
+    own = {name: replace(command.OWN_CHECK, id=name) for name, each in settings.quality_checks.items() if each.command}
+    for check in (own | BUILT_IN).values():
+        if not why_off(check, settings):
+            yield _tuned(check, settings.quality_checks.get(check.id, CheckSettings()), settings)
+
+
+def _tuned(check: Check, chosen: CheckSettings, settings: Settings) -> Check:
     if chosen.command:
-        check = replace(check, command=chosen.command, locate=command.CHECK.locate, quick=False, whole_folder=False)
+        own = replace(command.OWN_CHECK, id=check.id, command=chosen.command, file_types=check.file_types)
+        check = replace(own, timeout_ms=check.timeout_ms, severity=check.severity)
+    elif chosen.enabled:
+        check = _wherever_asked(check)
     return replace(
         check,
+        description=chosen.description or check.description,
         file_types=check.file_types if chosen.file_types is None else chosen.file_types,
         timeout_ms=chosen.timeout_ms or check.timeout_ms,
         severity=chosen.severity or check.severity,
+        skips_tests=check.skips_tests if chosen.skip_test_files is None else chosen.skip_test_files,
+        tuning=Tuning(
+            diff_aware=settings.diff_aware.enabled if chosen.diff_aware is None else chosen.diff_aware,
+            switches=switches(settings) if check.past is Past.OVERLAY else {},
+            secret_fixture_paths=settings.secret_fixture_paths,
+            use_osv_scanner=chosen.use_osv_scanner,
+            offline=chosen.offline,
+            max_dependent_tests=chosen.max_dependent_tests,
+        ),
     )
+
+
+def _wherever_asked(check: Check) -> Check:
+    """A check that the config switches on needs no other sign of its tool."""
+
+    def locate(file: Path, tree: Path) -> Site:
+        return check.locate(file, tree) or Site(
+            project_root_of(file, tree), f"quality_checks.{check.id}.enabled is true"
+        )
+
+    return replace(check, locate=locate)

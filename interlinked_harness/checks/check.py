@@ -1,11 +1,33 @@
 """How a check is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding, NotApplicable, Severity
+from interlinked_harness.model.findings import Finding, NotApplicable, Severity, Tuning
+from interlinked_harness.syntax.profiles import has_type, is_generated_or_vendored, is_test
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a check runs for a file, and what shows that the project uses it."""
+
+    folder: Path
+    because: str
+
+
+class Past(Enum):
+    """How a check gets to see the project as it was before an edit."""
+
+    VIEW = auto()  # it runs again in a private copy of the project's folders
+    OVERLAY = auto()  # it runs again in place, and reads every file through `Inspection.text`
+    OWN = auto()  # it runs once, and itself compares with `Inspection.text_before`
+
+
+def built_in(file: Path, tree: Path) -> Site:
+    return Site(tree, "it is built in")
 
 
 @dataclass(frozen=True)
@@ -13,16 +35,27 @@ class Check:
     id: str
     description: str
     file_types: tuple[str, ...]  # endings or whole names; "" is every file
-    locate: Callable[[Path, Path], Path | None]  # (file, tree) to the folder to run in; None if the tool is not in use
     inspect: Callable[[Inspection], list[Finding] | NotApplicable]  # raises CannotCheck
     timeout_ms: float
+    locate: Callable[[Path, Path], Site | None] = built_in  # from (file, tree); only the file's folder may matter
+    needs: str = ""  # what `locate` looks for
+    on_by_default: bool = True
     severity: Severity = "error"
     pool: str = "quality"
+    past: Past = Past.VIEW
     quick: bool = False  # takes well under a second on any project
     whole_folder: bool = False  # its findings depend on other files, so one run covers all the edits in a folder
+    is_heuristic: bool = False  # its findings have a score, and it leaves generated and vendored files alone
+    skips_tests: bool = False
+    cached_with: str | None = None  # the program, if the result depends only on it, the file and the config nearby
+    warm_up: Callable[[Inspection], None] | None = None
     command: str | None = None
+    tuning: Tuning = field(default_factory=Tuning)
 
-    def covers(self, path: str) -> bool:
-        name = path.rpartition("/")[2].lower()
-        kinds = (kind.lower() for kind in self.file_types)
-        return any(not kind or name == kind or name.endswith(f".{kind.lstrip('*.')}") for kind in kinds)
+    def covers(self, name: str) -> bool:
+        """`name` is the path from the top of the project."""
+        return (
+            has_type(name, self.file_types)
+            and not (self.skips_tests and is_test(name))
+            and not (self.is_heuristic and is_generated_or_vendored(name))
+        )

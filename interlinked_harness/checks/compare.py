@@ -2,19 +2,23 @@
 
 import hashlib
 import os
+import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from msgspec import structs
 
 from interlinked_harness.checks.catalog import check_for
-from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.earlier_view import build_view
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
 from interlinked_harness.checks.matching import anchors_by_line, pair
+from interlinked_harness.checks.result_cache import Look, remembered
+from interlinked_harness.checks.scoring import weighed
+from interlinked_harness.checks.suppression import BadSuppressions, suppressed
 from interlinked_harness.model.findings import (
     Baseline,
     Checked,
@@ -30,28 +34,27 @@ from interlinked_harness.project.locations import Project
 from interlinked_harness.secrets.redact import excerpt
 
 _ATTEMPTS = 2
+_CONFLICT = re.compile(rb"^<{7} ", re.M)
 
 
 def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     check = check_for(request)
     try:
+        if any(_is_in_conflict(path) for path in request.files):
+            return NotChecked("a file is still in conflict; it is checked once that is resolved")
         # A formatter in another hook may rewrite a file while we look at it.
         for _ in range(_ATTEMPTS):
             contents = _digests(request)
             with tempfile.TemporaryDirectory(dir=scratch) as private:
-                outcome = _compare(check, request, _inspection(request, project, Path(private)))
+                outcome = _Comparison(check, request, project).outcome(inspection_for(request, project, Path(private)))
             if _digests(request) == contents:
                 return outcome
-    except (CannotCheck, OSError) as error:
+    except (CannotCheck, BadSuppressions, OSError) as error:
         return NotChecked(excerpt(str(error)))
     return NotChecked("the file kept changing while it was being checked")
 
 
-def _digests(request: CheckRequest) -> list[int]:
-    return [hash(read_text(path)) for path in request.files]
-
-
-def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspection:
+def inspection_for(request: CheckRequest, project: Project, scratch: Path) -> Inspection:
     tree, folder = Path(request.tree), Path(request.folder)
     tool_cache = project.state / "cache" / hashlib.sha256(f"{request.check} {folder}".encode()).hexdigest()[:16]
     tool_cache.mkdir(parents=True, exist_ok=True)
@@ -66,70 +69,94 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         scratch=scratch,
         timeout_s=request.timeout_s,
         command=request.command,
+        tuning=request.tuning,
     )
 
 
-def _compare(check: Check, request: CheckRequest, inspection: Inspection) -> Outcome:
-    if not inspection.folder.is_dir():
-        return NotApplicable()
-    found = check.inspect(inspection)
-    if isinstance(found, NotApplicable):
-        return found
-    now = _settled(found, "")
-    baselines = {path: _usable(baseline, path, request.tree) for path, baseline in request.files.items() if baseline}
-    if not now or not baselines:
-        return Checked(older=tuple(now))
-    if any(each.halts for each in now):
-        # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
-        baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
-    earlier = _findings_before(check, inspection, baselines)
-    older = pair(earlier, now)
-    return Checked(
-        introduced=tuple(finding for at, finding in enumerate(now) if at not in older),
-        older=tuple(now[at] for at in sorted(older)),
-        may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
-    )
+def _digests(request: CheckRequest) -> list[int]:
+    return [hash(read_text(path)) for path in request.files]
+
+
+def _is_in_conflict(path: str) -> bool:
+    folder, name = os.path.split(path)
+    has_markers = _CONFLICT.search(read_text(path).encode())
+    return bool(has_markers and git.ask(folder, "ls-files", "--unmerged", "--", f":(literal){name}"))
+
+
+class _Comparison:
+    def __init__(self, check: Check, request: CheckRequest, project: Project) -> None:
+        self._check, self._request, self._root = check, request, str(project.root)
+        self._baselines = {path: _usable(each, path, request.tree) for path, each in request.files.items() if each}
+
+    def outcome(self, inspection: Inspection) -> Outcome:
+        if not inspection.folder.is_dir():
+            return NotApplicable()
+        baselines = self._baselines
+        inspection = replace(inspection, before={path: each.content for path, each in baselines.items()})
+        now = self._look(inspection)
+        if isinstance(now, NotApplicable):
+            return now
+        if not now or not baselines:
+            return Checked(older=tuple(now))
+        if any(each.halts for each in now):
+            # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
+            baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
+        earlier = [] if self._check.past is Past.OWN else self._findings_before(inspection, baselines)
+        older = set(pair(earlier, now))
+        if not self._request.tuning.diff_aware:
+            older = {at for at in older if now[at].path not in baselines}
+        return Checked(
+            introduced=tuple(weighed([each for at, each in enumerate(now) if at not in older], baselines)),
+            older=tuple(now[at] for at in sorted(older)),
+            may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
+        )
+
+    def _findings_before(self, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
+        origins = {path: baseline.origin or path for path, baseline in baselines.items()}
+        contents: dict[str, bytes | None] = dict.fromkeys(baselines)
+        contents |= {origins[path]: each.content for path, each in baselines.items() if each.content is not None}
+        paths = dict.fromkeys((*map(str, now.files), *origins.values()))
+        there = (path for path in paths if (contents[path] is not None if path in contents else os.path.isfile(path)))
+        found = self._look(replace(now, overlay=contents, files=tuple(map(Path, there))))
+        earlier = [] if isinstance(found, NotApplicable) else found
+        moved = [(origin, path) for path, origin in origins.items() if origin != path]
+        return earlier + [
+            structs.replace(each, path=path) for origin, path in moved for each in earlier if each.path == origin
+        ]
+
+    def _look(self, inspection: Inspection) -> Look:
+        check = self._check
+
+        def look() -> Look:
+            needs_view = inspection.overlay and check.past is Past.VIEW
+            found = in_view(inspection, check.inspect) if needs_view else check.inspect(inspection)
+            if isinstance(found, NotApplicable):
+                return found
+            return [structs.replace(each, message=excerpt(each.message)) for each in found]
+
+        found = remembered(check.cached_with, inspection, look) if check.cached_with else look()
+        return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
+
+    def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:
+        """Anchored to their lines, and without those that are silenced."""
+        by_file: dict[str, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            by_file[finding.path].append(finding)
+        settled: list[Finding] = []
+        for path, found in by_file.items():
+            text = inspection.text(path)
+            anchors = anchors_by_line(text)
+            kept = suppressed(found, self._request.check, text, inspection.name_of(path), self._root)
+            settled += (structs.replace(each, anchors=anchors.get(each.line, (0, 0, 0))) for each in kept)
+        return settled
 
 
 def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
-    """Git's index stands in for a baseline that was never taken, or that a checkout has outdated."""
-    if baseline.known and not git.checked_out_since(tree, path, baseline.reflog_size):
+    """Git stands in for a baseline that was never taken, that a checkout has outdated, or that was in conflict."""
+    was_in_conflict = _CONFLICT.search(baseline.content or b"") and not _CONFLICT.search(read_text(path).encode())
+    if baseline.known and not was_in_conflict and not git.checked_out_since(tree, path, baseline.reflog_size):
         return baseline
-    in_index = git.ask(tree, "cat-file", "blob", f":./{os.path.relpath(baseline.origin or path, tree)}")
-    return Baseline(in_index, known=False, origin=baseline.origin)
-
-
-def _findings_before(check: Check, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
-    origins = {path: baseline.origin or path for path, baseline in baselines.items()}
-    contents: dict[str, bytes | None] = dict.fromkeys(baselines)
-    contents |= {origins[path]: each.content for path, each in baselines.items() if each.content is not None}
-    view = str(now.scratch / "earlier")
-    build_view(Path(view), now.folder, contents)
-    files = (Path(view + path) for path in dict.fromkeys((*map(str, now.files), *origins.values())))
-    then = replace(
-        now,
-        view=view,
-        tree=Path(f"{view}{now.tree}"),
-        folder=Path(f"{view}{now.folder}"),
-        files=tuple(path for path in files if path.is_file()),
-    )
-    found = check.inspect(then)
-    earlier = [] if isinstance(found, NotApplicable) else _settled(found, view)
-    moved = [(origin, path) for path, origin in origins.items() if origin != path]
-    return earlier + [
-        structs.replace(each, path=path) for origin, path in moved for each in earlier if each.path == origin
-    ]
-
-
-def _settled(findings: list[Finding], view: str) -> list[Finding]:
-    """Anchored, free of secrets, and with the paths of the real project."""
-    anchors = cache(lambda path: anchors_by_line(read_text(path)))
-    return [
-        structs.replace(
-            finding,
-            path=finding.path.removeprefix(view),
-            message=excerpt(finding.message.replace(view, "")),
-            anchors=anchors(finding.path).get(finding.line, (0, 0, 0)),
-        )
-        for finding in findings
-    ]
+    source = baseline.origin or path
+    checkout = git.checkout_of(source) or tree
+    name = f"{'HEAD' if was_in_conflict else ''}:./{os.path.relpath(source, checkout)}"
+    return Baseline(git.ask(checkout, "cat-file", "blob", name), known=False, origin=baseline.origin)

@@ -6,11 +6,41 @@ path is a symlink to the real thing, so its cost does not grow with the project.
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
 
-def build_view(top: Path, folder: Path, contents: Mapping[str, bytes | None]) -> None:
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.model.findings import Finding, NotApplicable
+
+
+def in_view(
+    inspection: Inspection, inspect: Callable[[Inspection], list[Finding] | NotApplicable]
+) -> list[Finding] | NotApplicable:
+    """Looks at a view that has the inspection's overlay on disk. The findings name the real project's paths."""
+    view = str(inspection.scratch / "earlier")
+    _build(Path(view), inspection.folder, inspection.overlay)
+    found = inspect(
+        replace(
+            inspection,
+            view=view,
+            overlay={},
+            tree=Path(f"{view}{inspection.tree}"),
+            folder=Path(f"{view}{inspection.folder}"),
+            files=tuple(Path(f"{view}{file}") for file in inspection.files),
+        )
+    )
+    if isinstance(found, NotApplicable):
+        return found
+    return [
+        structs.replace(each, path=each.path.removeprefix(view), message=each.message.replace(view, ""))
+        for each in found
+    ]
+
+
+def _build(top: Path, folder: Path, contents: Mapping[str, bytes | None]) -> None:
     """`contents` gives each edited file's earlier bytes, or None if it was not there."""
     files = {Path(path): content for path, content in contents.items()}
     wanted = {

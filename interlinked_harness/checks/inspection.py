@@ -5,14 +5,18 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
+import msgspec
+
+from interlinked_harness.model.findings import Tuning
 from interlinked_harness.model.text import one_line
-from interlinked_harness.project.files import folders_up
+from interlinked_harness.project.files import folders_up, read_text
 
+_T = TypeVar("_T")
 _LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _MOST_OUTPUT = 32 << 20
 _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
@@ -28,6 +32,16 @@ class Run:
     exit_code: int
     stdout: str
     stderr: str
+
+    def json(self, shape: type[_T], text: str | None = None) -> _T:
+        """The standard output, or else `text`, as this shape."""
+        try:
+            return msgspec.json.decode(self.stdout if text is None else text, type=shape)
+        except msgspec.DecodeError as error:
+            raise self.unreadable() from error
+
+    def json_lines(self, shape: type[_T]) -> list[_T]:
+        return [self.json(shape, line) for line in self.stdout.split("\n") if line.startswith("{")]
 
     def unreadable(self) -> CannotCheck:
         last_line = (self.stderr.strip() or self.stdout.strip() or "no output").splitlines()[-1]
@@ -50,7 +64,20 @@ class Inspection:
     scratch: Path
     timeout_s: float
     command: str | None = None
+    tuning: Tuning = field(default_factory=Tuning)
+    before: Mapping[str, bytes | None] = field(default_factory=dict)  # each edited file's earlier bytes, if any
+    overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
+
+    def text(self, path: Path | str) -> str:
+        """Empty for a file that is not there."""
+        return _decoded(self.overlay[str(path)]) if str(path) in self.overlay else read_text(path)
+
+    def text_before(self, path: Path | str) -> str:
+        return _decoded(self.before[str(path)]) if str(path) in self.before else read_text(path)
+
+    def name_of(self, path: Path | str) -> str:
+        return os.path.relpath(path, self.tree)
 
     def argument(self, path: Path) -> str:
         """The leading `./` keeps a file's name from being read as an option."""
@@ -68,25 +95,25 @@ class Inspection:
             raise CannotCheck(f"this project uses {name}, but it is not installed ({fix})")
         return found
 
-    def run(self, argv: Sequence[str | Path]) -> Run:
-        name = os.path.basename(argv[0])
+    def environment(self) -> dict[str, str]:
         search_path = os.pathsep.join((*map(str, self.program_folders), os.environ.get("PATH", os.defpath)))
+        return os.environ | _TOOL_ENVIRONMENT | {"PATH": search_path, "PWD": str(self.folder)}
+
+    def run(self, argv: Sequence[str | Path], *, env: Mapping[str, str] = {}, stdin: Path | str = os.devnull) -> Run:
+        name = os.path.basename(argv[0])
         # Files, not pipes: a child that the tool leaves behind would hold a pipe open.
         with tempfile.TemporaryFile(dir=self.scratch) as stdout, tempfile.TemporaryFile(dir=self.scratch) as stderr:
             try:
-                process = subprocess.Popen(
-                    argv,
-                    cwd=self.folder,
-                    env=os.environ | _TOOL_ENVIRONMENT | {"PATH": search_path, "PWD": str(self.folder)},
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                )
+                with open(stdin, "rb") as given:
+                    variables = {**self.environment(), **env}
+                    process = subprocess.Popen(
+                        argv, cwd=self.folder, env=variables, stdin=given, stdout=stdout, stderr=stderr
+                    )
                 process.wait(self.timeout_s)
             except OSError as error:
                 raise CannotCheck(f"{name} could not be started: {error}") from error
             except subprocess.TimeoutExpired as error:
-                _kill_with_children(process)
+                kill_with_children(process)
                 raise CannotCheck(f"it took longer than its timeout_ms of {self.timeout_s * 1000:.0f}") from error
             run = Run(name, process.returncode, _read(stdout), _read(stderr))
         if run.exit_code < 0 or run.exit_code >= 126:  # not found, not executable, or killed
@@ -100,6 +127,10 @@ def program_folders(folder: Path, tree: Path, main_checkout: Path) -> Iterator[P
         yield from (each / name for name in _LOCAL_BINS if (each / name).is_dir())
 
 
+def _decoded(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig", "replace")
+
+
 def _read(output: IO[bytes]) -> str:
     if output.seek(0, os.SEEK_END) > _MOST_OUTPUT:
         raise CannotCheck(f"it printed more than {_MOST_OUTPUT >> 20} MB")
@@ -107,7 +138,7 @@ def _read(output: IO[bytes]) -> str:
     return output.read().decode(errors="replace")
 
 
-def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+def kill_with_children(process: subprocess.Popen[bytes]) -> None:
     import psutil  # the hook imports this module, and never runs a tool
 
     for child in psutil.Process(process.pid).children(recursive=True):

@@ -36,7 +36,10 @@ def anchors_by_line(text: str) -> dict[int, tuple[int, int, int]]:
 
 
 def kind_of(finding: Finding) -> tuple[str, str, str]:
-    return finding.path, finding.code, _VARYING.sub("", finding.message)
+    message = _VARYING.sub("", finding.message)
+    if " | " in message:  # a type checker orders a union by when it first met each member
+        message = " ".join(sorted(_NOT_A_WORD.split(message)))
+    return finding.path, finding.check or finding.code, message
 
 
 def pair(earlier: Sequence[Finding], now: Sequence[Finding], *, by_kind_alone: bool = False) -> dict[int, int]:

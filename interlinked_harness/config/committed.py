@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from interlinked_harness.config.policy import TaintSettings
-from interlinked_harness.config.schema import CheckpointSettings, CurlMcpSettings
+from interlinked_harness.config.schema import CheckpointSettings, CurlMcpSettings, OutputScanningSettings
 from interlinked_harness.model.taint import Level
 
 _PERSONAL_ONLY = (
@@ -30,6 +30,10 @@ _LOOSENS: dict[tuple[str, str], Callable[[Any], bool]] = {
     ("checkpoints", "enabled"): _is_off,
     ("checkpoints", "every_edits"): lambda edits: float(edits) > CheckpointSettings().every_edits,
     ("checkpoints", "timeout_ms"): lambda limit: float(limit) < CheckpointSettings().timeout_ms,
+    ("output_scanning", "max_scan_bytes"): lambda size: float(size) < OutputScanningSettings().max_scan_bytes,
+} | {
+    ("output_scanning", key): _is_off
+    for key in ("enabled", "scan_bash_secrets", "scan_web_injection", "scan_file_injection")
 }
 
 

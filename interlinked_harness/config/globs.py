@@ -1,6 +1,8 @@
 """Users' globs, as regexes that can search with a timeout."""
 
+import contextlib
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ from wcmatch import glob
 if TYPE_CHECKING:
     import regex
 
+_LONGEST_MATCH_S = 0.05
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE | glob.BRACE | glob.IGNORECASE
 
 
@@ -28,3 +31,12 @@ def compiled_glob(globs: str) -> "regex.Pattern[str]":
         return regex.compile("|".join(glob.translate(forms, flags=_FLAGS)[0]) or "(?!)")
     except Exception as error:  # wcmatch's limit on braces raises a plain one
         raise ValueError(f"the glob is not valid: {error}") from error
+
+
+def matches_any(globs: Iterable[str], name: str) -> bool:
+    """A glob that is not valid, or that takes too long, matches nothing."""
+    for each in globs:
+        with contextlib.suppress(ValueError, TimeoutError):
+            if compiled_glob(each).match(name, timeout=_LONGEST_MATCH_S):
+                return True
+    return False

@@ -14,6 +14,8 @@ from interlinked_harness.config.schema import (
     CheckpointSettings,
     CheckSettings,
     CurlMcpSettings,
+    DiffAwareSettings,
+    OutputScanningSettings,
     PoolSettings,
     Settings,
     StructuralSettings,
@@ -23,6 +25,8 @@ MAX_FILE_BYTES = 1 << 20
 
 _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "structural_checks": StructuralSettings,
+    "diff_aware": DiffAwareSettings,
+    "output_scanning": OutputScanningSettings,
     "taint_tracking": TaintSettings,
     "checkpoints": CheckpointSettings,
     "curl_mcp_detection": CurlMcpSettings,

@@ -21,12 +21,29 @@ from interlinked_harness.model.findings import Severity
 class CheckSettings(Struct, frozen=True):
     """An unset key leaves the check's own default in force."""
 
-    enabled: bool = True
+    enabled: bool | None = None
     file_types: tuple[str, ...] | None = None
     timeout_ms: Annotated[float, Meta(gt=0, le=3_600_000)] | None = None
     severity: Severity | None = None
     description: str = ""
     command: Text | None = None
+    diff_aware: bool | None = None
+    skip_test_files: bool | None = None
+    use_osv_scanner: bool = True
+    offline: bool = False
+    max_dependent_tests: Annotated[int, Meta(ge=0)] = 8
+
+
+class DiffAwareSettings(Struct, frozen=True):
+    enabled: bool = True
+
+
+class OutputScanningSettings(Struct, frozen=True):
+    enabled: bool = True
+    scan_bash_secrets: bool = True
+    scan_web_injection: bool = True
+    scan_file_injection: bool = True
+    max_scan_bytes: Annotated[int, Meta(ge=1, le=1_000_000)] = 100_000
 
 
 class StructuralSettings(Struct, frozen=True):
@@ -71,6 +88,11 @@ class Settings(Struct, frozen=True):
     secret_fixture_paths: tuple[Text, ...] = ()
     curl_mcp_detection: CurlMcpSettings = field(default_factory=CurlMcpSettings)
     quality_checks: dict[str, CheckSettings] = {}
+    diff_aware: DiffAwareSettings = field(default_factory=DiffAwareSettings)
+    skip_paths: tuple[Text, ...] = ()
+    suggestion_limit: Annotated[int, Meta(ge=0, le=20)] = 3
+    suggestion_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    output_scanning: OutputScanningSettings = field(default_factory=OutputScanningSettings)
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
     # The limits keep each wait inside the timeout that the hook is installed with.
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000

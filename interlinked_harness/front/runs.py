@@ -99,7 +99,7 @@ class Runs:
 
     async def _outcome(self, debt: Debt, check: Check) -> Outcome:
         timeout_s = check.timeout_ms / 1000
-        request = CheckRequest(check.id, debt.tree, debt.folder, debt.files, timeout_s, check.command)
+        request = CheckRequest(check.id, debt.tree, debt.folder, debt.files, timeout_s, check.command, check.tuning)
         job = Job(
             pool=check.pool,
             kind=check.id,

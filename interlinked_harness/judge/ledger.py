@@ -71,7 +71,8 @@ def after_call(db: sqlite3.Connection, event: Event, project: Project, config: C
         if tree is None or _is_unchanged(path, baseline):
             continue
         for check in checks_covering(path, tree, config.settings):
-            if folder := check.locate(Path(path), Path(tree)):
+            if site := check.locate(Path(path), Path(tree)):
+                folder = site.folder
                 fresh = Debt(event.agent, check.id, str(folder) if check.whole_folder else path, tree, str(folder))
                 debt = touched[fresh.key] = touched.get(fresh.key) or debts.get(db, fresh.key) or fresh
                 _add_file(debt, path, baseline)

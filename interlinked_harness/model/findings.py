@@ -14,6 +14,10 @@ class Finding(Struct, frozen=True):
     message: str
     halts: bool = False  # the tool gave up here, so its other findings are missing
     anchors: tuple[int, int, int] = (0, 0, 0)  # digests of the line and of its neighbours
+    score: float | None = None  # how much a heuristic finding is worth, up to 1; None if it is proven
+    check: str = ""  # an inline check's own id
+    waits_for_stop: bool = False  # a sign of half-done work, which is no news until the agent says that it is done
+    deferred: bool = False  # a comment says that it is known
 
 
 class Baseline(Struct, frozen=True):
@@ -26,6 +30,17 @@ class Baseline(Struct, frozen=True):
     reflog_size: int = 0  # shows whether HEAD has moved since
 
 
+class Tuning(Struct, frozen=True):
+    """The config, as far as one run depends on it."""
+
+    diff_aware: bool = True
+    switches: dict[str, bool] = {}  # inline checks that are turned on or off, by id
+    secret_fixture_paths: tuple[str, ...] = ()
+    use_osv_scanner: bool = True
+    offline: bool = False
+    max_dependent_tests: int = 8
+
+
 class CheckRequest(Struct, frozen=True):
     check: str
     tree: str
@@ -33,6 +48,7 @@ class CheckRequest(Struct, frozen=True):
     files: dict[str, Baseline | None]  # None for a file that has no unchecked edit, only open findings
     timeout_s: float
     command: str | None = None
+    tuning: Tuning = Tuning()
 
 
 class Checked(Struct, frozen=True, tag=True):

@@ -1,6 +1,7 @@
 """tree-sitter parsers for source files. A grammar is loaded when it is first needed."""
 
 import importlib
+from collections.abc import Collection, Iterator
 from functools import cache
 
 import tree_sitter
@@ -9,7 +10,7 @@ _GRAMMARS = {
     "python": ("tree_sitter_python", "language"),
     "typescript": ("tree_sitter_typescript", "language_typescript"),
     "tsx": ("tree_sitter_typescript", "language_tsx"),
-}
+} | {name: (f"tree_sitter_{name}", "language") for name in ("c", "cpp", "cuda", "go", "java", "rust", "swift")}
 
 
 @cache
@@ -23,15 +24,27 @@ def _query(language: str, query: str) -> tree_sitter.Query:
     return tree_sitter.Query(_language(language), query)
 
 
+def parse(language: str, source: str) -> tree_sitter.Node:
+    return tree_sitter.Parser(_language(language)).parse(source.encode(errors="replace")).root_node
+
+
+def descendants(node: tree_sitter.Node, *, stop_at: Collection[str] = ()) -> Iterator[tree_sitter.Node]:
+    """The named nodes below `node`, in source order. One of a kind in `stop_at` is given, but not entered."""
+    pending = node.named_children[::-1]
+    while pending:
+        yield (each := pending.pop())
+        if each.type not in stop_at:
+            pending += reversed(each.named_children)
+
+
 def captures(language: str, query: str, source: str) -> list[tree_sitter.Node]:
     """Every node that the query captures, in source order. A half-written file gives those that can be made out."""
-    tree = tree_sitter.Parser(_language(language)).parse(source.encode())
-    found = tree_sitter.QueryCursor(_query(language, query)).captures(tree.root_node)
+    found = tree_sitter.QueryCursor(_query(language, query)).captures(parse(language, source))
     return sorted((node for nodes in found.values() for node in nodes), key=lambda node: node.start_byte)
 
 
 def text_of(node: tree_sitter.Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
+    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def line_of(node: tree_sitter.Node) -> int:

@@ -2,26 +2,22 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.checks.compare import run_check
-from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, NotApplicable, NotChecked
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
+from interlinked_harness.model.findings import NotApplicable, NotChecked
 from scripts.sandbox import Sandbox
+from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, TOKEN, TYPE_ERROR, require
 
 TSCONFIG = {"compilerOptions": {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True}, "include": ["src"]}
 
 
 @pytest.fixture
-def project(tmp_path):
-    box = Sandbox(tmp_path, "my 'shop' é")
-    box.add_python_project()
-    return box
+def project(awkward):
+    awkward.add_python_project()
+    return awkward
 
 
 @pytest.fixture(params=["typescript", "typescript7"])
@@ -31,29 +27,6 @@ def ts_project(project, request):
     (project.project / "node_modules/.bin").mkdir(parents=True)
     (project.project / "node_modules/.bin/tsc").symlink_to(NODE_MODULES / request.param / "bin/tsc")
     return project
-
-
-def edit(box, check, changes, *, command=None, timeout_s=120):
-    tree = str(box.project)
-    paths = [box.project / name for name in changes]
-    files = {
-        str(path): Baseline(path.read_bytes() if path.exists() else None, reflog_size=git.reflog_size(tree))
-        for path in paths
-    }
-    for name, text in changes.items():
-        (box.project / name).unlink() if text is None else box.write({name: text})
-    folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project)
-    before = box.git("status", "--porcelain", "--ignored")
-    outcome = run_check(
-        CheckRequest(check, tree, str(folder), files, timeout_s, command), Project(box.project), box.home
-    )
-    assert box.git("status", "--porcelain", "--ignored") == before
-    return outcome
-
-
-def introduced(outcome):
-    assert isinstance(outcome, Checked), outcome
-    return [(Path(each.path).name, each.line, each.code) for each in outcome.introduced]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""One module per check. Each knows only its command line and its output."""
+"""One module per tool. Each knows only its command line and its output."""

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.check import Check, Site
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.model.findings import Finding
 
@@ -35,11 +35,11 @@ def _inspect_file(inspection: Inspection, file: Path) -> list[Finding]:
     return [Finding(str(file), 0, "", line, halts) for line in lines or [f"the command exited {run.exit_code}"]]
 
 
-CHECK = Check(
+OWN_CHECK = Check(
     id="command",
     description="The command, with the file's path appended",
     file_types=("",),
-    locate=lambda file, tree: tree,
+    locate=lambda file, tree: Site(tree, "a personal file gives its command"),
     inspect=_inspect,
     timeout_ms=30_000,
 )

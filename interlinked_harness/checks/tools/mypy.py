@@ -7,14 +7,13 @@ import re
 import shutil
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.python_project import folder_using
+from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import read_text
 
@@ -96,12 +95,14 @@ def _is_excluded(path: str, settings: Mapping[str, object]) -> bool:
     return any(re.search(str(each).strip(), path) for each in (excluded if isinstance(excluded, list) else [excluded]))
 
 
-CHECK = Check(
-    id="python_typecheck",
-    description="mypy 1.11 or later, where it is configured or is a dependency",
-    file_types=(".py", ".pyi"),
-    locate=partial(folder_using, "mypy", _CONFIG_FILES),
-    inspect=_inspect,
-    timeout_ms=60_000,
-    whole_folder=True,
+CHECKS = (
+    Check(
+        id="python_typecheck",
+        description="mypy 1.11 or later, where it is configured or is a dependency",
+        file_types=(".py", ".pyi"),
+        locate=Usage("mypy", _CONFIG_FILES, "mypy", PYTHON_MANIFESTS).locate,
+        inspect=_inspect,
+        timeout_ms=60_000,
+        whole_folder=True,
+    ),
 )

@@ -1,14 +1,14 @@
 """ruff's linter."""
 
-from functools import partial
-
 import msgspec
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.python_project import folder_using
+from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
 from interlinked_harness.model.findings import Finding
+from interlinked_harness.syntax.profiles import PYTHON
 
+_USAGE = Usage("ruff", configs=("ruff.toml", ".ruff.toml"), section="ruff", manifests=PYTHON_MANIFESTS)
 # A project's `fix = true` would otherwise have us rewrite its files.
 _OPTIONS = ("check", "--output-format=json", "--no-fix", "--no-fix-only", "--no-cache", "--force-exclude")
 
@@ -24,15 +24,12 @@ class _Diagnostic(msgspec.Struct):
     code: str | None = None
 
 
-def _inspect(inspection: Inspection) -> list[Finding]:
+def _lint(inspection: Inspection) -> list[Finding]:
     if not inspection.files:
         return []
     ruff = inspection.program("ruff", "pip install ruff")
     run = inspection.run([ruff, *_OPTIONS, *map(inspection.argument, inspection.files)])
-    try:
-        diagnostics = msgspec.json.decode(run.stdout, type=list[_Diagnostic])
-    except msgspec.DecodeError as error:
-        raise run.unreadable() from error
+    diagnostics = run.json(list[_Diagnostic])
     if run.exit_code != 0 and not diagnostics:
         raise run.unreadable()
     return [
@@ -47,12 +44,16 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     ]
 
 
-CHECK = Check(
-    id="ruff_lint",
-    description="`ruff check`, where ruff is configured or is a dependency",
-    file_types=(".py", ".pyi"),
-    locate=partial(folder_using, "ruff", ("ruff.toml", ".ruff.toml")),
-    inspect=_inspect,
-    timeout_ms=5_000,
-    quick=True,
+CHECKS = (
+    Check(
+        id="ruff_lint",
+        description="`ruff check`",
+        file_types=PYTHON,
+        locate=_USAGE.locate,
+        needs="ruff's config, or ruff as a dependency",
+        inspect=_lint,
+        timeout_ms=5_000,
+        quick=True,
+        cached_with="ruff",
+    ),
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.usage import nearest
 from interlinked_harness.graph.tsconfig import read_tsconfig
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up
@@ -18,10 +19,6 @@ _TYPE_ERRORS = frozenset(("TS2304", "TS2305", "TS2307", "TS2322", "TS2339", "TS2
 # Checking the compiler's own libraries would be most of the time on a small project.
 _OPTIONS = ("--noEmit", "--pretty", "false", "--listFiles", "--incremental", "--skipDefaultLibCheck")
 _OWNERS = "owning configs"
-
-
-def _locate(file: Path, tree: Path) -> Path | None:
-    return next((folder for folder in folders_up(file.parent, tree) if (folder / "tsconfig.json").is_file()), None)
 
 
 def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
@@ -77,12 +74,14 @@ def _compile(inspection: Inspection, config: str) -> tuple[list[Finding], set[st
     ], compiled
 
 
-CHECK = Check(
-    id="typescript",
-    description="`tsc --noEmit`, where a tsconfig.json includes the file",
-    file_types=(".ts", ".tsx", ".mts", ".cts"),
-    locate=_locate,
-    inspect=_inspect,
-    timeout_ms=60_000,
-    whole_folder=True,
+CHECKS = (
+    Check(
+        id="typescript",
+        description="`tsc --noEmit`, where a tsconfig.json includes the file",
+        file_types=(".ts", ".tsx", ".mts", ".cts"),
+        locate=lambda file, tree: nearest("tsconfig.json", file=file, tree=tree),
+        inspect=_inspect,
+        timeout_ms=60_000,
+        whole_folder=True,
+    ),
 )

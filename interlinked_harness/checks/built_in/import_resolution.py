@@ -18,13 +18,14 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     ]
 
 
-CHECK = Check(
-    id="import_resolution",
-    description="An import of a project module that does not exist",
-    file_types=(*_PYTHON, ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
-    locate=lambda file, tree: tree,
-    inspect=_inspect,
-    timeout_ms=10_000,
-    quick=True,
-    pool="structural",
+CHECKS = (
+    Check(
+        id="import_resolution",
+        description="An import of a project module that does not exist",
+        file_types=(*_PYTHON, ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
+        inspect=_inspect,
+        timeout_ms=10_000,
+        quick=True,
+        pool="structural",
+    ),
 )

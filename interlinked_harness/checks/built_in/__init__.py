@@ -1,0 +1,1 @@
+"""One module per check that needs no other program."""

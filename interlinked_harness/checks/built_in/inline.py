@@ -1,0 +1,43 @@
+"""The checks that run the inline checks after an edit, one family each."""
+
+from functools import partial
+
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns, findings_in
+from interlinked_harness.checks.inline.pattern import SourceFile
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.model.findings import Finding
+
+LARGEST_FILE = 1 << 20
+
+_FAMILIES = {
+    "inline_checks": "The [inline checks](#inline-checks) of no other family",
+    "inline_language_checks": "The [inline checks](#inline-checks) of each language's profile",
+}
+
+
+def _inspect(family: str, inspection: Inspection) -> list[Finding]:
+    patterns = [pattern for pattern in active_patterns(inspection.tuning.switches) if pattern.family == family]
+    findings: list[Finding] = []
+    for path in inspection.files:
+        file = SourceFile(str(path), inspection.name_of(path), inspection.text(path))
+        if len(file.text) > LARGEST_FILE:
+            raise CannotCheck(f"{path.name} is larger than {LARGEST_FILE >> 20} MB")
+        findings += findings_in(file, patterns)
+    return findings
+
+
+CHECKS = tuple(
+    Check(
+        id=family,
+        description=description,
+        file_types=tuple({kind: 0 for each in PATTERNS.values() if each.family == family for kind in each.file_types}),
+        inspect=partial(_inspect, family),
+        timeout_ms=5_000,
+        severity="warning",
+        past=Past.OVERLAY,
+        quick=True,
+        is_heuristic=True,
+    )
+    for family, description in _FAMILIES.items()
+)

@@ -1,0 +1,96 @@
+"""How an inline check is declared, and what it may look at."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from tree_sitter import Node
+
+from interlinked_harness.syntax.profiles import grammar_of, has_type, is_test
+from interlinked_harness.syntax.source import descendants, parse
+
+
+class When(StrEnum):
+    BEFORE = "refuses the write"
+    AFTER = "after the edit"
+    STOP = "at Stop"  # a sign of half-done work
+
+
+class Scope(StrEnum):
+    ALL = "all"
+    SOURCE = "not tests"
+    TESTS = "tests only"
+
+
+@dataclass
+class SourceFile:
+    path: str
+    name: str  # from the top of the project
+    text: str
+
+    @cached_property
+    def is_test(self) -> bool:
+        return is_test(self.name)
+
+    @cached_property
+    def root(self) -> Node | None:
+        """None in a language for which we have no grammar."""
+        grammar = grammar_of(self.path)
+        return parse(grammar, self.text) if grammar else None
+
+    def nodes(self, *kinds: str) -> list[Node]:
+        return [node for kind in kinds for node in self._by_kind.get(kind, ())]
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Node]]:
+        nodes = defaultdict(list)
+        for node in descendants(self.root) if self.root else ():
+            nodes[node.type].append(node)
+        return nodes
+
+
+Finder = Callable[[SourceFile], Iterable[Node | int]]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """An example that needs a file name of its own, or other files beside it."""
+
+    name: str
+    text: str
+    beside: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pattern:
+    """The tests run `flags` and `ignores`. A plain example is a file of the first of `file_types`."""
+
+    id: str
+    file_types: tuple[str, ...]
+    find: Finder  # gives the nodes, or the line numbers, to report
+    message: str  # what is wrong, then what to do
+    flags: tuple[str | Sample, ...]
+    ignores: tuple[str | Sample, ...]
+    when: When = When.AFTER
+    scope: Scope = Scope.ALL
+    weight: float = 0.5
+    on_by_default: bool = True
+    clues: tuple[str, ...] = ()  # a file with none of these cannot match, and is not parsed for it
+    family: str = "inline_checks"  # the check that runs it
+
+    def applies_to(self, file: SourceFile) -> bool:
+        return (
+            has_type(file.path, self.file_types)
+            and (self.scope is Scope.ALL or file.is_test is (self.scope is Scope.TESTS))
+            and (not self.clues or any(clue in file.text for clue in self.clues))
+        )
+
+
+def each(*kinds: str, where: Callable[[Node, SourceFile], object]) -> Finder:
+    """The nodes of these kinds that pass the test. Code that does not parse is the compiler's to report."""
+    return lambda file: (node for node in file.nodes(*kinds) if not node.has_error and where(node, file))

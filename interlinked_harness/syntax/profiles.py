@@ -1,0 +1,80 @@
+"""The languages that we know, and what a file's name says about it."""
+
+import re
+from dataclasses import dataclass
+
+TS = (".ts", ".tsx", ".mts", ".cts")
+JS = (".js", ".jsx", ".mjs", ".cjs")
+JSX = (".tsx", ".jsx", ".js")
+PYTHON = (".py", ".pyi")
+C_CPP = (".c", ".cpp", ".cc", ".cxx", ".h", ".hpp", ".hxx")
+CUDA = (".cu", ".cuh")
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    id: str
+    file_types: tuple[str, ...]
+    root_markers: tuple[str, ...]
+    grammar: str | None = None
+
+
+_BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "configure.ac")
+_PYTHON_ROOTS = ("pyproject.toml", "pytest.ini", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
+
+PROFILES = (
+    Profile("typescript", (*TS, *JS), ("tsconfig.json", "package.json"), "tsx"),
+    Profile("python", PYTHON, _PYTHON_ROOTS, "python"),
+    Profile("rust", (".rs",), ("Cargo.toml",), "rust"),
+    Profile("go", (".go",), ("go.mod",), "go"),
+    Profile("c_cpp", C_CPP, _BUILD_FILES, "cpp"),
+    Profile("java", (".java",), ("pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle"), "java"),
+    Profile("swift", (".swift",), ("Package.swift",), "swift"),
+    Profile("cuda", CUDA, _BUILD_FILES, "cuda"),
+    Profile("opencl", (".cl",), _BUILD_FILES, "c"),
+    Profile("metal", (".metal",), ("Package.swift", *_BUILD_FILES), "cpp"),
+    Profile("hlsl", (".hlsl",), _BUILD_FILES, "cpp"),
+    Profile("wgsl", (".wgsl",), ("Cargo.toml", "package.json")),
+)
+SOURCE = tuple(ending for profile in PROFILES for ending in profile.file_types)
+
+_BY_ENDING = {ending: profile for profile in PROFILES for ending in profile.file_types}
+_OWN_GRAMMARS = {".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".c": "c"}
+_TEST = re.compile(
+    r"(?i:(?:^|/)(?:__)?(?:tests?|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy)\.\w+$"
+    r"|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$)|[a-z]Tests?(?:/|\.(?:java|swift)$)"
+)
+_NOT_WRITTEN_HERE = re.compile(
+    r"(?:^|/)(?:dist|build|out|_?vendor(?:ed)?|third_party|target|(?:__)?generated(?:__)?|\.(?:next|nuxt|astro|svelte-kit))/"
+    r"|[._](?:generated|gen|min|bundle|pb|pb2)\.\w+$",
+    re.I,
+)
+
+
+def has_type(path: str, file_types: tuple[str, ...]) -> bool:
+    """Each type is an ending or a whole name, in any letter case. `""` is every file."""
+    name = path.rpartition("/")[2].lower()
+    kinds = (kind.lower() for kind in file_types)
+    return any(not kind or name == kind or name.endswith(f".{kind.lstrip('*.')}") for kind in kinds)
+
+
+def profile_of(path: str) -> Profile | None:
+    return _BY_ENDING.get(_ending(path))
+
+
+def grammar_of(path: str) -> str | None:
+    profile = profile_of(path)
+    return _OWN_GRAMMARS.get(_ending(path), profile.grammar) if profile else None
+
+
+def is_test(name: str) -> bool:
+    """`name` is the path from the top of the project."""
+    return _TEST.search(name) is not None
+
+
+def is_generated_or_vendored(name: str) -> bool:
+    return _NOT_WRITTEN_HERE.search(name) is not None
+
+
+def _ending(path: str) -> str:
+    return "." + path.rpartition(".")[2].lower()
