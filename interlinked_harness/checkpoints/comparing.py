@@ -91,6 +91,7 @@ def _scope(checkpoint: Checkpoint, known: Iterable[str], paths: Sequence[str]) -
     for path in sorted(wanted - scope - folders_above(scope)):
         cause = checkpoint.content.left_out.get(path)
         note = f"it was left out ({cause})" if cause else "ignored files are not included"
+        note += "" if cause else ". If it was gone by then, name an earlier one from: interlinked checkpoint list"
         raise CheckpointError(f"{path} is not in checkpoint {checkpoint.id}; {note}")
     return scope
 

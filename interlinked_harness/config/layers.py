@@ -1,5 +1,6 @@
 """One rules file, read and validated, and what it may say given who can have written it."""
 
+import difflib
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from interlinked_harness.config.committed import drop_loose_values, drop_personal_keys
-from interlinked_harness.config.policy import ProjectSpecific, TaintSettings
+from interlinked_harness.config.policy import CustomRule, ProjectSpecific, TaintSettings
 from interlinked_harness.config.schema import (
     CheckpointSettings,
     CheckSettings,
@@ -55,6 +56,7 @@ def read_layer(path: Path, *, committed: bool) -> Layer:
     if committed:
         layer.ignored = list(drop_personal_keys(document))
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
+    _refuse_misspelled_rule_keys(document)
     _lower_choices(document)
     _validate(document)
     if committed:
@@ -100,6 +102,16 @@ def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.
     for key, schema in _KEYED_SECTIONS.items():
         if isinstance(document.get(key), dict):
             yield from ((f"{key}.{name}.", section, schema) for name, section in document[key].items())
+
+
+def _refuse_misspelled_rule_keys(document: Document) -> None:
+    """Without its `patterns`, a rule would match every call."""
+    rules = document.get("rules")
+    for number, rule in enumerate(rules if isinstance(rules, list) else ()):
+        absent = [key for key in CustomRule.__struct_fields__ if isinstance(rule, dict) and key not in rule]
+        for key in rule.keys() - CustomRule.__struct_fields__ if absent else ():
+            if meant := difflib.get_close_matches(key[:64].lower(), absent, 1, 0.85):
+                raise BadConfig(f"`rules[{number}]` has the key `{key}`; did you mean `{meant[0]}`?")
 
 
 def _lower_choices(document: Document) -> None:

@@ -10,7 +10,7 @@ from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import expand, is_glob, split_glob
 from interlinked_harness.model.effects import UNKNOWN, Delete
-from interlinked_harness.project.files import is_within, real_target
+from interlinked_harness.project.files import is_within, real_path, real_target
 from interlinked_harness.shell.files import TRASH_TOOLS
 
 _TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")
@@ -98,7 +98,7 @@ def is_cache_or_temporary(path: str, home: str) -> bool:
 
 def _is_temporary(path: str, home: str) -> bool:
     """A home folder that itself lies in a temp folder is still a home."""
-    roots = (*_TEMP_ROOTS, os.path.realpath(os.environ.get("TMPDIR") or "/tmp"))
+    roots = (*_TEMP_ROOTS, real_path(os.environ.get("TMPDIR") or "/tmp"))
     at_home = is_within(path, home)
     return any(path.startswith(f"{root}/") and not (at_home and is_within(home, root)) for root in roots)
 
@@ -125,7 +125,7 @@ def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
     folder, _, name_start = known.rpartition("/")
     names = f"{name_start}{UNKNOWN}{rest}".rstrip("/").split("/")
     if known and ".." not in names:
-        inside = f"{os.path.realpath(folder or '/').rstrip('/')}/{UNKNOWN}"
+        inside = f"{real_path(folder or '/').rstrip('/')}/{UNKNOWN}"
         tree = situation.tree_of(inside)
         if tree is None:
             return _outside(inside, situation)

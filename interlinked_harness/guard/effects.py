@@ -1,7 +1,9 @@
 """From a tool call to its effects."""
 
 import os
+import re
 import shlex
+from collections.abc import Iterator
 
 from interlinked_harness.guard.programs.network import contacts
 from interlinked_harness.model.effects import UNKNOWN, Command, Effects, McpCall, Read, Write
@@ -22,6 +24,9 @@ from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.shell.disk import OwnFile
 from interlinked_harness.shell.interpreter import shell_effects
 from interlinked_harness.writes.proposed import add_patch_effects, edit_write
+
+_TRIAL_RUNS = {"--check", "--stat", "--numstat", "--dry-run"}
+_DIFF_HEADER = re.compile(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
 
 
 def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
@@ -63,8 +68,15 @@ def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
             raise Unreadable("the patch is not in the command itself, so the files that it changes are unknown")
         add_patch_effects(text, command.cwd, pace, effects)
     elif command.program == "patch" or (command.program == "git" and command.args[:1] == ("apply",)):
-        added = [line[1:] for line in "".join(command.stdin).splitlines() if line.startswith("+")]
-        effects.writes.append(Write(f"{command.cwd}/{UNKNOWN}", "\n".join(added), mode="edit", by=command))
+        effects.writes += _diff_writes(command) if _TRIAL_RUNS.isdisjoint(command.args) else ()
+
+
+def _diff_writes(command: Command) -> Iterator[Write]:
+    """Only git's own headers say for certain which file is meant."""
+    unnamed, *sections = _DIFF_HEADER.split("".join(command.stdin))
+    for name, text in ((UNKNOWN, unnamed), *zip(sections[::2], sections[1::2], strict=True)):
+        added = (line[1:] for line in text.splitlines() if line.startswith("+"))
+        yield Write(f"{command.cwd}/{name}", "\n".join(added), mode="edit", by=command)
 
 
 def explained(effects: Effects) -> dict[str, list[str]]:

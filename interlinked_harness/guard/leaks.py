@@ -11,6 +11,7 @@ from interlinked_harness.guard.programs.http import HTTP_CLIENTS, STDIN_NAMES
 from interlinked_harness.guard.programs.uploads import Upload
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import files_read_by
 from interlinked_harness.shell.scope import absolute
@@ -107,7 +108,7 @@ class Trace:
             return
         self._seen.add(path)
         situation.pace.spend(8 + len(situation.effects.writes) + len(situation.effects.commands) // 8)
-        names = {path, os.path.realpath(path[:_LONGEST_PATH].replace("\0", ""))}
+        names = {path, real_path(path[:_LONGEST_PATH].replace("\0", ""))}
         yield from filter(None, (secret_in_file(name, situation.home) for name in names))
         writes = [write for write in situation.effects.writes if os.path.normpath(write.path) == path]
         for write in writes:

@@ -9,7 +9,7 @@ from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Read
 from interlinked_harness.model.events import Agent, AgentFiles, Event
 from interlinked_harness.model.pace import Pace
 from interlinked_harness.project import git
-from interlinked_harness.project.files import is_within
+from interlinked_harness.project.files import is_within, real_path
 from interlinked_harness.project.locations import Project
 from interlinked_harness.store import facts
 from interlinked_harness.store.store import Store
@@ -54,7 +54,7 @@ class Situation:
     def real(self, path: str) -> str:
         if path not in self._real_paths:
             self.pace.spend(2 * path.count("/"))
-            self._real_paths[path] = os.path.realpath(path)
+            self._real_paths[path] = real_path(path)
         return self._real_paths[path]
 
     def tree_of(self, path: str) -> str | None:
@@ -74,9 +74,10 @@ class Situation:
         return self.real(os.path.join(self.root, os.path.expanduser(setting)))
 
     def own_file(self, path: str) -> str | None:
-        """The text of a file that this agent wrote in an earlier call."""
+        """The text of a file that this agent, its lead or one of their subagents wrote in an earlier call."""
         real = self.real(path)
-        return current_text(real, self.pace) if self.recalls(f"wrote {real}") else None
+        is_own = self.store.recall(facts.session_recalls, self.agent, f"wrote {real}")
+        return current_text(real, self.pace) if is_own else None
 
     def text_of(self, name: str, cwd: str) -> str | None:
         """The text of a file that this agent writes in this call, or wrote in an earlier one."""

@@ -11,7 +11,7 @@ from wcmatch import glob as wcglob
 from interlinked_harness.config.policy import Operation
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Write
-from interlinked_harness.project.files import real_target
+from interlinked_harness.project.files import real_path, real_target
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 
@@ -61,7 +61,7 @@ def split_glob(pattern: str) -> tuple[str, str]:
     """The real folder from which a glob starts, and the rest of it."""
     names = pattern.rstrip("/").split("/")
     first = next(at for at, name in enumerate(names) if _WILDCARD.search(name))
-    return os.path.realpath(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/"), "/".join(names[first:])
+    return real_path(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/"), "/".join(names[first:])
 
 
 def paths_of(path: str, pattern: str | None, situation: Situation) -> Iterator[str]:

@@ -11,6 +11,7 @@ from interlinked_harness.model.decisions import CheckpointDue
 from interlinked_harness.model.effects import UNKNOWN, Command
 from interlinked_harness.model.events import RunShell
 from interlinked_harness.secrets.redact import excerpt
+from interlinked_harness.shell.options import Options
 
 _EDITS = "edits"  # a tally
 _GIT_OVERWRITES = {"--abort", "--skip", "--ours", "--theirs", "--merge", "--keep", "--reverse", "-R", "--"}
@@ -22,7 +23,7 @@ def checkpoints_due(situation: Situation, *, is_risky: bool) -> tuple[Checkpoint
     if not settings.enabled:
         return ()
     folders = [event.cwd, *(each.cwd for each in effects.commands)] if is_risky else []
-    folders += (each.cwd for each in effects.commands if _git_may_discard(each))
+    folders += (each.cwd for each in effects.commands if _git_may_discard(each) or _unpacks(each))
     if not (folders or effects.writes or effects.deletes):
         return ()
     trees = _trees([*folders, *_endangered(situation)], situation)
@@ -53,12 +54,22 @@ def _endangered(situation: Situation) -> Iterator[str]:
         yield situation.event.cwd
     if any(each.mode == "edit" and UNKNOWN in each.path for each in effects.writes):
         yield situation.event.cwd
+    copies = (each.path for each in effects.writes if each.origin and UNKNOWN in each.path)
+    yield from (path for path in copies if not is_expendable(path, situation))
     for touch in touches(situation):
         write = touch.write
         overwrites = Operation.EDIT in touch.operations and call and isinstance(call.intent, RunShell)
         is_lost = write is None or (overwrites and write.mode != "append")
         if is_lost and os.path.lexists(touch.path) and not is_expendable(touch.path, situation):
             yield touch.path
+
+
+def _unpacks(command: Command) -> bool:
+    if command.remote or not command.args:
+        return False
+    if command.program in ("tar", "gtar", "bsdtar"):
+        return "--extract" in command.args or ("x" in command.args[0] and not command.args[0].startswith("--"))
+    return command.program == "unzip" and Options(command.args, "-d").has("-o")
 
 
 def _git_may_discard(command: Command) -> bool:

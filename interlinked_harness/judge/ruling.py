@@ -1,6 +1,5 @@
 """The verdict on a tool call. The daemon, its guard pool and a hook without a daemon all come here."""
 
-import os
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
@@ -21,6 +20,7 @@ from interlinked_harness.model.effects import UNKNOWN, Effects
 from interlinked_harness.model.events import Event, Phase, Unreadable
 from interlinked_harness.model.pace import NeedsThread, Outsized, Pace, Place
 from interlinked_harness.project import git
+from interlinked_harness.project.files import real_path
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.secrets.redact import excerpt
@@ -120,7 +120,7 @@ def targets_of(effects: Effects, project: Project, config: Config) -> Iterator[T
     """The files that the call would change and some check covers."""
 
     def in_project(path: str) -> str | None:
-        real = os.path.realpath(path)
+        real = real_path(path)
         tree = None if UNKNOWN in path else git.tree_of(real, str(project.root))
         return real if tree and checks_covering(real, tree, config.settings) else None
 

@@ -11,10 +11,15 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def real_path(path: str) -> str:
+    """A path whose start is not known stays as it is: our own working folder says nothing about it."""
+    return os.path.realpath(path) if path.startswith("/") else path
+
+
 def real_target(path: str) -> str:
     """What deleting `path` acts on: a final symlink is itself the target, unless a slash follows it."""
     folder, name = os.path.split(path)
-    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
+    return real_path(path) if name in ("", ".", "..") else os.path.join(real_path(folder), name)
 
 
 def folders_up(start: Path, top: Path) -> Iterator[Path]:

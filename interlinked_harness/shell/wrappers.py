@@ -95,10 +95,12 @@ _TABLE: dict[str, Unwrap] = {
     "fnm exec": Wrapper("--using"),
     "python": packages.python,
     "php,ruby,node,ts-node,tsx,sail,symfony,spring,ddev,lando,cargo,dotnet": packages.hosted_tool,
-    "poetry,pipenv,pdm,hatch,rye": _RUN,
-    "pipx run": Wrapper("--spec --python --pip-args --index-url"),
+    "poetry,pipenv,pdm,hatch,rye": packages.with_python_files(_RUN),
+    "pipx run": packages.with_python_files(Wrapper("--spec --python --pip-args --index-url")),
     "uvx": _UV,
-    "uv": subcommands({"run": _UV, "tool": subcommands({"run": _UV})}, "--directory --project --cache-dir"),
+    "uv": packages.with_python_files(
+        subcommands({"run": _UV, "tool": subcommands({"run": _UV})}, "--directory --project --cache-dir")
+    ),
     "conda run,mamba run,micromamba run": Wrapper("-n --name -p --prefix", folder="--cwd"),
     "pixi run,pixi exec": Wrapper("-e --environment --manifest-path -s --spec"),
     "mise,rtx": subcommands({"exec x": after_dashes("-c", "--command")}, "-C --cd -E --env"),

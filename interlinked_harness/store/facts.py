@@ -26,6 +26,11 @@ def recalls(db: sqlite3.Connection, agent: Agent, fact: str) -> bool:
     return db.execute("SELECT 1 FROM facts WHERE agent = ? AND fact = ?", (agent.key, fact)).fetchone() is not None
 
 
+def session_recalls(db: sqlite3.Connection, agent: Agent, fact: str) -> bool:
+    query = "SELECT 1 FROM facts WHERE agent >= ? AND agent < ? AND fact = ?"
+    return db.execute(query, (agent.parent.key, f"{agent.parent.key}\U0010ffff", fact)).fetchone() is not None
+
+
 def starting_with(db: sqlite3.Connection, agent: Agent, start: str) -> dict[str, float]:
     """The rest of each such fact, and when it was noted."""
     query = "SELECT fact, at FROM facts WHERE agent = ? AND fact >= ? AND fact < ?"

@@ -114,6 +114,12 @@ def test_an_exception_takes_a_checkpoint_and_everyday_calls_do_not(guarded):
     assert [each["reason"] for each in report(guarded, "checkpoint", "list")["checkpoints"]] == [f"before {RESET}"]
 
 
+@pytest.mark.parametrize("command", ["cp -r ~/y/* .", "rsync -a ~/y/ ./", "tar xf a.tar", "unzip -o a.zip"])
+def test_copying_or_unpacking_over_the_tree_takes_a_checkpoint(command, guarded):
+    assert guarded.propose(command).decision == ""
+    assert [each["reason"] for each in report(guarded, "checkpoint", "list")["checkpoints"]] == [f"before {command}"]
+
+
 def test_a_checkpoint_is_taken_every_so_many_edits(guarded):
     def reasons():
         return [each["reason"] for each in report(guarded, "checkpoint", "list")["checkpoints"]]

@@ -41,10 +41,12 @@ def shop(tmp_path):
 
 
 @pytest.fixture
-def judge(shop):
+def judge(shop, monkeypatch):
     """Gives the answer to a call. Commands are only ever text here."""
     project = Project(shop.project)
     store = Store(project)
+    project.make_state()
+    monkeypatch.chdir(project.state)  # as the daemon does
 
     def answer(call, tool="Bash", *, config=None, provider="claude", place=Place.KILLABLE, session="one", agent=""):
         tool, call = (call.tool, call.arguments) if isinstance(call, Use) else (tool, call)

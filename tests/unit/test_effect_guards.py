@@ -186,3 +186,45 @@ def test_git_may_not_pull_the_tree_from_under_another_agent(judge, shop, seen):
     seen("SessionStart", "two")
     shop.commit({})
     assert rules() == untroubled
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ('rm -f "$OUT"', Verdict.ALLOW),
+        ('rm -f "$LOG_DIR"/*.log', Verdict.ALLOW),
+        ('while read f; do rm "$f"; done < list.txt', Verdict.ALLOW),
+        ('echo x > "$OUT/a"', Verdict.ALLOW),
+        ('rm -rf "$OUT"', Verdict.ASK),
+    ],
+)
+def test_an_unknown_path_is_not_taken_to_lie_in_our_working_folder(command, verdict, judge):
+    assert judge(command).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    "runner", ["uv run w.py", "uv run --script w.py", "pdm run w.py", "pipx run w.py", "python3 -m w"]
+)
+@pytest.mark.parametrize("agent", ["", "helper"])
+def test_a_script_of_the_session_is_judged_however_and_by_whomever_it_is_run(runner, agent, judge, shop):
+    script = "import shutil\nshutil.rmtree('src')\n"
+    judge(write_of("w.py", script))
+    shop.write({"w.py": script})
+    assert judge(runner, agent=agent).verdict is Verdict.BLOCK
+    assert judge(runner, session="another").verdict is Verdict.ALLOW
+
+
+@pytest.mark.parametrize(
+    ("tool", "verdict"), [("git apply", "block"), ("patch -p1", "block"), ("git apply --check", "allow")]
+)
+def test_a_diff_in_plain_view_meets_the_file_guards(tool, verdict, judge, shop):
+    shop.configure(protected_files=[{"glob": "src/util.py"}])
+    diff = "--- a/src/util.py\n+++ b/src/util.py\n@@ -1 +1 @@\n-one\n+two\n"
+    assert judge(f"{tool} <<'EOF'\n{diff}EOF", config=ConfigSource(Project(shop.project)).load()).verdict == verdict
+
+
+def test_a_misspelled_key_does_not_make_a_rule_match_everything(judge, shop):
+    shop.configure(rules=[{"id": "a", "tool_match": ["Bash"], "action": "block", "reason": "No.", "pattern": []}])
+    config = ConfigSource(Project(shop.project)).load()
+    assert "did you mean `patterns`" in config.problems[-1]
+    assert judge("ls", config=config).verdict is Verdict.ALLOW

@@ -59,7 +59,7 @@ def names_tool(tool_match: tuple[str, ...], situation: Situation) -> bool:
     if call is None:
         return False
     names = {call.name.lower(), *(_SHELL if isinstance(call.intent, RunShell) else ())}
-    return any(fnmatch.fnmatchcase(name, each.lower()) for each in tool_match for name in names)
+    return any(fnmatch.fnmatchcase(name, each.strip().lower()) for each in tool_match for name in names)
 
 
 def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
@@ -76,7 +76,7 @@ def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
         yield View(fields, label, event.cwd, is_whole_script=isinstance(intent, RunShell))
     if not isinstance(intent, RunShell | ApplyPatch):
         return
-    wanted = {each.lower() for each in tool_match}
+    wanted = {each.strip().lower() for each in tool_match}
     for write in effects.writes if wanted & {*_WRITE, "*"} else ():
         text = added_text(write, situation.pace)
         yield View({"file_path": write.path, "content": text, "new_string": text}, write.path, event.cwd)

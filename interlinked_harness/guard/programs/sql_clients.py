@@ -11,7 +11,7 @@ from interlinked_harness.guard.programs.tools import after, spells_out
 from interlinked_harness.guard.rule import Call
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.project.files import is_within
+from interlinked_harness.project.files import is_within, real_path
 from interlinked_harness.shell.options import Options
 
 
@@ -122,6 +122,6 @@ def _has_nothing_to_lose(command: Command, script: str, situation: Situation) ->
         return True
     if command.remote or database.startswith(UNKNOWN):
         return False
-    path = os.path.realpath(os.path.join(command.cwd, database))
+    path = real_path(os.path.join(command.cwd, database))
     is_kept = is_within(path, situation.home) or is_within(path, situation.root)
     return not is_kept and any(is_within(path, folder) for folder in _TEMP_FOLDERS)

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from interlinked_harness.guard.rule import Trigger, command, writing
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import UNKNOWN, Command, Write
+from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.files import changes_of
 
 
@@ -56,7 +57,7 @@ _ANYWHERE_PATTERN, _AT_HOME_PATTERN = _one_pattern(_ANYWHERE), _one_pattern(_AT_
 
 def system_file(path: str, home: str) -> SystemFile | None:
     """By the name given as well as the real one, because dotfiles are often links into a repository."""
-    return _by_name(os.path.normpath(path), home) or _by_name(os.path.realpath(path), home)
+    return _by_name(os.path.normpath(path), home) or _by_name(real_path(path), home)
 
 
 def _by_name(path: str, home: str) -> SystemFile | None:

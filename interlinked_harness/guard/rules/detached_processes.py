@@ -8,6 +8,7 @@ from interlinked_harness.guard.rule import Rule, any_command
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 from interlinked_harness.shell.shapes import DETACHERS
@@ -39,7 +40,7 @@ def _is_throwaway(command: Command, situation: Situation) -> bool:
     if script is None or command.remote or UNKNOWN in script + command.cwd:
         return False
     path = os.path.normpath(absolute(script, command.cwd))
-    is_outside = situation.tree_of(os.path.realpath(path)) is None and "/bin/" not in path
+    is_outside = situation.tree_of(real_path(path)) is None and "/bin/" not in path
     return is_outside and not _SERVER_NAME.search(os.path.basename(path))
 
 

@@ -15,6 +15,7 @@ from interlinked_harness.guard.programs.tools import Test, Tool, having
 from interlinked_harness.guard.rule import Call, Rule, Trigger, command, whole_call, writing
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN
+from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.scope import absolute
 
 _CHECKOUT = "-b -B --orphan --conflict"
@@ -51,7 +52,7 @@ def _clones_into_project(call: Call) -> bool:
     destination = absolute(operands[1] if len(operands) > 1 else "clone", call.command.cwd)
     if call.command.remote or UNKNOWN in destination:
         return False
-    return call.situation.tree_of(os.path.realpath(destination)) is not None
+    return call.situation.tree_of(real_path(destination)) is not None
 
 
 WORKTREE = Rule(

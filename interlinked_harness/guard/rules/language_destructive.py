@@ -7,6 +7,7 @@ from interlinked_harness.guard.rule import Rule, Trigger, write_of, writing
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import Write
+from interlinked_harness.project.files import real_path
 from interlinked_harness.writes.proposed import current_text
 
 _TEST_PATH = re.compile(
@@ -31,7 +32,7 @@ def _introducing(extensions: str, pattern: str) -> tuple[Trigger]:
         situation.pace.scan(len(write.text))
         if not hazard.search(write.text):
             return None
-        path = os.path.realpath(write.path)
+        path = real_path(write.path)
         if _TEST_PATH.search(os.path.relpath(path, situation.tree_of(path) or situation.root)):
             return None
         before = set(_lines_with(hazard, current_text(write.origin or path, situation.pace)))

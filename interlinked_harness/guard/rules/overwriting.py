@@ -12,7 +12,7 @@ from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import UNKNOWN, Command, Write
-from interlinked_harness.project.files import is_within, regular_size
+from interlinked_harness.project.files import is_within, real_path, regular_size
 from interlinked_harness.writes.proposed import current_text
 
 _SYSTEM_FOLDER = re.compile(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
@@ -78,7 +78,7 @@ def _moves_vital_folder(touch: Touch, situation: Situation) -> str | None:
 def _edits_generated_graph(write: Write, situation: Situation) -> str | None:
     if not _GRAPH_FILE.search(write.path):
         return None
-    tree = situation.tree_of(os.path.realpath(write.path))
+    tree = situation.tree_of(real_path(write.path))
     if tree is None:
         return None
     is_marked = "supermodel" in (write.text[:200] + current_text(write.path, situation.pace)[:200]).lower()

@@ -8,6 +8,7 @@ from interlinked_harness.guard.rule import Rule, writing
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import Write
+from interlinked_harness.project.files import real_path
 from interlinked_harness.secrets.detect import find_secrets
 from interlinked_harness.writes.proposed import current_text
 
@@ -20,7 +21,7 @@ def new_secret(write: Write, situation: Situation) -> str | None:
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
         return None
-    path = os.path.realpath(write.path)
+    path = real_path(write.path)
     tree = situation.tree_of(path) or situation.root
     fixtures = situation.config.settings.secret_fixture_paths
     patterns = [form for each in fixtures for form in (each, f"{each.rstrip('/')}/**")]

@@ -36,7 +36,7 @@ _NODE = _Interpreter(
     "-c --check -v --version --test",
     ("run", "watch"),
 )
-_PYTHON = _Interpreter("python", "-c", "-W -X -m", "-m -V --version -h")
+_PYTHON = _Interpreter("python", "-c", "-W -X -m", "-V --version -h")
 _INTERPRETERS = {
     **dict.fromkeys(("python", "ipython"), _PYTHON),
     **dict.fromkeys(("node", "bun", "tsx", "ts-node", "zx"), _NODE),
@@ -106,7 +106,9 @@ def _program_of(
         return "\n".join(code), None, operands
     if options.has("--help", *interpreter.inert.split()):
         return "", None, ()
-    if named := options.value("-f"):
+    if interpreter is _PYTHON and (module := options.value("-m")):
+        operands = [Word(f"{module.replace('.', '/')}.py"), *operands]
+    elif named := options.value("-f"):
         operands = [named, *operands]
     elif operands and (subcommand == "eval" or interpreter.language == "awk"):
         return operands[0], None, operands[1:]

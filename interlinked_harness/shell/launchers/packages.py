@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.expand import join
-from interlinked_harness.shell.launch import Launch, Wrapper
+from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper
 from interlinked_harness.shell.options import Options
 
 NPX = Wrapper("-p --package -w --workspace --registry --cache --prefix", script="-c --call")
@@ -39,6 +39,17 @@ def hosted_tool(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 def python(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
     yield from list(_python_module(args)) or hosted_tool(command, args)
+
+
+def with_python_files(runner: Unwrap) -> Unwrap:
+    """`uv run job.py` means `uv run python job.py`."""
+
+    def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+        for launch in runner(command, args):
+            is_file = launch.argv and launch.argv[0].endswith((".py", ".pyw"))
+            yield replace(launch, argv=[Word("python"), *launch.argv]) if is_file else launch
+
+    return unwrap
 
 
 def _python_module(args: Sequence[Word]) -> Iterator[Launch]:
