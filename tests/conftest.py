@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from interlinked_harness.checks.warm import keeper
 from scripts.sandbox import Sandbox
 from tests.helpers import eventually, processes_of
 
@@ -33,4 +34,5 @@ def enabled(box):
 @pytest.fixture
 def awkward(tmp_path):
     """An empty project, for use with no daemon, whose path would break a careless command line."""
-    return Sandbox(tmp_path, "my 'shop' é")
+    yield Sandbox(tmp_path, "my 'shop' é")
+    keeper.stop_all()

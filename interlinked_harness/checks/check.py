@@ -48,7 +48,7 @@ class Check:
     is_heuristic: bool = False  # its findings have a score, and it leaves generated and vendored files alone
     skips_tests: bool = False
     cached_with: str | None = None  # the program, if the result depends only on it, the file and the config nearby
-    warm_up: Callable[[Inspection], None] | None = None
+    stays_warm: bool = False  # a run with no files makes it ready
     command: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
 

@@ -141,7 +141,7 @@ def _read(output: IO[bytes]) -> str:
 def kill_with_children(process: subprocess.Popen[bytes]) -> None:
     import psutil  # the hook imports this module, and never runs a tool
 
-    for child in psutil.Process(process.pid).children(recursive=True):
+    for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
         with contextlib.suppress(psutil.Error):
             child.kill()
     process.kill()

@@ -13,7 +13,7 @@ import msgspec
 
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up, replace_file
+from interlinked_harness.project.files import folders_up, replace_file, stamp_of
 
 # Bounds the harm of what the key cannot see: a config outside the project, or a version manager's shim.
 _LIFETIME_S = 600
@@ -54,8 +54,7 @@ def _surroundings(folder: Path, inspection: Inspection) -> Iterator[str]:
 
 
 def _stamp(path: str) -> str:
-    status = os.stat(path)
-    return f"{path} {status.st_ino} {status.st_size} {status.st_ctime_ns}"
+    return f"{path} {stamp_of(path)}"
 
 
 def _prune(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The parts of tsconfig.json that say which files belong together and what an import means."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ _LONGEST_CHAIN = 16
 @dataclass
 class TsConfig:
     references: list[Path] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)  # the file itself, and all that it extends
     only_references: bool = False
     paths: dict[str, list[str]] = field(default_factory=dict)
     paths_folder: Path | None = None
@@ -26,15 +28,16 @@ def read_tsconfig(path: Path, depth: int = 0) -> TsConfig:
     try:
         return _interpret(jsonc.loads(read_text(path)), path, depth)
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-        return TsConfig()
+        return TsConfig(sources=[path])
 
 
 def _interpret(document: Any, path: Path, depth: int) -> TsConfig:
-    config = TsConfig()
+    config = TsConfig(sources=[path])
     extends = document.get("extends", [])
     for name in [extends] if isinstance(extends, str) else extends:
-        if name.startswith(".") and depth < _LONGEST_CHAIN:
-            base = read_tsconfig(_beside(path, name if name.endswith(".json") else f"{name}.json"), depth + 1)
+        if depth < _LONGEST_CHAIN and (extended := _extended(path, name)):
+            base = read_tsconfig(extended, depth + 1)
+            config.sources += base.sources
             if base.paths:
                 config.paths, config.paths_folder = base.paths, base.paths_folder
             config.base_url = base.base_url or config.base_url
@@ -52,5 +55,26 @@ def _interpret(document: Any, path: Path, depth: int) -> TsConfig:
     return config
 
 
+def _extended(path: Path, name: str) -> Path | None:
+    places = (
+        [_beside(path, name)] if name.startswith((".", "/")) else [up / "node_modules" / name for up in path.parents]
+    )
+    files = (Path(f"{place}{ending}") for place in places for ending in ("", ".json", "/tsconfig.json"))
+    return next((file for file in files if file.is_file()), None)
+
+
 def _beside(path: Path, name: str) -> Path:
     return Path(os.path.normpath(path.parent / name))
+
+
+def with_references(*paths: Path) -> Iterator[Path]:
+    """Each config that has files of its own, followed by those that it refers to."""
+    pending, seen = list(paths), set()
+    while pending:
+        path = pending.pop(0)
+        if path not in seen and path.is_file():
+            seen.add(path)
+            config = read_tsconfig(path)
+            pending[:0] = config.references
+            if not config.only_references:
+                yield path

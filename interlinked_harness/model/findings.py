@@ -39,6 +39,8 @@ class Tuning(Struct, frozen=True):
     use_osv_scanner: bool = True
     offline: bool = False
     max_dependent_tests: int = 8
+    most_mb: int = 0  # for all of a worker's warm checkers; with 0 none is kept
+    longest_idle_s: float = 0.0
 
 
 class CheckRequest(Struct, frozen=True):

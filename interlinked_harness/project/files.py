@@ -5,6 +5,22 @@ import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    changed_ns: int
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """It differs after any write, even one that puts the old modification time back."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 def is_within(path: str, folder: str) -> bool:

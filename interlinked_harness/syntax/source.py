@@ -39,7 +39,11 @@ def descendants(node: tree_sitter.Node, *, stop_at: Collection[str] = ()) -> Ite
 
 def captures(language: str, query: str, source: str) -> list[tree_sitter.Node]:
     """Every node that the query captures, in source order. A half-written file gives those that can be made out."""
-    found = tree_sitter.QueryCursor(_query(language, query)).captures(parse(language, source))
+    return captures_in(parse(language, source), language, query)
+
+
+def captures_in(root: tree_sitter.Node, language: str, query: str) -> list[tree_sitter.Node]:
+    found = tree_sitter.QueryCursor(_query(language, query)).captures(root)
     return sorted((node for nodes in found.values() for node in nodes), key=lambda node: node.start_byte)
 
 

@@ -1,0 +1,1 @@
+"""Type checkers that a worker keeps alive between jobs."""

@@ -1,0 +1,100 @@
+"""What has changed on disk since a checker last looked. It asks the disk itself, so ignored files count too."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from interlinked_harness.project.files import Stamp, read_text, stamp_of
+
+_FINE_TICK_NS = 20 * 10**6
+_COARSE_TICK_NS = 2 * 10**9
+_SKIPPED = ("node_modules", "__pycache__", "site-packages")
+
+
+@dataclass
+class Changes:
+    created: set[str] = field(default_factory=set)
+    modified: set[str] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)
+
+
+def is_older(path: str, moment_ns: int) -> bool:
+    stamp = stamp_of(path)
+    return stamp is not None and _is_settled(stamp, moment_ns)
+
+
+def _is_settled(stamp: Stamp, moment_ns: int) -> bool:
+    """A file system's clock is coarse, so a young stamp may not show a second change."""
+    tick_ns = _FINE_TICK_NS if stamp.changed_ns % 10**9 else _COARSE_TICK_NS
+    return moment_ns - stamp.changed_ns > tick_ns
+
+
+class Disk:
+    def __init__(self, matters: Callable[[str], bool]) -> None:
+        """`matters` says, by its name, whether a file's coming and going is a change."""
+        self.texts: dict[str, str] = {}  # of the files that are followed
+        self._matters = matters
+        self._stamps: dict[str, Stamp | None] = {}  # None where the stamp cannot be trusted
+        self._listings: dict[str, set[str]] = {}  # a subfolder's name ends in a slash
+        self._setup: dict[str, Stamp | None] = {}
+
+    @property
+    def files(self) -> list[str]:
+        return [f"{folder}/{name}" for folder, names in self._listings.items() for name in names if name[-1] != "/"]
+
+    def cover(self, folder: str) -> None:
+        if folder not in self._listings:
+            self._relist(folder, Changes())
+
+    def follow(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if path not in self.texts and self._restamp(path):
+                self.texts[path] = read_text(path)
+
+    def depend_on(self, paths: Iterable[str]) -> None:
+        """Config and installed packages, which need not exist. A checker must start anew when one changes."""
+        self._setup |= {path: stamp_of(path) for path in paths if path not in self._setup}
+
+    def has_other_setup(self) -> bool:
+        return any(stamp_of(path) != stamp for path, stamp in self._setup.items())
+
+    def changes(self) -> Changes:
+        changes = Changes()
+        for folder in list(self._listings):
+            if folder in self._listings and not self._is_as_stamped(folder):
+                self._relist(folder, changes)
+        for path in [path for path in self.texts if not self._is_as_stamped(path)]:
+            if not self._restamp(path):
+                changes.deleted.add(path)
+                del self.texts[path]
+            elif (text := read_text(path)) != self.texts[path]:
+                changes.modified.add(path)
+                self.texts[path] = text
+        return changes
+
+    def _is_as_stamped(self, path: str) -> bool:
+        return self._stamps[path] is not None and self._stamps[path] == stamp_of(path)
+
+    def _restamp(self, path: str) -> bool:
+        stamp = stamp_of(path)
+        self._stamps[path] = stamp if stamp and _is_settled(stamp, time.time_ns()) else None
+        return stamp is not None
+
+    def _relist(self, folder: str, changes: Changes) -> None:
+        exists, names = self._restamp(folder), set()
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    names |= {entry.name} if self._matters(entry.name) else set()
+                elif not entry.name.startswith(".") and entry.name not in _SKIPPED:
+                    names.add(f"{entry.name}/")
+        earlier = self._listings.pop(folder, set())
+        if exists:
+            self._listings[folder] = names
+        for name in names ^ earlier:
+            if name.endswith("/"):
+                self._relist(f"{folder}/{name[:-1]}", changes)
+            else:
+                (changes.created if name in names else changes.deleted).add(f"{folder}/{name}")

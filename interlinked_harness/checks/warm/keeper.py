@@ -1,0 +1,115 @@
+"""The checkers that this process keeps: starting them, and stopping those that are idle, broken or too large."""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.result_cache import Look
+from interlinked_harness.checks.warm.channel import Server, ServerFailed
+from interlinked_harness.project.files import read_text
+from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
+from interlinked_harness.project.memory import megabytes_with_children
+
+_STRIKES = 3
+_PARKED_S = 1800
+
+
+class Outdated(Exception):
+    """The checker cannot follow this change, and a new one must take its place."""
+
+
+class NeedsColdRun(Exception):
+    """Only the tool's command line can answer this."""
+
+
+class Checker(ABC):
+    server: Server
+    used_at = 0.0
+
+    @abstractmethod
+    def look(self, inspection: Inspection) -> Look:
+        """With no files and no deletions, it only gets ready."""
+
+
+_kept: dict[Path, Checker] = {}
+
+
+def warm_or_cold(
+    inspection: Inspection, start: Callable[[Inspection], Checker], cold: Callable[[Inspection], Look]
+) -> Look:
+    with contextlib.suppress(NeedsColdRun):
+        if inspection.tuning.most_mb:
+            return _warm_look(inspection, start)
+    if inspection.overlay:
+        return in_view(inspection, cold)
+    return cold(inspection) if inspection.files or inspection.has_deletions else []
+
+
+def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -> Look:
+    _refuse_if_parked(inspection)
+    if checker := _kept.pop(inspection.cache, None):
+        with contextlib.suppress(Outdated, ServerFailed):
+            return _use(checker, inspection)
+    if inspection.overlay:
+        raise NeedsColdRun
+    try:
+        with heavy_start(inspection.timeout_s):
+            return _use(start(inspection), inspection)
+    except NoRoom as error:
+        raise CannotCheck(str(error)) from error
+    except Outdated as error:
+        raise CannotCheck("its config kept changing while it started") from error
+
+
+def stop_surplus(most_mb: int, longest_idle_s: float, now: float) -> None:
+    """The least recently used go first. One that is too large all by itself gets a strike."""
+    sizes = {key: _megabytes(checker) for key, checker in _kept.items()}
+    for key, size in list(sizes.items()):
+        if size > most_mb:
+            strikes = [*_strikes(key, most_mb), time.time()]
+            (key / "outgrown").write_text("".join(f"{most_mb} {at}\n" for at in strikes))
+        if sum(sizes.values()) > most_mb or now - _kept[key].used_at > longest_idle_s:
+            _kept.pop(key).server.close()
+            del sizes[key]
+
+
+def stop_all() -> None:
+    while _kept:
+        _kept.popitem()[1].server.close()
+
+
+def _use(checker: Checker, inspection: Inspection) -> Look:
+    checker.used_at = time.monotonic()
+    try:
+        found = checker.look(inspection)
+    except NeedsColdRun:
+        _kept[inspection.cache] = checker
+        raise
+    except BaseException:
+        checker.server.close()
+        raise
+    _kept[inspection.cache] = checker
+    return found
+
+
+def _refuse_if_parked(inspection: Inspection) -> None:
+    most_mb = inspection.tuning.most_mb
+    if inspection.cache not in _kept and len(_strikes(inspection.cache, most_mb)) >= _STRIKES:
+        raise CannotCheck(
+            f"its checker keeps outgrowing {most_mb} MB and is parked for {_PARKED_S // 60} minutes "
+            "(raise workers.quality.max_rss_mb)"
+        )
+
+
+def _strikes(cache: Path, most_mb: int) -> list[float]:
+    """They are on disk, so that they outlast the worker."""
+    rows = (line.partition(" ") for line in read_text(cache / "outgrown").splitlines())
+    return [float(at) for limit, _, at in rows if limit == str(most_mb) and time.time() - float(at or 0) < _PARKED_S]
+
+
+def _megabytes(checker: Checker) -> float:
+    return megabytes_with_children(checker.server.process.pid)

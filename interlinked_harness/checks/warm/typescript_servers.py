@@ -1,0 +1,141 @@
+"""tsserver, and TypeScript 7's language server, behind one set of questions."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+from msgspec import structs
+
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.tools import tsc
+from interlinked_harness.checks.warm.channel import Channel, Message
+from interlinked_harness.checks.warm.disk import Changes
+from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
+from interlinked_harness.checks.warm.lsp import LanguageServer, uri_of
+from interlinked_harness.graph.tsconfig import with_references
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.project.files import is_within
+
+_TSSERVER_OPTIONS = (
+    "--disableAutomaticTypingAcquisition",
+    "--suppressDiagnosticEvents",
+    "--noGetErrOnBackgroundUpdate",
+)
+_TAKES_WATCH_EVENTS = (5, 5)
+_MAY_BE_SYNTAX = re.compile(r"TS(1\d{3,4}|8\d{3}|2457|2657|2754|2809|2819|6188|6189)")
+
+
+class TsServer(Channel):
+    def __init__(self, inspection: Inspection, script: Path, version: tuple[int, ...]) -> None:
+        node = inspection.program("node", "install Node.js")
+        super().__init__("tsserver", [node, str(script), *_TSSERVER_OPTIONS, "--canUseWatchEvents"], inspection)
+        self._takes_events = version >= _TAKES_WATCH_EVENTS
+        self._numbers = itertools.count(1)
+        self._watches: dict[int, Message] = {}
+        self._open: set[str] = set()
+
+    def start(self) -> None:
+        preferences = {"includePackageJsonAutoImports": "off"}
+        self._ask("configure", preferences=preferences, watchOptions={"excludeDirectories": ["**/node_modules"]})
+
+    def show(self, texts: Mapping[str, str]) -> None:
+        self._open.update(texts)
+        self._ask("updateOpen", openFiles=[{"file": path, "fileContent": text} for path, text in texts.items()])
+
+    def notice(self, changes: Changes) -> None:
+        if not (changes.created or changes.deleted):
+            return
+        if not self._takes_events:
+            raise Outdated
+        if closed := sorted(self._open & changes.deleted):
+            self._ask("updateOpen", closedFiles=closed)
+        self._open -= changes.deleted
+        for number, watch in list(self._watches.items()):
+            created, deleted = _seen_by(watch, changes.created), _seen_by(watch, changes.deleted)
+            if created or deleted:
+                self._post("watchChange", {"id": number, "created": created, "deleted": deleted})
+
+    def config_of(self, path: str) -> str:
+        return str(self._ask("projectInfo", file=path, needFileNameList=False)["configFileName"])
+
+    def files_of(self, config: str, inspection: Inspection) -> set[str]:
+        return set(self._ask("projectInfo", file=config, projectFileName=config, needFileNameList=True)["fileNames"])
+
+    def syntax_errors(self, paths: Sequence[str], config: str, inspection: Inspection) -> list[Finding]:
+        found = (each for path in paths for each in self._diagnostics("syntactic", path, config))
+        return [structs.replace(each, halts=True) for each in found]
+
+    def type_errors(self, paths: Sequence[str], config: str) -> Iterator[tuple[str, list[Finding]]]:
+        return ((path, self._diagnostics("semantic", path, config)) for path in paths)
+
+    def _diagnostics(self, kind: str, path: str, config: str) -> list[Finding]:
+        return [
+            Finding(path, each["start"]["line"], f"TS{each['code']}", each["text"])
+            for each in self._ask(f"{kind}DiagnosticsSync", file=path, projectFileName=config)
+            if each["category"] == "error"
+        ]
+
+    def _post(self, command: str, arguments: Message) -> int:
+        number = next(self._numbers)
+        self.send(orjson.dumps({"seq": number, "type": "request", "command": command, "arguments": arguments}) + b"\n")
+        return number
+
+    def _ask(self, command: str, **arguments: object) -> Any:
+        number = self._post(command, arguments)
+        while (message := self.receive()).get("request_seq") != number:
+            if message.get("event") in ("createFileWatcher", "createDirectoryWatcher"):
+                self._watches[message["body"]["id"]] = message["body"]
+            elif message.get("event") == "closeFileWatcher":
+                self._watches.pop(message["body"]["id"], None)
+        if not message["success"]:
+            raise self.failure(message.get("message", ""))
+        return message.get("body")
+
+
+def _seen_by(watch: Message, paths: set[str]) -> list[str]:
+    """A folder's watcher hears of the folders on the way to a file, too."""
+    top = watch["path"]
+    if "recursive" not in watch:
+        return [top] * (top in paths)
+    inside = (Path(path) for path in paths if is_within(path, top))
+    steps = {str(step) for path in inside for step in (path, *path.parents) if is_within(str(step), top)}
+    return sorted(step for step in steps if watch["recursive"] or os.path.dirname(step) == top)
+
+
+class NativeServer(LanguageServer):
+    def __init__(self, inspection: Inspection, program: str) -> None:
+        settings = {
+            "disableAutomaticTypeAcquisition": True,
+            "tsserver": {"automaticTypeAcquisition": {"enabled": False}},
+        }
+        sections = dict.fromkeys(("typescript", "js/ts"), settings | {"reportStyleChecksAsWarnings": False})
+        super().__init__("TypeScript's language server", [program, "--lsp", "--stdio"], inspection, sections)
+        self._answered: dict[str, list[Finding]] = {}
+
+    def config_of(self, path: str) -> str:
+        return str(self.ask("custom/projectInfo", {"textDocument": {"uri": uri_of(path)}})["configFilePath"])
+
+    def files_of(self, config: str, inspection: Inspection) -> set[str]:
+        """It reads a referenced project's sources, where the command line lists what they are built into."""
+        return {path for each in with_references(Path(config)) for path in tsc.listing(inspection, str(each))[1]}
+
+    def syntax_errors(self, paths: Sequence[str], config: str, inspection: Inspection) -> list[Finding]:
+        """The server gives both kinds of error as one."""
+        self._answered = dict(self._errors(paths))
+        if not any(_MAY_BE_SYNTAX.fullmatch(each.code) for found in self._answered.values() for each in found):
+            return []
+        if inspection.overlay:
+            raise NeedsColdRun
+        return tsc.listing(inspection, config)[0]
+
+    def type_errors(self, paths: Sequence[str], config: str) -> Iterator[tuple[str, list[Finding]]]:
+        yield from ((path, self._answered[path]) for path in paths if path in self._answered)
+        yield from self._errors([path for path in paths if path not in self._answered])
+
+    def _errors(self, paths: Sequence[str]) -> Iterator[tuple[str, list[Finding]]]:
+        for path, found in self.errors(paths):
+            yield path, [structs.replace(each, code=f"TS{each.code}") for each in found]

@@ -1,0 +1,167 @@
+"""What other files can see of a TypeScript module: its declarations, less the bodies that cannot change their types."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
+from interlinked_harness.syntax.source import captures_in, descendants, parse, text_of
+
+EVERYTHING = "*"
+
+_HIDDEN = """
+(comment) @hidden
+(function_declaration return_type: (_) body: (_) @hidden)
+(function_expression return_type: (_) body: (_) @hidden)
+(arrow_function return_type: (_) body: (_) @hidden)
+(method_definition return_type: (_) body: (_) @hidden)
+"""
+_MENTION = re.compile(r"(?<![\w$])([\w$]+)(?=(?:\s*\.\s*([\w$]+))?)")
+_LOADED = re.compile(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
+_SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)""")
+_DIRECTIVE = re.compile(r"^\s*///\s*<reference.*", re.M)
+_AUGMENTS = re.compile(r"""(?:declare\s+(?:global|module\s*["'])|export\s*(?:=|as\s+namespace))""")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """One name that a statement takes from another module."""
+
+    specifier: str
+    name: str  # as that module exports it, or EVERYTHING
+    local: str = ""  # what it is called here
+    exported: str = ""  # what it is passed on as; EVERYTHING if each name keeps its own
+    manner: str = ""  # words such as `type`, which change what the name can be used for
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    text: str
+    names: tuple[str, ...] = ()
+    exports: tuple[str, ...] = ()
+    is_global: bool = False  # it can matter to files that do not import this one
+    mentions: frozenset[str] = field(default=frozenset(), compare=False)
+    loads: tuple[str, ...] = field(default=(), compare=False)  # specifiers of `import()` and `require()`
+
+
+@dataclass(frozen=True, slots=True)
+class Surface:
+    links: tuple[Link, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    mentions: frozenset[str] = frozenset()  # bodies included
+    loads: tuple[str, ...] = ()
+
+
+def specifiers_in(text: str) -> set[str]:
+    """Errs towards more."""
+    return {*_SPECIFIER.findall(text), *_DIRECTIVE.findall(text)}
+
+
+def surface_of(path: str, text: str) -> Surface:
+    if not has_type(path, TS):  # JavaScript takes types from comments and assignments, so all of it counts
+        loads = tuple(specifiers_in(text))
+        return Surface(declarations=(Declaration(text, is_global=True, loads=loads),), loads=loads)
+    grammar = grammar_of(path) or ""
+    root = parse(grammar, text)
+    source = text.encode(errors="replace")
+    hidden = [(node.start_byte, node.end_byte) for node in captures_in(root, grammar, _HIDDEN)]
+    statements = [node for node in root.named_children if node.type != "comment"]
+    # A declaration file exports what it does not mark, too.
+    exports_all = ".d." in path.rpartition("/")[2]
+    is_script = root.is_error or not any(node.type in ("import_statement", "export_statement") for node in statements)
+    links: list[Link] = []
+    declarations = [Declaration(line, is_global=True) for line in _DIRECTIVE.findall(text)]
+    code: list[str] = []
+    for statement in statements:
+        if not statement.has_error and (taken := list(_links(statement))):
+            links += taken
+        else:
+            code.append(text_of(statement))
+            declarations += _declarations(statement, _visible(statement, source, hidden), is_script, exports_all)
+    if is_script:
+        declarations.append(Declaration("", is_global=True))
+    return Surface(tuple(links), tuple(declarations), _mentions("\n".join(code)), tuple(set(_LOADED.findall(text))))
+
+
+def _mentions(text: str) -> frozenset[str]:
+    """`a.b` gives `a`, `a.b`, `b` and `b.`, where the last says that `b` is used whole."""
+    pairs = set(_MENTION.findall(text))
+    return frozenset((*(name for name, _ in pairs), *(f"{name}.{member}" for name, member in pairs)))
+
+
+def _visible(statement: Node, source: bytes, hidden: list[tuple[int, int]]) -> str:
+    pieces, position = [], statement.start_byte
+    for start, end in hidden[bisect_left(hidden, (position, 0)) : bisect_left(hidden, (statement.end_byte, 0))]:
+        if start >= position:
+            pieces.append(source[position:start].strip())
+            position = end
+    return b" ".join((*pieces, source[position : statement.end_byte].strip())).decode(errors="replace")
+
+
+def _links(statement: Node) -> Iterator[Link]:
+    source = statement.child_by_field_name("source")
+    if source is None:
+        return
+    specifier, is_import = text_of(source)[1:-1], statement.type == "import_statement"
+    parts = list(descendants(statement, stop_at=("import_attribute",)))
+    manner = " type" * any(child.type == "type" for child in statement.children)
+    taken = [pair for node in parts if (pair := _taken(node))]
+    if not taken:
+        yield Link(specifier, EVERYTHING, exported="" if is_import else EVERYTHING, manner=manner)
+    for name, alias, spelled in taken:
+        local, exported = (alias, "") if is_import else ("", alias)
+        yield Link(specifier, name, local, exported, spelled + manner)
+
+
+def _taken(node: Node) -> tuple[str, str, str] | None:
+    if node.type in ("import_specifier", "export_specifier"):
+        return *_renaming(node), text_of(node)
+    if node.type in ("namespace_import", "namespace_export"):
+        return EVERYTHING, text_of(node.children[-1]).strip("'\""), ""
+    is_default = node.type == "identifier" and node.parent and node.parent.type == "import_clause"
+    return ("default", text_of(node), "") if is_default else None
+
+
+def _renaming(specifier: Node) -> tuple[str, str]:
+    name = specifier.child_by_field_name("name")
+    return text_of(name).strip("'\""), text_of(specifier.child_by_field_name("alias") or name).strip("'\"")
+
+
+def _declarations(statement: Node, text: str, is_script: bool, exports_all: bool) -> Iterator[Declaration]:
+    clause = next((child for child in statement.named_children if child.type == "export_clause"), None)
+    if clause and not statement.has_error:
+        manner = "type " * any(child.type == "type" for child in statement.children)
+        for each in clause.named_children:
+            name, alias = _renaming(each)
+            yield Declaration(manner + text_of(each), exports=(alias,), mentions=_mentions(name))
+        return
+    names = tuple(_names(statement))
+    is_exported = statement.type == "export_statement"
+    is_default = is_exported and any(child.type == "default" for child in statement.children)
+    mentions = _mentions(text)
+    is_unclear = statement.has_error or _AUGMENTS.match(text) or (is_exported and not (names or is_default))
+    yield Declaration(
+        text,
+        # A bare statement can add a property to a function that it names, or narrow a variable.
+        names=names or (() if is_default else tuple(sorted(name for name in mentions if "." not in name))),
+        exports=("default",) if is_default else names * (is_exported or exports_all),
+        is_global=bool(is_script or is_unclear),
+        mentions=mentions,
+        loads=tuple(_LOADED.findall(text)),
+    )
+
+
+def _names(node: Node) -> Iterator[str]:
+    if node.type in ("export_statement", "ambient_declaration", "expression_statement", "import_statement"):
+        for child in node.named_children:
+            yield from _names(child)
+    elif node.type in ("lexical_declaration", "variable_declaration"):
+        for declarator in node.named_children:
+            yield from re.findall(r"[\w$]+", text_of(declarator.child_by_field_name("name")))
+    elif node.type in ("import_require_clause", "import_alias"):
+        yield text_of(node.named_children[0])
+    elif name := node.child_by_field_name("name"):
+        yield text_of(name).partition(".")[0]
