@@ -4,7 +4,7 @@ from functools import partial
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns, findings_in
-from interlinked_harness.checks.inline.pattern import SourceFile
+from interlinked_harness.checks.inline.pattern import Pattern, SourceFile
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.model.findings import Finding
 
@@ -13,7 +13,13 @@ LARGEST_FILE = 1 << 20
 _FAMILIES = {
     "inline_checks": "The [inline checks](#inline-checks) of no other family",
     "inline_language_checks": "The [inline checks](#inline-checks) of each language's profile",
+    "strong_typing": "An explicit `any` in the signature of an exported TypeScript function",
+    "strict_typing_block": "Refuses a write that adds `any`, a double cast or an unexplained `@ts-ignore`",
 }
+
+
+def _members(family: str) -> list[Pattern]:
+    return [pattern for pattern in PATTERNS.values() if pattern.family == family]
 
 
 def _inspect(family: str, inspection: Inspection) -> list[Finding]:
@@ -31,10 +37,11 @@ CHECKS = tuple(
     Check(
         id=family,
         description=description,
-        file_types=tuple({kind: 0 for each in PATTERNS.values() if each.family == family for kind in each.file_types}),
+        file_types=tuple({kind: 0 for each in _members(family) for kind in each.file_types}),
         inspect=partial(_inspect, family),
         timeout_ms=5_000,
-        severity="warning",
+        on_by_default=family not in PATTERNS or PATTERNS[family].on_by_default,
+        severity="error" if family == "strict_typing_block" else "warning",
         past=Past.OVERLAY,
         quick=True,
         is_heuristic=True,

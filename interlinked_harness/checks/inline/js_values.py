@@ -1,0 +1,55 @@
+"""Where the text in a JavaScript expression comes from."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from interlinked_harness.checks.inline import javascript as js
+from interlinked_harness.checks.inline.js_script import Script
+
+_MOST_PARTS = 64
+_CONSTANT = re.compile(r"(?:^|\.)[A-Z][A-Z\d_]+(?:\.|$)|^__(?:dir|file)name$|^process\.(?:execPath|pid|cwd)$")
+_MADE_SAFE = re.compile(
+    r"(?i:saniti[sz]|escap|purif|quote|safe|trusted|encode)|^(?:esc|xss|Number|parseInt|parseFloat|Math\.\w+)$"
+    r"|\.(?:length|size|toFixed)$"
+)
+_REQUEST = re.compile(
+    r"(?:^|\.)(?:req|request|ctx)\.(?:body|query|params|headers|cookies)(?:\.|$)|(?:^|\.)searchParams\.get$"
+)
+
+
+def parts(node: Node, script: Script) -> Iterator[Node]:
+    """What is joined or chosen between, from the left, with constants followed to their values."""
+    pending = [node]
+    for _ in range(_MOST_PARTS):
+        if not pending:
+            return
+        part = js.without_await(pending.pop())
+        if _MADE_SAFE.search(js.dotted(part)):
+            continue
+        if (value := script.value(part)) != part:
+            pending.append(value)
+        elif part.type == "template_string":
+            pending += reversed(js.substitutions(part))
+        elif part.type == "ternary_expression":
+            pending += js.field(part, "alternative"), js.field(part, "consequence")
+        elif part.type == "binary_expression":
+            pending += reversed(js.operands(part)) if js.operator(part) in ("+", "||", "??") else ()
+        else:
+            yield part
+
+
+def varies(node: Node, script: Script) -> bool:
+    """Whether some of it is known only at run time, and has not been escaped."""
+    return any(not js.is_literal(part) and not _CONSTANT.search(js.dotted(part)) for part in parts(node, script))
+
+
+def is_from_request(node: Node, script: Script) -> bool:
+    return any(_REQUEST.search(_origin(part, script)) for part in parts(node, script))
+
+
+def _origin(part: Node, script: Script) -> str:
+    declared = script.declaration(part)
+    is_unpacked = declared and js.field(declared, "name").type == "object_pattern"
+    return js.dotted(js.bare(js.field(declared, "value")) if declared and is_unpacked else part)

@@ -1,0 +1,142 @@
+"""JavaScript imports of the wrong thing."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tree_sitter import Node
+
+from interlinked_harness.checks.inline import javascript as js
+from interlinked_harness.checks.inline.js_script import Script, script_of
+from interlinked_harness.checks.inline.pattern import Pattern, Sample, SourceFile
+from interlinked_harness.graph.tsconfig import read_tsconfig
+from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.syntax.source import text_of
+
+_PACKAGE = re.compile(r"(@[a-z\d][\w.-]*/)?[a-z\d][\w.-]*(?=/|$)")
+_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_NODE_MODULES = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel
+dns domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl
+stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib"""
+_HOSTS_MODULES = "bun electron k6 meteor vscode server-only client-only @docusaurus @generated @jest @site @theme"
+_PROVIDED = frozenset(f"{_NODE_MODULES} {_HOSTS_MODULES}".split())
+_ALIAS_FILES = re.compile(r"(?:[\w-]+\.config|\.babelrc|deno|import_?map|webpack)\b")
+
+
+def _imports(script: Script) -> Iterator[tuple[Node, str]]:
+    for statement in script.file.nodes("import_statement", "export_statement", "import_require_clause"):
+        if not statement.has_error and (specifier := js.string_value(js.field(statement, "source"))):
+            yield statement, specifier
+    for call in script.calls("require", "import"):
+        given = js.arguments(call)
+        if given and not js.receiver(call) and (specifier := js.string_value(given[0])):
+            yield call, specifier
+
+
+def _self_imports(file: SourceFile) -> Iterator[Node]:
+    stem, ending = os.path.splitext(file.path)
+    names = (file.path, stem, stem + ending.replace("ts", "js").replace("jsx", "js"))
+    for node, specifier in _imports(script_of(file)):
+        target = os.path.normpath(os.path.join(os.path.dirname(file.path), specifier))
+        is_own = target in names and not specifier.endswith("/")
+        is_own |= f"{target}/index" == stem and not any(os.path.isfile(target + kind) for kind in js.SCRIPTS)
+        # `* as self` is the way to name a module's own namespace.
+        if not (is_own and specifier.startswith(".")) or node.type == "call_expression" or "* as" in text_of(node):
+            continue
+        if not any(os.path.isfile(stem + kind) for kind in js.SCRIPTS if kind != ending):
+            yield node
+
+
+def _declared_packages(folders: list[Path]) -> set[str] | None:
+    """None without a manifest that can be read."""
+    texts = [text for folder in folders if (text := read_text(folder / "package.json"))]
+    try:
+        manifests = [json.loads(text) for text in texts]
+        names = {name for each in manifests for key in _DEPENDENCY_KEYS for name in each.get(key, ())}
+        return names | {each.get("name") for each in manifests} if manifests else None
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _local_names(folders: list[Path]) -> set[str]:
+    """First parts of a specifier that an alias or a base folder may turn into a project file."""
+    names: set[str] = set()
+    for folder in folders:
+        bases = [folder, folder / "src", folder / "packages"]
+        for path in folder.glob("*"):
+            if re.fullmatch(r"[jt]sconfig.*\.json", path.name):
+                config = read_tsconfig(path)
+                names |= {alias.partition("/")[0].rstrip("*") for alias in config.paths}
+                bases += filter(None, [config.base_url])
+            elif _ALIAS_FILES.match(path.name) and re.search('alias|"imports"', text := read_text(path), re.I):
+                names |= set(re.findall(r"[@\w-]+", text))
+        names |= {path.name.partition(".")[0] for base in bases for path in base.glob("*")}
+    return names
+
+
+def _undeclared_imports(file: SourceFile) -> list[Node]:
+    script = script_of(file)
+    wanted = [
+        (node, package[0])
+        for node, specifier in _imports(script)
+        if (package := _PACKAGE.match(specifier))
+        and specifier.partition("/")[0] not in _PROVIDED
+        and not script.is_in_try(node)
+    ]
+    folders = list(folders_up(Path(file.path).parent, Path(file.path.removesuffix(file.name))))
+    declared = _declared_packages(folders) if wanted else None
+    if declared is None:
+        return []
+    missing = [(node, name) for node, name in wanted if declared.isdisjoint((name, _types_package(name)))]
+    local = _local_names(folders) if missing else set()
+    return [node for node, name in missing if name.partition("/")[0] not in local]
+
+
+def _types_package(name: str) -> str:
+    return "@types/" + name.lstrip("@").replace("/", "__")
+
+
+def _in_package(text: str, *beside: tuple[str, str]) -> Sample:
+    manifest = '{"name": "app", "dependencies": {"@acme/ui": "1"}, "devDependencies": {"@types/estree": "1"}}'
+    return Sample("src/sample.ts", f"{text}\n", (("package.json", manifest), *beside))
+
+
+PATTERNS = (
+    Pattern(
+        id="self_import",
+        file_types=js.SCRIPTS,
+        find=_self_imports,
+        message="This module imports itself. Use the name directly, or correct the path.",
+        flags=(
+            "import { ownExport } from './sample';",
+            "export * from '../src/sample.js'",
+            Sample("src/index.ts", "import { a } from '.'"),
+        ),
+        ignores=(
+            "import { a } from './sample/a'; import b from 'sample'; import './sample.css'",
+            "import * as self from './sample'; export * as Sample from './sample'",
+            Sample("src/a.tsx", "import { a } from './a'", (("src/a.ts", ""),)),
+            Sample("src/a.d.ts", "import { a } from './a'"),
+        ),
+        weight=0.85,
+    ),
+    Pattern(
+        id="extraneous_deps",
+        file_types=js.SCRIPTS,
+        find=_undeclared_imports,
+        message="No package.json declares this package. Add it as a dependency, or use one that is declared.",
+        flags=(_in_package("import 'left-pad';"), _in_package("const a = require('@acme/db/client')")),
+        ignores=(
+            _in_package("import '@acme/ui/a'; import 'app/a'; import type { A } from 'estree'"),
+            _in_package("import 'fs/promises'; import 'node:test'; import '@/a'; import '#a'; import 'virtual:a'"),
+            _in_package("try { require('fsevents') } catch { poll() }"),
+            _in_package("import '@lib/a'", ("tsconfig.json", '{"compilerOptions": {"paths": {"@lib/*": ["x/*"]}}}')),
+            _in_package("import 'shared/a'", ("vite.config.ts", "export default { alias: { shared: '../x' } }")),
+            _in_package("import 'utils/a'", ("src/utils/a.ts", "")),
+            "import 'left-pad'",
+        ),
+        weight=0.7,
+    ),
+)
