@@ -89,6 +89,11 @@ class Script:
         block = self._tried.around(node)
         return block is not None and self.function_around(block) == self.function_around(node)
 
+    def is_understood(self, node: Node) -> bool:
+        """After syntax that it lacks, the grammar can read types as expressions, and text as code."""
+        root = self.file.root
+        return not (root and root.has_error and self._misread.around(node))
+
     def uses(self, name: str, within: Node) -> Iterator[Node]:
         if name not in self._uses:
             self._uses[name] = Spans(self._names.get(name, ()))
@@ -143,6 +148,10 @@ class Script:
         return Spans(js.field(each, "body") for each in tries if each.child_by_field_name("handler"))
 
     @cached_property
+    def _misread(self) -> Spans:
+        return Spans(each for each in js.children(self.file.root) if each.has_error)
+
+    @cached_property
     def _constants(self) -> set[Node]:
         declarations = self.file.nodes("lexical_declaration")
         return {one for each in declarations if js.field(each, "kind").type == "const" for one in each.named_children}
@@ -169,11 +178,15 @@ def script_of(file: SourceFile) -> Script:
 
 
 def nodes(*kinds: str, where: Test) -> Finder:
-    """As `each`, for a test that needs the index."""
+    """As `each`, with the index, and without what the grammar misread."""
 
     def find(file: SourceFile) -> Iterator[Node]:
         script = script_of(file)
-        return (node for node in file.nodes(*kinds) if not node.has_error and where(node, script))
+        return (
+            node
+            for node in file.nodes(*kinds)
+            if not node.has_error and where(node, script) and script.is_understood(node)
+        )
 
     return find
 

@@ -1,4 +1,4 @@
-"""Where the text in a JavaScript expression comes from."""
+"""Where the value of a JavaScript expression comes from."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script
+from interlinked_harness.syntax.source import text_of
 
 _MOST_PARTS = 64
 _CONSTANT = re.compile(r"(?:^|\.)[A-Z][A-Z\d_]+(?:\.|$)|^__(?:dir|file)name$|^process\.(?:execPath|pid|cwd)$")
@@ -40,13 +41,24 @@ def parts(node: Node, script: Script) -> Iterator[Node]:
             yield part
 
 
-def varies(node: Node, script: Script) -> bool:
-    """Whether some of it is known only at run time, and has not been escaped."""
-    return any(not js.is_literal(part) and not _CONSTANT.search(js.dotted(part)) for part in parts(node, script))
+def varying_parts(node: Node, script: Script) -> list[Node]:
+    """Those that are known only at run time, and have not been escaped."""
+    return [part for part in parts(node, script) if not js.is_literal(part) and not _CONSTANT.search(js.dotted(part))]
+
+
+def leading_part(node: Node, script: Script) -> Node | None:
+    """None if the text starts with fixed characters."""
+    is_open = re.match(r"""`\$\{|(?![`'"])""", text_of(script.value(node)))
+    return next(parts(node, script), None) if is_open else None
 
 
 def is_from_request(node: Node, script: Script) -> bool:
     return any(_REQUEST.search(_origin(part, script)) for part in parts(node, script))
+
+
+def is_promised_fs(target: Node, script: Script) -> bool:
+    module = script.module_of(target)
+    return module == "fs/promises" or (module == "fs" and ".promises." in js.dotted(target))
 
 
 def _origin(part: Node, script: Script) -> str:

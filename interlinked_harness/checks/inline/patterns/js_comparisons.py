@@ -6,13 +6,11 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, nodes
-from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile, When, each
-from interlinked_harness.syntax.profiles import TS, has_type
+from interlinked_harness.checks.inline.pattern import Pattern, Scope, When
 from interlinked_harness.syntax.source import text_of
 
 _EQUALITY = ("==", "!=", "===", "!==")
 _ALWAYS_THE_SAME = ("object", "array", "regex", *js.CALLBACKS)
-_NUMERIC = re.compile(r"length|size|count|index|^[ijkn]$|compare|status|code", re.I)
 
 
 def _sides(comparison: Node, operators: tuple[str, ...] = _EQUALITY) -> tuple[tuple[Node, Node], ...]:
@@ -27,19 +25,17 @@ def _is_nan(node: Node) -> bool:
     return node.type in ("identifier", "member_expression") and text_of(node) in ("NaN", "Number.NaN")
 
 
-def _compares_with_nan(comparison: Node, file: SourceFile) -> bool:
+def _compares_with_nan(comparison: Node, script: Script) -> bool:
     # With NaN on both sides, it is a demonstration.
     return any(_is_nan(one) and not _is_nan(other) for one, other in _sides(comparison))
 
 
-def _coerces(comparison: Node, file: SourceFile) -> bool:
+def _coerces(comparison: Node, script: Script) -> bool:
     """Only these literals make `==` surprise, and only beside a value that may have another type."""
-    traps = ("true", "false", "''", '""', "[]") + (() if has_type(file.path, TS) else ("0",))
     return any(
-        one.end_byte - one.start_byte <= len("false")
-        and text_of(one) in traps
+        one.type in ("false", "string", "array")
+        and text_of(one) in ("false", "''", '""', "[]")
         and other.type not in ("binary_expression", "unary_expression")
-        and not _NUMERIC.search(js.name_of(other))
         for one, other in _sides(comparison, ("==", "!="))
     )
 
@@ -57,7 +53,7 @@ def _compares_computed_float(comparison: Node, script: Script) -> bool:
     )
 
 
-def _is_constant(branching: Node, file: SourceFile) -> bool:
+def _is_constant(branching: Node, script: Script) -> bool:
     condition = js.bare(js.field(branching, "condition"), js.PARENTHESES)
     if condition.type == "assignment_expression":
         return js.is_literal(js.field(condition, "right"))
@@ -76,7 +72,7 @@ PATTERNS = (
     Pattern(
         id="nan_comparison",
         file_types=js.SCRIPTS,
-        find=each("binary_expression", where=_compares_with_nan),
+        find=nodes("binary_expression", where=_compares_with_nan),
         message="Nothing equals NaN, not even NaN. Use Number.isNaN(value).",
         flags=("const isMissingNumber = (value) => value === NaN;", "if (Number.NaN != a) b()", "a!==NaN"),
         ignores=("Number.isNaN(a); a = NaN", "// a === NaN", "'a === NaN'", "NaN === NaN", "a === Kind.NaN"),
@@ -87,12 +83,11 @@ PATTERNS = (
     Pattern(
         id="ubs_js_loose_equality",
         file_types=js.SCRIPTS,
-        find=each("binary_expression", where=_coerces),
+        find=nodes("binary_expression", where=_coerces),
         message="Loose equality converts types, so 0, '' and false all match here. Use === or !==.",
-        flags=("const isBlankValue = (value) => value == '';", "false != a", Sample("a.js", "total == 0")),
-        ignores=("a == null; a != undefined", "typeof a == 'string'", "a === ''", Sample("a.js", "a.length == 0")),
+        flags=("const isBlankValue = (value) => value == '';", "false != a"),
+        ignores=("a == null; a != undefined", "typeof a == 'string'", "a === ''", "a.length == 0"),
         weight=0.55,
-        clues=(" == ", " != ", "=='", '=="', "==0", "==true", "==false", "!='", '!="', "!=0", "!=true", "!=false"),
     ),
     Pattern(
         id="ubs_float_equality",
@@ -106,7 +101,7 @@ PATTERNS = (
     Pattern(
         id="constant_condition",
         file_types=js.SCRIPTS,
-        find=each("if_statement", "ternary_expression", "while_statement", where=_is_constant),
+        find=nodes("if_statement", "ternary_expression", "while_statement", where=_is_constant),
         message="This condition always gives the same answer. Test what was meant, or remove the dead branch.",
         flags=(
             "function isStaffRole(role) { if (role === 'admin' || 'owner') return 1; return 0; }",
@@ -116,6 +111,7 @@ PATTERNS = (
         ),
         ignores=(
             "while (true) a(); do { a() } while (false)",
+            "function f() { if (false) a(); const = }",
             "if (DEBUG) a(); if (false as boolean) a()",
             "if ((match = next())) a(); if (a === 'b' || a === 'c') d()",
         ),

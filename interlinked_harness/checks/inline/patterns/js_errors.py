@@ -17,7 +17,7 @@ _BEST_EFFORT = re.compile(
     r"|rollback|unsubscribe|terminate|prefetch|preload|^play|focus|mkdir|setItem",
     re.I,
 )
-_OUTSIDE_TEXT = re.compile(r"Storage\.getItem$|^(?:e|ev|evt|event)\.(?:data|body)$")
+_OUTSIDE_TEXT = re.compile(r"^(?:e|ev|evt|event)\.(?:data|body)$")
 _PLAIN_ERRORS = ("Error", "TypeError", "RangeError", "SyntaxError")
 
 
@@ -72,13 +72,19 @@ def _logs_and_returns_nothing(handler: Node, script: Script) -> bool:
     work = js.field(handler, "body").named_children
     if not work or not all(js.dotted(js.expression_of(each)).startswith("console.") for each in work):
         return False
-    attempt, function = handler.parent, script.function_around(handler)
-    if attempt is None or function is None or js.statements(js.field(function, "body"))[-1] != attempt:
+    attempt, function = script.spans("try_statement").around(handler), script.function_around(handler)
+    if attempt is None or function is None or attempt.end_byte < _last_statement_end(function):
         return False
     is_declared = re.search(r"undefined|void", text_of(function.child_by_field_name("return_type")))
     last = js.children(js.field(attempt, "body"))[-1:]
     results = [value for each in last if each.type == "return_statement" for value in js.children(each)]
     return not is_declared and any(value.type not in js.CALLBACKS for value in results)
+
+
+def _last_statement_end(function: Node) -> int:
+    body = js.field(function, "body")
+    last = body.named_child(body.named_child_count - 1) if body.named_child_count else None
+    return (last or body).end_byte
 
 
 def _drops_the_cause(throw: Node, script: Script) -> bool:
@@ -202,7 +208,7 @@ PATTERNS = (
         message="This text comes from outside, and JSON.parse throws if it is malformed. Catch that.",
         flags=(
             "function readFilter(req) { return JSON.parse(req.query.filter); }",
-            "const saved = localStorage.getItem('a'); JSON.parse(saved ?? '{}')",
+            "const text = event.data; JSON.parse(text ?? '{}')",
         ),
         ignores=("try { JSON.parse(event.data) } catch { drop() }", "JSON.parse(JSON.stringify(a)); JSON.parse(text)"),
         scope=Scope.SOURCE,

@@ -1,12 +1,11 @@
 """JavaScript expressions that throw, round or crawl."""
 
 import re
-from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
-from interlinked_harness.checks.inline.js_script import Script, calls
+from interlinked_harness.checks.inline.js_script import Script, calls, nodes
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, When, each
 from interlinked_harness.syntax.source import text_of
 
@@ -14,13 +13,14 @@ _SAFE_DIGITS = len(str(2**53)) - 1
 _LARGEST_DIGITS = 250
 
 
-def _breaks_the_chain(file: SourceFile) -> Iterator[Node]:
-    for group in file.nodes("parenthesized_expression"):
-        inner = js.bare(group, js.PARENTHESES)
-        access = group.parent if any(map(js.is_optional, js.chain(inner))) else None
-        is_head = access and access.type in js.ACCESSES and access.start_byte == group.start_byte
-        if access and is_head and not access.has_error and not js.is_optional(access):
-            yield group
+def _breaks_the_chain(access: Node, script: Script) -> bool:
+    head = access.child(0)
+    return (
+        head is not None
+        and head.type in js.PARENTHESES
+        and not js.is_optional(access)
+        and any(map(js.is_optional, js.chain(js.bare(head, js.PARENTHESES))))
+    )
 
 
 def _is_rounded(number: Node, file: SourceFile) -> bool:
@@ -70,7 +70,7 @@ PATTERNS = (
     Pattern(
         id="unsafe_optional_chaining",
         file_types=js.SCRIPTS,
-        find=_breaks_the_chain,
+        find=nodes(*js.ACCESSES, where=_breaks_the_chain),
         message="The parentheses end the optional chain, so this throws on undefined. Drop them, or use ?. after them.",
         flags=("const cityOfUser = (user) => (user?.address).city;", "(a?.b)()", "(a?.b.c())[0]", "(a?.()).b"),
         ignores=(

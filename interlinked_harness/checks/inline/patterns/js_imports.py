@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, script_of
-from interlinked_harness.checks.inline.pattern import Pattern, Sample, SourceFile
+from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
 from interlinked_harness.graph.tsconfig import read_tsconfig
 from interlinked_harness.project.files import folders_up, read_text
 from interlinked_harness.syntax.source import text_of
@@ -77,6 +77,8 @@ def _local_names(folders: list[Path]) -> set[str]:
 
 
 def _undeclared_imports(file: SourceFile) -> list[Node]:
+    if ".stories." in file.name:
+        return []
     script = script_of(file)
     wanted = [
         (node, package[0])
@@ -137,6 +139,7 @@ PATTERNS = (
             _in_package("import 'utils/a'", ("src/utils/a.ts", "")),
             "import 'left-pad'",
         ),
+        scope=Scope.SOURCE,  # tests and stories are not shipped, and a workspace lends them its tools
         weight=0.7,
     ),
 )

@@ -7,12 +7,13 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, nodes, script_of
-from interlinked_harness.checks.inline.js_values import is_from_request, varies
+from interlinked_harness.checks.inline.js_values import is_from_request, leading_part, varying_parts
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile
 from interlinked_harness.syntax.profiles import JSX
 from interlinked_harness.syntax.source import text_of
 
 _GLOBALS = ("", "window", "globalThis", "self", "global")
+_NAMED_HTML = re.compile(r"html|markup|svg|highlight|hljs", re.I)
 _SHELLS = ("exec", "execSync", "execAsync", "execPromise")
 _SPAWNERS = ("spawn", "spawnSync", "execFile", "execFileSync")
 _SQL_BUILDERS = ("sql", "Prisma", "knex", "db", "trx", "tx")
@@ -22,12 +23,13 @@ def _evaluates(call: Node, script: Script) -> bool:
     owner = js.dotted(js.callee(call)).rpartition(".")[0]
     if owner not in _GLOBALS or (not owner and js.receiver(call)) or script.declaration(js.callee(call)):
         return False
-    return js.name_of(call) == "eval" or any(varies(each, script) for each in js.arguments(call))
+    return js.name_of(call) == "eval" or any(varying_parts(each, script) for each in js.arguments(call))
 
 
 def _is_raw_html(value: Node, script: Script) -> bool:
-    is_copied = js.name_of(value) in ("innerHTML", "outerHTML")
-    return not is_copied and varies(value, script)
+    """A value whose name says that it is HTML was meant to be."""
+    unnamed = (part for part in varying_parts(value, script) if not _NAMED_HTML.search(js.dotted(part)))
+    return any(unnamed) or is_from_request(value, script)
 
 
 def _assigns_html(assignment: Node, script: Script) -> bool:
@@ -60,7 +62,8 @@ def _runs_built_command(call: Node, script: Script) -> bool:
         return True
     shell = (js.properties(given[-1]) or {}).get("shell")
     has_shell = js.name_of(call) in _SHELLS or (shell is not None and shell.type in ("true", "string"))
-    return has_shell and js.is_built_text(script.value(given[0])) and varies(given[0], script)
+    program = leading_part(given[0], script)
+    return has_shell and any(part != program for part in varying_parts(given[0], script))
 
 
 def _passes_raw_sql(call: Node, script: Script) -> bool:
@@ -70,7 +73,7 @@ def _passes_raw_sql(call: Node, script: Script) -> bool:
         return False
     # A whole statement that is handed on, such as a migration, is what these are for.
     is_piece = js.is_built_text(script.value(given[0])) or script.spans("template_substitution").around(call)
-    return is_from_request(given[0], script) or (bool(is_piece) and varies(given[0], script))
+    return is_from_request(given[0], script) or bool(is_piece and varying_parts(given[0], script))
 
 
 PATTERNS = (
@@ -95,11 +98,15 @@ PATTERNS = (
         file_types=js.SCRIPTS,
         find=nodes("assignment_expression", "augmented_assignment_expression", where=_assigns_html),
         message="An unescaped value becomes HTML here, which allows script injection. Use textContent, or sanitize it.",
-        flags=("function showName(box, name) { box.innerHTML = `<b>${name}</b>`; }", "list.innerHTML += row"),
+        flags=(
+            "function showName(box, name) { box.innerHTML = `<b>${name}</b>`; }",
+            "list.innerHTML += row",
+            "box.innerHTML = req.body.html",
+        ),
         ignores=(
             "box.innerHTML = ''",
             "const icon = '<svg/>'; box.innerHTML = open ? icon : ICONS.shut",
-            "box.innerHTML = DOMPurify.sanitize(html)",
+            "box.innerHTML = DOMPurify.sanitize(bio); box.innerHTML = page.html",
             "box.innerHTML = `<b>${escapeHtml(name)}</b> ${rows.length}`",
             "copy.innerHTML = box.innerHTML; styleTag.innerHTML = css",
         ),
@@ -118,7 +125,7 @@ PATTERNS = (
         ),
         ignores=(
             "<p dangerouslySetInnerHTML={{ __html: '&nbsp;' }} />",
-            "const html = sanitize(bio); <p dangerouslySetInnerHTML={{ __html: html }} />",
+            "const text = sanitize(bio); <p dangerouslySetInnerHTML={{ __html: text }} />",
             "<style dangerouslySetInnerHTML={{ __html: css }} />",
         ),
         scope=Scope.SOURCE,
@@ -139,7 +146,7 @@ PATTERNS = (
             "import { exec } from 'child_process'; exec('ls'); pattern.exec(`a${b}`); db.exec('a' + b)",
             "import { execFile, spawn } from 'child_process'; execFile('git', [ref]); spawn(`${bin}/git`)",
             "const { exec } = require('child_process'); const tool = 'tsc'; exec(`${tool} ${quote(file)}`)",
-            "import { exec } from 'child_process'; function run(command) { exec(command) }",
+            "import { exec } from 'child_process'; function run(command) { exec(command); exec(`${git} -v`) }",
         ),
         scope=Scope.SOURCE,
         weight=0.85,

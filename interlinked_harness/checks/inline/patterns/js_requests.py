@@ -7,14 +7,13 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls
-from interlinked_harness.checks.inline.js_values import is_from_request, parts
+from interlinked_harness.checks.inline.js_values import is_from_request, leading_part
 from interlinked_harness.checks.inline.pattern import Pattern, Scope
 from interlinked_harness.syntax.source import text_of
 
 _SESSION = re.compile(r"sess|token|auth|jwt|\bsid\b", re.I)
 _FOR_SCRIPTS = re.compile(r"[cx]srf", re.I)
 _LOG_LEVELS = ("log", "trace", "debug", "info", "warn", "error", "fatal")
-_STARTS_OPEN = re.compile(r"""`\$\{|(?![`'"])""")
 
 
 def _holds_a_session(name: str) -> bool:
@@ -65,18 +64,16 @@ def _formats_with_request(call: Node, script: Script) -> bool:
 
 def _redirects_anywhere(call: Node, script: Script) -> bool:
     target = next((each for each in js.arguments(call) if each.type != "number"), None)
-    if target is None or not _STARTS_OPEN.match(text_of(script.value(target))):
-        return False
-    first = next(parts(target, script), None)
-    if first is None or not is_from_request(first, script):
-        return False
-    function = script.function_around(call)
-    # A third mention, after the declaration and this use, may be the check.
-    uses = script.uses(text_of(target), function) if function and target.type == "identifier" else ()
-    is_in_branch = (branch := script.spans("if_statement").around(call)) and text_of(target) in text_of(
-        js.field(branch, "condition")
-    )
-    return len(list(islice(uses, 3))) < 3 and not is_in_branch
+    start = leading_part(target, script) if target else None
+    return bool(target and start and is_from_request(start, script) and not _may_be_checked(target, script))
+
+
+def _may_be_checked(target: Node, script: Script) -> bool:
+    branch, function = script.spans("if_statement").around(target), script.function_around(target)
+    if branch and text_of(target) in text_of(js.field(branch, "condition")):
+        return True
+    # A third mention, besides the declaration and this use, may be the check.
+    return function is not None and any(islice(script.uses(text_of(target), function), 2, None))
 
 
 PATTERNS = (

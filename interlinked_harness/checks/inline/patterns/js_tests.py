@@ -15,10 +15,13 @@ from interlinked_harness.syntax.source import text_of
 _RUNNERS = ("it", "test", "describe", "suite", "context", "bench", "specify")
 _ASSERTS = re.compile(r"expect|assert|should|verify|check|ensure|validate|snapshot|equal|throw|reject|fail", re.I)
 _IMPLIES_A_CHECK = re.compile(r"\b(?:(?:get|find)(?:All)?By|waitFor|cy\.|satisfies\b|test|match)|Type")
-_SMOKE_TITLE = re.compile(r"throw|crash|error|fail|smoke|compil|type|hang|leak|without", re.I)
+_SMOKE_TITLE = re.compile(
+    r"throw|crash|error|fail|smoke|compil|type|hang|leak|without|\bcan\b|able to|succe|allow", re.I
+)
 _TEST_SUPPORT = re.compile(r"test|spec|helper|util|fixture|support|common|page", re.I)
 _NEEDS_SOMETHING = re.compile(r"process\.env|exists|available|installed|reachable|\bwhich|\bhas[A-Z]", re.I)
 _LAYOUT_FOLDERS = frozenset(("src", "lib", "test", "tests", "__tests__", "spec", "unit"))
+_NEGATIVE = frozenset(("not", "toBeNull", "toBeUndefined", "toBeFalsy"))
 _SLEEPS = ("sleep", "delay", "wait", "waitForTimeout", "setTimeout")
 _SHORTEST_GUESS_MS = 50
 
@@ -119,7 +122,7 @@ def _sleeps_before_assertions(file: SourceFile) -> Iterator[Node]:
             if _is_fixed_sleep(first, script) and not js.has_note(first):
                 names = js.dotted(js.expression_of(second)).split(".")
                 # Showing that nothing happens does take a wait.
-                if names[0] in ("expect", "assert") and "not" not in names:
+                if names[0] in ("expect", "assert") and _NEGATIVE.isdisjoint(names):
                     yield first
 
 

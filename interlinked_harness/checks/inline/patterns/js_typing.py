@@ -9,7 +9,7 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, When, each
 from interlinked_harness.syntax.profiles import TS
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.syntax.source import line_of, text_of
 
 _UNEXPLAINED = re.compile(r"(?://+|/\*+)\s*+@ts-(?:ignore|nocheck|expect-error)[\s:*/-]*+")
 # In these, `any` means "whatever it is", and `unknown` often does not compile.
@@ -22,14 +22,16 @@ def _is_any(kind: Node) -> bool:
 
 def _exported_anys(file: SourceFile) -> Iterator[Node]:
     """Inside a function, `any` is a local matter. In an exported signature, it spreads to every caller."""
-    if "no-explicit-any" in file.text or "noExplicitAny" in file.text:
+    waivers = [each for each in file.nodes("comment") if re.search("no-explicit-any|noExplicitAny", text_of(each))]
+    if any(re.search(r"eslint-disable\s|biome-ignore-all", text_of(each)) for each in waivers):
         return
+    waived = {line_of(each) + after for each in waivers for after in (0, 1)}
     for export in file.nodes("export_statement"):
         declared = js.field(export, "declaration")
         values = [js.field(each, "value") for each in js.children(declared) if each.type == "variable_declarator"]
         for function in values or [declared]:
             if function.type in js.FUNCTIONS and not function.has_error:
-                yield from _anys_in_signature(function)
+                yield from (each for each in _anys_in_signature(function) if line_of(each) not in waived)
 
 
 def _anys_in_signature(function: Node) -> Iterator[Node]:
