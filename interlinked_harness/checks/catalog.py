@@ -13,8 +13,7 @@ from interlinked_harness.checks.usage import project_root_of
 from interlinked_harness.config.globs import matches_any
 from interlinked_harness.config.schema import CheckSettings, Settings
 from interlinked_harness.model.findings import CheckRequest, Tuning
-
-NOT_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modules", "site-packages", "__pycache__"))
+from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
 
 
 def _declared() -> Iterator[Check]:
@@ -49,7 +48,7 @@ def why_off(check: Check, settings: Settings) -> str:
 
 def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
     name = path[len(tree) + 1 :]
-    if NOT_THE_PROJECTS_OWN.intersection(name.split("/")) or matches_any(settings.skip_paths, name):
+    if NEVER_THE_PROJECTS_OWN.intersection(name.split("/")) or matches_any(settings.skip_paths, name):
         return []
     return [check for check in active_checks(settings).values() if check.covers(name)]
 

@@ -1,9 +1,10 @@
 """Whether a project uses a tool, and from which folder."""
 
+import itertools
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,26 +29,31 @@ class Usage:
     on_path: bool = False  # no manifest can depend on it, so being installed is sign enough
 
     def locate(self, file: Path, tree: Path) -> Site | None:
-        folders = list(folders_up(file.parent, tree))
-        for signs, verb in ((self._configs_in, "configures"), (self._mentions_in, "has")):
-            for folder in folders:
-                if sign := next(signs(folder), None):
-                    return Site(folder, f"{os.path.relpath(sign, tree)} {verb} {self.program}")
+        if found := first_in_use((self,), file.parent, tree):
+            return found[1]
         return Site(tree, f"{self.program} is on PATH") if self.on_path and shutil.which(self.program) else None
 
-    def _configs_in(self, folder: Path) -> Iterator[Path]:
+    def configs_in(self, folder: Path) -> Iterator[Path]:
         yield from _existing(folder, self.configs)
         if self.section:
             heading = re.compile(rf"^\s*\[+(tool\.)?{re.escape(self.section)}[].-]", re.M)
             shared = _existing(folder, ("pyproject.toml", "setup.cfg"))
             yield from (path for path in shared if heading.search(read_text(path)))
 
-    def _mentions_in(self, folder: Path) -> Iterator[Path]:
+    def mentions_in(self, folder: Path) -> Iterator[Path]:
         name = re.compile(rf"(?<![\w./-])(?:{self.mention or re.escape(self.program)})(?![\w./-])", re.I)
         for path in _existing(folder, (*self.manifests, ".pre-commit-config.yaml")):
             if name.search(text := read_text(path)) and name.search(re.sub(r"(?<!\S)#.*", "", text)):
                 yield path
         yield from _existing(folder, (f".venv/bin/{self.program}", f"venv/bin/{self.program}"))
+
+
+def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usage, Site] | None:
+    for signs, verb in ((Usage.configs_in, "configures"), (Usage.mentions_in, "has")):
+        for folder, usage in itertools.product(folders_up(start, tree), rivals):
+            if sign := next(signs(usage, folder), None):
+                return usage, Site(folder, f"{os.path.relpath(sign, tree)} {verb} {usage.program}")
+    return None
 
 
 def nearest(*markers: str, file: Path, tree: Path) -> Site | None:

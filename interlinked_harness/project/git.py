@@ -47,6 +47,12 @@ def may_be_tracked(path: Path) -> bool:
     return ask(folder, "ls-files", "--", f":(literal,icase){path.name}") != b""
 
 
+def paths(folder: str | Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
+    """For a command that is given `-z`."""
+    output = ask(folder, *arguments, stdin=stdin)
+    return None if output is None else [os.fsdecode(each) for each in output.split(b"\0") if each]
+
+
 def git_dir(tree: str) -> str:
     marker = f"{tree}/.git"
     link = read_text(marker).removeprefix("gitdir:").strip()

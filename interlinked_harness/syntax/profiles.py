@@ -41,7 +41,7 @@ SOURCE = tuple(ending for profile in PROFILES for ending in profile.file_types)
 _BY_ENDING = {ending: profile for profile in PROFILES for ending in profile.file_types}
 _OWN_GRAMMARS = {".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".c": "c"}
 _TEST = re.compile(
-    r"(?i:(?:^|/)(?:__)?(?:tests?|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy)\.\w+$"
+    r"(?i:(?:^|/)(?:__)?(?:tests?|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy|stories)\.\w+$"
     r"|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$)|[a-z]Tests?(?:/|\.(?:java|swift)$)"
 )
 _NOT_WRITTEN_HERE = re.compile(

@@ -88,7 +88,7 @@ class Disk:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     names |= {entry.name} if self._matters(entry.name) else set()
-                elif not entry.name.startswith(".") and entry.name not in _SKIPPED:
+                elif not entry.name.startswith(".") and entry.name not in _SKIPPED and not _is_virtualenv(entry.path):
                     names.add(f"{entry.name}/")
         earlier = self._listings.pop(folder, set())
         if exists:
@@ -98,3 +98,7 @@ class Disk:
                 self._relist(f"{folder}/{name[:-1]}", changes)
             else:
                 (changes.created if name in names else changes.deleted).add(f"{folder}/{name}")
+
+
+def _is_virtualenv(folder: str) -> bool:
+    return os.path.exists(f"{folder}/pyvenv.cfg")

@@ -14,6 +14,8 @@ from interlinked_harness.project.files import read_text
 from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.project.memory import megabytes_with_children
 
+STATES_KEPT = 16
+
 _STRIKES = 3
 _PARKED_S = 1800
 
@@ -44,6 +46,10 @@ def warm_or_cold(
     with contextlib.suppress(NeedsColdRun):
         if inspection.tuning.most_mb:
             return _warm_look(inspection, start)
+    return cold_look(inspection, cold)
+
+
+def cold_look(inspection: Inspection, cold: Callable[[Inspection], Look]) -> Look:
     if inspection.overlay:
         return in_view(inspection, cold)
     return cold(inspection) if inspection.files or inspection.has_deletions else []

@@ -38,14 +38,25 @@ def path_of(uri: str) -> str:
 
 
 class LanguageServer(Channel):
-    def __init__(self, name: str, argv: Sequence[str], inspection: Inspection, settings: Mapping[str, object]) -> None:
-        super().__init__(name, argv, inspection)
+    def __init__(
+        self,
+        name: str,
+        argv: Sequence[str],
+        inspection: Inspection,
+        settings: Mapping[str, object],
+        env: Mapping[str, str] = {},
+    ) -> None:
+        super().__init__(name, argv, inspection, env)
         self._settings = settings
+        self._is_started = False
         self._numbers = itertools.count(1)
         self._open: set[str] = set()
         self._root = uri_of(inspection.folder)
 
     def start(self) -> None:
+        if self._is_started:
+            return
+        self._is_started = True
         folders = [{"uri": self._root, "name": "project"}]
         self.ask(
             "initialize",
@@ -84,6 +95,8 @@ class LanguageServer(Channel):
     def errors(self, paths: Sequence[str]) -> Iterator[tuple[str, list[Finding]]]:
         questions = ({"textDocument": {"uri": uri_of(path)}} for path in paths)
         for path, report in zip(paths, self._ask_each("textDocument/diagnostic", questions), strict=True):
+            if not isinstance(report, dict) or "items" not in report:
+                raise self.failure(f"it gave no report on {Path(path).name}")
             yield path, findings_of(path, report["items"])
 
     def _ask_each(self, method: str, questions: Iterable[object]) -> Iterator[Any]:

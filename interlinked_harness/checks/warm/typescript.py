@@ -12,7 +12,7 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.disk import Changes, Disk, is_older
-from interlinked_harness.checks.warm.keeper import Checker, NeedsColdRun, Outdated
+from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.typescript_servers import NativeServer, TsServer
 from interlinked_harness.graph.reach import Reach
 from interlinked_harness.graph.surface import specifiers_in
@@ -21,7 +21,6 @@ from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up, read_text
 from interlinked_harness.syntax.profiles import JS, TS, has_type
 
-_STATES_KEPT = 16
 _CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")
 _INSTALLED = ("", "/.package-lock.json", "/.modules.yaml", "/.yarn-state.yml", "/.yarn-integrity")
 _OWN_LIBRARY = re.compile(r"/lib/lib\.[\w.]*d\.ts$")
@@ -53,7 +52,7 @@ class WarmTypeScript(Checker):
         self._bad_configs: set[str] = set()
         self._served: dict[str, str] = {}  # what the server takes each file to hold
         self._latest = _State()
-        self._earlier: deque[_State] = deque(maxlen=_STATES_KEPT)
+        self._earlier: deque[_State] = deque(maxlen=STATES_KEPT)
         self.server = _server(inspection, self._program)
         self._is_started = False
 

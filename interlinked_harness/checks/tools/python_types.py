@@ -1,0 +1,47 @@
+"""Python's type errors, from the checker that the project uses."""
+
+from pathlib import Path
+
+from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.result_cache import Look
+from interlinked_harness.checks.tools import mypy, pyright, ty
+from interlinked_harness.checks.usage import first_in_use
+from interlinked_harness.syntax.profiles import PYTHON
+
+_RIVALS = (mypy.USAGE, pyright.USAGE, ty.USAGE)
+
+
+def _locate(file: Path, tree: Path) -> Site | None:
+    found = first_in_use(_RIVALS, file.parent, tree)
+    return found[1] if found else None
+
+
+def _inspect(inspection: Inspection) -> Look:
+    # The hook imports this module, and needs none of these.
+    from interlinked_harness.checks.warm.dmypy import WarmMypy
+    from interlinked_harness.checks.warm.keeper import cold_look, warm_or_cold
+    from interlinked_harness.checks.warm.pyright import WarmPyright
+
+    usage, _ = first_in_use(_RIVALS, inspection.folder, inspection.tree) or (mypy.USAGE, None)
+    if usage is ty.USAGE:
+        return cold_look(inspection, ty.inspect)
+    if usage is pyright.USAGE:
+        return warm_or_cold(inspection, WarmPyright, pyright.inspect)
+    return warm_or_cold(inspection, WarmMypy, mypy.inspect)
+
+
+CHECKS = (
+    Check(
+        id="python_typecheck",
+        description="mypy (1.11 or later) through dmypy, pyright's language server, or ty",
+        file_types=PYTHON,
+        locate=_locate,
+        needs="the config of one of them, or one as a dependency",
+        inspect=_inspect,
+        timeout_ms=60_000,
+        past=Past.OVERLAY,
+        whole_folder=True,
+        stays_warm=True,
+    ),
+)

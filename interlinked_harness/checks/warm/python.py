@@ -1,0 +1,64 @@
+"""What Python's warm checkers share: they check the whole project, and remember how it was."""
+
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Iterator
+
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.result_cache import Look
+from interlinked_harness.checks.warm.disk import Changes, Disk
+from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun, Outdated
+from interlinked_harness.model.findings import Finding, NotApplicable
+from interlinked_harness.project.files import folders_up
+from interlinked_harness.syntax.profiles import PYTHON
+
+_CONFIGS = ("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "pyrightconfig.json")
+
+
+class WarmPython(Checker):
+    def __init__(self, inspection: Inspection, program: str) -> None:
+        self.disk = Disk(lambda name: name.endswith(PYTHON))
+        self.disk.cover(str(inspection.folder))
+        self.disk.follow(self.disk.files)
+        self.disk.depend_on((program, *_setup_files(inspection)))
+        self._earlier: deque[tuple[dict[str, str], list[Finding]]] = deque(maxlen=STATES_KEPT)
+
+    @abstractmethod
+    def notice(self, changes: Changes, inspection: Inspection) -> None: ...
+
+    @abstractmethod
+    def check(self, inspection: Inspection) -> Look: ...
+
+    def look(self, inspection: Inspection) -> Look:
+        if inspection.overlay:
+            return self._look_back(inspection)
+        if self.disk.has_other_setup():
+            raise Outdated
+        changes = self.disk.changes()
+        self.disk.follow(changes.created)
+        self.notice(changes, inspection)
+        found = self.check(inspection)
+        if not isinstance(found, NotApplicable):
+            if self._earlier and self._earlier[-1][0] == self.disk.texts:
+                self._earlier.pop()
+            self._earlier.append((dict(self.disk.texts), found))
+        return found
+
+    def forget_the_past(self) -> None:
+        self._earlier.clear()
+
+    def _look_back(self, inspection: Inspection) -> list[Finding]:
+        texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}
+        texts |= {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
+        was_warm = self._earlier and self._earlier[-1][0] == self.disk.texts
+        for earlier, found in reversed(self._earlier) if was_warm else ():
+            if earlier == texts:
+                return found
+        raise NeedsColdRun
+
+
+def _setup_files(inspection: Inspection) -> Iterator[str]:
+    for folder in folders_up(inspection.folder, inspection.tree):
+        yield from (f"{folder}/{name}" for name in (*_CONFIGS, ".venv/pyvenv.cfg", "venv/pyvenv.cfg"))
+    for programs in inspection.program_folders:
+        yield from map(str, programs.parent.glob("lib/python*/site-packages"))
