@@ -1,0 +1,52 @@
+"""Credentials in files that git would commit."""
+
+from pathlib import Path
+
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.config.globs import matches_any
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.project import git
+from interlinked_harness.secrets.detect import find_secrets
+from interlinked_harness.syntax.lines import line_finder
+from interlinked_harness.syntax.profiles import SOURCE
+
+_STAGES = ("local", "development", "production", "staging", "test", "example", "sample", "template")
+_ADVICE = "Read it from the environment or a git-ignored .env, and revoke it if it was ever shared."
+
+
+def _is_a_place_for_secrets(path: Path, inspection: Inspection) -> bool:
+    return (
+        matches_any(inspection.tuning.secret_fixture_paths, inspection.name_of(path))
+        or (path.name.lower() == ".env" and git.checkout_of(str(path.parent)) is None)
+        or git.ask(path.parent, "check-ignore", "--quiet", "--", f"./{path.name}") is not None
+    )
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    findings: list[Finding] = []
+    for path in inspection.files:
+        text = inspection.text(path)
+        if (secrets := list(find_secrets(text))) and not _is_a_place_for_secrets(path, inspection):
+            line_at = line_finder(text)
+            findings += (
+                Finding(
+                    str(path), line_at(each.start), "", f"This looks like a real {each.kind}. {_ADVICE}", score=0.75
+                )
+                for each in secrets
+            )
+    return findings
+
+
+CHECKS = (
+    Check(
+        id="secrets_in_source",
+        description="A credential in a file that git does not ignore",
+        file_types=(*SOURCE, ".env", *(f".env.{stage}" for stage in _STAGES)),
+        inspect=_inspect,
+        timeout_ms=5_000,
+        past=Past.OVERLAY,
+        quick=True,
+        is_heuristic=True,
+    ),
+)

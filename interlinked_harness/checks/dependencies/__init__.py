@@ -1,0 +1,1 @@
+"""What manifests, lock files and other text say about the versions that a project uses."""
