@@ -7,12 +7,17 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.config.globs import matches_any
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.project import git
-from interlinked_harness.secrets.detect import find_secrets
+from interlinked_harness.secrets.detect import Secret, find_secrets
 from interlinked_harness.syntax.lines import line_finder
 from interlinked_harness.syntax.profiles import SOURCE
 
 _STAGES = ("local", "development", "production", "staging", "test", "example", "sample", "template")
 _ADVICE = "Read it from the environment or a git-ignored .env, and revoke it if it was ever shared."
+
+
+def _is_no_sample(secret: Secret) -> bool:
+    """Manuals and tests are full of URLs such as scott:tiger@host."""
+    return not (secret.kind == "password in a URL" and secret.value.isalpha() and secret.value.islower())
 
 
 def _is_a_place_for_secrets(path: Path, inspection: Inspection) -> bool:
@@ -27,7 +32,9 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     findings: list[Finding] = []
     for path in inspection.files:
         text = inspection.text(path)
-        if (secrets := list(find_secrets(text))) and not _is_a_place_for_secrets(path, inspection):
+        if (secrets := list(filter(_is_no_sample, find_secrets(text)))) and not _is_a_place_for_secrets(
+            path, inspection
+        ):
             line_at = line_finder(text)
             findings += (
                 Finding(

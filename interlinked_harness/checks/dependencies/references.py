@@ -25,7 +25,7 @@ class Reference:
 
 
 _NUMBER = r"(?P<version>v?\d+(?:\.\d+)*+)"
-_REQUIREMENT = rf"(?P<name>\w[\w.-]*+)(?:\[[\w, -]*+\])? *+\(?(?:==|>=|~=) *+{_NUMBER}"
+_REQUIREMENT = rf"(?!python_version)(?P<name>\w[\w.-]*+)(?:\[[\w, -]*+\])? *+\(?(?:==|>=|~=) *+{_NUMBER}"
 _IMAGE = rf"(?P<name>[\w./-]++(?::\d+/[\w./-]++)?):{_NUMBER}(?!\w)"
 _PINS = {
     r"(?:.*requirements.*|constraints.*)\.(?:txt|in)|setup\.cfg": (rf"^[ \t]*+{_REQUIREMENT}",),
@@ -41,7 +41,10 @@ _PINS = {
     r".*\.gradle(?:\.kts)?": (rf"[\"'](?P<name>[\w.-]++:[\w.-]++):{_NUMBER}",),
 }
 # A model's number has at most two parts of one digit; longer ones are dates and sizes.
-_MODEL = r"(?P<name>gpt|claude|gemini|grok)-(?:(?:opus|sonnet|haiku)-)?(?P<version>\d(?:[.-]\d(?![\db]))?)(?:[.-]?[a-z\d]++)*+"
+_MODEL = (
+    r"(?P<name>gpt|claude|gemini|grok)-(?:(?:opus|sonnet|haiku)-)?"
+    r"(?P<version>\d(?:[.-]\d(?![\db]))?)(?:[.-]?[a-z\d]++)*+"
+)
 _API_DATE = r"(?:api|Api|API|anthropic|[Ss]tripe)[-_]?(?:[vV]ersion|VERSION)\W{1,6}(?P<date>20\d\d-\d\d-\d\d)"
 
 
@@ -50,8 +53,8 @@ def pinned(path: str, text: str) -> Iterator[Reference]:
     name = "/".join(path.lower().split("/")[-2:]).replace("requirements/", "requirements-").rpartition("/")[2]
     if name == "package.json":
         yield from _npm_pins(PackageJson(text))
-    line_at = line_finder(text)
     for pattern in (each for names, patterns in _PINS.items() if re.fullmatch(names, name) for each in patterns):
+        line_at = line_finder(text)
         for pin in re.finditer(pattern, text, re.M):
             yield Reference(pin["name"].lower(), pin["version"], release(pin["version"]), line_at(pin.start("version")))
 

@@ -14,7 +14,6 @@ from interlinked_harness.checks.inline.shapes import (
     enclosing,
     field,
     field_text,
-    kind_of,
     mentions,
     unexcused,
 )
@@ -35,10 +34,10 @@ def _stalls_in_loops(file: SourceFile) -> Iterator[Node]:
     """A loop that times itself, or that looks at the result, has to wait."""
     measures = mentions(r"(?i)time|clock|chrono|event|bench")
     for call in calls(file, "cudaDeviceSynchronize"):
-        loops = around(call, LOOPS)
-        is_bare = call.parent is not None and kind_of(call.parent) == "expression_statement"
-        if loops and is_bare and call.parent and not call.parent.next_named_sibling:
-            yield from () if measures(enclosing(call, _FUNCTION)) else [call]
+        statement = call.parent
+        is_last = statement and statement.type == "expression_statement" and not statement.next_named_sibling
+        if is_last and around(call, LOOPS) and not measures(enclosing(call, _FUNCTION)):
+            yield call
 
 
 def _device_prints(file: SourceFile) -> Iterator[Node]:

@@ -13,7 +13,8 @@ from interlinked_harness.syntax.source import line_of, text_of
 from interlinked_harness.syntax.sql_files import Schema
 
 _NOT_PROSE = re.compile(
-    r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+(?P=fence)|\Z)|<!--.*?(?:-->|\Z)|(?P<ticks>`{1,2}+)[^\n]{1,500}?(?P=ticks)"
+    r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+(?P=fence)|\Z)"
+    r"|<!--.*?(?:-->|\Z)|(?P<ticks>`{1,2}+)[^\n]{1,500}?(?P=ticks)"
     r"|^(?: {4}|\t)(?!\s*+(?:[-*+]|\d+\.) )[^\n]*+",
     re.M | re.S,
 )
@@ -22,7 +23,8 @@ _EMPTY_LINK = re.compile(
 )
 
 _RUNS_A_FILE = re.compile(
-    r"(?:^|[;&|]\s*)(?:(?:cross-env |npx |\w+=\S+ )*+(?:node|tsx|ts-node|bun|bash|sh|python3?)(?: --?[\w-]+(?:=\S+)?)*+ |(?=\./))"
+    r"(?:^|[;&|]\s*)(?:(?:cross-env |npx |\w+=\S+ )*+(?:node|tsx|ts-node|bun|bash|sh|python3?)"
+    r"(?: --?[\w-]+(?:=\S+)?)*+ |(?=\./))"
     r"(?P<path>[\w./@-]++)(?<=\.js|\.ts|\.sh|\.py|mjs|cjs|mts|cts)(?!\S)"
 )
 _BUILT = re.compile(r"(?:^|/)(?:lib|es|esm|cjs|node_modules|te?mp|\.\w+)/")

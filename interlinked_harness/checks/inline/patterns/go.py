@@ -14,6 +14,7 @@ from interlinked_harness.checks.inline.shapes import (
     enclosing,
     field,
     field_text,
+    function_name,
     kind_of,
     mentions,
     parts_of,
@@ -53,7 +54,11 @@ def _piles_up(defer: Node, file: SourceFile) -> bool:
     if not around(defer, ("for_statement",)) or not re.search(r"\.Close\(\)$|\bcancel\(\)$", text_of(defer)):
         return False
     rest = defer.parent.named_child(defer.parent.named_child_count - 1) if defer.parent else None
-    return rest != defer and kind_of(rest) not in ("return_statement", "break_statement")
+    return (
+        function_name(defer) != "main"
+        and rest != defer
+        and kind_of(rest) not in ("return_statement", "break_statement")
+    )
 
 
 def _unawaited_goroutines(file: SourceFile) -> Iterator[Node]:
@@ -93,7 +98,7 @@ PATTERNS = (
         id="ubs_defer_in_loop",
         file_types=_GO,
         find=unexcused(each("defer_statement", where=_piles_up)),
-        message="A defer runs when the function ends, so the loop keeps everything open. Move its body into a function.",
+        message="A defer waits for the function to end, so the loop keeps all open. Move its body into a function.",
         flags=(
             _function(_EACH, "\tfile := open(name)", "\tdefer file.Close()", "\tuse(file)", "}"),
             _function("for { ctx, cancel := limit(); defer cancel(); poll(ctx) }"),

@@ -8,7 +8,16 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline.built_strings import HOLE, built, comes_from_outside, is_harmless, varies
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
 from interlinked_harness.checks.inline.python_calls import argument, calls_to
-from interlinked_harness.checks.inline.shapes import arguments_of, calls, field, kind_of, outside, unexcused
+from interlinked_harness.checks.inline.shapes import (
+    FUNCTIONS,
+    arguments_of,
+    calls,
+    enclosing,
+    field,
+    kind_of,
+    outside,
+    unexcused,
+)
 from interlinked_harness.syntax.profiles import JS, PYTHON, TS
 from interlinked_harness.syntax.source import text_of
 
@@ -18,7 +27,7 @@ _SQL = re.compile(
     re.I | re.S,
 )
 _QUOTED_VALUE = re.compile(r"(?:[=<>(,]|\blike)\s*\\?'%?$", re.I)
-_BARE_VALUE = re.compile(r"(?:[=<>]|\blike)\s*$", re.I)
+_BARE_VALUE = re.compile(r"(?:\w[\"`\]]?\s*[!<>]?[=<>]|\blike)\s*$", re.I)
 _NOT_A_VALUE = re.compile(r"placeholder|param|bind|marks|sql|col|field|table|clause|expr|\.join\(|\?", re.I)
 _OWN_CODE = re.compile(r"\.read(?:_text)?\(|\b(?:compile|repr)\(")
 
@@ -52,9 +61,9 @@ def _assembled_queries(file: SourceFile) -> Iterator[Node]:
 
 
 def _evaluates_a_value(call: Node, file: SourceFile) -> bool:
-    """Code that a program generates for itself gets a namespace of its own."""
+    """Code that a program generates for itself gets a namespace of its own, or runs on import."""
     code = argument(call)
-    is_own = len(arguments_of(call)) > 1 or _OWN_CODE.search(text_of(code))
+    is_own = len(arguments_of(call)) > 1 or not enclosing(call, FUNCTIONS) or _OWN_CODE.search(text_of(code))
     return comes_from_outside(code) or (varies(code) and not is_own)
 
 
@@ -112,8 +121,9 @@ PATTERNS = (
         ignores=(
             "eval('1 + 1')",
             "model.eval()",
-            "exec(source, namespace)",
-            "exec(version_file.read())",
+            "def define(source):\n    exec(source, namespace)",
+            "for name in NAMES:\n    exec(f'{name} = 1')",
+            "def version():\n    exec(version_file.read())",
             "from re import compile\ncompile(request.args['q'])",
             Sample("src/run.js", "eval(req.body.code);\nsetTimeout(() => show(name), 10);\n"),
         ),

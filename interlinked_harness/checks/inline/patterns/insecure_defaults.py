@@ -8,6 +8,7 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
 from interlinked_harness.checks.inline.shapes import (
     CALLS,
+    NAMED_FUNCTIONS,
     STRINGS,
     ancestors,
     around,
@@ -18,7 +19,6 @@ from interlinked_harness.checks.inline.shapes import (
     function_name,
     is_side_program,
     kind_of,
-    parts_of,
     unexcused,
 )
 from interlinked_harness.syntax.profiles import C_CPP, JS, PYTHON, TS
@@ -67,6 +67,7 @@ def _unconditionally_unverified(file: SourceFile) -> Iterator[Node]:
         if not (
             any(map(_IS_A_CHOICE.search, conditions))
             or _NAMED_AS_UNSAFE.search(function_name(setting))
+            or re.search("(?i)verif|insecure", field_text(enclosing(setting, NAMED_FUNCTIONS), "parameters"))
             or re.search("Verify(?:PeerCertificate|Connection)", text_of(setting.parent))
         ):
             yield setting
@@ -88,7 +89,7 @@ def _is_the_only_address(literal: Node) -> bool:
     if user and user.type in ("argument_list", "arguments") and user.parent:
         return _CONNECTS.search(callee_of(user.parent)) is not None
     if kind_of(user) in ("assignment", "variable_declarator", "const_spec", "const_item"):
-        name = text_of(parts_of(user)[0]) if not field_text(user, "name") else field_text(user, "name")
+        name = field_text(user, "name") or field_text(user, "left")
         return bool(name.isupper() and _NAMES_A_SERVICE.search(name) and not _MEANT_LOCALLY.search(name))
     return False
 

@@ -27,7 +27,7 @@ _STATEMENT_LISTS = ("expression_statement", "block", "statement_list")
 
 _FEWEST_LINES = 3
 _PLAIN_COMMENT = re.compile(r"#(?![!:#])|//(?![/!])")
-_LOOKS_LIKE_CODE = re.compile(r"\w\(|\s[-+:]?= |[;{}]$|^\s*(?:return|import|from|if|else|for|try)\b")
+_LOOKS_LIKE_CODE = re.compile(r"\w\(|\s[-+:]?= (?![-\w]+,$)|[;{}]$|^\s*(?:return|import|from|if|else|for|try)\b")
 
 # Tab, the line and page breaks, and the escape that colours a terminal all have honest uses.
 _CONTROL_CHARACTERS = tuple(chr(code) for code in range(32) if chr(code) not in "\t\n\v\f\r\x1b")
@@ -80,7 +80,7 @@ def _commented_code(file: SourceFile) -> Iterator[int]:
 def _lines_with_control_bytes(file: SourceFile) -> list[int]:
     if "\ufffd" in file.text:  # not UTF-8 at all, such as a video that ends in .ts
         return []
-    forbidden = frozenset(_CONTROL_CHARACTERS)
+    forbidden = frozenset("\0" if file.is_test else _CONTROL_CHARACTERS)  # test data may hold any other
     return [number for number, line in enumerate(file.text.split("\n"), 1) if not forbidden.isdisjoint(line)]
 
 
@@ -135,13 +135,19 @@ PATTERNS = (
         id="raw_control_bytes",
         file_types=(*PYTHON, *(kind for kind in SOURCE if kind not in PYTHON)),
         find=_lines_with_control_bytes,
-        message="This line has an invisible control character, and tools may take the file for binary. Write it as an escape.",
+        message="A raw control character is invisible, and can make the file look binary. Write it as an escape.",
         flags=(
             'SEPARATOR = "\x1f"',
             Sample("src/key.ts", "const key = `${a}\0${b}`;\n"),
             Sample("a.wgsl", "// \x08\n"),
         ),
-        ignores=('SEPARATOR = "\\x00"', "a = 1\n\f\nb\t= 2", 'RED = "\x1b[31m"', Sample("clip.ts", "G@\0\ufffd\x10")),
+        ignores=(
+            'SEPARATOR = "\\x00"',
+            "a = 1\n\f\nb\t= 2",
+            'RED = "\x1b[31m"',
+            Sample("tests/a.py", "'\x01'"),
+            Sample("clip.ts", "G@\0\ufffd\x10"),
+        ),
         when=When.BEFORE,
         weight=0.8,
         clues=_CONTROL_CHARACTERS,

@@ -113,7 +113,7 @@ PATTERNS = (
         id="python_mutable_default",
         file_types=PYTHON,
         find=unexcused(_shared_defaults),
-        message="All calls share this default, and the function changes or keeps it. Default to None, and make it inside.",
+        message="All calls share this default, and it is changed or kept. Default to None, and make it inside.",
         flags=(
             "def collect(item, found=[]):\n    found.append(item)\n    return found",
             "class Cart:\n    def __init__(self, prices: dict = dict()):\n        self.prices = prices",

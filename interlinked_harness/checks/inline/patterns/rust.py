@@ -33,6 +33,7 @@ _FAILS_ON_INPUT = re.compile(
     r"(?:File::(?:open|create)|\bfs::\w+|env::var|::(?:connect|bind|from_str|from_slice|from_reader)"
     r"|\.(?:parse|read_line|read_to_string|read_to_end|read_exact))(?:::<.*>)?$"
 )
+_FIXED_TEXT = re.compile(r'"|env!|(?:\w+::)*[A-Z][A-Z\d_]+\.')
 _MUTATORS = frozenset(
     ("insert", "remove", "push", "push_back", "pop", "pop_front", "pop_back", "send", "recv", "write_all", "fetch_add")
 )
@@ -67,7 +68,7 @@ def _unwraps_of_input(file: SourceFile) -> Iterator[Node]:
     """Most unwraps state an invariant. These bet on a file, the network or some text."""
     for unwrap, call in () if is_side_program(file) else _unwrapped(file):
         callee = callee_of(call)
-        is_literal = callee.startswith('"') or ("from_str" in callee and text_of(call).endswith('")'))
+        is_literal = _FIXED_TEXT.match(callee) or ("from_str" in callee and text_of(call).endswith('")'))
         if _FAILS_ON_INPUT.search(callee) and not is_literal:
             yield unwrap
 
@@ -146,6 +147,7 @@ PATTERNS = (
         ignores=(
             "fn last(items: &[u8]) -> u8 { *items.last().unwrap() }",
             'fn port() -> u16 { "80".parse().unwrap() }',
+            "fn port() -> u16 { crate::PORT.parse().unwrap() }",
             _in_a_test("fn load() { fs::read(path).unwrap(); }"),
             Sample("build.rs", 'fn main() { env::var("OUT_DIR").unwrap(); }\n'),
         ),
@@ -203,7 +205,7 @@ PATTERNS = (
         find=_outside_tests(_panics_beside_a_result),
         message="This public function returns a Result, yet panics. Return an Err, or document it under `# Panics`.",
         flags=(
-            'pub fn half(n: u8) -> Result<u8, Odd> {\n    if n % 2 == 1 {\n        panic!("odd");\n    }\n    Ok(n / 2)\n}',
+            'pub fn half(n: u8) -> Result<u8, Odd> {\n    if n % 2 == 1 { panic!("odd") }\n    Ok(n / 2)\n}',
             "pub fn open() -> io::Result<()> { panic!() }",
         ),
         ignores=("/// # Panics\npub fn open() -> io::Result<()> { panic!() }", 'fn half() { panic!("odd") }'),
