@@ -1,8 +1,9 @@
 """Every check, as the config leaves it. A module in `tools/` or `built_in/` adds one by declaring `CHECKS`."""
 
 import importlib
+import os
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,11 @@ from interlinked_harness.checks.tools import command
 from interlinked_harness.checks.usage import project_root_of
 from interlinked_harness.config.globs import matches_any
 from interlinked_harness.config.schema import CheckSettings, Settings
-from interlinked_harness.model.findings import CheckRequest, Tuning
+from interlinked_harness.model.findings import Baseline, CheckRequest, Tuning
+from interlinked_harness.project import git
 from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
+
+_FILES_PER_TIMEOUT = 50
 
 
 def _declared() -> Iterator[Check]:
@@ -51,6 +55,24 @@ def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
     if NEVER_THE_PROJECTS_OWN.intersection(name.split("/")) or matches_any(settings.skip_paths, name):
         return []
     return [check for check in active_checks(settings).values() if check.covers(name)]
+
+
+def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[tuple[Check, str, str, str]]:
+    """Each check that is in use for each file, with the file's tree, the folder to run in, and the file."""
+    sites: dict[tuple[str, str], Site | None] = {}
+    for path in paths:
+        if (tree := git.tree_of(path, root)) is None:
+            continue
+        for check in checks_covering(path, tree, settings):
+            if (key := (check.id, os.path.dirname(path))) not in sites:
+                sites[key] = check.locate(Path(path), Path(tree))
+            if site := sites[key]:
+                yield check, tree, str(site.folder), path
+
+
+def request_for(check: Check, tree: str, folder: str, files: dict[str, Baseline | None]) -> CheckRequest:
+    timeout_s = check.timeout_ms / 1000 * (1 if check.whole_folder else 1 + len(files) // _FILES_PER_TIMEOUT)
+    return CheckRequest(check.id, tree, folder, files, timeout_s, check.command, check.tuning)
 
 
 def check_for(request: CheckRequest) -> Check:

@@ -81,7 +81,7 @@ class Daemon:
         while not self._ending.is_set() and self._project.root.is_dir() and self._project.lock_file.exists():
             if not self._server.is_reachable():  # `git clean` takes the socket with it
                 await self._server.listen()
-            await self._events.runs.start_all_due()
+            await self._events.edits.runs.start_all_due()
             if time.monotonic() >= next_prune:
                 next_prune = time.monotonic() + _PRUNE_S
                 self._storage.write(database.prune, time.time())
@@ -106,5 +106,6 @@ class Daemon:
             "rss_mb": round(psutil.Process().memory_info().rss / 2**20, 1),
             "last_event_at": last_event_at and datetime.fromtimestamp(last_event_at, UTC).isoformat(timespec="seconds"),
             "store_problem": self._storage.problem or None,
+            "change_feeds": self._events.edits.sweeping.status(),
             "pools": {name: pool.status() for name, pool in self._supervisor.pools.items()},
         }

@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from functools import partial
 
 import structlog
 
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.front.edits import Edits
 from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import feedback, ledger
+from interlinked_harness.judge import feedback, ledger, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.model.decisions import Answer, Reply
@@ -20,13 +22,12 @@ from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.provider import Provider
-from interlinked_harness.store import activity, approvals, debts, snapshots
+from interlinked_harness.store import activity, approvals
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
-_STOP_POLL_S = 0.05
-_STORE_PATIENCE_S = 1.0
+_SHORT_OUTPUT = 8_000
 
 log = structlog.get_logger()
 
@@ -34,7 +35,7 @@ log = structlog.get_logger()
 class Events:
     def __init__(self, project: Project, source: ConfigSource, storage: Storage, supervisor: Supervisor) -> None:
         self.last_event_at: float | None = None
-        self.runs = Runs(supervisor, storage, lambda: source.current)
+        self.edits = Edits(project, storage, Runs(supervisor, storage, lambda: source.current))
         self._project = project
         self._source = source
         self._storage = storage
@@ -75,13 +76,16 @@ class Events:
         return provider.encode(event, answer), delivered
 
     def close(self) -> None:
-        self.runs.close()
+        self.edits.close()
         self._guarding.close()
 
     async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
         if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
             return await self._before_call(event, payload, config)
-        told = await self._about_edits(event, config)
+        told = await self.edits.hear(event, config)
+        if output := tool_output.output_of(event, config):
+            scan = partial(tool_output.warnings_about, output, event, config)
+            told = feedback.with_remarks(told, await asyncio.to_thread(scan) if len(output) > _SHORT_OUTPUT else scan())
         if event.phase is Phase.STOP:
             with contextlib.suppress(*StoreError):
                 return feedback.with_refusals(told, await self._storage.write(approvals.unshown_refusals, event.agent))
@@ -91,57 +95,15 @@ class Events:
             return feedback.with_ruling(told, ruling)
         return told
 
-    async def _about_edits(self, event: Event, config: Config) -> Feedback:
-        if (unchecked := feedback.without_checks(event, config)) is not None:
-            return Feedback(unchecked)
-        if event.phase.is_stop:
-            return await self._at_stop(event, config)
-        if event.phase is Phase.AFTER_TOOL and self._may_have_edited(event):
-            return await self._after_edit(event, config)
-        return await self._late_news(event, config)
-
-    def _may_have_edited(self, event: Event) -> bool:
-        call_id = event.call.id if event.call else ""
-        return ledger.is_file_edit(event) or self._storage.store.read(snapshots.exist, event.agent, call_id)
-
     async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
         ruling = await self._guarding.ruling(event, payload, config)
         notices = await self._guarding.checkpoint(ruling, config)
         try:
-            async with asyncio.timeout(_STORE_PATIENCE_S):  # the verdict never waits in line behind other writes
-                if ruling.lessons or ruling.targets:
-                    not_after = time.time() + _STORE_PATIENCE_S * 0.9
-                    await self._storage.write(ledger.before_call, event, ruling, self._project, not_after)
-                news = await self._late_news(event, config)
+            news = await self.edits.before_call(event, ruling, config)
         except StoreError:
             return Feedback(feedback.without_store(event, ruling).adding(notices=notices), refusal=ruling.refusal)
         answer = ruling.answer.adding(context=news.answer.context, notices=notices)
         return Feedback(answer, news.about, refusal=ruling.refusal)
-
-    async def _late_news(self, event: Event, config: Config) -> Feedback:
-        if event.phase.reaches_model and self._storage.store.recall(debts.has_news, event.agent):
-            return await self._storage.write(feedback.news, event, config, (), self.runs.reasons())
-        return Feedback(Answer())
-
-    async def _after_edit(self, event: Event, config: Config) -> Feedback:
-        touched = await self._storage.write(ledger.after_call, event, self._project, config)
-        self.runs.start(touched)
-        keys = {debt.key for debt in touched}
-        await self.runs.wait_for(keys, config.settings.post_tool_wait_ms / 1000)
-        return await self._storage.write(feedback.news, event, config, keys, self.runs.reasons())
-
-    async def _at_stop(self, event: Event, config: Config) -> Feedback:
-        deadline = time.monotonic() + config.settings.stop_wait_ms / 1000
-        # The second round is for a run that was under way when Stop came, and then failed.
-        for retrying in (False, True):
-            await self._storage.write(ledger.reopen_for_stop, event.agent, only_unchecked=retrying)
-            while due := [debt for debt in await self._storage.write(debts.of_agent, event.agent) if debt.due]:
-                self.runs.start(due)
-                await self.runs.wait_for([debt.key for debt in due], max(0, deadline - time.monotonic()))
-                if time.monotonic() >= deadline:
-                    return await self._storage.write(feedback.at_stop, event, config, self.runs.reasons())
-                await asyncio.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
-        return await self._storage.write(feedback.at_stop, event, config, self.runs.reasons())
 
     def _with_config_problems(self, answer: Answer, event: Event, config: Config) -> Answer:
         """The person hears of them when they appear, and at the start of each session."""

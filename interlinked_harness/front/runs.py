@@ -4,14 +4,17 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
-from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.checks.catalog import active_checks, request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.config.schema import Config
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.judge import ledger
+from interlinked_harness.model.events import Agent
 from interlinked_harness.model.findings import CheckRequest, NotApplicable, NotChecked, Outcome
 from interlinked_harness.model.jobs import Job
 from interlinked_harness.store import debts
@@ -23,11 +26,12 @@ from interlinked_harness.supervisor.supervisor import Supervisor
 # The tool runs twice, now and before the edit, and enforces its own timeout. The deadline is for a hung worker.
 _RUNS_PER_JOB = 2
 _DEADLINE_SLACK_S = 5.0
+_WARM_UP_S = 600.0
 
 
 @dataclass(frozen=True, slots=True)
 class _Run:
-    id: int
+    debt: Debt
     pool: str
     task: asyncio.Task[None]
 
@@ -44,14 +48,26 @@ class Runs:
     def start(self, due: Iterable[Debt]) -> None:
         config = self._config()
         checks = active_checks(config.settings) if config.enabled else {}
-        for debt in due:
+        # A warm checker has one worker that it can use, so it goes first and the rest fill in around it.
+        for debt in sorted(due, key=lambda debt: not (debt.check in checks and checks[debt.check].stays_warm)):
             known = self._under_way.get(debt.key)
-            if known is None or known.id != debt.run_id:
+            if known is None or known.debt.run_id != debt.run_id:
                 check = checks.get(debt.check)
-                task = asyncio.create_task(self._run(debt, check))
-                self._under_way[debt.key] = _Run(debt.run_id, check.pool if check else "", task)
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
+                task = self._keep(asyncio.create_task(self._run(debt, check)))
+                self._under_way[debt.key] = _Run(debt, check.pool if check else "", task)
+
+    def warm_up_at(self, folder: str, tree: str) -> None:
+        """Starts the type checkers of the project roots that hold `folder`."""
+
+        async def warm_up() -> None:
+            for check in [each for each in active_checks(self._config().settings).values() if each.stays_warm]:
+                if site := await asyncio.to_thread(check.locate, Path(folder, "any"), Path(tree)):
+                    self._warm_up(check, tree, str(site.folder))
+
+        self._keep(asyncio.create_task(warm_up()))
+
+    def meanwhile(self, agent: Agent) -> list[str]:
+        return [key for key, run in self._under_way.items() if run.debt.meanwhile and run.debt.agent == agent]
 
     async def start_all_due(self) -> None:
         """Includes what an earlier daemon, or a hook that got no answer, left owing."""
@@ -88,8 +104,9 @@ class Runs:
             if check and outcome is QUEUE_FULL:
                 self._overflowed.add(check.pool)
             elif outcome is not REPLACED:
+                least_score = self._config().settings.suggestion_threshold
                 with contextlib.suppress(*StoreError):  # the debt stays due, and is run again
-                    await self._storage.write(ledger.settle, debt.key, debt.run_id, outcome)
+                    await self._storage.write(ledger.settle, debt.key, debt.run_id, outcome, least_score)
         finally:
             if (run := self._under_way.get(debt.key)) and run.task is asyncio.current_task():
                 del self._under_way[debt.key]
@@ -98,22 +115,36 @@ class Runs:
             await self.start_all_due()
 
     async def _outcome(self, debt: Debt, check: Check) -> Outcome:
-        timeout_s = check.timeout_ms / 1000
-        request = CheckRequest(check.id, debt.tree, debt.folder, debt.files, timeout_s, check.command, check.tuning)
-        job = Job(
-            pool=check.pool,
-            kind=check.id,
-            quick=check.quick,
-            owner=debt.agent.key,
-            payload=msgspec.msgpack.encode(request),
-            deadline_s=_RUNS_PER_JOB * timeout_s + _DEADLINE_SLACK_S,
-            replace_key=debt.key,
-            affinity_key=f"{check.id} {debt.folder}" if check.whole_folder else None,
-        )
-        result = await self._supervisor.submit(job)
+        request = request_for(check, debt.tree, debt.folder, debt.files)
+        result = await self._supervisor.submit(self._job(check, request, check.id, debt.agent.key, debt.key))
         if isinstance(result, NotChecked):
             return result
         outcome: Outcome = msgspec.msgpack.decode(result, type=Outcome)
         if isinstance(outcome, NotChecked):
             self._supervisor.pools[check.pool].not_checked += 1
+            if check.stays_warm and "timeout_ms" in outcome.cause:
+                self._warm_up(check, debt.tree, debt.folder)
         return outcome
+
+    def _warm_up(self, check: Check, tree: str, folder: str) -> None:
+        request = structs.replace(request_for(check, tree, folder, {}), timeout_s=_WARM_UP_S)
+        self._supervisor.submit(self._job(check, request, "warm-up", "warm-up", f"warm-up {check.id} {folder}"))
+
+    def _job(self, check: Check, request: CheckRequest, kind: str, owner: str, replace_key: str) -> Job:
+        pool = self._supervisor.pools[check.pool].spec
+        tuning = structs.replace(request.tuning, most_mb=pool.max_rss_mb, longest_idle_s=pool.idle_timeout_ms / 1000)
+        return Job(
+            pool=check.pool,
+            kind=kind,
+            quick=check.quick,
+            owner=owner,
+            payload=msgspec.msgpack.encode(structs.replace(request, tuning=tuning)),
+            deadline_s=_RUNS_PER_JOB * request.timeout_s + _DEADLINE_SLACK_S,
+            replace_key=replace_key,
+            affinity_key=f"{check.id} {request.folder}" if check.whole_folder else None,
+        )
+
+    def _keep(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

@@ -15,6 +15,11 @@ _CATCHES_IMPORT_ERROR = re.compile(r"except\s*:|ImportError|ModuleNotFoundError|
 _DYNAMIC = re.compile(r"__getattr__|__path__|sys\.modules|sys\.meta_path|declare_namespace|globals\(\)")
 _STAR_IMPORT = re.compile(r"import\s*\*")
 _MODULE_FILES = (".py", ".pyi", ".pyx", ".so", ".*.so", ".pyd")
+# Attributes, globals, generators and abstract methods; and ignores, which mypy judges for the whole module at once.
+_SEEN_OUTSIDE = re.compile(
+    rb"\b(?:self|cls)\.\w+ *[:=,][^\n(]{0,200}(?<==)|\b(?:as|for) (?:self|cls)\."
+    rb"|\b(?:global|yield|import|pass|NotImplementedError)\b|\n *\.\.\.|^\.\.\.|# *(?:type|mypy):"
+)
 
 
 def unresolved_imports(path: Path, tree: Path) -> Iterator[tuple[int, str]]:
@@ -78,3 +83,15 @@ def _init_of(folder: Path) -> Path | None:
 def _init_text(folder: Path) -> str:
     init = _init_of(folder)
     return read_text(init) if init else ""
+
+
+def surface_of(text: str) -> list[bytes]:
+    """What other modules can see of this one: all but the bodies that can define nothing."""
+    source, pieces, position = text.encode(errors="replace"), [], 0
+    for body in captures("python", "(function_definition body: (_) @body)", text):
+        line_end = source.find(b"\n", body.end_byte)
+        end = len(source) if line_end < 0 else line_end
+        if body.start_byte >= position and not (body.has_error or _SEEN_OUTSIDE.search(source, body.start_byte, end)):
+            pieces.append(source[position : body.start_byte])
+            position = end
+    return [*pieces, source[position:]]

@@ -1,25 +1,28 @@
 """Answers in the hook's own process when the daemon does not, by the same rules and saved state."""
 
 import contextlib
+import math
 import os
 import time
 from pathlib import Path
 
+from interlinked_harness.changes.survey import CannotSurvey
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, ledger
+from interlinked_harness.judge import feedback, ledger, sweeps, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.judge.safety_net import take_checkpoints
+from interlinked_harness.judge.sweeps import Swept
 from interlinked_harness.model.decisions import Answer
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import lock
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.registry import BY_EITHER_NAME
-from interlinked_harness.store import activity, approvals, debts
+from interlinked_harness.store import activity, approvals, debts, open_calls
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.store import Store
 
@@ -77,6 +80,9 @@ def _answer(event: Event, project: Project, config: Config, store: Store) -> Ans
         told = _feedback(event, project, config, store) if unchecked is None else Feedback(unchecked)
         if event.phase is Phase.STOP:
             told = feedback.with_refusals(told, store.recall(approvals.unshown_refusals, event.agent) or [])
+        told = feedback.with_remarks(
+            told, tool_output.warnings_about(tool_output.output_of(event, config), event, config)
+        )
         if ruling:
             told = feedback.with_ruling(told, ruling)
             store.write(ledger.before_call, event, ruling, project)
@@ -93,6 +99,9 @@ def _before_call(event: Event, project: Project, config: Config, store: Store) -
         return failed(LookupError("its one-time approval could not be used")).answer
     notices = take_checkpoints(ruling.checkpoints, project, config) if ruling.checkpoints else ()
     try:
+        if ruling.trees:
+            store.write(ledger.expire_calls, event.agent, time.time() - sweeps.PARALLEL_S, project, config)
+            _sweep(ruling.trees, event, project, config, store)
         store.write(ledger.before_call, event, ruling, project)
         store.write(feedback.delivered, event, Feedback(ruling.answer, refusal=ruling.refusal))
     except StoreError:
@@ -107,9 +116,24 @@ def _spend(code: str, store: Store) -> bool:
 
 
 def _feedback(event: Event, project: Project, config: Config, store: Store) -> Feedback:
+    if event.phase.is_between_turns:
+        store.write(ledger.expire_calls, event.agent, math.inf, project, config)
     if event.phase.is_stop:
         return store.read(feedback.at_stop, event, config, lambda debt: _CAUSE)
     if not event.phase.reaches_model:
         return Feedback(Answer())
-    touched = store.write(ledger.after_call, event, project, config) if event.phase is Phase.AFTER_TOOL else []
-    return store.read(feedback.news, event, config, {debt.key for debt in touched}, lambda debt: _CAUSE)
+    swept = Swept()
+    if event.phase is Phase.AFTER_TOOL:
+        call = store.read(open_calls.get, event.agent, event.call_id)
+        swept = _sweep(call.trees if call else (), event, project, config, store)
+        swept.due += store.write(ledger.after_call, event, project, config)
+    touched = {debt.key for debt in swept.due if debt.agent == event.agent}
+    return feedback.with_remarks(store.read(feedback.news, event, config, touched, lambda debt: _CAUSE), swept.remarks)
+
+
+def _sweep(trees: tuple[str, ...], event: Event, project: Project, config: Config, store: Store) -> Swept:
+    try:
+        surveys = [sweeps.survey_of(tree, None, event, store, config) for tree in trees]
+    except CannotSurvey as error:
+        return sweeps.failed(str(error))
+    return sweeps.together(store.write(sweeps.take_in, event, survey, project, config) for survey in surveys)

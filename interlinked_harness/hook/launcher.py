@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from interlinked_harness.hook import relay
-from interlinked_harness.judge.feedback import not_checked
+from interlinked_harness.judge.wording import not_checked
 from interlinked_harness.model.decisions import Answer, Verdict
 from interlinked_harness.model.events import Agent, Event
 from interlinked_harness.project.files import read_text, replace_file

@@ -7,25 +7,29 @@ inside one transaction, so no crash or restart can lose a baseline and let an er
 import math
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.checks.catalog import checks_covering
-from interlinked_harness.checks.matching import kind_of, pair
+from interlinked_harness.changes.survey import sight
+from interlinked_harness.checks.catalog import sites_of
 from interlinked_harness.config.schema import Config
 from interlinked_harness.guard.effects import effects_of
 from interlinked_harness.judge.ruling import targets_of
+from interlinked_harness.judge.standings import take_in
 from interlinked_harness.model.decisions import Ruling, Target
 from interlinked_harness.model.events import Agent, ApplyPatch, EditFile, Event, InsertText, WriteFile
 from interlinked_harness.model.findings import Baseline, Checked, NotApplicable, NotChecked, Outcome
 from interlinked_harness.model.pace import Pace, Place
+from interlinked_harness.model.sightings import OpenCall, Writes
 from interlinked_harness.project import git
 from interlinked_harness.project.files import regular_size
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, facts, snapshots
-from interlinked_harness.store.debts import Debt, Standing, Tracked
+from interlinked_harness.store import debts, facts, open_calls, sightings, snapshots
+from interlinked_harness.store.debts import Debt, Standing
+
+MOST_FILES_ONE_BY_ONE = 25
 
 _LARGEST_BASELINE = 4 << 20
 
@@ -55,30 +59,52 @@ def before_call(
             unchecked = filter(None, (debt.files.get(baseline.origin) for debt in debts.of_agent(db, event.agent)))
             oldest = min((baseline, *unchecked), key=lambda each: each.taken_at)
             baseline = structs.replace(baseline, content=oldest.content, known=oldest.known)
-        snapshots.keep(db, event.agent, event.call.id if event.call else "", target.path, baseline)
+        snapshots.keep(db, event.agent, event.call_id, target.path, baseline)
+    if ruling.targets or ruling.trees:
+        open_calls.add(db, OpenCall(event.agent, event.call_id, ruling.trees, ruling.writes, now))
 
 
 def after_call(db: sqlite3.Connection, event: Event, project: Project, config: Config) -> list[Debt]:
-    """Makes a run due for each check of each file that the call changed, and returns those debts."""
-    baselines = snapshots.of_call(db, event.agent, event.call.id if event.call else "")
-    if not baselines:
-        baselines = {
-            target.path: Baseline(known=False, taken_at=time.time()) for target in edited_files(event, project, config)
-        }
+    """For the files that the call named. Returns the debts that are now due."""
+    open_calls.close(db, event.agent, event.call_id)
+    baselines = snapshots.of_call(db, event.agent, event.call_id) or {
+        target.path: Baseline(known=False, taken_at=time.time()) for target in edited_files(event, project, config)
+    }
+    return _owe_named(db, event.agent, baselines, project, config)
+
+
+def expire_calls(db: sqlite3.Connection, agent: Agent, before: float, project: Project, config: Config) -> list[Debt]:
+    """A command may have been interrupted halfway. A file tool that gave no after-event wrote nothing."""
+    due: list[Debt] = []
+    for call in open_calls.unexpired(db, agent, before):
+        open_calls.expire(db, call)
+        if call.writes is not Writes.NOTHING:
+            due += _owe_named(db, agent, snapshots.of_call(db, agent, call.call_id), project, config)
+    return due
+
+
+def owe(
+    db: sqlite3.Connection,
+    agent: Agent,
+    changed: Mapping[str, Baseline],
+    project: Project,
+    config: Config,
+    *,
+    meanwhile: bool = False,
+) -> list[Debt]:
+    """Makes a run due for each check of each file. Guesses are kept for code that the agent itself has written."""
+    is_mass = len(changed) > MOST_FILES_ONE_BY_ONE
     touched: dict[str, Debt] = {}
-    for path, baseline in baselines.items():
-        tree = git.tree_of(path, str(project.root))
-        if tree is None or _is_unchanged(path, baseline):
+    for check, tree, folder, path in sites_of(changed, str(project.root), config.settings):
+        if check.is_heuristic and (is_mass or meanwhile):
             continue
-        for check in checks_covering(path, tree, config.settings):
-            if site := check.locate(Path(path), Path(tree)):
-                folder = site.folder
-                fresh = Debt(event.agent, check.id, str(folder) if check.whole_folder else path, tree, str(folder))
-                debt = touched[fresh.key] = touched.get(fresh.key) or debts.get(db, fresh.key) or fresh
-                _add_file(debt, path, baseline)
-                if baseline.origin:
-                    origin = structs.replace(fresh, scope=baseline.origin)
-                    _follow_move(debt if check.whole_folder else debts.get(db, origin.key), debt, baseline.origin, path)
+        baseline, is_shared = changed[path], check.whole_folder or is_mass
+        fresh = Debt(agent, check.id, folder if is_shared else path, tree, folder, meanwhile=meanwhile)
+        debt = touched[fresh.key] = touched.get(fresh.key) or debts.get(db, fresh.key) or fresh
+        _add_file(debt, path, baseline)
+        if baseline.origin:
+            origin = structs.replace(fresh, scope=baseline.origin)
+            _follow_move(debt if check.whole_folder else debts.get(db, origin.key), debt, baseline.origin, path)
     for debt in touched.values():
         debt.reviewed = False
         debt.make_due()
@@ -86,7 +112,17 @@ def after_call(db: sqlite3.Connection, event: Event, project: Project, config: C
     return list(touched.values())
 
 
-def settle(db: sqlite3.Connection, key: str, run_id: int, outcome: Outcome) -> None:
+def _owe_named(
+    db: sqlite3.Connection, agent: Agent, baselines: Mapping[str, Baseline], project: Project, config: Config
+) -> list[Debt]:
+    changed = {path: baseline for path, baseline in baselines.items() if not _is_unchanged(path, baseline)}
+    for path in changed:
+        if (tree := git.tree_of(path, str(project.root))) and sightings.base_of(db, tree):
+            sightings.keep(db, tree, {path: sight(path)})
+    return owe(db, agent, changed, project, config)
+
+
+def settle(db: sqlite3.Connection, key: str, run_id: int, outcome: Outcome, least_score: float) -> None:
     debt = debts.get(db, key)
     if debt is None or debt.run_id != run_id:
         return
@@ -97,7 +133,7 @@ def settle(db: sqlite3.Connection, key: str, run_id: int, outcome: Outcome) -> N
         case NotApplicable():
             debt.findings = []
         case Checked():
-            _take_in(debt, outcome)
+            take_in(debt, outcome, least_score)
     debts.save(db, debt)
 
 
@@ -109,9 +145,15 @@ def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: boo
             debts.save(db, debt)
 
 
+def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
+    return [debt for debt in debts.of_agent(db, agent) if debt.due and not debt.meanwhile]
+
+
 def pass_to_parent(db: sqlite3.Connection, subagent: Agent) -> None:
     for debt in debts.of_agent(db, subagent):
         debts.delete(db, debt)
+        if debt.meanwhile:
+            continue
         fresh = Debt(subagent.parent, debt.check, debt.scope, debt.tree, debt.folder)
         inherited = debts.get(db, fresh.key) or fresh
         for path, baseline in debt.files.items():
@@ -155,42 +197,3 @@ def _follow_move(source: Debt | None, debt: Debt, origin: str, path: str) -> Non
         _add_file(debt, path, structs.replace(unchecked, origin=unchecked.origin or origin))
     moved = [each for each in source.findings if each.finding.path == origin]
     debt.findings += (structs.replace(each, finding=structs.replace(each.finding, path=path)) for each in moved)
-
-
-def _take_in(debt: Debt, run: Checked) -> None:
-    earlier = debt.findings
-    tracked = _carried_over(earlier, run)
-    halting = [each for each in tracked if each.finding.halts]
-    if halting:
-        # The tool gave up early. What it did not reach is still open, and still to be compared with the baselines.
-        seen = {kind_of(each.finding) for each in tracked}
-        tracked += (each for each in earlier if not each.finding.halts and kind_of(each.finding) not in seen)
-        if all(each.standing is Standing.OLDER for each in halting):
-            debt.cause = _older_obstacle(halting)
-    open_kinds = {kind_of(each.finding) for each in tracked if each.standing is not Standing.OLDER}
-    debt.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
-    if not halting:
-        debt.files = dict.fromkeys(debt.files)
-
-
-def _carried_over(earlier: list[Tracked], run: Checked) -> list[Tracked]:
-    """The run's findings, each with the standing that it had before, or else a new one."""
-    now = [Tracked(each, Standing.UNTOLD, run.may_predate) for each in run.introduced]
-    now += (Tracked(each, Standing.OLDER) for each in run.older)
-    pairs = pair([each.finding for each in earlier], [each.finding for each in now])
-    # An open error whose surroundings were all changed, by an edit that we did not see.
-    paired = set(pairs.values())
-    lost = [at for at in range(len(earlier)) if at not in paired]
-    strays = [at for at in range(len(run.introduced), len(now)) if at not in pairs]
-    loose = pair([earlier[at].finding for at in lost], [now[at].finding for at in strays], by_kind_alone=True)
-    for at, before in (pairs | {strays[stray]: lost[twin] for stray, twin in loose.items()}).items():
-        if earlier[before].standing is not Standing.OLDER:
-            now[at].standing, now[at].may_predate = earlier[before].standing, earlier[before].may_predate
-    return now
-
-
-def _older_obstacle(halting: Iterable[Tracked]) -> str:
-    finding = next(iter(halting)).finding
-    if finding.line or finding.code:
-        return f"it stops at an error that was there before, in {Path(finding.path).name}"
-    return "it failed in the same way before this edit, and its output does not name the file"

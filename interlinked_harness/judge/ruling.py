@@ -13,6 +13,8 @@ from interlinked_harness.guard.lessons import lessons_of
 from interlinked_harness.guard.matching import Runaway
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.undo import checkpoints_due
+from interlinked_harness.guard.unnamed_writes import unnamed_writes
+from interlinked_harness.judge.bad_writes import refusal_of_writes
 from interlinked_harness.judge.rewrites import apply_rewrites
 from interlinked_harness.judge.stops import stopped
 from interlinked_harness.model.decisions import Action, Answer, Lessons, Ruling, Target, Verdict
@@ -81,6 +83,8 @@ def _beforehand(situation: Situation) -> Ruling:
     if stop:
         answer = Answer(Verdict.ASK if stop.action is Action.ASK else Verdict.BLOCK, stop.message, stop.rule.id)
         ruling = stopped(answer, event, situation.config, situation.store, situation.effects)
+    elif event.phase is Phase.BEFORE_TOOL and (refusal := refusal_of_writes(situation)):
+        ruling = stopped(refusal, event, situation.config, situation.store, situation.effects)
     else:
         ruling = _warning(judgement, situation)
     if ruling.answer.verdict is Verdict.BLOCK:
@@ -92,9 +96,12 @@ def _beforehand(situation: Situation) -> Ruling:
         return Ruling(Answer())
     call = situation.event.call
     checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
+    writes, trees = unnamed_writes(situation)
     return Ruling(
         structs.replace(ruling.answer, rewritten=dict(call.arguments) if call and call is not event.call else None),
         targets=tuple(targets_of(situation.effects, situation.project, situation.config)),
+        writes=writes,
+        trees=trees,
         lessons=lessons_of(situation),
         spends=ruling.spends,
         checkpoints=checkpoints,

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from interlinked_harness.model.choice import Choice
+from interlinked_harness.model.sightings import Writes
 from interlinked_harness.model.taint import Taint
 
 
@@ -93,6 +94,8 @@ class Ruling(Struct, frozen=True):
 
     answer: Answer
     targets: tuple[Target, ...] = ()
+    writes: Writes = Writes.NOTHING
+    trees: tuple[str, ...] = ()  # where it may write files that it does not name
     lessons: Lessons = Lessons()
     refusal: Refusal | None = None
     spends: str = ""  # the code of a one-time approval, without which this answer does not stand

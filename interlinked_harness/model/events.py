@@ -17,6 +17,7 @@ class Phase(Enum):
     WORKTREE = auto()
     SUBAGENT_STOP = auto()
     STOP = auto()
+    INTERRUPT = auto()  # the turn, or the session, has been cut off
     OTHER = auto()
 
     @property
@@ -26,6 +27,11 @@ class Phase(Enum):
     @property
     def is_stop(self) -> bool:
         return self in (Phase.STOP, Phase.SUBAGENT_STOP)
+
+    @property
+    def is_between_turns(self) -> bool:
+        """The agent has no call in flight."""
+        return self.is_stop or self in (Phase.PROMPT, Phase.INTERRUPT)
 
     @property
     def reaches_model(self) -> bool:
@@ -119,6 +125,7 @@ class ToolCall:
     name: str
     intent: Intent | None
     arguments: Mapping[str, Any] = field(default_factory=dict)  # as the agent sent them
+    result: object = None  # after the call, in the agent's own shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +137,10 @@ class Event:
     call: ToolCall | None = None
     continued: bool = False  # a Stop that follows one that a hook refused
     unreadable: str = ""  # why the payload could not be read, if it could not
+
+    @property
+    def call_id(self) -> str:
+        return self.call.id if self.call else ""
 
     @property
     def subject(self) -> str:

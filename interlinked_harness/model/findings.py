@@ -19,6 +19,16 @@ class Finding(Struct, frozen=True):
     waits_for_stop: bool = False  # a sign of half-done work, which is no news until the agent says that it is done
     deferred: bool = False  # a comment says that it is known
 
+    def is_worth(self, least_score: float) -> bool:
+        return self.score is None or self.score >= least_score
+
+    @property
+    def as_obstacle(self) -> str:
+        """Why there is no verdict, if this finding halts the tool and was there before."""
+        if self.line or self.code:
+            return f"it stops at an error that was there before, in {self.path.rpartition('/')[2]}"
+        return "it failed in the same way before this edit, and its output does not name the file"
+
 
 class Baseline(Struct, frozen=True):
     """A file as it was before an edit."""

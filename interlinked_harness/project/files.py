@@ -7,11 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+_FINE_TICK_NS = 20 * 10**6
+_COARSE_TICK_NS = 2 * 10**9
+
 
 class Stamp(NamedTuple):
     inode: int
     size: int
     changed_ns: int
+
+    def is_older_than(self, moment_ns: int) -> bool:
+        """A file system's clock is coarse, so a stamp that is any younger may not show a second change."""
+        return moment_ns - self.changed_ns > (_FINE_TICK_NS if self.changed_ns % 10**9 else _COARSE_TICK_NS)
 
 
 def stamp_of(path: str) -> Stamp | None:

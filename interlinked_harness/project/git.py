@@ -1,14 +1,17 @@
 """Questions for git. Nothing here changes a repository."""
 
+import io
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from interlinked_harness.project.files import is_within, read_text, regular_size
 
 _TIMEOUT_S = 10
-_HEAD_MOVE = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
+COMMIT = re.compile(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
+CHECKOUT = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
 
 
 def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
@@ -53,6 +56,39 @@ def paths(folder: str | Path, *arguments: str, stdin: bytes = b"") -> list[str] 
     return None if output is None else [os.fsdecode(each) for each in output.split(b"\0") if each]
 
 
+def status(checkout: str, *options: str) -> dict[str, str] | None:
+    """Each whole path that differs, with git's two letters for how."""
+    entries = paths(checkout, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-uall", *options)
+    return None if entries is None else {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
+
+
+def commit_of(checkout: str, revision: str = "HEAD") -> str:
+    """Empty if there is none."""
+    found = ask(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return (found or b"").decode().strip()
+
+
+def changed_between(checkout: str, before: str, after: str) -> set[str]:
+    """A repository's first commit has none before it."""
+    has_start = before.strip("0")
+    listing = ("diff-tree", "-r", "--name-only", "-z", before) if has_start else ("ls-tree", "-r", "--name-only", "-z")
+    return {f"{checkout}/{name}" for name in paths(checkout, *listing, after) or ()}
+
+
+def contents_at(checkout: str, commit: str, files: Iterable[str]) -> dict[str, bytes | None]:
+    """None for a file that the commit lacks. One that git gives no answer for is left out."""
+    asked = [path for path in files if "\n" not in path]
+    if not (commit and asked):
+        return dict.fromkeys(asked)
+    questions = b"".join(os.fsencode(f"{commit}:{path[len(checkout) + 1 :]}\n") for path in asked)
+    answers = io.BytesIO(ask(checkout, "cat-file", "--batch", stdin=questions) or b"")
+    contents: dict[str, bytes | None] = {}
+    for path, header in zip(asked, answers, strict=False):
+        size = header.split()[-1]
+        contents[path] = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+    return contents
+
+
 def git_dir(tree: str) -> str:
     marker = f"{tree}/.git"
     link = read_text(marker).removeprefix("gitdir:").strip()
@@ -71,14 +107,18 @@ def reflog_size(tree: str) -> int:
     return regular_size(f"{git_dir(tree)}/logs/HEAD") or 0
 
 
-def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
-    """Whether a checkout, merge or rebase has brought in other content for `path`. A commit brings none."""
+def head_moves(tree: str, earlier_reflog_size: int, kind: re.Pattern[bytes]) -> list[tuple[str, str]]:
+    """The commits before and after each."""
     if reflog_size(tree) <= earlier_reflog_size:
-        return False
+        return []
     with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
         reflog.seek(earlier_reflog_size)
-        moves = _HEAD_MOVE.findall(reflog.read())
-    if not moves:
+        return [(before.decode(), after.decode()) for before, after in kind.findall(reflog.read())]
+
+
+def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
+    """Whether a checkout, merge or rebase has brought in other content for `path`. A commit brings none."""
+    if not (moves := head_moves(tree, earlier_reflog_size, CHECKOUT)):
         return False
-    before, after = moves[0][0].decode(), moves[-1][1].decode()
+    before, after = moves[0][0], moves[-1][1]
     return ask(tree, "diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}") != b""

@@ -42,7 +42,7 @@ SHARED_HOOKS = {
     "Stop": Hook(Phase.STOP, 300, "Interlinked: finishing checks"),
     "PreCompact": Hook(Phase.OTHER, 30),
     "PostCompact": Hook(Phase.OTHER, 30),
-    "SessionEnd": Hook(Phase.OTHER, 3),
+    "SessionEnd": Hook(Phase.INTERRUPT, 3),
 }
 
 
@@ -96,7 +96,8 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: ToolTable, pay
         tool = text_field(payload, "tool_name")
         arguments = payload.get("tool_input")
         intent = intent_of(tools, tool, arguments)
-        call = ToolCall(label("tool_use_id"), tool, intent, arguments if isinstance(arguments, dict) else {})
+        result = payload.get("tool_response", payload.get("error"))
+        call = ToolCall(label("tool_use_id"), tool, intent, arguments if isinstance(arguments, dict) else {}, result)
     cwd = payload.get("cwd")
     return Event(
         agent=Agent(provider, label("session_id"), label("agent_id")),

@@ -15,7 +15,7 @@ from interlinked_harness.providers.claude_style import (
 )
 from interlinked_harness.providers.provider import Hook, Payload, Provider
 
-_HOOKS = SHARED_HOOKS | {"Interrupt": Hook(Phase.OTHER, 3, in_background=True)}
+_HOOKS = SHARED_HOOKS | {"Interrupt": Hook(Phase.INTERRUPT, 3, in_background=True)}
 
 _TOOLS: ToolTable = {
     "Bash": lambda arguments: RunShell(command_text(arguments)),

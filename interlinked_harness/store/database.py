@@ -54,10 +54,18 @@ MIGRATIONS = (
     );
     CREATE INDEX approvals_digest ON approvals (digest)
     """,
+    """
+    CREATE TABLE trees (tree BLOB PRIMARY KEY, at REAL NOT NULL, base BLOB NOT NULL);
+    CREATE TABLE sightings (tree BLOB NOT NULL, path BLOB NOT NULL, sighting BLOB NOT NULL, PRIMARY KEY (tree, path));
+    CREATE TABLE open_calls (
+        agent TEXT NOT NULL, call_id TEXT NOT NULL, at REAL NOT NULL, is_expired INTEGER NOT NULL, call BLOB NOT NULL,
+        PRIMARY KEY (agent, call_id)
+    )
+    """,
 )
 
 _DAY_S = 86_400
-_DAYS_KEPT = {"snapshots": 1, "activity": 30, "taints": 90} | dict.fromkeys(
+_DAYS_KEPT = {"snapshots": 1, "trees": 1, "open_calls": 1, "activity": 30, "taints": 90} | dict.fromkeys(
     ("facts", "tallies", "steps", "debts", "refusals"), 7
 )
 _BUSY_TIMEOUT_S = 1.0
@@ -91,6 +99,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 def prune(db: sqlite3.Connection, now: float) -> None:
     for table, days in _DAYS_KEPT.items():
         db.execute(f"DELETE FROM {table} WHERE at < ?", (now - days * _DAY_S,))
+    db.execute("DELETE FROM sightings WHERE tree NOT IN (SELECT tree FROM trees)")
     db.execute("DELETE FROM approvals WHERE scope != 'always' AND at < ?", (now - _DAYS_KEPT["refusals"] * _DAY_S,))
 
 

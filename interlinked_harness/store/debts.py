@@ -14,6 +14,7 @@ from interlinked_harness.model.findings import Baseline, Finding
 class Standing(StrEnum):
     OLDER = "older"  # not the agent's; kept only to tell it from an introduced twin
     UNTOLD = "untold"
+    HELD = "held"  # a hint that waits for Stop
     TOLD = "told"
     SENT_BACK = "sent_back"  # the agent was refused a Stop over it
 
@@ -25,7 +26,7 @@ class Tracked(Struct):
 
 
 class Debt(Struct):
-    """One check, for one agent, over one file or (for a type checker) one project folder."""
+    """One check, for one agent, over one file, or over a project folder for a compiler or a mass change."""
 
     agent: Agent
     check: str
@@ -39,10 +40,11 @@ class Debt(Struct):
     cause_told: bool = False
     reviewed: bool = False  # a Stop has passed since the last edit, so later ones need not run it again
     saved_at: int = 0
+    meanwhile: bool = False  # nothing shows that the change was this agent's
 
     @property
     def key(self) -> str:
-        return f"{self.agent.key}/{self.check}/{self.scope}"
+        return f"{self.agent.key}/{self.check}/{'meanwhile' * self.meanwhile}{self.scope}"
 
     @property
     def due(self) -> bool:
@@ -58,7 +60,7 @@ class Debt(Struct):
 
     @property
     def awaits_stop(self) -> bool:
-        return not self.reviewed or bool(self.untold)
+        return not self.meanwhile and (not self.reviewed or bool(self.untold))
 
     @property
     def has_news(self) -> bool:

@@ -13,9 +13,9 @@ def keep(db: sqlite3.Connection, agent: Agent, call_id: str, path: str, baseline
     db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?)", row)
 
 
-def exist(db: sqlite3.Connection, agent: Agent, call_id: str) -> bool:
-    query = "SELECT 1 FROM snapshots WHERE agent = ? AND call_id = ?"
-    return db.execute(query, (agent.key, call_id)).fetchone() is not None
+def paths(db: sqlite3.Connection, agent: Agent, call_id: str) -> list[str]:
+    query = "SELECT path FROM snapshots WHERE agent = ? AND call_id = ?"
+    return [path for (path,) in db.execute(query, (agent.key, call_id))]
 
 
 def of_call(db: sqlite3.Connection, agent: Agent, call_id: str) -> dict[str, Baseline]:

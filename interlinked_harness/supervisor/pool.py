@@ -8,6 +8,7 @@ import structlog
 
 from interlinked_harness.model.findings import NotChecked
 from interlinked_harness.model.jobs import Done, Failed, Job, PoolSpec
+from interlinked_harness.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.backoff import Backoff
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
 from interlinked_harness.supervisor.worker import State, Worker
@@ -90,7 +91,10 @@ class Pool:
             "restarts": self.restarts,
             "not_checked": self.not_checked,
             "last_failure": self.last_failure or None,
-            "workers": [{"pid": each.pid, "state": each.state.value, "rss_mb": each.rss_mb()} for each in self.workers],
+            "workers": [
+                {"pid": each.pid, "state": each.state.value, "rss_mb": megabytes_with_children(each.pid)}
+                for each in self.workers
+            ],
         }
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 TS = (".ts", ".tsx", ".mts", ".cts")
 JS = (".js", ".jsx", ".mjs", ".cjs")
@@ -41,7 +42,7 @@ SOURCE = tuple(ending for profile in PROFILES for ending in profile.file_types)
 _BY_ENDING = {ending: profile for profile in PROFILES for ending in profile.file_types}
 _OWN_GRAMMARS = {".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".c": "c"}
 _TEST = re.compile(
-    r"(?i:(?:^|/)(?:__)?(?:tests?|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy|stories)\.\w+$"
+    r"(?i:(?:^|/)(?:__)?(?:tests?|testing|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy|stories)\.\w+$"
     r"|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$)|[a-z]Tests?(?:/|\.(?:java|swift)$)"
 )
 _NOT_WRITTEN_HERE = re.compile(
@@ -52,10 +53,17 @@ _NOT_WRITTEN_HERE = re.compile(
 
 
 def has_type(path: str, file_types: tuple[str, ...]) -> bool:
-    """Each type is an ending or a whole name, in any letter case. `""` is every file."""
+    """Each type is an ending, a whole name or a start such as `.env.*`, in any letter case. `""` is every file."""
+    names, starts, endings = _sorted_types(file_types)
     name = path.rpartition("/")[2].lower()
-    kinds = (kind.lower() for kind in file_types)
-    return any(not kind or name == kind or name.endswith(f".{kind.lstrip('*.')}") for kind in kinds)
+    return name in names or name.startswith(starts) or name.endswith(endings)
+
+
+@lru_cache(maxsize=512)
+def _sorted_types(file_types: tuple[str, ...]) -> tuple[set[str], tuple[str, ...], tuple[str, ...]]:
+    kinds = {kind.lower() for kind in file_types}
+    starts = tuple(kind.removesuffix("*") for kind in kinds if not kind or kind.endswith("*"))
+    return kinds, starts, tuple(f".{kind.lstrip('*.')}" for kind in kinds)
 
 
 def profile_of(path: str) -> Profile | None:

@@ -2,20 +2,27 @@
 
 import os
 import shutil
+import time
 from functools import cache
 from pathlib import Path
 
 import msgspec
 import psutil
 
+from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.warm import keeper
 from interlinked_harness.model.findings import CheckRequest
 from interlinked_harness.project.locations import Project
 
 
 def handle(payload: bytes, project: Project) -> bytes:
     request = msgspec.msgpack.decode(payload, type=CheckRequest)
-    return msgspec.msgpack.encode(run_check(request, project, _own_scratch(project)))
+    outcome = run_check(request, project, _own_scratch(project))
+    keeper.stop_idle(request.tuning.longest_idle_s, time.monotonic())
+    if check_for(request).stays_warm:
+        keeper.stop_oversized(request.tuning.most_mb)
+    return msgspec.msgpack.encode(outcome)
 
 
 @cache

@@ -4,11 +4,9 @@ from functools import partial
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns, findings_in
-from interlinked_harness.checks.inline.pattern import Pattern, SourceFile
+from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.model.findings import Finding
-
-LARGEST_FILE = 1 << 20
 
 _FAMILIES = {
     "inline_checks": "The [inline checks](#inline-checks) of no other family",

@@ -11,6 +11,8 @@ from tree_sitter import Node
 from interlinked_harness.syntax.profiles import grammar_of, has_type, is_test
 from interlinked_harness.syntax.source import descendants, parse
 
+LARGEST_FILE = 1 << 20
+
 
 class When(StrEnum):
     BEFORE = "refuses the write"

@@ -6,7 +6,7 @@ import random
 import re
 import shutil
 import tomllib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -19,7 +19,7 @@ from interlinked_harness.project.listing import own_files
 from interlinked_harness.syntax.profiles import PYTHON
 
 USAGE = Usage("mypy", ("mypy.ini", ".mypy.ini"), "mypy", PYTHON_MANIFESTS)
-TARGETS, MORE_OPTIONS = "targets", "more options"  # notes
+TARGETS = "targets"  # a note
 
 _HALTED = 2
 _MOST_RETRIES = 3
@@ -35,23 +35,23 @@ class _Diagnostic(msgspec.Struct):
 
 
 def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
-    def run(targets: Sequence[str]) -> list[Finding]:
-        argv = [inspection.program("mypy", "pip install mypy"), *options(inspection), f"--cache-dir={inspection.cache}"]
-        argv += (*inspection.notes.get(MORE_OPTIONS, ()), *_cache_breakers(inspection))
-        return findings_of(inspection.run([*argv, *targets]), inspection, targets)
-
     if names_its_targets(inspection):
-        return run(())
+        return run(inspection, ())
     edited = edited_targets(inspection)
     if not (edited or inspection.has_deletions):
         return NotApplicable()
     if TARGETS in inspection.notes:
         wanted = distinct_modules(dict.fromkeys((*inspection.notes[TARGETS], *edited)), inspection)
         targets = [name for name in wanted if (inspection.folder / name).is_file()]
-        found = run(targets) if targets else []
+        found = run(inspection, targets) if targets else []
     else:
-        found, targets = past_obstacles(run, all_targets(inspection), edited, inspection)
-    return found + [each for name in edited if name not in targets for each in run([name])]
+        found, targets = past_obstacles(inspection, all_targets(inspection), edited)
+    return found + [each for name in edited if name not in targets for each in run(inspection, [name])]
+
+
+def run(inspection: Inspection, targets: Sequence[str]) -> list[Finding]:
+    argv = [inspection.program("mypy", "pip install mypy"), *options(inspection), f"--cache-dir={inspection.cache}"]
+    return findings_of(inspection.run([*argv, *_cache_breakers(inspection), *targets]), inspection, targets)
 
 
 def options(inspection: Inspection) -> list[str]:
@@ -79,12 +79,10 @@ def findings_of(run: Run, inspection: Inspection, targets: Collection[str]) -> l
     return [finding for finding in findings if halts or not targets or finding.path in paths]
 
 
-def past_obstacles(
-    run: Callable[[list[str]], list[Finding]], targets: list[str], edited: list[str], inspection: Inspection
-) -> tuple[list[Finding], list[str]]:
+def past_obstacles(inspection: Inspection, targets: list[str], edited: list[str]) -> tuple[list[Finding], list[str]]:
     """A fixture that does not parse must not cost the whole project its check. Gives the targets that are left."""
     for retries in range(_MOST_RETRIES + 2):
-        found = run(targets) if targets else []
+        found = run(inspection, targets) if targets else []
         obstacles = {inspection.argument(Path(each.path)) for each in found if each.halts}.intersection(targets)
         if not (obstacles := obstacles.difference(edited)):
             break

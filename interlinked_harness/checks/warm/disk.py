@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 
 from interlinked_harness.project.files import Stamp, read_text, stamp_of
 
-_FINE_TICK_NS = 20 * 10**6
-_COARSE_TICK_NS = 2 * 10**9
 _SKIPPED = ("node_modules", "__pycache__", "site-packages")
 
 
@@ -18,17 +16,6 @@ class Changes:
     created: set[str] = field(default_factory=set)
     modified: set[str] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)
-
-
-def is_older(path: str, moment_ns: int) -> bool:
-    stamp = stamp_of(path)
-    return stamp is not None and _is_settled(stamp, moment_ns)
-
-
-def _is_settled(stamp: Stamp, moment_ns: int) -> bool:
-    """A file system's clock is coarse, so a young stamp may not show a second change."""
-    tick_ns = _FINE_TICK_NS if stamp.changed_ns % 10**9 else _COARSE_TICK_NS
-    return moment_ns - stamp.changed_ns > tick_ns
 
 
 class Disk:
@@ -79,7 +66,7 @@ class Disk:
 
     def _restamp(self, path: str) -> bool:
         stamp = stamp_of(path)
-        self._stamps[path] = stamp if stamp and _is_settled(stamp, time.time_ns()) else None
+        self._stamps[path] = stamp if stamp and stamp.is_older_than(time.time_ns()) else None
         return stamp is not None
 
     def _relist(self, folder: str, changes: Changes) -> None:

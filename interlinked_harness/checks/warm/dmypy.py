@@ -1,21 +1,35 @@
-"""mypy's daemon."""
+"""mypy's daemon, for edits within a function's body.
+
+After other changes it both misses errors and makes some up, so then the answer comes from mypy itself, with its cache.
+"""
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy
-from interlinked_harness.checks.warm.channel import Server, ServerLate
+from interlinked_harness.checks.warm.channel import Server
 from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.python import WarmPython
+from interlinked_harness.graph.python import surface_of
 from interlinked_harness.model.findings import Finding, NotApplicable
 
 _POLL_S = 0.01
 # Its client starts a daemon of its own if the config changes under it. That one then ends by itself.
 _STRAY_LIFETIME_S = 5
+
+
+@dataclass(frozen=True)
+class _Known:
+    texts: dict[str, str]
+    targets: list[str]
+    findings: list[Finding]
+    disputed: set[str]  # files on which the daemon and mypy disagree
 
 
 class WarmMypy(WarmPython):
@@ -28,57 +42,77 @@ class WarmMypy(WarmPython):
         self._status_file.unlink(missing_ok=True)
         self._client = (str(program), f"--status-file={self._status_file}")
         self._options = (*mypy.options(inspection), f"--cache-dir={os.devnull}")
-        self._targets: list[str] | None = None
         self._seconds = {path: _size_and_second(path) for path in self.disk.texts}
+        self._known: _Known | None = None
+        self._has_answered = False
         self.server = Server("dmypy", [*self._client, "daemon", "--", *self._options], inspection)
 
     def notice(self, changes: Changes, inspection: Inspection) -> None:
-        if changes.deleted:  # from then on it reports errors that mypy does not
+        if self._has_answered and self.server.process.poll() is not None:
             raise Outdated
         for path in changes.created | changes.modified:
             # It takes a file of the same size, written within the same second, to be unchanged.
             if self._seconds.get(path) == (seen := _size_and_second(path)):
                 raise Outdated
             self._seconds[path] = seen
-        if changes.created:
-            self._targets = None
 
     def check(self, inspection: Inspection) -> Look:
-        inspection.notes[mypy.MORE_OPTIONS] = ["--local-partial-types"]  # as the daemon always has it
-        self._wait_for_start(inspection)
-        if mypy.names_its_targets(inspection):
-            return self._run([], inspection)
-        edited = mypy.edited_targets(inspection)
-        earlier = self._targets
-        targets = earlier if earlier and set(edited) <= set(earlier) else mypy.all_targets(inspection)
-        found, self._targets = mypy.past_obstacles(
-            lambda names: self._run(names, inspection), targets, edited, inspection
-        )
-        if earlier and earlier != self._targets:
-            self.forget_the_past()
-        if not set(edited) <= set(self._targets):
+        edited = [] if (is_named := mypy.names_its_targets(inspection)) else mypy.edited_targets(inspection)
+        if inspection.files and not (is_named or edited or inspection.has_deletions):
+            return NotApplicable()
+        known, self._known = self._known, None
+        self._known = (known and self._after_body_edits(known, edited, inspection)) or self._exactly(edited, inspection)
+        if not is_named:
+            inspection.notes[mypy.TARGETS] = self._known.targets
+        if not set(edited) <= set(self._known.targets):
             raise NeedsColdRun
-        return NotApplicable() if inspection.files and not (edited or inspection.has_deletions) else found
+        return self._known.findings
 
-    def _run(self, targets: list[str], inspection: Inspection) -> list[Finding]:
-        run = inspection.run([*self._client, "run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *targets])
-        if self.server.process.poll() is not None or "Daemon crashed" in run.stdout + run.stderr:
-            raise self.server.failure()
-        try:
-            return mypy.findings_of(run, inspection, targets)
-        except CannotCheck as error:
-            raise self.server.failure(str(error)) from error
+    def _after_body_edits(self, known: _Known, edited: list[str], inspection: Inspection) -> _Known | None:
+        texts = self.disk.texts
+        if texts.keys() != known.texts.keys() or not set(edited) <= set(known.targets):
+            return None
+        if not (changed := {path for path, text in texts.items() if text != known.texts[path]}):
+            return known
+        if changed & known.disputed or any(each.halts for each in known.findings):
+            return None
+        if any(surface_of(texts[path]) != surface_of(known.texts[path]) for path in changed):
+            return None
+        found = self._ask(known.targets, inspection)
+        if found is None or any(each.halts for each in found):
+            return None
+        kept = [each for each in known.findings if each.path not in changed]
+        return replace(known, texts=dict(texts), findings=kept + [each for each in found if each.path in changed])
 
-    def _wait_for_start(self, inspection: Inspection) -> None:
+    def _exactly(self, edited: list[str], inspection: Inspection) -> _Known:
+        is_named = mypy.names_its_targets(inspection)
+        targets = [] if is_named else mypy.all_targets(inspection)
+        if not (is_named or targets):
+            raise NeedsColdRun
+        with ThreadPoolExecutor(1) as beside:
+            asked = beside.submit(self._ask, targets, inspection)
+            found, left = (
+                (mypy.run(inspection, ()), []) if is_named else mypy.past_obstacles(inspection, targets, edited)
+            )
+        its_own = asked.result() if left == targets else self._ask(left, inspection)
+        disputed = set(self.disk.texts) if its_own is None else {each.path for each in set(found) ^ set(its_own)}
+        return _Known(dict(self.disk.texts), left, found, disputed)
+
+    def _ask(self, targets: list[str], inspection: Inspection) -> list[Finding] | None:
+        """None if it has no answer. It refuses some configs, such as `follow_imports = silent`."""
         deadline = time.monotonic() + inspection.timeout_s
-        while not (self._status_file.exists() and self._status_file.stat().st_size):
-            if self.server.process.poll() is not None:
-                raise NeedsColdRun  # the daemon refuses some configs, such as `follow_imports = silent`
-            if time.monotonic() > deadline:
-                raise ServerLate("dmypy did not start within the check's timeout_ms")
-            time.sleep(_POLL_S)
-        if self.server.process.poll() is not None:
-            raise self.server.failure()
+        while self.server.process.poll() is None and time.monotonic() < deadline:
+            if not (self._status_file.exists() and self._status_file.stat().st_size):
+                time.sleep(_POLL_S)
+                continue
+            try:
+                argv = [*self._client, "run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *targets]
+                found = mypy.findings_of(inspection.run(argv), inspection, targets)
+            except CannotCheck:
+                return None
+            self._has_answered = True
+            return found
+        return None
 
 
 def _size_and_second(path: str) -> tuple[int, int] | None:

@@ -71,14 +71,19 @@ def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -
         raise CannotCheck("its config kept changing while it started") from error
 
 
-def stop_surplus(most_mb: int, longest_idle_s: float, now: float) -> None:
+def stop_idle(longest_idle_s: float, now: float) -> None:
+    for key in [key for key, checker in _kept.items() if now - checker.used_at > longest_idle_s]:
+        _kept.pop(key).server.close()
+
+
+def stop_oversized(most_mb: int) -> None:
     """The least recently used go first. One that is too large all by itself gets a strike."""
-    sizes = {key: _megabytes(checker) for key, checker in _kept.items()}
-    for key, size in list(sizes.items()):
-        if size > most_mb:
+    sizes = {key: megabytes_with_children(checker.server.process.pid) for key, checker in _kept.items()}
+    for key in sorted(sizes, key=lambda key: sizes[key] <= most_mb):
+        if sizes[key] > most_mb:
             strikes = [*_strikes(key, most_mb), time.time()]
             (key / "outgrown").write_text("".join(f"{most_mb} {at}\n" for at in strikes))
-        if sum(sizes.values()) > most_mb or now - _kept[key].used_at > longest_idle_s:
+        if sum(sizes.values()) > most_mb:
             _kept.pop(key).server.close()
             del sizes[key]
 
@@ -115,7 +120,3 @@ def _strikes(cache: Path, most_mb: int) -> list[float]:
     """They are on disk, so that they outlast the worker."""
     rows = (line.partition(" ") for line in read_text(cache / "outgrown").splitlines())
     return [float(at) for limit, _, at in rows if limit == str(most_mb) and time.time() - float(at or 0) < _PARKED_S]
-
-
-def _megabytes(checker: Checker) -> float:
-    return megabytes_with_children(checker.server.process.pid)

@@ -37,15 +37,12 @@ class WarmPython(Checker):
         changes = self.disk.changes()
         self.disk.follow(changes.created)
         self.notice(changes, inspection)
+        if self._earlier and self._earlier[-1][0] == self.disk.texts:
+            self._earlier.pop()
         found = self.check(inspection)
         if not isinstance(found, NotApplicable):
-            if self._earlier and self._earlier[-1][0] == self.disk.texts:
-                self._earlier.pop()
             self._earlier.append((dict(self.disk.texts), found))
         return found
-
-    def forget_the_past(self) -> None:
-        self._earlier.clear()
 
     def _look_back(self, inspection: Inspection) -> list[Finding]:
         texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}

@@ -11,14 +11,14 @@ from pathlib import Path
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
-from interlinked_harness.checks.warm.disk import Changes, Disk, is_older
+from interlinked_harness.checks.warm.disk import Changes, Disk
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.typescript_servers import NativeServer, TsServer
 from interlinked_harness.graph.reach import Reach
 from interlinked_harness.graph.surface import specifiers_in
 from interlinked_harness.graph.tsconfig import read_tsconfig, with_references
 from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.project.files import folders_up, read_text, stamp_of
 from interlinked_harness.syntax.profiles import JS, TS, has_type
 
 _CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")
@@ -146,7 +146,7 @@ class WarmTypeScript(Checker):
             self._disk.cover(os.path.dirname(path))
             self._disk.follow([path])
             # The server has its own reading of the file, which is ours unless the file has changed since it started.
-            if path in self._disk.texts and is_older(path, self._started_ns):
+            if path in self._disk.texts and (stamp := stamp_of(path)) and stamp.is_older_than(self._started_ns):
                 self._served.setdefault(path, self._disk.texts[path])
         if installed != self._installed_by.get(config, installed):  # a package can declare globals
             self._latest = _State()

@@ -1,0 +1,131 @@
+"""What has changed in a tree since it was last seen, and what each file held before.
+
+A tree as last seen is a commit, and the files that differed from it.
+"""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import structs
+
+from interlinked_harness.model.findings import Baseline
+from interlinked_harness.model.sightings import Base, Sighting
+from interlinked_harness.project import git
+from interlinked_harness.project.files import is_within, regular_size, stamp_of
+from interlinked_harness.project.listing import walk
+
+MOST_FILES = 2_000
+
+_LARGEST_KEPT = 1 << 20
+_IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
+
+
+class CannotSurvey(Exception):
+    pass
+
+
+@dataclass
+class Survey:
+    tree: str
+    base: Base
+    is_whole: bool  # `sightings` has every file that differs from the base
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    changed: dict[str, Baseline] = field(default_factory=dict)
+
+
+def sight(path: str, *, reads: bool = True) -> Sighting:
+    stamp, size = stamp_of(path), regular_size(path)
+    if stamp is None or size is None:
+        return Sighting()
+    trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) or not reads else ()
+    try:
+        if reads and size <= _LARGEST_KEPT:
+            return Sighting(Path(path).read_bytes(), stamp=trusted)
+    except OSError:
+        pass
+    return Sighting(known=False, stamp=tuple(stamp))
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    tree: str
+    matters: Callable[[str], bool]
+    base: Base | None  # None if the tree has never been seen
+    last_seen: Callable[[Collection[str] | None], Mapping[str, Sighting]]  # of these paths, or of all
+
+    def survey(self, candidates: Collection[str] | None, *, after_checkout: bool) -> Survey:
+        """With no candidates from the feed, git's status serves."""
+        checkout, base = git.checkout_of(self.tree), self.base
+        reflog_size = git.reflog_size(checkout) if checkout else 0
+        if base is None or candidates is None or after_checkout or reflog_size != base.reflog_size:
+            return self._whole(checkout, reflog_size, after_checkout)
+        paths = [path for path in candidates if self.matters(path) and not os.path.islink(path)]
+        survey = Survey(self.tree, base, is_whole=False)
+        self._compare(survey, sorted(set(paths) - _ignored(checkout, paths)), self.last_seen(paths), checkout)
+        return survey
+
+    def _whole(self, checkout: str | None, reflog_size: int, after_checkout: bool) -> Survey:
+        survey = Survey(self.tree, Base(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
+        differing = _status(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
+        seen = self.last_seen(None)
+        paths = {*differing, *seen}
+        if checkout and self.base and survey.base.commit not in ("", self.base.commit):
+            paths |= git.changed_between(checkout, self.base.commit, survey.base.commit)
+        own = (path for path in paths if is_within(path, self.tree) and self.matters(path))
+        self._compare(survey, sorted(path for path in own if not os.path.islink(path)), seen, checkout)
+        survey.sightings = {path: each for path, each in survey.sightings.items() if path in differing}
+        by_git = {path for path, how in differing.items() if how in _IN_CONFLICT}
+        if checkout and self.base and (after_checkout or git.head_moves(checkout, self.base.reflog_size, git.CHECKOUT)):
+            commits = git.head_moves(checkout, self.base.reflog_size, git.COMMIT)
+            committed = {path for commit in commits for path in git.changed_between(checkout, *commit)}
+            by_git |= {path for path in survey.changed if differing.get(path, "  ")[1] == " "} - committed
+        survey.changed = {path: each for path, each in survey.changed.items() if path not in by_git}
+        return survey
+
+    def _compare(self, survey: Survey, paths: list[str], seen: Mapping[str, Sighting], checkout: str | None) -> None:
+        base, now = self.base or survey.base, time.time()
+        untouched = {path for path in paths if path in seen and seen[path].stamp == stamp_of(path)}
+        survey.sightings = {path: seen[path] for path in untouched if survey.is_whole}
+        paths = [path for path in paths if path not in untouched]
+        unseen = [path for path in paths[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
+        committed = git.contents_at(checkout or "", base.commit, unseen)
+        for number, path in enumerate(paths):
+            sighting = survey.sightings[path] = sight(path, reads=number < MOST_FILES)
+            earlier = seen.get(path) or Sighting(committed.get(path), known=path in committed)
+            if not sighting.is_same_as(earlier):
+                survey.changed[path] = Baseline(earlier.content, earlier.known, None, now, base.reflog_size)
+        survey.changed = with_origins(survey.changed)
+
+
+def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
+    """A new file with the content of one that is gone, or else with its name, has been moved."""
+    gone = {path: each for path, each in changed.items() if each.content and not os.path.lexists(path)}
+    by_content = {each.content: path for path, each in gone.items()}
+    names = Counter(map(os.path.basename, gone))
+    by_name = {name: path for path in gone if names[name := os.path.basename(path)] == 1}
+    moved = {}
+    for path, each in changed.items() if gone else ():
+        is_new = each.known and each.content is None
+        if is_new and (origin := by_content.get(sight(path).content) or by_name.get(os.path.basename(path))):
+            moved[path] = structs.replace(gone[origin], origin=origin)
+    return changed | moved
+
+
+def _status(checkout: str) -> dict[str, str]:
+    """With that of the submodules and other repositories inside it."""
+    differing = git.status(checkout)
+    if differing is None:
+        raise CannotSurvey("`git status` failed or took too long")
+    for inner in [path for path in differing if os.path.lexists(f"{path}/.git") and not os.path.islink(path)]:
+        if git.tree_of(inner, checkout) == checkout:
+            differing |= git.status(inner) or {}
+    return differing
+
+
+def _ignored(checkout: str | None, paths: list[str]) -> set[str]:
+    own = b"\0".join(os.fsencode(path) for path in paths if checkout and git.checkout_of(path) == checkout)
+    return set(git.paths(checkout, "check-ignore", "-z", "--stdin", stdin=own) or ()) if checkout and own else set()

@@ -1,0 +1,32 @@
+"""Orders for a model, written into a file that one may later read."""
+
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.injection import injected_orders
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.model.findings import Finding
+
+_MESSAGE = "This reads as an order to any model that opens the file. Remove it, or put it in quotes."
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    return [
+        Finding(str(file), line, "", _MESSAGE, score=0.7)
+        for file in inspection.files
+        for line in dict.fromkeys(injected_orders(inspection.text(file)))
+    ]
+
+
+CHECKS = (
+    Check(
+        id="prompt_injection",
+        description="Text that gives orders to a model",
+        file_types=(".md", ".txt", ".json", ".yaml", ".yml", ".csv", ".xml", ".html", ".htm", ".rst"),
+        inspect=_inspect,
+        timeout_ms=2_000,
+        on_by_default=False,
+        severity="warning",
+        past=Past.OVERLAY,
+        quick=True,
+        is_heuristic=True,
+    ),
+)

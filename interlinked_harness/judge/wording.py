@@ -1,0 +1,93 @@
+"""Findings and NOT CHECKED, as the lines that an agent or a person reads. They fit within every agent's size limit."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.config.schema import Config
+from interlinked_harness.model.text import clip, count, one_line
+from interlinked_harness.store.debts import Debt, Standing, Tracked
+
+_MOST_LINES = 16
+_MOST_CAUSES = 5
+_MOST_FILES = 3
+_LONGEST_MESSAGE = 240
+_LONGEST_REPEAT = 60
+
+WhyWaiting = Callable[[Debt], str]
+
+
+def not_checked(check: str, cause: str) -> str:
+    return f"[interlinked] NOT CHECKED: {check}: {cause}"
+
+
+def unchecked_lines(about: Iterable[Debt], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
+    """One line for each cause, and one for all the causes that are `repeated`."""
+    by_cause: dict[str, list[Debt]] = defaultdict(list)
+    for debt in about:
+        if debt.due or debt.cause:
+            by_cause[why(debt) if debt.due else debt.cause].append(debt)
+    new = [cause for cause in by_cause if cause not in repeated]
+    for cause in new[:_MOST_CAUSES]:
+        yield not_checked(_checks(by_cause[cause]), f"{cause} ({_files(by_cause[cause])})")
+    if unlisted := [debt for cause in new[_MOST_CAUSES:] for debt in by_cause[cause]]:
+        yield not_checked(_checks(unlisted), "too many causes to list; see `interlinked check`")
+    if old := [cause for cause in by_cause if cause in repeated]:
+        short = "; ".join(clip(cause.partition(" (")[0], _LONGEST_REPEAT) for cause in old[:_MOST_CAUSES])
+        yield not_checked(_checks(debt for cause in old for debt in by_cause[cause]), f"as before, {short}")
+
+
+def finding_lines(
+    about: Iterable[Debt], config: Config, select: Callable[[Debt], list[Tracked]], adjective: str
+) -> Iterator[str]:
+    """All that is proven comes first, and then the best few guesses."""
+    chosen = [(tracked, debt) for debt in about for tracked in select(debt)]
+    proven: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    for tracked, debt in chosen:
+        if tracked.finding.score is None:
+            proven[debt.meanwhile, debt.check].append(_line(tracked, debt))
+    checks = active_checks(config.settings)
+    room = max(1, _MOST_LINES // max(1, len(proven)))
+    for (meanwhile, check), found in sorted(proven.items(), key=lambda item: item[0][0]):
+        noun = checks[check].severity if check in checks else "error"
+        whose = " in files that changed meanwhile, perhaps not by you" * meanwhile
+        yield f"[interlinked:{check}] [proven] {count(len(found), adjective + noun)}{whose}:"
+        yield from (f"  {line}" for line in found[:room])
+        if len(found) > room:
+            yield f"  and {len(found) - room} more"
+    guesses = [each for each in chosen if each[0].finding.score is not None]
+    guesses.sort(key=lambda each: -(each[0].finding.score or 0))
+    for tracked, debt in guesses[: config.settings.suggestion_limit]:
+        yield f"[interlinked:{tracked.finding.check or debt.check}] [heuristic] {_line(tracked, debt)}"
+
+
+def reminder_lines(touched: list[Debt]) -> Iterator[str]:
+    for check in dict.fromkeys(debt.check for debt in touched):
+        own = [debt for debt in touched if debt.check == check]
+        heard = (Standing.TOLD, Standing.SENT_BACK)
+        if known := [_line(each, debt) for debt in own for each in debt.open if each.standing in heard]:
+            nothing_new = "" if any(debt.untold or debt.cause for debt in own) else "no new errors; "
+            yield f"[interlinked:{check}] {nothing_new}{len(known)} still open, such as {known[0]}"
+
+
+def _checks(debts: Iterable[Debt]) -> str:
+    return ", ".join(dict.fromkeys(debt.check for debt in debts))
+
+
+def _files(debts: list[Debt]) -> str:
+    edited = {path: debt for debt in debts for path in [p for p, before in debt.files.items() if before] or debt.files}
+    more = f" and {len(edited) - _MOST_FILES} more" if len(edited) > _MOST_FILES else ""
+    return ", ".join(_shown(path, edited[path]) for path in list(edited)[:_MOST_FILES]) + more
+
+
+def _line(tracked: Tracked, debt: Debt) -> str:
+    finding = tracked.finding
+    place = _shown(finding.path, debt) + (f":{finding.line}" if finding.line else "")
+    code = f" [{one_line(finding.code, 60)}]" if finding.code else ""
+    doubt = " (may predate this edit)" * tracked.may_predate
+    return f"{place}: {clip(finding.message, _LONGEST_MESSAGE)}{code}{doubt}"
+
+
+def _shown(path: str, debt: Debt) -> str:
+    return one_line(os.path.relpath(path, debt.tree), 120)
