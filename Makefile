@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEVELOPING := .venv/.developing
-TEST_TOOLS := tests/tools/node_modules/.installed
+NPM_TOOLS := tests/tools/node_modules/.installed
+CONDA_TOOLS := tests/tools/.conda/.installed
+PYPI_TOOLS := tests/tools/.venv/.installed
 
-.PHONY: run test lint docs bench
+.PHONY: run tools test lint docs bench
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run: export TARGET := $(value PROJECT)
@@ -19,7 +21,9 @@ run: $(DEVELOPING)
 	@$(BIN)/python -m scripts.demo
 endif
 
-test: $(DEVELOPING) $(TEST_TOOLS)
+tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
+
+test: $(DEVELOPING) tools
 	$(BIN)/pytest -n 2
 
 lint: $(DEVELOPING)
@@ -44,6 +48,17 @@ $(DEVELOPING): pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(INSTALLED)
 
-# Without npm, the tests that need these programs skip and say so.
-$(TEST_TOOLS): tests/tools/package-lock.json
+# Without npm or micromamba, the tests that need these programs skip and say so.
+$(NPM_TOOLS): tests/tools/package-lock.json
 	if command -v npm >/dev/null; then cd tests/tools && npm ci --ignore-scripts && touch node_modules/.installed; fi
+
+$(CONDA_TOOLS): tests/tools/conda.txt
+	if command -v micromamba >/dev/null; then rm -rf $(@D) && \
+	micromamba create --quiet --yes --prefix "$$PWD/$(@D)" --override-channels --channel conda-forge --file $< && \
+	touch $@; fi
+
+# Apart from our own environment, since Semgrep pins libraries that we use too.
+$(PYPI_TOOLS): tests/tools/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement $<
+	touch $@

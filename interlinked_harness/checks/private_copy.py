@@ -1,0 +1,190 @@
+"""Real files for the tools that write beside their input, or that skip or resolve symlinks.
+
+A check that uses these declares `Past.OVERLAY`: the copy is given the overlay, so both looks run in one.
+"""
+
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.project.files import is_within, regular_size
+from interlinked_harness.syntax.profiles import has_type
+
+Inspect = Callable[[Inspection], list[Finding]]
+
+_NOT_SOURCE = frozenset((".git", ".interlinked", "node_modules", "__pycache__"))
+_MOST_BYTES = 2 << 30
+
+
+def in_source_copy(
+    inspection: Inspection,
+    inspect: Inspect,
+    file_types: tuple[str, ...],
+    needed_by: Callable[[Path, bytes], Iterable[Path]] = lambda source, content: (),
+) -> list[Finding]:
+    """For a compiler. The files of these types, and those `needed_by` them, are copies, and the rest are links.
+
+    The copy lasts, and a file is rewritten only when it differs. So a build cache that goes by paths and mtimes
+    serves both looks, and is never wrong about either.
+    """
+    top = inspection.cache / "copy"
+    with open(inspection.cache / "copy.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        overlay = _overlay(inspection)
+        sources = {*source_files(inspection.tree, file_types), *inspection.files} - overlay.keys()
+        copied = {path: path.read_bytes() for path in sources}
+        copied |= {path: content for path, content in overlay.items() if content is not None}
+        needed = {path for source, content in copied.items() for path in needed_by(source, content)}
+        copied |= {path: path.read_bytes() for path in needed - copied.keys() - overlay.keys()}
+        folders = {inspection.folder, *inspection.folder.parents, *(up for path in copied for up in path.parents)}
+        # A folder that the edit created is not there yet, and a link to it would show its files.
+        folders |= {up for path in overlay for up in path.parents}
+        real = folders | copied.keys()
+        for folder in sorted(folders):
+            _link_entries(folder, top, real, overlay)
+        for path, content in copied.items():
+            _update(Path(f"{top}{path}"), content)
+        return _look(inspection, inspect, top)
+
+
+def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
+    """For the project's own commands, which may write anything. Only installed packages are links.
+
+    Files keep their mtimes, so `make` has as little to do as it would in the project.
+    """
+    top = Path(tempfile.mkdtemp(dir=inspection.scratch))
+    _copy_tree(inspection.tree, top)
+    for path, content in _overlay(inspection).items():
+        copy = Path(f"{top}{path}")
+        if not is_within(os.path.realpath(copy.parent), os.path.realpath(top)):
+            raise CannotCheck(f"{inspection.name_of(path)} lies behind a symlink that leaves the project")
+        copy.unlink(missing_ok=True)
+        if content is not None:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            if path.exists():
+                shutil.copymode(path, copy)
+    for path in inspection.files:
+        if os.path.lexists(f"{top}{path}"):
+            os.utime(f"{top}{path}", follow_symlinks=False)
+    return _look(inspection, inspect, top)
+
+
+def refuse_absolute_paths(inspection: Inspection, recipe: Path) -> None:
+    """A recipe that names the project by its full path, as CMake's do, would reach out of the copy."""
+    if str(inspection.tree) in inspection.text(recipe):
+        raise CannotCheck(
+            f"{inspection.name_of(recipe)} names the project by its absolute path, so it could write there "
+            "(use relative paths, or switch this check off)"
+        )
+
+
+def _overlay(inspection: Inspection) -> dict[Path, bytes | None]:
+    """The comparison may stand an empty file in for a new one, which to Go is a syntax error."""
+    return {
+        Path(path): None if not content and inspection.before.get(path, b"") is None else content
+        for path, content in inspection.overlay.items()
+    }
+
+
+def _look(inspection: Inspection, inspect: Inspect, top: Path) -> list[Finding]:
+    view = str(top)
+    files = (Path(f"{view}{file}") for file in inspection.files)
+    copy = replace(
+        inspection,
+        view=view,
+        tree=Path(f"{view}{inspection.tree}"),
+        folder=Path(f"{view}{inspection.folder}"),
+        files=tuple(file for file in files if file.exists()),
+    )
+    try:
+        found = inspect(copy)
+    except CannotCheck as error:
+        raise CannotCheck(str(error).replace(view, "")) from error
+    return [
+        structs.replace(each, path=each.path.removeprefix(view), message=each.message.replace(view, ""))
+        for each in found
+    ]
+
+
+def _is_environment(folder: str) -> bool:
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
+
+
+def _is_source_folder(folder: str) -> bool:
+    is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG")
+    return not (os.path.basename(folder) in _NOT_SOURCE or is_cache or _is_environment(folder))
+
+
+def source_files(tree: Path, file_types: tuple[str, ...]) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(tree):
+        subfolders[:] = (name for name in subfolders if _is_source_folder(f"{folder}/{name}"))
+        paths = (f"{folder}/{name}" for name in names if has_type(name, file_types))
+        yield from (Path(path) for path in paths if regular_size(path) is not None)
+
+
+def _link_entries(folder: Path, top: Path, real: set[Path], overlay: Collection[Path]) -> None:
+    """Leaves the folder's copy with a link for each entry that is not to be `real`, and nothing stale."""
+    copy = Path(f"{top}{folder}")
+    if not copy.is_dir():
+        copy.unlink(missing_ok=True)
+        copy.mkdir()
+    names = os.listdir(folder) if folder.is_dir() and os.access(folder, os.R_OK) else []
+    links = {name for name in names if folder / name not in real and folder / name not in overlay}
+    for entry in list(os.scandir(copy)):
+        if entry.is_symlink() and entry.name in links:
+            links.remove(entry.name)
+        elif entry.is_symlink() or folder / entry.name not in real:
+            shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)
+    for name in links:
+        (copy / name).symlink_to(folder / name)
+
+
+def _update(copy: Path, content: bytes) -> None:
+    if not copy.exists() or copy.read_bytes() != content:
+        copy.write_bytes(content)
+
+
+def _copy_tree(tree: Path, top: Path) -> None:
+    size = 0
+    pending = [str(tree)]
+    while pending:
+        folder = pending.pop()
+        os.makedirs(f"{top}{folder}")
+        for entry in list(os.scandir(folder)):
+            copy, status = f"{top}{entry.path}", entry.stat(follow_symlinks=False)
+            if entry.is_symlink():
+                os.symlink(_target_in_copy(entry.path, tree, top), copy)
+            elif stat.S_ISREG(status.st_mode) and entry.name != ".git":
+                if (size := size + status.st_size) > _MOST_BYTES:
+                    raise CannotCheck(f"it runs in a copy of the project, which is over {_MOST_BYTES >> 30} GB")
+                shutil.copy2(entry.path, copy)
+            elif entry.name == "node_modules":
+                _lend_packages(Path(entry.path), tree, top)
+            elif _is_environment(entry.path):
+                os.symlink(entry.path, copy)
+            elif entry.is_dir() and _is_source_folder(entry.path):
+                pending.append(entry.path)
+
+
+def _target_in_copy(path: str | Path, tree: Path, top: Path) -> str:
+    target = os.path.realpath(path)
+    return f"{top}{target}" if is_within(target, str(tree)) else target
+
+
+def _lend_packages(modules: Path, tree: Path, top: Path) -> None:
+    """One by one, since tools keep caches in node_modules, and a workspace's own packages are links in it."""
+    for package in (*modules.glob("[!.@]*"), *modules.glob("@*/*"), *modules.glob(".bin"), *modules.glob(".pnpm")):
+        copy = Path(f"{top}{package}")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        is_installed = "node_modules" in package.resolve().parts
+        copy.symlink_to(package if is_installed else _target_in_copy(package, tree, top))

@@ -1,0 +1,70 @@
+"""What many tools have in common: how they fail, and how compilers print."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.model.text import one_line
+
+_T = TypeVar("_T")
+_COMPLAINT = re.compile(r"error|fatal|invalid|cannot|n't|not found|\*\*\*|\bFTL\b|\u00d7", re.I)
+_COMPILER_LINE = re.compile(r"^(\S.*?):(\d{1,9}):(?:\d+:)? (?:fatal )?(error|warning): (.*)", re.M)
+_RULE = re.compile(r" \[([^][ ]+)\]$")
+
+
+def failure(run: Run, fix: str) -> CannotCheck:
+    """Quotes the first complaint, since the last line is often a stack frame or a summary."""
+    lines = f"{run.stderr}\n{run.stdout}".strip().splitlines() or ["no output"]
+    complaint = next((line for line in lines if _COMPLAINT.search(line)), lines[0])
+    return CannotCheck(f"{run.program} exited {run.exit_code} ({fix}): {one_line(complaint)}")
+
+
+def report(run: Run, shape: type[_T], fix: str, text: str | None = None) -> _T:
+    try:
+        return run.json(shape, text)
+    except CannotCheck as error:
+        raise failure(run, fix) from error
+
+
+def reports(run: Run, shape: type[_T], fix: str) -> Iterator[_T]:
+    """Go's tools print one indented JSON object after another."""
+    decoder, text, start = json.JSONDecoder(), run.stdout, 0
+    while (start := text.find("{", start)) >= 0:
+        try:
+            end = decoder.raw_decode(text, start)[1]
+        except ValueError as error:
+            raise failure(run, fix) from error
+        yield report(run, shape, fix, text[start:end])
+        start = end
+
+
+def explained(run: Run, findings: list[Finding], fix: str) -> list[Finding]:
+    """A tool that failed and found nothing has not checked."""
+    if run.exit_code != 0 and not findings:
+        raise failure(run, fix)
+    return findings
+
+
+def compiler_lines(text: str) -> Iterator[tuple[str, int, str, str, str]]:
+    """File, line, level, rule and message, from the form that GCC and Clang share."""
+    for file, line, level, message in _COMPILER_LINE.findall(text):
+        rule = _RULE.search(message)
+        yield file, int(line), level, rule[1] if rule else "", _RULE.sub("", message)
+
+
+def run_on_text(inspection: Inspection, argv: Sequence[str | Path], file: Path, env: Mapping[str, str] = {}) -> Run:
+    """Gives the file, as this look sees it, on standard input."""
+    given = inspection.scratch / "stdin"
+    given.write_bytes(inspection.text(file).encode())
+    return inspection.run(argv, env=env, stdin=given)
+
+
+def not_compiling(error: Finding) -> Finding:
+    """A linter's one word on code that does not compile. The compiler's check has the details."""
+    return Finding(
+        error.path, error.line, "compile", "Lints wait until this compiles. Fix the error first.", halts=True
+    )

@@ -1,0 +1,1 @@
+"""One module per auditor. Each gives the known vulnerabilities of one lock file."""

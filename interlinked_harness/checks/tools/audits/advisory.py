@@ -1,0 +1,17 @@
+"""What every auditor's answer comes down to."""
+
+from pathlib import Path
+
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.model.findings import Finding
+
+
+def advisory(lock: Path, package: str, identifier: str, summary: str = "") -> Finding:
+    """Without the version, so that a move from one affected version to another is no news."""
+    what = f" ({summary.rstrip('.')})" if summary else ""
+    return Finding(str(lock), 0, identifier, f"{package} has a known vulnerability{what}. Use a version that fixes it.")
+
+
+def refuse_offline(inspection: Inspection, auditor: str) -> None:
+    if inspection.tuning.offline:
+        raise CannotCheck(f"{auditor} needs the network, and `offline` is set (use osv-scanner with a local database)")

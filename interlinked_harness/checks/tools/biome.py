@@ -1,0 +1,76 @@
+"""Biome's linter, formatter and assists."""
+
+import msgspec
+
+from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.tool_output import explained, report
+from interlinked_harness.checks.usage import Usage
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.syntax.profiles import JS, TS
+
+_USAGE = Usage(
+    "biome",
+    ("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"),
+    manifests=("package.json",),
+    mention="@biomejs/biome",
+)
+# The JSON reporter is experimental and changes between releases. GitLab's format is fixed.
+_OPTIONS = (
+    "check",
+    "--reporter=gitlab",
+    "--max-diagnostics=none",
+    "--diagnostic-level=warn",
+    "--no-errors-on-unmatched",
+)
+_FIX = "check Biome's config; version 1.9 or later is needed"
+_UNFORMATTED = "The file is not formatted. Run `biome format --write` on it."
+
+
+class _Lines(msgspec.Struct):
+    begin: int
+
+
+class _Location(msgspec.Struct):
+    path: str
+    lines: _Lines
+
+
+class _Diagnostic(msgspec.Struct):
+    description: str
+    check_name: str
+    location: _Location
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    if not inspection.files:
+        return []
+    biome = inspection.program("biome", "npm install --save-dev @biomejs/biome")
+    run = inspection.run([biome, *_OPTIONS, *map(inspection.argument, inspection.files)])
+    findings = [_finding(inspection, each) for each in report(run, list[_Diagnostic], _FIX)]
+    broken = {each.path for each in findings if each.halts}
+    # It also remarks on its own config, and says of a file with a syntax error that it was not formatted.
+    edited = set(map(str, inspection.files))
+    kept = [each for each in findings if each.path in edited and not (each.code == "format" and each.path in broken)]
+    return explained(run, kept, _FIX)
+
+
+def _finding(inspection: Inspection, diagnostic: _Diagnostic) -> Finding:
+    path, rule = inspection.path_of(diagnostic.location.path), diagnostic.check_name
+    if rule == "format":
+        return Finding(path, 0, rule, _UNFORMATTED)
+    return Finding(path, diagnostic.location.lines.begin, rule, diagnostic.description, halts=rule == "parse")
+
+
+CHECKS = (
+    Check(
+        id="biome_lint",
+        description="`biome check`",
+        file_types=(*TS, *JS, ".json"),
+        locate=_USAGE.locate,
+        needs="biome.json, or Biome as a dependency",
+        inspect=_inspect,
+        timeout_ms=15_000,
+        severity="warning",
+    ),
+)

@@ -1,0 +1,49 @@
+"""hadolint, for Dockerfiles."""
+
+import msgspec
+
+from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.tool_output import failure, report
+from interlinked_harness.checks.usage import TASK_FILES, Usage
+from interlinked_harness.model.findings import Finding
+
+_USAGE = Usage("hadolint", (".hadolint.yaml", ".hadolint.yml"), manifests=TASK_FILES, on_path=True)
+_FIX = "check .hadolint.yaml"
+
+
+class _Problem(msgspec.Struct):
+    file: str
+    line: int
+    code: str
+    level: str
+    message: str
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    if not inspection.files:
+        return []
+    hadolint = inspection.program("hadolint", "install the hadolint package")
+    run = inspection.run([hadolint, "--format=json", "--no-fail", *map(inspection.argument, inspection.files)])
+    if run.exit_code != 0 or "Error parsing your config" in run.stderr:  # it would go on with its defaults
+        raise failure(run, _FIX)
+    return [
+        Finding(inspection.path_of(each.file), each.line, each.code, each.message, halts=each.code == "DL1000")
+        for each in report(run, list[_Problem], _FIX)
+        if each.level in ("error", "warning")
+    ]
+
+
+CHECKS = (
+    Check(
+        id="hadolint",
+        description="`hadolint`, warnings and errors",
+        file_types=("Dockerfile", "Containerfile"),
+        locate=_USAGE.locate,
+        needs="hadolint on PATH, its config, or a task or hook that runs it",
+        inspect=_inspect,
+        timeout_ms=5_000,
+        severity="warning",
+        quick=True,
+    ),
+)

@@ -1,0 +1,121 @@
+"""make, Vitest and the project's lint script. `edit` proves that none of them wrote in the project."""
+
+import json
+import subprocess
+
+import pytest
+
+from interlinked_harness.model.findings import Checked, NotApplicable, NotChecked
+from tests.checking import edit, introduced
+from tests.helpers import NODE_MODULES
+
+MAKEFILE = "shop: main.o price.o\n\t$(CC) -o $@ $^\n\t$(MAKE) -C extra\n"
+MAIN = '#include "price.h"\nint main(void) { return price(); }\n'
+
+
+@pytest.fixture
+def c_project(using):
+    files = {
+        "Makefile": MAKEFILE,
+        "main.c": MAIN,
+        "price.h": "int price(void);\n",
+        "price.c": "int price(void) { return 0; }\n",
+        "extra/Makefile": "all:\n\t$(CC) -c ./*.c\n",
+        "extra/extra.c": "int extra;\n",
+    }
+    return using("make", "cc", files=files)
+
+
+@pytest.mark.parametrize("built", [False, True])
+def test_make_finds_what_a_header_broke_and_no_older_error(built, c_project):
+    if built:
+        subprocess.run(["make"], cwd=c_project.project, capture_output=True, check=True)
+    assert edit(c_project, "c_compile", {"main.c": f"{MAIN}\n"}) == Checked()
+    c_project.write({"price.c": "int price(void) { return gone; }\n"})
+    outcome = edit(c_project, "c_compile", {"price.h": "int price(int);\n"})
+    assert (introduced(outcome), len(outcome.older)) == ([("main.c", 2, "")], 1)
+
+
+def test_make_follows_folders_and_the_linker(c_project):
+    name = "--fix x; $(y).c"
+    outcome = edit(c_project, "c_compile", {"main.c": f"{MAIN}\n", f"extra/{name}": "int a = gone;\n"})
+    assert [each.path for each in outcome.introduced] == [f"{c_project.project}/extra/{name}"]
+    assert introduced(edit(c_project, "c_compile", {"price.c": "int other;\n"})) == [("Makefile", 0, "link")]
+    assert introduced(edit(c_project, "c_compile", {"price.c": None})) == [("Makefile", 0, "link")]
+
+
+@pytest.mark.parametrize("makefile", ["all:\n\tfalse\n", "nonsense\n", 'all:\n\ttouch "{}/written"\n'])
+def test_a_makefile_that_fails_or_reaches_out_is_not_checked(makefile, c_project):
+    c_project.write({"Makefile": makefile.format(c_project.project)})
+    assert isinstance(edit(c_project, "c_compile", {"main.c": f"{MAIN}\n"}), NotChecked)
+
+
+def spec(module, *expectations):
+    tests = "".join(f"test('{each}', () => {{ expect({each}).toBe(true); }});\n" for each in expectations)
+    return f"import {{ expect, test }} from 'vitest';\nimport {{ value }} from '{module}';\n{tests}"
+
+
+@pytest.fixture
+def js_project(using):
+    project = using("node", "vitest", "eslint", files={"package.json": '{"devDependencies": {"vitest": "*"}}'})
+    (project.project / "node_modules").mkdir()
+    (project.project / "node_modules/vitest").symlink_to(NODE_MODULES / "vitest")
+    return project
+
+
+def test_vitest_runs_the_files_own_tests_and_its_importers(js_project):
+    odd = "--fix x; $(y)"
+    snapshot = "test('snapshot', () => { expect(1).toMatchSnapshot(); });\n"
+    js_project.write(
+        {
+            "src/price.ts": "export const value = 1;\n",
+            "src/price.test.ts": spec("./price", "value === 1", "value < 0") + snapshot,
+            f"src/{odd}.ts": "export { value } from './price.js';\n",
+            f"tests/{odd}.spec.ts": spec(f"../src/{odd}", "value < 2"),
+            "src/far.test.ts": spec(f"./{odd}", "value < 2"),
+        }
+    )
+    outcome = edit(js_project, "affected_tests", {"src/price.ts": "export const value = 2;\n"})
+    assert sorted(introduced(outcome)) == [(f"{odd}.spec.ts", 3, "failed"), ("price.test.ts", 3, "failed")]
+    outcome = edit(js_project, "affected_tests", {"src/price.ts": None}, max_dependent_tests=0)
+    assert (introduced(outcome), outcome.introduced[0].halts) == ([("price.test.ts", 0, "not-run")], True)
+
+
+def test_vitest_with_no_tests_or_a_broken_config(js_project):
+    assert edit(js_project, "affected_tests", {"a.ts": "export const value = 1;\n"}) == NotApplicable()
+    js_project.write({"vitest.config.mjs": "]]"})
+    assert isinstance(edit(js_project, "affected_tests", {"a.test.ts": spec("./a", "true")}), NotChecked)
+
+
+def test_a_lint_script_that_fixes_changes_nothing(js_project):
+    js_project.write(
+        {
+            "package.json": json.dumps(
+                {"scripts": {"lint": "eslint --fix --cache --cache-location node_modules/.cache/ ."}}
+            ),
+            "eslint.config.mjs": "export default [{ rules: { 'no-undef': 'error', 'no-var': 'error' } }];\n",
+            "old.js": "var a = one;\n",
+        }
+    )
+    name = "--fix x; $(y).js"
+    outcome = edit(js_project, "lint_import", {name: "var b = 1;\ntwo;\n"})
+    assert (introduced(outcome), len(outcome.older)) == ([(name, 2, "")], 1)
+
+
+def test_a_lint_target_can_ask_git_and_cannot_write_through_links(using):
+    recipe = (
+        "echo fixed > link.txt; echo fixed > node_modules/own/a.txt; ! git ls-files -z '*.md' | xargs -0 grep -Hn BAD"
+    )
+    project = using("make", files={"Makefile": f"lint:\n\t{recipe}\n", "own/a.txt": "", "a.md": "BAD one\n"})
+    (project.project / "link.txt").symlink_to(project.project / "own/a.txt")
+    (project.project / "node_modules").mkdir()
+    (project.project / "node_modules/own").symlink_to("../own")
+    assert introduced(edit(project, "lint_import", {"a.md": "BAD one\n\nBAD two\n"})) == [("a.md", 3, "")]
+    project.write({"Makefile": "lint:\n\tno-such-linter\n"})
+    assert isinstance(edit(project, "lint_import", {"a.md": ""}), NotChecked)
+
+
+@pytest.mark.parametrize(("later_step", "halts"), [("", False), ("\ttrue\n", True)])
+def test_a_failing_lint_step_hides_the_later_ones(later_step, halts, using):
+    project = using("make", files={"Makefile": f"lint:\n\t! grep -Hn BAD a.md\n{later_step}"})
+    assert [each.halts for each in edit(project, "lint_import", {"a.md": "BAD\n"}).introduced] == [halts]
