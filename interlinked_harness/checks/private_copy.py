@@ -7,14 +7,15 @@ import fcntl
 import os
 import shutil
 import stat
+import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.project.files import is_within, regular_size
 from interlinked_harness.syntax.profiles import has_type
@@ -77,6 +78,13 @@ def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
         if os.path.lexists(f"{top}{path}"):
             os.utime(f"{top}{path}", follow_symlinks=False)
     return _look(inspection, inspect, top)
+
+
+def run_confined(copy: Inspection, argv: Sequence[str], env: Mapping[str, str]) -> Run:
+    """In a copy, with the project itself read-only where the system allows that."""
+    launcher = (sys.executable, "-I", "-S", Path(__file__).with_name("read_only.py"))
+    run = copy.run([*launcher, str(copy.tree).removeprefix(copy.view), copy.scratch, *argv], env=env)
+    return replace(run, program=os.path.basename(argv[0]))
 
 
 def refuse_absolute_paths(inspection: Inspection, recipe: Path) -> None:

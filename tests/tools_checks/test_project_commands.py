@@ -1,7 +1,9 @@
 """make, Vitest and the project's lint script. `edit` proves that none of them wrote in the project."""
 
+import ctypes
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -119,3 +121,13 @@ def test_a_lint_target_can_ask_git_and_cannot_write_through_links(using):
 def test_a_failing_lint_step_hides_the_later_ones(later_step, halts, using):
     project = using("make", files={"Makefile": f"lint:\n\t! grep -Hn BAD a.md\n{later_step}"})
     assert [each.halts for each in edit(project, "lint_import", {"a.md": "BAD\n"}).introduced] == [halts]
+
+
+def test_a_lint_target_cannot_write_in_installed_packages(using):
+    has_landlock = sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, 0, 1) >= 2
+    if not has_landlock:  # nothing that CI could install
+        pytest.skip("needs a kernel with Landlock")
+    writes = "echo x > .venv/new; echo x > node_modules/left/a.js; rm .venv/pyvenv.cfg"
+    files = {".venv/pyvenv.cfg": "", "node_modules/left/a.js": ""}
+    project = using("make", files={"Makefile": f"lint:\n\t{writes}; mktemp && touch own\n", **files})
+    assert edit(project, "lint_import", {"a.md": "text\n"}) == Checked()

@@ -12,7 +12,7 @@ import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths
+from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
 from interlinked_harness.checks.tool_output import (
     explained,
 )
@@ -86,7 +86,7 @@ def _lint(entry_point: _EntryPoint, inspection: Inspection) -> list[Finding]:
     git.ask(inspection.tree, "--git-dir=.git", "add", "--intent-to-add", "--all")
     name, *arguments = entry_point.command
     program = inspection.program(name, f"install {name}")
-    run = inspection.run([program, *arguments], env=_OFFLINE | RUST_OFFLINE | MAKE_ENVIRONMENT)
+    run = run_confined(inspection, [program, *arguments], _OFFLINE | RUST_OFFLINE | MAKE_ENVIRONMENT)
     findings = list(dict.fromkeys(_findings(inspection, _ESCAPES.sub("", f"{run.stdout}\n{run.stderr}"))))
     halts = entry_point.has_steps and run.exit_code != 0
     return explained(run, [msgspec.structs.replace(each, halts=halts) for each in findings], _FIX)

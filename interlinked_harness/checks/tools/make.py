@@ -8,7 +8,7 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths
+from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
 from interlinked_harness.checks.tool_output import compiler_lines, explained
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.model.findings import Finding
@@ -41,7 +41,7 @@ def _make(options: list[str], makefile: Path, inspection: Inspection) -> list[Fi
     make = inspection.program("make", "install the make package")
     # One stream keeps each compiler message after the line that names its folder.
     argv = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", make, "--keep-going", "--print-directory", *options]
-    run = replace(inspection.run(argv, env=MAKE_ENVIRONMENT), program="make")
+    run = replace(run_confined(inspection, argv, MAKE_ENVIRONMENT), program="make")
     if run.exit_code == 0:
         return []
     folders = [str(inspection.folder)]
