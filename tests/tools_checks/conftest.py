@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from scripts.sandbox import Sandbox
 from tests.helpers import ROOT, require
 
 FOLDERS = [ROOT / "tests/tools" / name for name in (".conda/bin", ".venv/bin", "node_modules/.bin")]
@@ -34,3 +35,9 @@ def stand_in(awkward):
         (awkward.project / ".venv/bin" / program).chmod(0o755)
 
     return install
+
+
+@pytest.fixture
+def awkward(tmp_path, request):
+    """Some of these tools also read a folder's name as a glob."""
+    return Sandbox(tmp_path, getattr(request, "param", "my 'shop' [é]"))

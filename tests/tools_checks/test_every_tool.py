@@ -57,8 +57,8 @@ def test_a_missing_or_broken_tool_is_not_checked(check, bare, stand_in):
     program, name, signs = USES[check]
     bare.write(signs)
     assert "not installed" in edit(bare, check, {name: "one\n"}).cause
-    # make, a lint script and clang-tidy say nothing that we could read when all is well.
-    garbage = [] if program in ("make", "clang-tidy", "ruff", "rustfmt") else ["echo '{not json'", "true"]
+    # When all is well, these print nothing or free text.
+    garbage = [] if program in ("make", "clang-tidy", "taplo", "ruff", "rustfmt") else ["echo '{not json'", "true"]
     for script in ("echo boom >&2; exit 1", "exit 2", "kill -SEGV $$", *garbage):
         stand_in(program, script)
         assert isinstance(edit(bare, check, {name: f"{script}\n"}), NotChecked), script

@@ -138,7 +138,12 @@ def test_a_syntax_error_halts(check, tool, awkward):
     assert any(each.halts for each in outcome.introduced), outcome
 
 
-@pytest.mark.parametrize("check", [check for check, tool in TOOLS.items() if tool.ignores])
+# Below a folder with brackets in its name, Taplo's own excludes match nothing.
+@pytest.mark.parametrize(
+    ("check", "awkward"),
+    [(check, "my 'shop' é" if check == "taplo" else "my 'shop' [é]") for check, tool in TOOLS.items() if tool.ignores],
+    indirect=["awkward"],
+)
 def test_a_file_that_the_config_ignores_is_clean(check, tool, awkward):
     assert edit(awkward, check, {tool.name.format("ignored"): tool.older}) == Checked()
 

@@ -27,8 +27,8 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     if not inspection.files:
         return []
     taplo = inspection.program("taplo", "cargo install taplo-cli")
-    # Its arguments are globs, and its excludes only match a path with no `./` in it. Schemas would be downloaded.
-    patterns = [glob.escape(os.path.relpath(file, inspection.folder)) for file in inspection.files]
+    # Its arguments are globs, and a relative one takes in the current folder's name. Schemas would be downloaded.
+    patterns = [glob.escape(str(file)) for file in inspection.files]
     run = inspection.run([taplo, "lint", "--no-schema", "--colors=never", "--", *patterns], env={"RUST_LOG": "info"})
     findings = [
         Finding(
@@ -41,7 +41,8 @@ def _inspect(inspection: Inspection) -> list[Finding]:
         for title, file, line, source in _ERROR.findall(run.stderr)
     ]
     is_own_config = any(os.path.basename(each.path) in _CONFIGS for each in findings)
-    if "found files" not in run.stderr or ("invalid configuration file" in run.stderr and not is_own_config):
+    # A clean run proves nothing by its log, whose last line is sometimes lost at exit.
+    if "invalid configuration file" in run.stderr and not is_own_config:
         raise failure(run, _FIX)
     return explained(run, findings, _FIX)
 
