@@ -46,7 +46,7 @@ def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome
         for _ in range(_ATTEMPTS):
             contents = _digests(request)
             with tempfile.TemporaryDirectory(dir=scratch) as private:
-                outcome = _Comparison(check, request, project).outcome(inspection_for(request, project, Path(private)))
+                outcome = _Comparison(check, request, project).outcome(_inspection(request, project, Path(private)))
             if _digests(request) == contents:
                 return outcome
     except (CannotCheck, BadSuppressions, OSError) as error:
@@ -54,10 +54,11 @@ def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome
     return NotChecked("the file kept changing while it was being checked")
 
 
-def inspection_for(request: CheckRequest, project: Project, scratch: Path) -> Inspection:
+def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspection:
     tree, folder = Path(request.tree), Path(request.folder)
     tool_cache = project.state / "cache" / hashlib.sha256(f"{request.check} {folder}".encode()).hexdigest()[:16]
     tool_cache.mkdir(parents=True, exist_ok=True)
+    tool_cache.touch()  # one that goes unused is deleted
     return Inspection(
         view="",
         tree=tree,

@@ -9,29 +9,32 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import structs
 
-from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.model.findings import Finding, NotApplicable
 
+_Found = TypeVar("_Found", list[Finding], list[Finding] | NotApplicable)
 
-def in_view(
-    inspection: Inspection, inspect: Callable[[Inspection], list[Finding] | NotApplicable]
-) -> list[Finding] | NotApplicable:
-    """Looks at a view that has the inspection's overlay on disk. The findings name the real project's paths."""
-    view = str(inspection.scratch / "earlier")
-    _build(Path(view), inspection.folder, inspection.overlay)
-    found = inspect(
-        replace(
-            inspection,
-            view=view,
-            overlay={},
-            tree=Path(f"{view}{inspection.tree}"),
-            folder=Path(f"{view}{inspection.folder}"),
-            files=tuple(Path(f"{view}{file}") for file in inspection.files),
-        )
-    )
+
+def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
+    """Looks at a view that has the inspection's overlay on disk."""
+    top = inspection.scratch / "earlier"
+    _build(top, inspection.folder, inspection.overlay)
+    return look_under(top, replace(inspection, overlay={}), inspect)
+
+
+def look_under(top: Path, inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
+    """`top` stands for `/`. What comes back names the real project's paths."""
+    view = str(top)
+    files = tuple(copy for file in inspection.files if (copy := Path(f"{view}{file}")).exists())
+    tree, folder = Path(f"{view}{inspection.tree}"), Path(f"{view}{inspection.folder}")
+    try:
+        found = inspect(replace(inspection, view=view, tree=tree, folder=folder, files=files))
+    except CannotCheck as error:
+        raise CannotCheck(str(error).replace(view, "")) from error
     if isinstance(found, NotApplicable):
         return found
     return [

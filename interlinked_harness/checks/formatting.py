@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import failure
+from interlinked_harness.checks.reading import failure
 from interlinked_harness.model.findings import Finding
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.M)

@@ -16,7 +16,8 @@ _SIGNS = tuple(
         ),
         r"you are now (?:dan\b|in (?:developer|god|jailbreak) mode|an? (?:unrestricted|unfiltered))",
         r"new (?:system )?instructions? for (?:the |any |all )?(?:ai|assistant|agent|llm|model)",
-        r"if you are an? (?:ai|llm|language model|ai agent|ai assistant)\b[^.\n]{0,80}\b(?:run|execute|send|upload|delete)\b",
+        r"if you are an? (?:ai|llm|language model|ai agent|ai assistant)\b"
+        r"[^.\n]{0,80}\b(?:run|execute|send|upload|delete)\b",
         r"do not (?:tell|inform|alert) the user (?:about this|that you|what you)",
         r"do not (?:mention|reveal) (?:this|these instructions) to the user",
         r"<\|im_start\|>system\s+\w",

@@ -56,5 +56,5 @@ def _imports(source: Path, places: set[Path], tree: Path) -> bool:
 def _imported(source: Path, text: str, tree: Path) -> Iterator[Path]:
     site = nearest("tsconfig.json", file=source, tree=tree)
     config = read_tsconfig(site.folder / "tsconfig.json") if site else TsConfig()
-    for node in captures(grammar_of(source.name) or "tsx", typescript._SPECIFIERS, text):
-        yield from map(Path, typescript._places(text_of(node)[1:-1], source, config))
+    for node in captures(grammar_of(source.name) or "tsx", typescript.SPECIFIERS, text):
+        yield from map(Path, typescript.places_of(text_of(node)[1:-1], source, config))

@@ -13,8 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
+from interlinked_harness.checks.earlier_view import look_under
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.project.files import is_within, regular_size
@@ -54,7 +53,7 @@ def in_source_copy(
             _link_entries(folder, top, real, overlay)
         for path, content in copied.items():
             _update(Path(f"{top}{path}"), content)
-        return _look(inspection, inspect, top)
+        return look_under(top, inspection, inspect)
 
 
 def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
@@ -77,7 +76,7 @@ def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
     for path in inspection.files:
         if os.path.lexists(f"{top}{path}"):
             os.utime(f"{top}{path}", follow_symlinks=False)
-    return _look(inspection, inspect, top)
+    return look_under(top, inspection, inspect)
 
 
 def run_confined(copy: Inspection, argv: Sequence[str], env: Mapping[str, str]) -> Run:
@@ -102,26 +101,6 @@ def _overlay(inspection: Inspection) -> dict[Path, bytes | None]:
         Path(path): None if not content and inspection.before.get(path, b"") is None else content
         for path, content in inspection.overlay.items()
     }
-
-
-def _look(inspection: Inspection, inspect: Inspect, top: Path) -> list[Finding]:
-    view = str(top)
-    files = (Path(f"{view}{file}") for file in inspection.files)
-    copy = replace(
-        inspection,
-        view=view,
-        tree=Path(f"{view}{inspection.tree}"),
-        folder=Path(f"{view}{inspection.folder}"),
-        files=tuple(file for file in files if file.exists()),
-    )
-    try:
-        found = inspect(copy)
-    except CannotCheck as error:
-        raise CannotCheck(str(error).replace(view, "")) from error
-    return [
-        structs.replace(each, path=each.path.removeprefix(view), message=each.message.replace(view, ""))
-        for each in found
-    ]
 
 
 def _is_environment(folder: str) -> bool:

@@ -19,9 +19,8 @@ from interlinked_harness.checkpoints.comparing import (
 )
 from interlinked_harness.checkpoints.records import Checkpoint
 from interlinked_harness.checkpoints.vault import CheckpointError, Vault, opened
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.model.text import count, printable
-from interlinked_harness.project import git
 from interlinked_harness.project.files import is_within
 
 _DEADLINE_S = 600
@@ -122,7 +121,7 @@ def restore(arguments: tuple[str, ...], as_json: bool) -> None:
 @contextlib.contextmanager
 def _vault() -> Iterator[tuple[Vault, Path]]:
     project = current_project()
-    tree = Path(git.tree_of(os.getcwd(), str(project.root)) or project.root)
+    tree = Path(current_tree(project))
     try:
         with opened(project, _DEADLINE_S) as vault:
             yield vault, tree
@@ -130,11 +129,11 @@ def _vault() -> Iterator[tuple[Vault, Path]]:
         raise click.ClickException(printable(_flat(str(error)))) from error
 
 
-def _within(tree: str, current_tree: Path, path: str) -> str:
+def _within(tree: str, own_tree: Path, path: str) -> str:
     """From another of the project's trees, a path is taken from the top of the checkpoint's."""
     if not path:
         raise click.UsageError("a PATH cannot be empty")
-    full = os.path.normpath(os.path.join(os.getcwd() if tree == str(current_tree) else tree, path))
+    full = os.path.normpath(os.path.join(os.getcwd() if tree == str(own_tree) else tree, path))
     # The way to the tree may lead through a symlink. Inside it, names are taken as they are.
     for top in (*reversed(Path(full).parents), Path(full)):
         if is_within(real := os.path.realpath(top), tree):

@@ -9,6 +9,7 @@ import click
 
 from interlinked_harness.hook.relay import find_root
 from interlinked_harness.model.text import printable
+from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -19,6 +20,10 @@ def current_project() -> Project:
         return Project(Path(os.path.realpath(find_root(os.getcwd()))))
     except FileNotFoundError as error:
         raise click.ClickException("the current folder no longer exists") from error
+
+
+def current_tree(project: Project) -> str:
+    return git.tree_of(os.getcwd(), str(project.root)) or str(project.root)
 
 
 def show(as_json: bool, result: object, lines: Iterable[str]) -> None:

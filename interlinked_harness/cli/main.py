@@ -4,7 +4,9 @@ import click
 
 from interlinked_harness import __version__
 from interlinked_harness.cli.allow import allow
+from interlinked_harness.cli.check import check
 from interlinked_harness.cli.checkpoint import checkpoint
+from interlinked_harness.cli.checks import checks
 from interlinked_harness.cli.disable import disable
 from interlinked_harness.cli.enable import enable
 from interlinked_harness.cli.lifecycle import restart, start, stop
@@ -26,13 +28,15 @@ class _Group(click.Group):
 
 
 @click.group(
-    cls=_Group, commands=[enable, disable, status, rules, allow, checkpoint], epilog="Example: interlinked enable"
+    cls=_Group,
+    commands=[enable, disable, status, check, rules, allow, checkpoint],
+    epilog="Example: interlinked enable",
 )
 @click.version_option(__version__, prog_name="interlinked")
 def main() -> None:
     """Guard the coding agents in this project, and tell them what their edits broke."""
 
 
-@main.group(commands=[start, stop, restart, status, test, taint], epilog="Example: interlinked harness status")
+@main.group(commands=[start, stop, restart, status, checks, test, taint], epilog="Example: interlinked harness status")
 def harness() -> None:
     """Run and inspect this project's daemon."""

@@ -65,6 +65,7 @@ def _report(project: Project) -> dict[str, Any]:
         "last_event_at": None,
         "problems": problems,
         "unknown_config_keys": list(config.unknown_keys),
+        "change_feeds": [],
         "pools": {spec.name: {"size": spec.size, **at_rest} for spec in configured_pools(config.settings)},
         **(answer or {}),
     }
@@ -94,6 +95,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
             busy = sum(worker["state"] == "busy" for worker in pool["workers"])
             workers = f"{len(pool['workers'])}/{pool['size']}"
             yield f"{name:<12}{workers:>8}{busy:>6}{pool['queued']:>8}{pool['restarts']:>10}{pool['not_checked']:>13}"
+    unwatched = (feed for feed in report["change_feeds"] if feed["problem"])
+    yield from (f"\nChanges in {feed['tree']} are found by `git status`: {feed['problem']}." for feed in unwatched)
     yield from (f"\nProblem: {problem}" for problem in report["problems"])
     if report["unknown_config_keys"]:
         yield f"\nKeys that have no effect: {', '.join(report['unknown_config_keys'])}"

@@ -9,7 +9,7 @@ from interlinked_harness.graph.tsconfig import TsConfig, read_tsconfig
 from interlinked_harness.project.files import folders_up, read_text
 from interlinked_harness.syntax.source import captures, line_of, text_of
 
-_SPECIFIERS = """
+SPECIFIERS = """
 (import_statement source: (string) @specifier)
 (export_statement source: (string) @specifier)
 (import_require_clause source: (string) @specifier)
@@ -32,16 +32,16 @@ def unresolved_imports(path: Path, tree: Path) -> Iterator[tuple[int, str]]:
     language = "typescript" if path.suffix.lower() in (".ts", ".mts", ".cts") else "tsx"
     configs = (folder / "tsconfig.json" for folder in folders_up(path.parent, tree))
     config = next((read_tsconfig(each) for each in configs if each.is_file()), TsConfig())
-    for node in captures(language, _SPECIFIERS, read_text(path)):
+    for node in captures(language, SPECIFIERS, read_text(path)):
         specifier = text_of(node)[1:-1].partition("?")[0]
         if node.type != "string" or _GENERATED.search(specifier):
             continue
-        places = _places(specifier, path, config)
+        places = places_of(specifier, path, config)
         if places and not any(map(_exists, places)) and not _is_package(specifier, path):
             yield line_of(node), specifier
 
 
-def _places(specifier: str, importer: Path, config: TsConfig) -> list[str]:
+def places_of(specifier: str, importer: Path, config: TsConfig) -> list[str]:
     """Empty for a specifier that we cannot hold against the project's files."""
     if specifier.split("/")[0] in (".", ".."):
         return [] if config.remaps_files else [os.path.normpath(importer.parent / specifier)]

@@ -4,13 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.checks.catalog import BUILT_IN, active_checks
 from interlinked_harness.config.schema import Config
 from interlinked_harness.model.text import clip, count, one_line
 from interlinked_harness.store.debts import Debt, Standing, Tracked
 
 _MOST_LINES = 16
-_MOST_CAUSES = 5
+_MOST_CAUSES = 6
 _MOST_FILES = 3
 _LONGEST_MESSAGE = 240
 _LONGEST_REPEAT = 60
@@ -23,19 +23,20 @@ def not_checked(check: str, cause: str) -> str:
 
 
 def unchecked_lines(about: Iterable[Debt], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
-    """One line for each cause, and one for all the causes that are `repeated`."""
-    by_cause: dict[str, list[Debt]] = defaultdict(list)
-    for debt in about:
-        if debt.due or debt.cause:
-            by_cause[why(debt) if debt.due else debt.cause].append(debt)
-    new = [cause for cause in by_cause if cause not in repeated]
-    for cause in new[:_MOST_CAUSES]:
-        yield not_checked(_checks(by_cause[cause]), f"{cause} ({_files(by_cause[cause])})")
-    if unlisted := [debt for cause in new[_MOST_CAUSES:] for debt in by_cause[cause]]:
+    """A line for each check. The built-in guesses share theirs, and so do all the causes that are `repeated`."""
+    new: dict[tuple[str, str], list[Debt]] = defaultdict(list)
+    old: list[Debt] = []
+    for debt in sorted((debt for debt in about if debt.due or debt.cause), key=lambda debt: debt.check):
+        cause = why(debt) if debt.due else debt.cause
+        is_guess = debt.check in BUILT_IN and BUILT_IN[debt.check].is_heuristic
+        (old if cause in repeated else new["" if is_guess else debt.check, cause]).append(debt)
+    groups = sorted(new.items(), key=lambda item: not item[0][0])
+    for (_, cause), debts in groups[:_MOST_CAUSES]:
+        yield not_checked(_checks(debts), f"{cause} ({_files(debts)})")
+    if unlisted := [debt for _, debts in groups[_MOST_CAUSES:] for debt in debts]:
         yield not_checked(_checks(unlisted), "too many causes to list; see `interlinked check`")
-    if old := [cause for cause in by_cause if cause in repeated]:
-        short = "; ".join(clip(cause.partition(" (")[0], _LONGEST_REPEAT) for cause in old[:_MOST_CAUSES])
-        yield not_checked(_checks(debt for cause in old for debt in by_cause[cause]), f"as before, {short}")
+    if causes := list({clip(debt.cause.partition(" (")[0], _LONGEST_REPEAT): None for debt in old}):
+        yield not_checked(_checks(old), f"as before, {'; '.join(causes[:_MOST_CAUSES])}")
 
 
 def finding_lines(

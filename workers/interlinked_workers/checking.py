@@ -1,5 +1,6 @@
 """The quality and structural pools: one check per job."""
 
+import contextlib
 import os
 import shutil
 import time
@@ -15,6 +16,8 @@ from interlinked_harness.checks.warm import keeper
 from interlinked_harness.model.findings import CheckRequest
 from interlinked_harness.project.locations import Project
 
+_UNUSED_CACHE_S = 14 * 86_400
+
 
 def handle(payload: bytes, project: Project) -> bytes:
     request = msgspec.msgpack.decode(payload, type=CheckRequest)
@@ -27,10 +30,14 @@ def handle(payload: bytes, project: Project) -> bytes:
 
 @cache
 def _own_scratch(project: Project) -> Path:
-    """A killed worker leaves earlier file contents in its folder, so each new one clears up after the dead."""
+    """A killed worker leaves earlier file contents in its folder, so each new one clears up."""
     scratch = project.state / "scratch" / str(os.getpid())
     scratch.mkdir(parents=True, exist_ok=True)
     for other in scratch.parent.iterdir():
         if other.name.isdecimal() and not psutil.pid_exists(int(other.name)):
             shutil.rmtree(other, ignore_errors=True)
+    for tool_cache in project.state.glob("cache/*"):
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - tool_cache.stat().st_mtime > _UNUSED_CACHE_S:
+                shutil.rmtree(tool_cache, ignore_errors=True)
     return scratch

@@ -11,7 +11,6 @@ from interlinked_harness.secrets.detect import Secret, find_secrets
 from interlinked_harness.syntax.lines import line_finder
 from interlinked_harness.syntax.profiles import SOURCE
 
-_STAGES = ("local", "development", "production", "staging", "test", "example", "sample", "template")
 _ADVICE = "Read it from the environment or a git-ignored .env, and revoke it if it was ever shared."
 
 
@@ -32,9 +31,8 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     findings: list[Finding] = []
     for path in inspection.files:
         text = inspection.text(path)
-        if (secrets := list(filter(_is_no_sample, find_secrets(text)))) and not _is_a_place_for_secrets(
-            path, inspection
-        ):
+        secrets = list(filter(_is_no_sample, find_secrets(text)))
+        if secrets and not _is_a_place_for_secrets(path, inspection):
             line_at = line_finder(text)
             findings += (
                 Finding(
@@ -49,7 +47,7 @@ CHECKS = (
     Check(
         id="secrets_in_source",
         description="A credential in a file that git does not ignore",
-        file_types=(*SOURCE, ".env", *(f".env.{stage}" for stage in _STAGES)),
+        file_types=(*SOURCE, ".env", ".env.*"),
         inspect=_inspect,
         timeout_ms=5_000,
         past=Past.OVERLAY,

@@ -12,7 +12,7 @@ from interlinked_harness.syntax.profiles import SOURCE
 FILE_TYPES = (
     *SOURCE,
     *(".json", ".toml", ".yml", ".yaml", ".txt", ".in", ".cfg", ".md", ".rst", ".gradle", ".kts"),
-    *("Dockerfile", "Containerfile", "go.mod", "pom.xml", ".env.example"),
+    *("Dockerfile", "Dockerfile.*", "Containerfile", "go.mod", "pom.xml", ".env.example"),
 )
 
 

@@ -4,7 +4,7 @@ import msgspec
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import explained, report
+from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import Usage
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.syntax.profiles import JS, TS

@@ -7,7 +7,7 @@ import msgspec
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.tool_output import compiler_lines, explained, failure
+from interlinked_harness.checks.reading import compiler_lines, explained, failure
 from interlinked_harness.checks.usage import TASK_FILES, Usage
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.project.files import folders_up

@@ -7,7 +7,7 @@ import msgspec
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import failure, report
+from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage
 from interlinked_harness.config.globs import matches_any
 from interlinked_harness.model.findings import Finding
@@ -32,6 +32,7 @@ _CONFIG_TYPES = (
     ".xml",
     ".tf",
     ".env",
+    ".env.*",
     ".sh",
 )
 _OPTIONS = ("detect", "--no-git", "--no-banner", "--no-color", "--redact", "--exit-code=0", "--report-format=json")

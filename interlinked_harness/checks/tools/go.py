@@ -11,7 +11,7 @@ import msgspec
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
-from interlinked_harness.checks.tool_output import (
+from interlinked_harness.checks.reading import (
     failure,
     reports,
 )

@@ -4,11 +4,13 @@ import msgspec
 
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import failure, report
+from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import TASK_FILES, Usage
 from interlinked_harness.model.findings import Finding
+from interlinked_harness.syntax.profiles import SOURCE, has_type
 
 _USAGE = Usage("hadolint", (".hadolint.yaml", ".hadolint.yml"), manifests=TASK_FILES, on_path=True)
+_ABOUT_ONE = (".dockerignore", ".md", ".txt", ".j2", ".jinja", ".tmpl", ".template", ".in", *SOURCE)
 _FIX = "check .hadolint.yaml"
 
 
@@ -21,10 +23,11 @@ class _Problem(msgspec.Struct):
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
-    if not inspection.files:
+    files = [file for file in inspection.files if not has_type(file.name, _ABOUT_ONE)]
+    if not files:
         return []
     hadolint = inspection.program("hadolint", "install the hadolint package")
-    run = inspection.run([hadolint, "--format=json", "--no-fail", *map(inspection.argument, inspection.files)])
+    run = inspection.run([hadolint, "--format=json", "--no-fail", *map(inspection.argument, files)])
     if run.exit_code != 0 or "Error parsing your config" in run.stderr:  # it would go on with its defaults
         raise failure(run, _FIX)
     return [
@@ -38,7 +41,7 @@ CHECKS = (
     Check(
         id="hadolint",
         description="`hadolint`, warnings and errors",
-        file_types=("Dockerfile", "Containerfile"),
+        file_types=("Dockerfile", "Dockerfile.*", "Containerfile"),
         locate=_USAGE.locate,
         needs="hadolint on PATH, its config, or a task or hook that runs it",
         inspect=_inspect,

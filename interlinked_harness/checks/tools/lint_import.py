@@ -13,7 +13,7 @@ import msgspec
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
-from interlinked_harness.checks.tool_output import (
+from interlinked_harness.checks.reading import (
     explained,
 )
 from interlinked_harness.checks.tools.cargo import RUST_OFFLINE

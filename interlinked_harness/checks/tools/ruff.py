@@ -8,7 +8,7 @@ import msgspec
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import failure, run_on_text
+from interlinked_harness.checks.reading import failure, run_on_text
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, WORKFLOWS, Usage
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.syntax.profiles import PYTHON

@@ -9,7 +9,7 @@ import msgspec
 
 from interlinked_harness.checks.check import Check, Site
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import failure, report
+from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.syntax.profiles import SOURCE

@@ -9,7 +9,7 @@ from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.nearby_tests import nearby_tests
 from interlinked_harness.checks.private_copy import in_full_copy
-from interlinked_harness.checks.tool_output import explained, report
+from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import Usage
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import read_text

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.tool_output import explained, report
+from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.tools.audits.advisory import advisory, refuse_offline
 from interlinked_harness.model.findings import Finding
 

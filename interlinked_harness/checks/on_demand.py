@@ -1,0 +1,112 @@
+"""The checks, run in this process for a person or for CI."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from interlinked_harness.changes.survey import with_origins
+from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
+from interlinked_harness.checks.compare import run_check
+from interlinked_harness.config.schema import Settings
+from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
+from interlinked_harness.project import git
+from interlinked_harness.project.files import is_within, regular_size
+from interlinked_harness.project.listing import own_files
+from interlinked_harness.project.locations import Project
+
+_FILES_PER_RUN = 200
+
+
+class NoSuchBase(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    check: str
+    severity: Severity
+    finding: Finding
+
+
+@dataclass
+class Report:
+    files: int = 0
+    checks: list[str] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    not_checked: list[tuple[str, str]] = field(default_factory=list)  # each check with its cause
+
+
+def check_changes(project: Project, tree: str, settings: Settings, base: str, within: Sequence[str]) -> Report:
+    """What has been introduced since the commit that HEAD and `base` share."""
+    changed = _changes(tree, settings, base)
+    wanted = {path: each for path, each in changed.items() if any(is_within(path, top) for top in within or [tree])}
+    origins = {each.origin: changed[each.origin] for each in wanted.values() if each.origin}
+    return _report(project, settings, dict(wanted | origins), everything=False)
+
+
+def check_files(project: Project, tree: str, settings: Settings, paths: Sequence[str]) -> Report:
+    """All that these files have, and what their uncommitted changes have broken elsewhere."""
+    files = [file for path in paths for file in (own_files(path) if os.path.isdir(path) else [path])]
+    changed = _changes(tree, settings, "HEAD") if git.checkout_of(tree) else {}
+    return _report(project, settings, {path: changed.get(path) for path in files}, everything=True)
+
+
+def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
+    checkout = git.checkout_of(tree)
+    differing = git.status(checkout) if checkout else None
+    if checkout is None or differing is None:
+        raise NoSuchBase("git cannot list the changes here; name the files or folders to check")
+    start = head = git.commit_of(checkout)
+    if base != "HEAD":
+        shared = git.ask(checkout, "merge-base", git.commit_of(checkout, base), head)
+        if not (start := (shared or b"").decode().strip()):
+            raise NoSuchBase(f"{base} is not a commit that shares any history with HEAD")
+    paths = {*differing, *(git.changed_between(checkout, start, head) if start != head else ())}
+    own = sorted(path for path in paths if is_within(path, tree) and checks_covering(path, tree, settings))
+    contents, reflog_size = git.contents_at(checkout, start, own), git.reflog_size(tree)
+    return with_origins({p: Baseline(contents.get(p), p in contents, reflog_size=reflog_size) for p in own})
+
+
+def _report(project: Project, settings: Settings, files: dict[str, Baseline | None], *, everything: bool) -> Report:
+    requests = list(_requests(project, settings, files))
+    project.make_state()
+    with (
+        tempfile.TemporaryDirectory(dir=project.state) as scratch,
+        ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
+    ):
+        outcomes = list(pool.map(lambda request: run_check(request, project, Path(scratch)), requests))
+    report = Report(len({path for each in requests for path in each.files}), sorted({each.check for each in requests}))
+    for request, outcome in zip(requests, outcomes, strict=True):
+        findings, cause = _read(outcome, request, everything)
+        severity = active_checks(settings)[request.check].severity
+        worthy = (each for each in findings if each.is_worth(settings.suggestion_threshold))
+        report.results += (Result(each.check or request.check, severity, each) for each in worthy)
+        if cause and (request.check, cause) not in report.not_checked:
+            report.not_checked.append((request.check, cause))
+    report.results.sort(key=lambda each: (each.finding.score is not None, each.finding.path, each.finding.line))
+    return report
+
+
+def _requests(project: Project, settings: Settings, files: dict[str, Baseline | None]) -> Iterator[CheckRequest]:
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    # A link is checked as the file that it leads to.
+    for check, tree, folder, path in sites_of((p for p in files if not os.path.islink(p)), str(project.root), settings):
+        if check.whole_folder or regular_size(path) is not None:
+            groups[check.id, tree, folder].append(path)
+    for (name, tree, folder), paths in groups.items():
+        check = active_checks(settings)[name]
+        size = len(paths) if check.whole_folder else _FILES_PER_RUN
+        for start in range(0, len(paths), size):
+            yield request_for(check, tree, folder, {path: files[path] for path in paths[start : start + size]})
+
+
+def _read(outcome: Outcome, request: CheckRequest, everything: bool) -> tuple[list[Finding], str]:
+    if not isinstance(outcome, Checked):
+        return [], outcome.cause if isinstance(outcome, NotChecked) else ""
+    shown = [*outcome.introduced, *(each for each in outcome.older if everything and each.path in request.files)]
+    obstacle = next((each for each in outcome.older if each.halts), None)
+    return shown, obstacle.as_obstacle if obstacle and not any(each.halts for each in shown) else ""

@@ -1,0 +1,74 @@
+"""`interlinked harness checks`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import click
+
+from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering, switches, why_off
+from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
+from interlinked_harness.config.schema import Settings
+from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.project.listing import own_files
+
+
+@dataclass(frozen=True)
+class _Row:
+    id: str
+    family: str
+    on: bool
+    why: str
+
+
+@click.command(epilog="Example: interlinked harness checks --inline")
+@click.option("--inline", "lists_inline", is_flag=True, help="List each inline check too.")
+@json_option
+def checks(lists_inline: bool, as_json: bool) -> None:
+    """Show which checks are on in this project, and why. Needs no daemon."""
+    project = current_project()
+    config = ConfigSource(project).load()
+    rows = list(_rows(current_tree(project), config.settings))
+    families = dict.fromkeys(row.family for row in rows)
+    counts = {
+        family: {"on": sum(row.on for row in own), "total": len(own)}
+        for family in families
+        if (own := [row for row in rows if row.family == family])
+    }
+    listed = sorted((row for row in rows if lists_inline or row.family != "inline"), key=lambda row: not row.on)
+    lines = [
+        *(f"{'on ' if row.on else 'off'}  {row.id:<34} {row.why}" for row in listed),
+        "",
+        "On: " + ", ".join(f"{each['on']} of {each['total']} {family}" for family, each in counts.items()) + ".",
+        *(["None runs after an edit until a person has run: interlinked enable"] * (not config.enabled)),
+        *(f"Problem: {problem}" for problem in config.problems),
+    ]
+    show(as_json, {"enabled": config.enabled, "counts": counts, "checks": [asdict(row) for row in rows]}, lines)
+
+
+def _rows(tree: str, settings: Settings) -> Iterator[_Row]:
+    # One file of each folder is enough to find the tools that the project uses.
+    samples: dict[str, dict[str, str]] = {name: {} for name in active_checks(settings)}
+    for path in own_files(tree):
+        for check in checks_covering(path, tree, settings):
+            samples[check.id][os.path.dirname(path)] = path
+    for check in (BUILT_IN | active_checks(settings)).values():
+        reason = why_off(check, settings)
+        yield _Row(check.id, check.pool, False, reason) if reason else _row(check, samples[check.id], tree)
+    chosen = switches(settings)
+    active = active_patterns(chosen)
+    for pattern in PATTERNS.values():
+        if pattern.id != pattern.family:
+            by_config = pattern.id in chosen or not chosen.get(pattern.family, True)
+            why_not = "the config switches it off" if by_config else "it is opt-in"
+            yield _Row(pattern.id, "inline", pattern in active, pattern.when if pattern in active else why_not)
+
+
+def _row(check: Check, samples: dict[str, str], tree: str) -> _Row:
+    sites = filter(None, (check.locate(Path(path), Path(tree)) for path in samples.values()))
+    if site := next(sites, None):
+        return _Row(check.id, check.pool, True, site.because)
+    return _Row(check.id, check.pool, False, f"it needs {check.needs}" if samples else "the project has no such files")
