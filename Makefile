@@ -35,7 +35,7 @@ lint: $(DEVELOPING)
 docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference
 
-bench: $(DEVELOPING)
+bench: $(DEVELOPING) $(NPM_TOOLS)
 	@$(BIN)/python -m scripts.bench $(PARTS)
 
 $(INSTALLED): pyproject.toml

@@ -129,8 +129,7 @@ class _Comparison:
         check = self._check
 
         def look() -> Look:
-            needs_view = inspection.overlay and check.past is Past.VIEW
-            found = in_view(inspection, check.inspect) if needs_view else check.inspect(inspection)
+            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
             if isinstance(found, NotApplicable):
                 return found
             return [structs.replace(each, message=excerpt(each.message)) for each in found]

@@ -20,7 +20,9 @@ _Found = TypeVar("_Found", list[Finding], list[Finding] | NotApplicable)
 
 
 def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
-    """Looks at a view that has the inspection's overlay on disk."""
+    """Looks at a view that has the inspection's overlay on disk, or at the project itself if there is none."""
+    if not inspection.overlay:
+        return inspect(inspection)
     top = inspection.scratch / "earlier"
     _build(top, inspection.folder, inspection.overlay)
     return look_under(top, replace(inspection, overlay={}), inspect)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import guard, hook
+from scripts.bench import feedback, guard, hook, noise
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -15,6 +15,9 @@ _PARTS = {
     "growth": guard.growth,
     "isolation": guard.isolation,
     "corpus": guard.accuracy,
+    "tsc5": feedback.typescript5,
+    "tsc7": feedback.typescript7,
+    "noise": noise.replay,
 }
 
 

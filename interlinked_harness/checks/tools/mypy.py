@@ -38,7 +38,7 @@ def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
     if names_its_targets(inspection):
         return run(inspection, ())
     edited = edited_targets(inspection)
-    if not (edited or inspection.has_deletions):
+    if not (edited or inspection.has_deletions or TARGETS in inspection.notes):
         return NotApplicable()
     if TARGETS in inspection.notes:
         wanted = distinct_modules(dict.fromkeys((*inspection.notes[TARGETS], *edited)), inspection)

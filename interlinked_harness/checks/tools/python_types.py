@@ -1,9 +1,12 @@
 """Python's type errors, from the checker that the project uses."""
 
+from functools import partial
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy, pyright, ty
 from interlinked_harness.checks.usage import first_in_use
@@ -25,10 +28,16 @@ def _inspect(inspection: Inspection) -> Look:
 
     usage, _ = first_in_use(_RIVALS, inspection.folder, inspection.tree) or (mypy.USAGE, None)
     if usage is ty.USAGE:
-        return cold_look(inspection, ty.inspect)
+        return cold_look(inspection, partial(_on_real_files, ty.inspect))
     if usage is pyright.USAGE:
-        return warm_or_cold(inspection, WarmPyright, pyright.inspect)
-    return warm_or_cold(inspection, WarmMypy, mypy.inspect)
+        return warm_or_cold(inspection, WarmPyright, partial(_on_real_files, pyright.inspect))
+    return warm_or_cold(inspection, WarmMypy, lambda cold: in_view(cold, mypy.inspect))
+
+
+def _on_real_files(inspect: Inspect, inspection: Inspection) -> Look:
+    """These tools do not look for files behind a symlink."""
+    copied = (*PYTHON, ".ipynb", ".toml", "pyrightconfig.json")
+    return in_source_copy(inspection, inspect, copied) if inspection.overlay else inspect(inspection)
 
 
 CHECKS = (

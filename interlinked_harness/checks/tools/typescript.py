@@ -1,6 +1,7 @@
 """TypeScript's type errors: from a warm server where there is one, else from the command line."""
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
@@ -11,7 +12,7 @@ from interlinked_harness.syntax.profiles import TS
 def _inspect(inspection: Inspection) -> Look:
     from interlinked_harness.checks.warm import keeper, typescript  # the hook imports this module, and needs neither
 
-    return keeper.warm_or_cold(inspection, typescript.WarmTypeScript, tsc.inspect)
+    return keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
 
 
 CHECKS = (

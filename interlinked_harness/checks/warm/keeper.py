@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
-from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.channel import Server, ServerFailed
@@ -43,6 +42,7 @@ _kept: dict[Path, Checker] = {}
 def warm_or_cold(
     inspection: Inspection, start: Callable[[Inspection], Checker], cold: Callable[[Inspection], Look]
 ) -> Look:
+    """`cold` must heed the inspection's overlay."""
     with contextlib.suppress(NeedsColdRun):
         if inspection.tuning.most_mb:
             return _warm_look(inspection, start)
@@ -50,9 +50,8 @@ def warm_or_cold(
 
 
 def cold_look(inspection: Inspection, cold: Callable[[Inspection], Look]) -> Look:
-    if inspection.overlay:
-        return in_view(inspection, cold)
-    return cold(inspection) if inspection.files or inspection.has_deletions else []
+    is_warm_up = not (inspection.files or inspection.has_deletions or inspection.overlay)
+    return [] if is_warm_up else cold(inspection)
 
 
 def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -> Look:

@@ -36,12 +36,16 @@ class WarmPyright(WarmPython):
         self.server.deadline = time.monotonic() + inspection.timeout_s
         self.server.start()
         self.server.notice(changes)
-        # It finds the project's files in its own time, and until then calls them clean. An open one it always checks.
-        texts = {path: text for path, text in self.disk.texts.items() if path in self._shown or self._is_checked(path)}
-        self.server.show({path: text for path, text in texts.items() if self._shown.get(path) != text})
-        self._shown = texts
 
     def check(self, inspection: Inspection) -> Look:
+        return self.check_as_if(self.disk.texts, inspection)
+
+    def check_as_if(self, texts: dict[str, str], inspection: Inspection) -> Look:
+        self.server.deadline = time.monotonic() + inspection.timeout_s
+        # It finds the project's files in its own time, and until then calls them clean. An open one it always checks.
+        texts = {path: text for path, text in texts.items() if path in self._shown or self._is_checked(path)}
+        self.server.show({path: text for path, text in texts.items() if self._shown.get(path) != text})
+        self._shown = texts
         return [each for _, found in self.server.errors(sorted(self._shown)) for each in found]
 
 

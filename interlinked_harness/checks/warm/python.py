@@ -29,6 +29,9 @@ class WarmPython(Checker):
     @abstractmethod
     def check(self, inspection: Inspection) -> Look: ...
 
+    def check_as_if(self, texts: dict[str, str], inspection: Inspection) -> Look:
+        raise NeedsColdRun
+
     def look(self, inspection: Inspection) -> Look:
         if inspection.overlay:
             return self._look_back(inspection)
@@ -44,14 +47,16 @@ class WarmPython(Checker):
             self._earlier.append((dict(self.disk.texts), found))
         return found
 
-    def _look_back(self, inspection: Inspection) -> list[Finding]:
+    def _look_back(self, inspection: Inspection) -> Look:
         texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}
         texts |= {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
         was_warm = self._earlier and self._earlier[-1][0] == self.disk.texts
         for earlier, found in reversed(self._earlier) if was_warm else ():
             if earlier == texts:
                 return found
-        raise NeedsColdRun
+        if not was_warm or texts.keys() != self.disk.texts.keys():
+            raise NeedsColdRun
+        return self.check_as_if(texts, inspection)
 
 
 def _setup_files(inspection: Inspection) -> Iterator[str]:

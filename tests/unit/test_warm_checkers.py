@@ -1,0 +1,186 @@
+"""Warm checkers answer as a cold run does, and are kept within bounds."""
+
+import json
+import os
+import random
+import shutil
+import time
+
+import psutil
+import pytest
+
+from interlinked_harness.checks.warm import keeper
+from interlinked_harness.graph.reach import Reach
+from interlinked_harness.model.findings import NotChecked
+from tests.checking import edit, introduced
+from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, require
+
+OPTIONS = {"strict": True, "lib": ["es5"], "types": [], "module": "esnext", "moduleResolution": "bundler"}
+TSCONFIG = {"compilerOptions": OPTIONS | {"skipLibCheck": True, "paths": {"@/*": ["./src/*"]}}, "include": ["src"]}
+# Each file has variants, and a type travels between them by every kind of import.
+TYPESCRIPT = {
+    "src/base.ts": [
+        "export function make(): number { return 1; }\nexport default 1;\n",
+        "export function make(): number { return 'a'; }\nexport default 1;\n",
+        "export function make(): string { return 'a'; }\nexport default 'a';\n",
+        "export function make() { return true; }\n",
+        "export const make = (;\n",
+        None,
+    ],
+    "src/lib/index.ts": ["export * from '../base';\n", "export { make } from '@/base';\n", "export {};\n"],
+    "src/lib.ts": [None, None, "export const make = () => [1];\n"],
+    "src/middle.ts": [
+        "import * as lib from './lib';\nconst made = lib.make();\nexport { made as value };\n",
+        "import one from './base';\nexport const value = one;\n",
+    ],
+    "src/globals.d.ts": ["declare const limit: number;\n", "declare const limit: string;\n"],
+    "src/top.ts": [
+        "import { value } from './middle';\nexport const a: number = value;\nexport const b: number = limit;\n",
+        "export const a: typeof import('./middle').value = 1;\nexport * from '../outside';\n",
+    ],
+    "outside.ts": ["export const c: number = 1;\n", "export const c: number = 'a';\n"],
+}
+PYTHON = {
+    "shop/base.py": [
+        "def make() -> int:\n    return 1\n",
+        "def make() -> int:\n    return 'a'\n",
+        "def make() -> str:\n    return 'a'\n",
+        "def make() -> int:\n    return 1  # type: ignore\n",
+        None,
+    ],
+    "shop/middle.py": [
+        "from shop.base import make\n\nclass Box:\n    def __init__(self) -> None:\n        self.value = make()\n",
+        "class Box:\n    def __init__(self) -> None:\n        self.value = 'a'\n",
+    ],
+    "main.py": [
+        "from shop.middle import Box\n\ndef use() -> int:\n    return Box().value\n",
+        "from shop.middle import Box\n\ndef use() -> int:\n    return len(Box().value)\n",
+    ],
+}
+PROGRAMS = {
+    "typescript": NODE_MODULES / "typescript/bin/tsc",
+    "typescript7": NODE_MODULES / "typescript7/bin/tsc",
+    "pyright": NODE_MODULES / ".bin/pyright",
+    "ty": ROOT / "tests/tools/.venv/bin/ty",
+}
+
+
+def using(box, tool):
+    """Gives the check's id."""
+    box.add_python_project()
+    require(tool == "mypy" or (shutil.which("node") and PROGRAMS[tool].exists()), f"{tool}, from `make tools`")
+    if tool.startswith("typescript"):
+        box.write({"tsconfig.json": json.dumps(TSCONFIG), "src/first.ts": "export {};\n"})
+        (box.project / "node_modules/.bin").mkdir(parents=True)
+        (box.project / "node_modules/.bin/tsc").symlink_to(PROGRAMS[tool])
+        return "typescript"
+    box.write({"pyproject.toml": f"[tool.{tool}]\n" + "warn_unused_ignores = true\n" * (tool == "mypy")})
+    for program in PROGRAMS[tool].parent.glob(f"{tool}*") if tool in PROGRAMS else ():
+        (box.project / ".venv/bin" / program.name).symlink_to(program)
+    return "python_typecheck"
+
+
+def everything(outcome):
+    return sorted((each.path, each.line, each.code, each.halts) for each in (*outcome.introduced, *outcome.older))
+
+
+def servers():
+    return sorted(child.pid for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize(("tool", "steps"), [("typescript", 12), ("typescript7", 40), ("mypy", 12), ("pyright", 5)])
+def test_after_any_changes_the_findings_are_a_cold_runs(tool, steps, awkward):
+    check = using(awkward, tool)
+    variants, probe = (TYPESCRIPT, "src/first.ts") if check == "typescript" else (PYTHON, "shop/__init__.py")
+    texts = {name: each[0] for name, each in variants.items()}
+    awkward.write({name: text for name, text in texts.items() if text})
+    chance, results = random.Random(os.environ.get("SEED", tool)), set()
+    for _ in range(steps):
+        for name in chance.sample(sorted(variants), chance.choice([1, 1, 1, 3])):  # behind its back, as a checkout does
+            text = texts[name] = chance.choice([each for each in variants[name] if each != texts[name]])
+            (awkward.project / name).unlink(missing_ok=True) if text is None else awkward.write({name: text})
+        same = {probe: (awkward.project / probe).read_text()}
+        warm = everything(edit(awkward, check, same))
+        assert servers()
+        assert warm == everything(edit(awkward, check, same, most_mb=0))
+        results.add(tuple(warm))
+    assert len(results) > 1
+
+
+@pytest.mark.parametrize(("tool", "most_mb"), [("mypy", 4096), ("pyright", 4096), ("pyright", 0), ("ty", 4096)])
+def test_python_gets_its_own_checker_and_hears_of_other_files(tool, most_mb, awkward):
+    check = using(awkward, tool)
+    awkward.write({"tests/use.py": "from shop.cart import total\n\ntotal([1])\n" + TYPE_ERROR})
+    found = introduced(edit(awkward, check, {"shop/cart.py": GOOD.replace("list", "set")}, most_mb=most_mb))
+    assert [each[:2] for each in found] == [("use.py", 3)]
+
+
+@pytest.mark.parametrize("most_mb", [0, 4096])
+@pytest.mark.parametrize("tool", ["mypy", "ty", "typescript7"])
+def test_a_new_file_does_not_make_the_projects_older_errors_new(tool, most_mb, awkward):
+    check = using(awkward, tool)
+    awkward.write({"shop/old.py": TYPE_ERROR, "src/old.ts": "export const a: number = '';\n"})
+    outcome = edit(awkward, check, {"src/new/a.ts" if check == "typescript" else "new/a.py": ""}, most_mb=most_mb)
+    assert (introduced(outcome), len(outcome.older)) == ([], 1)
+
+
+def test_a_fixture_that_does_not_parse_does_not_stop_mypy(awkward):
+    check = using(awkward, "mypy")
+    awkward.write({"data/broken.py": "def (\n"})
+    assert introduced(edit(awkward, check, {"shop/cart.py": TYPE_ERROR})) == [("cart.py", 1, "assignment")]
+
+
+@pytest.mark.parametrize("tool", ["typescript", "typescript7"])
+def test_a_checker_is_kept_until_it_crashes_or_its_config_changes(tool, awkward):
+    check = using(awkward, tool)
+    awkward.write({"base.json": "{}", "tsconfig.json": json.dumps(TSCONFIG | {"extends": "./base"})})
+
+    def codes(number):
+        outcome = edit(awkward, check, {"src/first.ts": f"export function f(unused: {number}): void {{}}\n"})
+        return [code for _, _, code, _ in everything(outcome)], servers()
+
+    (none, first), (_, second) = codes(1), codes(2)
+    assert (none, len(first), second) == ([], 1, first)
+    for process in (*psutil.Process(first[0]).children(), psutil.Process(first[0])):
+        process.kill()
+    none, third = codes(3)
+    awkward.write({"base.json": '{"compilerOptions": {"noUnusedParameters": true}}'})
+    unused, fourth = codes(4)
+    assert (none, unused, len({*first, *third, *fourth})) == ([], ["TS6133"], 3)
+    keeper.stop_idle(60, time.monotonic())
+    assert servers() == fourth
+    keeper.stop_idle(60, time.monotonic() + 61)
+    assert servers() == []
+
+
+def test_one_that_keeps_outgrowing_its_limit_is_parked(awkward):
+    check = using(awkward, "typescript7")
+    outcomes = []
+    for _ in range(4):
+        outcomes.append(edit(awkward, check, {"src/first.ts": "export {};\n"}, most_mb=1))
+        keeper.stop_oversized(1)
+        assert servers() == []
+    assert [isinstance(each, NotChecked) for each in outcomes] == [False, False, False, True]
+    assert "max_rss_mb" in outcomes[-1].cause
+    assert introduced(edit(awkward, check, {"src/first.ts": "export {};\n"}, most_mb=2000)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [
+        ("export function f(): number { return 2; } // two\nexport const g = 1;\n", "a"),
+        ("export function f(): number { return 1; }\nexport const g = 1, h = 2;\n", "a all g"),
+        ("export function f(): string { return ''; }\nexport const g = 1;\n", "a all f far"),
+        ("export function f(): number { return 1; }\nexport const g = 1;\ndeclare global {}\n", "a all body f far g"),
+    ],
+)
+def test_an_edit_reaches_only_the_files_that_use_what_it_changed(text, reached):
+    before = {
+        "/a.ts": "export function f(): number { return 1; }\nexport const g = 1;\n",
+        "/all.ts": "export * from './a';\n",
+        "/f.ts": "import * as a from './all';\nexport const x = a.f();\nexport function y(): void { a.f(); }\n",
+        "/g.ts": "import { g } from './all.js';\n",
+        "/far.ts": "import { x } from '@/f';\n",
+        "/body.ts": "import { y } from './f';\n",
+    }
+    assert Reach().affected(before, before | {"/a.ts": text}, ()) == {f"/{name}.ts" for name in reached.split()}
