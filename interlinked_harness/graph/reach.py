@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
@@ -18,7 +18,9 @@ class _Unbounded(Exception):
 
 
 class Reach:
-    def __init__(self) -> None:
+    def __init__(self, is_package: Callable[[str, str], bool] = lambda folder, specifier: False) -> None:
+        """`is_package` says that an import, from this folder, can only mean something that is installed."""
+        self._is_package = is_package
         self._parsed: dict[str, tuple[str, Surface]] = {}
 
     def surface(self, path: str, text: str) -> Surface:
@@ -32,7 +34,7 @@ class Reach:
         created = edited - before.keys()
         if before.keys() - now.keys():
             return set(now)
-        spread = _Spread()
+        spread = _Spread(self._is_package)
         try:
             for path in edited:
                 earlier = self.surface(path, before[path]) if path in before else Surface()
@@ -47,7 +49,8 @@ class Reach:
 
 
 class _Spread:
-    def __init__(self) -> None:
+    def __init__(self, is_package: Callable[[str, str], bool]) -> None:
+        self._is_package = is_package
         self.reached: set[str] = set()
         self.fresh: set[str] = set()  # modules with changed names that have not been followed yet
         self._changed: dict[str, set[str]] = defaultdict(set)  # exported names, by module
@@ -105,11 +108,16 @@ class _Spread:
 
     def _spread_within(self, path: str, surface: Surface, names: set[str], hit: Iterable[Declaration]) -> None:
         pending, unhit = list(hit), list(surface.declarations)
+        bound = {name for each in unhit for name in each.names} | {
+            e.local for e in surface.links if e.name != EVERYTHING
+        }
         while True:
             for declaration in pending:
                 if declaration.is_global:
                     raise _Unbounded
-                names.update(declaration.names)
+                # A bare statement can add a property to a function that it names, or narrow a variable.
+                is_bare = not (declaration.names or declaration.exports)
+                names.update(bound & declaration.mentions if is_bare else declaration.names)
                 self._export(path, set(declaration.exports))
             pending = [each for each in unhit if not names.isdisjoint(each.mentions)]
             if not pending:
@@ -129,8 +137,11 @@ class _Spread:
         return self._anywhere if target is None else self._changed[target]
 
     def _target(self, path: str, specifier: str) -> str | None:
-        """None for an alias or a package, which might be any file."""
-        module = _relative_module(os.path.dirname(path), specifier)
+        """None for an alias, which might be any file."""
+        folder = os.path.dirname(path)
+        module = _relative_module(folder, specifier)
+        if module is None and self._is_package(folder, specifier):
+            return specifier
         return module if module in self._modules else None
 
 

@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 from tree_sitter import Node
 
 from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
 from interlinked_harness.syntax.source import captures_in, descendants, parse, text_of
+from interlinked_harness.syntax.statements import is_one_statement, pieces_of, without_comment_lines
 
 EVERYTHING = "*"
 
@@ -19,10 +21,17 @@ _HIDDEN = """
 (arrow_function return_type: (_) body: (_) @hidden)
 (method_definition return_type: (_) body: (_) @hidden)
 """
-_MENTION = re.compile(r"(?<![\w$])([\w$]+)(?=(?:\s*\.\s*([\w$]+))?)")
+_MENTION = re.compile(r"(?:(?<![\w$.])|(?<=\.\.\.))([\w$]+)(?=(?:\s*\.\s*([\w$]+))?)")
+_BOUND = re.compile(r"(?<![\w$.])([\w$]++)(?:\??:|\)? ?=(?!=))")
+_PLAINLY_WHOLE = re.compile(r"(?:typeof |\.\.\.|\? )([\w$]++)(?!\.)|(?<![\w$.])([\w$]++)(?:\[|: \2\b(?!\.))")
 _LOADED = re.compile(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)""")
 _DIRECTIVE = re.compile(r"^\s*///\s*<reference.*", re.M)
+_HEADING = re.compile(
+    r"(?P<export>export (?P<default>default )?)?(?:(?:declare|abstract|async) )*"
+    r"(?P<kind>const enum|const|let|var|function\*?|class|interface|type|enum|namespace) (?P<name>[\w$]+)"
+)
+_INNER_EXPORT = re.compile(r"[\n;}][ \t]*(?:export|import) ")
 _AUGMENTS = re.compile(r"""(?:declare\s+(?:global|module\s*["'])|export\s*(?:=|as\s+namespace))""")
 
 
@@ -55,6 +64,13 @@ class Surface:
     loads: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    surface: Surface
+    makes_a_module: bool
+    parses: bool = True
+
+
 def specifiers_in(text: str) -> set[str]:
     """Errs towards more."""
     return {*_SPECIFIER.findall(text), *_DIRECTIVE.findall(text)}
@@ -64,32 +80,63 @@ def surface_of(path: str, text: str) -> Surface:
     if not has_type(path, TS):  # JavaScript takes types from comments and assignments, so all of it counts
         loads = tuple(specifiers_in(text))
         return Surface(declarations=(Declaration(text, is_global=True, loads=loads),), loads=loads)
-    grammar = grammar_of(path) or ""
+    # A declaration file exports what it does not mark, too.
+    read = partial(_read, grammar_of(path) or "", ".d." in path.rpartition("/")[2])
+    parts = [read(piece) for piece in pieces_of(text, lambda piece: read(piece).parses)]
+    declarations = [Declaration(line, is_global=True) for line in _DIRECTIVE.findall(text)]
+    declarations += (each for part in parts for each in part.surface.declarations)
+    if not any(part.makes_a_module for part in parts):
+        declarations = [replace(each, is_global=True) for each in (Declaration(""), *declarations)]
+    return Surface(
+        tuple(link for part in parts for link in part.surface.links),
+        tuple(declarations),
+        frozenset().union(*(part.surface.mentions for part in parts)),
+        tuple({specifier for part in parts for specifier in part.surface.loads}),
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def _read(grammar: str, exports_all: bool, text: str) -> _Piece:
     root = parse(grammar, text)
+    if root.has_error:
+        return _by_its_heading(without_comment_lines(text).strip(), exports_all)
     source = text.encode(errors="replace")
     hidden = [(node.start_byte, node.end_byte) for node in captures_in(root, grammar, _HIDDEN)]
     statements = [node for node in root.named_children if node.type != "comment"]
-    # A declaration file exports what it does not mark, too.
-    exports_all = ".d." in path.rpartition("/")[2]
-    is_script = root.is_error or not any(node.type in ("import_statement", "export_statement") for node in statements)
     links: list[Link] = []
-    declarations = [Declaration(line, is_global=True) for line in _DIRECTIVE.findall(text)]
-    code: list[str] = []
+    declarations: list[Declaration] = []
+    code = []
     for statement in statements:
-        if not statement.has_error and (taken := list(_links(statement))):
+        if taken := list(_links(statement)):
             links += taken
         else:
             code.append(text_of(statement))
-            declarations += _declarations(statement, _visible(statement, source, hidden), is_script, exports_all)
-    if is_script:
-        declarations.append(Declaration("", is_global=True))
-    return Surface(tuple(links), tuple(declarations), _mentions("\n".join(code)), tuple(set(_LOADED.findall(text))))
+            declarations += _declarations(statement, _visible(statement, source, hidden), exports_all)
+    whole = "\n".join(code)
+    surface = Surface(tuple(links), tuple(declarations), _mentions(whole), tuple(_LOADED.findall(whole)))
+    return _Piece(surface, any(node.type in ("import_statement", "export_statement") for node in statements))
+
+
+def _by_its_heading(text: str, exports_all: bool) -> _Piece:
+    heading = _HEADING.match(text)
+    has_exports_inside = _INNER_EXPORT.search(text) and not (heading and heading["kind"] == "namespace")
+    if heading and is_one_statement(text) and not has_exports_inside:
+        exported = "default" if heading["default"] else heading["name"]
+        names, exports = (heading["name"],), (exported,) * bool(heading["export"] or exports_all)
+        declaration = Declaration(text, names, exports, False, _mentions(text), tuple(_LOADED.findall(text)))
+    else:
+        declaration = Declaration(text, is_global=True, mentions=_mentions(text), loads=tuple(specifiers_in(text)))
+    surface = Surface((), (declaration,), declaration.mentions, declaration.loads)
+    return _Piece(surface, text.startswith(("import ", "export ")), parses=False)
 
 
 def _mentions(text: str) -> frozenset[str]:
-    """`a.b` gives `a`, `a.b`, `b` and `b.`, where the last says that `b` is used whole."""
+    """`a.b + c` gives `a`, `a.b`, `c` and `c.`, where the last says that `c` is used whole."""
     pairs = set(_MENTION.findall(text))
-    return frozenset((*(name for name, _ in pairs), *(f"{name}.{member}" for name, member in pairs)))
+    # A namespace that shares its name with a parameter or a key is seldom used whole beside it, and then plainly so.
+    shadowed = {*map("".join, _BOUND.findall(text))} - {*map("".join, _PLAINLY_WHOLE.findall(text))}
+    used = (f"{name}.{member}" for name, member in pairs if member or name not in shadowed)
+    return frozenset((*(name for name, _ in pairs), *used))
 
 
 def _visible(statement: Node, source: bytes, hidden: list[tuple[int, int]]) -> str:
@@ -130,9 +177,9 @@ def _renaming(specifier: Node) -> tuple[str, str]:
     return text_of(name).strip("'\""), text_of(specifier.child_by_field_name("alias") or name).strip("'\"")
 
 
-def _declarations(statement: Node, text: str, is_script: bool, exports_all: bool) -> Iterator[Declaration]:
+def _declarations(statement: Node, text: str, exports_all: bool) -> Iterator[Declaration]:
     clause = next((child for child in statement.named_children if child.type == "export_clause"), None)
-    if clause and not statement.has_error:
+    if clause:
         manner = "type " * any(child.type == "type" for child in statement.children)
         for each in clause.named_children:
             name, alias = _renaming(each)
@@ -142,13 +189,12 @@ def _declarations(statement: Node, text: str, is_script: bool, exports_all: bool
     is_exported = statement.type == "export_statement"
     is_default = is_exported and any(child.type == "default" for child in statement.children)
     mentions = _mentions(text)
-    is_unclear = statement.has_error or _AUGMENTS.match(text) or (is_exported and not (names or is_default))
+    is_unclear = _AUGMENTS.match(text) or (is_exported and not (names or is_default))
     yield Declaration(
         text,
-        # A bare statement can add a property to a function that it names, or narrow a variable.
-        names=names or (() if is_default else tuple(sorted(name for name in mentions if "." not in name))),
+        names=names,
         exports=("default",) if is_default else names * (is_exported or exports_all),
-        is_global=bool(is_script or is_unclear),
+        is_global=bool(is_unclear),
         mentions=mentions,
         loads=tuple(_LOADED.findall(text)),
     )

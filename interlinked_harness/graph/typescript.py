@@ -1,8 +1,9 @@
 """TypeScript and JavaScript imports that name a project file which is not there."""
 
+import fnmatch
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from interlinked_harness.graph.tsconfig import TsConfig, read_tsconfig
@@ -73,3 +74,17 @@ def _is_package(specifier: str, importer: Path) -> bool:
     """An alias that matches no file falls through to node_modules."""
     package = re.match(r"(@[^/]+/)?\w[^/]*", specifier)
     return package is not None and any((folder / "node_modules" / package[0]).exists() for folder in importer.parents)
+
+
+def is_installed_package(folder: str, specifier: str, configs: Iterable[TsConfig]) -> bool:
+    """And neither one of the workspace's own, nor hidden by an alias."""
+    if specifier.startswith("node:"):
+        return True
+    name = "/".join(specifier.split("/")[: 1 + specifier.startswith("@")])
+    for config in configs:
+        if any(fnmatch.fnmatchcase(specifier, alias) for alias in config.paths):
+            return False
+        if config.base_url and _exists(f"{config.base_url}/{name}"):
+            return False
+    places = (up / "node_modules" / name for up in (Path(folder), *Path(folder).parents))
+    return next(("node_modules" in place.resolve().parts for place in places if name and place.exists()), False)

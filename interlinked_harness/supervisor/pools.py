@@ -9,7 +9,7 @@ from interlinked_harness.model.jobs import PoolSpec
 
 POOLS = (
     PoolSpec(
-        "quality", "interlinked_workers.checking", size=2, queue_limit=256, max_rss_mb=2048, idle_timeout_ms=900_000
+        "quality", "interlinked_workers.checking", size=2, queue_limit=256, max_rss_mb=4096, idle_timeout_ms=900_000
     ),
     PoolSpec("structural", "interlinked_workers.checking"),
     # A hook is waiting on every one of its jobs, so it keeps the front's priority.

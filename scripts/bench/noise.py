@@ -30,11 +30,12 @@ _GUESS = re.compile(r"^\[interlinked:(\w+)\] \[heuristic\]", re.M)
 
 
 def replay(box: Sandbox) -> bool:
-    """Each file's changes between releases, as edits through the hook. Target: 1 in 200 blocked, 1 in 10 with a guess."""
+    """Each file's changes between releases, through the hook. Target: 1 in 200 blocked, 1 in 10 with a guess."""
     box.configure(post_tool_wait_ms=100_000)
     box.run("enable", "--clients", "claude").check_returncode()
     edits, blocked, spoken_of = 0, Counter[str](), 0
-    guesses, hosts = Counter[str](), {}
+    guesses = Counter[str]()
+    hosts: dict[str, str] = {}
     for package, versions in _RELEASES.items():
         releases = [_sources(package, version) for version in versions.split()]
         box.commit(releases[0])

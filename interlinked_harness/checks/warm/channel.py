@@ -17,11 +17,16 @@ from interlinked_harness.model.text import one_line
 
 Message = dict[str, Any]
 
+_LAST_WORDS = 1 << 14
 _HEADER = re.compile(rb"Content-Length: (\d+)\r\n(?:[^\r\n]+\r\n)*\r\n")
 
 
 class ServerFailed(CannotCheck):
     """It died or made no sense, and a new one may do better."""
+
+
+class OutOfMemory(ServerFailed):
+    pass
 
 
 class ServerLate(CannotCheck):
@@ -48,8 +53,10 @@ class Server:
             raise CannotCheck(f"{name} could not be started: {error}") from error
 
     def failure(self, cause: str = "") -> ServerFailed:
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
+        if any("heap out of memory" in line for line in lines):
+            return OutOfMemory(f"{self.name} ran out of memory (raise workers.quality.max_rss_mb)")
         return ServerFailed(
             f"{self.name} failed: {one_line(cause or (lines[-1] if lines else 'it ended without a word'))}"
         )

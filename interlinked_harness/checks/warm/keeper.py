@@ -8,7 +8,7 @@ from pathlib import Path
 
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
-from interlinked_harness.checks.warm.channel import Server, ServerFailed
+from interlinked_harness.checks.warm.channel import OutOfMemory, Server, ServerFailed
 from interlinked_harness.project.files import read_text
 from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.project.memory import megabytes_with_children
@@ -80,8 +80,7 @@ def stop_oversized(most_mb: int) -> None:
     sizes = {key: megabytes_with_children(checker.server.process.pid) for key, checker in _kept.items()}
     for key in sorted(sizes, key=lambda key: sizes[key] <= most_mb):
         if sizes[key] > most_mb:
-            strikes = [*_strikes(key, most_mb), time.time()]
-            (key / "outgrown").write_text("".join(f"{most_mb} {at}\n" for at in strikes))
+            _strike(key, most_mb)
         if sum(sizes.values()) > most_mb:
             _kept.pop(key).server.close()
             del sizes[key]
@@ -99,8 +98,10 @@ def _use(checker: Checker, inspection: Inspection) -> Look:
     except NeedsColdRun:
         _kept[inspection.cache] = checker
         raise
-    except BaseException:
+    except BaseException as error:
         checker.server.close()
+        if isinstance(error, OutOfMemory):
+            _strike(inspection.cache, inspection.tuning.most_mb)
         raise
     _kept[inspection.cache] = checker
     return found
@@ -113,6 +114,10 @@ def _refuse_if_parked(inspection: Inspection) -> None:
             f"its checker keeps outgrowing {most_mb} MB and is parked for {_PARKED_S // 60} minutes "
             "(raise workers.quality.max_rss_mb)"
         )
+
+
+def _strike(cache: Path, most_mb: int) -> None:
+    (cache / "outgrown").write_text("".join(f"{most_mb} {at}\n" for at in (*_strikes(cache, most_mb), time.time())))
 
 
 def _strikes(cache: Path, most_mb: int) -> list[float]:

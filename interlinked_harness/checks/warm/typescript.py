@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
@@ -16,7 +17,8 @@ from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsCo
 from interlinked_harness.checks.warm.typescript_servers import NativeServer, TsServer
 from interlinked_harness.graph.reach import Reach
 from interlinked_harness.graph.surface import specifiers_in
-from interlinked_harness.graph.tsconfig import read_tsconfig, with_references
+from interlinked_harness.graph.tsconfig import TsConfig, read_tsconfig, with_references
+from interlinked_harness.graph.typescript import is_installed_package
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up, read_text, stamp_of
 from interlinked_harness.syntax.profiles import JS, TS, has_type
@@ -46,7 +48,9 @@ class WarmTypeScript(Checker):
         self._disk.cover(str(inspection.folder))
         self._disk.depend_on((self._program, *_setup_files(inspection, self._disk.files)))
         self._started_ns = time.time_ns()
-        self._reach = Reach()
+        self._configs: list[TsConfig] = []
+        self._is_package = cache(lambda folder, specifier: is_installed_package(folder, specifier, self._configs))
+        self._reach = Reach(self._is_package)
         self._programs: dict[str, set[str]] = {}  # each config's files, less installed ones
         self._installed_by: dict[str, set[str]] = {}
         self._bad_configs: set[str] = set()
@@ -130,8 +134,9 @@ class WarmTypeScript(Checker):
 
     def _load(self, config: str, inspection: Inspection) -> None:
         if config not in self._programs:
-            chains = (read_tsconfig(each).sources for each in with_references(Path(config)))
-            self._disk.depend_on(str(source) for chain in chains for source in chain)
+            self._configs += map(read_tsconfig, with_references(Path(config)))
+            self._is_package.cache_clear()
+            self._disk.depend_on(str(source) for each in self._configs for source in each.sources)
             if any(not has_type(each.path, (*TS, *JS)) for each in tsc.listing(inspection, config)[0]):
                 self._bad_configs.add(config)
             self._earlier.clear()

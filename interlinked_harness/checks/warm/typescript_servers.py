@@ -26,13 +26,24 @@ _TSSERVER_OPTIONS = (
     "--noGetErrOnBackgroundUpdate",
 )
 _TAKES_WATCH_EVENTS = (5, 5)
+_LEAST_HEAP_MB = 1024
 _MAY_BE_SYNTAX = re.compile(r"TS(1\d{3,4}|8\d{3}|2457|2657|2754|2809|2819|6188|6189)")
 
 
 class TsServer(Channel):
     def __init__(self, inspection: Inspection, script: Path, version: tuple[int, ...]) -> None:
         node = inspection.program("node", "install Node.js")
-        super().__init__("tsserver", [node, str(script), *_TSSERVER_OPTIONS, "--canUseWatchEvents"], inspection)
+        super().__init__(
+            "tsserver",
+            [
+                node,
+                f"--max-old-space-size={_heap_mb(inspection)}",
+                str(script),
+                *_TSSERVER_OPTIONS,
+                "--canUseWatchEvents",
+            ],
+            inspection,
+        )
         self._takes_events = version >= _TAKES_WATCH_EVENTS
         self._numbers = itertools.count(1)
         self._watches: dict[int, Message] = {}
@@ -96,6 +107,11 @@ class TsServer(Channel):
         return message.get("body")
 
 
+def _heap_mb(inspection: Inspection) -> int:
+    """Without a limit of its own, a server lets garbage pile up past ours."""
+    return max(_LEAST_HEAP_MB, inspection.tuning.most_mb * 3 // 4)
+
+
 def _seen_by(watch: Message, paths: set[str]) -> list[str]:
     """A folder's watcher hears of the folders on the way to a file, too."""
     top = watch["path"]
@@ -113,7 +129,13 @@ class NativeServer(LanguageServer):
             "tsserver": {"automaticTypeAcquisition": {"enabled": False}},
         }
         sections = dict.fromkeys(("typescript", "js/ts"), settings | {"reportStyleChecksAsWarnings": False})
-        super().__init__("TypeScript's language server", [program, "--lsp", "--stdio"], inspection, sections)
+        super().__init__(
+            "TypeScript's language server",
+            [program, "--lsp", "--stdio"],
+            inspection,
+            sections,
+            {"GOMEMLIMIT": f"{_heap_mb(inspection)}MiB"},
+        )
         self._answered: dict[str, list[Finding]] = {}
 
     def config_of(self, path: str) -> str:
