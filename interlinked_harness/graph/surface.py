@@ -22,6 +22,7 @@ _HIDDEN = """
 (method_definition return_type: (_) body: (_) @hidden)
 """
 _MENTION = re.compile(r"(?:(?<![\w$.])|(?<=\.\.\.))([\w$]+)(?=(?:\s*\.\s*([\w$]+))?)")
+_QUOTED = re.compile(r"""(["'])[\w ./@:-]*+\1""")
 _BOUND = re.compile(r"(?<![\w$.])([\w$]++)(?:\??:|\)? ?=(?!=))")
 _PLAINLY_WHOLE = re.compile(r"(?:typeof |\.\.\.|\? )([\w$]++)(?!\.)|(?<![\w$.])([\w$]++)(?:\[|: \2\b(?!\.))")
 _LOADED = re.compile(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
@@ -135,8 +136,9 @@ def _mentions(text: str) -> frozenset[str]:
     pairs = set(_MENTION.findall(text))
     # A namespace that shares its name with a parameter or a key is seldom used whole beside it, and then plainly so.
     shadowed = {*map("".join, _BOUND.findall(text))} - {*map("".join, _PLAINLY_WHOLE.findall(text))}
-    used = (f"{name}.{member}" for name, member in pairs if member or name not in shadowed)
-    return frozenset((*(name for name, _ in pairs), *used))
+    whole = {name for name, member in _MENTION.findall(_QUOTED.sub('""', text)) if not member} - shadowed
+    members = (f"{name}.{member}" for name, member in pairs if member)
+    return frozenset((*(name for name, _ in pairs), *members, *(f"{name}." for name in whole)))
 
 
 def _visible(statement: Node, source: bytes, hidden: list[tuple[int, int]]) -> str:

@@ -15,8 +15,10 @@ _PARTS = {
     "growth": guard.growth,
     "isolation": guard.isolation,
     "corpus": guard.accuracy,
-    "tsc5": feedback.typescript5,
-    "tsc7": feedback.typescript7,
+    "rxjs5": feedback.rxjs5,
+    "rxjs7": feedback.rxjs7,
+    "effect5": feedback.effect5,
+    "effect7": feedback.effect7,
     "noise": noise.replay,
 }
 

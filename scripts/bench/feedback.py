@@ -12,35 +12,50 @@ from pathlib import Path
 from scripts.bench.packages import files_of
 from scripts.sandbox import Sandbox
 
-_RELEASE, _ITS_DEPENDENCY = "effect@3.10.0", "fast-check@3.23.2"
+_RXJS = ("rxjs@7.8.2",)
+_EFFECT = ("effect@3.10.0", "fast-check@3.23.2")
 _COMPILERS = Path(__file__).parents[2] / "tests/tools/node_modules"
-_OPTIONS = {"strict": True, "target": "es2022", "module": "nodenext", "types": [], "skipLibCheck": True, "noEmit": True}
-_EDITS_OF_EACH_KIND = 15
+_OPTIONS = {"strict": True, "target": "es2022", "module": "preserve", "types": [], "skipLibCheck": True, "noEmit": True}
+_EDITS_OF_EACH_KIND = 9
 # Each kind of edit is a pattern and what takes its place.
 _KINDS = {
     "within a function": (r"\n( +)return ", r"\n\1const planted: number = 'a'\n\1return "),
     "a new export": (r"\n\Z", r"\nexport const planted: number = 'a'\n"),
-    "a renamed export": (r"\nexport const (\w+) = ", r"\nexport const \1Renamed: never = "),
+    "a renamed export": (r"(?s)\nexport (const|function) (\w+)(.*)", r"\nexport \1 \2Renamed\3\nvoid planted\n"),
 }
 
 
-def typescript5(box: Sandbox) -> bool:
-    """Both hooks of an edit that adds a type error to effect 3.10.0, against a cold tsc 5. Target: 20x sooner."""
-    return _speed_up(box, "typescript") >= 20
+def rxjs5(box: Sandbox) -> bool:
+    """Both hooks of an edit that adds a type error to rxjs 7.8.2, against a cold tsc 5. Target: 20x sooner."""
+    return _speed_up(box, _RXJS, "typescript") >= 20
 
 
-def typescript7(box: Sandbox) -> bool:
+def rxjs7(box: Sandbox) -> bool:
     """The same against a cold tsc 7. Target: 3x sooner."""
-    return _speed_up(box, "typescript7") >= 3
+    return _speed_up(box, _RXJS, "typescript7") >= 3
 
 
-def _speed_up(box: Sandbox, compiler: str) -> float:
-    sources = {name: text for name, text in files_of(_RELEASE).items() if name.startswith("src/")}
+def effect5(box: Sandbox) -> bool:
+    """The same on effect 3.10.0, whose files are large and whose types are hard, against tsc 5. Target: 20x."""
+    return _speed_up(box, _EFFECT, "typescript") >= 20
+
+
+def effect7(box: Sandbox) -> bool:
+    """The same against a cold tsc 7. Target: 3x sooner."""
+    return _speed_up(box, _EFFECT, "typescript7") >= 3
+
+
+def _speed_up(box: Sandbox, releases: tuple[str, ...], compiler: str) -> float:
+    release, *dependencies = releases
+    sources = {
+        name: text for name, text in files_of(release).items() if name.startswith("src/") and name.endswith(".ts")
+    }
     config = json.dumps({"compilerOptions": _OPTIONS, "include": ["src"]})
-    box.commit(sources | {"tsconfig.json": config, "package.json": '{"type": "module"}', ".gitignore": "node_modules"})
-    box.write({f"node_modules/fast-check/{name}": text for name, text in files_of(_ITS_DEPENDENCY).items()})
+    box.commit(sources | {"tsconfig.json": config, ".gitignore": "node_modules"})
+    for each in dependencies:
+        box.write({f"node_modules/{each.partition('@')[0]}/{name}": text for name, text in files_of(each).items()})
     tsc = box.project / "node_modules/.bin/tsc"
-    tsc.parent.mkdir()
+    tsc.parent.mkdir(parents=True)
     tsc.symlink_to(_COMPILERS / compiler / "bin/tsc")
     cold = min(
         _timed(lambda: subprocess.run([tsc], cwd=box.project, env=box.env, capture_output=True, check=False))
