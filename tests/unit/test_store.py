@@ -10,9 +10,12 @@ from interlinked_harness.store import database, facts
 AGENT = Agent("claude", "one")
 
 
-def test_a_later_format_step_keeps_what_is_stored(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", range(2, len(database.MIGRATIONS) + 1))
+def test_a_later_format_step_keeps_what_is_stored(version, tmp_path, monkeypatch):
+    steps = database.MIGRATIONS
+    monkeypatch.setattr(database, "MIGRATIONS", steps[:version])
     facts.remember(database.connect(Project(tmp_path)), AGENT, Lessons(("fact",)), 1.0)
-    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, "CREATE TABLE later (x)"))
+    monkeypatch.setattr(database, "MIGRATIONS", (*steps, "CREATE TABLE later (x)"))
     db = database.connect(Project(tmp_path))
     assert facts.recalls(db, AGENT, "fact")
     assert db.execute("SELECT * FROM later").fetchall() == []
