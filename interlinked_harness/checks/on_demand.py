@@ -1,5 +1,6 @@
 """The checks, run in this process for a person or for CI."""
 
+import contextlib
 import os
 import tempfile
 from collections import defaultdict
@@ -8,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import structs
+
 from interlinked_harness.changes.survey import with_origins
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.warm import keeper
 from interlinked_harness.config.schema import Settings
 from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
 from interlinked_harness.project import git
@@ -19,6 +23,7 @@ from interlinked_harness.project.listing import own_files
 from interlinked_harness.project.locations import Project
 
 _FILES_PER_RUN = 200
+_SERVER_MB = 8192
 
 
 class NoSuchBase(Exception):
@@ -75,20 +80,30 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
     requests = list(_requests(project, settings, files))
     project.make_state()
     with (
+        contextlib.ExitStack() as ending,
         tempfile.TemporaryDirectory(dir=project.state) as scratch,
         ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
     ):
-        outcomes = list(pool.map(lambda request: run_check(request, project, Path(scratch)), requests))
+        ending.callback(keeper.stop_all)
+        outcomes = list(pool.map(lambda request: _run(request, project, Path(scratch)), requests))
     report = Report(len({path for each in requests for path in each.files}), sorted({each.check for each in requests}))
     for request, outcome in zip(requests, outcomes, strict=True):
         findings, cause = _read(outcome, request, everything)
         severity = active_checks(settings)[request.check].severity
         worthy = (each for each in findings if each.is_worth(settings.suggestion_threshold))
-        report.results += (Result(each.check or request.check, severity, each) for each in worthy)
+        known = set(report.results)  # two project roots can see the same error
+        results = (Result(each.check or request.check, severity, each) for each in worthy)
+        report.results += (each for each in results if each not in known)
         if cause and (request.check, cause) not in report.not_checked:
             report.not_checked.append((request.check, cause))
     report.results.sort(key=lambda each: (each.finding.score is not None, each.finding.path, each.finding.line))
     return report
+
+
+def _run(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
+    """Only TypeScript's server sees into a referenced project that has not been built, and into those that use it."""
+    tuning = structs.replace(request.tuning, most_mb=_SERVER_MB if request.check == "typescript" else 0)
+    return run_check(structs.replace(request, tuning=tuning), project, scratch)
 
 
 def _requests(project: Project, settings: Settings, files: dict[str, Baseline | None]) -> Iterator[CheckRequest]:

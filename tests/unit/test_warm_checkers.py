@@ -184,3 +184,29 @@ def test_an_edit_reaches_only_the_files_that_use_what_it_changed(text, reached):
         "/body.ts": "import { y } from './f';\n",
     }
     assert Reach().affected(before, before | {"/a.ts": text}, ()) == {f"/{name}.ts" for name in reached.split()}
+
+
+@pytest.mark.parametrize("tool", ["typescript", "typescript7"])
+@pytest.mark.parametrize("joined_by", ["references", "package", "alias"])
+def test_an_error_in_a_project_that_uses_the_edited_one(joined_by, tool, awkward):
+    check = using(awkward, tool)
+    options = OPTIONS | {"skipLibCheck": True}
+    app = {
+        "references": {"compilerOptions": options, "references": [{"path": "../lib"}]},
+        "package": {"compilerOptions": options},
+        "alias": {"compilerOptions": options | {"paths": {"lib": ["../lib/index.ts"]}}},
+    }[joined_by]
+    specifier = "../lib" if joined_by == "references" else "lib"
+    awkward.write(
+        {
+            "lib/tsconfig.json": json.dumps({"compilerOptions": options | {"composite": True, "outDir": "dist"}}),
+            "lib/package.json": '{"name": "lib", "types": "index.ts"}',
+            "lib/index.ts": "export const f = (x: number) => x;\n",
+            "app/tsconfig.json": json.dumps(app),
+            "app/package.json": json.dumps({"dependencies": {"lib": "*"} if joined_by == "package" else {}}),
+            "app/m.ts": f"import {{ f }} from '{specifier}';\nf(1);\nf();\n",
+        }
+    )
+    (awkward.project / "node_modules/lib").symlink_to(awkward.project / "lib")
+    changes = {"lib/index.ts": "export const f = (x: string) => x;\n", "lib/new.ts": "import './index';\n"}
+    assert introduced(edit(awkward, check, changes)) == [("m.ts", 2, "TS2345")]

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import orjson
 
-from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.warm.channel import Channel, Message
 from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.model.findings import Finding
@@ -48,20 +48,15 @@ class LanguageServer(Channel):
     ) -> None:
         super().__init__(name, argv, inspection, env)
         self._settings = settings
-        self._is_started = False
         self._numbers = itertools.count(1)
         self._open: set[str] = set()
-        self._root = uri_of(inspection.folder)
-
-    def start(self) -> None:
-        if self._is_started:
-            return
-        self._is_started = True
-        folders = [{"uri": self._root, "name": "project"}]
-        self.ask(
-            "initialize",
-            {"processId": None, "rootUri": self._root, "workspaceFolders": folders, "capabilities": _CAPABILITIES},
-        )
+        root = uri_of(inspection.folder)
+        places = {"rootUri": root, "workspaceFolders": [{"uri": root, "name": "project"}]}
+        try:
+            self.ask("initialize", {"processId": None, "capabilities": _CAPABILITIES, **places})
+        except CannotCheck:
+            self.close()
+            raise
         self.tell("initialized", {})
 
     def tell(self, method: str, parameters: object) -> None:

@@ -34,7 +34,6 @@ class WarmPyright(WarmPython):
 
     def notice(self, changes: Changes, inspection: Inspection) -> None:
         self.server.deadline = time.monotonic() + inspection.timeout_s
-        self.server.start()
         self.server.notice(changes)
 
     def check(self, inspection: Inspection) -> Look:

@@ -18,7 +18,7 @@ from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.lsp import LanguageServer, uri_of
 from interlinked_harness.graph.tsconfig import with_references
 from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import is_within
+from interlinked_harness.project.files import is_within, read_text
 
 _TSSERVER_OPTIONS = (
     "--disableAutomaticTypingAcquisition",
@@ -48,10 +48,8 @@ class TsServer(Channel):
         self._numbers = itertools.count(1)
         self._watches: dict[int, Message] = {}
         self._open: set[str] = set()
-
-    def start(self) -> None:
-        preferences = {"includePackageJsonAutoImports": "off"}
-        self._ask("configure", preferences=preferences, watchOptions={"excludeDirectories": ["**/node_modules"]})
+        preferences, watching = {"includePackageJsonAutoImports": "off"}, {"excludeDirectories": ["**/node_modules"]}
+        self._post("configure", {"preferences": preferences, "watchOptions": watching})
 
     def show(self, texts: Mapping[str, str]) -> None:
         self._open.update(texts)
@@ -138,6 +136,10 @@ class NativeServer(LanguageServer):
         )
         self._answered: dict[str, list[Finding]] = {}
 
+    def tell(self, method: str, parameters: object) -> None:
+        self._answered = {}  # whatever it is told can change them
+        super().tell(method, parameters)
+
     def config_of(self, path: str) -> str:
         return str(self.ask("custom/projectInfo", {"textDocument": {"uri": uri_of(path)}})["configFilePath"])
 
@@ -147,17 +149,28 @@ class NativeServer(LanguageServer):
 
     def syntax_errors(self, paths: Sequence[str], config: str, inspection: Inspection) -> list[Finding]:
         """The server gives both kinds of error as one."""
-        self._answered = dict(self._errors(paths))
-        if not any(_MAY_BE_SYNTAX.fullmatch(each.code) for found in self._answered.values() for each in found):
+        self._answered |= self._errors([path for path in paths if path not in self._answered])
+        if not any(_MAY_BE_SYNTAX.fullmatch(each.code) for path in paths for each in self._answered[path]):
             return []
         if inspection.overlay:
             raise NeedsColdRun
         return tsc.listing(inspection, config)[0]
 
     def type_errors(self, paths: Sequence[str], config: str) -> Iterator[tuple[str, list[Finding]]]:
-        yield from ((path, self._answered[path]) for path in paths if path in self._answered)
-        yield from self._errors([path for path in paths if path not in self._answered])
+        self._answered |= self._errors([path for path in paths if path not in self._answered])
+        return ((path, self._answered[path]) for path in paths)
 
     def _errors(self, paths: Sequence[str]) -> Iterator[tuple[str, list[Finding]]]:
         for path, found in self.errors(paths):
             yield path, [structs.replace(each, code=f"TS{each.code}") for each in found]
+
+
+def server_for(inspection: Inspection, program: str) -> TsServer | NativeServer:
+    # pnpm's programs are scripts, and not links into the package.
+    for package in (Path(os.path.realpath(program)).parents[1], Path(program).parents[1] / "typescript"):
+        version = re.search(r'"version":\s*"(\d+)\.(\d+)', read_text(package / "package.json"))
+        if os.path.basename(program) == "tsgo" or (version and int(version[1]) >= 7):
+            return NativeServer(inspection, program)
+        if version and (script := package / "lib/tsserver.js").is_file():
+            return TsServer(inspection, script, (int(version[1]), int(version[2])))
+    raise NeedsColdRun

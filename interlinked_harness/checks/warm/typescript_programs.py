@@ -1,0 +1,151 @@
+"""The programs that a TypeScript server has loaded, kept in step with the disk."""
+
+import itertools
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.tools import tsc
+from interlinked_harness.checks.warm.disk import Changes, Disk
+from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
+from interlinked_harness.checks.warm.typescript_servers import server_for
+from interlinked_harness.graph.surface import specifiers_in
+from interlinked_harness.graph.tsconfig import TsConfig, read_tsconfig, with_references
+from interlinked_harness.graph.typescript import is_installed_package
+from interlinked_harness.graph.workspace import possible_dependents, refers_to
+from interlinked_harness.project.files import folders_up, stamp_of
+from interlinked_harness.syntax.profiles import JS, TS, has_type
+
+_MOST_DEPENDENTS = 8
+_CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")
+_INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity")
+_OWN_LIBRARY = re.compile(r"/lib/lib\.[\w.]*d\.ts$")
+
+
+class Programs:
+    def __init__(self, inspection: Inspection) -> None:
+        self.files: dict[str, set[str]] = {}  # each config's, less installed ones
+        self.installed: dict[str, frozenset[str]] = {}
+        self._configs: list[TsConfig] = []
+        self.is_package = cache(lambda folder, specifier: is_installed_package(folder, specifier, self._configs))
+        self._compiler = tsc.program(inspection)
+        self._disk = Disk(lambda name: has_type(name, (*TS, *JS, ".json")))
+        self._disk.cover(str(inspection.folder))
+        own_configs = (path for path in self._disk.files if _CONFIGS.fullmatch(os.path.basename(path)))
+        self._disk.depend_on((self._compiler, *own_configs, *_setup_files(inspection.folder, inspection.tree)))
+        self._served: dict[str, str] = {}  # what the server takes each file to hold
+        self._has_bad_config = False
+        self._started_ns = time.time_ns()
+        self.server = server_for(inspection, self._compiler)
+
+    @property
+    def texts(self) -> dict[str, str]:
+        texts = self._disk.texts
+        return {path: texts[path] for files in self.files.values() for path in files if path in texts}
+
+    def catch_up(self, inspection: Inspection) -> None:
+        if tsc.program(inspection) != self._compiler or self._disk.has_other_setup():
+            raise Outdated
+        if self._has_bad_config:
+            raise NeedsColdRun
+        earlier = dict(self._disk.texts)
+        changes = self._disk.changes()
+        if any(_CONFIGS.fullmatch(os.path.basename(path)) for path in changes.created):
+            raise Outdated
+        for path in changes.deleted:
+            self._served.pop(path, None)
+        self.server.notice(Changes(created=changes.created, deleted=changes.deleted))
+        self.serve(self._disk.texts)
+        if changes.created or changes.deleted or _imports_differ(earlier, self._disk.texts, changes.modified):
+            for config in self.files:
+                self._list(config, inspection)
+
+    def serve(self, texts: dict[str, str]) -> None:
+        if unserved := {path: text for path, text in texts.items() if self._served.get(path) != text}:
+            self.server.show(unserved)
+            self._served |= unserved
+
+    def load_owner(self, path: str, inspection: Inspection) -> bool:
+        """Whether some config includes the file. The projects that use that one's sources are loaded with it."""
+        if not self._holds(path):
+            config = self._config_of(path)
+            if not (config or self.files):
+                raise NeedsColdRun  # a config that is broken owns nothing, and only tsc says why
+            if config and config not in self.files:
+                if any(not has_type(each.path, (*TS, *JS)) for each in tsc.listing(inspection, config)[0]):
+                    self._has_bad_config = True
+                    raise NeedsColdRun
+                self._load(config, inspection)
+                self._load_dependents(config, inspection)
+        return self._holds(path)
+
+    def load_first(self, inspection: Inspection) -> None:
+        config = next(tsc.candidates(inspection), None)
+        files = _own_sources(inspection.folder, tsc.listing(inspection, config)[1]) if config else []
+        if not (files and self.load_owner(files[0], inspection)):
+            raise NeedsColdRun
+
+    def _holds(self, path: str) -> bool:
+        return any(path in files for files in self.files.values())
+
+    def _config_of(self, path: str) -> str | None:
+        """A server loads a project when it is shown one of its files."""
+        self._disk.follow([path])
+        self._served[path] = self._disk.texts.get(path, "")
+        self.server.show({path: self._served[path]})
+        return config if os.path.isfile(config := self.server.config_of(path)) else None
+
+    def _load_dependents(self, config: str, inspection: Inspection) -> None:
+        for other in itertools.islice(possible_dependents(Path(config), inspection.tree), _MOST_DEPENDENTS):
+            errors, files = tsc.listing(inspection, str(other))
+            uses_it = refers_to(other, Path(config)) or not files.isdisjoint(self.files[config])
+            own = [path for path in _own_sources(other.parent, files) if not self._holds(path)]
+            if uses_it and own and not errors and self._config_of(own[0]) == str(other):
+                self._load(str(other), inspection)
+
+    def _load(self, config: str, inspection: Inspection) -> None:
+        self._configs += map(read_tsconfig, with_references(Path(config)))
+        self.is_package.cache_clear()
+        self._disk.cover(os.path.dirname(config))
+        self._disk.depend_on(str(source) for each in self._configs for source in each.sources)
+        self._list(config, inspection)
+
+    def _list(self, config: str, inspection: Inspection) -> None:
+        files = {path for path in self.server.files_of(config, inspection) if not _CONFIGS.fullmatch(Path(path).name)}
+        installed = self.installed[config] = frozenset(filter(_is_installed, files))
+        self.files[config] = files - installed
+        self._disk.depend_on(path for path in installed if not _OWN_LIBRARY.search(path))
+        unfollowed = self.files[config] - self._disk.texts.keys()
+        for folder in set(map(os.path.dirname, unfollowed)):
+            self._disk.cover(folder)
+            self._disk.depend_on(_setup_files(Path(folder), inspection.tree))
+        self._disk.follow(unfollowed)
+        for path in unfollowed & self._disk.texts.keys():
+            # The server has its own reading of the file, which is ours unless the file has changed since it started.
+            if (stamp := stamp_of(path)) and stamp.is_older_than(self._started_ns):
+                self._served.setdefault(path, self._disk.texts[path])
+
+
+def _own_sources(folder: Path, files: Iterable[str]) -> list[str]:
+    own = (path for path in files if path.startswith(f"{folder}/") and has_type(path, TS) and not _is_installed(path))
+    return sorted(own, key=lambda path: (".d." in path, path))
+
+
+def _imports_differ(earlier: dict[str, str], now: dict[str, str], paths: Iterable[str]) -> bool:
+    return any(specifiers_in(earlier.get(path, "")) != specifiers_in(now.get(path, "")) for path in paths)
+
+
+def _is_installed(path: str) -> bool:
+    return "/node_modules/" in path or _OWN_LIBRARY.search(path) is not None
+
+
+def _setup_files(start: Path, tree: Path) -> Iterator[str]:
+    for folder in folders_up(start, tree):
+        yield from (f"{folder}/{name}" for name in ("package.json", "tsconfig.json", "node_modules"))
+        if (folder / "node_modules").is_dir():
+            yield from (f"{folder}/node_modules/{name}" for name in _INSTALL_RECORDS)
+            yield from map(str, folder.glob("node_modules/@*"))
