@@ -24,7 +24,7 @@ endif
 tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
 
 test: $(DEVELOPING) tools
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check .

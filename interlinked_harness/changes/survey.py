@@ -5,15 +5,13 @@ A tree as last seen is a commit, and the files that differed from it.
 
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec import structs
-
+from interlinked_harness.changes.moves import with_origins
 from interlinked_harness.model.findings import Baseline
-from interlinked_harness.model.sightings import Base, Sighting
+from interlinked_harness.model.sightings import Base, Sighting, Writes
 from interlinked_harness.project import git
 from interlinked_harness.project.files import is_within, regular_size, stamp_of
 from interlinked_harness.project.listing import walk
@@ -21,6 +19,7 @@ from interlinked_harness.project.listing import walk
 MOST_FILES = 2_000
 
 _LARGEST_KEPT = 1 << 20
+_SIGNS_OF_A_MERGE = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 
 
@@ -57,20 +56,20 @@ class Surveyor:
     base: Base | None  # None if the tree has never been seen
     last_seen: Callable[[Collection[str] | None], Mapping[str, Sighting]]  # of these paths, or of all
 
-    def survey(self, candidates: Collection[str] | None, *, after_checkout: bool) -> Survey:
+    def survey(self, candidates: Collection[str] | None, writes: Writes) -> Survey:
         """With no candidates from the feed, git's status serves."""
         checkout, base = git.checkout_of(self.tree), self.base
         reflog_size = git.reflog_size(checkout) if checkout else 0
-        if base is None or candidates is None or after_checkout or reflog_size != base.reflog_size:
-            return self._whole(checkout, reflog_size, after_checkout)
+        if base is None or candidates is None or writes.has_checkout or reflog_size != base.reflog_size:
+            return self._whole(checkout, reflog_size, writes)
         paths = [path for path in candidates if self.matters(path) and not os.path.islink(path)]
         survey = Survey(self.tree, base, is_whole=False)
         self._compare(survey, sorted(set(paths) - _ignored(checkout, paths)), self.last_seen(paths), checkout)
         return survey
 
-    def _whole(self, checkout: str | None, reflog_size: int, after_checkout: bool) -> Survey:
+    def _whole(self, checkout: str | None, reflog_size: int, writes: Writes) -> Survey:
         survey = Survey(self.tree, Base(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
-        differing = _status(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
+        differing = status_within(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
         seen = self.last_seen(None)
         paths = {*differing, *seen}
         if checkout and self.base and survey.base.commit not in ("", self.base.commit):
@@ -79,10 +78,19 @@ class Surveyor:
         self._compare(survey, sorted(path for path in own if not os.path.islink(path)), seen, checkout)
         survey.sightings = {path: each for path, each in survey.sightings.items() if path in differing}
         by_git = {path for path, how in differing.items() if how in _IN_CONFLICT}
-        if checkout and self.base and (after_checkout or git.head_moves(checkout, self.base.reflog_size, git.CHECKOUT)):
+        if (
+            checkout
+            and self.base
+            and (writes.has_checkout or git.head_moves(checkout, self.base.reflog_size, git.CHECKOUT))
+        ):
             commits = git.head_moves(checkout, self.base.reflog_size, git.COMMIT)
             committed = {path for commit in commits for path in git.changed_between(checkout, *commit)}
-            by_git |= {path for path in survey.changed if differing.get(path, "  ")[1] == " "} - committed
+            # Git stages what it brings in while it merges. At other times it is `git add` that stages.
+            is_merging = any(os.path.exists(f"{git.git_dir(checkout)}/{name}") for name in _SIGNS_OF_A_MERGE)
+            staged = {path for path, how in differing.items() if how[1] == " " and is_merging}
+            by_git |= {path for path in survey.changed if path not in differing or path in staged} - committed
+            if writes is Writes.ONLY_CHECKOUT:
+                by_git |= {path for path in survey.changed if differing.get(path) != "??"}
         survey.changed = {path: each for path, each in survey.changed.items() if path not in by_git}
         return survey
 
@@ -101,21 +109,7 @@ class Surveyor:
         survey.changed = with_origins(survey.changed)
 
 
-def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
-    """A new file with the content of one that is gone, or else with its name, has been moved."""
-    gone = {path: each for path, each in changed.items() if each.content and not os.path.lexists(path)}
-    by_content = {each.content: path for path, each in gone.items()}
-    names = Counter(map(os.path.basename, gone))
-    by_name = {name: path for path in gone if names[name := os.path.basename(path)] == 1}
-    moved = {}
-    for path, each in changed.items() if gone else ():
-        is_new = each.known and each.content is None
-        if is_new and (origin := by_content.get(sight(path).content) or by_name.get(os.path.basename(path))):
-            moved[path] = structs.replace(gone[origin], origin=origin)
-    return changed | moved
-
-
-def _status(checkout: str) -> dict[str, str]:
+def status_within(checkout: str) -> dict[str, str]:
     """With that of the submodules and other repositories inside it."""
     differing = git.status(checkout)
     if differing is None:

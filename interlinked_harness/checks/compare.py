@@ -15,7 +15,7 @@ from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
-from interlinked_harness.checks.matching import anchors_by_line, pair
+from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
@@ -64,7 +64,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         tree=tree,
         folder=folder,
         files=tuple(Path(path) for path in request.files if os.path.isfile(path)),
-        has_deletions=not all(map(os.path.isfile, request.files)),
+        gone=tuple(Path(path) for path in request.files if not os.path.isfile(path)),
         program_folders=tuple(program_folders(folder, tree, project.root)),
         cache=tool_cache,
         scratch=scratch,
@@ -79,9 +79,11 @@ def _digests(request: CheckRequest) -> list[int]:
 
 
 def _is_in_conflict(path: str) -> bool:
-    folder, name = os.path.split(path)
-    has_markers = _CONFLICT.search(read_text(path).encode())
-    return bool(has_markers and git.ask(folder, "ls-files", "--unmerged", "--", f":(literal){name}"))
+    if not _CONFLICT.search(read_text(path).encode()) or not (checkout := git.checkout_of(path)):
+        return False
+    # Git writes the markers first, and its index after them.
+    is_merging = os.path.exists(f"{git.git_dir(checkout)}/index.lock")
+    return is_merging or bool(git.ask(checkout, "ls-files", "--unmerged", "--", f":(literal){path}"))
 
 
 class _Comparison:
@@ -103,7 +105,9 @@ class _Comparison:
             # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
             baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
         earlier = [] if self._check.past is Past.OWN else self._findings_before(inspection, baselines)
-        older = set(pair(earlier, now))
+        erring = {each.path for each in now} & baselines.keys()
+        reformatted = {path for path in erring if same_words(inspection.text_before(path), inspection.text(path))}
+        older = set(pair(earlier, now, anywhere_in=reformatted))
         if not self._request.tuning.diff_aware:
             older = {at for at in older if now[at].path not in baselines}
         return Checked(

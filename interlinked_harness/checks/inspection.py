@@ -58,7 +58,7 @@ class Inspection:
     tree: Path
     folder: Path
     files: tuple[Path, ...]  # the edited files that exist in this view
-    has_deletions: bool
+    gone: tuple[Path, ...]  # the edited files that no longer exist
     program_folders: tuple[Path, ...]
     cache: Path
     scratch: Path
@@ -68,6 +68,10 @@ class Inspection:
     before: Mapping[str, bytes | None] = field(default_factory=dict)  # each edited file's earlier bytes, if any
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
+
+    @property
+    def has_deletions(self) -> bool:
+        return bool(self.gone)
 
     def text(self, path: Path | str) -> str:
         """Empty for a file that is not there."""

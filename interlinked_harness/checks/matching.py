@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 from interlinked_harness.model.findings import Finding
 
@@ -42,17 +42,34 @@ def kind_of(finding: Finding) -> tuple[str, str, str]:
     return finding.path, finding.check or finding.code, message
 
 
-def pair(earlier: Sequence[Finding], now: Sequence[Finding], *, by_kind_alone: bool = False) -> dict[int, int]:
-    """For each position in `now` that has one, the position in `earlier` of the same finding."""
-    earlier_kinds, kinds = [kind_of(each) for each in earlier], [kind_of(each) for each in now]
+def same_words(earlier: str, now: str) -> bool:
+    return _NOT_A_WORD.sub("", earlier) == _NOT_A_WORD.sub("", now)
+
+
+def pair(earlier: Sequence[Finding], now: Sequence[Finding], *, anywhere_in: Collection[str] = ()) -> dict[int, int]:
+    """For each position in `now` that has one, the position in `earlier` of the same finding.
+
+    In the files `anywhere_in`, two of a kind are the same wherever they stand.
+    """
+    kinds = {finding: kind_of(finding) for finding in (*earlier, *now)}
+
+    def of_one_kind(likeness: Callable[[Finding], Hashable]) -> Callable[[Finding], Hashable]:
+        return lambda each: (kinds[each], likeness(each))
+
+    keys: list[Callable[[Finding], Hashable]] = [
+        *map(of_one_kind, _LIKENESSES),
+        lambda each: kinds[each] if each.path in anywhere_in else None,
+        # A message can spell out a type that was changed elsewhere.
+        lambda each: (each.path, each.code, each.anchors) if each.code and each.anchors[1] else None,
+    ]
     pairs: dict[int, int] = {}
-    for likeness in (lambda finding: None,) if by_kind_alone else _LIKENESSES:
+    for key_of in keys:
         taken = set(pairs.values())
         candidates: dict[Hashable, deque[int]] = defaultdict(deque)
         for at, finding in enumerate(earlier):
-            if at not in taken:
-                candidates[earlier_kinds[at], likeness(finding)].append(at)
+            if at not in taken and (key := key_of(finding)) is not None:
+                candidates[key].append(at)
         for at, finding in enumerate(now):
-            if at not in pairs and (twins := candidates.get((kinds[at], likeness(finding)))):
+            if at not in pairs and (twins := candidates.get(key_of(finding))):
                 pairs[at] = twins.popleft()
     return pairs

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.changes.survey import with_origins
+from interlinked_harness.changes.moves import with_origins
+from interlinked_harness.changes.survey import CannotSurvey, status_within
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.warm import keeper
@@ -61,10 +62,12 @@ def check_files(project: Project, tree: str, settings: Settings, paths: Sequence
 
 
 def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
-    checkout = git.checkout_of(tree)
-    differing = git.status(checkout) if checkout else None
-    if checkout is None or differing is None:
-        raise NoSuchBase("git cannot list the changes here; name the files or folders to check")
+    if (checkout := git.checkout_of(tree)) is None:
+        raise NoSuchBase("this is no git repository, so it has no changes; name the files or folders to check")
+    try:
+        differing = status_within(checkout)
+    except CannotSurvey as error:
+        raise NoSuchBase(str(error)) from error
     start = head = git.commit_of(checkout)
     if base != "HEAD":
         shared = git.ask(checkout, "merge-base", git.commit_of(checkout, base), head)
@@ -72,7 +75,10 @@ def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
             raise NoSuchBase(f"{base} is not a commit that shares any history with HEAD")
     paths = {*differing, *(git.changed_between(checkout, start, head) if start != head else ())}
     own = sorted(path for path in paths if is_within(path, tree) and checks_covering(path, tree, settings))
-    contents, reflog_size = git.contents_at(checkout, start, own), git.reflog_size(tree)
+    contents, reflog_size = (
+        git.contents_at(checkout, start, (p for p in own if git.checkout_of(p) == checkout)),
+        git.reflog_size(tree),
+    )
     return with_origins({p: Baseline(contents.get(p), p in contents, reflog_size=reflog_size) for p in own})
 
 

@@ -77,5 +77,5 @@ def _entries(text: str) -> list[tuple[str, str, int | None]]:
             for check, entry in checks.items()
             if isinstance(entry, dict) and all(isinstance(entry.get(key), str) for key in ("reason", "by", "at"))
         ]
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+    except (ValueError, AttributeError, TypeError, OverflowError, RecursionError) as error:
         raise BadSuppressions(f"{FILE} is not valid: {error}") from error

@@ -17,6 +17,8 @@ class TsConfig:
     references: list[Path] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)  # the file itself, and all that it extends
     only_references: bool = False
+    names_its_files: bool = False
+    reads_javascript: bool = False
     paths: dict[str, list[str]] = field(default_factory=dict)
     paths_folder: Path | None = None
     base_url: Path | None = None
@@ -42,6 +44,7 @@ def _interpret(document: Any, path: Path, depth: int) -> TsConfig:
                 config.paths, config.paths_folder = base.paths, base.paths_folder
             config.base_url = base.base_url or config.base_url
             config.remaps_files |= base.remaps_files
+            config.reads_javascript |= base.reads_javascript
     options = document.get("compilerOptions", {})
     if "paths" in options:
         config.paths = {alias: [str(target) for target in targets] for alias, targets in options["paths"].items()}
@@ -49,6 +52,8 @@ def _interpret(document: Any, path: Path, depth: int) -> TsConfig:
     if "baseUrl" in options:
         config.base_url = _beside(path, options["baseUrl"])
     config.remaps_files |= "rootDirs" in options or "moduleSuffixes" in options
+    config.reads_javascript |= bool(options.get("allowJs") or options.get("checkJs"))
+    config.names_its_files = bool(document.get("files") or document.get("include"))
     targets = (_beside(path, reference["path"]) for reference in document.get("references", []))
     config.references = [target / "tsconfig.json" if target.is_dir() else target for target in targets]
     config.only_references = document.get("files") == [] and not document.get("include")

@@ -15,7 +15,7 @@ _READERS_TEXT = (
 )
 _READERS = frozenset(_READERS_TEXT.split())
 _GIT_READERS_TEXT = (
-    "blame branch cat-file describe diff fetch grep log ls-files ls-tree push remote rev-parse show status tag"
+    "add blame branch cat-file describe diff fetch grep log ls-files ls-tree push remote rev-parse show status tag"
 )
 _GIT_READERS = frozenset(_GIT_READERS_TEXT.split())
 _GIT_CHECKOUTS = {
@@ -39,14 +39,23 @@ def unnamed_writes(situation: Situation) -> tuple[Writes, tuple[str, ...]]:
     if not (call and situation.config.enabled and (isinstance(call.intent, RunShell) or effects.mcp_calls)):
         return Writes.NOTHING, ()
     writes_files = any(not each.path.startswith("/dev/") for each in effects.writes)
-    if not (writes_files or effects.deletes or effects.mcp_calls) and all(map(_only_reads, effects.commands)):
+    names_none = not (writes_files or effects.deletes or effects.mcp_calls)
+    writers = [each for each in effects.commands if not _only_reads(each)]
+    if names_none and not writers:
         return Writes.NOTHING, ()
     folders = {situation.event.cwd, *(each.cwd for each in effects.commands if UNKNOWN not in each.cwd)}
     trees = {situation.tree_of(situation.real(folder)) for folder in folders}
     own = sorted(tree for tree in trees if tree and git.tree_of(tree, situation.root) == tree)
-    asked_of_git = {each.args[0] for each in effects.commands if each.program == "git" and each.args}
-    writes = Writes.CHECKOUT if asked_of_git & _GIT_CHECKOUTS else Writes.ANYTHING
-    return Writes.STASH if "stash" in asked_of_git else writes, tuple(own or [situation.root])
+    return _kind(writers, names_none), tuple(own or [situation.root])
+
+
+def _kind(writers: list[Command], names_none: bool) -> Writes:
+    asked_of_git = {each.args[0] if each.program == "git" and each.args else "" for each in writers}
+    if "stash" in asked_of_git:
+        return Writes.STASH
+    if asked_of_git.isdisjoint(_GIT_CHECKOUTS):
+        return Writes.ANYTHING
+    return Writes.ONLY_CHECKOUT if names_none and asked_of_git <= _GIT_CHECKOUTS else Writes.CHECKOUT
 
 
 def _only_reads(command: Command) -> bool:

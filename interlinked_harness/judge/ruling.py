@@ -133,7 +133,8 @@ def targets_of(effects: Effects, project: Project, config: Config) -> Iterator[T
 
     changes = [(write.path, write.origin) for write in effects.writes]
     changes += [(each.path, None) for each in effects.deletes if each.pattern is None and not each.remote]
-    for path, origin in dict(changes if config.enabled else ()).items():
+    origins = {path: origin for path, origin in changes if origin}
+    for path, origin in (dict(changes) | origins if config.enabled else {}).items():
         if target := in_project(path):
             source = in_project(origin) if origin else None
             yield Target(target, source)

@@ -11,9 +11,13 @@ def take_in(debt: Debt, run: Checked, least_score: float) -> None:
     halting = [each for each in tracked if each.finding.halts]
     if halting:
         # The tool gave up early. What it did not reach is still open, and still to be compared with the baselines.
+        is_blocked = all(each.standing is Standing.OLDER for each in halting)
+        for each in tracked:
+            each.despite_obstacle = is_blocked
         seen = {kind_of(each.finding) for each in tracked}
-        tracked += (each for each in earlier if not each.finding.halts and kind_of(each.finding) not in seen)
-        if all(each.standing is Standing.OLDER for each in halting):
+        unreached = (each for each in earlier if not (each.finding.halts or (is_blocked and each.despite_obstacle)))
+        tracked += (each for each in unreached if kind_of(each.finding) not in seen)
+        if is_blocked:
             debt.cause = halting[0].finding.as_obstacle
     open_kinds = {kind_of(each.finding) for each in tracked if each.standing is not Standing.OLDER}
     debt.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
@@ -30,7 +34,11 @@ def _carried_over(earlier: list[Tracked], run: Checked, least_score: float) -> l
     paired = set(pairs.values())
     lost = [at for at in range(len(earlier)) if at not in paired]
     strays = [at for at in range(len(run.introduced), len(now)) if at not in pairs]
-    loose = pair([earlier[at].finding for at in lost], [now[at].finding for at in strays], by_kind_alone=True)
+    loose = pair(
+        [earlier[at].finding for at in lost],
+        [now[at].finding for at in strays],
+        anywhere_in={each.finding.path for each in earlier},
+    )
     for at, before in (pairs | {strays[stray]: lost[twin] for stray, twin in loose.items()}).items():
         if earlier[before].standing is not Standing.OLDER:
             now[at].standing, now[at].may_predate = earlier[before].standing, earlier[before].may_predate

@@ -52,9 +52,9 @@ def survey_of(tree: str, candidates: Collection[str] | None, event: Event, store
         store.read(sightings.base_of, tree),
         lambda paths: store.read(sightings.of, tree, paths),
     )
-    calls = store.read(_calls_in_flight, event)
-    by_git = any(call.writes in (Writes.CHECKOUT, Writes.STASH) for call in calls)
-    return surveyor.survey(candidates, after_checkout=by_git)
+    kinds = {call.writes for call in store.read(_calls_in_flight, event) if tree in call.trees}
+    together = Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
+    return surveyor.survey(candidates, kinds.pop() if len(kinds) == 1 else together)
 
 
 def take_in(db: sqlite3.Connection, event: Event, survey: Survey, project: Project, config: Config) -> Swept:

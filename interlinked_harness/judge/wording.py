@@ -68,7 +68,8 @@ def reminder_lines(touched: list[Debt]) -> Iterator[str]:
         own = [debt for debt in touched if debt.check == check]
         heard = (Standing.TOLD, Standing.SENT_BACK)
         if known := [_line(each, debt) for debt in own for each in debt.open if each.standing in heard]:
-            nothing_new = "" if any(debt.untold or debt.cause for debt in own) else "no new errors; "
+            was_stopped = any(each.finding.halts for debt in own for each in debt.open)
+            nothing_new = "" if was_stopped or any(debt.untold or debt.cause for debt in own) else "no new errors; "
             yield f"[interlinked:{check}] {nothing_new}{len(known)} still open, such as {known[0]}"
 
 

@@ -32,7 +32,12 @@ class Writes(StrEnum):
     NOTHING = "nothing"
     ANYTHING = "anything"
     CHECKOUT = "checkout"  # anything, and git may put committed content in place
+    ONLY_CHECKOUT = "only checkout"
     STASH = "stash"  # anything, and git may bring back someone's earlier work
+
+    @property
+    def has_checkout(self) -> bool:
+        return self not in (Writes.NOTHING, Writes.ANYTHING)
 
 
 class OpenCall(Struct, frozen=True):

@@ -23,6 +23,7 @@ class Tracked(Struct):
     finding: Finding
     standing: Standing
     may_predate: bool = False
+    despite_obstacle: bool = False  # an older error stopped the tool, but not before it had reached this one
 
 
 class Debt(Struct):

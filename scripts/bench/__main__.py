@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import feedback, guard, hook, noise
+from scripts.bench import feedback, guard, hook, inline, noise
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -19,6 +19,7 @@ _PARTS = {
     "rxjs7": feedback.rxjs7,
     "effect5": feedback.effect5,
     "effect7": feedback.effect7,
+    "inline": inline.growth,
     "noise": noise.replay,
 }
 

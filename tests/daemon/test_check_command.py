@@ -72,3 +72,9 @@ def test_which_checks_are_on_and_why(project):
     assert reasons["cargo_check"] == (False, "the project has no such files")
     assert reasons["semgrep"][1].startswith("it is opt-in")
     assert reasons["nan_comparison"] == (True, "refuses the write")
+
+
+def test_a_change_in_a_repository_inside_the_project(project):
+    project.write({"inner/a.py": "gone\n"})
+    project.git("init", "inner")
+    assert ("inner/a.py", 1, "ruff_lint") in found(project)[1]

@@ -189,3 +189,23 @@ def test_a_session_warms_the_type_checker_and_counts_its_memory(enabled):
         return [each for each in enabled.status()["pools"]["quality"]["workers"] if each["state"] == "idle"]
 
     assert eventually(warm_workers)[0]["rss_mb"] > 100
+
+
+def test_what_is_staged_after_a_switch_is_still_the_agents(gated):
+    end = begin(gated, f"git switch -c topic && {SCRIPT} && git add -A")
+    gated.git("switch", "-c", "topic")
+    gated.write({"b.txt": "BAD\n"})
+    gated.git("add", "--all")
+    assert places(end()) == ["b.txt:1"]
+
+
+def test_what_only_git_wrote_is_not(gated):
+    assert changing(gated, {"a.txt": "BAD theirs\n"}, "git restore --source HEAD~1 a.txt && git status") == ""
+
+
+@pytest.mark.parametrize("command", [SCRIPT, "mv a.txt b.txt && echo more >> b.txt"])
+def test_a_file_that_is_renamed_and_edited_keeps_its_past(command, gated):
+    end = begin(gated, command)
+    (gated.project / "a.txt").unlink()
+    gated.write({"b.txt": "BAD committed\nBAD new\n"})
+    assert places(end()) == ["b.txt:2"]

@@ -36,6 +36,7 @@ def ts_project(project, request):
         ("x = 1\nprint('now', gone)\ny = 2\n", []),  # rewritten where it stands
         ("x = 1\r\nprint(gone)\r\ny = 2\r\n", []),
         ("\ufeffx = 1\nprint( gone )\ny = 2\n", []),
+        ("x = 1; print(\n    gone); y = 2\n", []),  # only laid out anew
         ("print(gone)\nx = 1\nprint(gone)\ny = 2\n", [1]),  # a twin above the older one
         ("x = 1\ny = 2\nz = 3\nw = [gone]\nv = 4\n", [4]),  # one fixed, and its like added elsewhere
     ],

@@ -1,39 +1,15 @@
 """What the JavaScript checks' own examples cannot show."""
 
-import time
-
 import pytest
 
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns, findings_in
+from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
 from interlinked_harness.checks.inline.pattern import SourceFile
+from interlinked_harness.syntax.profiles import JS, TS
 from scripts.samples import as_sample
 from tests.checking import edit, introduced
 
-OURS = [pattern for pattern in PATTERNS.values() if {".ts", ".tsx"} & set(pattern.file_types)]
-CLUES = "/* " + " ".join(clue for pattern in OURS for clue in pattern.clues).replace("*/", "") + " */\n"
-GROWING = {
-    "sum": lambda size: "box.innerHTML = a" + " + a" * size,
-    "chain": lambda size: "a" + "?.b().catch(() => {})" * size,
-    "parentheses": lambda size: "(" * size + "a?.b" + ")" * size,
-    "ternaries": lambda size: "a ? b : " * size + "c",
-    "attempts": lambda size: "function f() {" + "try { return a() } catch (e) { console.log(e) }\n" * size + "}",
-    "shadows": lambda size: "async function f(a) { const b = await get(a); f(b); res.redirect(b) }\n" * size,
-    "constants": lambda size: "const a = b + b, b = a + a;" + "box.innerHTML = a;" * (size // 10),
-}
-
-
-def seconds_to_check(text, folder):
-    started = time.process_time()
-    for name in ("src/a.tsx", "tests/a.tsx"):
-        list(findings_in(SourceFile(str(folder / name), name, CLUES + text), OURS))
-    return time.process_time() - started
-
-
-@pytest.mark.parametrize("text_of_size", GROWING.values(), ids=GROWING)
-def test_cost_grows_with_the_size_of_the_file(text_of_size, tmp_path):
-    small, large = (seconds_to_check(text_of_size(size), tmp_path) for size in (500, 4000))
-    assert large < 24 * small + 0.1
+OURS = [pattern for pattern in PATTERNS.values() if set(pattern.file_types) <= {*TS, *JS}]
 
 
 @pytest.mark.parametrize("pattern", OURS, ids=lambda pattern: pattern.id)

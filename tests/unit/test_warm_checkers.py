@@ -9,9 +9,12 @@ import time
 import psutil
 import pytest
 
+from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.graph.reach import Reach
-from interlinked_harness.model.findings import NotChecked
+from interlinked_harness.model.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
+from interlinked_harness.project import git
+from interlinked_harness.project.locations import Project
 from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, require
 
@@ -210,3 +213,43 @@ def test_an_error_in_a_project_that_uses_the_edited_one(joined_by, tool, awkward
     (awkward.project / "node_modules/lib").symlink_to(awkward.project / "lib")
     changes = {"lib/index.ts": "export const f = (x: string) => x;\n", "lib/new.ts": "import './index';\n"}
     assert introduced(edit(awkward, check, changes)) == [("m.ts", 2, "TS2345")]
+
+
+@pytest.mark.parametrize("most_mb", [0, 4096])
+def test_mypy_with_namespace_packages_scripts_and_files_of_one_name(most_mb, awkward):
+    check = using(awkward, "mypy")
+    use = "from ns.sub.m import total\n\ntotal([1])\n"
+    awkward.write({"src/ns/sub/m.py": GOOD, "tests/a/test_it.py": use, "tests/b/test_it.py": use})
+    awkward.write({"scripts/util.py": use, "scripts/run.py": "import scripts.util\n"})
+    awkward.write({"my-tools/helper.py": use, "my-tools/main.py": "import helper\n"})
+    outcome = edit(awkward, check, {"src/ns/sub/m.py": GOOD.replace("list", "set")}, most_mb=most_mb)
+    assert sorted(name for name, _, _ in introduced(outcome)) == ["helper.py", "test_it.py", "test_it.py", "util.py"]
+    assert outcome.older == ()
+
+
+@pytest.mark.parametrize("tool", ["typescript", "typescript7"])
+def test_typescript_follows_json_and_a_config_that_nothing_refers_to(tool, awkward):
+    check = using(awkward, tool)
+    use = "import data from './data.json';\nexport const a = data.a;\nexport const older = data.never;\n"
+    awkward.write({"src/data.json": '{"a": 1}', "src/first.ts": use})
+    awkward.write({"tsconfig.test.json": '{"extends": "./tsconfig.json", "include": ["test"]}'})
+    assert edit(awkward, check, {"other.json": "{}", "other.js": ""}) == NotApplicable()
+    assert servers() == []
+    assert introduced(edit(awkward, check, {"src/data.json": '{"b": 1}'})) == [("first.ts", 2, "TS2339")]
+    assert introduced(edit(awkward, check, {"test/a.ts": "export const a: number = '';\n"})) == [("a.ts", 1, "TS2322")]
+
+
+def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
+    check, programs = using(awkward, "mypy"), awkward.project / ".venv/bin"
+    real = (programs / "mypy").resolve()
+    (programs / "mypy").unlink()
+    (programs / "dmypy").symlink_to(real.with_name("dmypy"))
+    awkward.write(
+        {"../late.py": TYPE_ERROR, ".venv/bin/mypy": f'#!/bin/sh\nmv ../late.py shop/cart.py\nexec "{real}" "$@"\n'}
+    )
+    (programs / "mypy").chmod(0o755)
+    tree, cart = str(awkward.project), str(awkward.project / "shop/cart.py")
+    for files in ({}, {cart: Baseline(GOOD.encode(), reflog_size=git.reflog_size(tree))}):
+        request = CheckRequest(check, tree, tree, files, 120, tuning=Tuning(most_mb=4096))
+        outcome = run_check(request, Project(awkward.project), awkward.home)
+    assert introduced(outcome) == [("cart.py", 1, "assignment")]

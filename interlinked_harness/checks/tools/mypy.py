@@ -1,25 +1,18 @@
 """mypy's command line, on the targets that its config names, or else on all of the project's files."""
 
-import configparser
 import os
 import random
 import re
 import shutil
-import tomllib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from interlinked_harness.checks.inspection import Inspection, Run
-from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
+from interlinked_harness.checks.tools import mypy_layout as layout
 from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up, read_text
-from interlinked_harness.project.listing import own_files
-from interlinked_harness.syntax.profiles import PYTHON
-
-USAGE = Usage("mypy", ("mypy.ini", ".mypy.ini"), "mypy", PYTHON_MANIFESTS)
-TARGETS = "targets"  # a note
 
 _HALTED = 2
 _MOST_RETRIES = 3
@@ -34,35 +27,97 @@ class _Diagnostic(msgspec.Struct):
     code: str | None = None
 
 
+@dataclass(frozen=True)
+class Plan:
+    """Empty if the config names its targets."""
+
+    sources: tuple[str, ...] = ()  # the files whose errors count
+    targets: tuple[str, ...] = ()  # those of them that mypy is given
+    bases: tuple[str, ...] = ()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return (
+            {"MYPYPATH": os.pathsep.join((*self.bases, os.environ.get("MYPYPATH", ""))).strip(":")}
+            if self.bases
+            else {}
+        )
+
+    def note_in(self, inspection: Inspection) -> None:
+        inspection.notes.update(sources=list(self.sources), targets=list(self.targets), bases=list(self.bases))
+
+    def leaves_out(self, inspection: Inspection) -> list[str]:
+        """The edited files that need a run of their own."""
+        targets = set(self.targets)
+        return [
+            name for name in layout.not_excluded(inspection.files, inspection) if self.sources and name not in targets
+        ]
+
+
+def plan_for(inspection: Inspection) -> Plan | None:
+    """None if mypy has nothing to say about this edit."""
+    if layout.names_its_targets(inspection):
+        return Plan()
+    edited = layout.not_excluded(inspection.files, inspection)
+    sources = tuple(dict.fromkeys((*layout.own_sources(inspection), *edited)))
+    if not sources or (inspection.files and not (edited or inspection.has_deletions)):
+        return None
+    bases = layout.bases_of(sources, inspection)
+    return Plan(sources, tuple(layout.distinct_modules(sources, bases)), tuple(bases))
+
+
 def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
-    if names_its_targets(inspection):
-        return run(inspection, ())
-    edited = edited_targets(inspection)
-    if not (edited or inspection.has_deletions or TARGETS in inspection.notes):
-        return NotApplicable()
-    if TARGETS in inspection.notes:
-        wanted = distinct_modules(dict.fromkeys((*inspection.notes[TARGETS], *edited)), inspection)
-        targets = [name for name in wanted if (inspection.folder / name).is_file()]
-        found = run(inspection, targets) if targets else []
+    if "targets" in inspection.notes:
+        plan = _earlier_plan(inspection)
+        found = run(inspection, plan)
+    elif first := plan_for(inspection):
+        found, plan = past_obstacles(inspection, first)
+        plan.note_in(inspection)
     else:
-        found, targets = past_obstacles(inspection, all_targets(inspection), edited)
-    return found + [each for name in edited if name not in targets for each in run(inspection, [name])]
+        return NotApplicable()
+    alone = (
+        each for name in plan.leaves_out(inspection) for each in run(inspection, Plan((name,), (name,), plan.bases))
+    )
+    known = set(found)
+    return found + [each for each in alone if each not in known and not _is_misnamed(each)]
 
 
-def run(inspection: Inspection, targets: Sequence[str]) -> list[Finding]:
-    argv = [inspection.program("mypy", "pip install mypy"), *options(inspection), f"--cache-dir={inspection.cache}"]
-    return findings_of(inspection.run([*argv, *_cache_breakers(inspection), *targets]), inspection, targets)
+def past_obstacles(inspection: Inspection, plan: Plan) -> tuple[list[Finding], Plan]:
+    """A fixture that does not parse must not cost the whole project its check. Gives the plan that is left."""
+    edited = set(map(inspection.argument, inspection.files))
+    for retries in range(_MOST_RETRIES + 2):
+        found = run(inspection, plan)
+        halting = ((inspection.argument(Path(each.path)), each) for each in found if each.halts)
+        obstacles = {name for name, each in halting if name not in edited or _is_misnamed(each)} & set(plan.targets)
+        if not obstacles or retries > _MOST_RETRIES:
+            break
+        left = (name for name in plan.targets if name not in obstacles and (retries < _MOST_RETRIES or name in edited))
+        plan = replace(plan, targets=tuple(left))
+    return found, plan
 
 
-def options(inspection: Inspection) -> list[str]:
+def run(inspection: Inspection, plan: Plan) -> list[Finding]:
+    if plan.sources and not plan.targets:
+        return []
+    argv = [
+        inspection.program("mypy", "pip install mypy"),
+        *options(inspection, plan),
+        f"--cache-dir={inspection.cache}",
+    ]
+    done = inspection.run([*argv, *_cache_breakers(inspection), *plan.targets], env=plan.environment)
+    return findings_of(done, inspection, plan)
+
+
+def options(inspection: Inspection, plan: Plan) -> list[str]:
     chosen = ["--output=json", "--no-install-types", "--no-pretty", "--show-error-codes", "--no-color-output"]
+    chosen += ("--namespace-packages", "--explicit-package-bases") if plan.sources else ()
     python = inspection.local_program("python")
     if python and os.path.dirname(python) != os.path.dirname(inspection.program("mypy", "pip install mypy")):
         chosen.append(f"--python-executable={python}")
     return chosen
 
 
-def findings_of(run: Run, inspection: Inspection, targets: Collection[str]) -> list[Finding]:
+def findings_of(run: Run, inspection: Inspection, plan: Plan) -> list[Finding]:
     """Some releases give text for the errors that stop them, and from their daemon."""
     errors = [each for each in run.json_lines(_Diagnostic) if each.severity == "error"]
     as_text = _AS_TEXT.findall(f"{run.stdout}\n{run.stderr}")
@@ -75,51 +130,23 @@ def findings_of(run: Run, inspection: Inspection, targets: Collection[str]) -> l
     halts = run.exit_code == _HALTED or any(each.code == "syntax" and "syntax" in each.message for each in errors)
     findings = (Finding(inspection.path_of(e.file), max(e.line, 0), e.code or "", e.message, halts) for e in errors)
     # An edit that adds an import makes mypy look at a module whose own errors are not the edit's.
-    paths = set(map(inspection.path_of, targets))
-    return [finding for finding in findings if halts or not targets or finding.path in paths]
+    paths = set(map(inspection.path_of, plan.sources))
+    return [finding for finding in findings if halts or not paths or finding.path in paths]
 
 
-def past_obstacles(inspection: Inspection, targets: list[str], edited: list[str]) -> tuple[list[Finding], list[str]]:
-    """A fixture that does not parse must not cost the whole project its check. Gives the targets that are left."""
-    for retries in range(_MOST_RETRIES + 2):
-        found = run(inspection, targets) if targets else []
-        obstacles = {inspection.argument(Path(each.path)) for each in found if each.halts}.intersection(targets)
-        if not (obstacles := obstacles.difference(edited)):
-            break
-        targets = [name for name in targets if (name not in obstacles if retries < _MOST_RETRIES else name in edited)]
-    inspection.notes[TARGETS] = targets
-    return found, targets
+def _earlier_plan(inspection: Inspection) -> Plan:
+    """The same as for the first look, with the files that have been deleted or moved since."""
+    sources, targets, bases = (inspection.notes[key] for key in ("sources", "targets", "bases"))
+    if not sources:
+        return Plan()
+    lost = set(layout.not_excluded(inspection.files, inspection)).difference(sources)
+    there = [name for name in (*targets, *sorted(lost)) if (inspection.folder / name).is_file()]
+    return Plan((*sources, *lost), tuple(layout.distinct_modules(there, bases)), tuple(bases))
 
 
-def names_its_targets(inspection: Inspection) -> bool:
-    settings = _settings(inspection.folder)
-    return any(settings.get(key) for key in ("files", "packages", "modules"))
-
-
-def edited_targets(inspection: Inspection) -> list[str]:
-    return _not_excluded(inspection.files, inspection)
-
-
-def all_targets(inspection: Inspection) -> list[str]:
-    """A folder that has a config of its own is another project."""
-    files = [Path(path) for path in own_files(str(inspection.folder)) if path.endswith(PYTHON)]
-    folders = {folder for parent in {file.parent for file in files} for folder in folders_up(parent, inspection.folder)}
-    others = {folder for folder in folders - {inspection.folder} if any(USAGE.configs_in(folder))}
-    own = [file for file in files if others.isdisjoint(file.parents)]
-    return distinct_modules(_not_excluded(own, inspection), inspection)
-
-
-def distinct_modules(names: Collection[str], inspection: Inspection) -> list[str]:
-    """mypy refuses two files that would be the same module. It prefers a stub, and so do we."""
-    modules: dict[str, str] = {}
-    for name in sorted(names, key=lambda name: not name.endswith(".pyi")):
-        file = inspection.folder / name
-        packages = (
-            folder for folder in folders_up(file.parent, inspection.folder) if (folder / "__init__.py").exists()
-        )
-        top = [file, *packages][-1].parent
-        modules.setdefault(str(file.relative_to(top).with_suffix("")).removesuffix("/__init__"), name)
-    return list(modules.values())
+def _is_misnamed(finding: Finding) -> bool:
+    """It is about how we named the file to mypy, and not about the file."""
+    return finding.message.startswith(("Source file found twice", "Duplicate module"))
 
 
 def _cache_breakers(inspection: Inspection) -> Iterator[str]:
@@ -129,29 +156,3 @@ def _cache_breakers(inspection: Inspection) -> Iterator[str]:
         stand_in = shutil.copyfile(file, inspection.scratch / f"{number}{file.suffix}")
         os.utime(stand_in, (0, random.randrange(1, 10**9)))
         yield from ("--shadow-file", inspection.argument(file), str(stand_in))
-
-
-def _settings(folder: Path) -> Mapping[str, object]:
-    """A file that cannot be read counts as empty: mypy is the one to complain about it."""
-    try:
-        for name in (*USAGE.configs, "pyproject.toml", "setup.cfg"):
-            text = read_text(folder / name)
-            if name.endswith(".toml"):
-                section = tomllib.loads(text).get("tool", {}).get("mypy")
-            else:
-                parser = configparser.ConfigParser(interpolation=None)
-                parser.read_string(text)
-                section = parser["mypy"] if parser.has_section("mypy") else None
-            if section is not None:
-                return dict(section)
-    except (tomllib.TOMLDecodeError, configparser.Error):
-        pass
-    return {}
-
-
-def _not_excluded(files: Sequence[Path], inspection: Inspection) -> list[str]:
-    """mypy checks any file that it is handed, even one that the project's own runs leave out."""
-    excluded = _settings(inspection.folder).get("exclude") or []
-    patterns = [str(each).strip() for each in (excluded if isinstance(excluded, list) else [excluded])]
-    names = map(inspection.argument, files)
-    return [name for name in names if not any(re.search(each, name.removeprefix("./")) for each in patterns)]

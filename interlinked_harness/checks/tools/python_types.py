@@ -8,11 +8,11 @@ from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.result_cache import Look
-from interlinked_harness.checks.tools import mypy, pyright, ty
+from interlinked_harness.checks.tools import mypy, mypy_layout, pyright, ty
 from interlinked_harness.checks.usage import first_in_use
 from interlinked_harness.syntax.profiles import PYTHON
 
-_RIVALS = (mypy.USAGE, pyright.USAGE, ty.USAGE)
+_RIVALS = (mypy_layout.USAGE, pyright.USAGE, ty.USAGE)
 
 
 def _locate(file: Path, tree: Path) -> Site | None:
@@ -26,7 +26,7 @@ def _inspect(inspection: Inspection) -> Look:
     from interlinked_harness.checks.warm.keeper import cold_look, warm_or_cold
     from interlinked_harness.checks.warm.pyright import WarmPyright
 
-    usage, _ = first_in_use(_RIVALS, inspection.folder, inspection.tree) or (mypy.USAGE, None)
+    usage, _ = first_in_use(_RIVALS, inspection.folder, inspection.tree) or (mypy_layout.USAGE, None)
     if usage is ty.USAGE:
         return cold_look(inspection, partial(_on_real_files, ty.inspect))
     if usage is pyright.USAGE:

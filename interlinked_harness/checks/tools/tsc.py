@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection, Run
-from interlinked_harness.graph.tsconfig import with_references
+from interlinked_harness.graph.tsconfig import read_tsconfig, with_references
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up
 
@@ -41,9 +42,20 @@ def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
     return findings if owners else NotApplicable()
 
 
-def candidates(inspection: Inspection) -> Iterator[str]:
-    configs = (folder / "tsconfig.json" for folder in folders_up(inspection.folder, inspection.tree))
-    return map(inspection.argument, with_references(*configs))
+def candidates(inspection: Inspection) -> list[str]:
+    return [*map(inspection.argument, _linked_configs(inspection)), *side_configs(inspection)]
+
+
+def side_configs(inspection: Inspection) -> list[str]:
+    """Such as tsconfig.test.json, when nothing refers to it. No server knows of them."""
+    others = set(inspection.folder.glob("tsconfig.*.json")).difference(_linked_configs(inspection))
+    # The one for ESLint takes in files that were never meant to compile.
+    own = (path for path in sorted(others) if read_tsconfig(path).names_its_files and "lint" not in path.name)
+    return list(map(inspection.argument, own))
+
+
+def _linked_configs(inspection: Inspection) -> Iterator[Path]:
+    return with_references(*(folder / "tsconfig.json" for folder in folders_up(inspection.folder, inspection.tree)))
 
 
 def listing(inspection: Inspection, config: str) -> tuple[list[Finding], set[str]]:

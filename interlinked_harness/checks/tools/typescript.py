@@ -1,25 +1,45 @@
 """TypeScript's type errors: from a warm server where there is one, else from the command line."""
 
+from pathlib import Path
+
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.syntax.profiles import TS
+from interlinked_harness.graph.tsconfig import read_tsconfig
+from interlinked_harness.model.findings import NotApplicable
+from interlinked_harness.project import git
+from interlinked_harness.syntax.profiles import JS, TS, has_type
 
 
 def _inspect(inspection: Inspection) -> Look:
     from interlinked_harness.checks.warm import keeper, typescript  # the hook imports this module, and needs neither
 
+    edited = (*inspection.files, *inspection.gone)
+    if edited and not inspection.overlay and not any(_may_be_compiled(file, inspection) for file in edited):
+        return NotApplicable()
     return keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
+
+
+def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
+    """Spares the compiler a start for each of the many files that it would not read."""
+    if has_type(file.name, JS):
+        return any(read_tsconfig(inspection.folder / each).reads_javascript for each in tsc.candidates(inspection))
+    if not has_type(file.name, (".json",)):
+        return True
+    if file.name == "package.json" or file.name.startswith("tsconfig"):
+        return False
+    search = ("grep", "--quiet", "--untracked", "--fixed-strings", "-e", f"/{file.name}", "--")
+    return git.ask(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
 
 
 CHECKS = (
     Check(
         id="typescript",
         description="tsserver, or TypeScript 7's language server",
-        file_types=TS,
+        file_types=(*TS, *JS, ".json"),
         locate=lambda file, tree: nearest("tsconfig.json", file=file, tree=tree),
         needs="a tsconfig.json that includes the file",
         inspect=_inspect,

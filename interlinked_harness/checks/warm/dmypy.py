@@ -27,7 +27,7 @@ _STRAY_LIFETIME_S = 5
 @dataclass(frozen=True)
 class _Known:
     texts: dict[str, str]
-    targets: list[str]
+    plan: mypy.Plan
     findings: list[Finding]
     disputed: set[str]  # files on which the daemon and mypy disagree
 
@@ -35,17 +35,18 @@ class _Known:
 class WarmMypy(WarmPython):
     def __init__(self, inspection: Inspection) -> None:
         program = Path(inspection.program("mypy", "pip install mypy")).resolve().with_name("dmypy")
-        if not program.is_file():
+        if not program.is_file() or (plan := mypy.plan_for(inspection)) is None:
             raise NeedsColdRun
         super().__init__(inspection, str(program))
         self._status_file = inspection.cache / f"dmypy-{os.getpid()}.json"
         self._status_file.unlink(missing_ok=True)
         self._client = (str(program), f"--status-file={self._status_file}")
-        self._options = (*mypy.options(inspection), f"--cache-dir={os.devnull}")
+        self._plan = plan
+        self._options = (*mypy.options(inspection, plan), f"--cache-dir={os.devnull}")
         self._seconds = {path: _size_and_second(path) for path in self.disk.texts}
         self._known: _Known | None = None
         self._has_answered = False
-        self.server = Server("dmypy", [*self._client, "daemon", "--", *self._options], inspection)
+        self.server = Server("dmypy", [*self._client, "daemon", "--", *self._options], inspection, plan.environment)
 
     def notice(self, changes: Changes, inspection: Inspection) -> None:
         if self._has_answered and self.server.process.poll() is not None:
@@ -57,20 +58,22 @@ class WarmMypy(WarmPython):
             self._seconds[path] = seen
 
     def check(self, inspection: Inspection) -> Look:
-        edited = [] if (is_named := mypy.names_its_targets(inspection)) else mypy.edited_targets(inspection)
-        if inspection.files and not (is_named or edited or inspection.has_deletions):
+        if (plan := mypy.plan_for(inspection)) is None:
             return NotApplicable()
+        if (plan.bases, bool(plan.sources)) != (self._plan.bases, bool(self._plan.sources)):
+            raise Outdated
         known, self._known = self._known, None
-        self._known = (known and self._after_body_edits(known, edited, inspection)) or self._exactly(edited, inspection)
-        if not is_named:
-            inspection.notes[mypy.TARGETS] = self._known.targets
-        if not set(edited) <= set(self._known.targets):
+        is_current = known and known.plan.sources == plan.sources and not known.plan.leaves_out(inspection)
+        quick = self._after_body_edits(known, inspection) if known and is_current else None
+        self._known = quick or self._exactly(plan, inspection)
+        if self._known.plan.leaves_out(inspection):
             raise NeedsColdRun
+        self._known.plan.note_in(inspection)
         return self._known.findings
 
-    def _after_body_edits(self, known: _Known, edited: list[str], inspection: Inspection) -> _Known | None:
+    def _after_body_edits(self, known: _Known, inspection: Inspection) -> _Known | None:
         texts = self.disk.texts
-        if texts.keys() != known.texts.keys() or not set(edited) <= set(known.targets):
+        if texts.keys() != known.texts.keys():
             return None
         if not (changed := {path for path, text in texts.items() if text != known.texts[path]}):
             return known
@@ -78,27 +81,21 @@ class WarmMypy(WarmPython):
             return None
         if any(surface_of(texts[path]) != surface_of(known.texts[path]) for path in changed):
             return None
-        found = self._ask(known.targets, inspection)
+        found = self._ask(known.plan, inspection)
         if found is None or any(each.halts for each in found):
             return None
         kept = [each for each in known.findings if each.path not in changed]
         return replace(known, texts=dict(texts), findings=kept + [each for each in found if each.path in changed])
 
-    def _exactly(self, edited: list[str], inspection: Inspection) -> _Known:
-        is_named = mypy.names_its_targets(inspection)
-        targets = [] if is_named else mypy.all_targets(inspection)
-        if not (is_named or targets):
-            raise NeedsColdRun
+    def _exactly(self, plan: mypy.Plan, inspection: Inspection) -> _Known:
         with ThreadPoolExecutor(1) as beside:
-            asked = beside.submit(self._ask, targets, inspection)
-            found, left = (
-                (mypy.run(inspection, ()), []) if is_named else mypy.past_obstacles(inspection, targets, edited)
-            )
-        its_own = asked.result() if left == targets else self._ask(left, inspection)
+            asked = beside.submit(self._ask, plan, inspection)
+            found, left = mypy.past_obstacles(inspection, plan)
+        its_own = asked.result() if left == plan else self._ask(left, inspection)
         disputed = set(self.disk.texts) if its_own is None else {each.path for each in set(found) ^ set(its_own)}
         return _Known(dict(self.disk.texts), left, found, disputed)
 
-    def _ask(self, targets: list[str], inspection: Inspection) -> list[Finding] | None:
+    def _ask(self, plan: mypy.Plan, inspection: Inspection) -> list[Finding] | None:
         """None if it has no answer. It refuses some configs, such as `follow_imports = silent`."""
         deadline = time.monotonic() + inspection.timeout_s
         while self.server.process.poll() is None and time.monotonic() < deadline:
@@ -106,8 +103,8 @@ class WarmMypy(WarmPython):
                 time.sleep(_POLL_S)
                 continue
             try:
-                argv = [*self._client, "run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *targets]
-                found = mypy.findings_of(inspection.run(argv), inspection, targets)
+                argv = [*self._client, "run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *plan.targets]
+                found = mypy.findings_of(inspection.run(argv), inspection, plan)
             except CannotCheck:
                 return None
             self._has_answered = True

@@ -15,6 +15,7 @@ from interlinked_harness.project.memory import megabytes_with_children
 
 STATES_KEPT = 16
 
+_WAS_WARM = "the first look was warm"  # a note
 _STRIKES = 3
 _PARKED_S = 1800
 
@@ -44,8 +45,10 @@ def warm_or_cold(
 ) -> Look:
     """`cold` must heed the inspection's overlay."""
     with contextlib.suppress(NeedsColdRun):
-        if inspection.tuning.most_mb:
-            return _warm_look(inspection, start)
+        if inspection.tuning.most_mb and (not inspection.overlay or _WAS_WARM in inspection.notes):
+            found = _warm_look(inspection, start)
+            inspection.notes[_WAS_WARM] = []
+            return found
     return cold_look(inspection, cold)
 
 

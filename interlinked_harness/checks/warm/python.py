@@ -37,24 +37,28 @@ class WarmPython(Checker):
             return self._look_back(inspection)
         if self.disk.has_other_setup():
             raise Outdated
+        self._catch_up(inspection)
+        found = self.check(inspection)
+        # If a file was edited while the tool ran, nobody knows which text these findings are about.
+        if not (self._catch_up(inspection) or isinstance(found, NotApplicable)):
+            if self._earlier and self._earlier[-1][0] == self.disk.texts:
+                self._earlier.pop()
+            self._earlier.append((dict(self.disk.texts), found))
+        return found
+
+    def _catch_up(self, inspection: Inspection) -> bool:
         changes = self.disk.changes()
         self.disk.follow(changes.created)
         self.notice(changes, inspection)
-        if self._earlier and self._earlier[-1][0] == self.disk.texts:
-            self._earlier.pop()
-        found = self.check(inspection)
-        if not isinstance(found, NotApplicable):
-            self._earlier.append((dict(self.disk.texts), found))
-        return found
+        return changes != Changes()
 
     def _look_back(self, inspection: Inspection) -> Look:
         texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}
         texts |= {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
-        was_warm = self._earlier and self._earlier[-1][0] == self.disk.texts
-        for earlier, found in reversed(self._earlier) if was_warm else ():
+        for earlier, found in reversed(self._earlier):
             if earlier == texts:
                 return found
-        if not was_warm or texts.keys() != self.disk.texts.keys():
+        if texts.keys() != self.disk.texts.keys():
             raise NeedsColdRun
         return self.check_as_if(texts, inspection)
 

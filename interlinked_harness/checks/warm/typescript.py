@@ -14,7 +14,6 @@ from interlinked_harness.checks.warm.typescript_programs import Programs
 from interlinked_harness.graph.reach import Reach
 from interlinked_harness.model.findings import Finding, NotApplicable
 
-_WAS_WARM = "the first look was warm"  # a note
 _NO_FILE = "export {};"  # stands in for one that was not there yet
 
 
@@ -44,10 +43,13 @@ class WarmTypeScript(Checker):
         if inspection.overlay:
             return self._look_back(inspection)
         programs.catch_up(inspection)
-        is_owned = [programs.load_owner(str(file), inspection) for file in inspection.files]
+        edited = list(map(str, inspection.files))
+        unowned = {path for path in edited if not path.endswith(".json") and not programs.load_owner(path, inspection)}
         if not programs.files:
             programs.load_first(inspection)
-        if inspection.files and not any(is_owned) and not inspection.has_deletions:
+        if unowned and any(unowned & tsc.listing(inspection, each)[1] for each in tsc.side_configs(inspection)):
+            raise NeedsColdRun
+        if edited and not any(map(programs.holds, edited)) and not inspection.has_deletions:
             return NotApplicable()
         self._latest = self._evaluate(programs.texts, inspection)
         if self._earlier and self._earlier[-1].texts == self._latest.texts:
@@ -57,12 +59,9 @@ class WarmTypeScript(Checker):
             for path, text in self._latest.texts.items():
                 self._reach.surface(path, text)
         inspection.notes[tsc.OWNERS] = [inspection.argument(Path(config)) for config in programs.files]
-        inspection.notes[_WAS_WARM] = []
         return self._latest.findings
 
     def _look_back(self, inspection: Inspection) -> Look:
-        if _WAS_WARM not in inspection.notes:
-            raise NeedsColdRun
         now = self._latest
         texts = {path: text for path, text in now.texts.items() if path not in inspection.overlay}
         there = (path for path, content in inspection.overlay.items() if content is not None)

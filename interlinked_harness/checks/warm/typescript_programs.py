@@ -71,7 +71,7 @@ class Programs:
 
     def load_owner(self, path: str, inspection: Inspection) -> bool:
         """Whether some config includes the file. The projects that use that one's sources are loaded with it."""
-        if not self._holds(path):
+        if not self.holds(path):
             config = self._config_of(path)
             if not (config or self.files):
                 raise NeedsColdRun  # a config that is broken owns nothing, and only tsc says why
@@ -81,15 +81,15 @@ class Programs:
                     raise NeedsColdRun
                 self._load(config, inspection)
                 self._load_dependents(config, inspection)
-        return self._holds(path)
+        return self.holds(path)
 
     def load_first(self, inspection: Inspection) -> None:
-        config = next(tsc.candidates(inspection), None)
+        config = next(iter(tsc.candidates(inspection)), None)
         files = _own_sources(inspection.folder, tsc.listing(inspection, config)[1]) if config else []
         if not (files and self.load_owner(files[0], inspection)):
             raise NeedsColdRun
 
-    def _holds(self, path: str) -> bool:
+    def holds(self, path: str) -> bool:
         return any(path in files for files in self.files.values())
 
     def _config_of(self, path: str) -> str | None:
@@ -103,7 +103,7 @@ class Programs:
         for other in itertools.islice(possible_dependents(Path(config), inspection.tree), _MOST_DEPENDENTS):
             errors, files = tsc.listing(inspection, str(other))
             uses_it = refers_to(other, Path(config)) or not files.isdisjoint(self.files[config])
-            own = [path for path in _own_sources(other.parent, files) if not self._holds(path)]
+            own = [path for path in _own_sources(other.parent, files) if not self.holds(path)]
             if uses_it and own and not errors and self._config_of(own[0]) == str(other):
                 self._load(str(other), inspection)
 
