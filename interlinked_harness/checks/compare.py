@@ -40,11 +40,11 @@ _CONFLICT = re.compile(rb"^<{7} ", re.M)
 def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     check = check_for(request)
     try:
-        if any(_is_in_conflict(path) for path in request.files):
-            return NotChecked("a file is still in conflict; it is checked once that is resolved")
         # A formatter in another hook may rewrite a file while we look at it.
         for _ in range(_ATTEMPTS):
             contents = _digests(request)
+            if any(map(_is_in_conflict, request.files)):
+                return NotChecked("a file is still in conflict; it is checked once that is resolved")
             with tempfile.TemporaryDirectory(dir=scratch) as private:
                 outcome = _Comparison(check, request, project).outcome(_inspection(request, project, Path(private)))
             if _digests(request) == contents:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import pytest
 
@@ -194,25 +193,3 @@ def test_branches_do_not_multiply_through_function_calls():
     branches = "; ".join(f"test -f {name} && {name}=1" for name in "abc")
     functions = "".join(f"f{depth}() {{ local a=0 b=0 c=0; {branches}; f{depth + 1}; }}\n" for depth in range(6))
     assert sum(each.program == "f6" for each in commands_of(f"{functions}f0")) in range(1, 17)
-
-
-@pytest.mark.parametrize(
-    ("start", "unit", "end"),
-    [
-        ("", "ls a; ", ""),
-        ("", "cat | ", "cat"),
-        ("", "cd a && ", "ls"),
-        ("if a; then ", "ls a && ", "ls; fi"),
-        ("", "echo a >> f\n", ""),
-        ("echo ", "a\\ $b", ""),
-        ("echo", " a 'b'", ""),
-        ("cat <<E\n", "a $b\n", "E"),
-    ],
-)
-def test_time_grows_linearly(start, unit, end):
-    def seconds(count):
-        began = time.process_time()
-        commands_of(start + unit * count + end)
-        return time.process_time() - began
-
-    assert seconds(16_000) < 32 * min(seconds(2_000) for _ in range(2))

@@ -4,7 +4,9 @@ import json
 import os
 import random
 import shutil
+import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -253,3 +255,15 @@ def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
         request = CheckRequest(check, tree, tree, files, 120, tuning=Tuning(most_mb=4096))
         outcome = run_check(request, Project(awkward.project), awkward.home)
     assert introduced(outcome) == [("cart.py", 1, "assignment")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("tool", ["typescript", "typescript7", "pyright"])
+def test_a_server_watches_nothing_itself(tool, awkward):
+    check = using(awkward, tool)
+    awkward.write({"node_modules/left/index.d.ts": "export const a: 1;\n", "node_modules/other/deep/a.js": ""})
+    changes = {"src/first.ts": "import 'left';\nimport 'absent';\n"} if check == "typescript" else {"a.py": GOOD}
+    edit(awkward, check, changes)
+    details = [Path(f"/proc/{child.pid}/fdinfo") for child in psutil.Process().children(recursive=True)]
+    assert details
+    assert not [each for folder in details for each in folder.iterdir() if "inotify wd" in each.read_text()]
