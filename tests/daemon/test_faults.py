@@ -125,8 +125,10 @@ def test_an_upgrade_under_the_running_daemon(shown_by, box):
     if shown_by == "hook":
         assert box.propose("git reset --hard").decision == "deny"
     else:
-        for each in sorted(before["pools"]["quality"]["workers"], key=lambda each: each["pid"] == worker):
-            os.kill(each["pid"], signal.SIGKILL)  # the idle ones first, so that the retry needs a new one
+        for idle in {each["pid"] for each in before["pools"]["quality"]["workers"]} - {worker}:
+            os.kill(idle, signal.SIGKILL)  # so that the retry needs a new one
+        eventually(lambda: len(box.status()["pools"]["quality"]["workers"]) == 1)
+        os.kill(worker, signal.SIGKILL)
     eventually(lambda: box.status().get("version") == "99.0")
     assert (box.status()["pid"], is_alive(worker)) == (before["pid"], False)
     assert_only_the_introduced_error_by_stop(gate)
