@@ -29,7 +29,7 @@ class Reach:
         return self._parsed[path][1]
 
     def affected(self, before: Mapping[str, str], now: Mapping[str, str], erring: Collection[str]) -> set[str]:
-        """Each mapping has every file's text. `erring` are the files with errors, which nearly any change can alter."""
+        """Each mapping has every file's text. `erring` are the files with an import that fails."""
         edited = {path for path, text in now.items() if before.get(path) != text}
         created = edited - before.keys()
         if before.keys() - now.keys():

@@ -29,6 +29,11 @@ class _State:
         return self.syntax_errors or [each for path in sorted(self.errors) for each in self.errors[path]]
 
 
+def _is_about_an_import(finding: Finding) -> bool:
+    """Its wording and its code depend on all that the other module has."""
+    return any(word in finding.message.lower() for word in ("module", "import", "export"))
+
+
 class WarmTypeScript(Checker):
     def __init__(self, inspection: Inspection) -> None:
         self._programs = Programs(inspection)
@@ -79,7 +84,7 @@ class WarmTypeScript(Checker):
         programs.serve(texts)
         if programs.installed != base.installed:  # a package can declare globals
             base = _State()
-        erring = {path for path, found in base.errors.items() if found}
+        erring = {path for path, found in base.errors.items() if any(map(_is_about_an_import, found))}
         fresh = (
             base.errors.keys() & (texts.keys() - self._reach.affected(base.texts, texts, erring)) if base.errors else ()
         )
