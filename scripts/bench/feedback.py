@@ -50,7 +50,8 @@ def _speed_up(box: Sandbox, releases: tuple[str, ...], compiler: str) -> float:
     sources = {
         name: text for name, text in files_of(release).items() if name.startswith("src/") and name.endswith(".ts")
     }
-    config = json.dumps({"compilerOptions": _OPTIONS, "include": ["src"]})
+    own_name = {f"{release.partition('@')[0]}/*": ["./src/*"]}
+    config = json.dumps({"compilerOptions": _OPTIONS | {"paths": own_name}, "include": ["src"]})
     box.commit(sources | {"tsconfig.json": config, ".gitignore": "node_modules"})
     for each in dependencies:
         box.write({f"node_modules/{each.partition('@')[0]}/{name}": text for name, text in files_of(each).items()})

@@ -14,6 +14,9 @@ from interlinked_harness.checks.warm.typescript_programs import Programs
 from interlinked_harness.graph.reach import Reach
 from interlinked_harness.model.findings import Finding, NotApplicable
 
+# Which of these a failed import gets depends on all that the other module has.
+_NO_SUCH_EXPORT = {f"TS{code}" for code in (1192, 2305, 2306, 2459, 2460, 2613, 2614, 2694, 2724)}
+_NO_SUCH_MODULE = {f"TS{code}" for code in (2307, 2732, 2792, 2834, 2835, 2882, 6053, 6142, 7016)}
 _NO_FILE = "export {};"  # stands in for one that was not there yet
 
 
@@ -27,11 +30,6 @@ class _State:
     @property
     def findings(self) -> list[Finding]:
         return self.syntax_errors or [each for path in sorted(self.errors) for each in self.errors[path]]
-
-
-def _is_about_an_import(finding: Finding) -> bool:
-    """Its wording and its code depend on all that the other module has."""
-    return any(word in finding.message.lower() for word in ("module", "import", "export"))
 
 
 class WarmTypeScript(Checker):
@@ -84,7 +82,8 @@ class WarmTypeScript(Checker):
         programs.serve(texts)
         if programs.installed != base.installed:  # a package can declare globals
             base = _State()
-        erring = {path for path, found in base.errors.items() if any(map(_is_about_an_import, found))}
+        codes = _NO_SUCH_EXPORT | (_NO_SUCH_MODULE if texts.keys() - base.texts.keys() else set())
+        erring = {path for path, found in base.errors.items() if any(each.code in codes for each in found)}
         fresh = (
             base.errors.keys() & (texts.keys() - self._reach.affected(base.texts, texts, erring)) if base.errors else ()
         )
