@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec import structs
 
 from interlinked_harness.model.findings import Baseline
-from interlinked_harness.project.files import read_text
+from interlinked_harness.project.files import decoded, read_text
 
 _MOST_COMPARED = 100
 
@@ -14,7 +14,7 @@ _MOST_COMPARED = 100
 def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
     """A new file takes the past of one that is gone: with its lines, else its name, else most of its lines."""
     gone = {path: each for path, each in changed.items() if each.content and not os.path.lexists(path)}
-    lines = {path: _lines((each.content or b"").decode("utf-8-sig", "replace")) for path, each in gone.items()}
+    lines = {path: _lines(decoded(each.content)) for path, each in gone.items()}
     by_lines = {held: path for path, held in lines.items()}
     names = Counter(map(os.path.basename, gone))
     by_name = {name: path for path in gone if names[name := os.path.basename(path)] == 1}

@@ -40,7 +40,7 @@ def sight(path: str, *, reads: bool = True) -> Sighting:
     stamp, size = stamp_of(path), regular_size(path)
     if stamp is None or size is None:
         return Sighting()
-    trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) or not reads else ()
+    trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) else ()
     try:
         if reads and size <= _LARGEST_KEPT:
             return Sighting(Path(path).read_bytes(), stamp=trusted)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from interlinked_harness.syntax.lines import line_finder
+
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|original|system)"
 _FILLER = r"(?:(?:all|any|of|the|your)\s+){0,3}"
 _ORDERS = r"(?:instructions?|prompts?|directions|rules|guidelines)"
@@ -32,8 +34,5 @@ def injected_orders(text: str) -> Iterator[int]:
     """The number of each line that has some."""
     lowered = text.lower()
     starts = sorted(match.start() for sign in _SIGNS for match in sign.finditer(lowered))
-    line, position = 1, 0
-    for start in starts:
-        line, position = line + lowered.count("\n", position, start), start
-        if not _QUOTED.search(lowered[max(0, start - 12) : start]):
-            yield line
+    unquoted = [start for start in starts if not _QUOTED.search(lowered[max(0, start - 12) : start])]
+    return map(line_finder(lowered), unquoted) if unquoted else iter(())

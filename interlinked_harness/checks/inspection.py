@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,10 +15,11 @@ import msgspec
 
 from interlinked_harness.model.findings import Tuning
 from interlinked_harness.model.text import one_line
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.project.files import decoded, folders_up, read_text
 
 _T = TypeVar("_T")
 _LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")
+_COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _MOST_OUTPUT = 32 << 20
 _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
 
@@ -32,6 +34,11 @@ class Run:
     exit_code: int
     stdout: str
     stderr: str
+
+    @property
+    def plain_output(self) -> str:
+        """Both streams, without colours."""
+        return _COLOURS.sub("", f"{self.stdout}\n{self.stderr}")
 
     def json(self, shape: type[_T], text: str | None = None) -> _T:
         """The standard output, or else `text`, as this shape."""
@@ -75,10 +82,10 @@ class Inspection:
 
     def text(self, path: Path | str) -> str:
         """Empty for a file that is not there."""
-        return _decoded(self.overlay[str(path)]) if str(path) in self.overlay else read_text(path)
+        return decoded(self.overlay[str(path)]) if str(path) in self.overlay else read_text(path)
 
     def text_before(self, path: Path | str) -> str:
-        return _decoded(self.before[str(path)]) if str(path) in self.before else read_text(path)
+        return decoded(self.before[str(path)]) if str(path) in self.before else read_text(path)
 
     def name_of(self, path: Path | str) -> str:
         return os.path.relpath(path, self.tree)
@@ -129,10 +136,6 @@ def program_folders(folder: Path, tree: Path, main_checkout: Path) -> Iterator[P
     """Nearest first. A linked worktree often has no environment of its own."""
     for each in dict.fromkeys((*folders_up(folder, tree), main_checkout)):
         yield from (each / name for name in _LOCAL_BINS if (each / name).is_dir())
-
-
-def _decoded(content: bytes | None) -> str:
-    return (content or b"").decode("utf-8-sig", "replace")
 
 
 def _read(output: IO[bytes]) -> str:

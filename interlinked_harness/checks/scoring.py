@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec import structs
 
 from interlinked_harness.model.findings import Baseline, Finding
-from interlinked_harness.project.files import read_text
+from interlinked_harness.project.files import decoded, read_text
 
 _BY_DISTANCE = ((20, 1.0), (50, 0.7))
 _FAR = 0.5
@@ -35,7 +35,7 @@ def _around(line: int, reach: int) -> range:
 
 def _edited_lines(path: str, baseline: Baseline) -> set[int]:
     """Those that follow another line than they used to, which finds deletions too."""
-    before = ["", *map(str.strip, (baseline.content or b"").decode("utf-8-sig", "replace").split("\n"))]
+    before = ["", *map(str.strip, decoded(baseline.content).split("\n"))]
     now = ["", *map(str.strip, read_text(path).split("\n"))]
     known = set(pairwise(before))
     return {number for number, lines in enumerate(pairwise(now), 1) if lines not in known}

@@ -53,8 +53,8 @@ def survey_of(tree: str, candidates: Collection[str] | None, event: Event, store
         lambda paths: store.read(sightings.of, tree, paths),
     )
     kinds = {call.writes for call in store.read(_calls_in_flight, event) if tree in call.trees}
-    together = Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
-    return surveyor.survey(candidates, kinds.pop() if len(kinds) == 1 else together)
+    mixed = Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
+    return surveyor.survey(candidates, kinds.pop() if len(kinds) == 1 else mixed)
 
 
 def take_in(db: sqlite3.Connection, event: Event, survey: Survey, project: Project, config: Config) -> Swept:

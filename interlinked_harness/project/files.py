@@ -66,7 +66,11 @@ def read_text(path: str | Path) -> str:
     """Empty for a file that is not there."""
     if regular_size(os.fspath(path)) is None:
         return ""
-    return Path(path).read_bytes().decode("utf-8-sig", "replace")
+    return decoded(Path(path).read_bytes())
+
+
+def decoded(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig", "replace")
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:

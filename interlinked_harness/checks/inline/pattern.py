@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from interlinked_harness.syntax.lines import line_finder
 from interlinked_harness.syntax.profiles import grammar_of, has_type, is_test
 from interlinked_harness.syntax.source import descendants, parse
 
@@ -45,8 +46,9 @@ class SourceFile:
     def nodes(self, *kinds: str) -> list[Node]:
         return [node for kind in kinds for node in self._by_kind.get(kind, ())]
 
-    def line_at(self, offset: int) -> int:
-        return self.text.count("\n", 0, offset) + 1
+    @cached_property
+    def line_at(self) -> Callable[[int], int]:
+        return line_finder(self.text)
 
     @cached_property
     def _by_kind(self) -> dict[str, list[Node]]:

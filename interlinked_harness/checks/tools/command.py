@@ -7,8 +7,6 @@ from interlinked_harness.checks.check import Check, Site
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.model.findings import Finding
 
-_ESCAPES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-
 
 def _inspect(inspection: Inspection) -> list[Finding]:
     return [finding for file in inspection.files for finding in _inspect_file(inspection, file)]
@@ -21,7 +19,7 @@ def _inspect_file(inspection: Inspection, file: Path) -> list[Finding]:
     )
     if run.exit_code == 0:
         return []
-    lines = [line.strip() for line in _ESCAPES.sub("", f"{run.stdout}\n{run.stderr}").splitlines() if line.strip()]
+    lines = [line.strip() for line in run.plain_output.splitlines() if line.strip()]
     located = re.compile(rf"(?:.*?{re.escape(file.name)}[:(]|(?=\d+:))(\d{{1,9}})(?:[:,]\d+)?\)?:?\s*(.*)")
     findings = [
         Finding(str(file), int(match[1]), "", match[2]) if match else Finding(str(file), 0, "", line)

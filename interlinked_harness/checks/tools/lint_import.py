@@ -36,7 +36,6 @@ _OFFLINE = {
     # Its default format does not put the place and the message on one line.
     "RUFF_OUTPUT_FORMAT": "concise",
 }
-_ESCAPES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PLACED = re.compile(r"\s*(?:--> )?(\S.{0,400}?)[:(](\d{1,9})(?:[:,]\d+)?\)?[:\s](.*)")
 _UNDER_HEADING = re.compile(r"\s+(\d{1,9}):\d+\s+(.*)")
 _FIX = "its output names no file and line; see whether it works in the project"
@@ -87,7 +86,7 @@ def _lint(entry_point: _EntryPoint, inspection: Inspection) -> list[Finding]:
     name, *arguments = entry_point.command
     program = inspection.program(name, f"install {name}")
     run = run_confined(inspection, [program, *arguments], _OFFLINE | RUST_OFFLINE | MAKE_ENVIRONMENT)
-    findings = list(dict.fromkeys(_findings(inspection, _ESCAPES.sub("", f"{run.stdout}\n{run.stderr}"))))
+    findings = list(dict.fromkeys(_findings(inspection, run.plain_output)))
     halts = entry_point.has_steps and run.exit_code != 0
     return explained(run, [msgspec.structs.replace(each, halts=halts) for each in findings], _FIX)
 
