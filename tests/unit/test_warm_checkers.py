@@ -267,3 +267,10 @@ def test_a_server_watches_nothing_itself(tool, awkward):
     details = [Path(f"/proc/{child.pid}/fdinfo") for child in psutil.Process().children(recursive=True)]
     assert details
     assert not [each for folder in details for each in folder.iterdir() if "inotify wd" in each.read_text()]
+
+
+def test_imported_json_is_followed_without_git_too(awkward):
+    check = using(awkward, "typescript7")
+    shutil.rmtree(awkward.project / ".git")
+    awkward.write({"src/data.json": '{"a": 1}', "src/first.ts": "import data from './data.json';\ndata.a;\n"})
+    assert introduced(edit(awkward, check, {"src/data.json": '{"b": 1}'})) == [("first.ts", 2, "TS2339")]

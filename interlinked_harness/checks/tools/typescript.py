@@ -31,6 +31,8 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
         return True
     if file.name == "package.json" or file.name.startswith("tsconfig"):
         return False
+    if git.checkout_of(str(inspection.folder)) is None:
+        return True  # there is no quick way to tell
     search = ("grep", "--quiet", "--untracked", "--fixed-strings", "-e", f"/{file.name}", "--")
     return git.ask(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
 
