@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from interlinked_harness.advice.advising import TIPS
+from interlinked_harness.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inline.catalog import PATTERNS
@@ -59,6 +61,13 @@ def _lines() -> Iterator[str]:
         yield from _table("Id | Action | Severity | Why | Instead", rows)
     yield from ("## Checks", "")
     yield from _table("Id | Runs or finds | Files | On | Severity | `timeout_ms`", map(_check_row, BUILT_IN.values()))
+    yield from ("## Structural checks", "", "One with no score is proven, or has no findings.", "")
+    yield from _table(
+        "Id | Tier | When | Reports | Score",
+        ((_code([each.id]), each.tier, each.when, each.description, each.score or "") for each in STRUCTURAL.values()),
+    )
+    yield from ("## Other advice before an edit", "")
+    yield from _table("Id | Reports | Score", ((_code([t.id]), t.description, t.score) for t in TIPS if not t.tier))
     yield from ("## Inline checks", "", "The weight is the score of a finding at the edit.", "")
     yield from _table("Id | Says | Files | When | Weight", map(_pattern_row, PATTERNS.values()))
     yield from ("## Pools", "")

@@ -64,7 +64,7 @@ class Surveyor:
             return self._whole(checkout, reflog_size, writes)
         paths = [path for path in candidates if self.matters(path) and not os.path.islink(path)]
         survey = Survey(self.tree, base, is_whole=False)
-        self._compare(survey, sorted(set(paths) - _ignored(checkout, paths)), self.last_seen(paths), checkout)
+        self._compare(survey, sorted(set(paths) - git.ignored(checkout, paths)), self.last_seen(paths), checkout)
         return survey
 
     def _whole(self, checkout: str | None, reflog_size: int, writes: Writes) -> Survey:
@@ -118,8 +118,3 @@ def status_within(checkout: str) -> dict[str, str]:
         if git.tree_of(inner, checkout) == checkout:
             differing |= git.status(inner) or {}
     return differing
-
-
-def _ignored(checkout: str | None, paths: list[str]) -> set[str]:
-    own = b"\0".join(os.fsencode(path) for path in paths if checkout and git.checkout_of(path) == checkout)
-    return set(git.paths(checkout, "check-ignore", "-z", "--stdin", stdin=own) or ()) if checkout and own else set()

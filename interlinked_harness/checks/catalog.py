@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from interlinked_harness.checks import built_in, tools
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.tools import command
@@ -16,6 +18,7 @@ from interlinked_harness.config.schema import CheckSettings, Settings
 from interlinked_harness.model.findings import Baseline, CheckRequest, Tuning
 from interlinked_harness.project import git
 from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
+from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 _FILES_PER_TIMEOUT = 50
 
@@ -42,7 +45,7 @@ def active_checks(settings: Settings) -> dict[str, Check]:
 def why_off(check: Check, settings: Settings) -> str:
     """Empty if the config leaves the check on."""
     structural = settings.structural_checks
-    if check.pool == "structural" and not (structural.enabled and getattr(structural, check.id)):
+    if check.uses_graph and not (structural.enabled and getattr(structural, check.id, True)):
         return "structural_checks switches it off"
     enabled = settings.quality_checks.get(check.id, CheckSettings()).enabled
     if enabled is None and not check.on_by_default:
@@ -50,21 +53,24 @@ def why_off(check: Check, settings: Settings) -> str:
     return f"quality_checks.{check.id}.enabled is false" if enabled is False else ""
 
 
-def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
+def is_checked(path: str, tree: str, settings: Settings) -> bool:
     name = path[len(tree) + 1 :]
-    if NEVER_THE_PROJECTS_OWN.intersection(name.split("/")) or matches_any(settings.skip_paths, name):
-        return []
-    return [check for check in active_checks(settings).values() if check.covers(name)]
+    return NEVER_THE_PROJECTS_OWN.isdisjoint(name.split("/")) and not matches_any(settings.skip_paths, name)
+
+
+def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
+    checks = active_checks(settings).values() if is_checked(path, tree, settings) else ()
+    return [check for check in checks if check.covers(path[len(tree) + 1 :])]
 
 
 def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[tuple[Check, str, str, str]]:
     """Each check that is in use for each file, with the file's tree, the folder to run in, and the file."""
-    sites: dict[tuple[str, str], Site | None] = {}
+    sites: dict[tuple[object, ...], Site | None] = {}
     for path in paths:
         if (tree := git.tree_of(path, root)) is None:
             continue
         for check in checks_covering(path, tree, settings):
-            if (key := (check.id, os.path.dirname(path))) not in sites:
+            if (key := (check.id, os.path.dirname(path), has_type(path, PYTHON))) not in sites:
                 sites[key] = check.locate(Path(path), Path(tree))
             if site := sites[key]:
                 yield check, tree, str(site.folder), path
@@ -80,9 +86,15 @@ def check_for(request: CheckRequest) -> Check:
 
 
 def switches(settings: Settings) -> dict[str, bool]:
-    """For the inline checks, which the config names as it does any other."""
+    """For the inline and structural checks, which the config names as it does any other."""
+    structural = settings.structural_checks
+    off = [
+        name
+        for name, value in structs.asdict(structural).items()
+        if isinstance(value, bool) and not (value and structural.enabled)
+    ]
     chosen = {name: each.enabled for name, each in settings.quality_checks.items() if each.enabled is not None}
-    return chosen | dict.fromkeys(settings.disabled_rules, False)
+    return chosen | dict.fromkeys((*settings.disabled_rules, *off), False)
 
 
 def _active(settings: Settings) -> Iterator[Check]:
@@ -107,11 +119,14 @@ def _tuned(check: Check, chosen: CheckSettings, settings: Settings) -> Check:
         skips_tests=check.skips_tests if chosen.skip_test_files is None else chosen.skip_test_files,
         tuning=Tuning(
             diff_aware=settings.diff_aware.enabled if chosen.diff_aware is None else chosen.diff_aware,
-            switches=switches(settings) if check.past is Past.OVERLAY else {},
+            switches=switches(settings) if check.past is Past.OVERLAY or check.uses_graph else {},
             secret_fixture_paths=settings.secret_fixture_paths,
             use_osv_scanner=chosen.use_osv_scanner,
             offline=chosen.offline,
             max_dependent_tests=chosen.max_dependent_tests,
+            layer_rules=settings.structural_checks.layer_rules,
+            impact_high_threshold=settings.structural_checks.impact_high_threshold,
+            deletes_dead_code=settings.structural_checks.dead_code_action == "delete",
         ),
     )
 

@@ -37,7 +37,9 @@ class Check:
     file_types: tuple[str, ...]  # endings or whole names; "" is every file
     inspect: Callable[[Inspection], list[Finding] | NotApplicable]  # raises CannotCheck
     timeout_ms: float
-    locate: Callable[[Path, Path], Site | None] = built_in  # from (file, tree); only the file's folder may matter
+    locate: Callable[[Path, Path], Site | None] = (
+        built_in  # from (file, tree); it goes by the folder, and by Python or not
+    )
     needs: str = ""  # what `locate` looks for
     on_by_default: bool = True
     severity: Severity = "error"
@@ -51,6 +53,10 @@ class Check:
     stays_warm: bool = False  # a run with no files makes it ready
     command: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
+
+    @property
+    def uses_graph(self) -> bool:
+        return self.pool == "structural"
 
     def covers(self, name: str) -> bool:
         """`name` is the path from the top of the project."""

@@ -14,7 +14,7 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
-from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused, program_folders
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
@@ -50,13 +50,13 @@ def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome
             if _digests(request) == contents:
                 return outcome
     except (CannotCheck, BadSuppressions, OSError) as error:
-        return NotChecked(excerpt(str(error)))
+        return NotChecked(excerpt(str(error)), isinstance(error, Paused))
     return NotChecked("the file kept changing while it was being checked")
 
 
 def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspection:
     tree, folder = Path(request.tree), Path(request.folder)
-    tool_cache = project.state / "cache" / hashlib.sha256(f"{request.check} {folder}".encode()).hexdigest()[:16]
+    tool_cache = project.caches / hashlib.sha256(f"{request.check} {folder}".encode()).hexdigest()[:16]
     tool_cache.mkdir(parents=True, exist_ok=True)
     tool_cache.touch()  # one that goes unused is deleted
     return Inspection(
@@ -71,6 +71,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         timeout_s=request.timeout_s,
         command=request.command,
         tuning=request.tuning,
+        background=request.background,
     )
 
 
@@ -95,7 +96,10 @@ class _Comparison:
         if not inspection.folder.is_dir():
             return NotApplicable()
         baselines = self._baselines
-        inspection = replace(inspection, before={path: each.content for path, each in baselines.items()})
+        origins = {path: each.origin for path, each in baselines.items() if each.origin}
+        inspection = replace(
+            inspection, before={path: each.content for path, each in baselines.items()}, origins=origins
+        )
         now = self._look(inspection)
         if isinstance(now, NotApplicable):
             return now
@@ -104,14 +108,17 @@ class _Comparison:
         if any(each.halts for each in now):
             # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
             baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
-        earlier = [] if self._check.past is Past.OWN else self._findings_before(inspection, baselines)
-        erring = {each.path for each in now} & baselines.keys()
+        is_own = self._check.past is Past.OWN
+        earlier = [each for each in now if each.predates] if is_own else self._findings_before(inspection, baselines)
+        erring = {each.path for each in now if earlier} & baselines.keys()
         reformatted = {path for path in erring if same_words(inspection.text_before(path), inspection.text(path))}
         older = set(pair(earlier, now, anywhere_in=reformatted))
         if not self._request.tuning.diff_aware:
             older = {at for at in older if now[at].path not in baselines}
+        introduced = [each for at, each in enumerate(now) if at not in older]
         return Checked(
-            introduced=tuple(weighed([each for at, each in enumerate(now) if at not in older], baselines)),
+            # A structural finding is the edit's doing however far from it it lies.
+            introduced=tuple(introduced if self._check.uses_graph else weighed(introduced, baselines)),
             older=tuple(now[at] for at in sorted(older)),
             may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
         )

@@ -13,7 +13,7 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from interlinked_harness.model.findings import Tuning
+from interlinked_harness.model.findings import Background, Tuning
 from interlinked_harness.model.text import one_line
 from interlinked_harness.project.files import decoded, folders_up, read_text
 
@@ -26,6 +26,10 @@ _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECO
 
 class CannotCheck(Exception):
     """Its message is the cause that NOT CHECKED gives."""
+
+
+class Paused(CannotCheck):
+    """It is getting ready, and has stopped only to let other work in."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ class Inspection:
     command: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
     before: Mapping[str, bytes | None] = field(default_factory=dict)  # each edited file's earlier bytes, if any
+    origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file stood
+    background: Background | None = None
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 

@@ -109,7 +109,10 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
 def _run(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     """Only TypeScript's server sees into a referenced project that has not been built, and into those that use it."""
     tuning = structs.replace(request.tuning, most_mb=_SERVER_MB if request.check == "typescript" else 0)
-    return run_check(structs.replace(request, tuning=tuning), project, scratch)
+    while True:
+        outcome = run_check(structs.replace(request, tuning=tuning), project, scratch)
+        if not (isinstance(outcome, NotChecked) and outcome.is_pause):
+            return outcome
 
 
 def _requests(project: Project, settings: Settings, files: dict[str, Baseline | None]) -> Iterator[CheckRequest]:

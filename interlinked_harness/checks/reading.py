@@ -68,3 +68,12 @@ def not_compiling(error: Finding) -> Finding:
     return Finding(
         error.path, error.line, "compile", "Lints wait until this compiles. Fix the error first.", halts=True
     )
+
+
+def failed_test(file: str, line: int, name: str) -> Finding:
+    """What a test received may differ from run to run, so the message only names it."""
+    return Finding(file, line, "failed", f'The test "{name.strip()}" fails. Run it to see why.')
+
+
+def unrunnable_tests(file: str, cause: str) -> Finding:
+    return Finding(file, 0, "not-run", f"These tests cannot run: {cause}", halts=True)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from interlinked_harness.advice.catalog import STRUCTURAL
+from interlinked_harness.checks.built_in import structural_hints
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering, switches, why_off
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
@@ -57,8 +59,14 @@ def _rows(tree: str, settings: Settings) -> Iterator[_Row]:
             samples[check.id][os.path.dirname(path)] = path
     for check in (BUILT_IN | active_checks(settings)).values():
         reason = why_off(check, settings)
-        yield _Row(check.id, check.pool, False, reason) if reason else _row(check, samples[check.id], tree)
+        if check.id != structural_hints.CHECK.id:
+            yield _Row(check.id, check.pool, False, reason) if reason else _row(check, samples[check.id], tree)
     chosen = switches(settings)
+    for each in (each for each in STRUCTURAL.values() if each.id not in BUILT_IN):
+        is_on = chosen.get(each.id, True) and (
+            each.id not in structural_hints.HINTS or structural_hints.CHECK.id in samples
+        )
+        yield _Row(each.id, "structural", is_on, each.when if is_on else "the config switches it off")
     active = active_patterns(chosen)
     for pattern in PATTERNS.values():
         if pattern.id != pattern.family:

@@ -9,6 +9,8 @@ from interlinked_harness.cli.checkpoint import checkpoint
 from interlinked_harness.cli.checks import checks
 from interlinked_harness.cli.disable import disable
 from interlinked_harness.cli.enable import enable
+from interlinked_harness.cli.errors import errors
+from interlinked_harness.cli.graph import graph, impact
 from interlinked_harness.cli.lifecycle import restart, start, stop
 from interlinked_harness.cli.rules import rules
 from interlinked_harness.cli.status import status
@@ -29,7 +31,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[enable, disable, status, check, rules, allow, checkpoint],
+    commands=[enable, disable, status, check, graph, impact, errors, rules, allow, checkpoint],
     epilog="Example: interlinked enable",
 )
 @click.version_option(__version__, prog_name="interlinked")

@@ -46,6 +46,8 @@ def drop_personal_keys(document: dict[str, Any]) -> Iterator[str]:
         del document["ask_mode"]
     if document.get("protected_files") == []:
         yield "the empty protected_files"
+    if isinstance(memory := document.get("error_memory"), dict) and memory.pop("model_folder", None):
+        yield "error_memory.model_folder"
     checks = document.get("quality_checks")
     for name, section in checks.items() if isinstance(checks, dict) else ():
         if isinstance(section, dict) and section.pop("command", None) is not None:

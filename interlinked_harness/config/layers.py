@@ -16,6 +16,7 @@ from interlinked_harness.config.schema import (
     CheckSettings,
     CurlMcpSettings,
     DiffAwareSettings,
+    ErrorMemorySettings,
     OutputScanningSettings,
     PoolSettings,
     Settings,
@@ -26,6 +27,7 @@ MAX_FILE_BYTES = 1 << 20
 
 _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "structural_checks": StructuralSettings,
+    "error_memory": ErrorMemorySettings,
     "diff_aware": DiffAwareSettings,
     "output_scanning": OutputScanningSettings,
     "taint_tracking": TaintSettings,
@@ -34,6 +36,7 @@ _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "project_specific": ProjectSpecific,
 }
 _KEYED_SECTIONS: dict[str, type[msgspec.Struct]] = {"quality_checks": CheckSettings, "workers": PoolSettings}
+_CHOICES = ("severity", "test_first_mode", "dead_code_action", "similarity")
 
 Document = dict[str, Any]
 
@@ -47,6 +50,7 @@ class Layer:
     values: Document = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # keys that a committed file may not set
     unknown: list[str] = field(default_factory=list)
+    invalid: list[str] = field(default_factory=list)  # values that give way to their defaults, each with why
 
 
 def read_layer(path: Path, *, committed: bool) -> Layer:
@@ -58,6 +62,7 @@ def read_layer(path: Path, *, committed: bool) -> Layer:
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
     _refuse_misspelled_rule_keys(document)
     _lower_choices(document)
+    layer.invalid = list(_drop_invalid_tuning(document))
     _validate(document)
     if committed:
         layer.ignored += drop_loose_values(document)
@@ -115,9 +120,22 @@ def _refuse_misspelled_rule_keys(document: Document) -> None:
 
 
 def _lower_choices(document: Document) -> None:
-    for section, key in ((document, "ask_mode"), *((section, "severity") for _, section, _ in _sections(document))):
+    choices = ((section, key) for _, section, _ in _sections(document) for key in _CHOICES)
+    for section, key in ((document, "ask_mode"), *choices):
         if isinstance(section, dict) and isinstance(section.get(key), str):
             section[key] = section[key].strip().lower()
+
+
+def _drop_invalid_tuning(document: Document) -> Iterator[str]:
+    """A slip in these tunes no more than a hint, so it must not cost the file's guard rules."""
+    for name in ("structural_checks", "error_memory"):
+        section = document.get(name)
+        for key in list(section) if isinstance(section, dict) else ():
+            try:
+                msgspec.convert({key: document[name][key]}, _SECTIONS[name], strict=False)
+            except (msgspec.ValidationError, RecursionError) as error:
+                del document[name][key]
+                yield f"{name}.{key} ({str(error).partition(' - at ')[0]})"
 
 
 def _validate(document: Document) -> None:

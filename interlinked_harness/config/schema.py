@@ -15,7 +15,7 @@ from interlinked_harness.config.policy import (
     Text,
 )
 from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.findings import Severity
+from interlinked_harness.model.findings import LayerRule, Severity
 
 
 class CheckSettings(Struct, frozen=True):
@@ -48,7 +48,48 @@ class OutputScanningSettings(Struct, frozen=True):
 
 class StructuralSettings(Struct, frozen=True):
     enabled: bool = True
+    export_surface: bool = True
     import_resolution: bool = True
+    duplicate_symbols: bool = True
+    co_dependency_staleness: bool = True
+    dead_imports: bool = True
+    dead_exports: bool = True
+    hallucinated_imports: bool = True
+    cross_package_imports: bool = True
+    undefined_env_vars: bool = True
+    sibling_awareness: bool = True
+    stale_read_warning: bool = True
+    recently_failed: bool = True
+    redundant_reread: bool = True
+    route_context: bool = True
+    completion_tracking: bool = True
+    import_cycles: bool = True
+    new_import_cycle: bool = True
+    interface_change_impact: bool = True
+    test_proximity: bool = True
+    blast_radius: bool = True
+    layer_violations: bool = False
+    test_first: bool = True
+    cross_file_switch_discriminant: bool = True
+    single_implementation_interface: bool = True
+    smart_tsc: bool = True
+    impact_analysis: bool = True
+    change_propagation: bool = True
+    staleness_window_s: Annotated[float, Meta(ge=0)] = 300
+    blast_radius_threshold: Count = 5
+    completion_reminder_threshold: Count = 10
+    impact_high_threshold: Count = 4
+    layer_rules: tuple[LayerRule, ...] = ()
+    test_first_mode: Literal["nudge", "warn", "enforce"] = "nudge"
+    dead_code_action: Literal["flag", "delete"] = "flag"
+
+
+class ErrorMemorySettings(Struct, frozen=True):
+    enabled: bool = True
+    max_age_s: Count = 604_800
+    max_records: Count = 5_000
+    similarity: Literal["lexical", "embedding"] = "lexical"
+    model_folder: str = ""
 
 
 class PoolSettings(Struct, frozen=True):
@@ -94,6 +135,7 @@ class Settings(Struct, frozen=True):
     suggestion_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
     output_scanning: OutputScanningSettings = field(default_factory=OutputScanningSettings)
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
+    error_memory: ErrorMemorySettings = field(default_factory=ErrorMemorySettings)
     # The limits keep each wait inside the timeout that the hook is installed with.
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000
     stop_wait_ms: Annotated[int, Meta(ge=0, le=240_000)] = 60_000

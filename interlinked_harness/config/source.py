@@ -90,6 +90,8 @@ class ConfigSource:
             return kept
         if layer.ignored:
             problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")
+        if layer.invalid:
+            problems.append(f"{path}: the default applies to {', '.join(layer.invalid)}.")
         unknown += (f"{path.name}: {key}" for key in layer.unknown)
         with contextlib.suppress(OSError):
             self._project.make_state()

@@ -21,7 +21,7 @@ from interlinked_harness.hook.daemon import CONTROL
 from interlinked_harness.model.decisions import Reply
 from interlinked_harness.project.locations import Project, broken_install_pause_file
 from interlinked_harness.providers.registry import BY_EITHER_NAME
-from interlinked_harness.store import database
+from interlinked_harness.store import database, failures
 from interlinked_harness.store.store import Store
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
@@ -85,6 +85,8 @@ class Daemon:
             if time.monotonic() >= next_prune:
                 next_prune = time.monotonic() + _PRUNE_S
                 self._storage.write(database.prune, time.time())
+                max_age_s = (await self._events.config()).settings.error_memory.max_age_s
+                self._storage.write(failures.forget_before, time.time() - max_age_s)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._ending.wait(), _UPKEEP_S)
 

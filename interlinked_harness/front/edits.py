@@ -16,7 +16,7 @@ from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import git
 from interlinked_harness.project.files import real_path
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, open_calls
+from interlinked_harness.store import debts, open_calls, visits
 
 _STOP_POLL_S = 0.05
 _STORE_PATIENCE_S = 1.0
@@ -51,6 +51,8 @@ class Edits:
             await self._expire_calls(event, config)
         if event.phase.is_stop:
             return await self._at_stop(event, config)
+        if event.phase is Phase.SESSION_START:  # it also comes after the agent's context has been compacted
+            self._storage.write(visits.forget_what_was_read, event.agent)
         if event.phase in (Phase.SESSION_START, Phase.PROMPT):
             folder = real_path(event.cwd)
             if tree := git.tree_of(folder, str(self._project.root)):
@@ -80,6 +82,8 @@ class Edits:
         swept = await self.sweeping.sweep(call.trees if call else (), event, config, max(wait_s, _SWEEP_PATIENCE_S))
         named = await self._storage.write(ledger.after_call, event, self._project, config)
         self.runs.start(named)
+        for tree in call.trees if call and call.writes.has_checkout else ():  # what git brings is checked by nobody
+            self.runs.refresh_graph(tree)
         keys = {debt.key for debt in (*swept.due, *named) if debt.agent == event.agent}
         meanwhile = self.runs.meanwhile(event.agent) if call and call.trees else ()
         await self.runs.wait_for({*keys, *meanwhile}, max(0, deadline - time.monotonic()))

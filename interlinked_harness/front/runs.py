@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import structs
@@ -12,12 +14,13 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import active_checks, request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.config.schema import Config
+from interlinked_harness.front.recalling import recall
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.judge import ledger
 from interlinked_harness.model.events import Agent
-from interlinked_harness.model.findings import CheckRequest, NotApplicable, NotChecked, Outcome
+from interlinked_harness.model.findings import Background, CheckRequest, NotApplicable, NotChecked, Outcome
 from interlinked_harness.model.jobs import Job
-from interlinked_harness.store import debts
+from interlinked_harness.store import debts, visits
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.debts import Debt
 from interlinked_harness.supervisor.pool import QUEUE_FULL, REPLACED
@@ -27,6 +30,9 @@ from interlinked_harness.supervisor.supervisor import Supervisor
 _RUNS_PER_JOB = 2
 _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
+_WARM_UP = "warm-up"
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +48,8 @@ class Runs:
         self._storage = storage
         self._config = config
         self._under_way: dict[str, _Run] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._paused_for: dict[tuple[str, str], str] = {}  # by pool and tree
         self._overflowed: set[str] = set()  # pools that have turned a job away
 
     def start(self, due: Iterable[Debt]) -> None:
@@ -57,7 +64,7 @@ class Runs:
                 self._under_way[debt.key] = _Run(debt, check.pool if check else "", task)
 
     def warm_up_at(self, folder: str, tree: str) -> None:
-        """Starts the type checkers of the project roots that hold `folder`."""
+        """Brings the graph up to date, and starts the type checkers of the project roots that hold `folder`."""
 
         async def warm_up() -> None:
             for check in [each for each in active_checks(self._config().settings).values() if each.stays_warm]:
@@ -65,6 +72,11 @@ class Runs:
                     self._warm_up(check, tree, str(site.folder))
 
         self._keep(asyncio.create_task(warm_up()))
+
+    def refresh_graph(self, tree: str) -> None:
+        for check in active_checks(self._config().settings).values():
+            if check.uses_graph and check.stays_warm:
+                self._warm_up(check, tree, tree)
 
     def meanwhile(self, agent: Agent) -> list[str]:
         return [key for key, run in self._under_way.items() if run.debt.meanwhile and run.debt.agent == agent]
@@ -85,9 +97,12 @@ class Runs:
     def reasons(self) -> Callable[[Debt], str]:
         """Why each debt is still due, as of now. The function may be called from another thread."""
         known = {
-            key: "it is still running"
-            if self._supervisor.pools[run.pool].is_running(key)
-            else "it is waiting for a worker"
+            key: self._paused_for.get((run.pool, run.debt.tree))
+            or (
+                "it is still running"
+                if self._supervisor.pools[run.pool].is_running(key)
+                else "it is waiting for a worker"
+            )
             for key, run in self._under_way.items()
             if run.pool
         }
@@ -104,9 +119,10 @@ class Runs:
             if check and outcome is QUEUE_FULL:
                 self._overflowed.add(check.pool)
             elif outcome is not REPLACED:
-                least_score = self._config().settings.suggestion_threshold
+                settings = self._config().settings
                 with contextlib.suppress(*StoreError):  # the debt stays due, and is run again
-                    await self._storage.write(ledger.settle, debt.key, debt.run_id, outcome, least_score)
+                    if question := await self._storage.write(ledger.settle, debt.key, debt.run_id, outcome, settings):
+                        await recall(question, settings.error_memory, self._supervisor, self._storage)
         finally:
             if (run := self._under_way.get(debt.key)) and run.task is asyncio.current_task():
                 del self._under_way[debt.key]
@@ -116,19 +132,39 @@ class Runs:
 
     async def _outcome(self, debt: Debt, check: Check) -> Outcome:
         request = request_for(check, debt.tree, debt.folder, debt.files)
-        result = await self._supervisor.submit(self._job(check, request, check.id, debt.agent.key, debt.key))
-        if isinstance(result, NotChecked):
-            return result
-        outcome: Outcome = msgspec.msgpack.decode(result, type=Outcome)
-        if isinstance(outcome, NotChecked):
-            self._supervisor.pools[check.pool].not_checked += 1
-            if check.stays_warm and "timeout_ms" in outcome.cause:
-                self._warm_up(check, debt.tree, debt.folder)
+        if check.uses_graph:
+            request = structs.replace(request, background=self._background(debt, check))
+        job = self._job(check, request, check.id, debt.agent.key, debt.key)
+        outcome = await self._to_its_end(job, debt.tree, lambda: self._is_latest(debt))
+        if isinstance(outcome, NotChecked) and check.stays_warm and "timeout_ms" in outcome.cause:
+            self._warm_up(check, debt.tree, debt.folder)
         return outcome
+
+    async def _to_its_end(self, job: Job, tree: str, is_wanted: Callable[[], bool] = lambda: True) -> Outcome:
+        """A job that pauses goes to the back of the queue."""
+        while is_wanted():
+            if isinstance(result := await self._supervisor.submit(job), NotChecked):
+                return result
+            outcome: Outcome = msgspec.msgpack.decode(result, type=Outcome)
+            if not (isinstance(outcome, NotChecked) and outcome.is_pause):
+                self._paused_for.pop((job.pool, tree), None)
+                self._supervisor.pools[job.pool].not_checked += isinstance(outcome, NotChecked) and job.kind != _WARM_UP
+                return outcome
+            self._paused_for[job.pool, tree] = outcome.cause
+        return REPLACED
+
+    def _is_latest(self, debt: Debt) -> bool:
+        return debt.key in self._under_way and self._under_way[debt.key].debt is debt
+
+    def _background(self, debt: Debt, check: Check) -> Background:
+        since = time.time() - self._config().settings.structural_checks.staleness_window_s
+        read = self._storage.store.recall(visits.read_by_others, debt.agent, since) if check.is_heuristic else ()
+        return Background(tuple(each.finding for each in debt.open), tuple(read or ()))
 
     def _warm_up(self, check: Check, tree: str, folder: str) -> None:
         request = structs.replace(request_for(check, tree, folder, {}), timeout_s=_WARM_UP_S)
-        self._supervisor.submit(self._job(check, request, "warm-up", "warm-up", f"warm-up {check.id} {folder}"))
+        job = self._job(check, request, _WARM_UP, _WARM_UP, f"{_WARM_UP} {check.id} {folder}")
+        self._keep(asyncio.create_task(self._to_its_end(job, tree)))
 
     def _job(self, check: Check, request: CheckRequest, kind: str, owner: str, replace_key: str) -> Job:
         pool = self._supervisor.pools[check.pool].spec
@@ -141,10 +177,14 @@ class Runs:
             payload=msgspec.msgpack.encode(structs.replace(request, tuning=tuning)),
             deadline_s=_RUNS_PER_JOB * request.timeout_s + _DEADLINE_SLACK_S,
             replace_key=replace_key,
-            affinity_key=f"{check.id} {request.folder}" if check.whole_folder else None,
+            affinity_key=f"graph {request.tree}"
+            if check.uses_graph
+            else f"{check.id} {request.folder}"
+            if check.whole_folder
+            else None,
         )
 
-    def _keep(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+    def _keep(self, task: asyncio.Task[_T]) -> asyncio.Task[_T]:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task

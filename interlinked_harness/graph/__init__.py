@@ -1,1 +1,1 @@
-"""Imports, and the files that they resolve to."""
+"""A project's files, their imports and exports, and who uses which."""

@@ -20,6 +20,7 @@ def lessons_of(situation: Situation) -> Lessons:
         tallies=(*situation.new_tallies, *[STEPS] * counts_steps),
         taints=tuple(filter(None, (taint_of(read, situation) for read in shown_reads(situation)))),
         step=step_of(situation) if policy_of(situation.config).looks_back else None,
+        visits=tuple(situation.new_visits),
     )
 
 

@@ -8,6 +8,7 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Read
 from interlinked_harness.model.events import Agent, AgentFiles, Event
 from interlinked_harness.model.pace import Pace
+from interlinked_harness.model.visits import Visit
 from interlinked_harness.project import git
 from interlinked_harness.project.files import is_within, real_path
 from interlinked_harness.project.locations import Project
@@ -28,6 +29,7 @@ class Situation:
     # What a rule adds to these is saved if the call may run.
     new_facts: list[str] = field(default_factory=list)
     new_tallies: list[str] = field(default_factory=list)
+    new_visits: list[Visit] = field(default_factory=list)
     shown: list[Read] | None = None  # worked out once, by `shown_reads`
     _git_answers: dict[object, bytes | None] = field(default_factory=dict)
     _real_paths: dict[str, str] = field(default_factory=dict)

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from interlinked_harness.hook import relay
-from interlinked_harness.judge.wording import not_checked
 from interlinked_harness.model.decisions import Answer, Verdict
 from interlinked_harness.model.events import Agent, Event
+from interlinked_harness.model.text import not_checked
 from interlinked_harness.project.files import read_text, replace_file
 from interlinked_harness.project.locations import (
     LAUNCHER_IN_HOME,

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.config.schema import Config
-from interlinked_harness.judge import ledger, stops
-from interlinked_harness.judge.wording import WhyWaiting, finding_lines, not_checked, reminder_lines, unchecked_lines
+from interlinked_harness.judge import echoes, history, ledger, stops
+from interlinked_harness.judge.wording import WhyWaiting, finding_lines, reminder_lines, unchecked_lines
 from interlinked_harness.model.decisions import Answer, Lessons, Refusal, Ruling, Verdict
 from interlinked_harness.model.events import Event, Phase
+from interlinked_harness.model.text import not_checked
 from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.store import approvals, debts, facts, snapshots
 from interlinked_harness.store.debts import Debt, Standing, Tracked
@@ -82,10 +83,11 @@ def news(db: sqlite3.Connection, event: Event, config: Config, touched: Collecti
     about |= {key: debt for key in touched if (debt := debts.get(db, key))}
     settled = [debt for debt in about.values() if not debt.due]
     repeated = {debt.cause for debt in settled if facts.recalls(db, event.agent, _heard(debt.cause))}
+    echoed = echoes.echoes_among(debts.of_agent(db, event.agent)) if any(debt.open for debt in settled) else set()
     lines = [
         *unchecked_lines(about.values(), lambda debt: f"{why(debt)}; any error will follow", repeated),
-        *finding_lines(settled, config, lambda debt: debt.untold, "new "),
-        *reminder_lines([debt for debt in settled if debt.key in touched]),
+        *finding_lines(settled, config, lambda debt: debt.untold, "new ", echoed),
+        *reminder_lines([debt for debt in settled if debt.key in touched], echoed),
     ]
     return Feedback(
         Answer(context=("\n".join(lines),) if lines else ()), tuple(settled), event.phase is Phase.AFTER_TOOL
@@ -95,9 +97,11 @@ def news(db: sqlite3.Connection, event: Event, config: Config, touched: Collecti
 def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaiting) -> Feedback:
     """Sends the agent back once if it has errors open, or findings or hints unheard. Otherwise the person is told."""
     owed = [debt for debt in debts.of_agent(db, event.agent) if debt.awaits_stop]
-    checks = active_checks(config.settings)
+    checks, echoed = active_checks(config.settings), echoes.echoes_among(owed)
 
     def is_pressing(tracked: Tracked, debt: Debt) -> bool:
+        if tracked.finding in echoed:
+            return False
         if tracked.standing is Standing.HELD:
             return tracked.finding.score is None or config.settings.suggestion_limit > 0
         if tracked.standing is Standing.TOLD:
@@ -110,9 +114,9 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
     unchecked = list(unchecked_lines(owed, why))
     if not event.continued and any(is_pressing(each, debt) for debt in owed for each in debt.open):
         heading = "[interlinked] Your edits introduced these. Fix them, or say that they are intended, before you stop."
-        lines = (heading, *unchecked, *finding_lines(owed, config, to_hear, "open "))
+        lines = (heading, *unchecked, *finding_lines(owed, config, to_hear, "open ", echoed))
         return Feedback(Answer(Verdict.BLOCK, "\n".join(lines), "harness-open-errors"), tuple(owed))
-    notices = (*unchecked, *finding_lines(owed, config, lambda debt: debt.open, "open "))
+    notices = (*unchecked, *finding_lines(owed, config, lambda debt: debt.open, "open ", echoed))
     return Feedback(Answer(notices=notices), tuple(owed))
 
 
@@ -128,6 +132,7 @@ def delivered(db: sqlite3.Connection, event: Event, feedback: Feedback) -> None:
         for tracked in debt.open if event.phase.is_stop else debt.untold:
             if not (let_go and tracked.standing is Standing.UNTOLD):
                 tracked.standing = _once_heard(tracked, event)
+                echoes.note_heard(db, debt, tracked.finding)
         if debt.cause and not event.phase.is_stop:
             facts.remember(db, event.agent, Lessons((_heard(debt.cause),)), time.time())
         debt.cause_told = debt.cause_told or not let_go
@@ -137,6 +142,8 @@ def delivered(db: sqlite3.Connection, event: Event, feedback: Feedback) -> None:
         snapshots.discard(db, event.agent, event.call_id)
     if let_go and event.agent.agent_id:
         ledger.pass_to_parent(db, event.agent)
+    elif let_go:
+        history.count_what_is_left(db, event.agent)
 
 
 def _once_heard(tracked: Tracked, event: Event) -> Standing:

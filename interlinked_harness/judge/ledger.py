@@ -14,8 +14,9 @@ from msgspec import structs
 
 from interlinked_harness.changes.survey import sight
 from interlinked_harness.checks.catalog import sites_of
-from interlinked_harness.config.schema import Config
+from interlinked_harness.config.schema import Config, Settings
 from interlinked_harness.guard.effects import effects_of
+from interlinked_harness.judge import echoes, history
 from interlinked_harness.judge.ruling import targets_of
 from interlinked_harness.judge.standings import take_in
 from interlinked_harness.model.decisions import Ruling, Target
@@ -23,10 +24,11 @@ from interlinked_harness.model.events import Agent, ApplyPatch, EditFile, Event,
 from interlinked_harness.model.findings import Baseline, Checked, NotApplicable, NotChecked, Outcome
 from interlinked_harness.model.pace import Pace, Place
 from interlinked_harness.model.sightings import OpenCall, Writes
+from interlinked_harness.model.visits import Doing, Visit
 from interlinked_harness.project import git
 from interlinked_harness.project.files import regular_size
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, facts, open_calls, sightings, snapshots
+from interlinked_harness.store import debts, facts, open_calls, sightings, snapshots, visits
 from interlinked_harness.store.debts import Debt, Standing
 
 MOST_FILES_ONE_BY_ONE = 25
@@ -94,6 +96,8 @@ def owe(
 ) -> list[Debt]:
     """Makes a run due for each check of each file. Guesses are kept for code that the agent itself has written."""
     is_mass = len(changed) > MOST_FILES_ONE_BY_ONE
+    if not (is_mass or meanwhile):
+        visits.add(db, agent, (Visit(Doing.EDIT, path) for path in changed), time.time())
     touched: dict[str, Debt] = {}
     for check, tree, folder, path in sites_of(changed, str(project.root), config.settings):
         if check.is_heuristic and (is_mass or meanwhile):
@@ -122,19 +126,26 @@ def _owe_named(
     return owe(db, agent, changed, project, config)
 
 
-def settle(db: sqlite3.Connection, key: str, run_id: int, outcome: Outcome, least_score: float) -> None:
+def settle(
+    db: sqlite3.Connection, key: str, run_id: int, outcome: Outcome, settings: Settings
+) -> history.Question | None:
     debt = debts.get(db, key)
     if debt is None or debt.run_id != run_id:
-        return
-    debt.run_id = 0
+        return None
+    debt.run_id, question = 0, None
     match outcome:
         case NotChecked(cause):
             debt.cause = cause
         case NotApplicable():
             debt.findings = []
         case Checked():
-            take_in(debt, outcome, least_score)
+            edits = {path: baseline for path, baseline in debt.files.items() if baseline}
+            take_in(debt, outcome, settings.suggestion_threshold)
+            echoes.drop_hints_heard(db, debt)
+            if settings.error_memory.enabled:
+                question = history.learn(db, debt, outcome, edits, settings.error_memory)
     debts.save(db, debt)
+    return question
 
 
 def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
+from interlinked_harness.advice.advising import advice_for
 from interlinked_harness.checks.catalog import checks_covering
 from interlinked_harness.config.policy import Moment
 from interlinked_harness.config.schema import Config
@@ -21,6 +22,7 @@ from interlinked_harness.model.decisions import Action, Answer, Lessons, Ruling,
 from interlinked_harness.model.effects import UNKNOWN, Effects
 from interlinked_harness.model.events import Event, Phase, Unreadable
 from interlinked_harness.model.pace import NeedsThread, Outsized, Pace, Place
+from interlinked_harness.model.text import not_checked
 from interlinked_harness.project import git
 from interlinked_harness.project.files import real_path
 from interlinked_harness.project.locations import Project
@@ -57,7 +59,11 @@ def rule_on(
     situation = Situation(event, project, config, store, Pace(place), _AGENT_FILES)
     try:
         situation.effects = effects_of(event.call, event.cwd, situation.pace, situation.own_file)
-        ruling = _afterwards(situation) if event.phase is Phase.AFTER_TOOL else _beforehand(situation)
+        ruling = (
+            _afterwards(situation)
+            if event.phase is Phase.AFTER_TOOL
+            else _beforehand(situation, config.enabled and not explains)
+        )
         return structs.replace(ruling, explanation=explained(situation.effects)) if explains else ruling
     except (NeedsThread, Outsized):
         raise
@@ -71,7 +77,7 @@ def rule_on(
         return failed(error)
 
 
-def _beforehand(situation: Situation) -> Ruling:
+def _beforehand(situation: Situation, advises: bool) -> Ruling:
     event = situation.event
     judgement = evaluate(situation)
     if event.phase is Phase.BEFORE_TOOL and not judgement.having(Action.BLOCK):
@@ -95,10 +101,20 @@ def _beforehand(situation: Situation) -> Ruling:
     if event.phase is Phase.PERMISSION:  # the call has been judged once already, and the person is about to be asked
         return Ruling(Answer())
     call = situation.event.call
-    checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
     writes, trees = unnamed_writes(situation)
+    guards_facts = len(situation.new_facts)
+    advice = (
+        _advice(situation, may_write=bool(trees)) if advises and ruling.answer.verdict is Verdict.ALLOW else Answer()
+    )
+    if advice.verdict is Verdict.BLOCK:
+        return Ruling(advice, lessons=Lessons(tuple(situation.new_facts[guards_facts:])))
+    checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
     return Ruling(
-        structs.replace(ruling.answer, rewritten=dict(call.arguments) if call and call is not event.call else None),
+        structs.replace(
+            ruling.answer,
+            context=(*ruling.answer.context, *advice.context),
+            rewritten=dict(call.arguments) if call and call is not event.call else None,
+        ),
         targets=tuple(targets_of(situation.effects, situation.project, situation.config)),
         writes=writes,
         trees=trees,
@@ -106,6 +122,17 @@ def _beforehand(situation: Situation) -> Ruling:
         spends=ruling.spends,
         checkpoints=checkpoints,
     )
+
+
+def _advice(situation: Situation, may_write: bool) -> Answer:
+    """The call has been judged by now, so a fault here must not refuse it."""
+    try:
+        return advice_for(situation, may_write=may_write)
+    except (NeedsThread, Outsized):
+        raise
+    except Exception as error:
+        is_about_files = bool(situation.effects.writes)
+        return Answer(context=(not_checked("advice before this edit", excerpt(repr(error))),) * is_about_files)
 
 
 def _warning(judgement: Judgement, situation: Situation) -> Ruling:

@@ -9,11 +9,10 @@ from interlinked_harness.changes.survey import MOST_FILES, Survey, Surveyor
 from interlinked_harness.checks.catalog import checks_covering
 from interlinked_harness.config.schema import Config
 from interlinked_harness.judge import ledger
-from interlinked_harness.judge.wording import not_checked
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.model.findings import Baseline
 from interlinked_harness.model.sightings import OpenCall, Sighting, Writes
-from interlinked_harness.model.text import count, printable
+from interlinked_harness.model.text import count, not_checked, printable
 from interlinked_harness.project.files import stamp_of
 from interlinked_harness.project.locations import Project
 from interlinked_harness.secrets.redact import excerpt

@@ -6,30 +6,29 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks
 from interlinked_harness.config.schema import Config
-from interlinked_harness.model.text import clip, count, one_line
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.model.text import clip, count, not_checked, one_line
 from interlinked_harness.store.debts import Debt, Standing, Tracked
 
 _MOST_LINES = 16
 _MOST_CAUSES = 6
 _MOST_FILES = 3
 _LONGEST_MESSAGE = 240
+_LONGEST_DETAIL = 300
 _LONGEST_REPEAT = 60
 
 WhyWaiting = Callable[[Debt], str]
 
 
-def not_checked(check: str, cause: str) -> str:
-    return f"[interlinked] NOT CHECKED: {check}: {cause}"
-
-
 def unchecked_lines(about: Iterable[Debt], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
-    """A line for each check. The built-in guesses share theirs, and so do all the causes that are `repeated`."""
+    """A line for each check. The guesses and the graph's checks share one, and so do the `repeated` causes."""
     new: dict[tuple[str, str], list[Debt]] = defaultdict(list)
     old: list[Debt] = []
     for debt in sorted((debt for debt in about if debt.due or debt.cause), key=lambda debt: debt.check):
         cause = why(debt) if debt.due else debt.cause
-        is_guess = debt.check in BUILT_IN and BUILT_IN[debt.check].is_heuristic
-        (old if cause in repeated else new["" if is_guess else debt.check, cause]).append(debt)
+        check = BUILT_IN.get(debt.check)
+        shares_a_line = check is not None and (check.is_heuristic or check.uses_graph)
+        (old if cause in repeated else new["" if shares_a_line else debt.check, cause]).append(debt)
     groups = sorted(new.items(), key=lambda item: not item[0][0])
     for (_, cause), debts in groups[:_MOST_CAUSES]:
         yield not_checked(_checks(debts), f"{cause} ({_files(debts)})")
@@ -40,10 +39,14 @@ def unchecked_lines(about: Iterable[Debt], why: WhyWaiting, repeated: Collection
 
 
 def finding_lines(
-    about: Iterable[Debt], config: Config, select: Callable[[Debt], list[Tracked]], adjective: str
+    about: Iterable[Debt],
+    config: Config,
+    select: Callable[[Debt], list[Tracked]],
+    adjective: str,
+    echoed: Collection[Finding],
 ) -> Iterator[str]:
     """All that is proven comes first, and then the best few guesses."""
-    chosen = [(tracked, debt) for debt in about for tracked in select(debt)]
+    chosen = [(tracked, debt) for debt in about for tracked in select(debt) if tracked.finding not in echoed]
     proven: dict[tuple[bool, str], list[str]] = defaultdict(list)
     for tracked, debt in chosen:
         if tracked.finding.score is None:
@@ -61,13 +64,15 @@ def finding_lines(
     guesses.sort(key=lambda each: -(each[0].finding.score or 0))
     for tracked, debt in guesses[: config.settings.suggestion_limit]:
         yield f"[interlinked:{tracked.finding.check or debt.check}] [heuristic] {_line(tracked, debt)}"
+        yield from (f"  {one_line(each, _LONGEST_DETAIL)}" for each in tracked.finding.details)
 
 
-def reminder_lines(touched: list[Debt]) -> Iterator[str]:
+def reminder_lines(touched: list[Debt], echoed: Collection[Finding]) -> Iterator[str]:
     for check in dict.fromkeys(debt.check for debt in touched):
         own = [debt for debt in touched if debt.check == check]
         heard = (Standing.TOLD, Standing.SENT_BACK)
-        if known := [_line(each, debt) for debt in own for each in debt.open if each.standing in heard]:
+        told = ((each, debt) for debt in own for each in debt.open if each.standing in heard)
+        if known := [_line(each, debt) for each, debt in told if each.finding not in echoed]:
             was_stopped = any(each.finding.halts for debt in own for each in debt.open)
             nothing_new = "" if was_stopped or any(debt.untold or debt.cause for debt in own) else "no new errors; "
             yield f"[interlinked:{check}] {nothing_new}{len(known)} still open, such as {known[0]}"

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from interlinked_harness.model.choice import Choice
 from interlinked_harness.model.sightings import Writes
 from interlinked_harness.model.taint import Taint
+from interlinked_harness.model.visits import Visit
 
 
 class Action(Choice):
@@ -69,9 +70,10 @@ class Lessons(Struct, frozen=True):
     tallies: tuple[str, ...] = ()  # each goes up by one
     taints: tuple[Taint, ...] = ()
     step: Step | None = None
+    visits: tuple[Visit, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.facts or self.tallies or self.taints or self.step)
+        return bool(self.facts or self.tallies or self.taints or self.step or self.visits)
 
 
 class Refusal(Struct, frozen=True):

@@ -7,6 +7,17 @@ from msgspec import Struct
 Severity = Literal["error", "warning"]
 
 
+class Concern(Struct, frozen=True):
+    """The name that a structural finding is about, and what a later run needs to follow it up."""
+
+    name: str
+    spelled: str = ""  # as a type checker would write it
+    provider: str = ""
+    lost: tuple[int, ...] = ()  # digests of what its users could rely on
+    users: tuple[str, ...] = ()  # that are still to be updated
+    since_ns: int = 0
+
+
 class Finding(Struct, frozen=True):
     path: str
     line: int  # 0 when the tool names none
@@ -18,6 +29,9 @@ class Finding(Struct, frozen=True):
     check: str = ""  # an inline check's own id
     waits_for_stop: bool = False  # a sign of half-done work, which is no news until the agent says that it is done
     deferred: bool = False  # a comment says that it is known
+    predates: bool = False  # the check itself has seen that it was there before the edit
+    concern: Concern | None = None
+    details: tuple[str, ...] = ()  # further lines, which may change while the finding stays the same
 
     def is_worth(self, least_score: float) -> bool:
         return self.score is None or self.score >= least_score
@@ -40,17 +54,33 @@ class Baseline(Struct, frozen=True):
     reflog_size: int = 0  # shows whether HEAD has moved since
 
 
+class LayerRule(Struct, frozen=True):
+    from_glob: str
+    cannot_import_glob: str
+    reason: str = ""
+
+
 class Tuning(Struct, frozen=True):
     """The config, as far as one run depends on it."""
 
     diff_aware: bool = True
-    switches: dict[str, bool] = {}  # inline checks that are turned on or off, by id
+    switches: dict[str, bool] = {}  # inline and structural checks that are turned on or off, by id
     secret_fixture_paths: tuple[str, ...] = ()
     use_osv_scanner: bool = True
     offline: bool = False
     max_dependent_tests: int = 8
+    layer_rules: tuple[LayerRule, ...] = ()
+    impact_high_threshold: int = 4
+    deletes_dead_code: bool = False
     most_mb: int = 0  # for all of a worker's warm checkers; with 0 none is kept
     longest_idle_s: float = 0.0
+
+
+class Background(Struct, frozen=True):
+    """What a structural check is told of the agent whose edit it checks."""
+
+    open: tuple[Finding, ...] = ()
+    read_by_others: tuple[str, ...] = ()
 
 
 class CheckRequest(Struct, frozen=True):
@@ -61,6 +91,7 @@ class CheckRequest(Struct, frozen=True):
     timeout_s: float
     command: str | None = None
     tuning: Tuning = Tuning()
+    background: Background | None = None  # None when a person or CI is asking
 
 
 class Checked(Struct, frozen=True, tag=True):
@@ -75,6 +106,7 @@ class NotApplicable(Struct, frozen=True, tag=True):
 
 class NotChecked(Struct, frozen=True, tag=True):
     cause: str
+    is_pause: bool = False  # the work is under way, and asking again goes on with it
 
 
 Outcome = Checked | NotApplicable | NotChecked

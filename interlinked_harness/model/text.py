@@ -1,6 +1,7 @@
 """Fitting other people's text into our messages."""
 
 import re
+from collections.abc import Sequence
 
 from interlinked_harness.model.effects import UNKNOWN
 
@@ -22,3 +23,13 @@ def one_line(text: str, limit: int = 300) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int, total: int = 0) -> str:
+    """`total` is for when `names` are only some of them."""
+    more = max(total, len(names)) - len(names[:most])
+    return ", ".join(one_line(name, 120) for name in names[:most]) + f" and {more} more" * (more > 0)
+
+
+def not_checked(check: str, cause: str) -> str:
+    return f"[interlinked] NOT CHECKED: {check}: {cause}"

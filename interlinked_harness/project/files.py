@@ -1,5 +1,6 @@
 """Paths and small files."""
 
+import itertools
 import os
 import stat
 import tempfile
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 _FINE_TICK_NS = 20 * 10**6
 _COARSE_TICK_NS = 2 * 10**9
+_MOST_LEVELS_TO_A_TEMPLATE = 10
 
 
 class Stamp(NamedTuple):
@@ -86,3 +88,9 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
         except OSError:
             os.unlink(staged.name)
             raise
+
+
+def env_template(file: Path, tree: Path) -> Path | None:
+    folders = itertools.islice(folders_up(file.parent, tree), _MOST_LEVELS_TO_A_TEMPLATE)
+    templates = (f"{folder}/.env.{ending}" for folder in folders for ending in ("example", "sample", "template"))
+    return next((Path(each) for each in templates if os.path.isfile(each)), None)

@@ -62,6 +62,11 @@ def status(checkout: str, *options: str) -> dict[str, str] | None:
     return None if entries is None else {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
 
 
+def ignored(checkout: str | None, files: Iterable[str]) -> set[str]:
+    own = b"\0".join(os.fsencode(path) for path in files if checkout and checkout_of(path) == checkout)
+    return set(paths(checkout, "check-ignore", "-z", "--stdin", stdin=own) or ()) if checkout and own else set()
+
+
 def commit_of(checkout: str, revision: str = "HEAD") -> str:
     """Empty if there is none."""
     found = ask(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

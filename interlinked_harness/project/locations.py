@@ -89,6 +89,10 @@ class Project:
         return self.state / "store.sqlite"
 
     @property
+    def caches(self) -> Path:
+        return self.state / "cache"
+
+    @property
     def log_file(self) -> Path:
         return self.state / "daemon.log"
 

@@ -62,10 +62,25 @@ MIGRATIONS = (
         PRIMARY KEY (agent, call_id)
     )
     """,
+    """
+    CREATE TABLE visits (
+        id INTEGER PRIMARY KEY, agent TEXT NOT NULL, at REAL NOT NULL,
+        doing TEXT NOT NULL, path TEXT NOT NULL, stamp TEXT NOT NULL
+    );
+    CREATE INDEX visits_agent ON visits (agent);
+    CREATE INDEX visits_path ON visits (path, agent, doing);
+    CREATE INDEX visits_at ON visits (doing, at);
+    CREATE TABLE failures (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, session TEXT NOT NULL, file TEXT NOT NULL, check_id TEXT NOT NULL,
+        counts INTEGER NOT NULL, is_fixed INTEGER NOT NULL, habits INTEGER NOT NULL, failure BLOB NOT NULL
+    );
+    CREATE INDEX failures_file ON failures (file, is_fixed);
+    CREATE INDEX failures_check ON failures (check_id, is_fixed)
+    """,
 )
 
 _DAY_S = 86_400
-_DAYS_KEPT = {"snapshots": 1, "trees": 1, "open_calls": 1, "activity": 30, "taints": 90} | dict.fromkeys(
+_DAYS_KEPT = {"snapshots": 1, "visits": 1, "trees": 1, "open_calls": 1, "activity": 30, "taints": 90} | dict.fromkeys(
     ("facts", "tallies", "steps", "debts", "refusals"), 7
 )
 _BUSY_TIMEOUT_S = 1.0

@@ -93,6 +93,10 @@ def of_agent(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
     return _select(db, "agent = ?", agent.key)
 
 
+def of_check(db: sqlite3.Connection, agent: Agent, check: str) -> list[Debt]:
+    return _select(db, "key > ? AND key < ?", f"{agent.key}/{check}/", f"{agent.key}/{check}/\U0010ffff")
+
+
 def with_news(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
     return _select(db, "agent = ? AND has_news", agent.key)
 

@@ -7,7 +7,7 @@ import msgspec
 
 from interlinked_harness.model.decisions import Lessons, Step
 from interlinked_harness.model.events import Agent
-from interlinked_harness.store import taints
+from interlinked_harness.store import taints, visits
 
 
 def remember(db: sqlite3.Connection, agent: Agent, lessons: Lessons, now: float) -> None:
@@ -18,6 +18,7 @@ def remember(db: sqlite3.Connection, agent: Agent, lessons: Lessons, now: float)
     )
     if lessons.step:
         db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?)", (agent.key, now, msgspec.json.encode(lessons.step)))
+    visits.add(db, agent, lessons.visits, now)
     for taint in lessons.taints:
         taints.add(db, agent, taint, now)
 

@@ -6,10 +6,13 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
+from wcmatch import glob
+
 from interlinked_harness.syntax.lines import line_finder
 
 INSTALLED = ("dependencies", "devDependencies", "optionalDependencies")
 SECTIONS = (*INSTALLED, "peerDependencies")
+WORKSPACE_GLOBS = glob.GLOBSTAR | glob.NEGATE | glob.BRACE
 
 _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:)?|[{}]')
 
@@ -29,6 +32,11 @@ class PackageJson:
     def section(self, name: str) -> dict[str, str]:
         return {key: value for key, value in table(self.fields, name).items() if isinstance(value, str)}
 
+    @property
+    def workspaces(self) -> list[str]:
+        listed = table(self.fields, "workspaces").get("packages", self.fields.get("workspaces"))
+        return _tidy(listed if isinstance(listed, list) else [])
+
     def line_of(self, *keys: str) -> int:
         return self.lines.get(keys, [1])[-1]
 
@@ -47,6 +55,19 @@ class PackageJson:
                 path[-1] = json.loads(token["string"])
                 found[tuple(path)].append(line_at(token.start()))
         return dict(found)
+
+
+def pnpm_workspaces(text: str) -> list[str]:
+    block = re.search(r"^packages:.*((?:\n(?:[ #\r-].*)?$)*)", text, re.M)
+    return _tidy(re.findall(r"""^ *- *["']?([^"'\s]+)""", block[1], re.M) if block else [])
+
+
+def is_member(folder: str, workspaces: list[str]) -> bool:
+    return glob.globmatch(folder, workspaces, flags=WORKSPACE_GLOBS)
+
+
+def _tidy(globs: list[Any]) -> list[str]:
+    return [each.removeprefix("./").rstrip("/") for each in globs if isinstance(each, str)]
 
 
 def table(document: Any, *keys: str) -> dict[str, Any]:

@@ -45,6 +45,12 @@ _TEST = re.compile(
     r"(?i:(?:^|/)(?:__)?(?:tests?|testing|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy|stories)\.\w+$"
     r"|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$)|[a-z]Tests?(?:/|\.(?:java|swift)$)"
 )
+_RUNNABLE_TEST = re.compile(
+    r"(?:[.-](?:test|spec)\.[cm]?[jt]sx?|/test_[^/]*\.py|_test\.(?:py|go)|/tests\.(?:py|rs)|/tests/[^/]*\.rs"
+    r"|/(?:__tests__|test)/[^/]*\.[cm]?[jt]sx?)$",
+    re.I,
+)
+_TEST_FOLDERS = frozenset(("__tests__", "test", "tests", "spec", "unit", "integration", "src", "lib"))
 _NOT_WRITTEN_HERE = re.compile(
     r"(?:^|/)(?:dist|build|out|_?vendor(?:ed)?|third_party|target|(?:__)?generated(?:__)?|\.(?:next|nuxt|astro|svelte-kit))/"
     r"|[._](?:generated|gen|min|bundle|pb|pb2)\.\w+$",
@@ -78,6 +84,16 @@ def grammar_of(path: str) -> str | None:
 def is_test(name: str) -> bool:
     """`name` is the path from the top of the project."""
     return _TEST.search(name) is not None
+
+
+def is_runnable_test(path: str) -> bool:
+    """Unlike a fixture or a helper, a test runner would collect it."""
+    return _RUNNABLE_TEST.search(path) is not None
+
+
+def without_test_folders(name: str) -> list[str]:
+    """The folders that src/a/b.ts, src/a/__tests__/b.test.ts and tests/unit/a/b.test.ts have in common."""
+    return [folder for folder in name.lower().split("/")[:-1] if folder not in _TEST_FOLDERS]
 
 
 def is_generated_or_vendored(name: str) -> bool:

@@ -1,7 +1,7 @@
 """tree-sitter parsers for source files. A grammar is loaded when it is first needed."""
 
 import importlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 import tree_sitter
@@ -45,6 +45,13 @@ def captures(language: str, query: str, source: str) -> list[tree_sitter.Node]:
 def captures_in(root: tree_sitter.Node, language: str, query: str) -> list[tree_sitter.Node]:
     found = tree_sitter.QueryCursor(_query(language, query)).captures(root)
     return sorted((node for nodes in found.values() for node in nodes), key=lambda node: node.start_byte)
+
+
+def grouped_by_name(declarations: Iterable[tree_sitter.Node]) -> dict[str, list[tree_sitter.Node]]:
+    groups: dict[str, list[tree_sitter.Node]] = {}
+    for node in declarations:
+        groups.setdefault(text_of(node.child_by_field_name("name")), []).append(node)
+    return groups
 
 
 def text_of(node: tree_sitter.Node | None) -> str:

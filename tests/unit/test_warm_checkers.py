@@ -13,7 +13,7 @@ import pytest
 
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.warm import keeper
-from interlinked_harness.graph.reach import Reach
+from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.model.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
 from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project

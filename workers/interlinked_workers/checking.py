@@ -36,7 +36,7 @@ def _own_scratch(project: Project) -> Path:
     for other in scratch.parent.iterdir():
         if other.name.isdecimal() and not psutil.pid_exists(int(other.name)):
             shutil.rmtree(other, ignore_errors=True)
-    for tool_cache in project.state.glob("cache/*"):
+    for tool_cache in project.caches.glob("*"):
         with contextlib.suppress(FileNotFoundError):
             if time.time() - tool_cache.stat().st_mtime > _UNUSED_CACHE_S:
                 shutil.rmtree(tool_cache, ignore_errors=True)

@@ -1,31 +1,37 @@
-"""Imports of the project's own modules that lead nowhere."""
+"""Imports of the project's own modules that lead nowhere, or that ask for a name which is not there."""
 
-from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.graph import python, typescript
+from collections.abc import Iterator
+from functools import partial
+
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
+from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES
 from interlinked_harness.model.findings import Finding
 
-_PYTHON = (".py", ".pyi")
 
-
-def _inspect(inspection: Inspection) -> list[Finding]:
-    return [
-        Finding(str(file), line, "", f"the import of {name} resolves to no file in the project")
-        for file in inspection.files
-        for line, name in (python if file.suffix.lower() in _PYTHON else typescript).unresolved_imports(
-            file, inspection.tree
-        )
-    ]
+def _unresolved(scene: Scene) -> Iterator[Finding]:
+    if len(scene.text) > LARGEST_FILE:
+        scene.require_whole()
+    if not (any(scene.view.missing(scene.module)) or any(scene.view.lacking(scene.module))):
+        return
+    view = scene.view.on_disk()
+    module = view.module(scene.stands_at) or scene.module
+    for via, name in view.missing(module):
+        yield scene.finding(via.line, f"the import of {name} resolves to no file in the project", name.lstrip("./"))
+    for link, taken in view.lacking(module):
+        message = f"{scene.graph.name_of(link.target)} does not export `{taken.name}`"
+        yield scene.finding(taken.line, message, taken.name)
 
 
 CHECKS = (
     Check(
         id="import_resolution",
-        description="An import of a project module that does not exist",
-        file_types=(*_PYTHON, ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
-        inspect=_inspect,
-        timeout_ms=10_000,
+        description="An import of a project module that does not exist, or of a name that it does not export",
+        file_types=WITH_NAMES,
+        inspect=partial(in_each_file, partial(compared, _unresolved)),
+        timeout_ms=TIMEOUT_MS,
         quick=True,
         pool="structural",
+        past=Past.OWN,
     ),
 )

@@ -22,7 +22,7 @@ _LOCKS: dict[str, dict[str, tuple[Callable[[Locked], Drifts], str]]] = {
 }
 
 
-def _nearest_locks(manifest: Path, tree: Path) -> list[Path]:
+def nearest_locks(manifest: Path, tree: Path) -> list[Path]:
     names = _LOCKS.get(manifest.name.lower(), {})
     found = (
         [folder / name for name in names if (folder / name).is_file()] for folder in folders_up(manifest.parent, tree)
@@ -52,7 +52,7 @@ def _findings(manifest: Path, lock: Path, inspection: Inspection) -> list[Findin
 
 
 def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
-    locks = {manifest: found for manifest in inspection.files if (found := _nearest_locks(manifest, inspection.tree))}
+    locks = {manifest: found for manifest in inspection.files if (found := nearest_locks(manifest, inspection.tree))}
     if not locks:
         return NotApplicable()
     # Of several locks, the one in use is the one that is kept up.

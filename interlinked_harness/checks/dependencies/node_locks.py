@@ -7,10 +7,16 @@ from typing import Any
 
 from wcmatch import glob
 
-from interlinked_harness.checks.dependencies.drift import Drift, Drifts, Locked, differences, strings
-from interlinked_harness.syntax.package_json import INSTALLED, PackageJson, table
+from interlinked_harness.checks.dependencies.drift import Drift, Drifts, Locked, differences
+from interlinked_harness.syntax.package_json import (
+    INSTALLED,
+    WORKSPACE_GLOBS,
+    PackageJson,
+    is_member,
+    pnpm_workspaces,
+    table,
+)
 
-_GLOBS = glob.GLOBSTAR | glob.NEGATE | glob.BRACE
 _YAML_ENTRY = re.compile(r"""^( *+)("[^"\n]*+"|'[^'\n]*+'|[^\s:#][^:\n]*+):(?: ++(.*))?\r?$""", re.M)
 
 
@@ -76,23 +82,18 @@ def _ranges(package: Mapping[str, Any]) -> dict[str, str | None]:
 
 
 def _workspace_globs(locked: Locked) -> list[str]:
-    listed = PackageJson(locked.read(locked.root_manifest)).fields.get("workspaces")
-    globs = strings(listed) or strings(table(listed).get("packages"))
     if locked.lock.name.startswith("pnpm"):
-        block = re.search(
-            r"^packages:.*((?:\n[ #-].*)*)", locked.read(locked.lock.parent / "pnpm-workspace.yaml"), re.M
-        )
-        globs = re.findall(r"""^ *- *["']?([^"'\s]+)""", block[1], re.M) if block else []
-    return [each.removeprefix("./").rstrip("/") for each in globs]
+        return pnpm_workspaces(locked.read(locked.lock.parent / "pnpm-workspace.yaml"))
+    return PackageJson(locked.read(locked.root_manifest)).workspaces
 
 
 def _is_member(locked: Locked) -> bool:
-    return locked.member == "." or glob.globmatch(locked.member, _workspace_globs(locked), flags=_GLOBS)
+    return locked.member == "." or is_member(locked.member, _workspace_globs(locked))
 
 
 def _workspace_names(locked: Locked) -> Iterator[str]:
     manifests = [f"{each}/package.json" for each in _workspace_globs(locked)]
-    for path in glob.iglob(manifests, root_dir=locked.lock.parent, flags=_GLOBS, exclude="**/node_modules/**"):
+    for path in glob.iglob(manifests, root_dir=locked.lock.parent, flags=WORKSPACE_GLOBS, exclude="**/node_modules/**"):
         yield str(PackageJson(locked.read(locked.lock.parent / path)).fields.get("name"))
 
 

@@ -15,7 +15,7 @@ from interlinked_harness.syntax.profiles import PYTHON
 _RIVALS = (mypy_layout.USAGE, pyright.USAGE, ty.USAGE)
 
 
-def _locate(file: Path, tree: Path) -> Site | None:
+def locate(file: Path, tree: Path) -> Site | None:
     found = first_in_use(_RIVALS, file.parent, tree)
     return found[1] if found else None
 
@@ -45,7 +45,7 @@ CHECKS = (
         id="python_typecheck",
         description="mypy (1.11 or later) through dmypy, pyright's language server, or ty",
         file_types=PYTHON,
-        locate=_locate,
+        locate=locate,
         needs="the config of one of them, or one as a dependency",
         inspect=_inspect,
         timeout_ms=60_000,

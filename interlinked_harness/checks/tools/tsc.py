@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection, Run
-from interlinked_harness.graph.tsconfig import read_tsconfig, with_references
+from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
 from interlinked_harness.model.findings import Finding, NotApplicable
 from interlinked_harness.project.files import folders_up
 

@@ -8,7 +8,7 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.graph.tsconfig import read_tsconfig
+from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
 from interlinked_harness.model.findings import NotApplicable
 from interlinked_harness.project import git
 from interlinked_harness.syntax.profiles import JS, TS, has_type

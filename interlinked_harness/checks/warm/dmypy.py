@@ -16,7 +16,7 @@ from interlinked_harness.checks.warm.channel import Server
 from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.python import WarmPython
-from interlinked_harness.graph.python import surface_of
+from interlinked_harness.graph.python.bodies import surface_of
 from interlinked_harness.model.findings import Finding, NotApplicable
 
 _POLL_S = 0.01

@@ -11,7 +11,7 @@ from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun
 from interlinked_harness.checks.warm.typescript_programs import Programs
-from interlinked_harness.graph.reach import Reach
+from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.model.findings import Finding, NotApplicable
 
 # Which of these a failed import gets depends on all that the other module has.
@@ -35,7 +35,7 @@ class _State:
 class WarmTypeScript(Checker):
     def __init__(self, inspection: Inspection) -> None:
         self._programs = Programs(inspection)
-        self._reach = Reach(self._programs.is_package)
+        self._reach = Reach(self._programs.target_of)
         self._latest = _State()
         self._earlier: deque[_State] = deque(maxlen=STATES_KEPT)
         self.server = self._programs.server
@@ -80,7 +80,8 @@ class WarmTypeScript(Checker):
     def _evaluate(self, texts: dict[str, str], inspection: Inspection) -> _State:
         programs, base = self._programs, self._latest
         programs.serve(texts)
-        if programs.installed != base.installed:  # a package can declare globals
+        # A package can declare globals.
+        if programs.installed != base.installed or not inspection.tuning.switches.get("smart_tsc", True):
             base = _State()
         codes = _NO_SUCH_EXPORT | (_NO_SUCH_MODULE if texts.keys() - base.texts.keys() else set())
         erring = {path for path, found in base.errors.items() if any(each.code in codes for each in found)}

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
@@ -13,10 +13,10 @@ from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.disk import Changes, Disk
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.typescript_servers import server_for
-from interlinked_harness.graph.surface import specifiers_in
-from interlinked_harness.graph.tsconfig import TsConfig, read_tsconfig, with_references
-from interlinked_harness.graph.typescript import is_installed_package
-from interlinked_harness.graph.workspace import possible_dependents, refers_to
+from interlinked_harness.graph.javascript.resolver import certain_target
+from interlinked_harness.graph.javascript.surface import specifiers_in
+from interlinked_harness.graph.javascript.tsconfig import TsConfig, read_tsconfig, with_references
+from interlinked_harness.graph.javascript.workspace import possible_dependents, refers_to
 from interlinked_harness.project.files import folders_up, stamp_of
 from interlinked_harness.syntax.profiles import JS, TS, has_type
 
@@ -31,7 +31,7 @@ class Programs:
         self.files: dict[str, set[str]] = {}  # each config's, less installed ones
         self.installed: dict[str, frozenset[str]] = {}
         self._configs: list[TsConfig] = []
-        self.is_package = cache(lambda folder, specifier: is_installed_package(folder, specifier, self._configs))
+        self.target_of = cache(partial(certain_target, str(inspection.tree), configs=self._configs))
         self._compiler = tsc.program(inspection)
         self._disk = Disk(lambda name: has_type(name, (*TS, *JS, ".json")))
         self._disk.cover(str(inspection.folder))
@@ -56,6 +56,8 @@ class Programs:
         changes = self._disk.changes()
         if any(_CONFIGS.fullmatch(os.path.basename(path)) for path in changes.created):
             raise Outdated
+        if changes.created or changes.deleted:
+            self.target_of.cache_clear()
         for path in changes.deleted:
             self._served.pop(path, None)
         self.server.notice(Changes(created=changes.created, deleted=changes.deleted))
@@ -109,7 +111,7 @@ class Programs:
 
     def _load(self, config: str, inspection: Inspection) -> None:
         self._configs += map(read_tsconfig, with_references(Path(config)))
-        self.is_package.cache_clear()
+        self.target_of.cache_clear()
         self._disk.cover(os.path.dirname(config))
         self._disk.depend_on(str(source) for each in self._configs for source in each.sources)
         self._list(config, inspection)

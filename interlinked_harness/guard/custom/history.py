@@ -62,6 +62,10 @@ def _fits(step: Step, earlier: Earlier, situation: Situation) -> bool:
     )
 
 
+def runs_tests(command: Command) -> bool:
+    return Verification.TEST in _verifies(command)
+
+
 def _verifies(command: Command) -> list[Verification]:
     if command.program in _RUNNERS:
         return [_KINDS[task] for arg in command.args[:4] if (task := arg.partition(":")[0]) in _KINDS]

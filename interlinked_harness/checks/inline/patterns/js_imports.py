@@ -1,28 +1,18 @@
 """JavaScript imports of the wrong thing."""
 
-import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from tree_sitter import Node
 
+from interlinked_harness.checks.dependencies.node_imports import undeclared
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
-from interlinked_harness.graph.tsconfig import read_tsconfig
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.graph.javascript.resolver import PACKAGE
+from interlinked_harness.project.files import folders_up
 from interlinked_harness.syntax.source import text_of
-
-_PACKAGE = re.compile(r"(@[a-z\d][\w.-]*/)?[a-z\d][\w.-]*(?=/|$)")
-_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
-_NODE_MODULES = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel
-dns domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl
-stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib"""
-_HOSTS_MODULES = "bun electron k6 meteor vscode server-only client-only @docusaurus @generated @jest @site @theme"
-_PROVIDED = frozenset(f"{_NODE_MODULES} {_HOSTS_MODULES}".split())
-_ALIAS_FILES = re.compile(r"(?:[\w-]+\.config|\.babelrc|deno|import_?map|webpack)\b")
 
 
 def _imports(script: Script) -> Iterator[tuple[Node, str]]:
@@ -49,33 +39,6 @@ def _self_imports(file: SourceFile) -> Iterator[Node]:
             yield node
 
 
-def _declared_packages(folders: list[Path]) -> set[str] | None:
-    """None without a manifest that can be read."""
-    texts = [text for folder in folders if (text := read_text(folder / "package.json"))]
-    try:
-        manifests = [json.loads(text) for text in texts]
-        names = {name for each in manifests for key in _DEPENDENCY_KEYS for name in each.get(key, ())}
-        return names | {each.get("name") for each in manifests} if manifests else None
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        return None
-
-
-def _local_names(folders: list[Path]) -> set[str]:
-    """First parts of a specifier that an alias or a base folder may turn into a project file."""
-    names: set[str] = set()
-    for folder in folders:
-        bases = [folder, folder / "src", folder / "packages"]
-        for path in folder.glob("*"):
-            if re.fullmatch(r"[jt]sconfig.*\.json", path.name):
-                config = read_tsconfig(path)
-                names |= {alias.partition("/")[0].rstrip("*") for alias in config.paths}
-                bases += filter(None, [config.base_url])
-            elif _ALIAS_FILES.match(path.name) and re.search('alias|"imports"', text := read_text(path), re.I):
-                names |= set(re.findall(r"[@\w-]+", text))
-        names |= {path.name.partition(".")[0] for base in bases for path in base.glob("*")}
-    return names
-
-
 def _undeclared_imports(file: SourceFile) -> list[Node]:
     if ".stories." in file.name:
         return []
@@ -83,21 +46,11 @@ def _undeclared_imports(file: SourceFile) -> list[Node]:
     wanted = [
         (node, package[0])
         for node, specifier in _imports(script)
-        if (package := _PACKAGE.match(specifier))
-        and specifier.partition("/")[0] not in _PROVIDED
-        and not script.is_in_try(node)
+        if (package := PACKAGE.match(specifier)) and not script.is_in_try(node)
     ]
     folders = list(folders_up(Path(file.path).parent, Path(file.path.removesuffix(file.name))))
-    declared = _declared_packages(folders) if wanted else None
-    if declared is None:
-        return []
-    missing = [(node, name) for node, name in wanted if declared.isdisjoint((name, _types_package(name)))]
-    local = _local_names(folders) if missing else set()
-    return [node for node, name in missing if name.partition("/")[0] not in local]
-
-
-def _types_package(name: str) -> str:
-    return "@types/" + name.lstrip("@").replace("/", "__")
+    missing = set(undeclared({name for _, name in wanted}, folders))
+    return [node for node, name in wanted if name in missing]
 
 
 def _in_package(text: str, *beside: tuple[str, str]) -> Sample:

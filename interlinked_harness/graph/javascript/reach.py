@@ -7,10 +7,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
-from interlinked_harness.graph.surface import EVERYTHING, Declaration, Surface, surface_of
+from interlinked_harness.graph.javascript.resolver import INSTALLED
+from interlinked_harness.graph.javascript.surface import EVERYTHING, Declaration, Surface, surface_of
 
 _ENDINGS = re.compile(r"(?:\.(?:d|ios|android|native|web|json|[cm]?[jt]sx?))+$")
 _Part = TypeVar("_Part")
+_Resolve = Callable[[str, str], str | None]
 
 
 class _Unbounded(Exception):
@@ -18,9 +20,9 @@ class _Unbounded(Exception):
 
 
 class Reach:
-    def __init__(self, is_package: Callable[[str, str], bool] = lambda folder, specifier: False) -> None:
-        """`is_package` says that an import, from this folder, can only mean something that is installed."""
-        self._is_package = is_package
+    def __init__(self, target_of: _Resolve = lambda folder, specifier: None) -> None:
+        """`target_of` gives what a bare specifier means from a folder, as `certain_target` does."""
+        self._target_of = target_of
         self._parsed: dict[str, tuple[str, Surface]] = {}
 
     def surface(self, path: str, text: str) -> Surface:
@@ -34,7 +36,7 @@ class Reach:
         created = edited - before.keys()
         if before.keys() - now.keys():
             return set(now)
-        spread = _Spread(self._is_package)
+        spread = _Spread(self._target_of)
         try:
             for path in edited:
                 earlier = self.surface(path, before[path]) if path in before else Surface()
@@ -49,8 +51,8 @@ class Reach:
 
 
 class _Spread:
-    def __init__(self, is_package: Callable[[str, str], bool]) -> None:
-        self._is_package = is_package
+    def __init__(self, target_of: _Resolve) -> None:
+        self._target_of = target_of
         self.reached: set[str] = set()
         self.fresh: set[str] = set()  # modules with changed names that have not been followed yet
         self._changed: dict[str, set[str]] = defaultdict(set)  # exported names, by module
@@ -137,11 +139,13 @@ class _Spread:
         return self._anywhere if target is None else self._changed[target]
 
     def _target(self, path: str, specifier: str) -> str | None:
-        """None for an alias, which might be any file."""
+        """None if it might be any file."""
         folder = os.path.dirname(path)
         module = _relative_module(folder, specifier)
-        if module is None and self._is_package(folder, specifier):
-            return specifier
+        if module is None and (target := self._target_of(folder, specifier)):
+            if target == INSTALLED:
+                return specifier
+            module = _module(target)
         return module if module in self._modules else None
 
 

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
 from interlinked_harness.syntax.source import captures_in, descendants, parse, text_of
-from interlinked_harness.syntax.statements import is_one_statement, pieces_of, without_comment_lines
+from interlinked_harness.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, without_comment_lines
 
 EVERYTHING = "*"
 
@@ -25,13 +25,8 @@ _MENTION = re.compile(r"(?:(?<![\w$.])|(?<=\.\.\.))([\w$]+)(?=(?:\s*\.\s*([\w$]+
 _QUOTED = re.compile(r"""(["'])[\w ./@:-]*+\1""")
 _BOUND = re.compile(r"(?<![\w$.])([\w$]++)(?:\??:|\)? ?=(?!=))")
 _PLAINLY_WHOLE = re.compile(r"(?:typeof |\.\.\.|\? )([\w$]++)(?!\.)|(?<![\w$.])([\w$]++)(?:\[|: \2\b(?!\.))")
-_LOADED = re.compile(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)""")
 _DIRECTIVE = re.compile(r"^\s*///\s*<reference.*", re.M)
-_HEADING = re.compile(
-    r"(?P<export>export (?P<default>default )?)?(?:(?:declare|abstract|async) )*"
-    r"(?P<kind>const enum|const|let|var|function\*?|class|interface|type|enum|namespace) (?P<name>[\w$]+)"
-)
 _INNER_EXPORT = re.compile(r"[\n;}][ \t]*(?:export|import) ")
 _AUGMENTS = re.compile(r"""(?:declare\s+(?:global|module\s*["'])|export\s*(?:=|as\s+namespace))""")
 
@@ -114,17 +109,17 @@ def _read(grammar: str, exports_all: bool, text: str) -> _Piece:
             code.append(text_of(statement))
             declarations += _declarations(statement, _visible(statement, source, hidden), exports_all)
     whole = "\n".join(code)
-    surface = Surface(tuple(links), tuple(declarations), _mentions(whole), tuple(_LOADED.findall(whole)))
+    surface = Surface(tuple(links), tuple(declarations), _mentions(whole), tuple(LOADED.findall(whole)))
     return _Piece(surface, any(node.type in ("import_statement", "export_statement") for node in statements))
 
 
 def _by_its_heading(text: str, exports_all: bool) -> _Piece:
-    heading = _HEADING.match(text)
+    heading = HEADING.match(text)
     has_exports_inside = _INNER_EXPORT.search(text) and not (heading and heading["kind"] == "namespace")
     if heading and is_one_statement(text) and not has_exports_inside:
         exported = "default" if heading["default"] else heading["name"]
         names, exports = (heading["name"],), (exported,) * bool(heading["export"] or exports_all)
-        declaration = Declaration(text, names, exports, False, _mentions(text), tuple(_LOADED.findall(text)))
+        declaration = Declaration(text, names, exports, False, _mentions(text), tuple(LOADED.findall(text)))
     else:
         declaration = Declaration(text, is_global=True, mentions=_mentions(text), loads=tuple(specifiers_in(text)))
     surface = Surface((), (declaration,), declaration.mentions, declaration.loads)
@@ -198,7 +193,7 @@ def _declarations(statement: Node, text: str, exports_all: bool) -> Iterator[Dec
         exports=("default",) if is_default else names * (is_exported or exports_all),
         is_global=bool(is_unclear),
         mentions=mentions,
-        loads=tuple(_LOADED.findall(text)),
+        loads=tuple(LOADED.findall(text)),
     )
 
 

@@ -1,6 +1,8 @@
 """The parts of tsconfig.json that say which files belong together and what an import means."""
 
+import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +12,16 @@ from interlinked_harness.project.files import read_text
 from interlinked_harness.syntax import jsonc
 
 _LONGEST_CHAIN = 16
+_INHERITED = (
+    "base_url",
+    "reads_javascript",
+    "root_dirs",
+    "module_suffixes",
+    "conditions",
+    "root_dir",
+    "out_dir",
+    "includes",
+)
 
 
 @dataclass
@@ -22,36 +34,46 @@ class TsConfig:
     paths: dict[str, list[str]] = field(default_factory=dict)
     paths_folder: Path | None = None
     base_url: Path | None = None
-    remaps_files: bool = False  # `rootDirs` or `moduleSuffixes` let an import name a file that is elsewhere
+    root_dirs: list[Path] = field(default_factory=list)
+    module_suffixes: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
+    root_dir: Path | None = None
+    out_dir: Path | None = None
+    includes: list[Path] = field(default_factory=list)  # the files that it lists, and the folders of its globs
 
 
-def read_tsconfig(path: Path, depth: int = 0) -> TsConfig:
+def read_tsconfig(path: Path, extended_by: tuple[Path, ...] = ()) -> TsConfig:
     """A file that cannot be read counts as empty: tsc is the one to complain about it."""
     try:
-        return _interpret(jsonc.loads(read_text(path)), path, depth)
+        folder = json.dumps(str((*extended_by, path)[0].parent))[1:-1]
+        return _interpret(jsonc.loads(read_text(path).replace("${configDir}", folder)), path, extended_by)
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
         return TsConfig(sources=[path])
 
 
-def _interpret(document: Any, path: Path, depth: int) -> TsConfig:
+def _interpret(document: Any, path: Path, extended_by: tuple[Path, ...]) -> TsConfig:
     config = TsConfig(sources=[path])
     extends = document.get("extends", [])
     for name in [extends] if isinstance(extends, str) else extends:
-        if depth < _LONGEST_CHAIN and (extended := _extended(path, name)):
-            base = read_tsconfig(extended, depth + 1)
+        if len(extended_by) < _LONGEST_CHAIN and (extended := _extended(path, name)) and extended not in extended_by:
+            base = read_tsconfig(extended, (*extended_by, path))
             config.sources += base.sources
             if base.paths:
                 config.paths, config.paths_folder = base.paths, base.paths_folder
-            config.base_url = base.base_url or config.base_url
-            config.remaps_files |= base.remaps_files
-            config.reads_javascript |= base.reads_javascript
+            for key in _INHERITED:
+                setattr(config, key, getattr(base, key) or getattr(config, key))
     options = document.get("compilerOptions", {})
     if "paths" in options:
         config.paths = {alias: [str(target) for target in targets] for alias, targets in options["paths"].items()}
         config.paths_folder = path.parent
-    if "baseUrl" in options:
-        config.base_url = _beside(path, options["baseUrl"])
-    config.remaps_files |= "rootDirs" in options or "moduleSuffixes" in options
+    for key, option in (("base_url", "baseUrl"), ("root_dir", "rootDir"), ("out_dir", "outDir")):
+        if options.get(option):
+            setattr(config, key, _beside(path, options[option]))
+    config.root_dirs = [_beside(path, each) for each in options.get("rootDirs") or ()] or config.root_dirs
+    config.module_suffixes = list(map(str, options.get("moduleSuffixes") or config.module_suffixes))
+    config.conditions = list(map(str, options.get("customConditions") or config.conditions))
+    named = (*(document.get("files") or ()), *(document.get("include") or ()))
+    config.includes = [_beside(path, re.sub(r"[^/]*\*.*", "", each)) for each in named] or config.includes
     config.reads_javascript |= bool(options.get("allowJs") or options.get("checkJs"))
     config.names_its_files = bool(document.get("files") or document.get("include"))
     targets = (_beside(path, reference["path"]) for reference in document.get("references", []))

@@ -1,0 +1,114 @@
+"""What an edit has taken away from other files. Each finding is a follow-up, looked at again until it is done."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.structure.consequences import is_type_checked
+from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes
+from interlinked_harness.graph.graph import Graph
+from interlinked_harness.graph.impact import Break, breaks_of, callers_of, shape_digests
+from interlinked_harness.graph.languages import WITH_NAMES, language_of
+from interlinked_harness.graph.outline import WHOLE
+from interlinked_harness.graph.relations import users_of
+from interlinked_harness.model.findings import Concern, Finding
+from interlinked_harness.project.files import stamp_of
+
+FOLLOW_UP = "completion_tracking"
+
+_FOLLOW_UP_SCORE = 0.85
+
+
+def _inspect(inspection: Inspection) -> list[Finding]:
+    still_open = [each.concern for each in inspection.background.open if each.concern] if inspection.background else []
+    with graph_for(inspection) as graph:
+        providers = dict.fromkeys((*inspection.before, *(each.provider for each in still_open)))
+        return [
+            finding
+            for scene in scenes(inspection, graph, providers)
+            for find in (_removals, _unfollowed_changes)
+            for finding in find(scene, [each for each in still_open if each.provider == scene.path])
+        ]
+
+
+def _removals(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
+    names = scene.withdrawn | {each.name for each in still_open if not each.lost}
+    if not scene.exists and scene.before and scene.before.exists:
+        names = {WHOLE}
+    if scene.exists and any(users_of(scene.graph, scene.path, [name]) for name in names - scene.outline.exports.keys()):
+        scene.require_whole()
+    for name in sorted(names if scene.exists else {WHOLE} if names else ()):
+        yield from (_as_finding(each, scene.graph) for each in breaks_of(scene.view, scene.path, name))
+    if scene.exists and WHOLE in names:  # it is back, but perhaps not with all that it had
+        yield from (_as_finding(each, scene.graph) for each in _still_lacking(scene))
+
+
+def _still_lacking(scene: Scene) -> Iterator[Break]:
+    for importer in sorted(scene.graph.importers(scene.path)):
+        lacking = scene.view.lacking(scene.graph.modules[importer])
+        yield from (
+            Break(importer, e.line, scene.path, e.name, e.name) for link, e in lacking if link.target == scene.path
+        )
+
+
+def _as_finding(found: Break, graph: Graph) -> Finding:
+    provider = graph.name_of(found.provider)
+    what = (
+        f"imports {provider}, which is gone"
+        if found.name == WHOLE
+        else f"uses `{found.name}`, which {provider} no longer exports"
+    )
+    return Finding(
+        found.importer, found.line, "", f"it {what}", concern=Concern(found.name, found.spelled, found.provider)
+    )
+
+
+def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
+    """A user counts as updated once it has been edited, since nothing here can tell whether it was done right."""
+    language, inspection = language_of(scene.path), scene.inspection
+    if not (language and inspection.background and inspection.tuning.switches.get(FOLLOW_UP, True)):
+        return
+    concerns = {each.name: each for each in still_open if each.lost}
+    for name, lost in scene.reshaped.items() if scene.reshaped and not is_type_checked(scene) else ():
+        users = sorted(callers_of(scene.graph, scene.path, [name]) - inspection.before.keys())
+        concerns.setdefault(name, Concern(name, name, scene.path, tuple(lost), tuple(users), time.time_ns()))
+    declarations = language.declarations_in(scene.path, scene.text) if concerns else {}
+    for name, concern in concerns.items():
+        is_restored = shape_digests(scene.path, declarations.get(name, ())).issuperset(concern.lost)
+        users = [
+            each for each in concern.users if _is_untouched(each, concern.since_ns) and each not in inspection.before
+        ]
+        if users and name in scene.outline.exports and not is_restored:
+            message = (
+                f"`{name}` has changed, and files that use it have not. Update them, or make sure that they still fit."
+            )
+            finding = scene.finding(scene.outline.exports[name].line, message, details=[scene.names(users)])
+            yield structs.replace(
+                finding,
+                check=FOLLOW_UP,
+                score=_FOLLOW_UP_SCORE,
+                waits_for_stop=True,
+                concern=structs.replace(concern, users=tuple(users)),
+            )
+
+
+def _is_untouched(path: str, since_ns: int) -> bool:
+    stamp = stamp_of(path)
+    return stamp is not None and stamp.changed_ns < since_ns
+
+
+CHECK = Check(
+    id="export_surface",
+    description="An export or a file is gone, and another file still uses it",
+    file_types=WITH_NAMES,
+    inspect=_inspect,
+    timeout_ms=TIMEOUT_MS,
+    quick=True,
+    pool="structural",
+    past=Past.OWN,
+    whole_folder=True,
+)
+CHECKS = (CHECK,)

@@ -1,0 +1,1 @@
+"""The checks that ask the import graph."""

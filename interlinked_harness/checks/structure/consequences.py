@@ -1,0 +1,112 @@
+"""Hints about what an edit means for other files and other agents."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from interlinked_harness.checks.inspection import CannotCheck
+from interlinked_harness.checks.structure.hint import Hint
+from interlinked_harness.checks.structure.scene import Scene
+from interlinked_harness.checks.tools import python_types, tsc
+from interlinked_harness.checks.usage import nearest
+from interlinked_harness.graph.impact import Grade, breaks_of, callers_of, grade_of
+from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.relations import tests_to_run
+from interlinked_harness.model.findings import Finding
+from interlinked_harness.model.text import count, listed
+from interlinked_harness.syntax.profiles import TS, has_type
+
+_MOST_TESTS = 3
+
+
+def is_type_checked(scene: Scene) -> bool:
+    """Then its errors name exactly the uses that a changed signature breaks, and a guess would add nothing."""
+    inspection, file = scene.inspection, Path(scene.path)
+    if not inspection.tuning.switches.get("python_typecheck" if scene.is_python else "typescript", True):
+        return False
+    if scene.is_python:
+        return python_types.locate(file, inspection.tree) is not None
+    try:
+        return bool(
+            has_type(file.name, TS)
+            and nearest("tsconfig.json", file=file, tree=inspection.tree)
+            and tsc.program(inspection)
+        )
+    except CannotCheck:
+        return False
+
+
+def _interface_changes(scene: Scene) -> Iterator[Finding]:
+    exports = scene.before.outline.exports if scene.before else {}
+    names = sorted(
+        name for name in {*scene.reshaped, *scene.withdrawn} if name in exports and exports[name].kind.is_type
+    )
+    for name in names if names and not is_type_checked(scene) else ():
+        if users := sorted(callers_of(scene.graph, scene.path, [name])):
+            now = scene.outline.exports.get(name)
+            message = f"The type `{name}` {'has changed' if now else 'is gone'}. Check the files that use it."
+            yield scene.finding(now.line if now else 0, message, details=[scene.names(users)])
+
+
+def _impact(scene: Scene) -> Iterator[Finding]:
+    graph, path = scene.graph, scene.path
+    breaks = [each for name in scene.withdrawn for each in breaks_of(scene.view, path, name)]
+    broken = sorted({each.importer for each in breaks})
+    changed = [name for name in scene.reshaped if callers_of(graph, path, [name])]
+    to_update = sorted(callers_of(graph, path, changed) - set(broken))
+    high_from = scene.inspection.tuning.impact_high_threshold
+    grade = grade_of(graph, path, breaks=bool(broken), changes=bool(to_update), high_from=high_from)
+    if grade is Grade.LOW:
+        return
+    is_type_checked_here = has_type(path, (".go", ".rs")) or is_type_checked(scene)
+    is_named_already = is_type_checked_here or scene.inspection.tuning.switches.get("export_surface", True)
+    lists = {
+        "breaks": scene.names(broken) * (not is_named_already),
+        "may need updating": scene.names(to_update) * (not is_type_checked_here),
+        "tests to run": scene.names(tests_to_run(graph, path, [*broken, *to_update]), _MOST_TESTS),
+    }
+    details = [f"{label}: {names}" for label, names in lists.items() if names]
+    if details or grade is not Grade.MEDIUM:
+        names = listed([f"`{name}`" for name in sorted({*changed, *(each.name for each in breaks)})], 3)
+        importers = count(len(graph.importers(path)), "importer")
+        yield scene.finding(
+            0, f"{grade.capitalize()} impact: {names} changed, in a file with {importers}.", "", details
+        )
+
+
+def _stale_readers(scene: Scene) -> Iterator[Finding]:
+    background = scene.inspection.background
+    if scene.before and background and background.read_by_others:
+        importers = scene.graph.importers(scene.path)
+        if read := sorted(each for each in background.read_by_others if each in importers):
+            message = f"Another agent has just read {scene.names(read, 3)}, which imports this file."
+            yield scene.finding(0, f"{message} Keep what it uses working.")
+
+
+HINTS = (
+    Hint(
+        "impact_analysis",
+        3,
+        "The grade of a change to exports that are in use, the files to update and the tests to run",
+        _impact,
+        0.8,
+        is_for_agents=True,
+        file_types=CODE,
+    ),
+    Hint(
+        "interface_change_impact",
+        2,
+        "An exported type that has changed or gone, and its users, where no type checker looks",
+        _interface_changes,
+        0.75,
+        is_for_agents=True,
+    ),
+    Hint(
+        "co_dependency_staleness",
+        1,
+        "Another agent has read an importer of this file within `staleness_window_s`",
+        _stale_readers,
+        0.55,
+        is_for_agents=True,
+        file_types=CODE,
+    ),
+)

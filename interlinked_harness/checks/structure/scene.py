@@ -1,0 +1,137 @@
+"""An edited file in its graph, as it is and as it was."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from msgspec import structs
+
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused
+from interlinked_harness.graph import impact
+from interlinked_harness.graph.graph import Graph
+from interlinked_harness.graph.languages import LARGEST_FILE, Module, outline_of
+from interlinked_harness.graph.live import StillBuilding, TooLarge, kept_graph
+from interlinked_harness.graph.outline import Outline
+from interlinked_harness.graph.view import View
+from interlinked_harness.model.findings import Concern, Finding
+from interlinked_harness.model.text import listed
+from interlinked_harness.syntax.profiles import PYTHON, has_type
+
+TIMEOUT_MS = 30_000
+
+_BUILDING_S = 1.0
+_ABSENT = Module(Outline())
+
+
+@dataclass(frozen=True)
+class Scene:
+    inspection: Inspection
+    view: View
+    path: str
+    module: Module
+    text: str
+    stands_at: str  # the path, or for a moved file's past, where it was
+    before: "Scene | None" = None  # None if this run is not about an edit of it
+
+    @property
+    def graph(self) -> Graph:
+        return self.view.graph
+
+    @property
+    def outline(self) -> Outline:
+        return self.module.outline
+
+    @property
+    def exists(self) -> bool:
+        return self.module is not _ABSENT
+
+    @property
+    def is_python(self) -> bool:
+        return has_type(self.path, PYTHON)
+
+    @cached_property
+    def is_test(self) -> bool:
+        return self.graph.is_test(self.path)
+
+    @cached_property
+    def withdrawn(self) -> set[str]:
+        return impact.withdrawn(self.before.view, self.view, self.path) if self.before else set()
+
+    @cached_property
+    def reshaped(self) -> dict[str, frozenset[int]]:
+        if not (self.before and self.exists and self.graph.importers(self.path)) or self.outline.is_partial:
+            return {}
+        return impact.reshaped(self.path, self.before.text, self.text)
+
+    def finding(self, line: int, message: str, name: str = "", details: Iterable[str] = ()) -> Finding:
+        """`name` lets a tool's finding about the same name take this one's place."""
+        return Finding(self.path, line, "", message, concern=Concern(name, name) if name else None, details=(*details,))
+
+    def names(self, paths: Iterable[str], most: int = 5) -> str:
+        return listed([self.graph.name_of(each) for each in paths], most)
+
+    def require_whole(self) -> None:
+        """The run then ends with no verdict, so the file is still compared with what it was once it parses."""
+        if len(self.text) > LARGEST_FILE:
+            raise CannotCheck(f"{self.graph.name_of(self.path)} is larger than {LARGEST_FILE >> 20} MB")
+        if self.outline.is_partial:
+            raise CannotCheck("the file does not parse; it is checked once it does")
+
+
+@contextlib.contextmanager
+def graph_for(inspection: Inspection) -> Iterator[Graph]:
+    try:
+        with kept_graph(str(inspection.tree), inspection.cache.parent, _BUILDING_S) as graph:
+            yield graph
+    except StillBuilding as error:
+        raise Paused(str(error)) from error
+    except TooLarge as error:
+        raise CannotCheck(str(error)) from error
+
+
+def view_now(inspection: Inspection, graph: Graph, paths: Iterable[str]) -> View:
+    """With the files that the graph leaves out, such as ignored ones."""
+    present = set(map(str, inspection.files))
+    outside = (path for path in paths if path in present and path not in graph.modules)
+    return View(graph, {path: outline_of(path, inspection.text(path)) for path in outside})
+
+
+def scenes(inspection: Inspection, graph: Graph, paths: Iterable[str]) -> Iterator[Scene]:
+    paths = list(paths)
+    now = view_now(inspection, graph, paths)
+    stood = {path: inspection.origins.get(path, path) for path in inspection.before}
+    earlier: dict[str, Outline | None] = dict.fromkeys(stood)
+    earlier |= {
+        stood[path]: outline_of(stood[path], inspection.text_before(path))
+        for path, content in inspection.before.items()
+        if content is not None
+    }
+    then = View(graph, earlier)
+    for path in paths:
+        scene = Scene(inspection, now, path, now.module(path) or _ABSENT, inspection.text(path), path)
+        if path in stood:
+            module = then.module(stood[path]) or _ABSENT
+            before = Scene(inspection, then, path, module, inspection.text_before(path), stood[path])
+            scene = replace(scene, before=before)
+        yield scene
+
+
+def compared(find: Callable[[Scene], Iterable[Finding]], scene: Scene) -> Iterator[Finding]:
+    """What `find` gives, with what it also gave before the edit marked. An agent is owed only its own of those."""
+    found = list(find(scene))
+    earlier = Counter(each.message for each in find(scene.before)) if found and scene.before else Counter[str]()
+    background = scene.inspection.background
+    wants_all = background is None or not scene.inspection.tuning.diff_aware
+    still_open = {each.message for each in background.open} if background else set()
+    for finding in found:
+        earlier[finding.message] -= 1
+        predates = scene.before is None or earlier[finding.message] >= 0
+        if wants_all or not predates or finding.message in still_open:
+            yield structs.replace(finding, predates=predates)
+
+
+def in_each_file(find: Callable[[Scene], Iterable[Finding]], inspection: Inspection) -> list[Finding]:
+    with graph_for(inspection) as graph:
+        return [each for scene in scenes(inspection, graph, map(str, inspection.files)) for each in find(scene)]

@@ -1,0 +1,74 @@
+"""`interlinked errors`."""
+
+import os
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import click
+
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
+from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.model.text import one_line
+from interlinked_harness.similarity import model
+from interlinked_harness.store import failures
+from interlinked_harness.store.failures import Failure
+from interlinked_harness.store.store import Store
+
+_SETTING = '"error_memory": {"similarity": "embedding"}'
+
+
+@click.group(epilog="Example: interlinked errors list src/cart.py")
+def errors() -> None:
+    """The history of edits that failed a check."""
+
+
+@errors.command("list", epilog="Example: interlinked errors list src/cart.py")
+@click.argument("file", required=False, type=click.Path(dir_okay=False, resolve_path=True))
+@json_option
+def list_errors(file: str | None, as_json: bool) -> None:
+    """Show the latest failures, of FILE or of the whole project, and how each was fixed."""
+    project = current_project()
+    since = time.time() - ConfigSource(project).load().settings.error_memory.max_age_s
+    name = file and os.path.relpath(file, current_tree(project))
+    found = Store(project).read(failures.of_file, name, since) if name else Store(project).read(failures.counted, since)
+    rows = [
+        {"at": _when(each), "file": each.file, "line": each.line or None, "check": each.check, "message": each.message}
+        | {"fixed": each.is_fixed, "fix": each.fix, "co_edited": each.co_edited}
+        for each in found
+    ]
+    show(as_json, {"failures": rows}, [line for each in found for line in _lines(each)] or ["No failure is on record."])
+
+
+@errors.command(epilog="Example: interlinked errors setup")
+def setup() -> None:
+    """Download the sentence model that matches errors by meaning. Without it they are matched by their words."""
+    try:
+        from huggingface_hub import hf_hub_download
+
+        from interlinked_harness.similarity.embedding import Embedder
+    except ImportError as error:
+        raise click.ClickException(f"this needs an extra: {model.INSTALL}") from error
+    settings = ConfigSource(current_project()).load().settings.error_memory
+    folder = model.folder_of(settings.model_folder)
+    try:
+        if not model.is_in(folder):
+            click.echo(f"Downloading {model.REPOSITORY} ({model.MEGABYTES} MB).")
+            for name in (model.TOKENIZER, model.WEIGHTS):
+                hf_hub_download(model.REPOSITORY, name, revision=model.REVISION, local_dir=folder)
+        Embedder(folder)
+    except Exception as error:  # the hub's client and the runtime each have errors of their own
+        raise click.ClickException(one_line(f"the model could not be set up in {folder}: {error}", 500)) from error
+    click.echo(one_line(f"The model is in {folder}."))
+    if settings.similarity != "embedding":
+        click.echo(f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}")
+
+
+def _when(failure: Failure) -> str:
+    return datetime.fromtimestamp(failure.at, UTC).isoformat(timespec="seconds")
+
+
+def _lines(failure: Failure) -> Iterator[str]:
+    place = one_line(failure.file) + (f":{failure.line}" if failure.line else "")
+    yield f"{_when(failure)}  {place}  {failure.check}{', no fix on record' * (not failure.is_fixed)}"
+    yield from (f"  {line}" for line in (failure.message, *failure.fix))

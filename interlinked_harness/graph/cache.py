@@ -1,0 +1,100 @@
+"""A graph's outlines and summaries on disk. All of it can be worked out again, so a bad file is simply replaced."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from interlinked_harness.graph.outline import Outline
+from interlinked_harness.graph.summary import Summary, cache_file
+from interlinked_harness.project.files import Stamp
+from interlinked_harness.project.interpreter import PACKAGE_FOLDER
+
+Entry = tuple[Stamp, Outline]
+
+_BUSY_TIMEOUT_S = 2.0
+_SCHEMA = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS outlines (path BLOB PRIMARY KEY, readers TEXT NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS summaries (path BLOB PRIMARY KEY, summary BLOB NOT NULL) WITHOUT ROWID;
+"""
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class Cache:
+    """It never fails: a graph without its cache is only slower to start."""
+
+    def __init__(self, caches: Path, tree: str) -> None:
+        self._file = cache_file(caches, tree)
+        self._db: sqlite3.Connection | None = None
+        self._left_at: int | None = None
+
+    def load(self) -> dict[str, Entry]:
+        try:
+            rows = self._open().execute("SELECT path, entry FROM outlines WHERE readers = ?", (_readers(),))
+            return {os.fsdecode(path): _decode(entry) for path, entry in rows}
+        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            self._recover(error)
+            return {}
+
+    def is_as_left(self) -> bool:
+        """False if it is gone, or if another process has written to it since this one did."""
+        try:
+            return self._file.exists() and self._left_at == self._version()
+        except (sqlite3.Error, OSError):
+            return False
+
+    def save(self, entries: Mapping[str, Entry], summaries: Mapping[str, Summary | None], *, is_all: bool) -> None:
+        """A summary of None is for a file that is gone. With `is_all`, so is every file that has none."""
+        encode = msgspec.msgpack.encode
+        try:
+            if not self._file.exists():
+                self.close()
+            with self._open() as db:
+                rows = ((os.fsencode(path), _readers(), encode(entry)) for path, entry in entries.items())
+                db.executemany("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", rows)
+                wanted = {os.fsencode(path): each and encode(each) for path, each in summaries.items()}
+                held = dict(db.execute("SELECT path, summary FROM summaries")) if is_all else {}
+                gone = [(path,) for path in held.keys() | wanted.keys() if not wanted.get(path)]
+                db.executemany("DELETE FROM summaries WHERE path = ?", gone)
+                db.executemany("DELETE FROM outlines WHERE path = ?", gone)
+                fresh = ((path, each) for path, each in wanted.items() if each and each != held.get(path))
+                db.executemany("INSERT OR REPLACE INTO summaries VALUES (?, ?)", fresh)
+            self._left_at = self._version() if is_all else self._left_at
+        except (sqlite3.Error, OSError) as error:
+            self._recover(error)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = self._left_at = None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._db is None:
+            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._file.parent.touch()  # one that goes unused is deleted
+            self._db = sqlite3.connect(self._file, timeout=_BUSY_TIMEOUT_S, check_same_thread=False)
+            self._db.executescript(_SCHEMA)
+        return self._db
+
+    def _version(self) -> int:
+        return int(self._open().execute("PRAGMA data_version").fetchone()[0])
+
+    def _recover(self, error: Exception) -> None:
+        self.close()
+        if not isinstance(error, sqlite3.OperationalError):  # that is a busy or a full disk, and no damage
+            for ending in ("", "-wal", "-shm"):
+                with contextlib.suppress(OSError):
+                    os.unlink(f"{self._file}{ending}")
+
+
+@cache
+def _readers() -> str:
+    """Another release may read other things from the same text."""
+    sources = sorted(path for name in ("graph", "syntax") for path in (PACKAGE_FOLDER / name).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

@@ -1,0 +1,114 @@
+"""Which files exist, as a resolver asks it. Each question is noted, so that the graph knows whom a new file affects."""
+
+import glob
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+_STANDS_FOR_ITS_FOLDER = ("index", "__init__", "mod")
+_MANIFEST = re.compile(
+    r"package\.json|[jt]sconfig.*\.json|pnpm-workspace\.yaml|pyproject\.toml|setup\.(?:py|cfg)|go\.mod|Cargo\.toml"
+)
+
+
+def probe_of(path: str) -> str:
+    """The same for all the files that one import could mean, and for some others."""
+    folder, _, name = path.rpartition("/")
+    stem = name.partition(".")[0]
+    return f"{folder.rpartition('/')[2]}/{stem}" if stem in _STANDS_FOR_ITS_FOLDER else stem
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+class Files:
+    def __init__(self, tree: str) -> None:
+        self.tree = tree
+        self.paths: set[str] = set()
+        self.manifests: dict[str, set[str]] = defaultdict(set)  # by name
+        self.settings: set[str] = set()  # other files that a resolver has read
+        self.probes: set[str] = set()
+        self._sizes = Counter[str]()  # of folders, in files at any depth
+        self._remembered: dict[Hashable, tuple[Any, set[str]]] = {}
+
+    def update(self, path: str, *, exists: bool) -> list[str]:
+        """Returns the file, and the folders that came or went with it."""
+        (self.paths.add if exists else self.paths.discard)(path)
+        if _MANIFEST.fullmatch(name := os.path.basename(path)):
+            (self.manifests[name].add if exists else self.manifests[name].discard)(path)
+        changed = [path]
+        for folder in self.folders_up(parent_of(path)):
+            self._sizes[folder] += 1 if exists else -1
+            if self._sizes[folder] == exists:
+                changed.append(folder)
+        self.forget()
+        return changed
+
+    def forget(self) -> None:
+        self._remembered.clear()
+
+    def shapes_resolution(self, path: str) -> bool:
+        return path in self.settings or _MANIFEST.fullmatch(os.path.basename(path)) is not None
+
+    def first(self, base: str, endings: Iterable[str] = ("",)) -> str | None:
+        self.probes.add(probe_of(base))
+        return next((base + ending for ending in endings if self._is_file(base, ending)), None)
+
+    def has_folder(self, path: str) -> bool:
+        self.probes.add(probe_of(path))
+        return self._is_folder(path)
+
+    def remembered(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        """Until a file comes or goes. Whoever asks again depends on the same questions."""
+        if key not in self._remembered:
+            outer, self.probes = self.probes, set()
+            self._remembered[key] = work(), self.probes
+            self.probes = outer
+        answer: _T
+        answer, probes = self._remembered[key]
+        self.probes |= probes
+        return answer
+
+    def folders_up(self, folder: str) -> Iterator[str]:
+        while len(folder) >= len(self.tree):
+            yield folder
+            folder = parent_of(folder)
+
+    def _is_file(self, base: str, ending: str) -> bool:
+        return base + ending in self.paths
+
+    def _is_folder(self, path: str) -> bool:
+        return self._sizes[path] > 0
+
+
+class Altered(Files):
+    """As it would be with some files added (True) or taken away (False)."""
+
+    def __init__(self, real: Files, changes: Mapping[str, bool]) -> None:
+        super().__init__(real.tree)
+        self.manifests, self._real, self._changes = real.manifests, real, changes
+        self._folders = {up for path, exists in changes.items() if exists for up in self.folders_up(parent_of(path))}
+
+    def _is_file(self, base: str, ending: str) -> bool:
+        return self._changes.get(base + ending, self._real._is_file(base, ending))
+
+    def _is_folder(self, path: str) -> bool:
+        return path in self._folders or self._real._is_folder(path)
+
+
+class OnDisk(Files):
+    """Slower, but it also sees what git ignores, such as generated code."""
+
+    def __init__(self, tree: str, manifests: Mapping[str, set[str]] = {}) -> None:
+        super().__init__(tree)
+        self.manifests.update(manifests)
+
+    def _is_file(self, base: str, ending: str) -> bool:
+        return bool(glob.glob(glob.escape(base) + ending)) if "*" in ending else os.path.isfile(base + ending)
+
+    def _is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)

@@ -1,0 +1,79 @@
+"""What other code may rely on in an exported name. Annotations count only where they are the point: in a type."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from interlinked_harness.graph.javascript.exports import declarations
+from interlinked_harness.graph.javascript.outline import is_declaration_file
+from interlinked_harness.graph.javascript.tree import script_of
+from interlinked_harness.syntax.source import text_of
+
+_LAYOUT = ("comment", ",", ";", "readonly")
+
+
+def declarations_in(path: str, text: str) -> dict[str, list[Node]]:
+    return declarations(script_of(path, text).root, exports_all=is_declaration_file(path))[0]
+
+
+def shape_of(declaration: Node) -> Iterator[str]:
+    node = declaration.child_by_field_name("value") or declaration
+    body = node.child_by_field_name("body")
+    if declaration.type == "type_alias_declaration" and node.type != "object_type":
+        yield from map(_words, _alternatives(node))
+    elif node.type in ("interface_declaration", "object_type"):
+        members = _members(body or node)
+        yield from (_words(each).replace(" ?", "", 1) for each in members)
+        yield f"needs {sorted({_name(each) for each in members if not _has(each, '?')})}"
+    elif body and body.type in ("class_body", "enum_body"):
+        for member in _members(body):
+            modifiers = [text_of(each) for each in member.children if each.type == "accessibility_modifier"]
+            if "private" not in modifiers and not (name := _name(member) or text_of(member)).startswith(("#", "_")):
+                yield from (f"{name} {each}" for each in ("", *_calls(member)) if member.type != "class_static_block")
+    else:
+        yield from _calls(node)
+
+
+def _alternatives(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        if (each := pending.pop()).type == "union_type":
+            pending += _members(each)
+        else:
+            yield each
+
+
+def _members(body: Node) -> list[Node]:
+    return [each for each in body.named_children if each.type not in ("comment", "decorator")]
+
+
+def _name(member: Node) -> str:
+    return text_of(member.child_by_field_name("name"))
+
+
+def _has(node: Node, kind: str) -> bool:
+    return any(child.type == kind for child in node.children)
+
+
+def _words(node: Node) -> str:
+    """The same however it is formatted."""
+    words, pending = [], [node]
+    while pending:
+        each = pending.pop()
+        if each.type not in _LAYOUT:
+            pending += reversed(each.children)
+            words += [text_of(each).strip("'\"")] * (not each.children)
+    return " ".join(words)
+
+
+def _calls(function: Node) -> Iterator[str]:
+    """Each number of arguments with which it can be called."""
+    manner = "async" if _has(function, "async") else "plain"
+    if listed := function.child_by_field_name("parameters"):
+        parameters = [each for each in _members(listed) if text_of(each.children[0]) != "this"]
+        fixed = [each for each in parameters if not _has(each, "rest_pattern")]
+        least = sum(each.type == "required_parameter" and not _has(each, "=") for each in fixed)
+        yield from (f"{manner} with {number}" for number in range(least, len(fixed) + 1))
+        yield from ["any more"] * (len(fixed) < len(parameters))
+    elif function.child_by_field_name("parameter"):
+        yield f"{manner} with 1"

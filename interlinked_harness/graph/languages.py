@@ -1,0 +1,115 @@
+"""Each language of the graph, and the step from a file's outline to its links."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+from msgspec import Struct
+from tree_sitter import Node
+
+from interlinked_harness.graph import documents, go, rust
+from interlinked_harness.graph.files import Files
+from interlinked_harness.graph.javascript import outline as javascript
+from interlinked_harness.graph.javascript import shapes as javascript_shapes
+from interlinked_harness.graph.javascript.resolver import JavaScriptResolver
+from interlinked_harness.graph.javascript.tree import COMPONENTS
+from interlinked_harness.graph.outline import Import, Link, Outline, Resolution
+from interlinked_harness.graph.python import outline as python
+from interlinked_harness.graph.python import shapes as python_shapes
+from interlinked_harness.graph.python.resolver import MANIFESTS, PythonResolver
+from interlinked_harness.syntax.profiles import JS, PYTHON, TS
+from interlinked_harness.syntax.source import text_of
+
+LARGEST_FILE = 2 << 20
+WITH_NAMES = (*PYTHON, *TS, *JS)  # the graph knows which names these export and use
+CODE = (*WITH_NAMES, *COMPONENTS, ".go", ".rs")
+
+
+class Resolver(Protocol):
+    def resolve(self, importer: str, via: Import) -> Resolution: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    name: str
+    file_types: tuple[str, ...]
+    outline_of: Callable[[str, str], Outline]
+    resolver: Callable[[Files], Resolver] | None = None
+    manifests: tuple[str, ...] = ()  # each marks a package
+    declarations_in: Callable[[str, str], dict[str, list[Node]]] = lambda path, text: {}
+    shape_of: Callable[[Node], Iterable[str]] = lambda node: ()
+
+
+def _heading(declaration: Node) -> list[str]:
+    """All of a declaration that comes before its body."""
+    return ["".join(text_of(declaration).partition("{")[0].split())]
+
+
+JAVASCRIPT = Language(
+    "javascript",
+    (*TS, *JS, *COMPONENTS),
+    javascript.outline_of,
+    JavaScriptResolver,
+    ("package.json",),
+    javascript_shapes.declarations_in,
+    javascript_shapes.shape_of,
+)
+LANGUAGES = (
+    JAVASCRIPT,
+    Language(
+        "python",
+        PYTHON,
+        python.outline_of,
+        PythonResolver,
+        MANIFESTS,
+        python_shapes.declarations_in,
+        python_shapes.shape_of,
+    ),
+    Language("go", (".go",), go.outline_of, go.GoResolver, ("go.mod",), go.declarations_in, _heading),
+    Language("rust", (".rs",), rust.outline_of, rust.RustResolver, ("Cargo.toml",), rust.declarations_in, _heading),
+    Language("documents", documents.DOCUMENTS, documents.outline_of),
+)
+_BY_ENDING = {ending[1:]: language for language in LANGUAGES for ending in language.file_types}
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_ENDING.get(path.rpartition(".")[2].lower())
+
+
+@lru_cache(maxsize=8)
+def outline_of(path: str, text: str) -> Outline:
+    language = language_of(path)
+    if language is None or len(text) > LARGEST_FILE:
+        return Outline(is_open=True, is_partial=True)
+    return language.outline_of(path, text)
+
+
+class Module(Struct, frozen=True, gc=False):
+    outline: Outline
+    links: tuple[Link, ...] = ()
+    missing: tuple[tuple[Import, str], ...] = ()
+    packages: tuple[tuple[Import, str], ...] = ()
+    probes: tuple[str, ...] = ()  # a file that comes or goes with one of these can change the rest
+
+
+class Linker:
+    """It reads each manifest once, so a change to one calls for a new linker."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._resolvers = {each: each.resolver(files) for each in LANGUAGES if each.resolver}
+
+    def link(self, path: str, outline: Outline) -> Module:
+        language = language_of(path)
+        if language not in self._resolvers:
+            return Module(outline)
+        self.files.probes = set()
+        resolutions = [(via, self._resolvers[language].resolve(path, via)) for via in outline.imports]
+        return Module(
+            outline,
+            tuple(link for _, each in resolutions for link in each.links),
+            tuple((via, name) for via, each in resolutions for name in each.missing),
+            tuple((via, each.package) for via, each in resolutions if each.package),
+            tuple(self.files.probes),
+        )

@@ -1,0 +1,163 @@
+"""Keeps a graph in step with its tree.
+
+Each process follows the tree by itself and trusts the cache only by each file's stamp, so any number of workers agree.
+"""
+
+import contextlib
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from interlinked_harness.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.graph.cache import Cache, Entry
+from interlinked_harness.graph.graph import Graph
+from interlinked_harness.graph.languages import LARGEST_FILE, language_of, outline_of
+from interlinked_harness.graph.outline import Outline, Topic
+from interlinked_harness.graph.relations import summary_of, summary_of_tree
+from interlinked_harness.model.text import printable
+from interlinked_harness.project import git
+from interlinked_harness.project.files import Stamp, read_text, regular_size, stamp_of
+from interlinked_harness.project.listing import own_files
+
+MOST_FILES = 50_000
+
+_MOST_TREES = 3
+_SAVE_EVERY = 500
+_UNREAD = Outline(is_open=True, is_partial=True)
+
+
+class TooLarge(Exception):
+    pass
+
+
+class StillBuilding(Exception):
+    """Asking again goes on from here."""
+
+
+class LiveGraph:
+    def __init__(self, tree: str, caches: Path, *, watches: bool = True) -> None:
+        self._graph = Graph(tree)
+        self._cache = Cache(caches, tree)
+        self._feed = Feed(tree) if watches else None
+        self._cursor: Cursor | None = None
+        self._cached: dict[str, Entry] | None = None
+        self._stamps: dict[str, Stamp | None] = {}  # of every listed file; None where it cannot be trusted
+        self._unread: set[str] = set()
+        self._read: dict[str, Outline | None] = {}  # not in the graph yet
+        self._gone: set[str] = set()
+        self._unsaved: dict[str, Entry] = {}
+
+    def current(self, patience_s: float = math.inf, progress: Callable[[int, int], None] | None = None) -> Graph:
+        """Raises StillBuilding once `patience_s` has gone into reading files, and TooLarge."""
+        self._notice_changes()
+        deadline = time.monotonic() + patience_s
+        while self._unread:
+            self._read_one(self._unread.pop())
+            done, total = len(self._read), len(self._read) + len(self._unread)
+            if progress:
+                progress(done, total)
+            is_late = bool(self._unread) and time.monotonic() > deadline
+            if is_late or len(self._unsaved) >= _SAVE_EVERY:
+                self._cache.save(self._unsaved, {}, is_all=False)
+                self._unsaved = {}
+            if is_late:
+                raise StillBuilding(f"the import graph is being built: {done:,} of {total:,} files are read")
+        if self._read or self._gone:
+            self._graph.update(self._read, self._gone)
+        self._read, self._gone, self._cached = {}, set(), {}
+        self._save()
+        return self._graph
+
+    def close(self) -> None:
+        self._cache.close()
+        if self._feed:
+            self._feed.close()
+
+    def _notice_changes(self) -> None:
+        changed, cursor = self._feed.since(self._cursor) if self._feed else (Unknown(""), None)
+        if isinstance(changed, Unknown):
+            listed = [path for path in own_files(self._graph.tree) if printable(path) == path]
+            if sum(language_of(path) is not None for path in listed) > MOST_FILES:
+                raise TooLarge(f"the project has more than {MOST_FILES:,} source files")
+            gone = self._stamps.keys() - set(listed)
+        else:
+            gone = {path for path in changed if not os.path.isfile(path)}
+            known = {path for path in changed - gone if path in self._stamps}
+            listed = [*known, *self._own(changed - gone - known)]
+        self._cursor = cursor
+        for path in gone & self._stamps.keys():
+            del self._stamps[path]
+            self._read.pop(path, None)
+            self._unread.discard(path)
+            self._gone.add(path)
+        for path in listed:
+            if (stamp := self._stamps.setdefault(path, None)) is None or stamp != stamp_of(path):
+                self._unread.add(path)
+                self._gone.discard(path)
+
+    def _own(self, paths: Collection[str]) -> set[str]:
+        checkout = git.checkout_of(self._graph.tree) if paths else None
+        own = {path for path in paths if printable(path) == path and git.checkout_of(path) == checkout}
+        return own - git.ignored(checkout, own)
+
+    def _read_one(self, path: str) -> None:
+        if self._cached is None:
+            self._cached = self._cache.load()
+        stamp = stamp_of(path)
+        trusted = self._stamps[path] = stamp if stamp and stamp.is_older_than(time.time_ns()) else None
+        if language_of(path) is None:
+            self._read[path] = None
+        elif (cached := self._cached.pop(path, None)) and cached[0] == stamp:
+            self._read[path] = cached[1]
+        else:
+            outline = self._read[path] = _outline_on_disk(path)
+            if trusted:
+                self._unsaved[path] = trusted, outline
+
+    def _save(self) -> None:
+        graph = self._graph
+        is_all = not self._cache.is_as_left()
+        if not (is_all or graph.touched or self._unsaved):
+            return
+        touched = set(graph.modules) if is_all else graph.touched
+        touched |= {path for package in touched for path in graph.marked(Topic.IN_FOLDER, package)}
+        summaries = {path: summary_of(graph, path) if path in graph.modules else None for path in touched}
+        self._cache.save(self._unsaved, summaries | {graph.tree: summary_of_tree(graph)}, is_all=is_all)
+        graph.touched, self._unsaved = set(), {}
+
+
+def _outline_on_disk(path: str) -> Outline:
+    """A link's imports belong to the file that it leads to."""
+    with contextlib.suppress(OSError):
+        if (regular_size(path) or 0) <= LARGEST_FILE and not os.path.islink(path):
+            return outline_of(path, read_text(path))
+    return _UNREAD
+
+
+_lock = threading.Lock()
+_kept: dict[tuple[str, Path], LiveGraph] = {}
+
+
+@contextlib.contextmanager
+def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
+    """This process's graph of the tree, for one thread at a time."""
+    with _lock:
+        live = _kept[tree, caches] = _kept.pop((tree, caches)) if (tree, caches) in _kept else LiveGraph(tree, caches)
+        if len(_kept) > _MOST_TREES:
+            _kept.pop(next(iter(_kept))).close()
+        try:
+            graph = live.current(patience_s)
+        except StillBuilding:
+            raise
+        except Exception:  # half an update would be wrong ever after
+            _kept.pop((tree, caches)).close()
+            raise
+        yield graph
+
+
+def graph_once(tree: str, caches: Path, progress: Callable[[int, int], None] | None = None) -> Graph:
+    with contextlib.closing(LiveGraph(tree, caches, watches=False)) as live:
+        return live.current(progress=progress)

@@ -1,0 +1,177 @@
+"""The outline of a Python file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from interlinked_harness.graph.outline import WHOLE, Export, Import, Kind, Mark, Outline, Taken, Topic
+from interlinked_harness.graph.routes import python_routes
+from interlinked_harness.graph.usage import with_members
+from interlinked_harness.syntax.lines import line_finder
+from interlinked_harness.syntax.source import captures_in, descendants, line_of, parse, text_of
+
+_WANTED = "[(import_statement) (import_from_statement) (global_statement) (match_statement)] @wanted"
+_CATCHES_IMPORT_ERROR = re.compile(r"except\s*:|ImportError|ModuleNotFoundError|\b(Base)?Exception\b")
+# A module that does any of this can supply names that its text does not show.
+_DYNAMIC = re.compile(
+    r"^[ \t]*(?:def )?__getattr__\b(?!\(\s*(?:self|cls))|^(?:\w.*)?\b(?:exec\(|locals\(\)|vars\(\)|__getattr__\b)"
+    r"|(?<![.\w])__path__\b|sys\.modules\[[^]\n]*\](?: *=[^=]|\.__|,|$)|sys\.meta_path|declare_namespace|global_enum"
+    r"|\._convert_\(|globals\(\)(?:\[[^\n]*\] *=[^=]|\.(?:update|setdefault)|[,)]|$)|^ +(?:locals|vars)\(\)\[",
+    re.M,
+)
+_MAY_BE_DYNAMIC = (
+    "__getattr__",
+    "exec(",
+    "locals()",
+    "vars()",
+    "__path__",
+    "sys.m",
+    "_namespace",
+    "_enum",
+    "_convert_",
+)
+_PLAINLY_DEFINED = re.compile(r"^(?:(?:async +)?def +|class +)(\w+)|^(\w+) *[:=]", re.M)
+_SCOPES = ("function_definition", "class_definition", "lambda")
+_HOLDS_STATEMENTS = re.compile(r"block|ERROR|decorated_definition|(?:if|try|with|for|while|match)_statement|\w+_clause")
+_INTERFACES = re.compile(r"\b(?:Protocol|ABC|ABCMeta)\b")
+_DATA = re.compile(r"\b(?:TypedDict|NamedTuple|\w*Enum|BaseModel|Struct)\b")
+_DISCRIMINANT = re.compile(r"""(?:\.|\[["'])(kind|type|tag)(?:["']\])?$""")
+
+
+@lru_cache(maxsize=4)
+def tree_of(text: str) -> Node:
+    return parse("python", text)
+
+
+def outline_of(path: str, text: str) -> Outline:
+    root = tree_of(text)
+    imports: list[Import] = []
+    spans, marks = [], list(python_routes(path, text))
+    exports: dict[str, Export] = {}
+    for node in captures_in(root, "python", _WANTED):
+        if node.type == "global_statement":
+            exports |= {text_of(name): Export(Kind.VALUE, line_of(node)) for name in node.named_children}
+        elif node.type == "match_statement":
+            marks += _cases(node)
+        elif not node.has_error:
+            imports += _imports(node)
+            spans.append((node.start_byte, node.end_byte))
+    passed = (each for one in imports for each in one.taken if each.passed_as not in ("", WHOLE))
+    exports |= {each.passed_as: Export(Kind.BORROWED, each.line) for each in passed}
+    declared = declarations(root)
+    for name, (node, *_) in declared.items():
+        is_decorated = (before := node.prev_named_sibling) is not None and before.type == "decorator"
+        exports[name] = Export(_kind(node), line_of(node), is_decorated)
+        marks += (Mark(Topic.IMPLEMENTS, base, line_of(node)) for base in _bases(node))
+    is_partial = root.has_error or _ends_in_an_empty_block(root)
+    if is_partial:
+        line_at = line_finder(text)
+        for match in _PLAINLY_DEFINED.finditer(text):
+            exports.setdefault(match[1] or match[2], Export(Kind.VALUE, line_at(match.start())))
+    is_open = any(sign in text for sign in (*_MAY_BE_DYNAMIC, "globals()")) and _DYNAMIC.search(text.replace("\r", ""))
+    public = _public(declared.get("__all__", []), text)
+    return Outline(with_members(imports, text, spans), exports, tuple(marks), bool(is_open), is_partial, public)
+
+
+def declarations(root: Node) -> dict[str, list[Node]]:
+    """What binds each name at the top of a module or a class's body, imports aside."""
+    found: dict[str, list[Node]] = defaultdict(list)
+    pending = root.named_children[::-1]
+    while pending:
+        node = pending.pop()
+        if node.type in _SCOPES:
+            found[text_of(node.child_by_field_name("name"))].append(node)
+        elif node.type in ("expression_statement", "as_pattern", "parenthesized_expression", "with_item"):
+            pending += reversed(node.named_children)
+        elif node.type in ("assignment", "type_alias_statement", "named_expression", "as_pattern_target"):
+            for name in _bound(node.named_children[0]):
+                found[name].append(node)
+            pending += filter(None, [node.child_by_field_name("right")])
+        elif _HOLDS_STATEMENTS.fullmatch(node.type):
+            for name in _bound(node.child_by_field_name("left")):
+                found[name].append(node)
+            pending += reversed(node.named_children)
+    found.pop("", None)
+    return found
+
+
+def _bound(target: Node | None) -> list[str]:
+    parts = (target, *descendants(target, stop_at=("attribute", "subscript", "type_parameter"))) if target else ()
+    is_plain = target is not None and target.type not in ("attribute", "subscript")
+    return [text_of(each) for each in parts if is_plain and each.type == "identifier"]
+
+
+def _kind(node: Node) -> Kind:
+    if node.type == "function_definition":
+        return Kind.FUNCTION
+    if node.type == "class_definition":
+        bases = text_of(node.child_by_field_name("superclasses"))
+        is_data = _DATA.search(bases) or "dataclass" in text_of(node.prev_named_sibling).partition("\n")[0]
+        return Kind.INTERFACE if _INTERFACES.search(bases) else Kind.TYPE if is_data else Kind.CLASS
+    is_alias = node.type == "type_alias_statement" or "TypeAlias" in text_of(node.child_by_field_name("type"))
+    return Kind.TYPE if is_alias else Kind.VALUE
+
+
+def _bases(node: Node) -> list[str]:
+    listed = node.child_by_field_name("superclasses")
+    bases = (each for each in (listed.named_children if listed else ()) if each.type != "keyword_argument")
+    return [text_of(each).partition("[")[0].rpartition(".")[2] for each in bases]
+
+
+def _imports(statement: Node) -> Iterator[Import]:
+    around = list(_surroundings(statement))
+    headings = [text_of(each.child_by_field_name("condition")) for each in around if each.type == "if_statement"]
+    guards = (child for each in around for child in each.children if child.type in ("except_clause", "with_clause"))
+    is_guarded = any(_CATCHES_IMPORT_ERROR.search(text_of(each).partition("\n")[0]) for each in guards)
+    is_for_types = any(each.endswith(("TYPE_CHECKING", "MYPY")) and "not " not in each for each in headings)
+    is_type_only = is_for_types and not any(each.type == "else_clause" for each in around)
+    is_local = any(each.type in _SCOPES for each in around)
+    manner = is_type_only, is_local or bool(headings), is_guarded
+    source = re.sub(r"[\s\\]", "", text_of(statement.child_by_field_name("module_name")))
+    taken = []
+    for each in statement.children_by_field_name("name"):
+        name, alias = text_of(each.child_by_field_name("name") or each), text_of(each.child_by_field_name("alias"))
+        passed_as = "" if is_local else (alias or name).partition(".")[0]
+        # `import a as a` is how a module says that it passes a name on.
+        taken.append(
+            Taken(name if source else WHOLE, line_of(each), alias or name, passed_as, (WHOLE,) * (alias == name))
+        )
+        if not source:
+            yield Import(name, line_of(statement), (taken.pop(),), *manner)
+    if source:
+        everything = Taken(WHOLE, line_of(statement), passed_as=WHOLE, members=(WHOLE,))
+        yield Import(source, line_of(statement), tuple(taken or [everything]), *manner)
+
+
+def _surroundings(node: Node) -> Iterator[Node]:
+    parent = node.parent if node.start_point[1] else None
+    while parent is not None and parent.type != "module":
+        yield parent
+        parent = parent.parent
+
+
+def _cases(match: Node) -> Iterator[Mark]:
+    field = _DISCRIMINANT.search(text_of(match.child_by_field_name("subject")))
+    body = match.child_by_field_name("body")
+    for clause in body.named_children if field and body else ():
+        values = text_of(clause.named_children[0]).split("|") if clause.type == "case_clause" else ()
+        for value in {each.strip().strip("'\"") for each in values} - {"_"}:
+            yield Mark(Topic.CASE, f"{field and field[1]}={value}", line_of(match))
+
+
+def _public(assignments: list[Node], text: str) -> tuple[str, ...] | None:
+    value = assignments[0].child_by_field_name("right") if len(assignments) == 1 else None
+    if value is None or value.type not in ("list", "tuple") or re.search(r"__all__(?: *\+=|\.)", text):
+        return None
+    items = [each for each in value.named_children if each.type != "comment"]
+    return tuple(text_of(each).strip("'\"") for each in items) if all(e.type == "string" for e in items) else None
+
+
+def _ends_in_an_empty_block(node: Node) -> bool:
+    """The grammar accepts a file that is cut off after a colon."""
+    while children := [each for each in node.children[-3:] if each.type != "comment"]:
+        node = children[-1]
+    return node.type in ("block", ":")

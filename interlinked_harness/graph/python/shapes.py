@@ -1,0 +1,59 @@
+"""What other code may rely on in a Python name. Annotations count only where they are the point: in a type."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from interlinked_harness.graph.python.outline import declarations, tree_of
+from interlinked_harness.syntax.source import text_of
+
+
+def declarations_in(path: str, text: str) -> dict[str, list[Node]]:
+    return declarations(tree_of(text))
+
+
+def shape_of(node: Node) -> Iterator[str]:
+    if node.type == "function_definition":
+        yield from _calls(node)
+    elif node.type == "class_definition" and (body := node.child_by_field_name("body")):
+        required = []
+        for name, members in declarations(body).items():
+            if name.startswith("_") and not name.endswith("__"):
+                continue
+            yield name
+            for member in members:
+                if member.type == "function_definition":
+                    yield from (f"{name} {each}" for each in _calls(member))
+                elif member.type == "assignment" and not member.child_by_field_name("right"):
+                    required.append(name)
+        if node.child_by_field_name("superclasses") or _is_decorated(node):
+            yield f"needs {required}"
+    elif node.type == "type_alias_statement" or "TypeAlias" in text_of(node.child_by_field_name("type")):
+        yield from ("".join(each.split()) for each in text_of(node.named_children[-1]).strip("()").split("|"))
+
+
+def _is_decorated(node: Node) -> bool:
+    return node.parent is not None and node.parent.type == "decorated_definition"
+
+
+def _calls(function: Node) -> Iterator[str]:
+    """Each way in which it can be called."""
+    listed = function.child_by_field_name("parameters")
+    positions = least = 0
+    by_name, required, is_keyword_only = list[str](), list[str](), False
+    for parameter in (each for each in (listed.named_children if listed else ()) if each.type != "comment"):
+        name = text_of(parameter).partition("=")[0].partition(":")[0].strip()
+        if name == "/":
+            by_name.clear()
+        elif name.startswith("*"):
+            is_keyword_only = True
+            yield from [name.rstrip(name.lstrip("*"))] * (name != "*")
+        else:
+            by_name.append(name)
+            is_required = "default" not in parameter.type
+            required += [name] * (is_required and is_keyword_only)
+            positions += not is_keyword_only
+            least += is_required and not is_keyword_only
+    manner = "async" if function.children[0].type == "async" else "plain"
+    yield from (f"{manner} with {number} and {sorted(required)}" for number in range(least, positions + 1))
+    yield from (f"takes {name}" for name in by_name if not name.startswith("_") and name not in ("self", "cls"))

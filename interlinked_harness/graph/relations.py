@@ -1,0 +1,146 @@
+"""A file's place in the graph: its role, its tests, and the documents and barrels that speak of it."""
+
+import heapq
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from enum import StrEnum
+
+from interlinked_harness.graph.documents import is_for_agents
+from interlinked_harness.graph.files import parent_of
+from interlinked_harness.graph.graph import PASSES_ALL, Graph, subject_of
+from interlinked_harness.graph.languages import LANGUAGES, language_of
+from interlinked_harness.graph.outline import WHOLE, Topic
+from interlinked_harness.graph.summary import Summary
+from interlinked_harness.syntax.profiles import (
+    is_generated_or_vendored,
+    is_runnable_test,
+    is_test,
+    without_test_folders,
+)
+
+HUB = 5
+
+_MOST_LISTED = 5
+_DEEPEST_DOCUMENT = 3
+_SELDOM_TESTED = re.compile(
+    r"(?:^|/)(?:(?:scripts?|docs?|examples?|migrations|bench\w*|bin)/|(?:__\w+__|setup|index|types)\.)|\.(?:config\.|d\.|pyi$)"
+)
+
+
+class Role(StrEnum):
+    HUB = "hub"
+    ROOT = "root"
+    INTERNAL = "internal"
+    LEAF = "leaf"
+
+
+def role_of(graph: Graph, path: str) -> Role:
+    importers, module = len(graph.importers(path)), graph.modules.get(path)
+    if importers >= HUB or not importers:
+        return Role.HUB if importers else Role.LEAF
+    return Role.INTERNAL if module and module.links else Role.ROOT
+
+
+def wants_tests(name: str) -> bool:
+    """`name` is the path from the top of the project."""
+    return not (is_test(name) or is_generated_or_vendored(name) or _SELDOM_TESTED.search(name))
+
+
+def companion_tests(graph: Graph, path: str) -> list[str]:
+    """Those named after it that import it, or that stand in a matching folder."""
+    place, importers, language = without_test_folders(graph.name_of(path)), graph.importers(path), language_of(path)
+    return sorted(
+        each
+        for each in graph.marked(Topic.SUBJECT, subject_of(path))
+        if is_runnable_test(each) and each != path and language_of(each) is language
+        if each in importers or _mirrors(without_test_folders(graph.name_of(each)), place)
+    )
+
+
+def _mirrors(test: list[str], source: list[str]) -> bool:
+    """The tests' folders often leave out the package's own name."""
+    return len(source) - len(test) in (0, 1, 2) and set(test) <= set(source)
+
+
+def direct_tests(graph: Graph, path: str) -> list[str]:
+    importing = sorted(filter(is_runnable_test, graph.importers(path)))
+    return list(dict.fromkeys((*companion_tests(graph, path), *importing)))
+
+
+def users_of(graph: Graph, path: str, names: Iterable[str]) -> set[str]:
+    """The files that take one of these exports, from here or from a file that passes it on."""
+    users: set[str] = set()
+    pending = [(path, name) for name in names]
+    seen = set(pending)
+    while pending:
+        provider, name = pending.pop()
+        takers = graph.takers(provider, name)
+        users.update(takers)
+        passed = {(each, name) for each in graph.takers(provider, PASSES_ALL)}
+        passed.update(pair for each in takers for pair in _passed_on(graph, each, provider, name))
+        pending += passed - seen
+        seen |= passed
+    return users - {path}
+
+
+def _passed_on(graph: Graph, taker: str, provider: str, name: str) -> Iterator[tuple[str, str]]:
+    links = (link for link in graph.modules[taker].links if link.target == provider)
+    return ((taker, each.passed_as) for link in links for each in link.taken if each.name == name and each.passed_as)
+
+
+def tests_to_run(graph: Graph, path: str, users: Collection[str]) -> list[str]:
+    """Most telling first: the file's own, then those among its users, then those of its users."""
+    own = [path] if is_runnable_test(path) else companion_tests(graph, path)
+    others = sorted(users)
+    theirs = (test for each in others if not is_runnable_test(each) for test in direct_tests(graph, each))
+    return list(dict.fromkeys((*own, *filter(is_runnable_test, others), *theirs)))
+
+
+def dependents(graph: Graph, path: str) -> set[str]:
+    """Its importers, and those who reach its exports through a barrel."""
+    module = graph.modules.get(path)
+    importers = graph.importers(path) if module else graph.seekers(path)
+    return {*importers, *users_of(graph, path, module.outline.exports if module else ())} - {path}
+
+
+def summary_of(graph: Graph, path: str) -> Summary:
+    def names(paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(graph.name_of, paths))[:_MOST_LISTED]
+
+    importers, marks, folder = graph.importers(path), graph.modules[path].outline.marks, parent_of(path)
+    barrels = (each for each in graph.marked(Topic.SUBJECT, subject_of(folder)) if each in importers)
+    return Summary(
+        len(importers),
+        names(heapq.nsmallest(_MOST_LISTED, importers, key=lambda each: (not each.startswith(folder), each))),
+        names(direct_tests(graph, path)),
+        tuple(dict.fromkeys(each.key for each in marks if each.topic is Topic.ROUTE)),
+        names(documents_of(graph, path)),
+        names(sorted(each for each in barrels if parent_of(each) == folder and _lists_exports(graph, each, path))),
+    )
+
+
+def summary_of_tree(graph: Graph) -> Summary:
+    return Summary(tests=tuple(each.name for each in LANGUAGES if graph.marked(Topic.TESTS, each.name)))
+
+
+def _lists_exports(graph: Graph, barrel: str, path: str) -> bool:
+    links = (link for link in graph.modules[barrel].links if link.target == path)
+    is_barrel = os.path.basename(barrel).startswith(("index.", "__init__."))
+    return is_barrel and any(each.passed_as and each.name != WHOLE for link in links for each in link.taken)
+
+
+def documents_of(graph: Graph, path: str) -> list[str]:
+    parts = graph.name_of(path).split("/")
+    is_unique = len(graph.marked(Topic.SUBJECT, subject_of(path))) <= 2  # itself, and perhaps its test
+    spellings = ["/".join(parts[start:]) for start in range(max(1, len(parts) - (not is_unique)))]
+    found = {each for spelling in spellings for each in graph.marked(Topic.MENTIONS, spelling)}
+    current = (each for each in found if _is_kept_current(graph.name_of(each).lower().split("/"), each, path))
+    return sorted(current, key=lambda each: (not is_for_agents(each), each))
+
+
+def _is_kept_current(parts: list[str], document: str, path: str) -> bool:
+    if is_for_agents(document):
+        return path.startswith(f"{parent_of(document)}/")
+    is_history = parts[-1].startswith(("change", "history", "release", "news"))
+    return parts[0] in ("docs", "doc") and len(parts) <= _DEEPEST_DOCUMENT + 1 and not is_history

@@ -1,0 +1,1 @@
+"""Which of some messages is most like another."""

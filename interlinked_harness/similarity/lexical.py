@@ -1,0 +1,16 @@
+"""Likeness by shared words."""
+
+import math
+import re
+from collections.abc import Sequence
+
+_LEAST = 0.6
+_WORD = re.compile(r"\w+")
+
+
+def closest(message: str, candidates: Sequence[str]) -> int | None:
+    """None if none is close. The earlier of two equals wins."""
+    words = set(_WORD.findall(message.lower()))
+    others = (set(_WORD.findall(each.lower())) for each in candidates)
+    scores = [len(words & other) / math.sqrt(len(words) * len(other) or 1) for other in others]
+    return scores.index(max(scores)) if scores and max(scores) >= _LEAST else None

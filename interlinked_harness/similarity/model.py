@@ -1,0 +1,26 @@
+"""Where the sentence model is, and what a worker is asked. It needs none of the extra's packages."""
+
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+MEGABYTES = 24
+WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+INSTALL = "pip install 'interlinked-harness[embeddings]'"
+
+
+class Comparison(Struct, frozen=True):
+    folder: str
+    message: str
+    candidates: list[str]
+
+
+def folder_of(setting: str) -> Path:
+    return Path(setting).expanduser() if setting else platformdirs.user_data_path("interlinked") / "all-MiniLM-L6-v2"
+
+
+def is_in(folder: Path) -> bool:
+    return (folder / WEIGHTS).is_file() and (folder / TOKENIZER).is_file()
