@@ -9,7 +9,7 @@ from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
 
 
-def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, **tuning):
+def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, background=None, **tuning):
     """A text of None deletes the file. Every call also proves that the check left the project as it was."""
     tree = str(box.project)
     paths = [box.project / name for name in changes]
@@ -21,7 +21,9 @@ def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, **tu
         (box.project / name).unlink() if text is None else box.write({name: text})
     folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project).folder
     before = _listing(box)
-    request = CheckRequest(check, tree, str(folder), files, timeout_s, command, Tuning(most_mb=most_mb, **tuning))
+    request = CheckRequest(
+        check, tree, str(folder), files, timeout_s, command, Tuning(most_mb=most_mb, **tuning), background
+    )
     outcome = run_check(request, Project(box.project), box.home)
     assert _listing(box) == before
     return outcome

@@ -6,7 +6,7 @@ from interlinked_harness.advice import patterns, propagation, session, surroundi
 from interlinked_harness.advice.tip import Occasion, Tip, When, told
 from interlinked_harness.checks.catalog import is_checked, switches
 from interlinked_harness.config.schema import Settings
-from interlinked_harness.graph.summary import Summary, summaries_of
+from interlinked_harness.graph.summary import TREE, Summary, summaries_of
 from interlinked_harness.guard.custom.history import runs_tests
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.situation import Situation
@@ -92,10 +92,14 @@ def _add_summaries(situation: Situation, occasions: list[Occasion], tips: list[T
     ]
     for tree in {at.tree for at in wanting}:
         own = [at for at in wanting if at.tree == tree]
-        summaries = summaries_of(situation.project.caches, tree, [at.path for at in own])
+        # Until a new worktree has a graph, the main checkout's is near enough.
+        found = (
+            summaries_of(situation.project.caches, each, [at.name for at in own]) for each in (tree, situation.root)
+        )
+        summaries = next(filter(None, found), None)
         if summaries is None:
             ids = [tip.id for tip in tips if any(at.when in tip.when and at.when is not When.SKIM for at in own)]
             return (not_checked(", ".join(ids), "the import graph is not built yet"),) * bool(ids)
         for at in own:
-            at.summary, at.of_tree = summaries.get(at.path, Summary()), summaries[tree]
+            at.summary, at.of_tree = summaries.get(at.name, Summary()), summaries[TREE]
     return ()

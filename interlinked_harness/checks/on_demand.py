@@ -15,6 +15,7 @@ from interlinked_harness.changes.moves import with_origins
 from interlinked_harness.changes.survey import CannotSurvey, status_within
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.echoes import echoes_among
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.config.schema import Settings
 from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
@@ -102,6 +103,8 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
         report.results += (each for each in results if each not in known)
         if cause and (request.check, cause) not in report.not_checked:
             report.not_checked.append((request.check, cause))
+    echoed = echoes_among((each.check, each.finding) for each in report.results)
+    report.results = [each for each in report.results if each.finding not in echoed]
     report.results.sort(key=lambda each: (each.finding.score is not None, each.finding.path, each.finding.line))
     return report
 

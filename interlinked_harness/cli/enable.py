@@ -1,13 +1,17 @@
 """`interlinked enable`."""
 
+import contextlib
 from dataclasses import asdict
 
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_running
+from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.install import enabling
 from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
+
+_BUILDING_S = 1.0
 
 
 def _clients(context: click.Context, parameter: click.Parameter, value: str) -> list[str]:
@@ -31,6 +35,9 @@ def enable(clients: list[str], allow_worktrees: bool | None, dry_run: bool, as_j
     """
     project = current_project()
     report = enabling.enable(project, clients, allow_worktrees, dry_run=dry_run)
+    if not dry_run:  # so that a small project's graph is there before its first edit; the daemon finishes a large one's
+        with contextlib.suppress(StillBuilding, TooLarge):
+            graph_once(str(project.root), project.caches, patience_s=_BUILDING_S)
     pid = None if dry_run else ensure_running(project)["pid"]
     lines = [f"{'Would enable' if dry_run else 'Enabled'} in {project.root}"]
     for provider in (PROVIDERS[name] for name in report.clients):

@@ -20,14 +20,14 @@ Entry = tuple[Stamp, Outline]
 _BUSY_TIMEOUT_S = 2.0
 _SCHEMA = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
-CREATE TABLE IF NOT EXISTS outlines (path BLOB PRIMARY KEY, readers TEXT NOT NULL, entry BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS summaries (path BLOB PRIMARY KEY, summary BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS outlines (name TEXT PRIMARY KEY, readers TEXT NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS summaries (name TEXT PRIMARY KEY, summary BLOB NOT NULL) WITHOUT ROWID;
 """
 _decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 class Cache:
-    """It never fails: a graph without its cache is only slower to start."""
+    """Files are named from the top of the tree. It never fails: a graph without its cache is only slower to start."""
 
     def __init__(self, caches: Path, tree: str) -> None:
         self._file = cache_file(caches, tree)
@@ -36,8 +36,8 @@ class Cache:
 
     def load(self) -> dict[str, Entry]:
         try:
-            rows = self._open().execute("SELECT path, entry FROM outlines WHERE readers = ?", (_readers(),))
-            return {os.fsdecode(path): _decode(entry) for path, entry in rows}
+            rows = self._open().execute("SELECT name, entry FROM outlines WHERE readers = ?", (_readers(),))
+            return {name: _decode(entry) for name, entry in rows}
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
             self._recover(error)
             return {}
@@ -56,14 +56,14 @@ class Cache:
             if not self._file.exists():
                 self.close()
             with self._open() as db:
-                rows = ((os.fsencode(path), _readers(), encode(entry)) for path, entry in entries.items())
+                rows = ((name, _readers(), encode(entry)) for name, entry in entries.items())
                 db.executemany("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", rows)
-                wanted = {os.fsencode(path): each and encode(each) for path, each in summaries.items()}
-                held = dict(db.execute("SELECT path, summary FROM summaries")) if is_all else {}
-                gone = [(path,) for path in held.keys() | wanted.keys() if not wanted.get(path)]
-                db.executemany("DELETE FROM summaries WHERE path = ?", gone)
-                db.executemany("DELETE FROM outlines WHERE path = ?", gone)
-                fresh = ((path, each) for path, each in wanted.items() if each and each != held.get(path))
+                wanted = {name: each and encode(each) for name, each in summaries.items()}
+                held = dict(db.execute("SELECT name, summary FROM summaries")) if is_all else {}
+                gone = [(name,) for name in held.keys() | wanted.keys() if not wanted.get(name)]
+                db.executemany("DELETE FROM summaries WHERE name = ?", gone)
+                db.executemany("DELETE FROM outlines WHERE name = ?", gone)
+                fresh = ((name, each) for name, each in wanted.items() if each and each != held.get(name))
                 db.executemany("INSERT OR REPLACE INTO summaries VALUES (?, ?)", fresh)
             self._left_at = self._version() if is_all else self._left_at
         except (sqlite3.Error, OSError) as error:

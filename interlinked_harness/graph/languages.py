@@ -82,6 +82,8 @@ def outline_of(path: str, text: str) -> Outline:
     language = language_of(path)
     if language is None or len(text) > LARGEST_FILE:
         return Outline(is_open=True, is_partial=True)
+    if not text.strip() and "/__init__." not in path:  # as a file is between being opened and being written
+        return Outline(is_partial=True)
     return language.outline_of(path, text)
 
 

@@ -17,6 +17,7 @@ from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import LARGEST_FILE, language_of, outline_of
 from interlinked_harness.graph.outline import Outline, Topic
 from interlinked_harness.graph.relations import summary_of, summary_of_tree
+from interlinked_harness.graph.summary import TREE
 from interlinked_harness.model.text import printable
 from interlinked_harness.project import git
 from interlinked_harness.project.files import Stamp, read_text, regular_size, stamp_of
@@ -110,12 +111,12 @@ class LiveGraph:
         trusted = self._stamps[path] = stamp if stamp and stamp.is_older_than(time.time_ns()) else None
         if language_of(path) is None:
             self._read[path] = None
-        elif (cached := self._cached.pop(path, None)) and cached[0] == stamp:
+        elif (cached := self._cached.pop(self._graph.name_of(path), None)) and cached[0] == stamp:
             self._read[path] = cached[1]
         else:
             outline = self._read[path] = _outline_on_disk(path)
             if trusted:
-                self._unsaved[path] = trusted, outline
+                self._unsaved[self._graph.name_of(path)] = trusted, outline
 
     def _save(self) -> None:
         graph = self._graph
@@ -124,8 +125,10 @@ class LiveGraph:
             return
         touched = set(graph.modules) if is_all else graph.touched
         touched |= {path for package in touched for path in graph.marked(Topic.IN_FOLDER, package)}
-        summaries = {path: summary_of(graph, path) if path in graph.modules else None for path in touched}
-        self._cache.save(self._unsaved, summaries | {graph.tree: summary_of_tree(graph)}, is_all=is_all)
+        summaries = {
+            graph.name_of(path): summary_of(graph, path) if path in graph.modules else None for path in touched
+        }
+        self._cache.save(self._unsaved, summaries | {TREE: summary_of_tree(graph)}, is_all=is_all)
         graph.touched, self._unsaved = set(), {}
 
 
@@ -158,6 +161,8 @@ def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
         yield graph
 
 
-def graph_once(tree: str, caches: Path, progress: Callable[[int, int], None] | None = None) -> Graph:
+def graph_once(
+    tree: str, caches: Path, progress: Callable[[int, int], None] | None = None, patience_s: float = math.inf
+) -> Graph:
     with contextlib.closing(LiveGraph(tree, caches, watches=False)) as live:
-        return live.current(progress=progress)
+        return live.current(patience_s, progress)

@@ -93,7 +93,7 @@ def tests_to_run(graph: Graph, path: str, users: Collection[str]) -> list[str]:
     """Most telling first: the file's own, then those among its users, then those of its users."""
     own = [path] if is_runnable_test(path) else companion_tests(graph, path)
     others = sorted(users)
-    theirs = (test for each in others if not is_runnable_test(each) for test in direct_tests(graph, each))
+    theirs = (test for each in others if not is_runnable_test(each) for test in companion_tests(graph, each))
     return list(dict.fromkeys((*own, *filter(is_runnable_test, others), *theirs)))
 
 

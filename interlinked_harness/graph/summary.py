@@ -9,6 +9,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+TREE = "."
+
 
 class Summary(Struct, frozen=True, omit_defaults=True):
     """Files are named from the top of the tree. The tree has one too, whose `tests` are the languages with any."""
@@ -25,15 +27,13 @@ def cache_file(caches: Path, tree: str) -> Path:
     return caches / f"graph-{hashlib.sha256(os.fsencode(tree)).hexdigest()[:16]}" / "graph.sqlite"
 
 
-def summaries_of(caches: Path, tree: str, paths: list[str]) -> dict[str, Summary] | None:
+def summaries_of(caches: Path, tree: str, names: list[str]) -> dict[str, Summary] | None:
     """None until the graph has been built. A file that it does not hold is left out."""
-    wanted = [os.fsencode(path) for path in (tree, *paths)]
-    query = f"SELECT path, summary FROM summaries WHERE path IN ({','.join('?' * len(wanted))})"
+    wanted = [TREE, *names]
+    query = f"SELECT name, summary FROM summaries WHERE name IN ({','.join('?' * len(wanted))})"
     try:
         with contextlib.closing(sqlite3.connect(f"{cache_file(caches, tree).as_uri()}?mode=ro", 0.02, uri=True)) as db:
-            found = {
-                os.fsdecode(path): msgspec.msgpack.decode(row, type=Summary) for path, row in db.execute(query, wanted)
-            }
+            found = {name: msgspec.msgpack.decode(row, type=Summary) for name, row in db.execute(query, wanted)}
     except (sqlite3.Error, msgspec.DecodeError):
         return None
-    return found if tree in found else None
+    return found if TREE in found else None

@@ -8,10 +8,6 @@ from interlinked_harness.graph.languages import Linker, Module
 from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline, Taken
 from interlinked_harness.syntax.profiles import PYTHON, has_type
 
-_OF_EVERY_MODULE = frozenset(
-    f"__{each}__" for each in ("name", "doc", "file", "path", "package", "spec", "dict", "loader")
-)
-
 
 class View:
     def __init__(self, graph: Graph, outlines: Mapping[str, Outline | None] = {}, *, on_disk: bool = False) -> None:
@@ -39,7 +35,7 @@ class View:
 
     def may_offer(self, path: str, name: str) -> bool:
         """False only if the name is certainly not there."""
-        return name in _OF_EVERY_MODULE or any(
+        return any(
             module is None or module.outline.is_open or module.outline.is_partial or self._shows(module, name)
             for _, module in self._sources(path, name)
         )
@@ -54,11 +50,15 @@ class View:
         return {name for _, module in self._sources(path, WHOLE) if module for name in module.outline.exports}
 
     def lacking(self, module: Module) -> Iterator[tuple[Link, Taken]]:
-        """The names that it imports and that are certainly not there."""
-        named = ((link, each) for link in module.links for each in link.taken if each.name != WHOLE)
-        return (
-            (link, each) for link, each in named if not (link.via.is_guarded or self.may_offer(link.target, each.name))
+        """The names that it imports and that are certainly not there. Python or a build may supply a `__name`."""
+        named = (
+            (link, each) for link in module.links for each in link.taken if not each.name.startswith((WHOLE, "__"))
         )
+        for link, taken in named:
+            # A stub may declare what native code adds at run time.
+            twins = (link.target, *[f"{link.target}i"] * (f"{link.target}i" in self.graph.modules))
+            if not (link.via.is_guarded or any(self.may_offer(each, taken.name) for each in twins)):
+                yield link, taken
 
     def missing(self, module: Module) -> Iterator[tuple[Import, str]]:
         """The modules that it imports and that are certainly not there."""

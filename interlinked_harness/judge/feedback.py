@@ -83,7 +83,7 @@ def news(db: sqlite3.Connection, event: Event, config: Config, touched: Collecti
     about |= {key: debt for key in touched if (debt := debts.get(db, key))}
     settled = [debt for debt in about.values() if not debt.due]
     repeated = {debt.cause for debt in settled if facts.recalls(db, event.agent, _heard(debt.cause))}
-    echoed = echoes.echoes_among(debts.of_agent(db, event.agent)) if any(debt.open for debt in settled) else set()
+    echoed = echoes.echoes_in(debts.of_agent(db, event.agent)) if any(debt.open for debt in settled) else set()
     lines = [
         *unchecked_lines(about.values(), lambda debt: f"{why(debt)}; any error will follow", repeated),
         *finding_lines(settled, config, lambda debt: debt.untold, "new ", echoed),
@@ -97,7 +97,7 @@ def news(db: sqlite3.Connection, event: Event, config: Config, touched: Collecti
 def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaiting) -> Feedback:
     """Sends the agent back once if it has errors open, or findings or hints unheard. Otherwise the person is told."""
     owed = [debt for debt in debts.of_agent(db, event.agent) if debt.awaits_stop]
-    checks, echoed = active_checks(config.settings), echoes.echoes_among(owed)
+    checks, echoed = active_checks(config.settings), echoes.echoes_in(owed)
 
     def is_pressing(tracked: Tracked, debt: Debt) -> bool:
         if tracked.finding in echoed:

@@ -18,7 +18,8 @@ def remember(db: sqlite3.Connection, agent: Agent, lessons: Lessons, now: float)
     )
     if lessons.step:
         db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?)", (agent.key, now, msgspec.json.encode(lessons.step)))
-    visits.add(db, agent, lessons.visits, now)
+    if lessons.visits:
+        visits.add(db, agent, lessons.visits, now)
     for taint in lessons.taints:
         taints.add(db, agent, taint, now)
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import feedback, guard, hook, inline, noise
+from scripts.bench import agreement, feedback, guard, hook, inline, noise, scale
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -21,6 +21,9 @@ _PARTS = {
     "effect7": feedback.effect7,
     "inline": inline.growth,
     "noise": noise.replay,
+    "npm": agreement.with_typescript,
+    "pypi": agreement.with_ruff,
+    "scale": scale.scale,
 }
 
 

@@ -98,7 +98,8 @@ def test_a_patch_is_checked_in_every_file_and_a_move_keeps_its_past(enabled):
         "shop/new.py:1",
         "shop/basket.py:3",
     }
-    assert "[interlinked:import_resolution]" in told
+    assert told.count('shop.gone"') == 1
+    assert "[interlinked:import_resolution]" not in told, "mypy has said it"
 
 
 def shell_call(box, command, happen):

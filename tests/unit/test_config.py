@@ -108,7 +108,10 @@ def test_values_as_people_type_them(shop):
 
 
 def test_unknown_keys_load_and_are_listed(shop):
-    shop.write({TEAM: '{"metacoder": {}, "structural_checks": {"test_first": false}, "stop_wait_ms": 5}'})
+    shop.write({TEAM: '{"metacoder": {}, "structural_checks": {"characterize_mode": "off"}, "stop_wait_ms": 5}'})
     config = load(shop)
     assert (config.settings.stop_wait_ms, config.problems) == (5, ())
-    assert config.unknown_keys == ("guard-rules.json: metacoder", "guard-rules.json: structural_checks.test_first")
+    assert config.unknown_keys == (
+        "guard-rules.json: metacoder",
+        "guard-rules.json: structural_checks.characterize_mode",
+    )

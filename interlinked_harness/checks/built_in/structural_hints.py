@@ -17,7 +17,8 @@ HINTS = {hint.id: hint for module in (imports, exports, consequences, companions
 
 def _hints(scene: Scene) -> Iterator[Finding]:
     inspection = scene.inspection
-    if scene.outline.is_partial and not (scene.before and scene.before.outline.is_partial):
+    was_partial = scene.before is not None and scene.before.outline.is_partial and scene.before.text.strip()
+    if scene.outline.is_partial and scene.text.strip() and not was_partial:
         scene.require_whole()
     for hint in HINTS.values():
         is_wanted = inspection.tuning.switches.get(hint.id, True) and (inspection.background or not hint.is_for_agents)

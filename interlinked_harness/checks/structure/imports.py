@@ -7,7 +7,7 @@ from pathlib import Path
 from interlinked_harness.checks.dependencies import node_imports, python_imports
 from interlinked_harness.checks.structure.hint import Hint, about_dead_code
 from interlinked_harness.checks.structure.scene import Scene
-from interlinked_harness.graph.cycles import loading_links, way_back
+from interlinked_harness.graph.cycles import loaded_by, loading_links, way_back
 from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.javascript.resolver import installed
 from interlinked_harness.graph.outline import Link, Topic
@@ -44,7 +44,7 @@ def _hallucinated(scene: Scene) -> Iterator[Finding]:
         if not (via.is_guarded or (scene.is_python and (via.is_lazy or via.is_type_only)))
         if all(each == scene.path for each in scene.graph.marked(Topic.PACKAGE, name))
     }
-    if not alone:
+    if not alone or (scene.path not in scene.inspection.before and _is_optional(scene)):
         return
     folder = parent_of(scene.path)
     folders = list(folders_up(Path(folder), scene.inspection.tree))
@@ -57,6 +57,12 @@ def _hallucinated(scene: Scene) -> Iterator[Finding]:
             f"`{name}` is neither a declared dependency nor installed. Make sure that it exists before you add it."
         )
         yield scene.finding(alone[name].line, message, name)
+
+
+def _is_optional(scene: Scene) -> bool:
+    """Older code that nothing loads, such as a plugin for another library, often needs what no manifest lists."""
+    importers = (each for each in scene.graph.importers(scene.path) if not scene.graph.is_test(each))
+    return not any(scene.path in loaded_by(scene.graph, each) for each in importers)
 
 
 def _cross_package(scene: Scene) -> Iterator[Finding]:

@@ -77,7 +77,7 @@ class Scene:
         if len(self.text) > LARGEST_FILE:
             raise CannotCheck(f"{self.graph.name_of(self.path)} is larger than {LARGEST_FILE >> 20} MB")
         if self.outline.is_partial:
-            raise CannotCheck("the file does not parse; it is checked once it does")
+            raise CannotCheck("the file is empty or does not parse; it is checked once it is whole")
 
 
 @contextlib.contextmanager

@@ -11,10 +11,10 @@ from interlinked_harness.syntax.lines import line_finder
 from interlinked_harness.syntax.source import descendants, line_of, text_of
 
 # Its `{@link}` and `@example` are prose; only a type in braces, or `@import`, is an import.
-_IN_JSDOC = re.compile(
-    r"""@(?:(?:type|typedef|param|returns?|property|satisfies)\s*\{[^\n]{0,200}?\bimport\(|import\s[^'"@]{0,400}from\s*)"""
-    r"""["']([^"'\n]+)"""
+_TYPED_TAG = re.compile(
+    r"@(?:type|typedef|param|returns?|property|satisfies|template)\s*\{[^\n]*|@import\s[^'\"@]*+[^\n]*"
 )
+_IN_TAG = re.compile(r"""\b(?:import\(|from\s*)["']([^"'\n]+)""")
 _RUNS_LATER = re.compile(r"function|method|if_statement|ternary|binary_expression|switch")
 
 
@@ -68,7 +68,7 @@ def loaded(call: Node) -> tuple[Import, Node | None] | None:
 
 
 def documented_imports(text: str) -> Iterator[Import]:
-    matches = list(_IN_JSDOC.finditer(text))
+    matches = [each for tag in _TYPED_TAG.finditer(text) for each in _IN_TAG.finditer(text, *tag.span())]
     line_at = line_finder(text if matches else "")
     for match in matches:
         line = line_at(match.start())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from msgspec import structs
 from tree_sitter import Node
 
 from interlinked_harness.graph.javascript.exports import declarations, kind_of
@@ -24,6 +25,8 @@ _WANTED = """
 """
 _MAY_BE_WANTED = re.compile(r"import\s*\(|require\s*\(|switch\s*\(|implements\s|declare module")
 _COMMON_JS = re.compile(r"(?<![\w$.\"'/-])(?:module\.exports\b|exports\b(?=\s*[.=,\[)])|module\[|define\()")
+_OWN_REQUIRE = re.compile(r"function ?(?:require\(|\(require\b)")
+_MAKES_A_MODULE = ("import_statement", "export_statement")
 _SINGLE_EXPORT = re.compile(r"^\s*export\s*=", re.M)
 _TYPEDEF = re.compile(r"@(?:typedef|callback)\b")
 _DISCRIMINANT = re.compile(r"\._?(kind|type|tag)\)$")
@@ -43,9 +46,12 @@ def outline_of(path: str, text: str) -> Outline:
             imports.append(call[0])
             binders += filter(None, call[1:])
         elif node.type == "module":
-            imports += _augmented(node)
+            # In a script it declares a module, and does not refer to one.
+            imports += _augmented(node) * any(each.type in _MAKES_A_MODULE for each in script.root.named_children)
         else:
             marks += _marks(node)
+    if _OWN_REQUIRE.search(text):  # a bundle, whose modules are all inside it
+        imports = [structs.replace(each, is_guarded=True) for each in imports]
     is_typed = has_type(path, TS)
     imports += () if is_typed else documented_imports(text)
     declared, explained = declarations(script.root, exports_all=is_declaration_file(path))

@@ -16,6 +16,8 @@ COMPONENTS = (".vue", ".svelte", ".astro")
 TYPES_ONLY = "/*type*/"  # stands for the word in `export type *`, which the grammar lacks
 
 _SCRIPT_BLOCK = re.compile(r"<script\b[^>]*+>(.*?)(?:</script>|\Z)|\A---(.*?)(?:\n---|\Z)", re.S | re.I)
+_DEFAULT = "export default "
+_MAY_END = re.compile(r"""[\w)\]"'`]""")
 _STAND_INS = {"interface": "{}", "type": "= 0", "class": "{}", "enum": "{}", "namespace": "{}", "function": "() {}"}
 
 
@@ -61,13 +63,16 @@ def _scripts_in(text: str) -> str:
 def _is_whole(statement: str, *, is_last: bool) -> bool:
     """Then it is the grammar that is at fault, and its heading tells all that it exports."""
     is_balanced = all(statement.count(opener) == statement.count(closer) for opener, closer in ("{}", "()"))
-    is_understood = HEADING.match(statement) or not re.search(r"^(?:export|import)\b|\bexports\b", statement, re.M)
-    is_cut_off = is_last and not statement.endswith(("}", ";"))
+    has_heading = HEADING.match(statement) or statement.startswith(_DEFAULT)
+    is_understood = has_heading or not re.search(r"^(?:export|import)\b|\bexports\b", statement, re.M)
+    is_cut_off = is_last and not (
+        statement.endswith(("}", ";")) or ("\n" in statement and _MAY_END.search(statement[-1:]))
+    )
     return bool(is_balanced and is_understood and not is_cut_off and is_one_statement(f"let {statement}"))
 
 
 def _stand_in(statement: str) -> str:
-    line = ""
+    line = f"{_DEFAULT} 0;" * statement.startswith(_DEFAULT)
     if heading := HEADING.match(statement):
         kind = heading["kind"].removeprefix("const ").removesuffix("*")
         line = f"{heading['export'] or ''}{kind} {heading['name']} {_STAND_INS.get(kind, '= 0')};"

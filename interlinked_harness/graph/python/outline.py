@@ -125,7 +125,8 @@ def _imports(statement: Node) -> Iterator[Import]:
     around = list(_surroundings(statement))
     headings = [text_of(each.child_by_field_name("condition")) for each in around if each.type == "if_statement"]
     guards = (child for each in around for child in each.children if child.type in ("except_clause", "with_clause"))
-    is_guarded = any(_CATCHES_IMPORT_ERROR.search(text_of(each).partition("\n")[0]) for each in guards)
+    headers = ("".join(text_of(part) for part in each.children if part.type != "block") for each in guards)
+    is_guarded = any(map(_CATCHES_IMPORT_ERROR.search, headers))
     is_for_types = any(each.endswith(("TYPE_CHECKING", "MYPY")) and "not " not in each for each in headings)
     is_type_only = is_for_types and not any(each.type == "else_clause" for each in around)
     is_local = any(each.type in _SCOPES for each in around)
@@ -172,6 +173,6 @@ def _public(assignments: list[Node], text: str) -> tuple[str, ...] | None:
 
 def _ends_in_an_empty_block(node: Node) -> bool:
     """The grammar accepts a file that is cut off after a colon."""
-    while children := [each for each in node.children[-3:] if each.type != "comment"]:
+    while children := [each for each in node.children if each.type != "comment"]:
         node = children[-1]
     return node.type in ("block", ":")

@@ -78,7 +78,8 @@ class PythonResolver:
             return self._below(os.path.normpath(folder + "/.." * (level - 1)), names, is_own=True)
         near = self._files.remembered(("python roots", folder), lambda: list(self._roots_above(folder)))
         attempts = []
-        for root in dict.fromkeys((*near, *self._declared_roots, folder)):
+        as_a_script = [] if self._init_of(folder) else [folder]
+        for root in dict.fromkeys((*near, *self._declared_roots, *as_a_script)):
             if (found := self._below(root, names, is_own=False)).file:
                 return found
             # Only a regular package nearby proves that the name is the project's, and not a dependency's.
