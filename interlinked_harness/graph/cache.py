@@ -18,6 +18,7 @@ from interlinked_harness.project.interpreter import PACKAGE_FOLDER
 Entry = tuple[Stamp, Outline]
 
 _BUSY_TIMEOUT_S = 2.0
+_SNAPSHOT = "/"  # no file has this name
 _SCHEMA = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS outlines (name TEXT PRIMARY KEY, readers TEXT NOT NULL, entry BLOB NOT NULL);
@@ -34,13 +35,21 @@ class Cache:
         self._db: sqlite3.Connection | None = None
         self._left_at: int | None = None
 
-    def load(self) -> dict[str, Entry]:
+    def outline(self, name: str, stamp: Stamp | None) -> Outline | None:
+        with contextlib.suppress(msgspec.DecodeError):
+            cached_at, outline = _decode(self._entry(name))
+            return outline if cached_at == stamp else None
+        return None
+
+    def snapshot(self) -> bytes:
+        return self._entry(_SNAPSHOT)
+
+    def save_snapshot(self, content: bytes) -> None:
         try:
-            rows = self._open().execute("SELECT name, entry FROM outlines WHERE readers = ?", (_readers(),))
-            return {name: _decode(entry) for name, entry in rows}
-        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            with self._open() as db:
+                db.execute("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", (_SNAPSHOT, _readers(), content))
+        except (sqlite3.Error, OSError) as error:
             self._recover(error)
-            return {}
 
     def is_as_left(self) -> bool:
         """False if it is gone, or if another process has written to it since this one did."""
@@ -73,6 +82,14 @@ class Cache:
         if self._db:
             self._db.close()
         self._db = self._left_at = None
+
+    def _entry(self, name: str) -> bytes:
+        try:
+            query = "SELECT entry FROM outlines WHERE name = ? AND readers = ?"
+            return next((bytes(entry) for (entry,) in self._open().execute(query, (name, _readers())).fetchall()), b"")
+        except (sqlite3.Error, OSError) as error:
+            self._recover(error)
+            return b""
 
     def _open(self) -> sqlite3.Connection:
         if self._db is None:

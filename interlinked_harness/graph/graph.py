@@ -48,6 +48,7 @@ class Graph:
         self.linker = Linker(self.files)
         self.modules: dict[str, Module] = {}
         self.touched: set[str] = set()  # files whose summary may be out of date
+        self.linked = 0  # how many files have been resolved since the last snapshot
         self._importers = _Index[str]()
         self._takers = _Index[tuple[str, str]]()
         self._marked = _Index[tuple[Topic, str]]()
@@ -63,9 +64,16 @@ class Graph:
             self.linker, stale = Linker(self.files), set(self.modules)
             self.files.forget()
         fresh = {path: self.modules[path].outline for path in stale} | dict.fromkeys(gone) | dict(outlines)
+        self.linked += len(fresh)
         for path, outline in fresh.items():
             self._replace(path, self.linker.link(path, outline) if outline else None)
         self.files.forget()
+
+    def restore(self, paths: Iterable[str], modules: Mapping[str, Module]) -> None:
+        for path in paths:
+            self.files.update(path, exists=True)
+        for path, module in modules.items():
+            self._replace(path, module)
 
     def name_of(self, path: str) -> str:
         return path[len(self.tree) + 1 :] or "."

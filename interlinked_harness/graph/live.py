@@ -4,6 +4,7 @@ Each process follows the tree by itself and trusts the cache only by each file's
 """
 
 import contextlib
+import gc
 import math
 import os
 import threading
@@ -12,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from interlinked_harness.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.graph import snapshot
 from interlinked_harness.graph.cache import Cache, Entry
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import LARGEST_FILE, language_of, outline_of
@@ -20,13 +22,14 @@ from interlinked_harness.graph.relations import summary_of, summary_of_tree
 from interlinked_harness.graph.summary import TREE
 from interlinked_harness.model.text import printable
 from interlinked_harness.project import git
-from interlinked_harness.project.files import Stamp, read_text, regular_size, stamp_of
+from interlinked_harness.project.files import read_text, regular_size, stamp_of
 from interlinked_harness.project.listing import own_files
 
 MOST_FILES = 50_000
 
 _MOST_TREES = 3
 _SAVE_EVERY = 500
+_WORTH_A_SNAPSHOT = 200
 _UNREAD = Outline(is_open=True, is_partial=True)
 
 
@@ -40,12 +43,12 @@ class StillBuilding(Exception):
 
 class LiveGraph:
     def __init__(self, tree: str, caches: Path, *, watches: bool = True) -> None:
-        self._graph = Graph(tree)
         self._cache = Cache(caches, tree)
+        # Every listed file has a stamp, which is None where it cannot be trusted.
+        with _in_bulk():
+            self._graph, self._stamps = snapshot.unpacked(tree, self._cache.snapshot()) or (Graph(tree), {})
         self._feed = Feed(tree) if watches else None
         self._cursor: Cursor | None = None
-        self._cached: dict[str, Entry] | None = None
-        self._stamps: dict[str, Stamp | None] = {}  # of every listed file; None where it cannot be trusted
         self._unread: set[str] = set()
         self._read: dict[str, Outline | None] = {}  # not in the graph yet
         self._gone: set[str] = set()
@@ -67,8 +70,9 @@ class LiveGraph:
             if is_late:
                 raise StillBuilding(f"the import graph is being built: {done:,} of {total:,} files are read")
         if self._read or self._gone:
-            self._graph.update(self._read, self._gone)
-        self._read, self._gone, self._cached = {}, set(), {}
+            with _in_bulk():
+                self._graph.update(self._read, self._gone)
+        self._read, self._gone = {}, set()
         self._save()
         return self._graph
 
@@ -105,14 +109,12 @@ class LiveGraph:
         return own - git.ignored(checkout, own)
 
     def _read_one(self, path: str) -> None:
-        if self._cached is None:
-            self._cached = self._cache.load()
         stamp = stamp_of(path)
         trusted = self._stamps[path] = stamp if stamp and stamp.is_older_than(time.time_ns()) else None
         if language_of(path) is None:
             self._read[path] = None
-        elif (cached := self._cached.pop(self._graph.name_of(path), None)) and cached[0] == stamp:
-            self._read[path] = cached[1]
+        elif cached := self._cache.outline(self._graph.name_of(path), stamp):
+            self._read[path] = cached
         else:
             outline = self._read[path] = _outline_on_disk(path)
             if trusted:
@@ -130,6 +132,19 @@ class LiveGraph:
         }
         self._cache.save(self._unsaved, summaries | {TREE: summary_of_tree(graph)}, is_all=is_all)
         graph.touched, self._unsaved = set(), {}
+        if graph.linked > max(_WORTH_A_SNAPSHOT, len(graph.modules) // 4):
+            self._cache.save_snapshot(snapshot.packed(graph, self._stamps))
+            graph.linked = 0
+
+
+@contextlib.contextmanager
+def _in_bulk() -> Iterator[None]:
+    """The collector would search the growing graph again and again, and it has no cycles."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _outline_on_disk(path: str) -> Outline:

@@ -53,7 +53,7 @@ def _compare(box: Sandbox, releases: list[str]) -> bool:
 def _compare_one(box: Sandbox, release: str) -> Counter[str]:
     is_python = "==" in release
     files = {name: text for name, text in files_of(release).items() if not name.endswith(".gitignore")}
-    box.write({"src/" * (is_python and name != "pyproject.toml") + name: text for name, text in files.items()})
+    box.commit({"src/" * (is_python and name != "pyproject.toml") + name: text for name, text in files.items()})
     graph = graph_once(str(box.project), box.home)
     sources = sorted(path for path in graph.modules if has_type(path, PYTHON if is_python else (*TS, *JS)))
     accused, unchecked = _accusations(box)
@@ -90,7 +90,17 @@ def _by_tsc(box: Sandbox, sources: list[str], accused: Iterable[Place]) -> tuple
 
 
 def _by_ruff(box: Sandbox) -> Edges:
-    command = [str(OWN_BIN / "ruff"), "analyze", "graph", "--config", "exclude=[]"]
+    folders = (each for each in (box.project / "src").rglob("*") if each.is_dir())
+    namespaces = [str(each) for each in folders if not (each / "__init__.py").exists()]  # it has to be told of these
+    command = [
+        str(OWN_BIN / "ruff"),
+        "analyze",
+        "graph",
+        "--config",
+        "exclude=[]",
+        "--config",
+        f"namespace-packages={json.dumps(namespaces)}",
+    ]
     run = subprocess.run(command, cwd=box.project, env=box.env, capture_output=True, check=True)
     return {
         (f"{box.project}/{one}", f"{box.project}/{each}") for one, own in json.loads(run.stdout).items() for each in own

@@ -1,6 +1,7 @@
 """How the graph's costs grow with the project."""
 
 import random
+import shutil
 import statistics
 import time
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ def _measure(box: Sandbox, size: int) -> _Costs:
     )
     box.configure(post_tool_wait_ms=100_000)
     box.run("enable", "--clients", "claude").check_returncode()
+    for begun in box.home.rglob("graph-*"):  # by `enable`
+        shutil.rmtree(begun)
     numbers = iter(chance.sample(range(size // 2, size), _EDITS + 2))
 
     def edit(kind: int) -> float:

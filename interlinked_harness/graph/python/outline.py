@@ -125,7 +125,7 @@ def _imports(statement: Node) -> Iterator[Import]:
     around = list(_surroundings(statement))
     headings = [text_of(each.child_by_field_name("condition")) for each in around if each.type == "if_statement"]
     guards = (child for each in around for child in each.children if child.type in ("except_clause", "with_clause"))
-    headers = ("".join(text_of(part) for part in each.children if part.type != "block") for each in guards)
+    headers = (" ".join(text_of(part) for part in each.children if part.type != "block") for each in guards)
     is_guarded = any(map(_CATCHES_IMPORT_ERROR.search, headers))
     is_for_types = any(each.endswith(("TYPE_CHECKING", "MYPY")) and "not " not in each for each in headings)
     is_type_only = is_for_types and not any(each.type == "else_clause" for each in around)
