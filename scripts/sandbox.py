@@ -138,6 +138,10 @@ class Sandbox:
         return self.event("PreToolUse", provider, tool_name="Bash", tool_input={"command": command}, **fields)
 
     def edit(self, name: str, content: str, **fields: object) -> HookResult:
+        """The last answer of `both_hooks`."""
+        return self.both_hooks(name, content, **fields)[-1]
+
+    def both_hooks(self, name: str, content: str, **fields: object) -> list[HookResult]:
         """A whole Write call: the hook, the write unless it is refused, and the hook again."""
         call = {
             "tool_name": "Write",
@@ -147,6 +151,6 @@ class Sandbox:
         }
         before = self.send("PreToolUse", self.payload("PreToolUse", **call))
         if before.decision:
-            return before
+            return [before]
         self.write({name: content})
-        return self.send("PostToolUse", self.payload("PostToolUse", **call))
+        return [before, self.send("PostToolUse", self.payload("PostToolUse", **call))]

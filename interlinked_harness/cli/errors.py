@@ -51,14 +51,16 @@ def setup() -> None:
         raise click.ClickException(f"this needs an extra: {model.INSTALL}") from error
     settings = ConfigSource(current_project()).load().settings.error_memory
     folder = model.folder_of(settings.model_folder)
+    step = "downloaded to"
     try:
         if not model.is_in(folder):
             click.echo(f"Downloading {model.REPOSITORY} ({model.MEGABYTES} MB).")
             for name in (model.TOKENIZER, model.WEIGHTS):
                 hf_hub_download(model.REPOSITORY, name, revision=model.REVISION, local_dir=folder)
+        step = "loaded from"
         Embedder(folder)
     except Exception as error:  # the hub's client and the runtime each have errors of their own
-        raise click.ClickException(one_line(f"the model could not be set up in {folder}: {error}", 500)) from error
+        raise click.ClickException(one_line(f"the model could not be {step} {folder}: {error}", 500)) from error
     click.echo(one_line(f"The model is in {folder}."))
     if settings.similarity != "embedding":
         click.echo(f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}")

@@ -1,6 +1,5 @@
 """`interlinked graph` and `interlinked impact`."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -18,7 +17,7 @@ from interlinked_harness.project.files import is_within
 from interlinked_harness.project.locations import Project
 from interlinked_harness.syntax.profiles import has_type
 
-_LONG_BUILD_S = 0.5
+_LONG_BUILD = 200  # files
 _MOST_LISTED = 10
 _EXISTING = click.Path(exists=True, resolve_path=True)
 
@@ -63,13 +62,13 @@ def _built(project: Project, paths: tuple[str, ...]) -> Graph:
     if outside := [path for path in paths if not is_within(path, tree)]:
         raise click.UsageError(printable(f"{outside[0]} is outside the project at {tree}"))
     project.make_state()
-    console, long_from = Console(stderr=True), time.monotonic() + _LONG_BUILD_S
+    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Reading the project", visible=False)
 
         def advance(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total, visible=time.monotonic() > long_from)
+            bar.update(task, completed=done, total=total, visible=total >= _LONG_BUILD)
 
         try:
             return graph_once(tree, project.caches, advance)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.graph import Graph, unit_of
-from interlinked_harness.graph.javascript.outline import is_declaration_file
+from interlinked_harness.graph.javascript.tree import is_declaration_file
 from interlinked_harness.graph.languages import Module
 from interlinked_harness.graph.outline import WHOLE, Link
 

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from interlinked_harness.project.files import Stamp, stamp_of
+
 _T = TypeVar("_T")
 _STANDS_FOR_ITS_FOLDER = ("index", "__init__", "mod")
 _MANIFEST = re.compile(
@@ -30,7 +32,7 @@ class Files:
         self.tree = tree
         self.paths: set[str] = set()
         self.manifests: dict[str, set[str]] = defaultdict(set)  # by name
-        self.settings: set[str] = set()  # other files that a resolver has read
+        self.settings: dict[str, Stamp | None] = {}  # other files that a resolver has read, or looked for
         self.probes: set[str] = set()
         self._sizes = Counter[str]()  # of folders, in files at any depth
         self._remembered: dict[Hashable, tuple[Any, set[str]]] = {}
@@ -50,6 +52,13 @@ class Files:
 
     def forget(self) -> None:
         self._remembered.clear()
+
+    def depend_on(self, paths: Iterable[str]) -> None:
+        self.settings |= {path: stamp_of(path) for path in map(os.path.realpath, paths)}
+
+    def has_other_settings(self) -> bool:
+        """Of those that no feed reports: installed, generated or absent ones."""
+        return any(stamp_of(path) != stamp for path, stamp in self.settings.items() if path not in self.paths)
 
     def shapes_resolution(self, path: str) -> bool:
         return path in self.settings or _MANIFEST.fullmatch(os.path.basename(path)) is not None

@@ -60,7 +60,8 @@ class Graph:
         places = [each for path in gone for each in self.files.update(path, exists=False)]
         places += (each for path in outlines.keys() - self.files.paths for each in self.files.update(path, exists=True))
         stale = {seeker for probe in set(map(probe_of, places)) for seeker in self._seekers[probe]}
-        if any(map(self.files.shapes_resolution, (*outlines, *gone))):
+        if any(map(self.files.shapes_resolution, (*outlines, *gone))) or self.files.has_other_settings():
+            self.files.settings = {}
             self.linker, stale = Linker(self.files), set(self.modules)
             self.files.forget()
         fresh = {path: self.modules[path].outline for path in stale} | dict.fromkeys(gone) | dict(outlines)

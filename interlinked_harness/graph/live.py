@@ -69,9 +69,8 @@ class LiveGraph:
                 self._unsaved = {}
             if is_late:
                 raise StillBuilding(f"the import graph is being built: {done:,} of {total:,} files are read")
-        if self._read or self._gone:
-            with _in_bulk():
-                self._graph.update(self._read, self._gone)
+        with _in_bulk():
+            self._graph.update(self._read, self._gone)
         self._read, self._gone = {}, set()
         self._save()
         return self._graph

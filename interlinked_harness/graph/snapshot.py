@@ -8,7 +8,7 @@ from msgspec import Struct
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import Module
 from interlinked_harness.graph.outline import Link, Outline, Taken
-from interlinked_harness.project.files import Stamp, stamp_of
+from interlinked_harness.project.files import Stamp
 
 Stamps = dict[str, Stamp | None]
 
@@ -25,17 +25,13 @@ class _Packed(Struct, array_like=True, gc=False):
 
 class _Snapshot(Struct, array_like=True):
     stamps: Stamps
-    unlisted_settings: Stamps
-    settings: set[str]
+    settings: Stamps
     modules: dict[str, _Packed]
 
 
 def packed(graph: Graph, stamps: Stamps) -> bytes:
-    settings = graph.files.settings
     modules = {path: _pack(module) for path, module in graph.modules.items()}
-    return msgspec.msgpack.encode(
-        _Snapshot(stamps, {p: stamp_of(p) for p in settings - stamps.keys()}, settings, modules)
-    )
+    return msgspec.msgpack.encode(_Snapshot(stamps, graph.files.settings, modules))
 
 
 def unpacked(tree: str, content: bytes) -> tuple[Graph, Stamps] | None:
@@ -44,8 +40,6 @@ def unpacked(tree: str, content: bytes) -> tuple[Graph, Stamps] | None:
         snapshot = msgspec.msgpack.decode(content, type=_Snapshot)
         modules = {sys.intern(path): _unpack(each) for path, each in snapshot.modules.items()}
     except (msgspec.DecodeError, IndexError):
-        return None
-    if any(stamp_of(path) != stamp for path, stamp in snapshot.unlisted_settings.items()):
         return None
     graph = Graph(tree)
     graph.files.settings = snapshot.settings

@@ -26,7 +26,7 @@ _RELEASES = {
     "@trpc/server@": "11.0.4 11.1.0 11.1.1 11.1.2 11.1.3 11.1.4 11.2.0 11.3.0",
     "@tanstack/query-core@": "5.59.20 5.60.5 5.60.6 5.61.4 5.61.5 5.62.0 5.62.1 5.62.2",
 }
-_GUESS = re.compile(r"^\[interlinked:(\w+)\] \[heuristic\]", re.M)
+_GUESS = re.compile(r"^\[interlinked:([\w-]+)\] \[heuristic\]", re.M)
 
 
 def replay(box: Sandbox) -> bool:
@@ -34,14 +34,18 @@ def replay(box: Sandbox) -> bool:
     box.configure(post_tool_wait_ms=100_000)
     box.run("enable", "--clients", "claude").check_returncode()
     edits, blocked, spoken_of = 0, Counter[str](), 0
-    guesses = Counter[str]()
+    guesses, advice, advised, erring = Counter[str](), Counter[str](), 0, 0
     hosts: dict[str, str] = {}
     for package, versions in _RELEASES.items():
         releases = [_sources(package, version) for version in versions.split()]
         box.commit(releases[0])
         for name, text in _differences(releases):
+            if name.endswith("/pyproject.toml"):  # we made it up, so it is nobody's edit
+                box.write({name: text})
+                continue
             session = {"session_id": f"edit-{edits}"}
-            answer = box.edit(name, text, **session)
+            answers = box.both_hooks(name, text, **session)
+            answer = answers[-1]
             edits += 1
             if answer.decision:
                 blocked[answer.told.partition("]")[0].removeprefix("[interlinked:")] += 1
@@ -52,10 +56,17 @@ def replay(box: Sandbox) -> bool:
             found = set(_GUESS.findall(f"{answer.told}\n{stop.told}"))
             guesses.update(found)
             spoken_of += bool(found)
+            advice.update(tips := set(_GUESS.findall(answers[0].told)))
+            advised += bool(tips)
+            erring += "[proven]" in answer.told
         hosts |= releases[-1]
     print(f"  {edits} edits to {len(_RELEASES)} packages: {blocked.total()} blocked {dict(blocked) or ''}")
     print(
         f"  {spoken_of} ({spoken_of / edits:.1%}) drew a guess, at the edit or at Stop: {dict(guesses.most_common())}"
+    )
+    print(f"  {erring} left an import broken until a later file of the same release")
+    print(
+        f"  {advised} ({advised / edits:.1%}) had advice beforehand, each as a new agent: {dict(advice.most_common())}"
     )
     planted, missed = plant_all(box, hosts, random.Random(1))
     print(
@@ -69,10 +80,18 @@ def _sources(package: str, version: str) -> dict[str, str]:
     return {
         f"{folder}/{name}": text
         for name, text in files_of(package + version).items()
-        if has_type(name, PYTHON) or name == "package.json" or (name.startswith("src/") and has_type(name, (*TS, *JS)))
+        if has_type(name, PYTHON)
+        or name in ("package.json", "pyproject.toml")
+        or (name.startswith("src/") and has_type(name, (*TS, *JS)))
     }
 
 
 def _differences(releases: list[dict[str, str]]) -> Iterator[tuple[str, str]]:
     for earlier, later in itertools.pairwise(releases):
-        yield from ((name, text) for name, text in sorted(later.items()) if earlier.get(name) != text)
+        yield from (
+            (name, text) for name, text in sorted(later.items(), key=_manifest_first) if earlier.get(name) != text
+        )
+
+
+def _manifest_first(file: tuple[str, str]) -> tuple[bool, str]:
+    return not file[0].endswith("/pyproject.toml"), file[0]

@@ -2,12 +2,14 @@
 
 import json
 import random
+import shutil
 from collections.abc import Iterator
 
 from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
 from scripts.samples import as_sample
 from scripts.sandbox import Sandbox
+from scripts.structural_samples import FAULTS, Fault
 
 _LOCK = {"lockfileVersion": 3, "packages": {"": {"dependencies": {"a": "^2.0.0"}}}}
 _MANIFEST = json.dumps(
@@ -49,7 +51,19 @@ def plant_all(box: Sandbox, hosts: dict[str, str], chance: random.Random) -> tup
     box.send("PreToolUse", box.payload("PreToolUse", **call))
     box.write({"generated_by_script.py": _SECRET})
     is_caught = "secrets_in_source" in box.send("PostToolUse", box.payload("PostToolUse", **call)).told
-    return len(plants) + 1, missed + ["secrets_in_source"] * (not is_caught)
+    missed += (fault.check for number, fault in enumerate(FAULTS) if not _is_caught(box, fault, f"fault{number}"))
+    return len(plants) + 1 + len(FAULTS), missed + ["secrets_in_source"] * (not is_caught)
+
+
+def _is_caught(box: Sandbox, fault: Fault, folder: str) -> bool:
+    """Each is a package of its own, among the replayed ones."""
+    box.write({f"{folder}/{name}": text for name, text in fault.project.items()})
+    told = (
+        box.edit(f"{folder}/{fault.name}", fault.text, session_id=folder).told
+        + box.event("Stop", session_id=folder).told
+    )
+    shutil.rmtree(box.project / folder)
+    return f"[interlinked:{fault.check}]" in told
 
 
 def _heard(box: Sandbox, check: str, sample: Sample) -> str:

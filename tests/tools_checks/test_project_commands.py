@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from interlinked_harness.model.findings import Checked, NotApplicable, NotChecked
+from scripts.sandbox import OWN_BIN
 from tests.checking import edit, introduced
 from tests.helpers import NODE_MODULES
 
@@ -74,11 +75,15 @@ def test_vitest_runs_the_files_own_tests_and_its_importers(js_project):
             "src/price.test.ts": spec("./price", "value === 1", "value < 0") + snapshot,
             f"src/{odd}.ts": "export { value } from './price.js';\n",
             f"tests/{odd}.spec.ts": spec(f"../src/{odd}", "value < 2"),
-            "src/far.test.ts": spec(f"./{odd}", "value < 2"),
+            "src/far.test.ts": spec(f"./{odd}", "value < 2"),  # it takes the export through a barrel
+            "src/double.ts": f"import {{ value as half }} from './{odd}';\nexport const value = 2 * half;\n",
+            "src/farther.test.ts": spec("./double", "value < 4"),
         }
     )
     outcome = edit(js_project, "affected_tests", {"src/price.ts": "export const value = 2;\n"})
-    assert sorted(introduced(outcome)) == [(f"{odd}.spec.ts", 3, "failed"), ("price.test.ts", 3, "failed")]
+    assert sorted(introduced(outcome)) == [
+        (name, 3, "failed") for name in (f"{odd}.spec.ts", "far.test.ts", "price.test.ts")
+    ]
     outcome = edit(js_project, "affected_tests", {"src/price.ts": None}, max_dependent_tests=0)
     assert (introduced(outcome), outcome.introduced[0].halts) == ([("price.test.ts", 0, "not-run")], True)
 
@@ -131,3 +136,17 @@ def test_a_lint_target_cannot_write_in_installed_packages(using):
     files = {".venv/pyvenv.cfg": "", "node_modules/left/a.js": ""}
     project = using("make", files={"Makefile": f"lint:\n\t{writes}; mktemp && touch own\n", **files})
     assert edit(project, "lint_import", {"a.md": "text\n"}) == Checked()
+
+
+def test_pytest_runs_the_tests_that_the_graph_finds(using):
+    test = "from shop import price\n\n\ndef test_it():\n    assert price == {}\n"
+    files = {"pyproject.toml": "[tool.pytest.ini_options]\n", "src/shop/__init__.py": "from .cart import price\n"}
+    tests = {"tests/test_buy.py": test.format(1), "tests/test_old.py": test.format(0), "tests/test_far.py": "1 / 0\n"}
+    project = using(files=files | tests | {"src/shop/cart.py": "price = 1\n"})
+    (project.project / ".venv/bin").mkdir(parents=True)
+    (project.project / ".venv/bin/pytest").symlink_to(OWN_BIN / "pytest")
+    outcome = edit(project, "affected_tests", {"src/shop/cart.py": "price = 2\n"})
+    assert (introduced(outcome), len(outcome.older)) == ([("test_buy.py", 4, "failed")], 1)
+    outcome = edit(project, "affected_tests", {"src/shop/cart.py": "price = 2\nimport gone\n"}, max_dependent_tests=1)
+    assert introduced(outcome) == [("test_buy.py", 0, "not-run")]
+    assert "No module named 'gone'" in outcome.introduced[0].message

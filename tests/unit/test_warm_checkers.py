@@ -14,6 +14,8 @@ import pytest
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.graph.javascript.reach import Reach
+from interlinked_harness.graph.javascript.resolver import certain_target
+from interlinked_harness.graph.javascript.tsconfig import TsConfig
 from interlinked_harness.model.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
 from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
@@ -274,3 +276,13 @@ def test_imported_json_is_followed_without_git_too(awkward):
     shutil.rmtree(awkward.project / ".git")
     awkward.write({"src/data.json": '{"a": 1}', "src/first.ts": "import data from './data.json';\ndata.a;\n"})
     assert introduced(edit(awkward, check, {"src/data.json": '{"b": 1}'})) == [("first.ts", 2, "TS2339")]
+
+
+def test_an_alias_reaches_only_the_file_that_it_names(awkward):
+    files = {"a.ts": "export const x = 1", "b.ts": "export const x = 1"}
+    awkward.write(files | {f"use_{name}.ts": f"import {{ x }} from '@/{name}'\nx" for name in "ab"})
+    before = {str(path): path.read_text() for path in awkward.project.glob("*.ts")}
+    config = TsConfig(paths={"@/*": ["./*"]}, paths_folder=awkward.project)
+    reach = Reach(lambda folder, specifier: certain_target(str(awkward.project), folder, specifier, [config]))
+    reached = reach.affected(before, before | {f"{awkward.project}/a.ts": "export const x = ''"}, ())
+    assert reached == {f"{awkward.project}/{name}.ts" for name in ("a", "use_a")}

@@ -36,22 +36,20 @@ def _inspect(inspection: Inspection) -> list[Finding]:
 
 def _removals(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
     names = scene.withdrawn | {each.name for each in still_open if not each.lost}
-    if not scene.exists and scene.before and scene.before.exists:
-        names = {WHOLE}
+    if not scene.exists:
+        names = {WHOLE} if names or (scene.before and scene.before.exists) else set()
+    elif WHOLE in names or (scene.before and (not scene.before.exists or scene.before.outline.is_partial)):
+        # It has taken the place of another file, or of none, and may lack what its importers ask for.
+        names = (names - {WHOLE}) | _asked_in_vain(scene)
     if scene.exists and any(users_of(scene.graph, scene.path, [name]) for name in names - scene.outline.exports.keys()):
         scene.require_whole()
-    for name in sorted(names if scene.exists else {WHOLE} if names else ()):
+    for name in sorted(names):
         yield from (_as_finding(each, scene.graph) for each in breaks_of(scene.view, scene.path, name))
-    if scene.exists and WHOLE in names:  # it is back, but perhaps not with all that it had
-        yield from (_as_finding(each, scene.graph) for each in _still_lacking(scene))
 
 
-def _still_lacking(scene: Scene) -> Iterator[Break]:
-    for importer in sorted(scene.graph.importers(scene.path)):
-        lacking = scene.view.lacking(scene.graph.modules[importer])
-        yield from (
-            Break(importer, e.line, scene.path, e.name, e.name) for link, e in lacking if link.target == scene.path
-        )
+def _asked_in_vain(scene: Scene) -> set[str]:
+    importers = (scene.graph.modules[each] for each in scene.graph.importers(scene.path))
+    return {taken.name for each in importers for link, taken in scene.view.lacking(each) if link.target == scene.path}
 
 
 def _as_finding(found: Break, graph: Graph) -> Finding:
@@ -59,7 +57,7 @@ def _as_finding(found: Break, graph: Graph) -> Finding:
     what = (
         f"imports {provider}, which is gone"
         if found.name == WHOLE
-        else f"uses `{found.name}`, which {provider} no longer exports"
+        else f"uses `{found.name}`, which {provider} does not export"
     )
     return Finding(
         found.importer, found.line, "", f"it {what}", concern=Concern(found.name, found.spelled, found.provider)

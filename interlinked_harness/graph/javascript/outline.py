@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from interlinked_harness.graph.javascript.exports import declarations, kind_of
 from interlinked_harness.graph.javascript.imports import documented_imports, loaded, static_import
-from interlinked_harness.graph.javascript.tree import COMPONENTS, script_of
+from interlinked_harness.graph.javascript.tree import COMPONENTS, is_declaration_file, script_of
 from interlinked_harness.graph.outline import WHOLE, Export, Import, Kind, Mark, Outline, Topic
 from interlinked_harness.graph.routes import javascript_routes
 from interlinked_harness.graph.usage import with_members
@@ -74,10 +74,6 @@ def outline_of(path: str, text: str) -> Outline:
     if not script.is_as_written:  # the tree's offsets are not the text's
         code, spans = _without(text, binders), []
     return Outline(with_members(imports, code, spans), exports, tuple(marks), is_open, script.is_partial)
-
-
-def is_declaration_file(path: str) -> bool:
-    return ".d." in path.rpartition("/")[2] and has_type(path, TS)
 
 
 def _without(text: str, binders: list[Node]) -> str:

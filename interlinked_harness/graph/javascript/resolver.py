@@ -130,7 +130,7 @@ class JavaScriptResolver:
         if own is None:
             return self._configs_in(parent_of(folder)) if len(folder) > len(self._files.tree) else [TsConfig()]
         configs = [read_tsconfig(each) for each in dict.fromkeys((Path(own), *with_references(Path(own))))]
-        self._files.settings.update(os.path.realpath(source) for each in configs for source in each.sources)
+        self._files.depend_on(str(path) for each in configs for path in (*each.sources, *each.absent))
         return configs
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from interlinked_harness.graph.javascript.exports import declarations
-from interlinked_harness.graph.javascript.outline import is_declaration_file
-from interlinked_harness.graph.javascript.tree import script_of
+from interlinked_harness.graph.javascript.tree import is_declaration_file, script_of
 from interlinked_harness.syntax.source import text_of
 
 _LAYOUT = ("comment", ",", ";", "readonly")

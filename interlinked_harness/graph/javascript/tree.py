@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from interlinked_harness.syntax.lines import blanked
-from interlinked_harness.syntax.profiles import grammar_of, has_type
+from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
 from interlinked_harness.syntax.source import parse
 from interlinked_harness.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, statements_of
 from interlinked_harness.syntax.statements import without_comment_lines as uncommented
@@ -34,7 +34,7 @@ def script_of(path: str, text: str) -> Script:
     is_component = has_type(path, COMPONENTS)
     code = _scripts_in(text) if is_component else text
     if not (root := parse(grammar, code)).has_error:
-        return Script(root, grammar, is_as_written=not is_component)
+        return Script(root, grammar, _lacks_its_last_body(root, path), is_as_written=not is_component)
 
     @lru_cache(maxsize=1)
     def parses(piece: str) -> bool:
@@ -49,6 +49,17 @@ def script_of(path: str, text: str) -> Script:
             is_partial |= not _is_whole(uncommented(piece).strip(), is_last=number == len(pieces))
             mended += (each if parses(each) else _stand_in(each) for each in statements_of(piece))
     return Script(parse(grammar, "".join(mended)), grammar, is_partial, is_as_written=False)
+
+
+def is_declaration_file(path: str) -> bool:
+    return ".d." in path.rpartition("/")[2] and has_type(path, TS)
+
+
+def _lacks_its_last_body(root: Node, path: str) -> bool:
+    last = root.named_children[-1] if root.named_children else root
+    return (last.child_by_field_name("declaration") or last).type == "function_signature" and not is_declaration_file(
+        path
+    )
 
 
 def _scripts_in(text: str) -> str:

@@ -28,6 +28,7 @@ _INHERITED = (
 class TsConfig:
     references: list[Path] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)  # the file itself, and all that it extends
+    absent: list[Path] = field(default_factory=list)  # where a config that it extends may yet appear
     only_references: bool = False
     names_its_files: bool = False
     reads_javascript: bool = False
@@ -55,9 +56,13 @@ def _interpret(document: Any, path: Path, extended_by: tuple[Path, ...]) -> TsCo
     config = TsConfig(sources=[path])
     extends = document.get("extends", [])
     for name in [extends] if isinstance(extends, str) else extends:
-        if len(extended_by) < _LONGEST_CHAIN and (extended := _extended(path, name)) and extended not in extended_by:
+        places = _places_of_base(path, name)
+        extended = next((each for each in places if each.is_file()), None)
+        config.absent += [] if extended else places
+        if extended and extended not in extended_by and len(extended_by) < _LONGEST_CHAIN:
             base = read_tsconfig(extended, (*extended_by, path))
             config.sources += base.sources
+            config.absent += base.absent
             if base.paths:
                 config.paths, config.paths_folder = base.paths, base.paths_folder
             for key in _INHERITED:
@@ -82,12 +87,11 @@ def _interpret(document: Any, path: Path, extended_by: tuple[Path, ...]) -> TsCo
     return config
 
 
-def _extended(path: Path, name: str) -> Path | None:
+def _places_of_base(path: Path, name: str) -> list[Path]:
     places = (
         [_beside(path, name)] if name.startswith((".", "/")) else [up / "node_modules" / name for up in path.parents]
     )
-    files = (Path(f"{place}{ending}") for place in places for ending in ("", ".json", "/tsconfig.json"))
-    return next((file for file in files if file.is_file()), None)
+    return [Path(f"{place}{ending}") for place in places for ending in ("", ".json", "/tsconfig.json")]
 
 
 def _beside(path: Path, name: str) -> Path:

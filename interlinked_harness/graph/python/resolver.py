@@ -34,6 +34,7 @@ class _Module(NamedTuple):
     folder: str | None = None
     is_missing: bool = False  # a package of the project's own lacks it
     last_package: str | None = None  # that package's file
+    portions: tuple[str, ...] = ()  # a namespace package's folders under other roots
 
 
 class PythonResolver:
@@ -53,7 +54,9 @@ class PythonResolver:
         for_types = via.is_type_only or importer.endswith(".pyi")
         links, own = (), list[Taken]()
         for taken in via.taken:
-            inner = self._step(found.folder, taken.name) if found.folder and taken.name != WHOLE else _Module()
+            folders = (found.folder, *found.portions) if found.folder and taken.name != WHOLE else ()
+            steps = (self._step(each, taken.name) for each in folders)
+            inner = next((each for each in steps if each.file or each.folder), _Module())
             if inner.file:
                 links += self._links(inner.file, via, (structs.replace(taken, name=WHOLE),), for_types)
             elif not inner.folder:
@@ -85,7 +88,8 @@ class PythonResolver:
             # Only a regular package nearby proves that the name is the project's, and not a dependency's.
             is_own = root in near and self._init_of(f"{root}/{names[0]}") is not None
             attempts.append(found._replace(is_missing=True) if is_own else _Module(folder=found.folder))
-        return max(attempts, key=lambda each: (each.folder is not None, each.is_missing))
+        best = max(attempts, key=lambda each: (each.folder is not None, each.is_missing))
+        return best._replace(portions=tuple(each.folder for each in attempts if each.folder and each is not best))
 
     def _below(self, folder: str, names: list[str], *, is_own: bool) -> _Module:
         """For a namespace package, `is_missing` says that the same would hold of what is not in it."""
