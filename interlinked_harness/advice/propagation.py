@@ -10,8 +10,10 @@ from interlinked_harness.checks.built_in.lockfile_drift import nearest_locks
 from interlinked_harness.model.text import listed
 from interlinked_harness.project.files import env_template
 from interlinked_harness.syntax.profiles import is_test
+from interlinked_harness.writes.proposed import current_text
 
 _MOST_NAMED = 6
+_EXPORTED = re.compile(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
 _API_DOCUMENTS = [f"{name}.{ending}" for name in ("openapi", "swagger") for ending in ("yaml", "yml", "json")]
 _MIGRATIONS = ("migrations", "db/migrations", "db/migrate", "alembic/versions", "drizzle")
 _COMPLETIONS = ("completions", "completion", "contrib/completions")
@@ -41,7 +43,7 @@ def _followers(at: Occasion) -> Iterator[str]:
         base = stem.partition(".")[0]
         yield from beside(f"{base}.schema.ts", f"{base}.schema.json", f"{base}.zod.ts")
     yield from beside(f"{stem}.pyi" if ending == ".py" else f"{stem}.d.ts")
-    yield from at.summary.barrels
+    yield from at.summary.barrels if at.summary.barrels and _changes_its_names(at) else ()
     yield from folders(os.path.join(folder, "__fixtures__"))
     if named & {"schema", "models", "migration"}:
         places = folders(os.path.join(folder, "migrations"), *_MIGRATIONS)
@@ -53,6 +55,13 @@ def _followers(at: Occasion) -> Iterator[str]:
         yield from ["the usage in README.md"] * at.has("README.md")
     if named & {"config", "env", "settings"} and (template := env_template(Path(at.path), Path(at.tree))):
         yield os.path.relpath(template, at.tree)
+
+
+def _changes_its_names(at: Occasion) -> bool:
+    if not (at.write and at.write.is_whole):
+        return True
+    before, after = current_text(at.path, at.situation.pace), at.write.text.lstrip("\ufeff")
+    return set(_EXPORTED.findall(before)) != set(_EXPORTED.findall(after))
 
 
 def _propagation(at: Occasion) -> Iterator[tuple[str, str]]:

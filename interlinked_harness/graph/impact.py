@@ -1,19 +1,16 @@
-"""What a change to a file's exports does to the files that use them."""
+"""What the loss of an export or a file breaks."""
 
 import re
-import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.graph import PASSES_ALL, Graph
-from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES, language_of
 from interlinked_harness.graph.outline import WHOLE, Outline
-from interlinked_harness.graph.relations import Role, role_of, users_of
+from interlinked_harness.graph.relations import Role, role_of
 from interlinked_harness.graph.view import View
 from interlinked_harness.project.files import read_text
 from interlinked_harness.syntax.profiles import PYTHON, grammar_of, has_type
@@ -126,37 +123,3 @@ def _orphans(now: View, gone: str) -> Iterator[Break]:
                 needs_it = "/__init__." not in gone or any(each.name != WHOLE for each in link.taken)
                 if link.via in failing or (link.via not in linked and needs_it):
                     yield Break(seeker, link.via.line, gone, WHOLE, link.via.specifier.lstrip("./"))
-
-
-@lru_cache(maxsize=4)
-def reshaped(path: str, before: str, now: str) -> dict[str, frozenset[int]]:
-    """For each name that old uses may no longer fit, digests of what it has lost. An addition loses nothing."""
-    language = language_of(path)
-    if language is None or max(len(before), len(now)) > LARGEST_FILE:
-        return {}
-    later = language.declarations_in(path, now)
-    lost = {
-        name: shape_digests(path, nodes) - shape_digests(path, later.get(name, ()))
-        for name, nodes in language.declarations_in(path, before).items()
-        if name in later or not has_type(path, WITH_NAMES)
-        if [each.text for each in nodes] != [each.text for each in later.get(name, ())]
-    }
-    return {name: digests for name, digests in lost.items() if digests}
-
-
-def shape_digests(path: str, declarations: Iterable[Node]) -> frozenset[int]:
-    language = language_of(path)
-    return frozenset(zlib.crc32(part.encode()) for node in declarations if language for part in language.shape_of(node))
-
-
-def callers_of(graph: Graph, path: str, names: Collection[str]) -> set[str]:
-    """Its users, less those that only pass the names on. In Go and Rust any importer may be one."""
-    if not has_type(path, WITH_NAMES):
-        return set(graph.importers(path)) if names else set()
-    return {each for each in users_of(graph, path, names) if not _only_passes_on(graph, each, names)}
-
-
-def _only_passes_on(graph: Graph, path: str, names: Collection[str]) -> bool:
-    taken = [each for via in graph.modules[path].outline.imports for each in via.taken if each.name in names]
-    is_package = "/__init__." in path  # whose `__all__` names each one again
-    return bool(taken) and all(each.passed_as and (is_package or not each.members) for each in taken)

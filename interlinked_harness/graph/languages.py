@@ -14,7 +14,7 @@ from interlinked_harness.graph.javascript import outline as javascript
 from interlinked_harness.graph.javascript import shapes as javascript_shapes
 from interlinked_harness.graph.javascript.resolver import JavaScriptResolver
 from interlinked_harness.graph.javascript.tree import COMPONENTS
-from interlinked_harness.graph.outline import Import, Link, Outline, Resolution
+from interlinked_harness.graph.outline import Import, Link, Outline, Promise, Resolution
 from interlinked_harness.graph.python import outline as python
 from interlinked_harness.graph.python import shapes as python_shapes
 from interlinked_harness.graph.python.resolver import MANIFESTS, PythonResolver
@@ -38,12 +38,13 @@ class Language:
     resolver: Callable[[Files], Resolver] | None = None
     manifests: tuple[str, ...] = ()  # each marks a package
     declarations_in: Callable[[str, str], dict[str, list[Node]]] = lambda path, text: {}
-    shape_of: Callable[[Node], Iterable[str]] = lambda node: ()
+    shape_of: Callable[[Node], Iterable[Promise]] = lambda node: ()
 
 
-def _heading(declaration: Node) -> list[str]:
+def _heading(declaration: Node) -> list[Promise]:
     """All of a declaration that comes before its body."""
-    return ["".join(text_of(declaration).partition("{")[0].split())]
+    heading = "".join(text_of(declaration).partition("{")[0].split())
+    return [Promise(heading, text_of(declaration.child_by_field_name("name")))]
 
 
 JAVASCRIPT = Language(

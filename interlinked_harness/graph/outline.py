@@ -79,6 +79,14 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
     public: tuple[str, ...] | None = None  # Python's `__all__`, if it is a plain list
 
 
+class Promise(NamedTuple):
+    """One thing that the users of a name may rely on."""
+
+    what: str
+    member: str = ""  # only those who name this member do
+    is_demand: bool = False  # or one thing that they must supply
+
+
 class Link(Struct, frozen=True, gc=False):
     """An import, and the file that it leads to. In Go that is a package's folder."""
 

@@ -23,13 +23,14 @@ from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.store import debts, facts, failures, visits
 from interlinked_harness.store.debts import Debt, Standing, Tracked
 from interlinked_harness.store.failures import Failure
+from interlinked_harness.syntax.profiles import profile_of
 
 CHECK = "error_history"
 
 _CO_EDITED_WITHIN_S = 600
 _MOST_CO_EDITED = 10
 _MOST_LINES_WRITTEN = 200
-_MOST_FIX_LINES = 3  # of each sign
+_MOST_FIX_LINES = 6
 _SCORE = 0.7
 _NEVER_QUOTED = ("secrets_in_source", "gitleaks")
 
@@ -72,7 +73,8 @@ def learn(
     )
     failures.save(db, _with_co_edited(db, failure, debt.agent, debt.tree))
     failures.keep_within(db, settings.max_records)
-    candidates = failures.fixed(db, debt.check, time.time() - settings.max_age_s)
+    fixed = failures.fixed(db, debt.check, time.time() - settings.max_age_s)
+    candidates = [each for each in fixed if profile_of(each.file) is profile_of(path)]
     return Question(debt, finding, candidates) if candidates else None
 
 
@@ -109,7 +111,9 @@ def _close(db: sqlite3.Connection, failure: Failure, debt: Debt, edits: Mapping[
     fixed_in = own if own in edits else next(iter(edits), None)
     if fixed_in and edits[fixed_in].known and debt.check not in _NEVER_QUOTED:
         before, now = _lines(decoded(edits[fixed_in].content)), _lines(read_text(fixed_in))
-        failure.fix = (*_only_in(before, now, "-"), *_only_in(now, before, "+"))
+        changed = (*_only_in(before, now, "-"), *_only_in(now, before, "+"))
+        # In a larger edit nothing shows which lines were the fix.
+        failure.fix = tuple(excerpt(line, 160) for line in changed) if len(changed) <= _MOST_FIX_LINES else ()
     is_same_session = failure.session == debt.agent.parent.key
     failures.save(db, _with_co_edited(db, failure, debt.agent, debt.tree) if is_same_session else failure)
 
@@ -123,7 +127,7 @@ def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree
 
 def _only_in(lines: Sequence[str], others: Sequence[str], sign: str) -> list[str]:
     known = set(others)
-    return [f"{sign} {excerpt(line, 160)}" for line in [each for each in lines if each not in known][:_MOST_FIX_LINES]]
+    return [f"{sign} {line}" for line in lines if line not in known]
 
 
 def _lines(text: str) -> list[str]:

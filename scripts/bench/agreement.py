@@ -16,10 +16,10 @@ from scripts.sandbox import OWN_BIN, Sandbox
 Edges = set[tuple[str, str]]
 Place = tuple[str, int]
 
-_NPM = """rxjs@7.8.2 effect@3.10.0 zod@4.1.3 @trpc/server@11.3.0 eslint@9.20.0 webpack@5.97.1 svelte@5.19.0 fastify@5.2.1
-ajv@8.17.1 three@0.172.0 axios@1.7.9 express@4.21.2 mobx@6.13.5 preact@10.25.4 msw@2.7.0 undici@7.2.3 mongoose@8.9.5
+_NPM = """rxjs@7.8.2 effect@3.10.0 zod@4.1.3 @trpc/server@11.3.0 eslint@9.20.0 webpack@5.97.1 svelte@5.19.0
+fastify@5.2.1 ajv@8.17.1 three@0.172.0 axios@1.7.9 express@4.21.2 mobx@6.13.5 preact@10.25.4 msw@2.7.0 undici@7.2.3
 @reduxjs/toolkit@2.5.0 @apollo/client@3.12.7 mongodb@6.12.0 sequelize@6.37.5 lodash-es@4.17.21 knex@3.1.0 pino@9.6.0
-kysely@0.27.5 viem@2.22.9 postcss@8.5.1"""
+mongoose@8.9.5 kysely@0.27.5 viem@2.22.9 postcss@8.5.1"""
 _PYPI = """django==5.1.5 flask==3.1.1 pydantic==2.10.1 rich==13.9.0 sqlalchemy==2.0.37 celery==5.4.0 sphinx==8.1.3
 pytest==8.3.4 tornado==6.5 attrs==24.3.0 scrapy==2.12.0 networkx==3.4.2 numpy==2.2.1 pip==24.3.1 httpx==0.28.0
 botocore==1.36.0 ipython==8.31.0 twisted==24.11.0 google-api-core==2.24.0 aiohttp==3.11.11 alembic==1.14.1

@@ -159,7 +159,13 @@ def test_test_first_is_content_with_a_test_run_and_can_be_enforced(advisor):
 )
 def test_change_propagation(name, beside, followers, advisor):
     advisor.having({name: "{}"} | beside)
-    assert advisor.write(name, "{ }").get("change_propagation", "").partition(": ")[2].removesuffix(".") == followers
+    assert (
+        advisor.write(name, "{ }" if name.endswith("json") else "class Fresh")
+        .get("change_propagation", "")
+        .partition(": ")[2]
+        .removesuffix(".")
+        == followers
+    )
 
 
 def test_hot_region(advisor):

@@ -6,11 +6,11 @@ import pytest
 
 from interlinked_harness.graph import live
 from interlinked_harness.graph.cycles import loaded_by, tangles, way_back
-from interlinked_harness.graph.impact import reshaped
 from interlinked_harness.graph.languages import outline_of
 from interlinked_harness.graph.live import LiveGraph, StillBuilding, TooLarge, graph_once
 from interlinked_harness.graph.outline import Topic
 from interlinked_harness.graph.relations import summary_of
+from interlinked_harness.graph.signatures import reshaped
 from interlinked_harness.graph.summary import cache_file, summaries_of
 from tests.helpers import ROOT
 
@@ -239,6 +239,8 @@ def test_routes(name, text, routes):
         ("a.py", "class f:\n def g(self): pass", "class f:\n def h(self): pass", True),
         ("a.py", "@dataclass\nclass f:\n a: int", "@dataclass\nclass f:\n a: int\n b: int", True),
         ("a.py", "@dataclass\nclass f:\n a: int", "@dataclass\nclass f:\n a: int\n b: int = 1", False),
+        ("a.py", "class f(object):\n a: int", "class f:\n a: int\n b: int", False),
+        ("a.ts", "export interface f { a: 1 }", "export interface f { a?: 1 }", False),
         ("a.js", "export function f(a) {}", "export const f = (b, c = 1) => 2", False),
         ("a.js", "exports.f = function (a) {}", "exports.f = function (a, b) {}", True),
         ("a.ts", "export interface f { a: 1 }", "export interface f {\n  // new\n  a: 1;\n  b?: 2;\n}", False),

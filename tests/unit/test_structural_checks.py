@@ -122,10 +122,25 @@ def test_impact_is_graded(importers, text, grade, project):
     assert told.endswith("tests to run: tests/test_pay.py")
 
 
+def test_a_changed_method_concerns_only_those_who_name_it(project):
+    user, source = (
+        "from shop.cart import Cart\nCart().{}()\n",
+        "class Cart:\n def add(self): ...\n def drop(self): ...\n",
+    )
+    project.write({"shop/cart.py": PY + source, "shop/a.py": user.format("add"), "shop/b.py": user.format("drop")})
+    (told,) = said(after(project, {"shop/cart.py": PY + source.replace("add", "put")}), "impact_analysis")
+    assert told.endswith("may need updating: shop/a.py")
+
+
 def test_impact_in_go(awkward):
     source = "package cart\nfunc Total(a int) {}\n"
     awkward.write(
-        {"go.mod": "module shop", "cart/a.go": source, "cart/a_test.go": "package cart", "m.go": 'import "shop/cart"'}
+        {
+            "go.mod": "module shop",
+            "cart/a.go": source,
+            "cart/a_test.go": "package cart",
+            "m.go": 'import "shop/cart"\nvar x = cart.Total(1)',
+        }
     )
     outcome = after(awkward, {"cart/a.go": source.replace("a int", "")})
     assert said(outcome, "impact_analysis")[0].endswith("tests to run: cart/a_test.go")

@@ -10,10 +10,11 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.structure.consequences import is_type_checked
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes
 from interlinked_harness.graph.graph import Graph
-from interlinked_harness.graph.impact import Break, breaks_of, callers_of, shape_digests
-from interlinked_harness.graph.languages import WITH_NAMES, language_of
+from interlinked_harness.graph.impact import Break, breaks_of
+from interlinked_harness.graph.languages import WITH_NAMES
 from interlinked_harness.graph.outline import WHOLE
 from interlinked_harness.graph.relations import users_of
+from interlinked_harness.graph.signatures import digests, is_undone
 from interlinked_harness.model.findings import Concern, Finding
 from interlinked_harness.project.files import stamp_of
 
@@ -66,20 +67,21 @@ def _as_finding(found: Break, graph: Graph) -> Finding:
 
 def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
     """A user counts as updated once it has been edited, since nothing here can tell whether it was done right."""
-    language, inspection = language_of(scene.path), scene.inspection
-    if not (language and inspection.background and inspection.tuning.switches.get(FOLLOW_UP, True)):
+    inspection = scene.inspection
+    if not (inspection.background and inspection.tuning.switches.get(FOLLOW_UP, True)):
         return
     concerns = {each.name: each for each in still_open if each.lost}
     for name, lost in scene.reshaped.items() if scene.reshaped and not is_type_checked(scene) else ():
-        users = sorted(callers_of(scene.graph, scene.path, [name]) - inspection.before.keys())
-        concerns.setdefault(name, Concern(name, name, scene.path, tuple(lost), tuple(users), time.time_ns()))
-    declarations = language.declarations_in(scene.path, scene.text) if concerns else {}
+        users = sorted(scene.callers_of(name) - inspection.before.keys())
+        if name not in concerns or not is_undone(scene.path, scene.text, name, concerns[name].lost):
+            earlier = concerns.get(name, Concern(name))
+            users = sorted({*users, *(each for each in earlier.users if _is_untouched(each, earlier.since_ns))})
+            concerns[name] = Concern(name, "", scene.path, earlier.lost or digests(lost), tuple(users), time.time_ns())
     for name, concern in concerns.items():
-        is_restored = shape_digests(scene.path, declarations.get(name, ())).issuperset(concern.lost)
         users = [
             each for each in concern.users if _is_untouched(each, concern.since_ns) and each not in inspection.before
         ]
-        if users and name in scene.outline.exports and not is_restored:
+        if users and name in scene.outline.exports and not is_undone(scene.path, scene.text, name, concern.lost):
             message = (
                 f"`{name}` has changed, and files that use it have not. Update them, or make sure that they still fit."
             )

@@ -8,7 +8,7 @@ from interlinked_harness.checks.structure.hint import Hint
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.checks.tools import python_types, tsc
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.graph.impact import Grade, breaks_of, callers_of, grade_of
+from interlinked_harness.graph.impact import Grade, breaks_of, grade_of
 from interlinked_harness.graph.languages import CODE
 from interlinked_harness.graph.relations import tests_to_run
 from interlinked_harness.model.findings import Finding
@@ -41,7 +41,7 @@ def _interface_changes(scene: Scene) -> Iterator[Finding]:
         name for name in {*scene.reshaped, *scene.withdrawn} if name in exports and exports[name].kind.is_type
     )
     for name in names if names and not is_type_checked(scene) else ():
-        if users := sorted(callers_of(scene.graph, scene.path, [name])):
+        if users := sorted(scene.callers_of(name)):
             now = scene.outline.exports.get(name)
             message = f"The type `{name}` {'has changed' if now else 'is gone'}. Check the files that use it."
             yield scene.finding(now.line if now else 0, message, details=[scene.names(users)])
@@ -51,8 +51,8 @@ def _impact(scene: Scene) -> Iterator[Finding]:
     graph, path = scene.graph, scene.path
     breaks = [each for name in scene.withdrawn for each in breaks_of(scene.view, path, name)]
     broken = sorted({each.importer for each in breaks})
-    changed = [name for name in scene.reshaped if callers_of(graph, path, [name])]
-    to_update = sorted(callers_of(graph, path, changed) - set(broken))
+    changed = {name: callers for name in scene.reshaped if (callers := scene.callers_of(name))}
+    to_update = sorted(set().union(*changed.values()) - set(broken))
     high_from = scene.inspection.tuning.impact_high_threshold
     grade = grade_of(graph, path, breaks=bool(broken), changes=bool(to_update), high_from=high_from)
     if grade is Grade.LOW:

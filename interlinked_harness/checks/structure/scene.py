@@ -9,11 +9,11 @@ from functools import cached_property
 from msgspec import structs
 
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused
-from interlinked_harness.graph import impact
+from interlinked_harness.graph import impact, signatures
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import LARGEST_FILE, Module, outline_of
 from interlinked_harness.graph.live import StillBuilding, TooLarge, kept_graph
-from interlinked_harness.graph.outline import Outline
+from interlinked_harness.graph.outline import Outline, Promise
 from interlinked_harness.graph.view import View
 from interlinked_harness.model.findings import Concern, Finding
 from interlinked_harness.model.text import listed
@@ -60,10 +60,14 @@ class Scene:
         return impact.withdrawn(self.before.view, self.view, self.path) if self.before else set()
 
     @cached_property
-    def reshaped(self) -> dict[str, frozenset[int]]:
+    def reshaped(self) -> dict[str, set[Promise]]:
         if not (self.before and self.exists and self.graph.importers(self.path)) or self.outline.is_partial:
             return {}
-        return impact.reshaped(self.path, self.before.text, self.text)
+        return signatures.reshaped(self.path, self.before.text, self.text)
+
+    def callers_of(self, name: str) -> set[str]:
+        """Those that this edit's change to the name may concern."""
+        return signatures.callers_of(self.graph, self.path, name, self.reshaped.get(name, ()))
 
     def finding(self, line: int, message: str, name: str = "", details: Iterable[str] = ()) -> Finding:
         """`name` lets a tool's finding about the same name take this one's place."""

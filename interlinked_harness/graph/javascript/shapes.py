@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 from interlinked_harness.graph.javascript.exports import declarations
 from interlinked_harness.graph.javascript.tree import is_declaration_file, script_of
+from interlinked_harness.graph.outline import Promise
 from interlinked_harness.syntax.source import text_of
 
 _LAYOUT = ("comment", ",", ";", "readonly")
@@ -15,22 +16,22 @@ def declarations_in(path: str, text: str) -> dict[str, list[Node]]:
     return declarations(script_of(path, text).root, exports_all=is_declaration_file(path))[0]
 
 
-def shape_of(declaration: Node) -> Iterator[str]:
+def shape_of(declaration: Node) -> Iterator[Promise]:
     node = declaration.child_by_field_name("value") or declaration
     body = node.child_by_field_name("body")
     if declaration.type == "type_alias_declaration" and node.type != "object_type":
-        yield from map(_words, _alternatives(node))
+        yield from (Promise(_words(each)) for each in _alternatives(node))
     elif node.type in ("interface_declaration", "object_type"):
-        members = _members(body or node)
-        yield from (_words(each).replace(" ?", "", 1) for each in members)
-        yield f"needs {sorted({_name(each) for each in members if not _has(each, '?')})}"
+        for member in _members(body or node):
+            yield Promise(_words(member).replace(" ?", "", 1), _name(member))
+            yield from [Promise(_name(member), is_demand=True)] * (not _has(member, "?"))
     elif body and body.type in ("class_body", "enum_body"):
-        for member in _members(body):
+        for member in (each for each in _members(body) if each.type != "class_static_block"):
             modifiers = [text_of(each) for each in member.children if each.type == "accessibility_modifier"]
             if "private" not in modifiers and not (name := _name(member) or text_of(member)).startswith(("#", "_")):
-                yield from (f"{name} {each}" for each in ("", *_calls(member)) if member.type != "class_static_block")
+                yield from (Promise(f"{name} {each}", name * (name != "constructor")) for each in ("", *_calls(member)))
     else:
-        yield from _calls(node)
+        yield from map(Promise, _calls(node))
 
 
 def _alternatives(node: Node) -> Iterator[Node]:

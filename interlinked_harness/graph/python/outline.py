@@ -64,7 +64,7 @@ def outline_of(path: str, text: str) -> Outline:
     declared = declarations(root)
     for name, (node, *_) in declared.items():
         is_decorated = (before := node.prev_named_sibling) is not None and before.type == "decorator"
-        exports[name] = Export(_kind(node), line_of(node), is_decorated)
+        exports[name] = Export(kind_of(node), line_of(node), is_decorated)
         marks += (Mark(Topic.IMPLEMENTS, base, line_of(node)) for base in _bases(node))
     is_partial = root.has_error or _ends_in_an_empty_block(root)
     if is_partial:
@@ -104,7 +104,7 @@ def _bound(target: Node | None) -> list[str]:
     return [text_of(each) for each in parts if is_plain and each.type == "identifier"]
 
 
-def _kind(node: Node) -> Kind:
+def kind_of(node: Node) -> Kind:
     if node.type == "function_definition":
         return Kind.FUNCTION
     if node.type == "class_definition":

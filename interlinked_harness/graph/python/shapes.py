@@ -1,10 +1,12 @@
 """What other code may rely on in a Python name. Annotations count only where they are the point: in a type."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from interlinked_harness.graph.python.outline import declarations, tree_of
+from interlinked_harness.graph.outline import Kind, Promise
+from interlinked_harness.graph.python.outline import declarations, kind_of, tree_of
 from interlinked_harness.syntax.source import text_of
 
 
@@ -12,28 +14,31 @@ def declarations_in(path: str, text: str) -> dict[str, list[Node]]:
     return declarations(tree_of(text))
 
 
-def shape_of(node: Node) -> Iterator[str]:
+def shape_of(node: Node) -> Iterator[Promise]:
     if node.type == "function_definition":
-        yield from _calls(node)
+        yield from map(Promise, _calls(node))
     elif node.type == "class_definition" and (body := node.child_by_field_name("body")):
-        required = []
+        has_fields = kind_of(node) is Kind.TYPE and "total=False" not in text_of(
+            node.child_by_field_name("superclasses")
+        )
         for name, members in declarations(body).items():
-            if name.startswith("_") and not name.endswith("__"):
-                continue
-            yield name
-            for member in members:
-                if member.type == "function_definition":
-                    yield from (f"{name} {each}" for each in _calls(member))
-                elif member.type == "assignment" and not member.child_by_field_name("right"):
-                    required.append(name)
-        if node.child_by_field_name("superclasses") or _is_decorated(node):
-            yield f"needs {required}"
-    elif node.type == "type_alias_statement" or "TypeAlias" in text_of(node.child_by_field_name("type")):
-        yield from ("".join(each.split()) for each in text_of(node.named_children[-1]).strip("()").split("|"))
+            if not name.startswith("_") or name == "__init__":
+                yield from (each for member in members for each in _of_member(name, member, has_fields))
+    elif kind_of(node) is Kind.TYPE:
+        yield from (Promise("".join(each.split())) for each in text_of(node.named_children[-1]).strip("()").split("|"))
 
 
-def _is_decorated(node: Node) -> bool:
-    return node.parent is not None and node.parent.type == "decorated_definition"
+def _of_member(name: str, member: Node, has_fields: bool) -> Iterator[Promise]:
+    named = "" if name == "__init__" else name
+    yield Promise(name, named)
+    if member.type == "function_definition":
+        yield from (Promise(f"{name} {each}", named) for each in _calls(member))
+    elif (
+        has_fields
+        and not member.child_by_field_name("right")
+        and not re.search("ClassVar|NotRequired", text_of(member))
+    ):
+        yield Promise(name, is_demand=True)
 
 
 def _calls(function: Node) -> Iterator[str]:

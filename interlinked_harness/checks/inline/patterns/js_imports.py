@@ -82,7 +82,10 @@ PATTERNS = (
         file_types=js.SCRIPTS,
         find=_undeclared_imports,
         message="No package.json declares this package. Add it as a dependency, or use one that is declared.",
-        flags=(_in_package("import 'left-pad';"), _in_package("const a = require('@acme/db/client')")),
+        flags=(
+            _in_package("import 'left-pad';", ("node_modules/left-pad/index.js", "")),
+            _in_package("const a = require('@acme/db/client')"),
+        ),
         ignores=(
             _in_package("import '@acme/ui/a'; import 'app/a'; import type { A } from 'estree'"),
             _in_package("import 'fs/promises'; import 'node:test'; import '@/a'; import '#a'; import 'virtual:a'"),

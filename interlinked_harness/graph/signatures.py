@@ -1,0 +1,62 @@
+"""Exports that are still there, but that old uses may no longer fit."""
+
+import re
+import zlib
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from interlinked_harness.graph.graph import Graph
+from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES, Language, language_of
+from interlinked_harness.graph.outline import Promise
+from interlinked_harness.graph.relations import users_of
+from interlinked_harness.project.files import read_text
+from interlinked_harness.syntax.profiles import has_type
+
+
+@lru_cache(maxsize=4)
+def reshaped(path: str, before: str, now: str) -> dict[str, set[Promise]]:
+    """For each such name, what it no longer promises and what it newly demands."""
+    language = language_of(path)
+    if language is None or max(len(before), len(now)) > LARGEST_FILE:
+        return {}
+    later, changes = language.declarations_in(path, now), {}
+    for name, nodes in language.declarations_in(path, before).items():
+        is_there = name in later or not has_type(path, WITH_NAMES)  # elsewhere nothing else tells of its going
+        if is_there and [each.text for each in nodes] != [each.text for each in later.get(name, ())]:
+            old, new = _promises(language, nodes), _promises(language, later.get(name, ()))
+            changes[name] = {each for each in old ^ new if (each in new) == each.is_demand}
+    return {name: broken for name, broken in changes.items() if broken}
+
+
+def digests(promises: Iterable[Promise]) -> tuple[int, ...]:
+    """Fit for storing. A demand's is negative."""
+    return tuple(sorted((1 + zlib.crc32(each.what.encode())) * (-1 if each.is_demand else 1) for each in promises))
+
+
+def is_undone(path: str, text: str, name: str, broken: Collection[int]) -> bool:
+    language = language_of(path)
+    now = set(digests(_promises(language, language.declarations_in(path, text).get(name, ())))) if language else ()
+    return all((each in now) == (each > 0) for each in broken)
+
+
+def callers_of(graph: Graph, path: str, name: str, broken: Collection[Promise] = ()) -> set[str]:
+    """Its users, less those that only pass it on, and those that name none of the members that changed."""
+    users = users_of(graph, path, [name]) if has_type(path, WITH_NAMES) else graph.importers(path)
+    callers = {each for each in users if not _only_passes_on(graph, each, name)}
+    members = {each.member for each in broken}
+    if not members or "" in members:
+        return callers
+    named = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, members))})(?![\w$])")
+    return {each for each in callers if named.search(read_text(each))}
+
+
+def _promises(language: Language, declarations: Iterable[Node]) -> set[Promise]:
+    return {each for node in declarations for each in language.shape_of(node)}
+
+
+def _only_passes_on(graph: Graph, path: str, name: str) -> bool:
+    taken = [each for via in graph.modules[path].outline.imports for each in via.taken if each.name == name]
+    is_package = "/__init__." in path  # whose `__all__` names each one again
+    return bool(taken) and all(each.passed_as and (is_package or not each.members) for each in taken)
