@@ -41,7 +41,8 @@ def list_errors(file: str | None, as_json: bool) -> None:
 
 
 @errors.command(epilog="Example: interlinked errors setup")
-def setup() -> None:
+@json_option
+def setup(as_json: bool) -> None:
     """Download the sentence model that matches errors by meaning. Without it they are matched by their words."""
     try:
         from huggingface_hub import hf_hub_download
@@ -54,16 +55,16 @@ def setup() -> None:
     step = "downloaded to"
     try:
         if not model.is_in(folder):
-            click.echo(f"Downloading {model.REPOSITORY} ({model.MEGABYTES} MB).")
+            click.echo(f"Downloading {model.REPOSITORY} ({model.MEGABYTES} MB).", err=True)
             for name in (model.TOKENIZER, model.WEIGHTS):
                 hf_hub_download(model.REPOSITORY, name, revision=model.REVISION, local_dir=folder)
         step = "loaded from"
         Embedder(folder)
     except Exception as error:  # the hub's client and the runtime each have errors of their own
         raise click.ClickException(one_line(f"the model could not be {step} {folder}: {error}", 500)) from error
-    click.echo(one_line(f"The model is in {folder}."))
-    if settings.similarity != "embedding":
-        click.echo(f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}")
+    in_use = settings.similarity == "embedding"
+    to_do = [f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}"] * (not in_use)
+    show(as_json, {"folder": str(folder), "in_use": in_use}, [f"The model is in {folder}.", *to_do])
 
 
 def _when(failure: Failure) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
+from interlinked_harness.syntax.profiles import is_generated_or_vendored
 from scripts.samples import as_sample
 from scripts.sandbox import Sandbox
 from scripts.structural_samples import FAULTS, Fault
@@ -93,5 +94,10 @@ def _in_a_host(pattern: Pattern, hosts: dict[str, str], chance: random.Random) -
 def _fitting(pattern: Pattern, names: Iterator[str], hosts: dict[str, str]) -> Iterator[str]:
     for name in names:
         file = SourceFile(name, name, hosts[name])
-        if file.is_test is (pattern.scope is Scope.TESTS) and file.root and not file.root.has_error:
+        if (
+            not is_generated_or_vendored(name)
+            and file.is_test is (pattern.scope is Scope.TESTS)
+            and file.root
+            and not file.root.has_error
+        ):
             yield name
