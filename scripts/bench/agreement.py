@@ -86,7 +86,7 @@ def _by_tsc(box: Sandbox, sources: list[str], accused: Iterable[Place]) -> tuple
 
 
 def _by_ruff(box: Sandbox) -> Edges:
-    folders = (each for each in (box.project / "src").rglob("*") if each.is_dir())
+    folders = {up for each in (box.project / "src").glob("*/**/*.py") for up in each.parents[:2] if up.name != "src"}
     namespaces = [str(each) for each in folders if not (each / "__init__.py").exists()]  # it has to be told of these
     command = [
         str(OWN_BIN / "ruff"),
