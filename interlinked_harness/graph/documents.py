@@ -18,4 +18,6 @@ def is_for_agents(path: str) -> bool:
 
 def outline_of(path: str, text: str) -> Outline:
     words = {word.rstrip(".").lstrip("./") for word in _WORD.findall(text)}
-    return Outline(marks=tuple(Mark(Topic.MENTIONS, word) for word in sorted(words) if word.endswith(_NAMED)))
+    return Outline(
+        is_open=True, marks=tuple(Mark(Topic.MENTIONS, word) for word in sorted(words) if word.endswith(_NAMED))
+    )

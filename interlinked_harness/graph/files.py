@@ -115,9 +115,13 @@ class OnDisk(Files):
     def __init__(self, tree: str, manifests: Mapping[str, set[str]] = {}) -> None:
         super().__init__(tree)
         self.manifests.update(manifests)
+        self.asked: set[str] = set()
 
     def _is_file(self, base: str, ending: str) -> bool:
+        self.asked.add(base)
         return bool(glob.glob(glob.escape(base) + ending)) if "*" in ending else os.path.isfile(base + ending)
 
     def _is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
+        self.asked.add(path)
+        # Deleting a package leaves its bytecode behind.
+        return any(names for folder, _, names in os.walk(path) if not folder.endswith("/__pycache__"))

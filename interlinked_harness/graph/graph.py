@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import Generic, TypeVar
 
 from interlinked_harness.graph.files import Files, parent_of, probe_of
@@ -93,7 +94,8 @@ class Graph:
 
     def seekers(self, path: str) -> Collection[str]:
         """The files with an import that might lead here, whether or not anything is here."""
-        return {*self._seekers[probe_of(path)], *self._seekers[probe_of(unit_of(path))]}
+        absent = takewhile(lambda folder: not self.files.has_folder(folder), self.files.folders_up(parent_of(path)))
+        return {seeker for place in (path, unit_of(path), *absent) for seeker in self._seekers[probe_of(place)]}
 
     def package_of(self, path: str) -> str:
         """The nearest folder with a manifest of the file's language, or else the tree."""

@@ -1,22 +1,18 @@
 """What the loss of an export or a file breaks."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
-from tree_sitter import Node
-
-from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.graph import PASSES_ALL, Graph
-from interlinked_harness.graph.outline import WHOLE, Outline
+from interlinked_harness.graph.mentions import Mentions
+from interlinked_harness.graph.outline import WHOLE, Link, Outline, Taken
 from interlinked_harness.graph.relations import Role, role_of
 from interlinked_harness.graph.view import View
 from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.profiles import PYTHON, grammar_of, has_type
-from interlinked_harness.syntax.source import line_of, parse
-
-_PROSE = ("comment", "string", "string_content", "string_fragment", "template_string", "jsx_text")
+from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 
 class Grade(StrEnum):
@@ -48,78 +44,70 @@ def withdrawn(before: View, now: View, path: str) -> set[str]:
     earlier, later = before.module(path), now.module(path)
     if earlier is None or later is None:
         return set()
-    names = before.names(path) - now.names(path)
+    names = before.offer(path).names - now.offer(path).names
     if (public := later.outline.public) != earlier.outline.public:
         names |= set(earlier.outline.public or earlier.outline.exports) - set(public or ())
-    return {name for name in names if before.home_of(path, name)}
+    return names & before.offer(path).names
 
 
-def breaks_of(now: View, provider: str, name: str) -> Iterator[Break]:
-    """The uses of a name that the provider no longer gives them."""
-    if name == WHOLE:
-        yield from _orphans(now, provider)
-        return
-    pending, seen = [provider], {provider}
-    for source in pending:
-        takers = () if now.may_offer(source, name) else sorted(now.graph.takers(source, name))
-        uses = [(taker, line) for taker in takers for line in _lines_taking(now.graph, taker, source, name)]
-        for barrel in sorted(set(now.graph.takers(source, PASSES_ALL)) - seen):
-            if not now.may_offer(barrel, name):
-                pending.append(barrel)
-                seen.add(barrel)
-                uses += ((barrel, line) for line in _lines_using(barrel, name) if has_type(barrel, PYTHON))
-        yield from (Break(importer, line, provider, name, name) for importer, line in uses)
+class Breaks:
+    """It reads each importer once, however many names it is asked about."""
+
+    def __init__(self, now: View) -> None:
+        self._now, self._graph = now, now.graph
+        self._mentions = cache(lambda path: Mentions(path, read_text(path)))
+        self._taken = cache(self._taken_from)
+
+    def of(self, provider: str, name: str) -> Iterator[Break]:
+        """The uses of a name that the provider no longer gives them."""
+        if name == WHOLE:
+            yield from self._orphans(provider)
+            return
+        pending, seen = [provider], {provider}
+        for source in pending:
+            lacks_it = not (self._now.may_offer(source, name) or self._now.is_submodule(source, name))
+            uses = [
+                (taker, taken.line if taken.name == name else self._mentions(taker).line_of(f"{taken.local}.{name}"))
+                for taker in (sorted(self._graph.takers(source, name)) if lacks_it else ())
+                for taken in self._taken(taker, source).get(name, ())
+            ]
+            for barrel in sorted(set(self._graph.takers(source, PASSES_ALL)) - seen):
+                if not self._now.may_offer(barrel, name):
+                    pending.append(barrel)
+                    seen.add(barrel)
+                    uses += [(barrel, self._mentions(barrel).line_of(name))] if has_type(barrel, PYTHON) else []
+            yield from (Break(importer, line, provider, name, name) for importer, line in uses if line)
+
+    def _taken_from(self, taker: str, source: str) -> dict[str, list[Taken]]:
+        module, by_name = self._now.module(source), defaultdict(list)
+        for link in (each for each in self._graph.modules[taker].links if each.target == source):
+            for taken in () if link.via.is_guarded else link.taken:
+                is_module = taken.name == WHOLE or (
+                    taken.name == "default" and module and module.outline.is_own_default
+                )
+                for name in {taken.name, *(taken.members if is_module else ())}:
+                    by_name[name].append(taken)
+        return by_name
+
+    def _orphans(self, gone: str) -> Iterator[Break]:
+        if self._now.module(gone):
+            return
+        restored, on_disk = View(self._graph, {gone: Outline(is_open=True)}), self._now.on_disk()
+        for seeker in sorted(self._graph.seekers(gone)):
+            earlier = restored.module(seeker)
+            links = [
+                each for each in (earlier.links if earlier else ()) if each.target == gone and not each.via.is_guarded
+            ]
+            if links and (module := on_disk.module(seeker)):
+                failing = {via for via, _ in (*on_disk.missing(module), *module.packages)}
+                failing |= {link.via for link, _ in on_disk.lacking(module)}
+                linked = {link.via for link in module.links}
+                for link in links:
+                    if link.via in failing or (link.via not in linked and _needs_the_file(on_disk, link)):
+                        yield Break(seeker, link.via.line, gone, WHOLE, link.via.specifier.lstrip("./"))
 
 
-def _lines_taking(graph: Graph, taker: str, source: str, name: str) -> Iterator[int]:
-    links = (link for link in graph.modules[taker].links if link.target == source and not link.via.is_guarded)
-    for taken in (each for link in links for each in link.taken):
-        if taken.name == name:
-            yield taken.line
-        elif taken.name == WHOLE and name in taken.members and not _is_submodule(graph, source, name):
-            yield from _lines_using(taker, f"{taken.local}.{name}")
-
-
-def _is_submodule(graph: Graph, package: str, name: str) -> bool:
-    place = f"{parent_of(package)}/{name}"
-    return "/__init__." in package and bool(graph.files.first(place, PYTHON) or graph.files.has_folder(place))
-
-
-def _lines_using(path: str, words: str) -> list[int]:
-    """The first use in code. A file that also binds the first word may mean something else by it, and gives none."""
-    text, head = read_text(path), re.escape(words.partition(".")[0])
-    source = text.encode(errors="replace")
-    matches = list(re.finditer(rf"(?<![\w$.]){re.escape(words)}(?![\w$])(?! *=[^=])".encode(), source))
-    if not matches:
-        return []
-    root = parse(grammar_of(path) or "tsx", text)
-    alone = re.finditer(rf"(?<![\w$.]){head}(?![\w$.])".encode(), source)
-    if any(_is_binding(root.descendant_for_byte_range(*each.span())) for each in alone):
-        return []
-    nodes = filter(None, (root.descendant_for_byte_range(*each.span()) for each in matches))
-    return [line_of(node) for node in nodes if node.type not in _PROSE][:1]
-
-
-def _is_binding(node: Node | None) -> bool:
-    holder = node.parent if node and node.type == "identifier" else None
-    if holder is None or "require(" in (holder.text or b"").decode(errors="replace")[:200]:
-        return False
-    is_named = node in (holder.child_by_field_name(field) for field in ("left", "name", "pattern", "parameter"))
-    binds = re.search("assignment|declarator|for_|parameter|arrow_function|definition", holder.type)
-    return bool(binds and (is_named or holder.type in ("parameters", "typed_parameter")))
-
-
-def _orphans(now: View, gone: str) -> Iterator[Break]:
-    if now.module(gone):
-        return
-    restored, on_disk = View(now.graph, {gone: Outline(is_open=True)}), now.on_disk()
-    for seeker in sorted(now.graph.seekers(gone)):
-        earlier = restored.module(seeker)
-        links = [link for link in (earlier.links if earlier else ()) if link.target == gone and not link.via.is_guarded]
-        if links and (module := on_disk.module(seeker)):
-            failing = {via for via, _ in on_disk.missing(module)} | {link.via for link, _ in on_disk.lacking(module)}
-            linked = {link.via for link in module.links}
-            for link in links:
-                needs_it = "/__init__." not in gone or any(each.name != WHOLE for each in link.taken)
-                if link.via in failing or (link.via not in linked and needs_it):
-                    yield Break(seeker, link.via.line, gone, WHOLE, link.via.specifier.lstrip("./"))
+def _needs_the_file(now: View, link: Link) -> bool:
+    """Without its `__init__` a folder is still a package, but it has only its modules."""
+    used = {name for each in link.taken for name in each.uses} - {WHOLE}
+    return "/__init__." not in link.target or not all(now.is_submodule(link.target, name) for name in used)

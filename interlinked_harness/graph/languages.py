@@ -1,5 +1,6 @@
 """Each language of the graph, and the step from a file's outline to its links."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +26,8 @@ LARGEST_FILE = 2 << 20
 WITH_NAMES = (*PYTHON, *TS, *JS)  # the graph knows which names these export and use
 CODE = (*WITH_NAMES, *COMPONENTS, ".go", ".rs")
 
+_PARAMETER_NAME = re.compile(r"(?<=[(,])\s*+(?:mut )?\w++(?::(?!:)| (?=[\w*\[.]))")
+
 
 class Resolver(Protocol):
     def resolve(self, importer: str, via: Import) -> Resolution: ...
@@ -42,8 +45,8 @@ class Language:
 
 
 def _heading(declaration: Node) -> list[Promise]:
-    """All of a declaration that comes before its body."""
-    heading = "".join(text_of(declaration).partition("{")[0].split())
+    """All of a declaration that comes before its body, less its parameters' names."""
+    heading = "".join(_PARAMETER_NAME.sub("", text_of(declaration).partition("{")[0]).split())
     return [Promise(heading, text_of(declaration.child_by_field_name("name")))]
 
 

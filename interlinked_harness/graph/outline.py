@@ -27,6 +27,9 @@ class Export(Struct, frozen=True, array_like=True, gc=False):
     is_decorated: bool = False  # a framework may find it without an import
 
 
+OWN_DEFAULT = Export(Kind.BORROWED, 0)  # of CommonJS and declaration files
+
+
 class Taken(Struct, frozen=True, array_like=True, gc=False):
     """One name that an import asks for."""
 
@@ -38,6 +41,9 @@ class Taken(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def uses(self) -> tuple[str, ...]:
+        """A default import's members may be its module's exports, as in CommonJS."""
+        if self.name == "default":
+            return (self.name, *(each for each in self.members if each != WHOLE))
         return self.members if self.name == WHOLE else (self.name,)
 
 
@@ -48,6 +54,7 @@ class Import(Struct, frozen=True, array_like=True, gc=False):
     is_type_only: bool = False
     is_lazy: bool = False  # it may run later than the module does, or never
     is_guarded: bool = False  # the code expects that it may fail
+    is_call: bool = False  # `require()` or `import()`
 
 
 class Topic(StrEnum):
@@ -78,12 +85,16 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
     is_partial: bool = False  # it does not parse, so it may have more than was found
     public: tuple[str, ...] | None = None  # Python's `__all__`, if it is a plain list
 
+    @property
+    def is_own_default(self) -> bool:
+        return self.exports.get("default") == OWN_DEFAULT
+
 
 class Promise(NamedTuple):
     """One thing that the users of a name may rely on."""
 
     what: str
-    member: str = ""  # only those who name this member do
+    member: str = ""  # only those who name this member do, or with `=`, this keyword argument
     is_demand: bool = False  # or one thing that they must supply
 
 

@@ -48,7 +48,7 @@ def callers_of(graph: Graph, path: str, name: str, broken: Collection[Promise] =
     members = {each.member for each in broken}
     if not members or "" in members:
         return callers
-    named = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, members))})(?![\w$])")
+    named = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, members))})(?:(?<==)|(?![\w$]))")
     return {each for each in callers if named.search(read_text(each))}
 
 

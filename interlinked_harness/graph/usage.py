@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
 from interlinked_harness.graph.outline import WHOLE, Import, Taken
 
-_CHAIN = re.compile(rb"[\w$\x80-\xff]++(?:\.[\w$\x80-\xff]++)*+")
+CHAIN = re.compile(rb"[\w$\x80-\xff]++(?:\.[\w$\x80-\xff]++)*+")
+
+_UNPACKING = re.compile(rb"(?:const|let|var) *\{([^{}]{0,2000}+)\} *= *([\w$]++)(?![.(\[])")
+_UNPACKED = re.compile(rb"(?:^|,)\s*+([\w$]+)")
 _LONGEST_CHAIN = 12
 
 
@@ -21,7 +24,7 @@ def with_members(imports: list[Import], text: str, spans: Iterable[tuple[int, in
     for start, end in spans:
         source[start:end] = b" " * (end - start)
     members: dict[str, set[str]] = defaultdict(set)
-    for chain in set(_CHAIN.findall(bytes(source))):
+    for chain in set(CHAIN.findall(bytes(source))).union(chain for chain, _ in unpacked_in(bytes(source))):
         if chain.partition(b".")[0] in bound:
             parts = [*chain.decode(errors="replace").split(".")[:_LONGEST_CHAIN], WHOLE]
             for length in range(1, len(parts)):
@@ -34,3 +37,9 @@ def with_members(imports: list[Import], text: str, spans: Iterable[tuple[int, in
         return structs.replace(taken, members=tuple(sorted(found))) if found else taken
 
     return tuple(structs.replace(each, taken=tuple(map(used, each.taken))) for each in imports)
+
+
+def unpacked_in(source: bytes) -> Iterator[tuple[bytes, int]]:
+    """`const { b } = a` gives `a.b`, and where the `a` stands."""
+    for match in _UNPACKING.finditer(source):
+        yield from ((match[2] + b"." + name, match.start(2)) for name in _UNPACKED.findall(match[1]))

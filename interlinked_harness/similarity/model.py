@@ -9,7 +9,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MEGABYTES = 24
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
-INSTALL = "pip install 'interlinked-harness[embeddings]'"
+INSTALL = "in the harness's source folder: pip install '.[embeddings]'"
 
 
 class Comparison(Struct, frozen=True):

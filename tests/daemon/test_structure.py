@@ -42,15 +42,20 @@ def test_a_removed_export_is_followed_up_until_it_is_done(untyped):
     assert untyped.event("Stop").stdout == ""
 
 
-@pytest.mark.parametrize("ending", ["left", "updated", "undone"])
+@pytest.mark.parametrize("ending", ["left", "moved", "updated", "undone"])
 def test_a_changed_signature_is_raised_at_stop(ending, untyped):
     told = untyped.edit("shop/cart.ts", TS.replace("prices)", "prices, tax)")).told
     assert "Medium impact: `total` changed" in told
     assert "may need updating: shop/pay.ts" in told
-    if ending != "left":
+    if ending == "moved":
+        call = {"tool_name": "Bash", "tool_input": {"command": "mv shop/pay.ts shop/bill.ts"}, "tool_use_id": "move"}
+        untyped.event("PreToolUse", **call)
+        (untyped.project / "shop/pay.ts").rename(untyped.project / "shop/bill.ts")
+        untyped.event("PostToolUse", **call)
+    elif ending != "left":
         name = "shop/pay.ts" if ending == "updated" else "shop/cart.ts"
         untyped.edit(name, FILES[name].replace("[1]", "[1], 0"))
-    assert ("[interlinked:completion_tracking]" in untyped.event("Stop").told) is (ending == "left")
+    assert ("[interlinked:completion_tracking]" in untyped.event("Stop").told) is (ending in ("left", "moved"))
 
 
 def test_a_half_written_file_is_compared_once_it_is_whole(untyped):

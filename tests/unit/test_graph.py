@@ -248,7 +248,7 @@ def test_routes(name, text, routes):
         ("a.ts", "export type f = { a: 1 }", "export type f = { a: 2 }", True),
         ("a.ts", "export type f = 'a' | 'b'", 'export type f = "a" | "c" | "b"', False),
         ("a.ts", "export enum f { A, B }", "export enum f { A }", True),
-        ("a.go", "package a\nfunc F(a int) { x() }", "package a\nfunc F(a int) { y() }", False),
+        ("a.go", "package a\nfunc F(a int) { x() }", "package a\nfunc F(b int) { y() }", False),
         ("a.rs", "pub fn f(a: u8) {}", "pub fn f() {}", True),
     ],
 )

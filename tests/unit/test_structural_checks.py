@@ -238,11 +238,97 @@ def test_layers(project):
     ]
 
 
-def test_a_type_checker_makes_guesses_about_signatures_needless(project):
-    project.write({"mypy.ini": ""})
-    assert introduced(after(project, {"shop/cart.py": "def total(a, b): ...\n"}, "export_surface")) == []
+def test_only_what_the_type_checker_passes_over_is_followed_up(project):
+    project.write({"mypy.ini": "", "shop/typed.py": BASE["shop/pay.py"].replace("charge()", "charge() -> int")})
+    outcome = after(project, {"shop/cart.py": "def total(a, b): ...\n"}, "export_surface")
+    assert [each.details for each in outcome.introduced] == [("shop/pay.py",)]
 
 
 def test_a_name_that_is_not_text_is_left_out_of_the_graph(project):
     os.close(os.open(bytes(project.project) + b"/shop/\xff.py", os.O_CREAT))
     assert introduced(after(project, {"shop/cart.py": PY + "\n"})) == []
+
+
+CJS = "exports.total = 1\nexports.other = 2\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_broken"),
+    [
+        ("u.js", "const sum = require('./old').total", True),
+        ("u.js", "import * as old from './old'\nconst { other, total: sum } = old", True),
+        ("u.js", "import old from './old'\nold.total()", True),
+        ("u.js", "import('./old').then(({ total }) => total)", True),
+        ("u.js", "async function f() { return (await import('./old')).total }", True),
+        ("u.js", "const old = require('./old')\nconst f = old => old.total\nfunction g(old) { old.total }", False),
+        ("u.js", "const old = require('./old')\nif ('total' in old) old.total()", False),
+        ("u.tsx", "const Page = React.lazy(() => import('./page'))", True),
+        ("u.ts", "import page from './page?raw'", False),
+        ("u.py", "from shop import cart\ndef f(cart): return cart.total\ndef g(): return cart.total", True),
+        ("u.py", "from shop import cart\ndef f():\n    cart = make()\n    return cart.total", False),
+        ("u.py", "from shop import cart\nif hasattr(cart, 'total'):\n    cart.total()", False),
+        ("u.py", "try:\n    from shop.cart import total\nexcept Exception as e:\n    raise SystemExit(e)", True),
+        ("u.py", "try:\n    import fast\nexcept ImportError:\n    from shop.cart import total", True),
+    ],
+)
+def test_ways_of_using_an_export(name, text, is_broken, project):
+    project.write({name: text, "old.js": CJS, "page.tsx": "export default 1"})
+    changes = {"old.js": "exports.other = 2\n", "page.tsx": "export const page = 1", "shop/cart.py": "x = 1\n"}
+    assert (name in [each for each, *_ in introduced(after(project, changes, "export_surface"))]) is is_broken
+
+
+@pytest.mark.parametrize(
+    ("gone", "text"),
+    [
+        ("kit/__init__.py kit/a.py", "from kit.a import x"),
+        ("kit/__init__.py kit/a.py", "import kit"),
+        ("kit/__init__.py", "import kit\nkit.x"),
+        ("shop/sub/__init__.py", "from shop import sub"),
+        ("a.vue", "import A from './a.vue'"),
+        ("a.json", "const a = require('./a.json')"),
+    ],
+)
+def test_a_package_or_an_asset_that_goes(gone, text, project):
+    user = "u.js" if "./" in text else "u.py"
+    project.write({user: text, "kit/a.py": "x = 1", ".gitignore": "__pycache__"} | dict.fromkeys(gone.split(), "x = 1"))
+    project.write({f"{folder}/__pycache__/a.pyc": "" for folder in ("kit", "shop/sub")})
+    assert {name for name, *_ in introduced(after(project, dict.fromkeys(gone.split()), "export_surface"))} == {user}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("shop/u.ts", "import W from './cart?worker'; import m from './m.mdx'; import './i.svg#top'"),
+        ("shop/u.ts", "import('./opt').catch(() => 0); if (fs.existsSync(a)) require('./local'); require('./dist')"),
+        ("shop/u.ts", "// @ts-expect-error\nimport './gone'\nimport { added } from './cart'"),
+        ("shop/u.py", "from ._version import v\nfrom . import api_pb2\nfrom .gone import x  # type: ignore\n"),
+    ],
+)
+def test_absence_that_is_expected(name, text, project):
+    project.write({".gitignore": "_version.py\n*_pb2.py\ndist/\n", "shop/m.mdx": "# Text", "shop/i.svg": "<svg/>"})
+    project.write({"shop/more.ts": "export {}\ndeclare module './cart' { export const added: 1 }"})
+    assert introduced(after(project, {name: text}, "import_resolution")) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("u.py", "from shop import cart\ncart.totl()"), ("u.js", "const { totl } = require('./shop/cart')")],
+)
+def test_a_mistyped_member_is_a_guess(name, text, project):
+    (finding,) = after(project, {name: text}, "import_resolution").introduced
+    assert (finding.message.endswith("does not export `totl`"), finding.score is None) == (True, False)
+
+
+@pytest.mark.parametrize("gap", ["def f[T = int](x: T): ...\n", "def f():\n    return (a.\nb)\n"])
+def test_python_that_the_grammar_misreads_is_still_checked(gap, project):
+    project.write({"shop/cart.py": gap + PY})
+    outcome = after(project, {"shop/cart.py": gap + PY.replace("total", "add")}, "export_surface")
+    assert introduced(outcome) == [("pay.py", 1, "")]
+
+
+@pytest.mark.parametrize(("call", "follow_ups"), [("total([1])", 0), ("total(prices=[1])", 1)])
+def test_a_renamed_parameter_concerns_only_those_who_name_it(call, follow_ups, project):
+    project.write({"shop/pay.py": f"from shop.cart import total\n{call}\n"})
+    assert (
+        len(introduced(after(project, {"shop/cart.py": PY.replace("prices", "items")}, "export_surface"))) == follow_ups
+    )

@@ -7,10 +7,11 @@ from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.structure.consequences import is_type_checked
+from interlinked_harness.checks.structure.consequences import unchecked
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes
 from interlinked_harness.graph.graph import Graph
-from interlinked_harness.graph.impact import Break, breaks_of
+from interlinked_harness.graph.impact import Break
+from interlinked_harness.graph.javascript.tree import COMPONENTS
 from interlinked_harness.graph.languages import WITH_NAMES
 from interlinked_harness.graph.outline import WHOLE
 from interlinked_harness.graph.relations import users_of
@@ -21,6 +22,7 @@ from interlinked_harness.project.files import stamp_of
 FOLLOW_UP = "completion_tracking"
 
 _FOLLOW_UP_SCORE = 0.85
+_ASSETS = (".css", ".scss", ".less", ".json")  # only their going can break an import
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
@@ -42,10 +44,9 @@ def _removals(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
     elif WHOLE in names or (scene.before and (not scene.before.exists or scene.before.outline.is_partial)):
         # It has taken the place of another file, or of none, and may lack what its importers ask for.
         names = (names - {WHOLE}) | _asked_in_vain(scene)
-    if scene.exists and any(users_of(scene.graph, scene.path, [name]) for name in names - scene.outline.exports.keys()):
+    if scene.outline.is_partial and users_of(scene.graph, scene.path, names - scene.outline.exports.keys()):
         scene.require_whole()
-    for name in sorted(names):
-        yield from (_as_finding(each, scene.graph) for each in breaks_of(scene.view, scene.path, name))
+    yield from (_as_finding(each, scene.graph) for each in scene.breaks_of(names))
 
 
 def _asked_in_vain(scene: Scene) -> set[str]:
@@ -70,40 +71,44 @@ def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Fin
     inspection = scene.inspection
     if not (inspection.background and inspection.tuning.switches.get(FOLLOW_UP, True)):
         return
-    concerns = {each.name: each for each in still_open if each.lost}
-    for name, lost in scene.reshaped.items() if scene.reshaped and not is_type_checked(scene) else ():
-        users = sorted(scene.callers_of(name) - inspection.before.keys())
+    concerns = {each.name: _followed(each, inspection) for each in still_open if each.lost}
+    for name, lost in scene.reshaped.items():
         if name not in concerns or not is_undone(scene.path, scene.text, name, concerns[name].lost):
             earlier = concerns.get(name, Concern(name))
-            users = sorted({*users, *(each for each in earlier.users if _is_untouched(each, earlier.since_ns))})
-            concerns[name] = Concern(name, "", scene.path, earlier.lost or digests(lost), tuple(users), time.time_ns())
+            users = {*unchecked(scene, scene.callers_of(name) - inspection.before.keys()), *earlier.users}
+            concerns[name] = Concern(
+                name, "", scene.path, earlier.lost or digests(lost), (*sorted(users),), time.time_ns()
+            )
     for name, concern in concerns.items():
-        users = [
-            each for each in concern.users if _is_untouched(each, concern.since_ns) and each not in inspection.before
-        ]
-        if users and name in scene.outline.exports and not is_undone(scene.path, scene.text, name, concern.lost):
-            message = (
-                f"`{name}` has changed, and files that use it have not. Update them, or make sure that they still fit."
-            )
-            finding = scene.finding(scene.outline.exports[name].line, message, details=[scene.names(users)])
+        if (
+            concern.users
+            and name in scene.outline.exports
+            and not is_undone(scene.path, scene.text, name, concern.lost)
+        ):
+            message = f"`{name}` has changed, and files that use it have not. Update them, or make sure that they fit."
+            finding = scene.finding(scene.outline.exports[name].line, message, details=[scene.names(concern.users)])
             yield structs.replace(
-                finding,
-                check=FOLLOW_UP,
-                score=_FOLLOW_UP_SCORE,
-                waits_for_stop=True,
-                concern=structs.replace(concern, users=tuple(users)),
+                finding, check=FOLLOW_UP, score=_FOLLOW_UP_SCORE, waits_for_stop=True, concern=concern
             )
 
 
-def _is_untouched(path: str, since_ns: int) -> bool:
-    stamp = stamp_of(path)
-    return stamp is not None and stamp.changed_ns < since_ns
+def _followed(concern: Concern, inspection: Inspection) -> Concern:
+    """Without the users that have been edited since. One that has only been moved is still to do."""
+    moved = {
+        origin: path
+        for path, origin in inspection.origins.items()
+        if inspection.text(path) == inspection.text_before(path)
+    }
+    stamps = {each: stamp_of(each) for each in concern.users if each not in inspection.before}
+    users = {each for each, stamp in stamps.items() if stamp and stamp.changed_ns < concern.since_ns}
+    users |= {moved[each] for each in concern.users if each in moved}
+    return structs.replace(concern, users=(*sorted(users),), since_ns=time.time_ns() if moved else concern.since_ns)
 
 
 CHECK = Check(
     id="export_surface",
     description="An export or a file is gone, and another file still uses it",
-    file_types=WITH_NAMES,
+    file_types=(*WITH_NAMES, *COMPONENTS, *_ASSETS),
     inspect=_inspect,
     timeout_ms=TIMEOUT_MS,
     quick=True,

@@ -1,6 +1,7 @@
 """Hints about what an edit means for other files and other agents."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import CannotCheck
@@ -8,14 +9,16 @@ from interlinked_harness.checks.structure.hint import Hint
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.checks.tools import python_types, tsc
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.graph.impact import Grade, breaks_of, grade_of
+from interlinked_harness.graph.impact import Grade, grade_of
 from interlinked_harness.graph.languages import CODE
 from interlinked_harness.graph.relations import tests_to_run
 from interlinked_harness.model.findings import Finding
 from interlinked_harness.model.text import count, listed
+from interlinked_harness.project.files import read_text
 from interlinked_harness.syntax.profiles import TS, has_type
 
 _MOST_TESTS = 3
+_UNANNOTATED = re.compile(r"\bdef \w+\([^:()]*+\) *:")
 
 
 def is_type_checked(scene: Scene) -> bool:
@@ -35,13 +38,20 @@ def is_type_checked(scene: Scene) -> bool:
         return False
 
 
+def unchecked(scene: Scene, users: Collection[str]) -> list[str]:
+    """The users that no type checker vouches for. Those for Python pass over a function with no annotations."""
+    if not (users and is_type_checked(scene)):
+        return sorted(users)
+    return sorted(each for each in users if scene.is_python and _UNANNOTATED.search(read_text(each)))
+
+
 def _interface_changes(scene: Scene) -> Iterator[Finding]:
     exports = scene.before.outline.exports if scene.before else {}
     names = sorted(
         name for name in {*scene.reshaped, *scene.withdrawn} if name in exports and exports[name].kind.is_type
     )
-    for name in names if names and not is_type_checked(scene) else ():
-        if users := sorted(scene.callers_of(name)):
+    for name in names:
+        if users := unchecked(scene, scene.callers_of(name)):
             now = scene.outline.exports.get(name)
             message = f"The type `{name}` {'has changed' if now else 'is gone'}. Check the files that use it."
             yield scene.finding(now.line if now else 0, message, details=[scene.names(users)])
@@ -49,7 +59,7 @@ def _interface_changes(scene: Scene) -> Iterator[Finding]:
 
 def _impact(scene: Scene) -> Iterator[Finding]:
     graph, path = scene.graph, scene.path
-    breaks = [each for name in scene.withdrawn for each in breaks_of(scene.view, path, name)]
+    breaks = scene.breaks_of(scene.withdrawn)
     broken = sorted({each.importer for each in breaks})
     changed = {name: callers for name in scene.reshaped if (callers := scene.callers_of(name))}
     to_update = sorted(set().union(*changed.values()) - set(broken))
@@ -57,11 +67,11 @@ def _impact(scene: Scene) -> Iterator[Finding]:
     grade = grade_of(graph, path, breaks=bool(broken), changes=bool(to_update), high_from=high_from)
     if grade is Grade.LOW:
         return
-    is_type_checked_here = has_type(path, (".go", ".rs")) or is_type_checked(scene)
-    is_named_already = is_type_checked_here or scene.inspection.tuning.switches.get("export_surface", True)
+    is_compiled = has_type(path, (".go", ".rs"))
+    is_named_already = scene.inspection.tuning.switches.get("export_surface", True) or is_type_checked(scene)
     lists = {
         "breaks": scene.names(broken) * (not is_named_already),
-        "may need updating": scene.names(to_update) * (not is_type_checked_here),
+        "may need updating": scene.names(unchecked(scene, to_update) * (not is_compiled)),
         "tests to run": scene.names(tests_to_run(graph, path, [*broken, *to_update]), _MOST_TESTS),
     }
     details = [f"{label}: {names}" for label, names in lists.items() if names]

@@ -55,7 +55,8 @@ def _is_rival(scene: Scene, other: str, name: str) -> bool:
 
 def _dead_exports(scene: Scene) -> Iterator[Finding]:
     graph, path = scene.graph, scene.path
-    if graph.takers(path, WHOLE) or graph.takers(path, PASSES_ALL) or _ENTRY_POINT.search(path):
+    is_taken_whole = graph.takers(path, WHOLE) or (scene.outline.is_own_default and graph.takers(path, "default"))
+    if is_taken_whole or graph.takers(path, PASSES_ALL) or _ENTRY_POINT.search(path):
         return
     kinds = _CODE if scene.is_python else (*_CODE, Kind.VALUE)
     exports = {name: each for name, each in _own_exports(scene).items() if each.kind in kinds}

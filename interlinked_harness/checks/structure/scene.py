@@ -65,6 +65,10 @@ class Scene:
             return {}
         return signatures.reshaped(self.path, self.before.text, self.text)
 
+    def breaks_of(self, names: Iterable[str]) -> list[impact.Break]:
+        breaks = impact.Breaks(self.view)
+        return [each for name in sorted(names) for each in breaks.of(self.path, name)]
+
     def callers_of(self, name: str) -> set[str]:
         """Those that this edit's change to the name may concern."""
         return signatures.callers_of(self.graph, self.path, name, self.reshaped.get(name, ()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from tree_sitter import Node
 
@@ -15,6 +16,7 @@ _TYPED_TAG = re.compile(
     r"@(?:type|typedef|param|returns?|property|satisfies|template)\s*\{[^\n]*|@import\s[^'\"@]*+[^\n]*"
 )
 _IN_TAG = re.compile(r"""\b(?:import\(|from\s*)["']([^"'\n]+)""")
+_LOADS_A_DEFAULT = re.compile(r"(?:^|\.)(?:lazy|dynamic|defineAsyncComponent)$")
 _RUNS_LATER = re.compile(r"function|method|if_statement|ternary|binary_expression|switch")
 
 
@@ -54,17 +56,43 @@ def loaded(call: Node) -> tuple[Import, Node | None] | None:
     source = next((each for each in (arguments.named_children if arguments else ()) if each.type != "comment"), None)
     if source is None or source.type not in ("string", "template_string") or "${" in text_of(source):
         return None
-    around = list(_surroundings(call))
+    around, line = list(_surroundings(call)), line_of(call)
     is_required = call.children[0].type != "import"
-    holder, *_ = around[1:] if around[0].type == "await_expression" else around
+    holder, *above = dropwhile(lambda each: each.type in ("await_expression", "parenthesized_expression"), around)
     is_the_module = is_required or around[0].type == "await_expression"
-    pattern = holder.child_by_field_name("name") if is_the_module and holder.type == "variable_declarator" else None
-    taken = list(_bound(pattern)) if pattern else [Taken(WHOLE, line_of(call), members=(WHOLE,))]
-    if is_required and holder.type == "assignment_expression" and text_of(holder.children[0]) == "module.exports":
-        taken = [Taken(WHOLE, line_of(call), passed_as=WHOLE, members=(WHOLE,))]
+    member = text_of(holder.child_by_field_name("property")) if holder.type == "member_expression" else ""
+    pattern, taken = None, Taken(WHOLE, line, members=(WHOLE,))
+    if is_the_module and holder.type == "variable_declarator":
+        pattern = holder.child_by_field_name("name")
+    elif is_the_module and member:
+        taken = Taken(member, line)
+    elif member == "then":
+        pattern = _first_parameter(above[0])
+    elif holder.type == "arrow_function" and len(above) > 1 and _LOADS_A_DEFAULT.search(text_of(above[1].children[0])):
+        taken = Taken("default", line)
+    elif is_required and holder.type == "assignment_expression" and text_of(holder.children[0]) == "module.exports":
+        taken = Taken(WHOLE, line, passed_as=WHOLE, members=(WHOLE,))
     is_lazy = not is_required or any(_RUNS_LATER.search(each.type) for each in around)
-    is_guarded = any(each.type == "try_statement" and each.child_by_field_name("handler") for each in around)
-    return Import(text_of(source)[1:-1], line_of(source), tuple(taken), False, is_lazy, is_guarded), pattern
+    all_taken = tuple(_bound(pattern)) if pattern else (taken,)
+    return Import(
+        text_of(source)[1:-1], line_of(source), all_taken, False, is_lazy, any(map(_guards, around)), True
+    ), pattern
+
+
+def _first_parameter(call: Node) -> Node | None:
+    """Of the function that is given to it."""
+    given = call.child_by_field_name("arguments")
+    listed = given.named_children[0].child_by_field_name("parameters") if given and given.named_children else None
+    pattern = listed.named_children[0].child_by_field_name("pattern") if listed and listed.named_children else None
+    return pattern if pattern and pattern.type == "object_pattern" else None
+
+
+def _guards(node: Node) -> bool:
+    return (
+        (node.type == "try_statement" and node.child_by_field_name("handler") is not None)
+        or (node.type == "member_expression" and text_of(node.child_by_field_name("property")) == "catch")
+        or "existsSync" in text_of(node.child_by_field_name("condition"))
+    )
 
 
 def documented_imports(text: str) -> Iterator[Import]:

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from interlinked_harness.graph.javascript.exports import declarations, kind_of
 from interlinked_harness.graph.javascript.imports import documented_imports, loaded, static_import
 from interlinked_harness.graph.javascript.tree import COMPONENTS, is_declaration_file, script_of
-from interlinked_harness.graph.outline import WHOLE, Export, Import, Kind, Mark, Outline, Topic
+from interlinked_harness.graph.outline import OWN_DEFAULT, WHOLE, Export, Import, Kind, Mark, Outline, Topic
 from interlinked_harness.graph.routes import javascript_routes
 from interlinked_harness.graph.usage import with_members
 from interlinked_harness.syntax.profiles import TS, has_type
@@ -25,9 +25,9 @@ _WANTED = """
 """
 _MAY_BE_WANTED = re.compile(r"import\s*\(|require\s*\(|switch\s*\(|implements\s|declare module")
 _COMMON_JS = re.compile(r"(?<![\w$.\"'/-])(?:module\.exports\b|exports\b(?=\s*[.=,\[)])|module\[|define\()")
-_OWN_REQUIRE = re.compile(r"function ?(?:require\(|\(require\b)")
+_OWN_REQUIRE = re.compile(r"function ?(?:require\(|\(require\b)|virtual: true")
 _MAKES_A_MODULE = ("import_statement", "export_statement")
-_SINGLE_EXPORT = re.compile(r"^\s*export\s*=", re.M)
+_SINGLE_EXPORT = re.compile(r"^[ \t]*+export *=", re.M)
 _TYPEDEF = re.compile(r"@(?:typedef|callback)\b")
 _DISCRIMINANT = re.compile(r"\._?(kind|type|tag)\)$")
 
@@ -50,7 +50,7 @@ def outline_of(path: str, text: str) -> Outline:
             imports += _augmented(node) * any(each.type in _MAKES_A_MODULE for each in script.root.named_children)
         else:
             marks += _marks(node)
-    if _OWN_REQUIRE.search(text):  # a bundle, whose modules are all inside it
+    if _OWN_REQUIRE.search(text):  # a bundle, whose modules are all inside it, or a test that makes some up
         imports = [structs.replace(each, is_guarded=True) for each in imports]
     is_typed = has_type(path, TS)
     imports += () if is_typed else documented_imports(text)
@@ -60,8 +60,8 @@ def outline_of(path: str, text: str) -> Outline:
     exports |= {
         name: Export(kind_of(node), line_of(node), _is_decorated(node)) for name, (node, *_) in declared.items()
     }
-    if explained or is_declaration_file(path):  # such a module is its own default
-        exports.setdefault("default", Export(Kind.BORROWED, 0))
+    if explained or is_declaration_file(path):
+        exports.setdefault("default", OWN_DEFAULT)
     uses = len(_COMMON_JS.findall(without_comment_lines(text))) if "exports" in text or not exports else 0
     is_open = (
         uses > explained

@@ -29,6 +29,8 @@ class Packages:
             if manifest.fields.get("name") == name:
                 return up
             version = next(filter(None, (manifest.section(each).get(name) for each in SECTIONS)), "")
+            if version.startswith("npm:"):
+                return None
             if version.startswith(("file:", "link:")):
                 return os.path.normpath(f"{up}/{version[5:]}")
         return self._members.get(name)

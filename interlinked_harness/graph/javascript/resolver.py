@@ -46,11 +46,13 @@ class JavaScriptResolver:
         self._configs_in = cache(self._read_configs)
 
     def resolve(self, importer: str, via: Import) -> Resolution:
-        folder, specifier = parent_of(importer), via.specifier.partition("?")[0]
+        folder, specifier = parent_of(importer), via.specifier[:1] + re.split("[?#]", via.specifier[1:])[0]
         config = self.config_of(importer)
         found = self._files.remembered((id(config), folder, specifier), partial(self.find, specifier, folder, config))
         if found.file is None:
             return Resolution(missing=(specifier,) * found.is_own, package=found.package)
+        if specifier != via.specifier:  # a bundler makes something else of the file
+            return Resolution((Link(found.file, via),))
         is_declared = _DECLARATION.search(found.file)
         code = self._files.first(_DECLARATION.sub(r".\1js", found.file)) if is_declared else None
         if code is None:

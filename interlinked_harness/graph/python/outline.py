@@ -1,9 +1,13 @@
 """The outline of a Python file."""
 
+import ast
+import contextlib
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -14,7 +18,9 @@ from interlinked_harness.syntax.lines import line_finder
 from interlinked_harness.syntax.source import captures_in, descendants, line_of, parse, text_of
 
 _WANTED = "[(import_statement) (import_from_statement) (global_statement) (match_statement)] @wanted"
-_CATCHES_IMPORT_ERROR = re.compile(r"except\s*:|ImportError|ModuleNotFoundError|\b(Base)?Exception\b")
+_CATCHES_IMPORT_ERROR = re.compile(r"ImportError|ModuleNotFoundError")
+_CATCHES_ANY = re.compile(r"except\s*:|\b(Base)?Exception\b")
+_GIVES_UP = re.compile(r"\braise\b|\bexit\(")
 # A module that does any of this can supply names that its text does not show.
 _DYNAMIC = re.compile(
     r"^[ \t]*(?:def )?__getattr__\b(?!\(\s*(?:self|cls))|^(?:\w.*)?\b(?:exec\(|locals\(\)|vars\(\)|__getattr__\b)"
@@ -66,8 +72,8 @@ def outline_of(path: str, text: str) -> Outline:
         is_decorated = (before := node.prev_named_sibling) is not None and before.type == "decorator"
         exports[name] = Export(kind_of(node), line_of(node), is_decorated)
         marks += (Mark(Topic.IMPLEMENTS, base, line_of(node)) for base in _bases(node))
-    is_partial = root.has_error or _ends_in_an_empty_block(root)
-    if is_partial:
+    is_partial = _ends_in_an_empty_block(root) or not (_has_only_local_errors(root) or _is_python(text))
+    if root.has_error:
         line_at = line_finder(text)
         for match in _PLAINLY_DEFINED.finditer(text):
             exports.setdefault(match[1] or match[2], Export(Kind.VALUE, line_at(match.start())))
@@ -124,13 +130,12 @@ def _bases(node: Node) -> list[str]:
 def _imports(statement: Node) -> Iterator[Import]:
     around = list(_surroundings(statement))
     headings = [text_of(each.child_by_field_name("condition")) for each in around if each.type == "if_statement"]
-    guards = (child for each in around for child in each.children if child.type in ("except_clause", "with_clause"))
-    headers = (" ".join(text_of(part) for part in each.children if part.type != "block") for each in guards)
-    is_guarded = any(map(_CATCHES_IMPORT_ERROR.search, headers))
+    is_guarded = any(_is_caught(outer, inner) for inner, outer in pairwise(around))
     is_for_types = any(each.endswith(("TYPE_CHECKING", "MYPY")) and "not " not in each for each in headings)
     is_type_only = is_for_types and not any(each.type == "else_clause" for each in around)
     is_local = any(each.type in _SCOPES for each in around)
-    manner = is_type_only, is_local or bool(headings), is_guarded
+    is_conditional = bool(headings) or any(each.type == "try_statement" for each in around)
+    manner = is_type_only, is_local or is_conditional, is_guarded
     source = re.sub(r"[\s\\]", "", text_of(statement.child_by_field_name("module_name")))
     taken = []
     for each in statement.children_by_field_name("name"):
@@ -145,6 +150,44 @@ def _imports(statement: Node) -> Iterator[Import]:
     if source:
         everything = Taken(WHOLE, line_of(statement), passed_as=WHOLE, members=(WHOLE,))
         yield Import(source, line_of(statement), tuple(taken or [everything]), *manner)
+
+
+def _is_caught(statement: Node, part: Node) -> bool:
+    """A failed import in this part of it. A handler for any error that then gives up does not expect one."""
+    if statement.type not in ("try_statement", "with_statement") or part != statement.child_by_field_name("body"):
+        return False
+    for guard in (each for each in statement.children if each.type in ("except_clause", "with_clause")):
+        header = " ".join(text_of(each) for each in guard.children if each.type != "block")
+        if _CATCHES_IMPORT_ERROR.search(header) or (
+            _CATCHES_ANY.search(header) and not _GIVES_UP.search(text_of(guard))
+        ):
+            return True
+    return False
+
+
+def _has_only_local_errors(root: Node) -> bool:
+    """As the grammar's own gaps are: they lie in a body or a type's parameters, and hide no name."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        is_local = node.type == "type_parameter" or (
+            node.type == "block" and node.end_byte < len((root.text or b"").rstrip())
+        )
+        if node.is_error or node.is_missing:
+            return False
+        if not (is_local and node.parent and node.parent.type in (*_SCOPES, "generic_type")):
+            pending += (each for each in node.children if each.has_error)
+    return True
+
+
+def _is_python(text: str) -> bool:
+    """By the parser of the Python that runs this, which may be older than the project's."""
+    with (
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+    ):
+        return bool(ast.parse(text))
+    return False
 
 
 def _surroundings(node: Node) -> Iterator[Node]:

@@ -16,7 +16,7 @@ def declarations_in(path: str, text: str) -> dict[str, list[Node]]:
 
 def shape_of(node: Node) -> Iterator[Promise]:
     if node.type == "function_definition":
-        yield from map(Promise, _calls(node))
+        yield from _calls(node)
     elif node.type == "class_definition" and (body := node.child_by_field_name("body")):
         has_fields = kind_of(node) is Kind.TYPE and "total=False" not in text_of(
             node.child_by_field_name("superclasses")
@@ -32,7 +32,7 @@ def _of_member(name: str, member: Node, has_fields: bool) -> Iterator[Promise]:
     named = "" if name == "__init__" else name
     yield Promise(name, named)
     if member.type == "function_definition":
-        yield from (Promise(f"{name} {each}", named) for each in _calls(member))
+        yield from (Promise(f"{name} {each.what}", each.member or named) for each in _calls(member))
     elif (
         has_fields
         and not member.child_by_field_name("right")
@@ -41,7 +41,7 @@ def _of_member(name: str, member: Node, has_fields: bool) -> Iterator[Promise]:
         yield Promise(name, is_demand=True)
 
 
-def _calls(function: Node) -> Iterator[str]:
+def _calls(function: Node) -> Iterator[Promise]:
     """Each way in which it can be called."""
     listed = function.child_by_field_name("parameters")
     positions = least = 0
@@ -52,7 +52,7 @@ def _calls(function: Node) -> Iterator[str]:
             by_name.clear()
         elif name.startswith("*"):
             is_keyword_only = True
-            yield from [name.rstrip(name.lstrip("*"))] * (name != "*")
+            yield from [Promise("*" * name.count("*"))] * (name != "*")
         else:
             by_name.append(name)
             is_required = "default" not in parameter.type
@@ -60,5 +60,9 @@ def _calls(function: Node) -> Iterator[str]:
             positions += not is_keyword_only
             least += is_required and not is_keyword_only
     manner = "async" if function.children[0].type == "async" else "plain"
-    yield from (f"{manner} with {number} and {sorted(required)}" for number in range(least, positions + 1))
-    yield from (f"takes {name}" for name in by_name if not name.startswith("_") and name not in ("self", "cls"))
+    yield from (Promise(f"{manner} with {number} and {sorted(required)}") for number in range(least, positions + 1))
+    yield from (
+        Promise(f"takes {name}", f"{name}=")
+        for name in by_name
+        if not name.startswith("_") and name not in ("self", "cls")
+    )
