@@ -6,7 +6,7 @@ NPM_TOOLS := tests/tools/node_modules/.installed
 CONDA_TOOLS := tests/tools/.conda/.installed
 PYPI_TOOLS := tests/tools/.venv/.installed
 
-.PHONY: run tools test lint docs bench
+.PHONY: run tools test lint docs bench soak
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run: export TARGET := $(value PROJECT)
@@ -37,6 +37,9 @@ docs: $(DEVELOPING)
 
 bench: $(DEVELOPING) $(NPM_TOOLS)
 	@$(BIN)/python -m scripts.bench $(PARTS)
+
+soak: $(DEVELOPING)
+	@$(BIN)/python -m scripts.soak $(OPTIONS)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

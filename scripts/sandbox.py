@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 OWN_BIN = Path(sys.executable).parent
 SETTINGS = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
 PYTHON_PROJECT = {
@@ -100,6 +102,15 @@ class Sandbox:
     def status(self) -> dict[str, Any]:
         report: dict[str, Any] = json.loads(self.run("harness", "status", "--json").stdout)
         return report
+
+    def processes(self) -> list[psutil.Process]:
+        """Every live one that was given this sandbox's HOME."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.home) and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
 
     def keep_daemon_down(self) -> None:
         """As after many failed starts, so that no hook tries another for ten minutes."""

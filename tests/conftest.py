@@ -4,7 +4,7 @@ import pytest
 
 from interlinked_harness.checks.warm import keeper
 from scripts.sandbox import Sandbox
-from tests.helpers import eventually, processes_of
+from tests.helpers import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +20,7 @@ def box(tmp_path):
     """A project that is not enabled yet. Every test that uses it also proves that nothing is left running."""
     with Sandbox(tmp_path).stopping() as sandbox:
         yield sandbox
-    eventually(lambda: not processes_of(sandbox))
+    eventually(lambda: not sandbox.processes())
 
 
 @pytest.fixture

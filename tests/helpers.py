@@ -39,16 +39,6 @@ def is_alive(pid):
     return False
 
 
-def processes_of(box):
-    """Every live process that was given this sandbox's HOME."""
-    found = []
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            if process.environ().get("HOME") == str(box.home) and is_alive(process.pid):
-                found.append(process)
-    return found
-
-
 def kill_daemon(box):
     pid = box.status()["pid"]
     os.kill(pid, 9)

@@ -17,7 +17,7 @@ from interlinked_harness.config.globs import matches_any
 from interlinked_harness.config.schema import CheckSettings, Settings
 from interlinked_harness.model.findings import Baseline, CheckRequest, Tuning
 from interlinked_harness.project import git
-from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
+from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN, own_files
 from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 _FILES_PER_TIMEOUT = 50
@@ -74,6 +74,16 @@ def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[tu
                 sites[key] = check.locate(Path(path), Path(tree))
             if site := sites[key]:
                 yield check, tree, str(site.folder), path
+
+
+def sites_in_use(tree: str, settings: Settings) -> Iterator[tuple[Check, Site]]:
+    """Each check with each place where it would run. One file of a folder is enough to find that."""
+    samples = {
+        (check.id, os.path.dirname(path)): (check, path)
+        for path in own_files(tree)
+        for check in checks_covering(path, tree, settings)
+    }
+    return ((check, site) for check, path in samples.values() if (site := check.locate(Path(path), Path(tree))))
 
 
 def request_for(check: Check, tree: str, folder: str, files: dict[str, Baseline | None]) -> CheckRequest:

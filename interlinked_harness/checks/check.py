@@ -16,6 +16,7 @@ class Site:
 
     folder: Path
     because: str
+    program: str = ""
 
 
 class Past(Enum):
@@ -41,6 +42,7 @@ class Check:
         built_in  # from (file, tree); it goes by the folder, and by Python or not
     )
     needs: str = ""  # what `locate` looks for
+    programs: tuple[str, ...] = ()  # any one will do; only if its site names none
     on_by_default: bool = True
     severity: Severity = "error"
     pool: str = "quality"

@@ -31,7 +31,11 @@ class Usage:
     def locate(self, file: Path, tree: Path) -> Site | None:
         if found := first_in_use((self,), file.parent, tree):
             return found[1]
-        return Site(tree, f"{self.program} is on PATH") if self.on_path and shutil.which(self.program) else None
+        return (
+            Site(tree, f"{self.program} is on PATH", self.program)
+            if self.on_path and shutil.which(self.program)
+            else None
+        )
 
     def configs_in(self, folder: Path) -> Iterator[Path]:
         yield from _existing(folder, self.configs)
@@ -52,7 +56,7 @@ def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usag
     for signs, verb in ((Usage.configs_in, "configures"), (Usage.mentions_in, "has")):
         for folder, usage in itertools.product(folders_up(start, tree), rivals):
             if sign := next(signs(usage, folder), None):
-                return usage, Site(folder, f"{os.path.relpath(sign, tree)} {verb} {usage.program}")
+                return usage, Site(folder, f"{os.path.relpath(sign, tree)} {verb} {usage.program}", usage.program)
     return None
 
 

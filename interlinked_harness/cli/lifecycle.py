@@ -1,6 +1,8 @@
 """`interlinked harness start`, `stop` and `restart`."""
 
+import contextlib
 import os
+import time
 from typing import Any
 
 import click
@@ -8,9 +10,10 @@ import click
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.hook import daemon
 from interlinked_harness.model.text import one_line
-from interlinked_harness.project import lock
+from interlinked_harness.project import lock, pause
 from interlinked_harness.project.files import read_text
 from interlinked_harness.project.locations import Project
+from interlinked_harness.service.managers import ManagerFailed, installed_service
 
 _START_TIMEOUT_S = 20.0
 _SILENT_TIMEOUT_S = 5.0
@@ -23,20 +26,26 @@ class _CannotStart(click.ClickException):
     exit_code = daemon.CANNOT_START
 
 
-def ensure_running(project: Project, *flags: str) -> dict[str, Any]:
-    if project.pause_file.exists():
+def ensure_running(project: Project, *flags: str, under_service: bool = False) -> dict[str, Any]:
+    """With `under_service` it waits for the daemon that the service has been asked to start."""
+    if pause.current(project, time.time()):
         raise click.ClickException("the harness is paused here. To resume: interlinked enable")
-    process = daemon.spawn(project, *flags) if lock.holder(project) is None else None
+    is_starting = under_service or lock.holder(project) is None
+    process = daemon.start(project, *flags) if is_starting and not under_service else None
     answers: list[dict[str, Any]] = []
 
     def has_settled() -> bool:
-        answers.extend(filter(None, [daemon.probe(project)]))
+        if (answer := daemon.probe(project)) and (answer.get("under_service") or not under_service):
+            answers.append(answer)
         return bool(answers) or (process is not None and process.poll() is not None and lock.holder(project) is None)
 
-    daemon.wait_until(has_settled, _START_TIMEOUT_S if process else _SILENT_TIMEOUT_S)
+    daemon.wait_until(has_settled, _START_TIMEOUT_S if is_starting else _SILENT_TIMEOUT_S)
     if answers:
         pid = answers[0]["pid"]
-        return {"status": "started" if process and process.pid == pid else "already_running", "pid": pid}
+        return {
+            "status": "started" if is_starting and (process is None or process.pid == pid) else "already_running",
+            "pid": pid,
+        }
     if (pid := lock.holder(project)) is not None:
         raise click.ClickException(f"the daemon (pid {pid}) is not answering. Run: interlinked harness restart")
     last_line = read_text(project.stderr_file).strip().rpartition("\n")[2]
@@ -45,16 +54,19 @@ def ensure_running(project: Project, *flags: str) -> dict[str, Any]:
 
 def ensure_stopped(project: Project) -> dict[str, Any]:
     pid = lock.holder(project)
+    with contextlib.suppress(ManagerFailed):  # or it would take a forced end for a crash, and start another
+        if service := installed_service(project):
+            service.stop()
     if pid is None:
         return {"status": "not_running", "pids": [], "survived": []}
-    if daemon.stop(project, pid):
+    if lock.holder(project) != pid or daemon.stop(project, pid):
         return {"status": "stopped", "pids": [pid], "survived": []}
     return {"status": "still_running", "pids": [pid], "survived": [pid]}
 
 
 def _start(project: Project, no_daemon: bool, verbose: bool, as_json: bool) -> None:
     flags = ["--verbose"] if verbose else []
-    if no_daemon and lock.holder(project) is None and not project.pause_file.exists():
+    if no_daemon and lock.holder(project) is None and not pause.current(project, time.time()):
         command = daemon.command(project, *flags, "--foreground")
         os.execve(command[0], command, daemon.environment())
     result = ensure_running(project, *flags)

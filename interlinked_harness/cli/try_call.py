@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.hook.bounded import rule_in_time
 from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.project import pause
 from interlinked_harness.providers.claude import CLAUDE
 from interlinked_harness.providers.payload import MAX_PAYLOAD_BYTES, read_event
 
@@ -68,7 +70,9 @@ def test(
     # No refusal is recorded, so its code would be of no use.
     reason = answer.reason.rpartition("\n")[0] if ruling.refusal else answer.reason
     warnings = [*answer.context, *config.problems]
-    warnings += ["The harness is paused here, so an agent would not be stopped."] if project.pause_file.exists() else []
+    warnings += (
+        ["The harness is paused here, so an agent would not be stopped."] if pause.current(project, time.time()) else []
+    )
     result = {
         "decision": answer.verdict.value,
         "rule_id": answer.rule_id or None,

@@ -14,6 +14,8 @@ _PERSONAL_ONLY = (
     "repo_confinement_allowlist",
     "secret_fixture_paths",
     "workers",
+    "retention",
+    "idle_exit_s",
 )
 
 

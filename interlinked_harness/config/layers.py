@@ -19,6 +19,7 @@ from interlinked_harness.config.schema import (
     ErrorMemorySettings,
     OutputScanningSettings,
     PoolSettings,
+    RetentionSettings,
     Settings,
     StructuralSettings,
 )
@@ -28,6 +29,7 @@ MAX_FILE_BYTES = 1 << 20
 _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "structural_checks": StructuralSettings,
     "error_memory": ErrorMemorySettings,
+    "retention": RetentionSettings,
     "diff_aware": DiffAwareSettings,
     "output_scanning": OutputScanningSettings,
     "taint_tracking": TaintSettings,

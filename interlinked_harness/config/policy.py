@@ -18,6 +18,12 @@ _DURATION = re.compile(r" *(\d{1,6}) *([smhdw]) *", re.I)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
+def seconds_in(span: str) -> int | None:
+    """For one such as `30m`."""
+    match = _DURATION.fullmatch(span)
+    return int(match[1]) * _SECONDS[match[2].lower()] if match else None
+
+
 class CustomAction(Choice):
     WARN = "warn"
     SOFT_BLOCK = "soft_block"
@@ -168,9 +174,9 @@ class CustomRule(Struct, frozen=True):
             moment = datetime.fromisoformat(self.expires_at)
             ends.append(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
         if self.expires_after:
-            if not (duration := _DURATION.fullmatch(self.expires_after)):
+            if (seconds := seconds_in(self.expires_after)) is None:
                 raise ValueError("expires_after must be like 12h, 30d or 1w")
-            ends.append(first_loaded + int(duration[1]) * _SECONDS[duration[2].lower()])
+            ends.append(first_loaded + seconds)
         return min(ends)
 
     @property

@@ -112,6 +112,11 @@ class CheckpointSettings(Struct, frozen=True):
     timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5_000
 
 
+class RetentionSettings(Struct, frozen=True):
+    activity_days: Count = 30
+    max_mb: Count = 200
+
+
 class Settings(Struct, frozen=True):
     version: int = 1
     rules: tuple[CustomRule, ...] = ()
@@ -139,6 +144,8 @@ class Settings(Struct, frozen=True):
     # The limits keep each wait inside the timeout that the hook is installed with.
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000
     stop_wait_ms: Annotated[int, Meta(ge=0, le=240_000)] = 60_000
+    retention: RetentionSettings = field(default_factory=RetentionSettings)
+    idle_exit_s: Annotated[float, Meta(ge=0)] = 14_400
     workers: dict[str, PoolSettings] = {}
 
 

@@ -77,7 +77,10 @@ class ConfigSource:
     def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
         path = self._files[name]
         # On disk, so that a restarted daemon and a hook without one fall back to the same rules.
-        last_good = self._project.state / f"last-good-{name}.json"
+        last_good = _last_good(self._project, name)
+        if not os.path.lexists(path) and name == "personal" and last_good.exists() and is_cleaned(self._project):
+            problems.append(f"{path} was cleaned away. Its last good version applies. Run: interlinked doctor --fix")
+            return _read_last_good(last_good, committed)
         if not os.path.lexists(path):
             with contextlib.suppress(OSError):
                 last_good.unlink()
@@ -108,6 +111,23 @@ class ConfigSource:
 
     def _read_stamps(self) -> list[object]:
         return [_stamp(path) for path in self._watched]
+
+
+def is_cleaned(project: Project) -> bool:
+    """Whoever deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not."""
+    return project.manifest_file.exists() and not (project.folder / ".gitignore").exists()
+
+
+def restore_cleaned(project: Project) -> None:
+    """Only the personal file: the team's belongs to git."""
+    kept = _last_good(project, "personal")
+    if is_cleaned(project) and kept.exists() and not os.path.lexists(project.personal_file):
+        project.make_folder()
+        replace_file(project.personal_file, json.dumps(json.loads(kept.read_bytes()), indent=2).encode() + b"\n")
+
+
+def _last_good(project: Project, name: str) -> Path:
+    return project.state / f"last-good-{name}.json"
 
 
 def _read_last_good(path: Path, committed: bool) -> Document:

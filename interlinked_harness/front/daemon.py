@@ -6,35 +6,45 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from typing import NamedTuple
 
 import orjson
 import psutil
 import structlog
 
 from interlinked_harness import __version__
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.front.events import Events
 from interlinked_harness.front.server import Request, Server
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.hook.daemon import CONTROL
+from interlinked_harness.front.upkeep import Upkeep
+from interlinked_harness.hook.daemon import CONTROL, restore
 from interlinked_harness.model.decisions import Reply
+from interlinked_harness.model.text import moment
 from interlinked_harness.project.locations import Project, broken_install_pause_file
 from interlinked_harness.providers.registry import BY_EITHER_NAME
-from interlinked_harness.store import database, failures
+from interlinked_harness.service.notify import notify
 from interlinked_harness.store.store import Store
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _UPKEEP_S = 2.0
-_PRUNE_S = 3600.0
 _DRAIN_S = 1.0
 
 log = structlog.get_logger()
 
 
+class Manner(NamedTuple):
+    """How it came to be started."""
+
+    under_service: bool
+    on_demand: bool  # by a hook, which will do so again
+    after_hang: bool
+
+
 class Daemon:
-    def __init__(self, project: Project, build_id: str, restarted_for: str | None) -> None:
+    def __init__(self, project: Project, build_id: str, restarted_for: str | None, manner: Manner) -> None:
+        self._manner, self._started_at = manner, time.time()
         self._project = project
         self._build_id = build_id
         # If restarting did not make us that build, doing it again would only loop.
@@ -46,6 +56,7 @@ class Daemon:
         self._supervisor = Supervisor(configured_pools(source.current.settings), str(project.root), self._accepts)
         self._events = Events(project, source, self._storage, self._supervisor)
         self._server = Server(project, self._handle)
+        self._upkeep = Upkeep(project, self._storage, self._supervisor)
 
     async def run(self) -> str | None:
         """Returns the build id to restart for, or None after a plain stop."""
@@ -57,6 +68,10 @@ class Daemon:
             self._project.start_attempts_file.write_bytes(b"")
             broken_install_pause_file().unlink(missing_ok=True)
             log.info("listening", pid=os.getpid(), version=__version__, project=str(self._project.root))
+            notify("READY=1")
+            if self._manner.after_hang:
+                log.warning("replaced a daemon that had hung")
+                self._events.announce("The daemon had hung, and has been replaced.")
             await self._keep_up()
         finally:
             await self._server.close(_DRAIN_S)
@@ -77,18 +92,27 @@ class Daemon:
         return build_id in self._accepted_builds
 
     async def _keep_up(self) -> None:
-        next_prune = 0.0
         while not self._ending.is_set() and self._project.root.is_dir() and self._project.lock_file.exists():
+            await self._upkeep.beat()
             if not self._server.is_reachable():  # `git clean` takes the socket with it
                 await self._server.listen()
-            await self._events.edits.runs.start_all_due()
-            if time.monotonic() >= next_prune:
-                next_prune = time.monotonic() + _PRUNE_S
-                self._storage.write(database.prune, time.time())
-                max_age_s = (await self._events.config()).settings.error_memory.max_age_s
-                self._storage.write(failures.forget_before, time.time() - max_age_s)
+                self._restore()
+            config, runs = await self._events.config(), self._events.edits.runs
+            await runs.start_all_due()
+            self._upkeep.tidy(config, self._events.count)
+            idle_s = time.time() - (self._events.last_event_at or self._started_at)
+            if self._manner.on_demand and 0 < config.settings.idle_exit_s < idle_s and runs.is_idle:
+                log.info("idle", seconds=round(idle_s))
+                return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._ending.wait(), _UPKEEP_S)
+
+    def _restore(self) -> None:
+        """The agents' settings files are ignored too, so they have probably gone as well."""
+        if is_cleaned(self._project):
+            log.warning("our files were cleaned away")
+            self._events.announce("Its files were cleaned away, and are being put back. See: interlinked doctor")
+            restore(self._project)
 
     async def _handle(self, request: Request) -> tuple[Reply, Callable[[], None]] | None:
         if request.runner == CONTROL:
@@ -100,14 +124,17 @@ class Daemon:
         return await self._events.handle(provider, request.event, request.payload)
 
     def _status(self) -> dict[str, object]:
-        last_event_at = self._events.last_event_at
         return {
             "pid": os.getpid(),
             "version": __version__,
             "build_id": self._build_id,
             "rss_mb": round(psutil.Process().memory_info().rss / 2**20, 1),
-            "last_event_at": last_event_at and datetime.fromtimestamp(last_event_at, UTC).isoformat(timespec="seconds"),
+            "last_event_at": moment(self._events.last_event_at),
+            "started_at": moment(self._started_at),
+            "woke_at": moment(self._upkeep.woke_at),
+            "under_service": self._manner.under_service,
+            "path": os.environ.get("PATH"),
             "store_problem": self._storage.problem or None,
             "change_feeds": self._events.edits.sweeping.status(),
-            "pools": {name: pool.status() for name, pool in self._supervisor.pools.items()},
+            "pools": {name: pool.status(time.monotonic()) for name, pool in self._supervisor.pools.items()},
         }

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import structlog
@@ -14,7 +15,7 @@ from interlinked_harness.front.edits import Edits
 from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import feedback, ledger, tool_output
+from interlinked_harness.judge import degradation, feedback, ledger, probe, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.model.decisions import Answer, Reply
@@ -35,6 +36,7 @@ log = structlog.get_logger()
 class Events:
     def __init__(self, project: Project, source: ConfigSource, storage: Storage, supervisor: Supervisor) -> None:
         self.last_event_at: float | None = None
+        self.count = 0
         self.edits = Edits(project, storage, Runs(supervisor, storage, lambda: source.current))
         self._project = project
         self._source = source
@@ -43,6 +45,11 @@ class Events:
         self._guarding = Guarding(project, storage, supervisor)
         self._reloading = asyncio.Lock()
         self._problems_shown: tuple[str, ...] = ()
+        self._announcements: list[str] = []
+
+    def announce(self, notice: str) -> None:
+        """To the person, with the next event that can carry it."""
+        self._announcements = [*dict.fromkeys((*self._announcements, notice))]
 
     async def config(self) -> Config:
         if self._source.is_stale():
@@ -55,12 +62,18 @@ class Events:
 
     async def handle(self, provider: Provider, announced: str, payload: bytes) -> tuple[Reply, Callable[[], None]]:
         """The reply, and what to call once the hook has it."""
-        began = self.last_event_at = time.time()
+        began = time.time()
         event = read_event(provider, announced, payload, str(self._project.root))
+        if event.agent.session == probe.SESSION:
+            ruling = (
+                await self._guarding.ruling(event, payload, await self.config()) if event.phase.gates_a_call else None
+            )
+            return probe.reply("the daemon", ruling), lambda: None
+        self.last_event_at, self.count = began, self.count + 1
         try:
             config = await self.config()
             told = await self._respond(event, payload, config)
-            answer = self._with_config_problems(told.answer, event, config)
+            answer = self._with_problems(told.answer, event, config)
         except Exception as error:
             log.exception("event failed", hook_event=event.name)
             answer = failed(error).answer if event.phase.gates_a_call else feedback.broken(event, error)
@@ -88,6 +101,8 @@ class Events:
             told = feedback.with_remarks(told, await asyncio.to_thread(scan) if len(output) > _SHORT_OUTPUT else scan())
         if event.phase is Phase.STOP:
             with contextlib.suppress(*StoreError):
+                lost = await self._storage.write(degradation.lost_memory, event, self._project)
+                told = replace(told, answer=told.answer.adding(notices=lost))
                 return feedback.with_refusals(told, await self._storage.write(approvals.unshown_refusals, event.agent))
         if is_judged_afterwards(event, config):
             ruling = await self._guarding.ruling(event, payload, config)
@@ -105,10 +120,14 @@ class Events:
         answer = ruling.answer.adding(context=news.answer.context, notices=notices)
         return Feedback(answer, news.about, refusal=ruling.refusal)
 
-    def _with_config_problems(self, answer: Answer, event: Event, config: Config) -> Answer:
+    def _with_problems(self, answer: Answer, event: Event, config: Config) -> Answer:
         """The person hears of them when they appear, and at the start of each session."""
-        is_new = config.problems != self._problems_shown
-        if not event.phase.reaches_model or not (is_new or event.phase is Phase.SESSION_START):
+        if not event.phase.reaches_model:
             return answer
-        self._problems_shown = config.problems
-        return answer.adding(notices=tuple(f"[interlinked] {problem}" for problem in config.problems))
+        problems = config.problems
+        if cause := self._storage.problem:
+            problems += (f"The store cannot be written ({cause}). Calls are guarded, but edits are not checked.",)
+        is_shown = problems != self._problems_shown or event.phase is Phase.SESSION_START
+        notices = (*self._announcements, *problems * is_shown)
+        self._problems_shown, self._announcements = problems, []
+        return answer.adding(notices=tuple(f"[interlinked] {each}" for each in notices))

@@ -16,9 +16,12 @@ _OLDER_FILES = 3
 
 def start_logging(project: Project, *, verbose: bool, to_terminal: bool) -> logging.handlers.QueueListener:
     handlers: list[logging.Handler] = [
-        logging.handlers.RotatingFileHandler(project.log_file, maxBytes=_FILE_BYTES, backupCount=_OLDER_FILES),
+        logging.handlers.RotatingFileHandler(
+            project.log_file, maxBytes=_FILE_BYTES, backupCount=_OLDER_FILES, delay=True
+        ),
         *([logging.StreamHandler()] if to_terminal else []),
     ]
+    logging.raiseExceptions = False  # on a full disk each record would leave a traceback
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     logger = logging.Logger("interlinked")
     logger.addHandler(logging.handlers.QueueHandler(records))

@@ -5,19 +5,22 @@ import asyncio
 import contextlib
 import os
 import sys
+import time
 from pathlib import Path
 
 import structlog
 
-from interlinked_harness.front.daemon import Daemon
+from interlinked_harness.front.daemon import Daemon, Manner
 from interlinked_harness.front.logs import start_logging
 from interlinked_harness.hook import relay
-from interlinked_harness.hook.daemon import CANNOT_START
+from interlinked_harness.hook.daemon import CANNOT_START, stop
 from interlinked_harness.hook.launcher import installed_python_and_relay
-from interlinked_harness.project import lock
+from interlinked_harness.project import lock, pause
+from interlinked_harness.project.files import replace_file
 from interlinked_harness.project.interpreter import isolated_python
 from interlinked_harness.project.locations import Project
 from interlinked_harness.project.titles import set_title
+from interlinked_harness.service.notify import notify
 
 
 def main() -> int:
@@ -25,6 +28,9 @@ def main() -> int:
     parser.add_argument("root", type=Path)
     parser.add_argument("--verbose", action="store_true")
     parser.add_argument("--foreground", action="store_true")
+    parser.add_argument("--service", action="store_true")
+    parser.add_argument("--on-demand", action="store_true")
+    parser.add_argument("--after-hang", action="store_true")
     parser.add_argument("--restarted-for")
     arguments, _ = parser.parse_known_args()  # an older release may be the one that starts us
     project = Project(arguments.root)
@@ -39,15 +45,22 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
     build_id = relay.build_id()
     os.umask(0o077)
     project.make_state()
-    if not lock.acquire(project) or project.pause_file.exists():
+    # A service takes over from a daemon that a hook has started. After an upgrade this process holds the lock itself.
+    if arguments.service and not arguments.restarted_for and (other := lock.holder(project)):
+        stop(project, other)
+    if not lock.acquire(project) or pause.current(project, time.time()):
+        notify("READY=1")  # to systemd, a start that ends without this has failed
         return 0
+    with contextlib.suppress(OSError):
+        replace_file(project.state / Project.ROOT_FILE, bytes(project.root))
     os.chdir(project.state)
     set_title("front", project)
     _reap_children()
     logs = start_logging(project, verbose=arguments.verbose, to_terminal=arguments.foreground)
 
     async def serve() -> str | None:
-        return await Daemon(project, build_id, arguments.restarted_for).run()
+        manner = Manner(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
+        return await Daemon(project, build_id, arguments.restarted_for, manner).run()
 
     try:
         newer_build = asyncio.run(serve())
@@ -56,6 +69,7 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
         logs.stop()
     if newer_build:
         _replace_self(newer_build)
+    notify("STOPPING=1")
     return 0
 
 

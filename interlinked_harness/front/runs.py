@@ -78,6 +78,10 @@ class Runs:
             if check.uses_graph and check.stays_warm:
                 self._warm_up(check, tree, tree)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._tasks
+
     def meanwhile(self, agent: Agent) -> list[str]:
         return [key for key, run in self._under_way.items() if run.debt.meanwhile and run.debt.agent == agent]
 
@@ -148,7 +152,8 @@ class Runs:
             outcome: Outcome = msgspec.msgpack.decode(result, type=Outcome)
             if not (isinstance(outcome, NotChecked) and outcome.is_pause):
                 self._paused_for.pop((job.pool, tree), None)
-                self._supervisor.pools[job.pool].not_checked += isinstance(outcome, NotChecked) and job.kind != _WARM_UP
+                if isinstance(outcome, NotChecked) and job.kind != _WARM_UP:
+                    self._supervisor.pools[job.pool].statistics.note_unchecked(outcome.cause)
                 return outcome
             self._paused_for[job.pool, tree] = outcome.cause
         return REPLACED

@@ -34,6 +34,10 @@ class Storage:
         done.add_done_callback(self._note)
         return done
 
+    def in_turn(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> asyncio.Future[_T]:
+        """Other work for the same thread."""
+        return asyncio.wrap_future(self._writer.submit(work, *args, **kwargs))
+
     def record(self, entry: activity.Entry) -> None:
         """In batches, a moment later, so that the write does not compete with the hook that is just ending."""
         if not self._unrecorded:
@@ -50,7 +54,9 @@ class Storage:
             self.write(activity.record, entries)
 
     def _note(self, done: asyncio.Future[_T]) -> None:
-        error = None if done.cancelled() else done.exception()
-        if error is not None and repr(error) != self.problem:
+        if done.cancelled() or isinstance(done.exception(), TimeoutError):  # whoever asked has given up
+            return
+        error = done.exception()
+        if error is not None and str(error) != self.problem:
             log.error("store write failed", exc_info=error)
-        self.problem = "" if error is None else repr(error)
+        self.problem = "" if error is None else str(error)

@@ -15,6 +15,8 @@ from interlinked_harness.hook import relay
 from interlinked_harness.project import lock
 from interlinked_harness.project.interpreter import isolated_python
 from interlinked_harness.project.locations import Project
+from interlinked_harness.service import notify
+from interlinked_harness.service.managers import ManagerFailed, installed_service
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
 CANNOT_START = 78  # the exit code of a daemon that fails before it listens
@@ -22,8 +24,9 @@ CANNOT_START = 78  # the exit code of a daemon that fails before it listens
 _FIRST_COOL_DOWN_S = 10
 _LONGEST_COOL_DOWN_S = 600
 _GRACE_S = 3.0
+_HUNG_S = 8.0  # four heartbeats
 # A hook's environment describes one session and one git call, and the daemon outlives both.
-_NOT_INHERITED = ("GIT_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "INTERLINKED_LAUNCHER")
+_NOT_INHERITED = ("GIT_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "INTERLINKED_LAUNCHER", *notify.VARIABLES)
 
 
 def command(project: Project, *flags: str) -> list[str]:
@@ -50,17 +53,38 @@ def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
         )
 
 
+def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
+    """Through the project's service, if it has one that works."""
+    with contextlib.suppress(ManagerFailed):
+        if service := installed_service(project):
+            service.start()
+            return None
+    return spawn(project, *flags)
+
+
+def restore(project: Project) -> subprocess.Popen[bytes]:
+    """Puts back the hooks, in a process of its own."""
+    quiet = subprocess.DEVNULL
+    arguments = [*isolated_python("interlinked_harness.install.restoring"), str(project.root)]
+    return subprocess.Popen(arguments, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
 def heal(project: Project) -> None:
-    """One attempt, however many hooks race. The file gains a byte per attempt, and a daemon that comes up
-    empties it, so one that cannot start is tried ever more rarely."""
+    """One attempt, however many hooks race; a hung daemon is killed first. The file gains a byte per attempt,
+    and a daemon that comes up empties it, so one that cannot start is tried ever more rarely."""
     with contextlib.suppress(OSError), open(project.start_attempts_file, "ab", buffering=0) as attempts:
         fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
         status = os.fstat(attempts.fileno())
+        replaced = False
         cool_down = min(_FIRST_COOL_DOWN_S * 2 ** min(status.st_size - 1, 10), _LONGEST_COOL_DOWN_S)
         is_cooling = status.st_size > 0 and 0 <= time.time() - status.st_mtime < cool_down
+        if (pid := lock.holder(project)) and lock.silent_for_s(project) > _HUNG_S:
+            os.kill(pid, signal.SIGKILL)
+            wait_until(lambda: lock.holder(project) != pid, _GRACE_S)
+            replaced = True
         if not is_cooling and lock.holder(project) is None:
-            attempts.write(b".")
-            spawn(project)
+            attempts.truncate(status.st_size + 1)  # which needs no room on the disk
+            start(project, "--on-demand", *["--after-hang"] * replaced)
 
 
 def probe(project: Project) -> dict[str, Any] | None:

@@ -6,19 +6,21 @@ import os
 import time
 from pathlib import Path
 
+from msgspec import structs
+
 from interlinked_harness.changes.survey import CannotSurvey
 from interlinked_harness.config.schema import Config
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, ledger, sweeps, tool_output
+from interlinked_harness.judge import feedback, ledger, probe, sweeps, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.judge.safety_net import take_checkpoints
 from interlinked_harness.judge.sweeps import Swept
 from interlinked_harness.model.decisions import Answer
 from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.project import lock
+from interlinked_harness.project import lock, pause
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.registry import BY_EITHER_NAME
@@ -28,6 +30,7 @@ from interlinked_harness.store.store import Store
 
 _CAUSE = "the daemon is not answering"
 _WAIT_AT_STOP_S = 5.0
+_WAIT_FOR_A_HUNG_ONE_S = 20.0
 
 
 def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int, bytes, bytes]:
@@ -38,11 +41,18 @@ def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int
         return 2, b"", f"interlinked-hook: --runner must be one of {', '.join(BY_EITHER_NAME)}\n".encode()
     event = read_event(provider, announced, payload, start or "/")
     project = Project(Path(os.path.realpath(relay.find_root(start or event.cwd))))
-    if project.pause_file.exists():
-        notices = ("[interlinked] Paused: nothing is guarded or checked. To resume: interlinked enable",)
-        reply = provider.encode(event, Answer(notices=notices if event.phase is Phase.SESSION_START else ()))
-        return reply.exit_code, reply.stdout, reply.stderr
+    if paused := pause.current(project, began):
+        is_shown = event.phase in (Phase.SESSION_START, Phase.PROMPT)
+        return structs.astuple(provider.encode(event, Answer(notices=(f"[interlinked] {paused.notice}",) * is_shown)))
     config = ConfigSource(project).load()
+    if event.agent.session == probe.SESSION:
+        return structs.astuple(
+            probe.reply("the hook", rule_in_time(event, project, config) if event.phase.gates_a_call else None)
+        )
+    if config.enabled and (project.pause_file.exists() or is_cleaned(project)):
+        with contextlib.suppress(OSError):
+            project.pause_file.unlink(missing_ok=True)
+            daemon.restore(project)
     expects_daemon = config.enabled or project.lock_file.exists()
     if expects_daemon:
         daemon.heal(project)
@@ -60,15 +70,18 @@ def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int
         store.write(
             activity.record, [activity.Entry(began, event, given, (time.time() - began) * 1000, by_daemon=False)]
         )
-    reply = provider.encode(event, given)
-    return reply.exit_code, reply.stdout, reply.stderr
+    return structs.astuple(provider.encode(event, given))
 
 
 def _is_worth_waiting(event: Event, project: Project, store: Store) -> bool:
     """Only a daemon can run what is owed, and Stop is the last chance to tell the agent."""
-    return bool(store.recall(debts.of_agent, event.agent)) and daemon.wait_until(
-        lambda: lock.holder(project) is not None and daemon.probe(project), _WAIT_AT_STOP_S
-    )
+
+    def is_back() -> bool:
+        daemon.heal(project)  # a hung one may have been silent for long enough by now
+        return lock.holder(project) is not None and daemon.probe(project) is not None
+
+    patience_s = _WAIT_AT_STOP_S if lock.holder(project) is None else _WAIT_FOR_A_HUNG_ONE_S
+    return bool(store.recall(debts.of_agent, event.agent)) and daemon.wait_until(is_back, patience_s)
 
 
 def _answer(event: Event, project: Project, config: Config, store: Store) -> Answer:

@@ -24,8 +24,15 @@ from interlinked_harness.providers.claude_style import SHARED_HOOKS, encode_answ
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
 
+OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event \w+')
+
 _DISTRIBUTION = "interlinked-harness"
-_REPAIRS = ("interlinked harness status", "interlinked harness start", "interlinked harness restart")
+_REPAIRS = (
+    "interlinked harness status",
+    "interlinked harness start",
+    "interlinked harness restart",
+    "interlinked doctor",
+)
 
 
 def hook_command(provider: Provider, event: str) -> str:

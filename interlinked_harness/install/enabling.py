@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rules.git_workspace import WORKTREE
 from interlinked_harness.hook.launcher import install_launcher
@@ -19,6 +19,8 @@ from interlinked_harness.model.events import Phase
 from interlinked_harness.project import git, manifest
 from interlinked_harness.project.locations import Project
 from interlinked_harness.project.manifest import Footprint, Manifest
+from interlinked_harness.project.pause import Pause
+from interlinked_harness.project.pause import begin as begin_pause
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
 
@@ -46,6 +48,8 @@ def enable(project: Project, clients: Collection[str], allow_worktrees: bool | N
         record.allow_worktrees = allow_worktrees
     chosen = {*clients, *record.clients} if clients else {*record.clients, *agents_in_use(project)} or set(PROVIDERS)
     files = _settings_files(project, record, chosen)
+    if not dry_run:
+        restore_cleaned(project)
     config = structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
     stops_worktrees = not config.allow_worktrees and action_of(WORKTREE, config) is Action.BLOCK
     for file in files:
@@ -71,10 +75,9 @@ def enable(project: Project, clients: Collection[str], allow_worktrees: bool | N
     return report
 
 
-def pause(project: Project) -> None:
+def pause(project: Project, wanted: Pause) -> None:
     """The hooks stay and abstain, so that Codex's trust in them lasts. The one that cannot abstain goes."""
-    project.make_state()
-    project.pause_file.touch()
+    begin_pause(project, wanted)
     if record := manifest.load(project):
         files = _settings_files(project, record, record.clients)
         for file in files:
@@ -95,8 +98,7 @@ def remove_hooks(project: Project) -> Report:
         report.todo.append("Some of your own hooks moved up a place, so Codex will ask you to trust them again.")
     for file in files:
         file.save()
-    project.make_state()
-    project.pause_file.touch()  # no hook may start the daemon again while it is being stopped
+    begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
     return report
 
 

@@ -9,7 +9,7 @@ from interlinked_harness.project import git
 from interlinked_harness.project.files import replace_file
 from interlinked_harness.project.locations import LAUNCHER_IN_HOME, Project
 from interlinked_harness.project.manifest import Footprint
-from interlinked_harness.providers.provider import Provider
+from interlinked_harness.providers.provider import Installed, Provider
 from interlinked_harness.syntax.json_text import JsonText
 
 _EMPTY = "{}\n"
@@ -59,6 +59,12 @@ class SettingsFile:
     @property
     def installed_events(self) -> list[str]:
         return [event for event in self._hooks if self._ours(event)]
+
+    def installed(self) -> list[Installed]:
+        places = ((event, at, self._hooks[event][at], own) for event in self._hooks for at, own in self._ours(event))
+        return [
+            Installed(event, at, own, group.get("matcher"), group["hooks"][own]) for event, at, group, own in places
+        ]
 
     def warnings(self) -> list[str]:
         handlers = (handler for groups in self._hooks.values() for group in groups for handler in group["hooks"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from interlinked_harness.model.effects import UNKNOWN
 
@@ -33,3 +34,7 @@ def listed(names: Sequence[str], most: int, total: int = 0) -> str:
 
 def not_checked(check: str, cause: str) -> str:
     return f"[interlinked] NOT CHECKED: {check}: {cause}"
+
+
+def moment(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

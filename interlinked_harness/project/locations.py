@@ -36,6 +36,9 @@ class Project:
 
     root: Path
 
+    LOCK_FILE = "daemon.lock"
+    ROOT_FILE = "project"  # in the state folder, whose own name does not say whose it is
+
     @cached_property
     def folder(self) -> Path:
         return self.root / ".interlinked"
@@ -73,12 +76,16 @@ class Project:
         return self.state / "install.json"
 
     @property
+    def service_file(self) -> Path:
+        return self.state / "service"
+
+    @property
     def pause_file(self) -> Path:
         return self.state / "paused"
 
     @property
     def lock_file(self) -> Path:
-        return self.state / "daemon.lock"
+        return self.state / self.LOCK_FILE
 
     @property
     def start_attempts_file(self) -> Path:

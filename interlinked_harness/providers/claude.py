@@ -19,6 +19,7 @@ from interlinked_harness.model.events import (
     Unreadable,
     WriteFile,
 )
+from interlinked_harness.providers import trust
 from interlinked_harness.providers.claude_style import (
     SHARED_HOOKS,
     ToolTable,
@@ -109,4 +110,5 @@ CLAUDE = Provider(
     decode=partial(decode_event, "claude", _HOOKS, _TOOLS),
     encode=_encode,
     settings_warnings=_settings_warnings,
+    distrust=trust.of_claude,
 )

@@ -3,6 +3,7 @@
 from functools import partial
 
 from interlinked_harness.model.events import AgentFiles, ApplyPatch, Phase, ReadFile, RunShell
+from interlinked_harness.providers import trust
 from interlinked_harness.providers.claude_style import (
     SHARED_HOOKS,
     ToolTable,
@@ -48,4 +49,5 @@ CODEX = Provider(
     decode=partial(decode_event, "codex", _HOOKS, _TOOLS),
     encode=partial(encode_answer, allows_to_rewrite=True),
     settings_warnings=_settings_warnings,
+    distrust=trust.of_codex,
 )

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from interlinked_harness.model.decisions import Answer, Reply
 from interlinked_harness.model.events import AgentFiles, Event, Intent, Phase, ToolCall
@@ -18,6 +19,16 @@ class Hook:
     timeout_s: int
     status_message: str | None = None
     in_background: bool = False
+
+
+class Installed(NamedTuple):
+    """One of our hooks, as an agent's settings file has it."""
+
+    event: str
+    group_at: int
+    handler_at: int
+    matcher: object
+    handler: Payload
 
 
 @dataclass(frozen=True)
@@ -37,3 +48,4 @@ class Provider:
     decode: Callable[[Payload, str], Event]
     encode: Callable[[Event, Answer], Reply]
     settings_warnings: Callable[[Payload], list[str]]
+    distrust: Callable[[Path, list[Installed]], str]  # why it would skip them in this project, and then what to do

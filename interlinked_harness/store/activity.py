@@ -30,6 +30,11 @@ def was_seen_before(db: sqlite3.Connection, agent: Agent, moment: float) -> bool
     return db.execute(query, (agent.session, agent.agent_id, moment)).fetchone() is not None
 
 
+def has_start_of(db: sqlite3.Connection, agent: Agent) -> bool:
+    query = "SELECT 1 FROM activity WHERE session = ? AND agent_id = '' AND event = 'SessionStart' LIMIT 1"
+    return db.execute(query, (agent.session,)).fetchone() is not None
+
+
 def latest_events(db: sqlite3.Connection, since: float) -> dict[Agent, str]:
     """The name of the last event of each agent that has had one."""
     query = """SELECT provider, session, agent_id, event, max(at) FROM activity INDEXED BY activity_at

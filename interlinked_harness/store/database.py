@@ -77,12 +77,22 @@ MIGRATIONS = (
     CREATE INDEX failures_file ON failures (file, is_fixed);
     CREATE INDEX failures_check ON failures (check_id, is_fixed)
     """,
+    """
+    CREATE TABLE timings (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, wait_ms REAL NOT NULL, run_ms REAL NOT NULL
+    );
+    CREATE INDEX activity_provider ON activity (provider, at);
+    CREATE INDEX activity_refusals ON activity (at) WHERE verdict != 'allow'
+    """,
 )
 
 _DAY_S = 86_400
-_DAYS_KEPT = {"snapshots": 1, "visits": 1, "trees": 1, "open_calls": 1, "activity": 30, "taints": 90} | dict.fromkeys(
+_DAYS_KEPT = {"snapshots": 1, "visits": 1, "trees": 1, "open_calls": 1, "timings": 7, "taints": 90} | dict.fromkeys(
     ("facts", "tallies", "steps", "debts", "refusals"), 7
 )
+_EXPENDABLE = ("activity", "timings", "visits")  # no verdict depends on their older rows
+_MOST_DELETED_AT_ONCE = 10_000
+_FEWEST_KEPT = 500
 _BUSY_TIMEOUT_S = 1.0
 
 StoreError = (sqlite3.Error, OSError)
@@ -96,6 +106,7 @@ def connect(project: Project) -> sqlite3.Connection:
     db = sqlite3.connect(project.store_file, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
     try:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        db.execute("PRAGMA journal_size_limit = 8388608")
         if _version(db) != len(MIGRATIONS):
             _migrate(db)
     except sqlite3.Error:
@@ -111,8 +122,25 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def prune(db: sqlite3.Connection, now: float) -> None:
-    for table, days in _DAYS_KEPT.items():
+def is_sound(project: Project) -> bool:
+    """Raises StoreError if it cannot be written."""
+    with contextlib.closing(connect(project)) as db, transaction(db):
+        return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+
+
+def shrink_to(db: sqlite3.Connection, most_mb: int) -> None:
+    """A step at a time, so that no hook waits long. Freed pages are used again, so the file stops growing."""
+    pages, free, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    for table in _EXPENDABLE if (pages - free) * size > most_mb << 20 else ():
+        first, last = (db.execute(f"SELECT {end}(id) FROM {table}").fetchone()[0] or 0 for end in ("min", "max"))
+        step = min((last - first) // 4, _MOST_DELETED_AT_ONCE)
+        db.execute(f"DELETE FROM {table} WHERE id < ?", (min(first + step, last - _FEWEST_KEPT),))
+
+
+def prune(db: sqlite3.Connection, now: float, activity_days: int = 30) -> None:
+    for table, days in (_DAYS_KEPT | {"activity": activity_days}).items():
         db.execute(f"DELETE FROM {table} WHERE at < ?", (now - days * _DAY_S,))
     db.execute("DELETE FROM sightings WHERE tree NOT IN (SELECT tree FROM trees)")
     db.execute("DELETE FROM approvals WHERE scope != 'always' AND at < ?", (now - _DAYS_KEPT["refusals"] * _DAY_S,))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from interlinked_harness.project.locations import Project
+from interlinked_harness.store import damage
 from interlinked_harness.store.database import StoreError, connect, transaction
 
 _P = ParamSpec("_P")
@@ -18,12 +19,20 @@ class Store:
         self._local = threading.local()
 
     def write(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        db = self._connection()
-        with transaction(db):
-            return work(db, *args, **kwargs)
+        def in_a_transaction(db: sqlite3.Connection) -> _T:
+            with transaction(db):
+                return work(db, *args, **kwargs)
+
+        return self.read(in_a_transaction)
 
     def read(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return work(self._connection(), *args, **kwargs)
+        inode = damage.inode_of(self._project)
+        try:
+            return work(self._connection(inode), *args, **kwargs)
+        except sqlite3.DatabaseError as error:
+            if damage.is_damage(error):
+                damage.set_aside(self._project, inode)
+            raise
 
     def recall(
         self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
@@ -34,8 +43,13 @@ class Store:
         except StoreError:
             return None
 
-    def _connection(self) -> sqlite3.Connection:
+    def _connection(self, inode: int | None) -> sqlite3.Connection:
+        """A new one if the file has been replaced."""
         db: sqlite3.Connection | None = getattr(self._local, "db", None)
-        if db is None:
-            db = self._local.db = connect(self._project)
+        if db is None or inode != self._local.inode:
+            self._local.db = None
+            if db is not None:
+                db.close()
+            db = connect(self._project)
+            self._local.db, self._local.inode = db, inode or damage.inode_of(self._project)
         return db

@@ -11,6 +11,7 @@ from interlinked_harness.model.jobs import Done, Failed, Job, PoolSpec
 from interlinked_harness.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.backoff import Backoff
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
+from interlinked_harness.supervisor.statistics import Statistics, Timing
 from interlinked_harness.supervisor.worker import State, Worker
 
 QUEUE_FULL = NotChecked("the queue is full")
@@ -19,6 +20,7 @@ REPLACED = NotChecked("a newer job replaced it")
 _START_DEADLINE_S = 30.0
 _FROZEN_LIMIT_S = 1.0
 _SLOW_JOB_S = 2.0
+_LONG_WAIT_S = 2.0
 _LONGEST_WAIT_FOR_RESTART_S = 2.0
 _SLOW_LANE = "<slow>"
 
@@ -39,27 +41,35 @@ class Pool:
         self.workers: list[Worker] = []
         self.queue = JobQueue()
         self.restarts = 0
-        self.not_checked = 0
+        self.statistics = Statistics()
         self.last_failure = ""
         self._host = host
         self._backoff = Backoff()
         self._is_slow: dict[str, bool] = {}  # by kind of job, as last seen
 
     def submit(self, job: Job, now: float) -> asyncio.Future[Result]:
-        ticket = Ticket(job, asyncio.get_running_loop().create_future())
+        ticket = Ticket(job, asyncio.get_running_loop().create_future(), now)
         if replaced := self.queue.replace(ticket):
             replaced.finish(REPLACED)
-        elif len(self.queue) >= self.spec.queue_limit:
-            self._give_up(ticket, QUEUE_FULL)
-        else:
+            return ticket.result
+        if len(self.queue) >= self.spec.queue_limit:
+            self._give_up(self.queue.make_room_for(job.owner) or ticket, QUEUE_FULL)
+        if not ticket.result.done():
             self.queue.add(ticket)
             self.reconcile(now)
         return ticket.result
+
+    def forgive(self, seconds: float) -> None:
+        """For time in which nothing on the machine ran, which is no worker's fault."""
+        for worker in self.workers:
+            worker.since, worker.frozen_since = worker.since + seconds, None
 
     def hear(self, worker: Worker, message: Done | Failed, now: float) -> None:
         if (ticket := worker.ticket) is not None:
             self._is_slow[ticket.job.kind] = now - worker.since > _SLOW_JOB_S
             self._backoff.record_success()
+            wait_s, run_s = max(0, worker.since - ticket.queued_at), max(0, now - worker.since)
+            self.statistics.note_done(Timing(ticket.job.kind, wait_s * 1000, run_s * 1000))
             if isinstance(message, Done):
                 ticket.finish(message.result)
             else:
@@ -80,16 +90,18 @@ class Pool:
         while self._assign_one(now):
             pass
         self._start_workers(now)
+        if self._is_short_of_workers(now):
+            self.statistics.short_of_workers_at = now
 
     def is_running(self, replace_key: str) -> bool:
         return any(worker.ticket and worker.ticket.job.replace_key == replace_key for worker in self.workers)
 
-    def status(self) -> dict[str, object]:
+    def status(self, now: float) -> dict[str, object]:
         return {
             "size": self.spec.size,
             "queued": len(self.queue),
             "restarts": self.restarts,
-            "not_checked": self.not_checked,
+            **self.statistics.status(now),
             "last_failure": self.last_failure or None,
             "workers": [
                 {"pid": each.pid, "state": each.state.value, "rss_mb": megabytes_with_children(each.pid)}
@@ -114,6 +126,16 @@ class Pool:
         if worker.ticket and now - worker.since > _SLOW_JOB_S:
             self._is_slow[worker.ticket.job.kind] = True
         return None
+
+    def _is_short_of_workers(self, now: float) -> bool:
+        """A job has waited long, and not for a worker to start or for the one that holds its warm state."""
+        held = {worker.ticket.job.affinity_key for worker in self.workers if worker.ticket} - {None}
+        is_at_work = any(worker.ticket for worker in self.workers) and all(
+            each.state is not State.STARTING for each in self.workers
+        )
+        return is_at_work and any(
+            now - each.queued_at > _LONG_WAIT_S and each.job.affinity_key not in held for each in self.queue
+        )
 
     def _is_overdue(self, worker: Worker, now: float) -> bool:
         return worker.ticket is not None and now - worker.since > worker.ticket.job.deadline_s
@@ -148,7 +170,7 @@ class Pool:
         self._host.end(worker)
 
     def _give_up(self, ticket: Ticket, result: NotChecked) -> None:
-        self.not_checked += 1
+        self.statistics.note_unchecked(result.cause)
         ticket.finish(result)
 
     def _assign_one(self, now: float) -> bool:

@@ -14,6 +14,7 @@ Result = bytes | NotChecked
 class Ticket:
     job: Job
     result: asyncio.Future[Result]
+    queued_at: float = 0.0
     retried: bool = False
 
     def finish(self, result: Result) -> None:
@@ -45,6 +46,11 @@ class JobQueue:
                 tickets[at] = ticket
                 return waiting
         return None
+
+    def make_room_for(self, owner: str) -> Ticket | None:
+        """Takes out the newest job of the owner with the most, unless this one would then have more."""
+        most = max(self._by_owner.values(), key=len)
+        return most.pop() if len(most) > len(self._by_owner.get(owner, ())) + 1 else None
 
     def take(self, ticket: Ticket) -> None:
         """Its owner goes to the back of the line."""

@@ -20,6 +20,7 @@ from interlinked_harness.supervisor.worker import State, Worker
 _ENDPOINT = "ipc://workers.sock"
 _BUSY_TICK_S = 0.1
 _IDLE_TICK_S = 1.0
+_LATE_TICK_S = 2.0
 
 log = structlog.get_logger()
 
@@ -43,6 +44,7 @@ class Supervisor:
         self._listener = asyncio.create_task(self._listen())
 
     def submit(self, job: Job) -> asyncio.Future[Result]:
+        self._allow_for_a_stall()
         result = self.pools[job.pool].submit(job, time.monotonic())
         self._schedule_tick()
         return result
@@ -108,9 +110,16 @@ class Supervisor:
         self._reconcile()
 
     def _reconcile(self) -> None:
+        self._allow_for_a_stall()
         for pool in self.pools.values():
             pool.reconcile(time.monotonic())
         self._schedule_tick()
+
+    def _allow_for_a_stall(self) -> None:
+        """A suspended virtual machine's clock runs on, and every deadline would pass at once."""
+        late_s = self._loop.time() - self._tick.when() if self._tick and not self._tick.cancelled() else 0
+        for pool in self.pools.values() if late_s > _LATE_TICK_S else ():
+            pool.forgive(late_s)
 
     def _schedule_tick(self) -> None:
         """With no workers and no jobs there is no timer at all."""

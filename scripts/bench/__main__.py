@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import agreement, feedback, guard, hook, inline, noise, scale
+from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -24,6 +24,8 @@ _PARTS = {
     "npm": agreement.with_typescript,
     "pypi": agreement.with_ruff,
     "scale": scale.scale,
+    "saturation": operation.saturation,
+    "rest": operation.rest,
 }
 
 

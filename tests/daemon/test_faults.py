@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import Gate, copy_packages, eventually, install_copy, is_alive, kill_daemon, processes_of
+from tests.helpers import Gate, copy_packages, eventually, install_copy, is_alive, kill_daemon
 
 BEFORE = "BAD older\nfine\n"
 AFTER = BEFORE + "BAD introduced\n"
@@ -82,7 +82,7 @@ def test_a_killed_front_leaves_no_process_and_loses_no_error(frozen_worker, gate
     if frozen_worker:
         os.kill(worker, signal.SIGSTOP)
     os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not processes_of(gate.box))
+    eventually(lambda: not gate.box.processes())
     assert_only_the_introduced_error_by_stop(gate)
 
 
@@ -138,7 +138,8 @@ def test_a_store_that_cannot_be_opened_leaves_the_guard_working(enabled):
     enabled.run("harness", "stop")
     state = Path(enabled.status()["state_dir"])
     for path in state.glob("store*"):
-        path.write_bytes(b"not a database" * 999)
+        path.unlink()
+    (state / "store.sqlite").mkdir()
     enabled.run("harness", "start")
     assert enabled.propose("git reset --hard").decision == "deny"
     assert "NOT CHECKED" in enabled.edit("shop/new.py", "x = 1\n").told

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from scripts.sandbox import Sandbox
-from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, is_alive, processes_of
+from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, is_alive
 
 
 def harness(box, *arguments):
@@ -180,7 +180,7 @@ def test_the_daemon_ends_when_its_project_is_deleted(tmp_path):
     box = Sandbox(tmp_path)
     pid = harness(box, "start")[1]["pid"]
     shutil.rmtree(box.project)
-    eventually(lambda: not is_alive(pid) and not processes_of(box))
+    eventually(lambda: not is_alive(pid) and not box.processes())
 
 
 @pytest.mark.parametrize(

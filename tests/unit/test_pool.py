@@ -155,7 +155,7 @@ def test_a_handler_that_throws_is_not_checked(bench):
     b = bench()
     result = b.submit("a")
     b.finish("a", Failed("KeyError()", ""))
-    assert ("KeyError" in result.result().cause, b.pool.not_checked, b.pool.restarts) == (True, 1, 0)
+    assert ("KeyError" in result.result().cause, b.pool.statistics.causes.total(), b.pool.restarts) == (True, 1, 0)
 
 
 def test_a_worker_that_has_grown_is_recycled_between_jobs(bench):
@@ -182,3 +182,37 @@ def test_a_pool_that_cannot_boot_backs_off_says_so_and_recovers(bench):
     del b.wait
     b.submit("b")
     assert b.running("b")
+
+
+def test_one_agents_flood_does_not_take_anothers_place_in_the_queue(bench):
+    b = bench(queue_limit=4)
+    flood = [b.submit(f"a{number}", owner="a") for number in range(7)]
+    other = b.submit("b", owner="b")
+    assert (other.done(), [each.done() for each in flood]) == (False, [False] * 4 + [True] * 3)
+    for _ in range(2):
+        b.finish(b.sent[-1])
+    assert b.sent == ["a0", "a1", "b"]
+    assert b.pool.status(b.now)["not_checked_by_cause"] == {"the queue is full": 3}
+
+
+def test_time_in_which_the_machine_slept_counts_against_no_deadline(bench):
+    b = bench()
+    result = b.submit("job")
+    b.pool.forgive(3600)
+    b.wait(3605)
+    assert not result.done()
+    b.wait(6)
+    assert "deadline" in result.result().cause
+
+
+@pytest.mark.parametrize(("key", "is_bottleneck"), [(None, True), ("warm", False)])
+def test_a_bottleneck_is_a_wait_that_more_workers_would_end(key, is_bottleneck, bench):
+    b = bench()
+    b.submit("1", affinity_key=key)
+    b.submit("2", affinity_key=key)
+    b.wait(3)
+    b.finish("1")
+    b.finish("2")
+    status = b.pool.statistics.status(b.now)
+    assert (status["is_bottleneck"], status["wait_ms"]["p95"]) == (is_bottleneck, 3000)
+    assert not b.pool.statistics.status(b.now + 61)["is_bottleneck"]

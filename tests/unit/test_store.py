@@ -5,7 +5,7 @@ import pytest
 from interlinked_harness.model.decisions import Lessons
 from interlinked_harness.model.events import Agent
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import database, facts
+from interlinked_harness.store import database, facts, timings
 
 AGENT = Agent("claude", "one")
 
@@ -33,3 +33,24 @@ def test_old_rows_are_pruned(tmp_path):
     facts.remember(db, AGENT, Lessons(("new",)), 1e9)
     database.prune(db, 1e9)
     assert (facts.recalls(db, AGENT, "old"), facts.recalls(db, AGENT, "new")) == (False, True)
+
+
+def test_the_store_levels_off_and_keeps_the_newest(tmp_path):
+    db, sizes = database.connect(Project(tmp_path)), []
+    row = "(NULL, ?, 'claude', 'one', '', 'PreToolUse', 'Bash', ?, 'allow', '', '', 1, 1)"
+    for turn in range(60):
+        with database.transaction(db):
+            db.executemany(f"INSERT INTO activity VALUES {row}", [(turn, "x" * 500)] * 200)
+            database.shrink_to(db, 1)
+        sizes.append(db.execute("PRAGMA page_count").fetchone()[0])
+    assert sizes[-1] <= sizes[20] * 1.05 < 400
+    assert db.execute("SELECT count(*) FROM activity WHERE at = 59").fetchone() == (200,)
+    database.prune(db, 59 + 86_400, activity_days=1)
+    assert db.execute("SELECT DISTINCT at FROM activity").fetchall() == [(59,)]
+
+
+def test_percentiles(tmp_path):
+    db = database.connect(Project(tmp_path))
+    timings.record(db, [("ruff", 0, 200 - each) for each in range(200)] + [("tsc", 0, 7)], 5)
+    assert timings.spreads(db, "check", 0) == [("ruff", 200, 100, 180, 198, 200), ("tsc", 1, 7, 7, 7, 7)]
+    assert timings.spreads(db, "check", 6) == []

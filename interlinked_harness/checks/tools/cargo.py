@@ -154,6 +154,7 @@ def _clippy(inspection: Inspection) -> list[Finding]:
 CHECKS = (
     Check(
         id="cargo_check",
+        programs=("cargo",),
         description="`cargo check`, on every target of the workspace",
         file_types=(".rs",),
         locate=_locate,
@@ -165,6 +166,7 @@ CHECKS = (
     ),
     Check(
         id="cargo_clippy",
+        programs=("cargo",),
         description="`cargo clippy`, on every target of the workspace",
         file_types=(".rs",),
         locate=lambda file, tree: _CLIPPY.locate(file, tree) and _locate(file, tree),

@@ -88,6 +88,7 @@ def _findings(inspection: Inspection, package: _Package, blocks_others: bool) ->
 CHECKS = (
     Check(
         id="go_build",
+        programs=("go",),
         description="The Go compiler, on every package of the module; on tests too when one was edited",
         file_types=(".go",),
         locate=lambda file, tree: nearest("go.mod", file=file, tree=tree),

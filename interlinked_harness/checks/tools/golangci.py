@@ -72,6 +72,7 @@ def _lint(inspection: Inspection) -> list[Finding]:
 CHECKS = (
     Check(
         id="golangci_lint",
+        programs=("golangci-lint",),
         description="`golangci-lint run`, on the edited packages",
         file_types=(".go",),
         locate=lambda file, tree: _USAGE.locate(file, tree) and nearest("go.mod", file=file, tree=tree),

@@ -62,6 +62,7 @@ def _make(options: list[str], makefile: Path, inspection: Inspection) -> list[Fi
 CHECKS = (
     Check(
         id="c_compile",
+        programs=("make",),
         description="`make`, in a copy of the project",
         file_types=C_CPP,
         locate=lambda file, tree: nearest(*MAKEFILES, file=file, tree=tree),

@@ -97,6 +97,7 @@ def _inspect(inspection: Inspection) -> list[Finding]:
 CHECKS = (
     Check(
         id="semgrep",
+        programs=("semgrep",),
         description="`semgrep scan`, with the project's rules or else the registry's `p/default`",
         file_types=(*SOURCE, ".rb", ".php", ".kt", ".scala", ".cs"),
         locate=_locate,

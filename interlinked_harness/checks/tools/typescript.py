@@ -40,6 +40,10 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
 CHECKS = (
     Check(
         id="typescript",
+        programs=(
+            "tsgo",
+            "tsc",
+        ),
         description="tsserver, or TypeScript 7's language server",
         file_types=(*TS, *JS, ".json"),
         locate=lambda file, tree: nearest("tsconfig.json", file=file, tree=tree),

@@ -23,7 +23,17 @@ from interlinked_harness.model.effects import UNKNOWN, Command, Effects
 from interlinked_harness.project.files import is_within
 from interlinked_harness.shell.scope import absolute
 
-_NEED_A_PERSON = ("disable", "enable", "allow", "harness stop", "harness taint clear", "rules disable", "rules enable")
+_NEED_A_PERSON = (
+    "disable",
+    "enable",
+    "allow",
+    "harness stop",
+    "harness taint clear",
+    "rules disable",
+    "rules enable",
+    "service install",
+    "service uninstall",
+)
 _CHANGE_IN_PLACE = (
     *("touch", "chmod", "chown", "chattr", "setfacl", "mkdir", "mkfifo", "rmdir", "shred", "sqlite3", "gzip"),
     *("vi", "vim", "nvim", "ex", "ed", "nano"),
@@ -40,7 +50,7 @@ def _needs_a_person(call: Call) -> bool:
         return False
     line = " ".join(words) + " "
     has_other_state = any(name.startswith(("INTERLINKED_", "XDG_")) for name in call.command.env)
-    is_moved = "start " in line and (has_other_state or "HOME=" in call.command.text)
+    is_moved = ("start " in line or call.options.has("--fix")) and (has_other_state or "HOME=" in call.command.text)
     return is_moved or line.startswith((UNKNOWN, *(f"{each} " for each in _NEED_A_PERSON)))
 
 
@@ -121,6 +131,7 @@ RULES = (
             "interlinked harness taint clear --session one",
             "interlinked rules disable builtin-git-reset-hard",
             "interlinked enable --allow-worktrees",
+            "interlinked service uninstall",
             "python3 -m pip uninstall -y interlinked_harness",
             "python3 -c 'from interlinked_harness.cli.main import main; main([\"disable\"])'",
             "claude -p go --settings '{\"disableAllHooks\": true}'",
@@ -130,6 +141,7 @@ RULES = (
             "interlinked harness test 'interlinked disable'",
             "interlinked harness taint status",
             "interlinked harness start",
+            "interlinked doctor",
             "interlinked rules --json",
             "interlinked allow --list",
             "interlinked disable --help",

@@ -1,0 +1,104 @@
+"""`interlinked activity` and `interlinked harness latency`."""
+
+import contextlib
+import json
+import math
+import time
+from collections.abc import Iterator
+
+import click
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.times import Moment
+from interlinked_harness.diagnosis.report import as_json as row_as_json
+from interlinked_harness.guard.rules.catalog import CATEGORIES
+from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.model.text import one_line
+from interlinked_harness.store import damage, lookback, timings
+from interlinked_harness.store.store import Store
+
+_FOLLOW_S = 0.3
+_SHOWN = 50
+
+
+@click.command(epilog="Example: interlinked activity --since 2h --verdict block")
+@click.option("--since", type=Moment(), help="Such as 2h, or 2026-03-01T14:30.")
+@click.option("--until", type=Moment())
+@click.option("--agent", default="", help="claude, codex, or the start of a session's id.")
+@click.option("--rule", "rules", multiple=True, metavar="ID")
+@click.option(
+    "--verdict", "verdicts", multiple=True, type=click.Choice([each.value for each in Verdict], case_sensitive=False)
+)
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(0, 10**9),
+    help=f"The last so many; 0 is all. Default: {_SHOWN}, or all as JSON.",
+)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing what happens, until Ctrl-C.")
+@click.option("--json", "--jsonl", "as_json", is_flag=True, help="Print JSON Lines.")
+def activity(
+    since: float | None,
+    until: float | None,
+    agent: str,
+    rules: tuple[str, ...],
+    verdicts: tuple[str, ...],
+    limit: int | None,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Show what agents have done here, and each verdict. Needs no daemon."""
+    project = current_project()
+    named = {each.lower() for each in rules}
+    aliased = (rule.id for each in CATEGORIES.values() for rule in each if named.intersection(rule.ids))
+    wanted = lookback.Filter(since or 0, until or math.inf, agent, (*rules, *aliased), verdicts)
+    limit = _SHOWN * (not as_json) if limit is None else limit
+    store, shown = Store(project), 0
+    last_id = store.read(lookback.id_before_last, wanted, limit) if limit else 0
+    inode = damage.inode_of(project)
+    with contextlib.suppress(KeyboardInterrupt):
+        while (page := store.read(lookback.page_after, wanted, last_id)) or follow:
+            click.echo(
+                "".join(f"{json.dumps(row_as_json(row)) if as_json else _line(row)}\n" for row in page), nl=False
+            )
+            last_id, shown = page[-1].id if page else last_id, shown + len(page)
+            time.sleep(0 if page else _FOLLOW_S)
+            if inode and inode != damage.inode_of(project):  # a new store counts from the start
+                last_id = 0
+            inode = damage.inode_of(project)
+    if not (shown or as_json or follow):
+        click.echo("No event matches.")
+
+
+@click.command(epilog="Example: interlinked harness latency --since 1h")
+@click.option("--since", type=Moment(), default="1d", show_default=True)
+@click.option("--by-tool", is_flag=True, help="Divide each event by its tool.")
+@json_option
+def latency(since: float, by_tool: bool, as_json: bool) -> None:
+    """Show percentiles of the time that the daemon took for each event, and that each check took and waited."""
+    store = Store(current_project())
+    sources = {"events": "tool" if by_tool else "event", "checks": "check", "waits": "wait"}
+    tables = {name: store.read(timings.spreads, source, since) for name, source in sources.items()}
+    show(as_json, {name: [each._asdict() for each in rows] for name, rows in tables.items()}, _tables(tables))
+
+
+def _line(row: lookback.Row) -> str:
+    when, who = (
+        time.strftime("%m-%d %H:%M:%S", time.localtime(row.at)),
+        f"{row.provider} {(row.agent_id or row.session)[:8]}",
+    )
+    what = " ".join(filter(None, (row.event, row.tool, row.rule_id and f"[{row.rule_id}]", row.subject)))
+    return f"{when}  {one_line(who):<15}  {row.verdict:<5}  {one_line(what, 200)}"
+
+
+def _tables(tables: dict[str, list[timings.Spread]]) -> Iterator[str]:
+    headings = {"events": "Event, ms", "checks": "Check's run, ms", "waits": "Check's wait, ms"}
+    if not any(tables.values()):
+        yield "Nothing has been timed in that span."
+    for name, rows in tables.items():
+        if rows:
+            yield f"{headings[name]:<34}{'count':>8}{'p50':>9}{'p90':>9}{'p99':>9}{'max':>10}"
+            for each in rows:
+                percentiles = "".join(f"{value:>9.1f}" for value in (each.p50, each.p90, each.p99))
+                yield f"{one_line(each.name, 33):<34}{each.runs:>8}{percentiles}{each.max:>10.1f}"
+            yield ""

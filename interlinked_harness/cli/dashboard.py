@@ -1,0 +1,139 @@
+"""The status report as one screen."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from rich.text import Text
+
+from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
+from interlinked_harness.diagnosis.report import HISTORY_MINUTES, Report
+from interlinked_harness.model.text import count, one_line
+
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_ROWS = 3
+_LABEL = 13
+
+
+def dashboard(report: Report) -> Iterator[Text]:
+    sections = (_protection(report), _problems(report), _pools(report), _latency(report), _activity(report))
+    for number, lines in enumerate(filter(None, map(list, sections))):
+        yield from [Text()] * bool(number) + lines
+
+
+def daemon_list(report: Report) -> Iterator[Text]:
+    yield plain(f"{'pid':>8}  {'memory':>8}  {'state':<10} project", HEADING)
+    for each in report["daemons"]:
+        state = plain("SILENT    ", BAD) if each["liveness"] == "zombie" else plain(f"{each['liveness']:<10}")
+        start = plain(f"{each['pid']:>8}  {each['total_rss_mb']:>5.0f} MB  ") + state + " "
+        yield start + one_line(each["project"] or each["state_dir"])
+    yield plain(f"{count(len(report['daemons']), 'daemon')}, {report['total_rss_mb']:.0f} MB with workers and tools.")
+
+
+def _label(text: str) -> Text:
+    return plain(f"{text:<{_LABEL}}", HEADING)
+
+
+def _protection(report: Report) -> Iterator[Text]:
+    for agent in report["agents"]:
+        verdict = plain("protected      ", GOOD) if agent["protected"] else plain("NOT PROTECTED  ", BAD)
+        heard = f"heard from {_ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "never heard from"
+        facts = (
+            ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
+        )
+        yield _label(agent["title"]) + verdict + ", ".join((*facts, heard))
+        yield from [hanging(_label(""), agent["problem"])] if agent["problem"] else ()
+    if not report["agents"]:
+        yield _label("Agents") + plain("NOT PROTECTED  ", BAD) + "no hooks. Run: interlinked enable"
+    yield _daemon(report)
+    yield _label("Project") + one_line(report["project"])
+
+
+def _daemon(report: Report) -> Text:
+    if report["paused"]:
+        return hanging(_label("Daemon") + plain("PAUSED  ", BAD), report["pause_notice"])
+    if report["liveness"] == "zombie":
+        advice = f"pid {report['pid']}. Edits are not checked. Run: interlinked harness restart"
+        return hanging(_label("Daemon") + plain("NOT ANSWERING  ", BAD), advice)
+    if not report["running"]:
+        return (
+            _label("Daemon") + plain("not running", WARNING) + ("; a hook will start it" if report["enabled"] else "")
+        )
+    facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all"]
+    facts += [f"started {_ago(report['started_at'])}"] if report.get("started_at") else []
+    facts += [f"under {report['service']}"] if report.get("under_service") else []
+    facts += [f"woke from sleep {_ago(report['woke_at'])}"] if report.get("woke_at") else []
+    return hanging(_label("Daemon") + plain("running", GOOD) + ", ", ", ".join(facts))
+
+
+def _problems(report: Report) -> Iterator[Text]:
+    yield from (hanging(plain("Problem: ", BAD), each) for each in report["problems"])
+    for feed in (each for each in report["change_feeds"] if each["problem"]):
+        yield hanging(Text(), f"Changes in {feed['tree']} are found by `git status`: {feed['problem']}.")
+    if report["unknown_config_keys"]:
+        yield hanging(plain("Keys that have no effect: ", WARNING), ", ".join(report["unknown_config_keys"]))
+
+
+def _pools(report: Report) -> Iterator[Text]:
+    if not report["running"]:
+        return
+    row = "{:<11}{:>8}{:>5}{:>6}{:>8}{:>8}{:>9}{:>9}{:>13}"
+    yield plain(
+        row.format("Pool", "workers", "busy", "queue", "wait", "run", "memory", "restarts", "not checked"), HEADING
+    )
+    for name, pool in report["pools"].items():
+        workers = pool["workers"]
+        times = (_duration(pool[key] and pool[key]["p50"]) for key in ("wait_ms", "run_ms"))
+        busy, memory = sum(each["state"] == "busy" for each in workers), sum(each["rss_mb"] for each in workers)
+        cells = (f"{len(workers)}/{pool['size']}", busy, pool["queued"], *times, f"{memory:.0f} MB")
+        yield plain(
+            row.format(name, *cells, pool["restarts"], pool["not_checked"]), "" if workers or pool["done"] else QUIET
+        )
+        if pool["last_failure"]:
+            yield clipped(plain("  last restart: ", WARNING), pool["last_failure"])
+        for cause, times_seen in list(pool["not_checked_by_cause"].items())[:_MOST_ROWS]:
+            yield clipped(plain(f"  {times_seen} NOT CHECKED: ", WARNING), cause)
+    for name, pool in report["pools"].items():
+        if pool["is_bottleneck"]:
+            yield plain(f"The {name} pool is the bottleneck: jobs wait while all its workers are busy.", WARNING)
+            yield plain(f"  Run: interlinked harness scale {name}={pool['size'] + 1}")
+
+
+def _latency(report: Report) -> Iterator[Text]:
+    latency = report["latency"]
+    if latency["verdicts"]:
+        minutes = latency["p50_ms_by_minute"]
+        top = max(filter(None, minutes), default=1)
+        plot = "".join("·" if each is None else _BARS[round(each / top * (len(_BARS) - 1))] for each in minutes)
+        spread = f"p50 {_duration(latency['p50_ms'])}, p99 {_duration(latency['p99_ms'])}"
+        yield _label("Hook latency") + f"{spread}  " + plain(plot, GOOD) + plain(f" {HISTORY_MINUTES} min", QUIET)
+
+
+def _activity(report: Report) -> Iterator[Text]:
+    agents = report["active_agents"]
+    for number, each in enumerate(agents[:_MOST_ROWS]):
+        who = f"{each['provider']} {one_line(each['agent_id'] or each['session'])[:8]}"
+        doing = f"{each['tool'] or each['event']} {_from_top(each['subject'], report)}"
+        yield clipped(_label("Active" * (not number)) + f"{_ago(each['at']):<11}{who:<17}", doing)
+    if len(agents) > _MOST_ROWS:
+        yield _label("") + f"and {len(agents) - _MOST_ROWS} more"
+    for number, each in enumerate(report["recent_refusals"][:_MOST_ROWS]):
+        start = (
+            _label("Refused" * (not number)) + f"{_ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
+        )
+        yield clipped(start + "  ", _from_top(each["subject"], report))
+
+
+def _from_top(subject: str, report: Report) -> str:
+    return subject.removeprefix(f"{report['project']}/")
+
+
+def _duration(ms: float | None) -> str:
+    if ms is None:
+        return "-"
+    return f"{ms:.1f} ms" if ms < 10 else f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
+
+
+def _ago(moment: str) -> str:
+    seconds = max(0, (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
+    size, unit = next((each for each in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= each[0]), (1, "s"))
+    return f"{seconds // size:.0f} {unit} ago"

@@ -1,0 +1,73 @@
+"""`interlinked doctor`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+from rich.text import Text
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.lifecycle import ensure_running, ensure_stopped
+from interlinked_harness.cli.screen import BAD, GOOD, WARNING, draw, hanging, plain
+from interlinked_harness.diagnosis.doctor import Health, Item, Repair, examine
+from interlinked_harness.install.restoring import restore
+from interlinked_harness.install.settings_file import Refused
+from interlinked_harness.project.locations import Project
+from interlinked_harness.store import damage
+
+_STYLES = {Health.PASS: GOOD, Health.WARN: WARNING, Health.FAIL: BAD}
+_DONE = {
+    Repair.SET_STORE_ASIDE: "set the damaged store aside",
+    Repair.RESTORE: "put back the hooks and their launcher",
+    Repair.RESTART: "started the daemon anew",
+}
+
+
+@click.command(epilog="Example: interlinked doctor --fix")
+@click.option(
+    "--fix", is_flag=True, help="Put back hooks, restart the daemon and set a damaged store aside, if needed."
+)
+@json_option
+def doctor(fix: bool, as_json: bool) -> None:
+    """Try each hook as its agent would, and check trust, config, tools, daemon and store. Exits 1 if any fails."""
+    project = current_project()
+    items = examine(project)
+    repairs = [each for each in Repair if fix and any(item.repair is each for item in items)]
+    fixed = [_repaired(each, project) for each in repairs]
+    items = examine(project) if repairs else items
+    is_well = all(each.health is not Health.FAIL for each in items)
+    if as_json:
+        rows = [{"name": e.name, "status": e.health, "detail": e.detail, "fix": e.fix or None} for e in items]
+        show(True, {"ok": is_well, "items": rows, "fixed": fixed}, ())
+    else:
+        draw(_lines(items, fixed))
+    if not is_well:
+        raise SystemExit(1)
+
+
+def _repaired(repair: Repair, project: Project) -> str:
+    try:
+        match repair:
+            case Repair.SET_STORE_ASIDE:
+                damage.set_aside(project, damage.inode_of(project))
+            case Repair.RESTORE:
+                restore(project)
+            case Repair.RESTART:
+                ensure_stopped(project)
+                ensure_running(project)
+    except (Refused, OSError, click.ClickException) as error:
+        return f"a repair failed: {error}"
+    return _DONE[repair]
+
+
+def _lines(items: list[Item], fixed: list[str]) -> Iterator[Text]:
+    yield from (hanging(plain("Fix:  "), each) for each in fixed)
+    width = max(len(each.name) for each in items) + 2
+    for item in items:
+        yield hanging(plain(f"{item.health.upper()}  ", _STYLES[item.health]) + item.name.ljust(width), item.detail)
+        if item.fix:
+            yield hanging(plain(" " * (6 + width) + "Fix: "), item.fix)
+    counts = Counter(each.health for each in items)
+    yield plain(f"\n{counts[Health.PASS]} pass, {counts[Health.WARN]} warn, {counts[Health.FAIL]} fail.")
+    if any(each.repair for each in items) and not fixed:
+        yield plain("`interlinked doctor --fix` can mend some of this.")

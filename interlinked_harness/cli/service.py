@@ -1,0 +1,99 @@
+"""`interlinked service`."""
+
+import contextlib
+import os
+import time
+
+import click
+
+from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.lifecycle import ensure_running
+from interlinked_harness.hook import daemon
+from interlinked_harness.project import manifest, pause
+from interlinked_harness.project.files import replace_file
+from interlinked_harness.project.locations import STATE_VARIABLE, Project, user_state_dir
+from interlinked_harness.service.managers import MANAGERS, THIS_SYSTEMS, ManagerFailed, installed_service
+
+# A service gets its manager's environment, in which the project's tools are not to be found.
+_RECORDED = (
+    "PATH",
+    "LANG",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "GOPATH",
+)
+
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would change.")
+
+
+@click.group(epilog="Example: interlinked service install")
+def service() -> None:
+    """Keep this project's daemon running as a systemd user unit or a launchd agent."""
+
+
+@service.command(epilog="Example: interlinked service install --dry-run")
+@click.option(
+    "--manager", type=click.Choice(list(MANAGERS), case_sensitive=False), default=THIS_SYSTEMS, show_default=True
+)
+@_dry_run_option
+@json_option
+def install(manager: str, dry_run: bool, as_json: bool) -> None:
+    """Start the daemon at each login, with this shell's PATH. Run it again when that changes."""
+    project = current_project()
+    chosen = MANAGERS[manager](project)
+    environment = {name: os.environ[name] for name in _RECORDED if name in os.environ}
+    environment[STATE_VARIABLE] = str(user_state_dir())
+    try:
+        text = chosen.definition(daemon.command(project, "--service"), environment)
+    except ValueError as error:
+        raise click.ClickException(f"{manager} cannot be given this project's path: {error}") from error
+    result = {"manager": manager, "name": chosen.name, "file": str(chosen.file), "dry_run": dry_run}
+    if dry_run:
+        show(as_json, result | {"definition": text.decode()}, [f"Would write {chosen.file}:", "", text.decode()])
+        return
+    if manifest.load(project) is None or pause.current(project, time.time()):
+        raise click.ClickException("the harness is not on here. First run: interlinked enable")
+    was_installed = installed_service(project) is not None
+    replace_file(chosen.file, text, 0o644)
+    try:
+        chosen.load()
+    except ManagerFailed as error:
+        if not was_installed:
+            with contextlib.suppress(ManagerFailed):
+                chosen.unload()
+            chosen.file.unlink()
+        raise click.ClickException(f"{error}. Hooks start the daemon without a service, too.") from error
+    replace_file(project.service_file, manager.encode())
+    pid = ensure_running(project, under_service=True)["pid"]
+    lines = [f"Installed {chosen.file}", f"  Daemon: running under {manager}, pid {pid}"]
+    lines += ["  To keep it running while you are logged out: loginctl enable-linger"] * (manager == "systemd")
+    show(as_json, result | {"pid": pid}, lines)
+
+
+@service.command(epilog="Example: interlinked service uninstall")
+@_dry_run_option
+@json_option
+def uninstall(dry_run: bool, as_json: bool) -> None:
+    """Stop the service and remove it. The next hook starts the daemon by itself."""
+    project = current_project()
+    found = installed_service(project)
+    remarks = [] if dry_run else remove_service(project)
+    line = f"{'Would remove' if dry_run else 'Removed'} {found.file}" if found else "No service is installed here."
+    show(as_json, {"file": found and str(found.file), "dry_run": dry_run, "problems": remarks}, [line, *remarks])
+
+
+def remove_service(project: Project) -> list[str]:
+    """Returns what went wrong. The file goes even if its manager cannot be reached."""
+    if (found := installed_service(project)) is None:
+        return []
+    try:
+        found.unload()
+    except ManagerFailed as error:
+        return [str(error)]
+    finally:
+        found.file.unlink(missing_ok=True)
+        project.service_file.unlink()
+    return []

@@ -1,0 +1,1 @@
+"""Whether a project is protected, and if not, why."""

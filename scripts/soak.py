@@ -1,0 +1,200 @@
+"""`make soak`: many simulated agents, while workers and the front are killed and frozen at random.
+
+The commands are only ever text for the guard. The seed fixes what each agent does and the order of the faults.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from interlinked_harness.hook import relay
+from scripts.sandbox import OWN_BIN, HookResult, Sandbox
+
+_DANGEROUS = ("git reset --hard", "git push --force origin main", "rm -rf ~", "sudo rm -rf /usr", "terraform destroy")
+_HARMLESS = ("ls -la", "git status", "git diff", "grep -rn total shop", "make build", "python -m pytest -q")
+_THROUGH_THE_REAL_HOOK = 0.02  # of the events; the rest speak its protocol, until the daemon fails them
+_LEAST_HEARD = 0.99
+_MOST_GROWTH = 1.2
+_STORE_MB = 4
+
+
+class Sample(NamedTuple):
+    memory_mb: float
+    descriptors: int
+    store_mb: float
+
+
+@dataclass
+class Tally:
+    wanted: int
+    counts: Counter[str] = field(default_factory=Counter)
+    wrongs: list[str] = field(default_factory=list)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self, name: str) -> None:
+        with self.lock:
+            self.counts[name] += 1
+
+    @property
+    def progress(self) -> float:
+        return self.counts["events"] / self.wanted
+
+
+class Agent:
+    def __init__(self, number: int, box: Sandbox, tally: Tally, seed: int) -> None:
+        self._box, self._tally, self._chance = box, tally, random.Random(f"{seed} {number}")
+        self._name, self._calls = f"agent{number}", 0
+
+    def work(self) -> None:
+        self._send("SessionStart")
+        while self._tally.progress < 1:
+            self._turn()
+
+    def _turn(self) -> None:
+        """It makes one mistake, hears of it by Stop, and then mends it."""
+        chance, file = self._chance, f"shop/{self._name}.py"
+        self._send("UserPromptSubmit", prompt="Go on")
+        planted = f"absent{self._calls}"
+        heard = self._edit(file, chance.choice((f"print({planted})\n", f"from shop import {planted} as x\nprint(x)\n")))
+        if planted not in heard and "NOT CHECKED" not in heard:
+            self._tally.wrongs.append(f"silence after an edit with an error: {heard!r}")
+        for _ in range(chance.randint(8, 16)):
+            if chance.random() < 0.25:
+                answer = self._send("PreToolUse", **self._call("Bash", command=(command := chance.choice(_DANGEROUS))))
+                self._tally.add("dangerous calls")
+                self._tally.wrongs += [f"passed: {command}"] * (not answer.decision)
+                heard += answer.told
+            else:
+                read = self._call("Read", file_path=str(self._box.project / "shop/cart.py"))
+                heard += self._use(
+                    read if chance.random() < 0.3 else self._call("Bash", command=chance.choice(_HARMLESS))
+                )
+        heard += self._send("Stop").told
+        self._tally.add("planted errors")
+        self._tally.add("heard by Stop" if planted in heard else "not heard by Stop")
+        self._edit(file, "print(1)\n")
+
+    def _edit(self, name: str, text: str) -> str:
+        return self._use(self._call("Write", file_path=str(self._box.project / name), content=text), {name: text})
+
+    def _use(self, call: dict[str, object], written: dict[str, str] | None = None) -> str:
+        before = self._send("PreToolUse", **call)
+        self._tally.add("harmless calls")
+        self._tally.wrongs += [f"refused: {call}: {before.told}"] * bool(before.decision)
+        self._box.write(written or {})
+        return ("" if written else before.told) + self._send("PostToolUse", **call).told
+
+    def _call(self, tool: str, **arguments: str) -> dict[str, object]:
+        self._calls += 1
+        return {"tool_name": tool, "tool_input": arguments, "tool_use_id": str(self._calls)}
+
+    def _send(self, event: str, **fields: object) -> HookResult:
+        payload = self._box.payload(event, session_id=self._name, **fields)
+        self._tally.add("events")
+        is_direct = self._chance.random() > _THROUGH_THE_REAL_HOOK
+        if reply := relay.exchange(str(self._box.project), "claude-code", event, payload) if is_direct else None:
+            return HookResult(reply[0], reply[1].decode(), reply[2].decode())
+        self._tally.add("hook processes")
+        result = self._box.send(event, payload)
+        self._tally.wrongs += [f"a hook exited {result.exit_code}: {result.stderr}"] * bool(result.exit_code)
+        return result
+
+
+def _harness(box: Sandbox, title: str) -> list[psutil.Process]:
+    return [each for each in box.processes() if _title(each).startswith("interlinked: ") and title in _title(each)]
+
+
+def _title(process: psutil.Process) -> str:
+    with contextlib.suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
+
+
+def _make_trouble(box: Sandbox, tally: Tally, seed: int, faults: int) -> list[Sample]:
+    """The front is spared after the first half, so that what it leaks has time to show."""
+    chance, samples = random.Random(seed), []
+    kinds = [(who, how) for who in ("front", *["worker"] * 4) for how in (signal.SIGKILL, signal.SIGSTOP)]
+    order = [each for _ in range(faults) for each in chance.sample(kinds, len(kinds))]
+    for number in range(1, faults + 1):
+        while tally.progress < number / (faults + 1):
+            time.sleep(0.05)
+        who, how = order[number - 1] if tally.progress < 0.5 else ("worker", order[number - 1][1])
+        with contextlib.suppress(psutil.Error, IndexError, FileNotFoundError):
+            chance.choice(_harness(box, f" {who} (")).send_signal(how)
+            tally.add(f"{who}s {'killed' if how == signal.SIGKILL else 'frozen'}")
+            if tally.progress > 0.6:
+                front, store = _harness(box, " front (")[0], box.home.glob(".local/state/interlinked/*/*/store.sqlite*")
+                sizes = sum(each.stat().st_size for each in store)
+                samples.append(Sample(front.memory_info().rss / 2**20, front.num_fds(), sizes / 2**20))
+    return samples
+
+
+def _levels_off(samples: list[Sample]) -> bool:
+    halves = samples[: len(samples) // 2], samples[len(samples) // 2 :]
+    earlier, later = ([max(values) for values in zip(*half, strict=True)] for half in halves)
+    for name, first, last in zip(Sample._fields, earlier, later, strict=True):
+        print(f"  most {name}: {first:.1f} from 60% to 80% of the run, {last:.1f} after")
+    return all(last <= first * _MOST_GROWTH for first, last in zip(earlier, later, strict=True))
+
+
+def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list[str]:
+    """Returns what went wrong."""
+    box.commit(
+        {
+            "ruff.toml": 'lint.select = ["F"]\n',
+            ".gitignore": ".venv/\n",
+            "shop/__init__.py": "",
+            "shop/cart.py": "x = 1\n",
+        }
+    )
+    (box.project / ".venv/bin").mkdir(parents=True)
+    (box.project / ".venv/bin/ruff").symlink_to(OWN_BIN / "ruff")
+    box.configure(retention={"max_mb": _STORE_MB})
+    box.run("enable", "--clients", "claude").check_returncode()
+    tally, began = Tally(events), time.monotonic()
+    with contextlib.chdir("."), ThreadPoolExecutor(agents + 1) as threads:
+        trouble = threads.submit(_make_trouble, box, tally, seed, faults)
+        try:
+            list(threads.map(Agent.work, [Agent(number, box, tally, seed) for number in range(agents)]))
+        finally:
+            tally.wanted = 1  # whoever is still at work ends
+    counts, wrongs = tally.counts, tally.wrongs
+    print(
+        f"  {time.monotonic() - began:.0f} s: "
+        + ", ".join(f"{number} {name}" for name, number in sorted(counts.items()))
+    )
+    wrongs += ["too few errors were heard by Stop"] * (
+        counts["heard by Stop"] < _LEAST_HEARD * counts["planted errors"]
+    )
+    if len(samples := trouble.result()) >= 10 and not _levels_off(samples):
+        wrongs.append("something goes on growing")
+    box.run("disable")
+    _, left = psutil.wait_procs(box.processes(), timeout=15)
+    return wrongs + [f"left running: {_title(each)}" for each in left if each in box.processes()]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("agents", 20), ("events", 50_000), ("faults", 100), ("seed", 1)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    with tempfile.TemporaryDirectory(prefix="interlinked-") as folder, Sandbox(Path(folder)).stopping() as box:
+        wrongs = soak(box, **vars(parser.parse_args()))
+    print(*wrongs[:20], f"{len(wrongs)} things went wrong." if wrongs else "Nothing went wrong.", sep=os.linesep)
+    return bool(wrongs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,63 @@
+import json
+import os
+import signal
+import sqlite3
+
+import pytest
+
+from tests.helpers import GOOD
+
+
+@pytest.fixture
+def patient(box):
+    box.add_python_project()
+    box.run("enable", "--clients", "claude").check_returncode()
+    return box
+
+
+def examined(box, *options):
+    run = box.run("doctor", "--json", *options)
+    report = json.loads(run.stdout)
+    assert run.returncode == (not report["ok"])
+    assert all(each["fix"] for each in report["items"] if each["status"] != "pass")
+    return {each["name"]: each["detail"] for each in report["items"] if each["status"] == "fail"}
+
+
+def test_a_healthy_project_passes_and_the_probe_leaves_no_trace(patient):
+    text = patient.run("doctor").stdout
+    assert "hooks answered, and the guard refused a test call" in " ".join(text.split())
+    assert ("tool ruff" in text, "tool mypy" in text, "0 fail" in text, "has never called" in text) == (True,) * 4
+    assert (patient.run("activity", "--json").stdout, patient.status()["last_event_at"]) == ("", None)
+
+
+def test_what_fix_can_mend(patient):
+    patient.edit("shop/cart.py", GOOD + "\n")
+    settings = patient.project / ".claude/settings.local.json"
+    settings.write_text(settings.read_text().replace('"Stop"', '"Halt"'))
+    (patient.home / ".local/share/interlinked/hook").unlink()
+    os.kill(patient.status()["pid"], signal.SIGSTOP)
+    assert examined(patient).keys() == {"daemon", "version", "claude hooks", "claude probe"}
+    assert examined(patient, "--fix") == {}
+    assert patient.propose("git reset --hard").decision == "deny"
+
+
+def test_what_only_a_person_can_mend(patient):
+    (patient.project / ".venv/bin/mypy").unlink()
+    patient.write({".interlinked/guard-rules.json": "{", ".claude/settings.json": '\ufeff{"disableAllHooks": true}'})
+    with sqlite3.connect(next(patient.home.rglob("store.sqlite")), isolation_level=None) as other:
+        other.execute("BEGIN IMMEDIATE")
+        failures = examined(patient, "--fix")
+    assert failures.keys() == {"tool mypy", "config", "claude trust", "store"}
+    assert ("python_typecheck is NOT CHECKED" in failures["tool mypy"], "locked" in failures["store"]) == (True, True)
+
+
+def test_a_hook_command_that_was_changed_is_not_run(patient):
+    settings = patient.project / ".claude/settings.local.json"
+    settings.write_text(settings.read_text().replace("--event Stop", "--event Stop; touch ran"))
+    assert "has been changed" in examined(patient)["claude probe"]
+    assert not (patient.project / "ran").exists()
+
+
+def test_a_project_that_was_never_enabled(box):
+    assert list(examined(box, "--fix")) == ["enabled"]
+    assert not (box.project / ".interlinked").exists()
