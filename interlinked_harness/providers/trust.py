@@ -47,7 +47,7 @@ def of_codex(root: Path, hooks: list[Installed]) -> str:
 def _hash(event: str, hook: Installed) -> str:
     known = {
         key: hook.handler[key]
-        for key in ("type", "command", "timeout", "async", "statusMessage")
+        for key in ("type", "command", "timeout", "async", "statusMessage", "onFailure")
         if key in hook.handler
     }
     definition = {"event_name": event, "hooks": [{"timeout": 600, "async": False} | known]}

@@ -13,7 +13,7 @@ import sys
 
 import pytest
 
-from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, install_copy, kill_daemon, require
+from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, eventually, install_copy, kill_daemon, require
 
 UNCOMMITTED = "work that is not committed\n"
 
@@ -87,6 +87,18 @@ def enable(agent):
 def test_without_the_harness_the_reset_runs(agent):
     agent.play([agent.shell("git reset --hard")])
     assert not agent.work_survives()
+
+
+def test_status_knows_whether_the_real_agent_runs_the_hooks(agent):
+    enable(agent)
+    if agent.name == "codex":
+        agent.play([agent.shell("true")], "--trust", "project")
+        (known,) = agent.box.status()["agents"]
+        assert (known["protected"], known["last_heard_at"]) == (False, None)
+    agent.play([agent.shell("true")])
+    assert eventually(lambda: agent.box.status()["agents"][0]["last_heard_at"])
+    assert agent.box.status()["agents"][0]["protected"]
+    assert agent.box.run("doctor").returncode == 0
 
 
 def test_a_refusal_a_clean_edit_and_an_edit_with_an_error(agent):

@@ -17,6 +17,7 @@ _TYPED_TAG = re.compile(
 )
 _IN_TAG = re.compile(r"""\b(?:import\(|from\s*)["']([^"'\n]+)""")
 _LOADS_A_DEFAULT = re.compile(r"(?:^|\.)(?:lazy|dynamic|defineAsyncComponent)$")
+_BRANCHES = ("if_statement", "ternary_expression")
 _RUNS_LATER = re.compile(r"function|method|if_statement|ternary|binary_expression|switch")
 
 
@@ -91,7 +92,7 @@ def _guards(node: Node) -> bool:
     return (
         (node.type == "try_statement" and node.child_by_field_name("handler") is not None)
         or (node.type == "member_expression" and text_of(node.child_by_field_name("property")) == "catch")
-        or "existsSync" in text_of(node.child_by_field_name("condition"))
+        or (node.type in _BRANCHES and "existsSync" in text_of(node.child_by_field_name("condition")))
     )
 
 
