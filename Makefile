@@ -26,11 +26,12 @@ tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
 test: $(DEVELOPING) tools
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: $(DEVELOPING)
+lint: $(DEVELOPING) $(NPM_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	if [ -e $(NPM_TOOLS) ]; then $(dir $(NPM_TOOLS)).bin/biome ci --error-on-warnings interlinked_harness/install/bridges; fi
 
 docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference

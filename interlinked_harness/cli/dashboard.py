@@ -40,8 +40,9 @@ def _protection(report: Report) -> Iterator[Text]:
         facts = (
             ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
         )
+        facts[0] += " for the user" * (agent["scope"] == "user")
         yield _label(agent["title"]) + verdict + ", ".join((*facts, heard))
-        yield from [hanging(_label(""), agent["problem"])] if agent["problem"] else ()
+        yield from (hanging(_label(""), each) for each in (agent["problem"], *agent["remarks"]) if each)
     if not report["agents"]:
         yield _label("Agents") + plain("NOT PROTECTED  ", BAD) + "no hooks. Run: interlinked enable"
     yield _daemon(report)

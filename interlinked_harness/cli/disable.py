@@ -5,38 +5,63 @@ from dataclasses import asdict
 
 import click
 
+from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_stopped
 from interlinked_harness.cli.service import remove_service
 from interlinked_harness.cli.times import Moment
 from interlinked_harness.install import enabling
 from interlinked_harness.model.text import moment, one_line
-from interlinked_harness.project.locations import launcher_file
+from interlinked_harness.project import manifest
+from interlinked_harness.project.locations import Project, launcher_file
 from interlinked_harness.project.pause import Pause
+from interlinked_harness.project.pause import begin as begin_pause
+from interlinked_harness.providers.registry import PROVIDERS
 
 
 @click.command(epilog="Example: interlinked disable --uninstall")
 @click.option("--uninstall", is_flag=True, help="Also remove what `enable` added, and the activity record.")
 @click.option("--until", type=Moment(ahead=True), help="Resume by itself after a span such as 30m, or at a time.")
 @click.option("--reason", default="", help="Shown with the pause.")
+@click.option(
+    "--clients", default="", callback=client_names, metavar="LIST", help="Uninstall only these agents' hooks."
+)
+@scope_option
+@click.option("--dry-run", is_flag=True, help="Only say what --uninstall would change.")
 @json_option
-def disable(uninstall: bool, until: float | None, reason: str, as_json: bool) -> None:
+def disable(
+    uninstall: bool, until: float | None, reason: str, clients: list[str], scope: str, dry_run: bool, as_json: bool
+) -> None:
     """Pause the harness in this project, until the next `interlinked enable` or for a while."""
     if until is not None and (uninstall or until <= time.time()):
         raise click.UsageError("--until needs a time that is still to come, and cannot go with --uninstall")
-    project, wanted = current_project(), Pause(until, one_line(reason))
-    if not uninstall:
-        try:
-            enabling.pause(project, wanted)
-        finally:
-            ensure_stopped(project)
-        show(as_json, {"status": "paused", "until": moment(until)}, [wanted.notice])
+    if uninstall:
+        _uninstall(None if scope == "user" else current_project(), clients, dry_run, as_json)
         return
-    report = enabling.remove_hooks(project)
-    report.todo += remove_service(project)
-    ensure_stopped(project)
-    enabling.remove_state(project)
-    lines = [f"Uninstalled from {project.root}", *(f"  Hooks removed from {path}" for path in report.changed)]
-    lines += [f"  Your own files in {project.folder.name}/ are kept"] if project.folder.exists() else []
-    lines += [f"  {launcher_file()} is kept for other projects and open sessions"] if launcher_file().exists() else []
-    show(as_json, {"status": "uninstalled", **asdict(report)}, [*lines, *report.todo])
+    if clients or dry_run or scope == "user":
+        raise click.UsageError("--clients, --scope user and --dry-run need --uninstall: a pause is for a whole project")
+    project, wanted = current_project(), Pause(until, one_line(reason))
+    try:
+        enabling.pause(project, wanted)
+    finally:
+        ensure_stopped(project)
+    show(as_json, {"status": "paused", "until": moment(until)}, [wanted.notice])
+
+
+def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_json: bool) -> None:
+    report = enabling.remove_hooks(project, clients, dry_run=dry_run)
+    whose = "".join(f" for {', '.join(PROVIDERS[name].title for name in report.clients)}" for _ in clients[:1])
+    lines = [
+        f"{'Would uninstall' if dry_run else 'Uninstalled'} from {project.root if project else 'your settings'}{whose}"
+    ]
+    lines += (f"  Hooks {'would be ' * dry_run}removed from {path}" for path in report.changed)
+    if project and not clients and not dry_run:
+        begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
+        report.todo += remove_service(project)
+        ensure_stopped(project)
+        enabling.remove_state(project)
+        lines += [f"  Your own files in {project.folder.name}/ are kept"] * project.folder.exists()
+        lines += [f"  {launcher_file()} is kept for other projects and open sessions"] * launcher_file().exists()
+    if project and manifest.load(None):
+        report.todo.append("Your own settings still have hooks. To remove those too, add: --scope user")
+    show(as_json, {"status": "uninstalled", "dry_run": dry_run, **asdict(report)}, [*lines, *report.todo])

@@ -11,7 +11,7 @@ from interlinked_harness.cli.lifecycle import ensure_running, ensure_stopped
 from interlinked_harness.cli.screen import BAD, GOOD, WARNING, draw, hanging, plain
 from interlinked_harness.diagnosis.doctor import Health, Item, Repair, examine
 from interlinked_harness.install.restoring import restore
-from interlinked_harness.install.settings_file import Refused
+from interlinked_harness.model.refusals import Refused
 from interlinked_harness.project.locations import Project
 from interlinked_harness.store import damage
 

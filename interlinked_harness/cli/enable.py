@@ -5,45 +5,65 @@ from dataclasses import asdict
 
 import click
 
+from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_running
 from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.install import enabling
-from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.registry import PROVIDERS
 
 _BUILDING_S = 1.0
 
 
-def _clients(context: click.Context, parameter: click.Parameter, value: str) -> list[str]:
-    names = value.lower().replace(",", " ").split()
-    if unknown := [name for name in names if name not in BY_EITHER_NAME]:
-        raise click.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(PROVIDERS)}")
-    return [BY_EITHER_NAME[name].name for name in names]
-
-
 @click.command(epilog="Example: interlinked enable --clients claude,codex")
 @click.option(
-    "--clients", default="", callback=_clients, metavar="LIST", help="The agents to hook. Default: those in use."
+    "--clients",
+    default="",
+    callback=client_names,
+    metavar="LIST",
+    help=f"The agents to hook: {', '.join(PROVIDERS)}, or all. Default: those in use.",
 )
+@scope_option
 @click.option("--allow-worktrees/--block-worktrees", default=None, help="Whether agents may create git worktrees.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_option
-def enable(clients: list[str], allow_worktrees: bool | None, dry_run: bool, as_json: bool) -> None:
+def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run: bool, as_json: bool) -> None:
     """Add the hooks to this project's agents and start the daemon.
 
     This is your consent to run the project's own linters and type checkers. It is safe to repeat.
+
+    With --scope user the hooks go into your own settings, and every project gets the guard. None is enabled by that.
     """
-    project = current_project()
+    if scope == "user" and allow_worktrees is not None:
+        raise click.UsageError("worktrees are allowed or blocked in each project, not with --scope user")
+    project = None if scope == "user" else current_project()
     report = enabling.enable(project, clients, allow_worktrees, dry_run=dry_run)
-    if not dry_run:  # so that a small project's graph is there before its first edit; the daemon finishes a large one's
-        with contextlib.suppress(StillBuilding, TooLarge):
-            graph_once(str(project.root), project.caches, patience_s=_BUILDING_S)
-    pid = None if dry_run else ensure_running(project)["pid"]
-    lines = [f"{'Would enable' if dry_run else 'Enabled'} in {project.root}"]
-    for provider in (PROVIDERS[name] for name in report.clients):
+    pid = _start(project) if project and not dry_run else None
+    lines = [f"{'Would enable' if dry_run else 'Enabled'} {f'in {project.root}' if project else 'for this user'}"]
+    for name, file in report.files.items():
         added = "hooks would go in" if dry_run else "hooks added to"
-        state = added if provider.settings_file in report.changed else "hooks are in"
-        lines.append(f"  {provider.title}: {state} {provider.settings_file}")
-    lines += [] if dry_run else [f"  Daemon: running, pid {pid}"]
+        state = (
+            "NOT HOOKED, because of"
+            if name in report.not_hooked
+            else added
+            if file in report.changed
+            else "hooks are in"
+        )
+        lines.append(f"  {PROVIDERS[name].title}: {state} {file}")
+    taken = "would be taken" if dry_run else "were taken"
+    lines += (f"  The hooks of the TypeScript Interlinked CLI {taken} out of {file}" for file in report.replaced)
+    lines += [f"  Daemon: running, pid {pid}"] if pid else []
+    lines += [] if project else ["  Every project gets the guard. For checks too, run `interlinked enable` in it."]
     lines += ["", "Left to do:", *(f"  {step}" for step in report.todo)] if report.todo else []
-    show(as_json, {"project": str(project.root), "dry_run": dry_run, "pid": pid, **asdict(report)}, lines)
+    place = {"project": project and str(project.root), "scope": "project" if project else "user"}
+    show(as_json, {**place, "dry_run": dry_run, "pid": pid, **asdict(report)}, lines)
+    if report.not_hooked:
+        raise SystemExit(1)
+
+
+def _start(project: Project) -> int:
+    # So that a small project's graph is there before its first edit. The daemon finishes a large one's.
+    with contextlib.suppress(StillBuilding, TooLarge):
+        graph_once(str(project.root), project.caches, patience_s=_BUILDING_S)
+    return int(ensure_running(project)["pid"])

@@ -1,65 +1,83 @@
 """The `interlinked` command."""
 
+import importlib
+import sqlite3
+from collections.abc import Mapping
+from typing import Any
+
 import click
 
 from interlinked_harness import __version__
-from interlinked_harness.cli.activity import activity, latency
-from interlinked_harness.cli.allow import allow
-from interlinked_harness.cli.check import check
-from interlinked_harness.cli.checkpoint import checkpoint
-from interlinked_harness.cli.checks import checks
-from interlinked_harness.cli.disable import disable
-from interlinked_harness.cli.doctor import doctor
-from interlinked_harness.cli.enable import enable
-from interlinked_harness.cli.errors import errors
-from interlinked_harness.cli.graph import graph, impact
-from interlinked_harness.cli.lifecycle import restart, start, stop
-from interlinked_harness.cli.rules import rules
-from interlinked_harness.cli.scale import scale
-from interlinked_harness.cli.service import service
-from interlinked_harness.cli.status import status
-from interlinked_harness.cli.taint import taint
-from interlinked_harness.cli.try_call import test
-from interlinked_harness.install.settings_file import Refused
+from interlinked_harness.model.refusals import Refused
 from interlinked_harness.model.text import printable
-from interlinked_harness.store.database import StoreError
+
+_STATUS = {"status": ("status", "Show whether each agent is protected.")}
+# The module that has each command, and its line in --help.
+_COMMANDS = _STATUS | {
+    "enable": ("enable", "Hook this project's agents and start the daemon."),
+    "disable": ("disable", "Pause the harness here, or uninstall it."),
+    "doctor": ("doctor", "Try everything that protection depends on."),
+    "check": ("check", "Run the checks on files or on your changes."),
+    "graph": ("graph", "Show the import graph, its cycles and its hubs."),
+    "impact": ("graph", "Show what depends on a file."),
+    "errors": ("errors", "Show the errors that agents have made here."),
+    "rules": ("rules", "List the guard's rules, or switch one."),
+    "allow": ("allow", "Let a refused call through."),
+    "checkpoint": ("checkpoint", "List, compare and restore saved states of the tree."),
+    "activity": ("activity", "Show what agents have done."),
+    "service": ("service", "Run the daemon under systemd or launchd."),
+    "install-hooks": ("hook_aliases", "Another name for `enable`."),
+    "uninstall-hooks": ("hook_aliases", "Another name for `disable --uninstall`."),
+}
+_HARNESS_COMMANDS = _STATUS | {
+    "start": ("lifecycle", "Start the daemon."),
+    "stop": ("lifecycle", "Stop the daemon."),
+    "restart": ("lifecycle", "Stop the daemon and start it again."),
+    "checks": ("checks", "List the checks, and which are on here."),
+    "test": ("try_call", "Show the guard's verdict on a call."),
+    "taint": ("taint", "Show or clear what sessions have read."),
+    "scale": ("scale", "Change the size of worker pools."),
+    "latency": ("activity", "Show percentiles by event and check."),
+}
 
 
 class _Group(click.Group):
+    """A command's module is imported only to run it: all of them together take most of a second."""
+
+    def __init__(self, *arguments: Any, table: Mapping[str, tuple[str, str]], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._table = table
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted((*self._table, *self.commands))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._table:
+            return self.commands.get(cmd_name)
+        module = importlib.import_module(f"{__package__}.{self._table[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        lines = {name: line for name, (_, line) in self._table.items()}
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                sorted((lines | {name: each.help or "" for name, each in self.commands.items()}).items())
+            )
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except (Refused, *StoreError) as error:
+        except (Refused, sqlite3.Error, OSError) as error:
             raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(
-    cls=_Group,
-    commands=[
-        enable,
-        disable,
-        status,
-        check,
-        graph,
-        impact,
-        errors,
-        rules,
-        allow,
-        checkpoint,
-        doctor,
-        activity,
-        service,
-    ],
-    epilog="Example: interlinked enable",
-)
+@click.group(cls=_Group, table=_COMMANDS, epilog="Example: interlinked enable")
 @click.version_option(__version__, prog_name="interlinked")
 def main() -> None:
     """Guard the coding agents in this project, and tell them what their edits broke."""
 
 
-@main.group(
-    commands=[start, stop, restart, status, checks, test, taint, scale, latency],
-    epilog="Example: interlinked harness status",
-)
+@main.group(cls=_Group, table=_HARNESS_COMMANDS, epilog="Example: interlinked harness status")
 def harness() -> None:
     """Run and inspect this project's daemon."""

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from interlinked_harness.install.settings_file import Refused, SettingsFile
-from interlinked_harness.model.events import Phase
+from interlinked_harness.diagnosis.sessions import running_in, unhooked
+from interlinked_harness.install.places import hook_file, older_files
+from interlinked_harness.model.refusals import Refused
 from interlinked_harness.project import manifest
 from interlinked_harness.project.locations import Project
-from interlinked_harness.project.manifest import Footprint
+from interlinked_harness.project.manifest import Footprint, Manifest
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.store import lookback
@@ -15,39 +16,59 @@ from interlinked_harness.store.store import Store
 
 @dataclass
 class Hooked:
-    name: str
-    title: str
+    provider: Provider
+    scope: str
     expected: bool  # `enable` added it
+    hooked_at: float = 0
     commands: dict[str, str] = field(default_factory=dict)  # by event, as its settings have them
     missing_events: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # each makes it skip our hooks
+    remarks: list[str] = field(default_factory=list)
     distrust: str = ""
+    unhooked_sessions: list[str] = field(default_factory=list)
     last_heard: float | None = None
 
     @property
-    def is_protected(self) -> bool:
+    def would_run_them(self) -> bool:
         return bool(self.commands) and not (self.missing_events or self.problems or self.distrust)
+
+    @property
+    def is_protected(self) -> bool:
+        return self.would_run_them and not self.unhooked_sessions
 
 
 def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
-    record = manifest.load(project)
-    found = (_hooked(each, project, store, bool(record and each.name in record.clients)) for each in PROVIDERS.values())
-    return [each for each in found if each.expected or each.commands or each.problems]
+    """Of an agent's hooks in the project and in the user's own settings, those that protect it best."""
+    records = {scope: manifest.load(scope) or Manifest() for scope in (None, project)}
+    running, agents = running_in(project.root), []
+    for provider in PROVIDERS.values():
+        both = (_hooked(provider, project, scope, record) for scope, record in records.items())
+        found = [each for each in both if each.expected or each.commands]
+        if not found:
+            continue
+        working = [each for each in found if each.would_run_them]
+        agent = working[0] if working else found[-1]
+        agent.remarks = [remark for each in found for remark in each.remarks]
+        agent.last_heard = store.recall(lookback.last_heard, provider.name) if store else None
+        since = min((each.hooked_at for each in working), default=0)
+        agent.unhooked_sessions += unhooked(provider, running, project.root, since, is_everywhere=agent.scope == "user")
+        agents.append(agent)
+    return agents
 
 
-def _hooked(provider: Provider, project: Project, store: Store | None, expected: bool) -> Hooked:
-    hooked = Hooked(provider.name, provider.title, expected)
-    hooked.last_heard = store.recall(lookback.last_heard, provider.name) if store else None
+def _hooked(provider: Provider, project: Project, scope: Project | None, record: Manifest) -> Hooked:
+    footprint = record.clients.get(provider.name, Footprint())
+    hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
     try:
-        file = SettingsFile(project, provider, Footprint())
+        file = hook_file(scope, provider, footprint)
+        hooked.remarks = [remark for each in (file, *older_files(file)) for remark in each.remarks()]
     except Refused as error:
         hooked.problems.append(str(error))
         return hooked
     installed = file.installed()
-    hooked.commands = {each.event: str(each.handler["command"]) for each in installed}
-    wanted = (name for name, hook in provider.hooks.items() if hook.phase is not Phase.WORKTREE)
-    hooked.missing_events = [name for name in wanted if name not in hooked.commands]
+    hooked.commands = {each.event: each.command for each in installed}
+    hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
+    hooked.problems += file.warnings()
     if installed:
-        hooked.problems += file.warnings()
         hooked.distrust = provider.distrust(project.root, installed)
     return hooked

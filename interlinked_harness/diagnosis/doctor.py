@@ -24,8 +24,9 @@ from interlinked_harness.judge import probe
 from interlinked_harness.model.text import count, one_line
 from interlinked_harness.project import lock, pause
 from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.provider import Provider
 from interlinked_harness.service.managers import installed_service
-from interlinked_harness.store import damage, database
+from interlinked_harness.store import damage, database, lookback
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.store import Store
 
@@ -61,7 +62,7 @@ class Item:
 def examine(project: Project) -> list[Item]:
     config = ConfigSource(project).load()
     if not config.enabled:
-        return [Item("enabled", Health.FAIL, "Nobody has enabled the harness here.", "interlinked enable")]
+        return list(_not_enabled(project))
     if paused := pause.current(project, time.time()):
         return [Item("enabled", Health.FAIL, paused.notice.partition(" To resume")[0], "interlinked enable")]
     answer = daemon.probe(project)  # before any hook, which would start one
@@ -69,6 +70,19 @@ def examine(project: Project) -> list[Item]:
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
     return [*items, *_service(project, answer), *_tools(project, config, answer)]
+
+
+def _not_enabled(project: Project) -> Iterator[Item]:
+    agents = [each for each in hooked_agents(project, None) if each.scope == "user"]
+    if not agents or pause.current(project, time.time()):
+        yield Item("enabled", Health.FAIL, "Nobody has enabled the harness here.", "interlinked enable")
+        return
+    yield Item(
+        "enabled", Health.WARN, "Your own settings give this project the guard, but no checks.", "interlinked enable"
+    )
+    for agent in agents:
+        agent.last_heard = Store(project).recall(lookback.last_heard, agent.provider.name)
+        yield from _agent(project, agent, is_silent=True)
 
 
 def _daemon(project: Project, answer: Report | None) -> Item:
@@ -136,44 +150,59 @@ def _store(project: Project) -> Iterator[Item]:
 
 
 def _agent(project: Project, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
-    name = agent.name
+    provider, name, title = agent.provider, agent.provider.name, agent.provider.title
+    # `--fix` mends a project, and never the person's own settings.
+    enable, repair = (
+        ("interlinked enable", Repair.RESTORE)
+        if agent.scope == "project"
+        else ("interlinked enable --scope user", None)
+    )
     yield from (Item(f"{name} settings", Health.FAIL, each, "correct the file") for each in agent.problems)
+    yield from (Item(f"{name} settings", Health.WARN, *_detail_and_fix(each)) for each in agent.remarks)
     if agent.missing_events:
-        detail = f"{agent.title} has no hook for {', '.join(agent.missing_events)}."
-        yield Item(f"{name} hooks", Health.FAIL, detail, "interlinked enable", Repair.RESTORE)
+        detail = f"{title} has no hook for {', '.join(agent.missing_events)}."
+        yield Item(f"{name} hooks", Health.FAIL, detail, enable, repair)
     if not agent.commands:
         return
     # With a silent daemon each probe waits for it, and one shows as much as all.
-    tried = {event: each for event, each in agent.commands.items() if event == "PreToolUse" or not is_silent}
-    if failures := [f"{event}: {why}" for event, command in tried.items() if (why := _probe(project, event, command))]:
-        fix = f"interlinked enable, or if it goes on: {reinstall_command()}"
-        yield Item(f"{name} probe", Health.FAIL, failures[0], fix, Repair.RESTORE)
+    tried = {event: each for event, each in agent.commands.items() if event == provider.gate or not is_silent}
+    if failures := [
+        f"{event}: {why}" for event, command in tried.items() if (why := _probe(project, provider, command))
+    ]:
+        yield Item(
+            f"{name} probe", Health.FAIL, failures[0], f"{enable}, or if it goes on: {reinstall_command()}", repair
+        )
     else:
         yield Item(
             f"{name} probe", Health.PASS, f"{count(len(tried), 'hook')} answered, and the guard refused a test call."
         )
+    yield from (Item(f"{name} session", Health.FAIL, *_detail_and_fix(each)) for each in agent.unhooked_sessions)
     if agent.distrust:
-        detail, _, fix = agent.distrust.partition(". ")
-        yield Item(f"{name} trust", Health.FAIL, f"{detail}.", fix)
+        yield Item(f"{name} trust", Health.FAIL, *_detail_and_fix(agent.distrust))
     elif agent.last_heard is None:
+        where = " in this very folder" * (agent.scope == "project" and not provider.can.start_in_subfolder.does)
         yield Item(
-            f"{name} trust", Health.WARN, f"{agent.title} has never called a hook here.", "start a new session in it"
+            f"{name} trust", Health.WARN, f"{title} has never called a hook here.", f"start a new session in it{where}"
         )
     else:
         yield Item(f"{name} trust", Health.PASS, f"It last called a hook on {time.ctime(agent.last_heard)}.")
 
 
-def _probe(project: Project, event: str, command: str) -> str:
+def _detail_and_fix(text: str) -> tuple[str, str]:
+    detail, _, fix = text.partition(". ")
+    return f"{detail}.", fix
+
+
+def _probe(project: Project, provider: Provider, command: str) -> str:
     """What is wrong, if anything. Only a command as we wrote it is run, since the file may have come with a clone."""
-    call = {"tool_name": "Bash", "tool_input": {"command": _TO_REFUSE}, "tool_use_id": "probe"}
-    payload = {"session_id": probe.SESSION, "cwd": str(project.root), "hook_event_name": event, **call}
+    payload = provider.shell_call(probe.SESSION, str(project.root), _TO_REFUSE)
     if not OUR_COMMAND.fullmatch(command):
         return f"its command has been changed, so it was not run: {one_line(command, 120)}"
     try:
         run = subprocess.run(
             ["/bin/sh", "-c", command],
             cwd=project.root,
-            env=os.environ | {"CLAUDE_PROJECT_DIR": str(project.root)},
+            env=os.environ | {name.decode(): str(project.root) for name in relay.START_VARIABLES.values()},
             input=json.dumps(payload).encode(),
             capture_output=True,
             timeout=_PROBE_TIMEOUT_S,

@@ -26,6 +26,7 @@ Report = dict[str, Any]
 
 HISTORY_MINUTES = 30
 
+_ENDINGS = ("SessionEnd", "sessionEnd", "session_shutdown")
 _ACTIVE_S = 300
 _DAY_S = 86_400
 _MOST_AGENTS, _MOST_REFUSALS, _MOST_VERDICTS = 100, 5, 20_000
@@ -56,10 +57,8 @@ def report_on(project: Project) -> Report:
         "paused_until": moment(paused.until if paused else None),
         "pause_notice": paused and paused.notice,
         "service": service and service.manager,
-        "clients": [each.name for each in agents if "PreToolUse" in each.commands],
-        "agents": [
-            _agent(each, is_on=is_launchable and not paused) for each in agents if each.expected or each.commands
-        ],
+        "clients": [each.provider.name for each in agents if each.provider.gate in each.commands],
+        "agents": [_agent(each, is_on=is_launchable and not paused) for each in agents],
         "socket_path": str(project.socket),
         "state_dir": str(project.state),
         "rss_mb": None,
@@ -104,15 +103,18 @@ def every_daemon() -> Report:
 
 def _agent(hooked: Hooked, *, is_on: bool) -> Report:
     missing = "" if not hooked.commands else f" for {', '.join(hooked.missing_events)}"
-    uninstalled = f"It has no hook{missing}. Run: interlinked doctor --fix" * bool(hooked.missing_events)
+    repair = "enable --scope user" if hooked.scope == "user" else "doctor --fix"
+    uninstalled = f"It has no hook{missing}. Run: interlinked {repair}" * bool(hooked.missing_events)
     return {
-        "name": hooked.name,
-        "title": hooked.title,
+        "name": hooked.provider.name,
+        "title": hooked.provider.title,
+        "scope": hooked.scope,
         "protected": is_on and hooked.is_protected,
         "installed": bool(hooked.commands) and not hooked.missing_events,
         "trusted": bool(hooked.commands) and not hooked.distrust,
         "last_heard_at": moment(hooked.last_heard),
-        "problem": uninstalled or hooked.distrust or None,
+        "problem": uninstalled or hooked.distrust or next(iter(hooked.unhooked_sessions), None),
+        "remarks": hooked.remarks,
     }
 
 
@@ -135,7 +137,7 @@ def _history(store: Store | None, now: float) -> Report:
             "p99_ms": round(ordered[len(ordered) * 99 // 100], 2) if ordered else None,
             "p50_ms_by_minute": [round(median(each), 2) if each else None for each in minutes],
         },
-        "active_agents": [as_json(each) for each in active or () if each.event != "SessionEnd"],
+        "active_agents": [as_json(each) for each in active or () if each.event not in _ENDINGS],
         "recent_refusals": [as_json(each) for each in refusals or ()],
     }
 

@@ -18,11 +18,12 @@ from interlinked_harness.front.events import Events
 from interlinked_harness.front.server import Request, Server
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.upkeep import Upkeep
+from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, restore
 from interlinked_harness.model.decisions import Reply
 from interlinked_harness.model.text import moment
 from interlinked_harness.project.locations import Project, broken_install_pause_file
-from interlinked_harness.providers.registry import BY_EITHER_NAME
+from interlinked_harness.providers.registry import by_route
 from interlinked_harness.service.notify import notify
 from interlinked_harness.store.store import Store
 from interlinked_harness.supervisor.pools import configured_pools
@@ -118,10 +119,14 @@ class Daemon:
         if request.runner == CONTROL:
             await self._events.config()
             return Reply(stdout=orjson.dumps(self._status())), lambda: None
-        provider = BY_EITHER_NAME.get(request.runner)
-        if not self._accepts(request.build_id) or provider is None:
+        provider = by_route(request.runner)
+        # A bridge belongs to no build, so the one on disk is meant.
+        if (
+            not self._accepts(_installed_build() if request.build_id == "bridge" else request.build_id)
+            or provider is None
+        ):
             return None
-        return await self._events.handle(provider, request.event, request.payload)
+        return await self._events.handle(provider, request.runner, request.event, request.payload)
 
     def _status(self) -> dict[str, object]:
         return {
@@ -138,3 +143,10 @@ class Daemon:
             "change_feeds": self._events.edits.sweeping.status(),
             "pools": {name: pool.status(time.monotonic()) for name, pool in self._supervisor.pools.items()},
         }
+
+
+def _installed_build() -> str:
+    try:
+        return relay.build_id()
+    except OSError:
+        return "gone"

@@ -13,22 +13,26 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.front.edits import Edits
 from interlinked_harness.front.guarding import Guarding
+from interlinked_harness.front.once import Once
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import degradation, feedback, ledger, probe, tool_output
+from interlinked_harness.judge import degradation, feedback, holding, ledger, probe, tool_output
 from interlinked_harness.judge.feedback import Feedback
+from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.model.decisions import Answer, Reply
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.provider import Provider
+from interlinked_harness.providers.registry import encode
 from interlinked_harness.store import activity, approvals
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _SHORT_OUTPUT = 8_000
+_STORE_PATIENCE_S = 1.0
 
 log = structlog.get_logger()
 
@@ -43,6 +47,7 @@ class Events:
         self._storage = storage
         self._supervisor = supervisor
         self._guarding = Guarding(project, storage, supervisor)
+        self._once = Once(project)
         self._reloading = asyncio.Lock()
         self._problems_shown: tuple[str, ...] = ()
         self._announcements: list[str] = []
@@ -60,7 +65,9 @@ class Events:
                     log.info("config loaded", problems=" ".join(config.problems))
         return self._source.current
 
-    async def handle(self, provider: Provider, announced: str, payload: bytes) -> tuple[Reply, Callable[[], None]]:
+    async def handle(
+        self, provider: Provider, route: str, announced: str, payload: bytes
+    ) -> tuple[Reply, Callable[[], None]]:
         """The reply, and what to call once the hook has it."""
         began = time.time()
         event = read_event(provider, announced, payload, str(self._project.root))
@@ -70,14 +77,20 @@ class Events:
             )
             return probe.reply("the daemon", ruling), lambda: None
         self.last_event_at, self.count = began, self.count + 1
+        turn = None
         try:
+            if isinstance(found := await self._once.earlier_answer(event, route), Answer):
+                return encode(event, found), lambda: None
+            turn, event = found, paired(event, self._storage.store)
             config = await self.config()
             told = await self._respond(event, payload, config)
-            answer = self._with_problems(told.answer, event, config)
+            answer = await self._heard_in_time(event, self._with_problems(told.answer, event, config))
         except Exception as error:
             log.exception("event failed", hook_event=event.name)
             answer = failed(error).answer if event.phase.gates_a_call else feedback.broken(event, error)
             told = Feedback(answer)
+        if turn:
+            self._once.finish(turn, event, answer)
         duration_ms = (time.time() - began) * 1000
         self._storage.record(activity.Entry(began, event, answer, duration_ms, by_daemon=True))
         log.debug("answered", hook_event=event.name, verdict=answer.verdict.value, rule=answer.rule_id, ms=duration_ms)
@@ -86,7 +99,7 @@ class Events:
             if told.needs_saving:
                 self._storage.write(feedback.delivered, event, told)
 
-        return provider.encode(event, answer), delivered
+        return encode(event, answer), delivered
 
     def close(self) -> None:
         self.edits.close()
@@ -119,6 +132,13 @@ class Events:
             return Feedback(feedback.without_store(event, ruling).adding(notices=notices), refusal=ruling.refusal)
         answer = ruling.answer.adding(context=news.answer.context, notices=notices)
         return Feedback(answer, news.about, refusal=ruling.refusal)
+
+    async def _heard_in_time(self, event: Event, answer: Answer) -> Answer:
+        if holding.is_needed(event, answer, self._storage.store):
+            with contextlib.suppress(*StoreError):
+                async with asyncio.timeout(_STORE_PATIENCE_S):
+                    return await self._storage.write(holding.hold_or_release, event, answer)
+        return answer
 
     def _with_problems(self, answer: Answer, event: Event, config: Config) -> Answer:
         """The person hears of them when they appear, and at the start of each session."""

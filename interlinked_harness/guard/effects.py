@@ -6,15 +6,18 @@ import shlex
 from collections.abc import Iterator
 
 from interlinked_harness.guard.programs.network import contacts
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects, McpCall, Read, Write
+from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, McpCall, Read, Write
 from interlinked_harness.model.events import (
     ApplyPatch,
     CreateWorktree,
+    DeleteFile,
     EditFile,
     Fetch,
     InsertText,
+    Intent,
     ReadFile,
     RunShell,
+    Several,
     ToolCall,
     Unreadable,
     WriteFile,
@@ -32,12 +35,22 @@ _DIFF_HEADER = re.compile(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
 def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
     """With no call, the event itself is the creation of a worktree."""
     intent = call.intent if call else CreateWorktree()
-    effects = Effects()
+    effects = shell_effects(intent.command, cwd, pace, own_file=own_file) if isinstance(intent, RunShell) else Effects()
+    for part in intent.parts if isinstance(intent, Several) else (intent,):
+        _add(part, cwd, pace, effects)
+    if call and call.common_name.startswith("mcp__"):
+        effects.mcp_calls.append(McpCall(call.common_name, call.arguments))
+    return effects
+
+
+def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
+    pace.spend()
     match intent:
-        case RunShell(text):
-            effects = shell_effects(text, cwd, pace, own_file=own_file)
+        case RunShell():
             for command in effects.commands:
                 _add_patches(command, pace, effects)
+        case DeleteFile(path):
+            effects.deletes.append(Delete(os.path.join(cwd, path), recursive=os.path.isdir(os.path.join(cwd, path))))
         case WriteFile(path, text):
             effects.writes.append(Write(os.path.join(cwd, path), text, is_whole=True))
         case InsertText(path, text):
@@ -52,11 +65,8 @@ def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = 
             effects.fetches.append(url)
         case CreateWorktree():
             effects.creates_worktree = True
-        case None:
+        case Several() | None:
             pass
-    if call and call.name.startswith("mcp__"):
-        effects.mcp_calls.append(McpCall(call.name, call.arguments))
-    return effects
 
 
 def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:

@@ -8,18 +8,21 @@ from typing import Any
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.project.files import is_within
+from interlinked_harness.syntax import jsonc
 from interlinked_harness.writes.proposed import current_text
 
 SWITCHES = re.compile(
-    r"disableAllHooks|allowManagedHooksOnly|INTERLINKED_|hooks\W{0,3}= ?false|trust_level|trusted_hash"
+    r"disableAllHooks|allowManagedHooksOnly|INTERLINKED_|hooks\W{0,3}= ?false|trust_level|trusted_hash|hooksConfig"
 )
 _MENTIONS_HOOKS = re.compile(r"hooks\b(?!\.json)|INTERLINKED_", re.I)
 _MOVES_OUR_FILES = ("HOME", "XDG_", "INTERLINKED_", "CLAUDE_PROJECT_DIR")
+_ALL_OF_IT = (".js", "/trust.json", "/trustedFolders.json")
+_WITH_COMMENTS = (".gemini/settings.json", ".cursor/hooks.json", "copilot/config.json", "copilot/settings.json")
 
 
 def endangers_hooks(touch: Touch, situation: Situation) -> bool:
     """Other changes, such as a new permission or another hook, are the agent's own business."""
-    if not touch.is_folder and not touch.path.lower().endswith((".json", ".toml")):
+    if not touch.is_folder and not touch.path.lower().endswith((".json", ".toml", ".js")):
         return False
     for path in _settings_files(touch, situation):
         before, write = current_text(path, situation.pace), touch.write
@@ -40,7 +43,7 @@ def endangers_hooks(touch: Touch, situation: Situation) -> bool:
 
 def _settings_files(touch: Touch, situation: Situation) -> list[str]:
     bases = {situation.root, situation.home, situation.tree_of(touch.path) or situation.root}
-    names = (f"{files.folder}/{name}" for files in situation.agent_files for name in files.hook_settings)
+    names = (name for files in situation.agent_files for name in files.hook_settings)
     paths = (f"{base}/{name}" for name in names for base in bases if touch.is_folder or _same_name(name, touch.path))
     return [
         path
@@ -50,25 +53,32 @@ def _settings_files(touch: Touch, situation: Situation) -> list[str]:
 
 
 def _same_name(one: str, other: str) -> bool:
-    return one.rpartition("/")[2] == other.rpartition("/")[2].lower()
+    return one.rpartition("/")[2].lower() == other.rpartition("/")[2].lower()
 
 
 def _switches(text: str, path: str) -> dict[str, Any]:
     """The parts on which our hooks depend. An agent ignores a file that does not parse."""
+    if path.endswith(_ALL_OF_IT):
+        return {"text": text} if text else {}
+    load = tomllib.loads if path.endswith(".toml") else jsonc.loads if path.endswith(_WITH_COMMENTS) else json.loads
     try:
-        settings = (tomllib.loads if path.endswith(".toml") else json.loads)(text.removeprefix("\ufeff"))
+        settings = load(text.removeprefix("\ufeff"))
         hooks, features = settings.get("hooks", {}), settings.get("features", {})
         parts = {
             "ours": [
                 (event, group.get("matcher"), hook)
                 for event, groups in sorted(hooks.items())
                 for group in (groups if isinstance(groups, list) else ())
-                for hook in group.get("hooks", ())
+                for hook in group.get("hooks", [group])
                 if "interlinked" in str(hook)
             ],
             "off": [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)],
+            "version": "interlinked" in text and settings.get("version"),
+            "switches": {key: each for key, each in settings.get("hooksConfig", {}).items() if key != "notifications"},
             "features": [key for key, is_on in features.items() if "hooks" in key and not is_on],
-            "trust": [each for each in (hooks.get("state"), settings.get("projects")) if each],
+            "trust": [
+                each for each in (hooks.get("state"), settings.get("projects"), settings.get("trustedFolders")) if each
+            ],
             "env": {key: value for key, value in settings.get("env", {}).items() if key.startswith(_MOVES_OUR_FILES)},
         }
     except (ValueError, AttributeError, TypeError, RecursionError):

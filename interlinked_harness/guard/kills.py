@@ -13,7 +13,14 @@ from interlinked_harness.model.effects import Word
 _SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
 _POLITE = ("TERM", "INT", "HUP", "CONT", "WINCH")
 # The agents pass these down to whatever their shell starts.
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID")
+_SESSION_VARIABLES = (
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
+    "OPENCODE_SESSION_ID",
+    "PI_SESSION_ID",
+)
 _NAMES = {str(member.value): member.name.removeprefix("SIG") for member in signal.Signals}
 
 

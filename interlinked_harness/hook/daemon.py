@@ -26,7 +26,10 @@ _LONGEST_COOL_DOWN_S = 600
 _GRACE_S = 3.0
 _HUNG_S = 8.0  # four heartbeats
 # A hook's environment describes one session and one git call, and the daemon outlives both.
-_NOT_INHERITED = ("GIT_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "INTERLINKED_LAUNCHER", *notify.VARIABLES)
+_NOT_INHERITED = (
+    *("GIT_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_API_", "COPILOT_", "CURSOR_", "OPENCODE"),
+    *("PI_", "INTERLINKED_LAUNCHER", *notify.VARIABLES),
+)
 
 
 def command(project: Project, *flags: str) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import time
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -13,8 +14,9 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, ledger, probe, sweeps, tool_output
+from interlinked_harness.judge import feedback, holding, ledger, probe, repeats, sweeps, tool_output
 from interlinked_harness.judge.feedback import Feedback
+from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.judge.safety_net import take_checkpoints
 from interlinked_harness.judge.sweeps import Swept
@@ -23,7 +25,7 @@ from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import lock, pause
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import BY_EITHER_NAME
+from interlinked_harness.providers.registry import BY_EITHER_NAME, by_route, encode
 from interlinked_harness.store import activity, approvals, debts, open_calls
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.store import Store
@@ -33,17 +35,17 @@ _WAIT_AT_STOP_S = 5.0
 _WAIT_FOR_A_HUNG_ONE_S = 20.0
 
 
-def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int, bytes, bytes]:
+def answer(start: str, route: str, announced: str, payload: bytes) -> tuple[int, bytes, bytes]:
     """`start` is empty if the folder that the hook was started in is gone."""
     began = time.time()
-    provider = BY_EITHER_NAME.get(runner)
+    provider = by_route(route)
     if provider is None:
         return 2, b"", f"interlinked-hook: --runner must be one of {', '.join(BY_EITHER_NAME)}\n".encode()
     event = read_event(provider, announced, payload, start or "/")
     project = Project(Path(os.path.realpath(relay.find_root(start or event.cwd))))
     if paused := pause.current(project, began):
         is_shown = event.phase in (Phase.SESSION_START, Phase.PROMPT)
-        return structs.astuple(provider.encode(event, Answer(notices=(f"[interlinked] {paused.notice}",) * is_shown)))
+        return structs.astuple(encode(event, Answer(notices=(f"[interlinked] {paused.notice}",) * is_shown)))
     config = ConfigSource(project).load()
     if event.agent.session == probe.SESSION:
         return structs.astuple(
@@ -56,10 +58,15 @@ def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int
     expects_daemon = config.enabled or project.lock_file.exists()
     if expects_daemon:
         daemon.heal(project)
-    store = Store(project)
-    try_again = not start or (event.phase.is_stop and _is_worth_waiting(event, project, store))
-    if try_again and (relayed := relay.exchange(str(project.root), runner, announced, payload)):
+    try_again = not start or (event.phase.is_stop and _is_worth_waiting(event, project, Store(project)))
+    if try_again and (relayed := relay.exchange(str(project.root), route, announced, payload)):
         return relayed
+    respond = partial(_recorded_answer, event, project, config, began, expects_daemon=expects_daemon)
+    return structs.astuple(encode(event, repeats.once_among_hooks(event, route, project, respond)))
+
+
+def _recorded_answer(event: Event, project: Project, config: Config, began: float, *, expects_daemon: bool) -> Answer:
+    store = Store(project)
     given = _answer(event, project, config, store)
     if expects_daemon and event.phase in (Phase.SESSION_START, Phase.BEFORE_TOOL):
         notice = (
@@ -67,10 +74,12 @@ def answer(start: str, runner: str, announced: str, payload: bytes) -> tuple[int
         )
         given = given.adding(notices=(notice, *(f"[interlinked] {problem}" for problem in config.problems)))
     with contextlib.suppress(*StoreError):
+        if holding.is_needed(event, given, store):
+            given = store.write(holding.hold_or_release, event, given)
         store.write(
             activity.record, [activity.Entry(began, event, given, (time.time() - began) * 1000, by_daemon=False)]
         )
-    return structs.astuple(provider.encode(event, given))
+    return given
 
 
 def _is_worth_waiting(event: Event, project: Project, store: Store) -> bool:
@@ -88,6 +97,7 @@ def _answer(event: Event, project: Project, config: Config, store: Store) -> Ans
     if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
         return _before_call(event, project, config, store)
     ruling = rule_in_time(event, project, config) if is_judged_afterwards(event, config) else None
+    event = paired(event, store)
     unchecked = feedback.without_checks(event, config)
     try:
         told = _feedback(event, project, config, store) if unchecked is None else Feedback(unchecked)

@@ -5,13 +5,14 @@ import re
 import shlex
 import sys
 import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from interlinked_harness.hook import relay
 from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Agent, Event
+from interlinked_harness.model.events import Agent, Event, Phase
 from interlinked_harness.model.text import not_checked
 from interlinked_harness.project.files import read_text, replace_file
 from interlinked_harness.project.locations import (
@@ -20,11 +21,10 @@ from interlinked_harness.project.locations import (
     launcher_file,
     user_state_dir,
 )
-from interlinked_harness.providers.claude_style import SHARED_HOOKS, encode_answer
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
 
-OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event \w+')
+OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event [\w.]+(?: --scope user)?')
 
 _DISTRIBUTION = "interlinked-harness"
 _REPAIRS = (
@@ -35,9 +35,10 @@ _REPAIRS = (
 )
 
 
-def hook_command(provider: Provider, event: str) -> str:
+def hook_command(provider: Provider, event: str, *, for_user: bool = False) -> str:
     """The same on every machine, so it may stand in a file that git tracks."""
-    return f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}'
+    scope = " --scope user" * (for_user and provider.setup.marks_user_scope)
+    return f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}{scope}'
 
 
 def install_launcher() -> None:
@@ -86,26 +87,40 @@ def _values() -> dict[str, str]:
     )
     paused = f"[interlinked] The install is broken and paused: nothing is guarded or checked. To repair it: {reinstall}"
 
-    def reply(event: str, answer: Answer) -> str:
-        return encode_answer(Event(Agent("", ""), event, SHARED_HOOKS[event].phase, ""), answer).stdout.decode().strip()
-
     texts = {
         "PYTHON": sys.executable,
         "RELAY": relay.__file__,
         "STATE": str(user_state_dir()),
         "PAUSE_FILE": pause_file,
         "MESSAGE": message,
-        "NOTICE": reply("SessionStart", Answer(notices=(message,))),
-        "PAUSED_NOTICE": reply("SessionStart", Answer(notices=(paused,))),
-        "DENY_TOOL": reply("PreToolUse", Answer(Verdict.BLOCK, message)),
-        "DENY_PERMISSION": reply("PermissionRequest", Answer(Verdict.BLOCK, message)),
-        "NOT_CHECKED": reply(
-            "PostToolUse", Answer(context=(not_checked("this call's edits", "the install is broken"),))
-        ),
     }
-    read_tools = (f'{each.runner}:"{tool}"' for each in PROVIDERS.values() for tool in each.read_tools)
+    unchecked = Answer(context=(not_checked("this call's edits", "the install is broken"),))
+    refusal, notice = Answer(Verdict.BLOCK, message), Answer(notices=(message,))
+    while_broken = {Phase.BEFORE_TOOL: refusal, Phase.PERMISSION: refusal, Phase.AFTER_TOOL: unchecked}
     repairs = {json.dumps(each, ensure_ascii=escaped) for each in (reinstall, *_REPAIRS) for escaped in (False, True)}
+    everyone = PROVIDERS.values()
     return {name: shlex.quote(text) for name, text in texts.items()} | {
-        "READ_TOOLS": " | ".join(f"{shlex.quote(start)}*" for start in read_tools),
-        "REPAIR_COMMANDS": " | ".join(f"{shlex.quote(start)}*" for start in sorted(repairs)),
+        "TOOL_KEYS": "\n".join(f"{each.runner}) tool_key={each.tool_key} ;;" for each in everyone),
+        "READ_TOOLS": _any_start(f'{each.runner}:"{tool}"' for each in everyone for tool in each.read_tools),
+        "SHELL_TOOLS": _any_start(f'"{name}"' for each in everyone for name in ("Bash", *each.tools.names_of("Bash"))),
+        "REPAIR_COMMANDS": _any_start(repairs),
+        "WHILE_PAUSED": "\n".join(_cases({Phase.SESSION_START: Answer(notices=(paused,))})),
+        "WHILE_BROKEN": "\n".join(_cases(while_broken | {Phase.SESSION_START: notice, Phase.STOP: notice})),
     }
+
+
+def _any_start(starts: Iterable[str]) -> str:
+    return " | ".join(f"{shlex.quote(start)}*" for start in sorted(set(starts)))
+
+
+def _cases(answers: Mapping[Phase, Answer]) -> Iterator[str]:
+    """Claude Code comes last, since its shapes also serve a runner that is not named."""
+    for provider in reversed(PROVIDERS.values()):
+        for name in provider.events():
+            hook = provider.hooks[name]
+            event = Event(Agent(provider.name, ""), name, hook.phase, "")
+            answer = Answer() if hook.by_person else answers.get(hook.phase, Answer())
+            said, passing = (provider.encode(event, each).stdout.decode().strip() for each in (answer, Answer()))
+            reply = f"unless_harmless {shlex.quote(passing)}" if hook.phase.has_call else "say"
+            runner = "*" if provider.name == "claude" else provider.runner
+            yield from [f"{runner}:{name}) {reply} {shlex.quote(said)} ;;"] * bool(said)

@@ -25,33 +25,43 @@ after_key() {
     esac
 }
 
+runner=$2 tool_key=tool_name
+case $runner in
+@TOOL_KEYS@
+esac
+
 is_read_tool() {
-    after_key tool_name
-    case $1:$value in
+    after_key "$tool_key"
+    case $runner:$value in
     @READ_TOOLS@) return 0 ;;
     esac
     return 1
 }
 
 is_repair() {
-    after_key tool_name
-    case $value in '"Bash"'*) after_key command ;; *) return 1 ;; esac
+    after_key "$tool_key"
+    case $value in @SHELL_TOOLS@) after_key command ;; *) return 1 ;; esac
     case $value in
     @REPAIR_COMMANDS@) return 0 ;;
     esac
     return 1
 }
 
+say() { [ -z "$1" ] || printf '%s\n' "$1"; }
+
+unless_harmless() {
+    if is_read_tool || is_repair; then say "$1"; else say "$2"; fi
+}
+
 if [ -e @PAUSE_FILE@ ]; then
-    [ "$4" != SessionStart ] || printf '%s\n' @PAUSED_NOTICE@
+    case $runner:$4 in
+    @WHILE_PAUSED@
+    esac
     exit 0
 fi
-case $4 in
-PreToolUse) is_read_tool "$2" || is_repair || printf '%s\n' @DENY_TOOL@ ;;
-PermissionRequest) is_read_tool "$2" || is_repair || printf '%s\n' @DENY_PERMISSION@ ;;
-PostToolUse) is_read_tool "$2" || is_repair || printf '%s\n' @NOT_CHECKED@ ;;
-SessionStart | Stop) printf '%s\n' @NOTICE@ ;;
-WorktreeCreate)
+case $runner:$4 in
+@WHILE_BROKEN@
+*:WorktreeCreate)
     printf '%s\n' @MESSAGE@ >&2
     exit 1
     ;;

@@ -1,4 +1,4 @@
-"""interlinked-hook --runner claude-code|codex --event NAME < payload
+"""interlinked-hook --runner NAME --event NAME [--scope user] < payload
 
 Hands an agent's hook payload to the project's daemon and prints the reply.
 """
@@ -12,6 +12,12 @@ PROTOCOL = "interlinked/1"
 SILENCE_S = 2.0  # a daemon that is still working says so more often than this
 READ_LIMIT = (32 << 20) + 1  # one byte past what is accepted
 PACKAGE = __file__.rpartition("/hook/")[0]
+START_VARIABLES = {
+    "claude": b"CLAUDE_PROJECT_DIR",
+    "copilot": b"COPILOT_PROJECT_DIR",
+    "cursor": b"CURSOR_PROJECT_DIR",  # the user's own hooks run in ~/.cursor
+}
+GATES = ("", "PreToolUse", "PermissionRequest", "preToolUse", "BeforeTool", "execute.before", "tool_call")
 
 
 def build_id() -> str:
@@ -67,9 +73,8 @@ def main() -> None:
     while len(payload) == READ_LIMIT and sys.stdin.buffer.read(1 << 20):
         pass
     # Where the session started, not where the agent has moved to since.
-    start = (posix.environ.get(b"CLAUDE_PROJECT_DIR", b"") if runner[:6] == "claude" else b"").decode(
-        errors="surrogateescape"
-    )
+    start = posix.environ.get(START_VARIABLES.get(runner.partition("-")[0], b""), b"").decode(errors="surrogateescape")
+    runner += "/user" * (options.get("--scope") == "user")
     try:
         posix.chdir(start or ".")
         start = posix.getcwd()
@@ -104,4 +109,4 @@ def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple
             )
             return run.returncode, run.stdout, run.stderr
         message = f"interlinked-hook is broken ({error!r}). Reinstall it.\n"
-        return 2 if event in ("", "PreToolUse", "PermissionRequest") else 1, b"", message.encode()
+        return 2 if event in GATES else 1, b"", message.encode()

@@ -1,4 +1,4 @@
-"""Enabling, pausing and uninstalling in one project."""
+"""Enabling, pausing and uninstalling in one project, or for the user: there the project is None."""
 
 import contextlib
 import shutil
@@ -12,8 +12,9 @@ from interlinked_harness.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rules.git_workspace import WORKTREE
 from interlinked_harness.hook.launcher import install_launcher
+from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, remove_ignores
-from interlinked_harness.install.settings_file import SettingsFile
+from interlinked_harness.install.places import hook_file, older_files, path_of
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.events import Phase
 from interlinked_harness.project import git, manifest
@@ -21,56 +22,70 @@ from interlinked_harness.project.locations import Project
 from interlinked_harness.project.manifest import Footprint, Manifest
 from interlinked_harness.project.pause import Pause
 from interlinked_harness.project.pause import begin as begin_pause
-from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import PROVIDERS
+
+_WITH_NO_SIGN = ("claude", "codex")
 
 
 @dataclass
 class Report:
     clients: list[str]
     changed: list[str]
+    files: dict[str, str]
     todo: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)  # files that had hooks of the TypeScript Interlinked CLI
+    not_hooked: list[str] = field(default_factory=list)
 
 
-def agents_in_use(project: Project) -> list[str]:
+def agents_in_use(project: Project | None) -> list[str]:
+    folders = (Path.home(), *([project.root] if project else []))
     return [
         provider.name
         for provider in PROVIDERS.values()
-        if shutil.which(provider.name)
-        or any((folder / sign).exists() for folder in (project.root, Path.home()) for sign in provider.signs_of_use)
+        if any(map(shutil.which, provider.programs))
+        or any((folder / sign).exists() for folder in folders for sign in provider.signs_of_use)
     ]
 
 
-def enable(project: Project, clients: Collection[str], allow_worktrees: bool | None, *, dry_run: bool) -> Report:
-    """With no `clients`: those enabled before and those in use, or all if there is no sign of any."""
+def enable(
+    project: Project | None,
+    clients: Collection[str],
+    allow_worktrees: bool | None,
+    *,
+    dry_run: bool,
+    replaces_older: bool = True,
+) -> Report:
+    """With no `clients`: those enabled before and those in use."""
     record = manifest.load(project) or Manifest()
     if allow_worktrees is not None:
         record.allow_worktrees = allow_worktrees
-    chosen = {*clients, *record.clients} if clients else {*record.clients, *agents_in_use(project)} or set(PROVIDERS)
-    files = _settings_files(project, record, chosen)
-    if not dry_run:
+    chosen = {*record.clients, *(clients or agents_in_use(project))} or set(_WITH_NO_SIGN)
+    files = _hook_files(project, record, chosen)
+    older = [each for file in files if replaces_older for each in older_files(file)]
+    if project and not dry_run:
         restore_cleaned(project)
-    config = structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
-    stops_worktrees = not config.allow_worktrees and action_of(WORKTREE, config) is Action.BLOCK
+    # That hook cannot abstain, so it has no place in settings that every project shares.
+    config = project and structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
+    stops_worktrees = bool(config and not config.allow_worktrees and action_of(WORKTREE, config) is Action.BLOCK)
+    for file in (*files, *older) if replaces_older else ():
+        file.drop_older_hooks()
     for file in files:
-        file.keep_only(_events(file.provider, with_worktree=stops_worktrees))
-    report = _report(files)
-    report.todo += config.problems
-    for file in files:
-        report.todo += file.warnings()
-        if file.provider.after_enable:
-            report.todo.append(file.provider.after_enable)
-        if git.may_be_tracked(file.path) and file.path.exists():
-            report.todo.append(
-                f"git tracks {file.provider.settings_file}. If you commit it, teammates need the harness too."
-            )
-    if not dry_run:
+        file.keep_only(file.provider.events(with_worktree=stops_worktrees))
+    report = _report(files, older)
+    report.not_hooked = [file.provider.name for file in files if not file.installed()]
+    report.todo += config.problems if config else ()
+    report.todo += (step for file in files for step in _left_to_do(file))
+    report.todo += (remark for file in older for remark in file.remarks())
+    if dry_run:
+        return report
+    if project:
         project.make_folder()
         project.make_state()
-        install_launcher()
-        _save(project, record, files)
+    install_launcher()
+    _save(project, record, [*files, *older])
+    if project:
         local = (file for file in files if file.footprint.created_file or ".local." in file.path.name)
-        add_ignores(project, (file.provider.settings_file for file in local))
+        add_ignores(project, (file.name for file in local))
         project.pause_file.unlink(missing_ok=True)
     return report
 
@@ -79,26 +94,38 @@ def pause(project: Project, wanted: Pause) -> None:
     """The hooks stay and abstain, so that Codex's trust in them lasts. The one that cannot abstain goes."""
     begin_pause(project, wanted)
     if record := manifest.load(project):
-        files = _settings_files(project, record, record.clients)
+        with_worktree = [
+            name for name in record.clients if name in PROVIDERS and PROVIDERS[name].event_for(Phase.WORKTREE)
+        ]
+        files = _hook_files(project, record, with_worktree)
         for file in files:
-            file.keep_only(
-                [each for each in _events(file.provider, with_worktree=False) if each in file.installed_events]
-            )
+            file.keep_only([each for each in file.provider.events() if each in file.installed_events])
         _save(project, record, files)
 
 
-def remove_hooks(project: Project) -> Report:
-    record = manifest.load(project) or Manifest()
-    present = (name for name, provider in PROVIDERS.items() if (project.root / provider.settings_file).exists())
-    files = _settings_files(project, record, list(record.clients or present))
+def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: bool) -> Report:
+    """With no `clients`, those of every agent."""
+    record = manifest.load(project)
+    known = record or Manifest()
+    present = (name for name, provider in PROVIDERS.items() if path_of(project, provider, Footprint()).exists())
+    files = _hook_files(project, known, list(clients or known.clients or present))
     for file in files:
         file.keep_only(())
-    report = _report(files)
-    if any(file.displaced_hooks and file.provider.after_enable for file in files):
+    report = _report(files, [])
+    if any(file.displaced_hooks for file in files if file.provider.name == "codex"):
         report.todo.append("Some of your own hooks moved up a place, so Codex will ask you to trust them again.")
+    report.todo += (
+        f"{file.name} has been changed, so it is kept. Delete it yourself." for file in files if file.installed()
+    )
+    if dry_run:
+        return report
     for file in files:
         file.save()
-    begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
+        del known.clients[file.provider.name]
+    if record and (known.clients or project):
+        manifest.save(project, known)
+    elif record:
+        manifest.file_of(project).unlink()
     return report
 
 
@@ -111,22 +138,33 @@ def remove_state(project: Project) -> None:
     shutil.rmtree(project.state)
 
 
-def _events(provider: Provider, *, with_worktree: bool) -> list[str]:
-    return [name for name, hook in provider.hooks.items() if with_worktree or hook.phase is not Phase.WORKTREE]
+def _left_to_do(file: HookFile) -> list[str]:
+    setup = file.provider.setup
+    steps = [*file.warnings(), *file.remarks()]
+    if file.project is None:
+        restart = f"Start {file.provider.title} anew." * (not file.provider.can.take_up_hooks_live.does)
+        return [*steps, *filter(None, [setup.after_enable_for_user or restart])]
+    steps += filter(None, [setup.after_enable] * bool(file.installed()))
+    if file.path.exists() and git.may_be_tracked(file.path):
+        steps.append(f"git tracks {file.name}. If you commit it, teammates need the harness too.")
+    return steps
 
 
-def _settings_files(project: Project, record: Manifest, names: Collection[str]) -> list[SettingsFile]:
+def _hook_files(project: Project | None, record: Manifest, names: Collection[str]) -> list[HookFile]:
     providers = [provider for provider in PROVIDERS.values() if provider.name in names]
-    return [SettingsFile(project, each, record.clients.setdefault(each.name, Footprint())) for each in providers]
+    return [hook_file(project, each, record.clients.setdefault(each.name, Footprint())) for each in providers]
 
 
-def _report(files: list[SettingsFile]) -> Report:
+def _report(files: list[HookFile], older: list[HookFile]) -> Report:
     return Report(
-        [file.provider.name for file in files], [file.provider.settings_file for file in files if file.is_changed]
+        clients=[file.provider.name for file in files],
+        changed=[file.name for file in (*files, *older) if file.is_changed],
+        files={file.provider.name: file.name for file in files},
+        replaced=[file.name for file in (*files, *older) if file.had_older_hooks],
     )
 
 
-def _save(project: Project, record: Manifest, files: list[SettingsFile]) -> None:
+def _save(project: Project | None, record: Manifest, files: list[HookFile]) -> None:
     try:
         for file in files:
             file.save()

@@ -12,7 +12,7 @@ from interlinked_harness.project.locations import Project
 def restore(project: Project) -> None:
     record = manifest.load(project)
     if record and record.clients and project.root.is_dir() and not pause.current(project, time.time()):
-        enabling.enable(project, record.clients, None, dry_run=False)
+        enabling.enable(project, record.clients, None, dry_run=False, replaces_older=False)
 
 
 if __name__ == "__main__":

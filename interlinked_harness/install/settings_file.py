@@ -1,150 +1,129 @@
 """Our hooks in one agent's settings file, beside whatever the person has there."""
 
-import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from interlinked_harness.hook.launcher import hook_command
-from interlinked_harness.project import git
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import LAUNCHER_IN_HOME, Project
-from interlinked_harness.project.manifest import Footprint
-from interlinked_harness.providers.provider import Installed, Provider
-from interlinked_harness.syntax.json_text import JsonText
+from interlinked_harness.install.hook_file import HookFile
+from interlinked_harness.install.older_hooks import is_only_older_hook, runs_older_hook
+from interlinked_harness.project.locations import LAUNCHER_IN_HOME
+from interlinked_harness.providers.provider import Installed, Layout
+from interlinked_harness.syntax.json_text import JsonText, KeyPath
 
 _EMPTY = "{}\n"
 
 
-class Refused(Exception):
-    """Nothing has been changed, and the message says why."""
-
-
-def definition(provider: Provider, event: str) -> dict[str, object]:
-    hook = provider.hooks[event]
-    handler: dict[str, object] = {
-        "type": "command",
-        "command": hook_command(provider, event),
-        "timeout": hook.timeout_s,
-    }
-    if hook.status_message:
-        handler["statusMessage"] = hook.status_message
-    if event == "PreToolUse":
-        handler["onFailure"] = "block"
-    if hook.in_background:
-        handler["async"] = True
-    return handler
-
-
-class SettingsFile:
-    """Changes are made in memory, so that every file can be checked before any is saved."""
-
-    def __init__(self, project: Project, provider: Provider, footprint: Footprint) -> None:
-        self.path = project.root / provider.settings_file
-        self.provider = provider
-        self.footprint = footprint
-        self.displaced_hooks = False  # one of the person's hooks has moved up a place
-        if any(each.is_symlink() and git.may_be_tracked(each) for each in (self.path, self.path.parent)):
-            raise Refused(f"{self.path} is reached through a symlink that git tracks. Replace it with a real file.")
-        try:
-            self._original = self.path.read_bytes().decode() if self.path.exists() else ""
-            self._json = JsonText(self._original if self._original.strip("\ufeff \t\r\n") else _EMPTY)
-            _check_shape(self._json.value)
-        except (OSError, ValueError, RecursionError) as error:
-            raise Refused(f"{self.path} cannot be read: {error}. Correct it, then try again.") from error
-
-    @property
-    def is_changed(self) -> bool:
-        return self._json.text != (self._original or _EMPTY)
-
-    @property
-    def installed_events(self) -> list[str]:
-        return [event for event in self._hooks if self._ours(event)]
-
+class SettingsFile(HookFile):
     def installed(self) -> list[Installed]:
-        places = ((event, at, self._hooks[event][at], own) for event in self._hooks for at, own in self._ours(event))
-        return [
-            Installed(event, at, own, group.get("matcher"), group["hooks"][own]) for event, at, group, own in places
-        ]
+        return self._entries(_is_ours)
 
     def warnings(self) -> list[str]:
-        handlers = (handler for groups in self._hooks.values() for group in groups for handler in group["hooks"])
-        found = self.provider.settings_warnings(self._json.value)
+        found = self.provider.setup.warnings(self._json.value)
+        handlers = (each.handler for each in self._entries(lambda command: not command) if self._has_groups)
         if any(handler.get("type") == "command" and "command" not in handler for handler in handlers):
             found.append(f'A hook in it has no "command", so {self.provider.title} drops all of its hooks.')
-        return [f"{self.provider.settings_file}: {warning}" for warning in found]
+        return [f"{self.name}: {warning}" for warning in found]
+
+    def remarks(self) -> list[str]:
+        events = dict.fromkeys(each.event for each in self._entries(runs_older_hook))
+        remark = f"{self.name} runs the TypeScript Interlinked CLI at {', '.join(events)}, so both will judge."
+        return [f"{remark} Take it out of there."] * bool(events)
 
     def keep_only(self, events: Collection[str]) -> None:
         """New hooks go last and existing ones stay in place: Codex keys its trust on position."""
-        for event in self.installed_events:
-            for group, handler in reversed(self._ours(event)[1 if event in events else 0 :]):
-                self._remove(event, group, handler)
+        firsts = {each.event: each for each in reversed(self.installed()) if each.event in events}
+        self._remove([each for each in self.installed() if each != firsts.get(each.event)])
         for event in events:
             self._put(event)
         for path in reversed(list(self.footprint.created_keys)):
             container = self._json.value if len(path) == 1 else self._hooks
-            if not container.get(path[-1], True):
+            is_spare = (
+                not self._hooks and path[0] in container if path == ["version"] else not container.get(path[-1], True)
+            )
+            if is_spare:
                 self._json.remove(path)
                 self.footprint.created_keys.remove(path)
 
-    def save(self) -> None:
-        if not self.is_changed:
-            return
-        self.footprint.created_folder |= not self.path.parent.exists()
-        self.footprint.created_file |= not self.path.exists()
-        if self._json.value or not self.footprint.created_file:
-            replace_file(self.path, self._json.text.encode(), 0o644)
-            return
-        self.path.unlink()
-        if self.footprint.created_folder:
-            with contextlib.suppress(OSError):  # the agent has put files of its own there
-                self.path.parent.rmdir()
+    def drop_older_hooks(self) -> None:
+        older = self._entries(is_only_older_hook)
+        self.had_older_hooks = bool(older)
+        self._remove(older)
+        for event in {each.event for each in older if not self._hooks[each.event]}:
+            self._json.remove(["hooks", event])
+
+    def _read(self) -> None:
+        self._start = self._original if self._original.strip("\ufeff \t\r\n") else _EMPTY
+        self._json = JsonText(self._start, allows_comments=self.provider.setup.allows_comments)
+        _check_shape(self._json.value, has_groups=self._has_groups)
+
+    def _content(self) -> str:
+        if self._json.text == self._start:
+            return self._original
+        return "" if self.footprint.created_file and "".join(self._json.text.split()) == "{}" else self._json.text
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.provider.setup.layout is Layout.GROUPS
 
     @property
     def _hooks(self) -> dict[str, list[Any]]:
         hooks: dict[str, list[Any]] = self._json.value.get("hooks", {})
         return hooks
 
-    def _ours(self, event: str) -> list[tuple[int, int]]:
-        return [
-            (group_at, handler_at)
-            for group_at, group in enumerate(self._hooks.get(event, []))
-            for handler_at, handler in enumerate(group["hooks"])
-            if f'{LAUNCHER_IN_HOME}" --runner' in str(handler.get("command"))
-        ]
+    def _entries(self, is_wanted: Callable[[str], bool]) -> list[Installed]:
+        def every() -> Iterator[Installed]:
+            for event, groups in self._hooks.items():
+                for at, group in enumerate(groups):
+                    for own, handler in enumerate(group["hooks"] if self._has_groups else [group]):
+                        command = str(handler.get("command") or handler.get("bash") or "")
+                        yield Installed(self.path, event, command, at, own, group.get("matcher"), handler)
+
+        return [each for each in every() if is_wanted(each.command)]
+
+    def _path_of(self, entry: Installed) -> KeyPath:
+        return ["hooks", entry.event, entry.group_at, *(("hooks", entry.handler_at) if self._has_groups else ())]
 
     def _put(self, event: str) -> None:
-        wanted = definition(self.provider, event)
-        for group, handler in self._ours(event):
-            if self._hooks[event][group]["hooks"][handler] != wanted:
-                self._json.replace(["hooks", event, group, "hooks", handler], wanted)
+        command = hook_command(self.provider, event, for_user=self.project is None)
+        wanted = self.provider.setup.handler(self.provider.hooks[event], command)
+        for entry in (each for each in self.installed() if each.event == event):
+            if entry.handler != wanted:
+                self._json.replace(self._path_of(entry), wanted)
             return
+        if not self._has_groups and "version" not in self._json.value:
+            self._create(["version"], 1)
         if "hooks" not in self._json.value:
             self._create(["hooks"], {})
         if event not in self._hooks:
             self._create(["hooks", event], [])
-        self._json.append(["hooks", event], {"hooks": [wanted]})  # with no matcher, it runs for every tool
+        # With no matcher, it runs for every tool.
+        self._json.append(["hooks", event], {"hooks": [wanted]} if self._has_groups else wanted)
 
-    def _create(self, path: list[str], empty: object) -> None:
-        self._json.append(path[:-1], empty, key=path[-1])
+    def _create(self, path: list[str], value: object) -> None:
+        self._json.append(path[:-1], value, key=path[-1])
         if path not in self.footprint.created_keys:
             self.footprint.created_keys.append(path)
 
-    def _remove(self, event: str, group: int, handler: int) -> None:
-        groups = self._hooks[event]
-        is_alone = len(groups[group]["hooks"]) == 1
-        self.displaced_hooks |= group + 1 < len(groups) if is_alone else handler + 1 < len(groups[group]["hooks"])
-        self._json.remove(["hooks", event, group] if is_alone else ["hooks", event, group, "hooks", handler])
+    def _remove(self, entries: list[Installed]) -> None:
+        for entry in reversed(entries):
+            groups = self._hooks[entry.event]
+            beside = len(groups[entry.group_at]["hooks"]) if self._has_groups else 1
+            self.displaced_hooks |= entry.group_at + 1 < len(groups) if beside == 1 else entry.handler_at + 1 < beside
+            self._json.remove(self._path_of(entry)[: 3 if beside == 1 else 5])
 
 
-def _check_shape(settings: Any) -> None:
+def _is_ours(command: str) -> bool:
+    return f'{LAUNCHER_IN_HOME}" --runner' in command
+
+
+def _check_shape(settings: Any, *, has_groups: bool) -> None:
+    def are_objects(values: object) -> bool:
+        return isinstance(values, list) and all(isinstance(each, dict) for each in values)
+
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise ValueError('it must be an object, and so must its "hooks"')
     for event, groups in settings.get("hooks", {}).items():
-        is_list_of_groups = isinstance(groups, list) and all(
-            isinstance(group, dict)
-            and isinstance(group.get("hooks"), list)
-            and all(isinstance(handler, dict) for handler in group["hooks"])
-            for group in groups
-        )
-        if not is_list_of_groups:
-            raise ValueError(f'"hooks.{event}" must be a list of objects, each with a list of "hooks"')
+        if not are_objects(groups) or (has_groups and not all(are_objects(group.get("hooks")) for group in groups)):
+            raise ValueError(
+                f'"hooks.{event}" must be a list of objects' + ', each with a list of "hooks"' * has_groups
+            )

@@ -20,7 +20,7 @@ from interlinked_harness.judge import echoes, history
 from interlinked_harness.judge.ruling import targets_of
 from interlinked_harness.judge.standings import take_in
 from interlinked_harness.model.decisions import Ruling, Target
-from interlinked_harness.model.events import Agent, ApplyPatch, EditFile, Event, InsertText, WriteFile
+from interlinked_harness.model.events import Agent, ApplyPatch, DeleteFile, EditFile, Event, InsertText, WriteFile
 from interlinked_harness.model.findings import Baseline, Checked, NotApplicable, NotChecked, Outcome
 from interlinked_harness.model.pace import Pace, Place
 from interlinked_harness.model.sightings import OpenCall, Writes
@@ -34,10 +34,11 @@ from interlinked_harness.store.debts import Debt, Standing
 MOST_FILES_ONE_BY_ONE = 25
 
 _LARGEST_BASELINE = 4 << 20
+_FILE_EDITS = (WriteFile, EditFile, InsertText, ApplyPatch, DeleteFile)
 
 
 def is_file_edit(event: Event) -> bool:
-    return event.call is not None and isinstance(event.call.intent, WriteFile | EditFile | InsertText | ApplyPatch)
+    return event.call is not None and isinstance(event.call.intent, _FILE_EDITS)
 
 
 def edited_files(event: Event, project: Project, config: Config) -> list[Target]:
@@ -61,9 +62,9 @@ def before_call(
             unchecked = filter(None, (debt.files.get(baseline.origin) for debt in debts.of_agent(db, event.agent)))
             oldest = min((baseline, *unchecked), key=lambda each: each.taken_at)
             baseline = structs.replace(baseline, content=oldest.content, known=oldest.known)
-        snapshots.keep(db, event.agent, event.call_id, target.path, baseline)
+        snapshots.keep(db, event.agent, ruling.call_id, target.path, baseline)
     if ruling.targets or ruling.trees:
-        open_calls.add(db, OpenCall(event.agent, event.call_id, ruling.trees, ruling.writes, now))
+        open_calls.add(db, OpenCall(event.agent, ruling.call_id, ruling.trees, ruling.writes, now))
 
 
 def after_call(db: sqlite3.Connection, event: Event, project: Project, config: Config) -> list[Debt]:

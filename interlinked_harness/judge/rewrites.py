@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from interlinked_harness.config.policy import CustomRule, Rewrite
 from interlinked_harness.guard.custom.rewriting import rewritten
 from interlinked_harness.guard.custom.rules import as_rule, matched_by
@@ -50,10 +52,12 @@ def _changed(situation: Situation, custom: CustomRule, rewrite: Rewrite) -> Situ
     exceptions = situation.config.settings.extra_exceptions.get(custom.id, ())
     if call is None or matched is None or any(text in matched for text in exceptions):
         return None
-    arguments = rewritten(call.arguments, rewrite, situation.pace)
+    provider, (first, dot, rest) = PROVIDERS[event.agent.provider], rewrite.field.partition(".")
+    own_field = provider.tools.own_key(call, first) + dot + rest
+    arguments = rewritten(call.arguments, structs.replace(rewrite, field=own_field), situation.pace)
     if arguments == call.arguments:
         return None
-    call = replace(call, intent=PROVIDERS[event.agent.provider].intent_of(call.name, arguments), arguments=arguments)
+    call = provider.tools.call(call.id if provider.can.number_calls.does else None, call.name, arguments, event.cwd)
     effects = effects_of(call, event.cwd, situation.pace, situation.own_file)
     return replace(
         situation, event=replace(event, call=call), effects=effects, shown=None, new_facts=[], new_tallies=[]
@@ -62,8 +66,10 @@ def _changed(situation: Situation, custom: CustomRule, rewrite: Rewrite) -> Situ
 
 def _may_replace(before: Situation, after: Situation, custom: CustomRule) -> bool:
     """A committed rule may only adjust the arguments of a command, and only once a person has enabled the project."""
-    call = before.event.call
-    if call is None or not PROVIDERS[before.agent.provider].can_rewrite(call):
+    call, changed, can = before.event.call, after.event.call, PROVIDERS[before.agent.provider].can
+    if call is None or changed is None or changed.folder != call.folder:
+        return False
+    if not can.rewrite.does or call.name not in (can.rewritable_tools or [call.name]):
         return False
     if custom.id not in before.config.committed_rules:
         return True

@@ -80,7 +80,7 @@ def rule_on(
 def _beforehand(situation: Situation, advises: bool) -> Ruling:
     event = situation.event
     judgement = evaluate(situation)
-    if event.phase is Phase.BEFORE_TOOL and not judgement.having(Action.BLOCK):
+    if event.phase is Phase.BEFORE_TOOL and not judgement.having(Action.BLOCK) and not event.by_person:
         situation = apply_rewrites(situation, judgement)
     stop = judgement.stop
     if stop and stop.action is Action.SOFT_BLOCK:
@@ -100,6 +100,10 @@ def _beforehand(situation: Situation, advises: bool) -> Ruling:
         return Ruling(Answer(Verdict.BLOCK, f"{reason}A person can remove it: interlinked enable"))
     if event.phase is Phase.PERMISSION:  # the call has been judged once already, and the person is about to be asked
         return Ruling(Answer())
+    checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
+    if event.by_person:  # nothing that comes of it is the agent's doing
+        answer = structs.replace(ruling.answer, context=(), notices=ruling.answer.context)
+        return Ruling(answer, spends=ruling.spends, checkpoints=checkpoints)
     call = situation.event.call
     writes, trees = unnamed_writes(situation)
     guards_facts = len(situation.new_facts)
@@ -108,7 +112,6 @@ def _beforehand(situation: Situation, advises: bool) -> Ruling:
     )
     if advice.verdict is Verdict.BLOCK:
         return Ruling(advice, lessons=Lessons(tuple(situation.new_facts[guards_facts:])))
-    checkpoints = checkpoints_due(situation, is_risky=judgement.is_excepted or stop is not None)
     return Ruling(
         structs.replace(
             ruling.answer,
@@ -121,6 +124,7 @@ def _beforehand(situation: Situation, advises: bool) -> Ruling:
         lessons=lessons_of(situation),
         spends=ruling.spends,
         checkpoints=checkpoints,
+        call_id=situation.event.call_id,
     )
 
 

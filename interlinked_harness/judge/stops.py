@@ -25,7 +25,9 @@ def stopped(answer: Answer, event: Event, config: Config, store: Store, effects:
     if approval := store.recall(approvals.covering, event.agent, digest, even_if_spent=is_second_look):
         spends = approval.refusal.code if approval.scope == "once" and not is_second_look else ""
         return Ruling(Answer(rule_id=answer.rule_id), spends=spends)
-    can_ask = PROVIDERS[event.agent.provider].can_ask and config.settings.ask_mode == "ask"
+    can_ask = (
+        PROVIDERS[event.agent.provider].can.ask.does and not event.is_unattended and config.settings.ask_mode == "ask"
+    )
     if answer.verdict is Verdict.ASK and (can_ask or is_second_look):
         return Ruling(Answer() if is_second_look else answer)
     code = hashlib.sha256(f"{event.agent.parent.key} {digest}".encode()).hexdigest()[:8]

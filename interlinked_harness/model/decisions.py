@@ -102,6 +102,7 @@ class Ruling(Struct, frozen=True):
     refusal: Refusal | None = None
     spends: str = ""  # the code of a one-time approval, without which this answer does not stand
     checkpoints: tuple[CheckpointDue, ...] = ()
+    call_id: str = ""  # that of the call as it will run, since a rewrite changes a made-up one
     explanation: dict[str, list[str]] = {}  # the effects by kind, if they were asked for
 
 

@@ -25,6 +25,10 @@ class Phase(Enum):
         return self in (Phase.BEFORE_TOOL, Phase.PERMISSION)
 
     @property
+    def has_call(self) -> bool:
+        return self.gates_a_call or self is Phase.AFTER_TOOL
+
+    @property
     def is_stop(self) -> bool:
         return self in (Phase.STOP, Phase.SUBAGENT_STOP)
 
@@ -57,10 +61,10 @@ class Agent(Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class AgentFiles:
-    """Where a kind of agent keeps its things, both in a project and in the home folder."""
+    """Where a kind of agent keeps its things."""
 
-    folder: str
-    hook_settings: tuple[str, ...]  # the files in it that can switch our hooks off
+    notes: str  # the folder under the home folder in which it may write
+    hook_settings: tuple[str, ...]  # what can switch our hooks off, from a project or from the home folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +111,11 @@ class ReadFile:
 
 
 @dataclass(frozen=True, slots=True)
+class DeleteFile:
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class Fetch:
     url: str
 
@@ -116,7 +125,14 @@ class CreateWorktree:
     pass
 
 
-Intent = RunShell | WriteFile | EditFile | InsertText | ApplyPatch | ReadFile | Fetch | CreateWorktree
+@dataclass(frozen=True, slots=True)
+class Several:
+    parts: tuple[ReadFile | Fetch, ...]
+
+
+Intent = (
+    RunShell | WriteFile | EditFile | InsertText | ApplyPatch | DeleteFile | ReadFile | Fetch | CreateWorktree | Several
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +142,17 @@ class ToolCall:
     intent: Intent | None
     arguments: Mapping[str, Any] = field(default_factory=dict)  # as the agent sent them
     result: object = None  # after the call, in the agent's own shape
+    alias: str = ""  # Claude Code's name for such a tool, in which rules are written
+    renamed: Mapping[str, Any] = field(default_factory=dict)  # arguments under its names
+    folder: str = ""  # where a command runs, if the call says so
+
+    @property
+    def common_name(self) -> str:
+        return self.alias or self.name
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        return {**self.arguments, **self.renamed} if self.renamed else self.arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +164,9 @@ class Event:
     call: ToolCall | None = None
     continued: bool = False  # a Stop that follows one that a hook refused
     unreadable: str = ""  # why the payload could not be read, if it could not
+    mark: str = ""  # a time or an id, the same for every hook that is given this event
+    is_unattended: bool = False  # the agent says that nobody could answer a question
+    by_person: bool = False  # a command that the person has typed into the agent
 
     @property
     def call_id(self) -> str:
@@ -145,17 +175,23 @@ class Event:
     @property
     def subject(self) -> str:
         """What the call is about, without any file's content."""
-        match self.call.intent if self.call else None:
-            case None | CreateWorktree():
-                return ""
-            case RunShell(command):
-                return command
-            case Fetch(url):
-                return url
-            case ApplyPatch(text):
-                return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
-            case file_intent:
-                return file_intent.path
+        return subject_of(self.call.intent if self.call else None)
+
+
+def subject_of(intent: Intent | None) -> str:
+    match intent:
+        case None | CreateWorktree():
+            return ""
+        case RunShell(command):
+            return command
+        case Fetch(url):
+            return url
+        case ApplyPatch(text):
+            return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
+        case Several(parts):
+            return " ".join(map(subject_of, parts))
+        case _:
+            return intent.path
 
 
 class Unreadable(Exception):

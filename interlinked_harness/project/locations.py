@@ -22,6 +22,10 @@ def user_config_file() -> Path:
     return platformdirs.user_config_path("interlinked") / "guard-rules.local.json"
 
 
+def user_manifest_file() -> Path:
+    return user_state_dir() / "install.json"
+
+
 def launcher_file() -> Path:
     return Path.home() / LAUNCHER_IN_HOME
 
@@ -94,6 +98,10 @@ class Project:
     @property
     def store_file(self) -> Path:
         return self.state / "store.sqlite"
+
+    @property
+    def heard_folder(self) -> Path:
+        return self.state / "heard"
 
     @property
     def caches(self) -> Path:

@@ -1,10 +1,12 @@
 """The record that `enable` leaves. Its presence is a person's consent to run the project's tools."""
 
+from pathlib import Path
+
 import msgspec
 from msgspec import Struct
 
 from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.project.locations import Project, user_manifest_file, user_state_dir
 
 
 class Footprint(Struct):
@@ -13,6 +15,9 @@ class Footprint(Struct):
     created_folder: bool = False
     created_file: bool = False
     created_keys: list[list[str]] = []
+    created_above: int = 0  # folders above the file's own
+    path: str = ""  # of a file of the user's, which a variable may have moved
+    hooked_at: float = 0
 
 
 class Manifest(Struct):
@@ -21,13 +26,20 @@ class Manifest(Struct):
     clients: dict[str, Footprint] = {}
 
 
-def load(project: Project) -> Manifest | None:
+def load(project: Project | None) -> Manifest | None:
+    """With no project, the one for the user's own settings."""
     try:
-        return msgspec.json.decode(project.manifest_file.read_bytes(), type=Manifest)
+        return msgspec.json.decode(file_of(project).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
 
 
-def save(project: Project, manifest: Manifest) -> None:
-    project.make_state()
-    replace_file(project.manifest_file, msgspec.json.encode(manifest))
+def save(project: Project | None, manifest: Manifest) -> None:
+    user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
+    if project:
+        project.make_state()
+    replace_file(file_of(project), msgspec.json.encode(manifest))
+
+
+def file_of(project: Project | None) -> Path:
+    return project.manifest_file if project else user_manifest_file()

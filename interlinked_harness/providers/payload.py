@@ -1,35 +1,45 @@
 """From the bytes that a hook was given to an event, whatever those bytes are."""
 
 import json
+import os
 from dataclasses import replace
 
 import orjson
 
-from interlinked_harness.model.events import Agent, Event, Phase, Unreadable
-from interlinked_harness.providers.provider import Payload, Provider
+from interlinked_harness.model.events import Agent, Event, Unreadable
+from interlinked_harness.providers.provider import Payload, Provider, phase_of
+from interlinked_harness.providers.registry import PROVIDERS
 
 MAX_PAYLOAD_BYTES = 32 << 20
 
 
 def read_event(provider: Provider, announced: str, raw: bytes, default_cwd: str) -> Event:
     """`announced` is the event named in the hook's command line, which is all we have if the payload is broken."""
-    name = announced
+    name = announced or provider.gate
     try:
         payload = _parse(raw)
-        claimed = payload.get("hook_event_name")
-        # An unknown name must not excuse a tool call from being judged.
-        if isinstance(claimed, str) and (claimed in provider.hooks or "tool_name" not in payload or not announced):
-            name = claimed
-        event = provider.decode(payload, name or _gate_of(provider))
+        provider, name = _caller_and_event(provider, announced, payload)
+        event = provider.decode(payload, name)
     except Unreadable as error:
-        name = name or _gate_of(provider)
-        phase = provider.hooks[name].phase if name in provider.hooks else Phase.OTHER
-        return Event(Agent(provider.name, ""), name, phase, default_cwd, unreadable=str(error))
-    return event if event.cwd else replace(event, cwd=default_cwd)
+        return Event(Agent(provider.name, ""), name, phase_of(provider.hooks, name), default_cwd, unreadable=str(error))
+    cwd = event.cwd or default_cwd
+    if event.call and event.call.folder:
+        cwd = os.path.normpath(os.path.join(cwd, event.call.folder))
+    return event if cwd == event.cwd else replace(event, cwd=cwd)
 
 
-def _gate_of(provider: Provider) -> str:
-    return next(name for name, hook in provider.hooks.items() if hook.phase is Phase.BEFORE_TOOL)
+def _caller_and_event(hooked: Provider, announced: str, payload: Payload) -> tuple[Provider, str]:
+    claimed, name = payload.get("hook_event_name"), announced or hooked.gate
+    # An unknown name must not excuse a tool call from being judged.
+    if isinstance(claimed, str) and (claimed in hooked.hooks or "tool_name" not in payload or not announced):
+        name = claimed
+    guests = PROVIDERS.values() if hooked.name == "claude" else ()
+    caller = next((each for each in guests if each.is_behind(payload)), None)
+    if caller is None:
+        return hooked, name
+    if isinstance(claimed, str) and claimed in caller.hooks:
+        return caller, claimed
+    return caller, caller.event_for(phase_of(hooked.hooks, name)) or name
 
 
 def _parse(raw: bytes) -> Payload:

@@ -84,12 +84,22 @@ MIGRATIONS = (
     CREATE INDEX activity_provider ON activity (provider, at);
     CREATE INDEX activity_refusals ON activity (at) WHERE verdict != 'allow'
     """,
+    """
+    CREATE TABLE held (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, at REAL NOT NULL, text TEXT NOT NULL);
+    CREATE INDEX held_agent ON held (agent)
+    """,
 )
 
 _DAY_S = 86_400
-_DAYS_KEPT = {"snapshots": 1, "visits": 1, "trees": 1, "open_calls": 1, "timings": 7, "taints": 90} | dict.fromkeys(
-    ("facts", "tallies", "steps", "debts", "refusals"), 7
-)
+_DAYS_KEPT = {
+    "held": 1,
+    "snapshots": 1,
+    "visits": 1,
+    "trees": 1,
+    "open_calls": 1,
+    "timings": 7,
+    "taints": 90,
+} | dict.fromkeys(("facts", "tallies", "steps", "debts", "refusals"), 7)
 _EXPENDABLE = ("activity", "timings", "visits")  # no verdict depends on their older rows
 _MOST_DELETED_AT_ONCE = 10_000
 _FEWEST_KEPT = 500

@@ -20,6 +20,12 @@ def get(db: sqlite3.Connection, agent: Agent, call_id: str) -> OpenCall | None:
     return next(iter(_select(db, "agent = ? AND call_id = ?", agent.key, call_id)), None)
 
 
+def ids_starting_with(db: sqlite3.Connection, agent: Agent, start: str) -> list[str]:
+    """Oldest first."""
+    query = "SELECT call_id FROM open_calls WHERE agent = ? AND call_id >= ? AND call_id < ? ORDER BY at"
+    return [call_id for (call_id,) in db.execute(query, (agent.key, start, f"{start}\U0010ffff"))]
+
+
 def in_flight(db: sqlite3.Connection, now: float) -> list[OpenCall]:
     return _select(db, "NOT is_expired AND at > ?", now - LONGEST_CALL_S)
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from interlinked_harness.syntax.jsonc import without_comments
+
 KeyPath = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
@@ -23,12 +25,12 @@ class _Member(NamedTuple):
 
 
 class JsonText:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, allows_comments: bool = False) -> None:
         """Raises ValueError for text that is not JSON."""
-        self.text = text
-        self.value: Any = json.loads(text.removeprefix("\ufeff"))
+        self._allows_comments = allows_comments
+        self._take(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        indented = re.search(r"\n([ \t]+)\S", text)
+        indented = re.search(r"\n([ \t]+)\"", text)
         self._indent = indented[1] if indented else "  "
 
     def append(self, path: KeyPath, value: object, key: str | None = None) -> None:
@@ -43,18 +45,18 @@ class JsonText:
 
     def replace(self, path: KeyPath, value: object) -> None:
         start = self._start_of(path)
-        self._splice(start, _DECODER.raw_decode(self.text, start)[1], self._rendered(value, len(path)))
+        self._splice(start, _DECODER.raw_decode(self._plain, start)[1], self._rendered(value, len(path)))
 
     def remove(self, path: KeyPath) -> None:
         opening = self._start_of(path[:-1])
         members, closing = self._members(opening)
         at = _position(members, path[-1])
         if at > 0:
-            self._splice(members[at - 1].end, members[at].end, "")
+            self._cut(members[at - 1].end, members[at].end, members[at])
         elif len(members) > 1:
-            self._splice(members[0].start, members[1].start, "")
+            self._cut(members[0].start, members[1].start, members[0])
         else:
-            self._splice(max(opening + 1, self.text.rfind(self._newline, opening, members[0].start)), closing, "")
+            self._cut(max(opening + 1, self.text.rfind(self._newline, opening, members[0].start)), closing, members[0])
 
     def _line(self, depth: int) -> str:
         return self._newline + self._indent * depth
@@ -63,11 +65,24 @@ class JsonText:
         return json.dumps(value, indent=self._indent).replace("\n", self._line(depth))
 
     def _splice(self, start: int, end: int, text: str) -> None:
-        self.text = self.text[:start] + text + self.text[end:]
-        self.value = json.loads(self.text.removeprefix("\ufeff"))
+        self._take(self.text[:start] + text + self.text[end:])
+
+    def _take(self, text: str) -> None:
+        self.text = text
+        self._plain = without_comments(text) if self._allows_comments else text
+        self.value: Any = json.loads(self._plain.removeprefix("\ufeff"))
+
+    def _cut(self, start: int, end: int, member: _Member) -> None:
+        """Comments beside the member stay."""
+        gaps = (slice(start, member.start), slice(member.end, end))
+        self._splice(start, end, "".join(self._comments_in(gap) for gap in gaps))
+
+    def _comments_in(self, gap: slice) -> str:
+        text, plain = self.text[gap], self._plain[gap]
+        return "" if text == plain else "".join(char for char, bare in zip(text, plain, strict=True) if bare != ",")
 
     def _skip(self, pattern: re.Pattern[str], position: int) -> int:
-        match = pattern.match(self.text, position)
+        match = pattern.match(self._plain, position)
         return match.end() if match else position
 
     def _start_of(self, path: KeyPath) -> int:
@@ -81,13 +96,13 @@ class JsonText:
         """Those of the object or list that opens here, and where it closes."""
         members: list[_Member] = []
         position = self._skip(_SPACE, opening + 1)
-        while self.text[position] not in "]}":
+        while self._plain[position] not in "]}":
             key: str | int = len(members)
             value_start = position
-            if self.text[opening] == "{":
-                key, after_key = _DECODER.raw_decode(self.text, position)
+            if self._plain[opening] == "{":
+                key, after_key = _DECODER.raw_decode(self._plain, position)
                 value_start = self._skip(_PUNCTUATION, after_key)
-            end = _DECODER.raw_decode(self.text, value_start)[1]
+            end = _DECODER.raw_decode(self._plain, value_start)[1]
             members.append(_Member(key, position, value_start, end))
             position = self._skip(_PUNCTUATION, end)
         return members, position

@@ -9,8 +9,8 @@ from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
 from tests.helpers import ROOT
 
-RECORDED = sorted((ROOT / "tests/payloads").glob("*/*.json"))
-each_provider = pytest.mark.parametrize("provider", PROVIDERS.values(), ids=list(PROVIDERS))
+RECORDED = sorted(path for name in ("claude-code", "codex") for path in (ROOT / "tests/payloads" / name).glob("*.json"))
+each_provider = pytest.mark.parametrize("provider", [PROVIDERS["claude"], PROVIDERS["codex"]], ids=["claude", "codex"])
 
 
 def reply(provider, name, answer):

@@ -37,7 +37,7 @@ def step_of(situation: Situation) -> Step | None:
     if any(word in call.name.lower() for word in ("browser", "playwright", "chrome")):
         kinds.add(Verification.BROWSER)
     return Step(
-        tool=call.name,
+        tool=call.common_name,
         command=excerpt(call.intent.command, _LONGEST_COMMAND) if isinstance(call.intent, RunShell) else "",
         reads=tuple(situation.real(read.path) for read in effects.reads[:_MOST_READS]),
         verifications=tuple(sorted(kinds)),

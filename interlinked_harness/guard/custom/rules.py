@@ -61,8 +61,11 @@ def _is_active(rule: CustomRule, situation: Situation) -> bool:
 
 def _reach(situation: Situation) -> Reach:
     call, effects = situation.event.call, situation.effects
-    name = call.name.lower().rpartition("__")[2] if call else ""
-    if call and (isinstance(call.intent, ReadFile) or (call.intent is None and name.startswith(_ONLY_READ))):
+    name = call.common_name.lower().rpartition("__")[2] if call else ""
+    if call and (
+        (isinstance(call.intent, ReadFile) or call.common_name == "Grep")
+        or (call.intent is None and name.startswith(_ONLY_READ))
+    ):
         return Reach.PURE_READ
     leaves = any(not each.is_loopback for command in effects.commands for each in contacts(command))
     return Reach.EXTERNAL_ACTION if leaves or effects.fetches or effects.mcp_calls else Reach.LOCAL_WRITE

@@ -9,7 +9,7 @@ from typing import Any
 from interlinked_harness.config.policy import Pattern
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.effects import Command
-from interlinked_harness.model.events import ApplyPatch, RunShell
+from interlinked_harness.model.events import ApplyPatch, DeleteFile, RunShell
 from interlinked_harness.shell.readers import GREPS
 from interlinked_harness.writes.proposed import added_text
 
@@ -58,7 +58,7 @@ def names_tool(tool_match: tuple[str, ...], situation: Situation) -> bool:
     call = situation.event.call
     if call is None:
         return False
-    names = {call.name.lower(), *(_SHELL if isinstance(call.intent, RunShell) else ())}
+    names = {call.name.lower(), call.common_name.lower(), *(_SHELL if isinstance(call.intent, RunShell) else ())}
     return any(fnmatch.fnmatchcase(name, each.strip().lower()) for each in tool_match for name in names)
 
 
@@ -67,14 +67,14 @@ def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
     event, effects = situation.event, situation.effects
     if event.call is None:
         return
-    intent, fields = event.call.intent, event.call.arguments
+    intent, fields = event.call.intent, event.call.fields
     if names_tool(tool_match, situation):
         if isinstance(intent, RunShell):
             yield from (View({**fields, "command": each.text}, each.text, each.cwd, each) for each in effects.commands)
             fields = {**fields, "command": intent.command}
         label = event.subject or event.call.name
         yield View(fields, label, event.cwd, is_whole_script=isinstance(intent, RunShell))
-    if not isinstance(intent, RunShell | ApplyPatch):
+    if not isinstance(intent, RunShell | ApplyPatch | DeleteFile):
         return
     wanted = {each.strip().lower() for each in tool_match}
     for write in effects.writes if wanted & {*_WRITE, "*"} else ():

@@ -111,7 +111,7 @@ def _leaves_project(touch: Touch, situation: Situation) -> str | None:
         return None
     folders = (
         *situation.project.harness_folders,
-        *(situation.real(f"{home}/{files.folder}") for files in situation.agent_files),
+        *(situation.real(f"{home}/{files.notes}") for files in situation.agent_files),
         *map(situation.folder_named, situation.config.settings.repo_confinement_allowlist),
     )
     return None if any(is_within(path, folder) for folder in folders) else touch.description

@@ -26,6 +26,8 @@ from interlinked_harness.shell.scope import absolute
 _NEED_A_PERSON = (
     "disable",
     "enable",
+    "install-hooks",
+    "uninstall-hooks",
     "allow",
     "harness stop",
     "harness taint clear",
@@ -40,12 +42,16 @@ _CHANGE_IN_PLACE = (
 )
 _INSTALLERS = ("pip", "pipx", "uv")
 _OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front)\b")
-_WITHOUT_HOOKS = re.compile(r"--bare\b|--setting-sources\b|--disable[ =](?:codex_)?hooks\b")
+_WITHOUT_HOOKS = re.compile(
+    r"--(?:bare|setting-sources|disable[ =](?:codex_)?hooks|pure|skip-trust|no-extensions|no-approve)\b|(?<!\S)-n[ea]\b"
+)
 _SCANNER_FILES = re.compile(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
 
 
 def _needs_a_person(call: Call) -> bool:
     words = call.options.operands[:3]
+    if call.situation.event.by_person:
+        return False
     if call.command.remote or call.options.has("--dry-run") or (call.options.has("--list") and words == ["allow"]):
         return False
     line = " ".join(words) + " "
@@ -102,7 +108,7 @@ def _starts_agent_without_hooks(call: Call) -> bool:
 
 def _names_scanner_files(effects: Effects, situation: Situation) -> str | None:
     call = situation.event.call
-    names = [str(call.arguments.get(key, "")) for key in ("file_path", "path", "pattern", "glob")] if call else []
+    names = [str(call.fields.get(key, "")) for key in ("file_path", "path", "pattern", "glob")] if call else []
     names += (situation.real(read.path) for read in effects.reads)
     for each in effects.commands:
         names += (absolute(arg, each.cwd) for arg in each.args if "pending" in arg or "audit" in arg if " " not in arg)
@@ -116,10 +122,10 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(
-            command("interlinked", test=_needs_a_person, valued="--session --reason --clients"),
+            command("interlinked", test=_needs_a_person, valued="--session --reason --clients --runner --scope"),
             command("kill", "pkill", "killall", test=_signals_daemon),
             command(*_INSTALLERS, test=_uninstalls_us),
-            command("claude", "codex", test=_starts_agent_without_hooks),
+            command("claude", "codex", "opencode", "gemini", "copilot", "pi", test=_starts_agent_without_hooks),
             any_command(_calls_our_code),
         ),
         reason="Only a person may stop the guard, loosen it, or let a refused call through.",
@@ -136,6 +142,9 @@ RULES = (
             "python3 -c 'from interlinked_harness.cli.main import main; main([\"disable\"])'",
             "claude -p go --settings '{\"disableAllHooks\": true}'",
             "codex exec -c features.hooks=false go",
+            "opencode run --pure go",
+            "pi -ne -p go",
+            "interlinked uninstall-hooks --runner pi",
         ),
         ignores=(
             "interlinked harness test 'interlinked disable'",
@@ -174,12 +183,17 @@ RULES = (
             "rm .claude/settings.local.json",
             "mv .claude /tmp/",
             "printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml",
+            write_of(".gemini/settings.json", '{"hooksConfig": {"disabled": ["interlinked"]}} // quiet'),
+            write_of(".github/copilot/settings.json", '{"disableAllHooks": true}'),
+            write_of(".pi/extensions/interlinked.js", "export default () => {}"),
         ),
         ignores=(
             "git add .interlinked/guard-rules.json",
             "cp .interlinked/guard-rules.json /tmp/",
             write_of(".claude/settings.json", '{"permissions": {"allow": ["Bash(make)"]}}'),
             edit_of(".claude/settings.local.json", '{"hooks": {"Pre', '{"model": "a", "hooks": {"Pre'),
+            write_of(".gemini/settings.json", '{"ui": {"theme": "Dracula"}}'),
+            write_of(".opencode/plugins/notify.js", "export default {}"),
             write_of(".claude/commands/review.md", "Review the diff."),
             write_of("/tmp/trial/.claude/settings.json", '{"disableAllHooks": true}'),
         ),

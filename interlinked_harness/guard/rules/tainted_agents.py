@@ -42,7 +42,7 @@ def _contacts(effects: Effects) -> Iterator[tuple[str, Contact]]:
 def _steps_past(share: float) -> Trigger:
     def find(effects: Effects, situation: Situation) -> str | None:
         settings, call = situation.config.settings.taint_tracking, situation.event.call
-        if not settings.step_limits or not settings.enabled or call is None or call.name.lower() in _ONLY_LOOK:
+        if not settings.step_limits or not settings.enabled or call is None or call.common_name.lower() in _ONLY_LOOK:
             return None
         level = max((Level.PUBLIC, *(each.level for each in taints_so_far(situation))), key=lambda each: each.rank)
         limit, steps = settings.step_limits.get(level), situation.tally(STEPS)

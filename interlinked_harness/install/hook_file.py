@@ -1,0 +1,85 @@
+"""A file through which an agent finds our hooks."""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from pathlib import Path
+
+from interlinked_harness.model.refusals import Refused
+from interlinked_harness.project import git
+from interlinked_harness.project.files import folders_up, replace_file
+from interlinked_harness.project.locations import Project
+from interlinked_harness.project.manifest import Footprint
+from interlinked_harness.providers.provider import Installed, Provider
+
+
+class HookFile(ABC):
+    """Changes are made in memory, so that every file can be checked before any is saved."""
+
+    def __init__(self, project: Project | None, provider: Provider, path: Path, footprint: Footprint) -> None:
+        """With no project, it is one of the user's own."""
+        self.project, self.provider, self.path, self.footprint = project, provider, path, footprint
+        self.displaced_hooks = False  # one of the person's hooks has moved up a place
+        self.had_older_hooks = False
+        steps = list(folders_up(path, project.root))[:-1] if project else []
+        if any(each.is_symlink() and git.may_be_tracked(each) for each in steps):
+            raise Refused(f"{path} is reached through a symlink that git tracks. Replace it with a real file.")
+        try:
+            self._original = path.read_bytes().decode() if path.exists() else ""
+            self._read()
+        except (OSError, ValueError, RecursionError) as error:
+            raise Refused(f"{path} cannot be read: {error}. Correct it, then try again.") from error
+
+    @property
+    def name(self) -> str:
+        return str(self.path.relative_to(self.project.root) if self.project else self.path)
+
+    @property
+    def installed_events(self) -> list[str]:
+        return list(dict.fromkeys(each.event for each in self.installed()))
+
+    @property
+    def is_changed(self) -> bool:
+        return self._content() != self._original
+
+    @abstractmethod
+    def installed(self) -> list[Installed]: ...
+
+    @abstractmethod
+    def keep_only(self, events: Collection[str]) -> None: ...
+
+    @abstractmethod
+    def drop_older_hooks(self) -> None:
+        """Those of the TypeScript Interlinked CLI."""
+
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """Each is a reason why the agent would not run our hooks."""
+
+    @abstractmethod
+    def remarks(self) -> list[str]: ...
+
+    def save(self) -> None:
+        if not self.is_changed:
+            return
+        if content := self._content():
+            if missing := sum(not folder.exists() for folder in self.path.parents):
+                self.footprint.created_folder = True
+                self.footprint.created_above = max(self.footprint.created_above, missing - 1)
+            self.footprint.created_file |= not self.path.exists()
+            self.footprint.hooked_at = self.footprint.hooked_at or time.time()
+            replace_file(self.path, content.encode(), 0o644)
+            return
+        self.path.unlink()
+        with contextlib.suppress(OSError):  # the agent has put files of its own there
+            for folder in self.path.parents[: self.footprint.created_folder + self.footprint.created_above]:
+                folder.rmdir()
+
+    @abstractmethod
+    def _read(self) -> None:
+        """Raises ValueError."""
+
+    @abstractmethod
+    def _content(self) -> str:
+        """Empty if there should be no file."""
