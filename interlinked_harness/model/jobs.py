@@ -13,7 +13,7 @@ class PoolSpec:
     queue_limit: int = 64
     max_rss_mb: int = 400
     idle_timeout_ms: int = 300_000
-    niceness: int = 5
+    niceness: int = 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,9 +1,11 @@
 """The first code that a worker process runs."""
 
+import contextlib
 import importlib
 import multiprocessing
 import os
 import subprocess
+from pathlib import Path
 
 from interlinked_harness.model.jobs import Launch
 from interlinked_harness.project.interpreter import isolated_python
@@ -15,10 +17,17 @@ _WATCHER = 'read -r _; "$@"; kill -s KILL 0'
 
 def boot(launch: Launch) -> None:
     os.setsid()
-    os.nice(launch.niceness)
+    _give_way(launch.niceness)
     front = multiprocessing.parent_process()
     assert front is not None
     # The sentinel is a pipe that only the front holds open, so it ends however the front dies.
     sweep = isolated_python("interlinked_harness.supervisor.sweep")
     subprocess.Popen(["/bin/sh", "-c", _WATCHER, "interlinked-watcher", *sweep], stdin=front.sentinel)
     importlib.import_module(_RUNTIME).serve(launch)
+
+
+def _give_way(niceness: int) -> None:
+    """Linux shares the cores among sessions first, so there the session's own niceness is the one that counts."""
+    os.nice(niceness)
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(niceness))

@@ -13,8 +13,7 @@ POOLS = (
     ),
     PoolSpec("structural", "interlinked_workers.checking", queue_limit=256, idle_timeout_ms=900_000),
     PoolSpec("similarity", "interlinked_workers.similarity", queue_limit=16),
-    # A hook is waiting on every one of its jobs, so it keeps the front's priority.
-    PoolSpec("guard", "interlinked_workers.guard", size=2, queue_limit=16, niceness=0),
+    PoolSpec("guard", "interlinked_workers.guard", size=2, queue_limit=16),
 )
 
 
