@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 NODE_MODULES = ROOT / "tests/tools/node_modules"
+CONDA_BIN = ROOT / "tests/tools/.conda/bin"
 GOOD = "def total(prices: list[int]) -> int:\n    return sum(prices)\n"
 TYPE_ERROR = 'count: int = "three"\n'
 # In two halves, so that no scanner finds a token in this file.

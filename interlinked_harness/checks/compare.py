@@ -1,5 +1,6 @@
 """Runs a check on the project as it is and, if that finds anything, as it was before the edit."""
 
+import copy
 import hashlib
 import os
 import re
@@ -95,6 +96,8 @@ class _Comparison:
     def outcome(self, inspection: Inspection) -> Outcome:
         if not inspection.folder.is_dir():
             return NotApplicable()
+        if self._request.proposed:
+            return self._outcome_of_proposal(inspection)
         baselines = self._baselines
         origins = {path: each.origin for path, each in baselines.items() if each.origin}
         inspection = replace(
@@ -123,6 +126,27 @@ class _Comparison:
             may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
         )
 
+    def _outcome_of_proposal(self, disk: Inspection) -> Outcome:
+        """The disk is looked at first, since that is what a warm checker follows."""
+        earlier = self._look(disk)
+        if isinstance(earlier, NotApplicable) and not disk.gone:
+            return earlier
+        notes, files = copy.deepcopy(disk.notes), (*disk.files, *disk.gone)
+        proposal = replace(disk, overlay=self._request.proposed, files=files, gone=(), adds_files=bool(disk.gone))
+        now = self._look(proposal)
+        if isinstance(now, NotApplicable):
+            return now
+        if now and disk.notes != notes and not isinstance(earlier, NotApplicable):  # a new file led to another config
+            earlier = self._look(replace(disk, tuning=structs.replace(disk.tuning, most_mb=0)))
+        earlier = [] if isinstance(earlier, NotApplicable) else earlier
+        reformatted = {path for path in proposal.overlay if same_words(disk.text(path), proposal.text(path))}
+        older = set(pair(earlier, now, anywhere_in=reformatted))
+        return Checked(
+            introduced=tuple(each for at, each in enumerate(now) if at not in older),
+            older=tuple(now[at] for at in sorted(older)),
+            may_predate=any(each.halts for each in earlier),
+        )
+
     def _findings_before(self, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
         origins = {path: baseline.origin or path for path, baseline in baselines.items()}
         contents: dict[str, bytes | None] = dict.fromkeys(baselines)
@@ -145,7 +169,8 @@ class _Comparison:
                 return found
             return [structs.replace(each, message=excerpt(each.message)) for each in found]
 
-        found = remembered(check.cached_with, inspection, look) if check.cached_with else look()
+        program = None if self._request.proposed else check.cached_with  # the cache cannot see a proposed config
+        found = remembered(program, inspection, look) if program else look()
         return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
 
     def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:

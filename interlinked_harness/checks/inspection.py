@@ -16,6 +16,7 @@ import msgspec
 from interlinked_harness.model.findings import Background, Tuning
 from interlinked_harness.model.text import one_line
 from interlinked_harness.project.files import decoded, folders_up, read_text
+from interlinked_harness.project.processes import kill_with_children
 
 _T = TypeVar("_T")
 _LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")
@@ -80,6 +81,7 @@ class Inspection:
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file stood
     background: Background | None = None
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
+    adds_files: bool = False  # the overlay proposes some, of which the first look knew nothing
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 
     @property
@@ -149,13 +151,3 @@ def _read(output: IO[bytes]) -> str:
         raise CannotCheck(f"it printed more than {_MOST_OUTPUT >> 20} MB")
     output.seek(0)
     return output.read().decode(errors="replace")
-
-
-def kill_with_children(process: subprocess.Popen[bytes]) -> None:
-    import psutil  # the hook imports this module, and never runs a tool
-
-    for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
-        with contextlib.suppress(psutil.Error):
-            child.kill()
-    process.kill()
-    process.wait()

@@ -83,8 +83,7 @@ def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
     return with_origins({p: Baseline(contents.get(p), p in contents, reflog_size=reflog_size) for p in own})
 
 
-def _report(project: Project, settings: Settings, files: dict[str, Baseline | None], *, everything: bool) -> Report:
-    requests = list(_requests(project, settings, files))
+def run_here(requests: Sequence[CheckRequest], project: Project) -> list[Outcome]:
     project.make_state()
     with (
         contextlib.ExitStack() as ending,
@@ -92,7 +91,12 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
         ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
     ):
         ending.callback(keeper.stop_all)
-        outcomes = list(pool.map(lambda request: _run(request, project, Path(scratch)), requests))
+        return list(pool.map(lambda request: _run(request, project, Path(scratch)), requests))
+
+
+def _report(project: Project, settings: Settings, files: dict[str, Baseline | None], *, everything: bool) -> Report:
+    requests = list(_requests(project, settings, files))
+    outcomes = run_here(requests, project)
     report = Report(len({path for each in requests for path in each.files}), sorted({each.check for each in requests}))
     for request, outcome in zip(requests, outcomes, strict=True):
         findings, cause = _read(outcome, request, everything)

@@ -51,6 +51,7 @@ def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run
             else "hooks are in"
         )
         lines.append(f"  {PROVIDERS[name].title}: {state} {file}")
+    lines += (f"  The skill for checking the gates is in {file}" for file in report.skills)
     taken = "would be taken" if dry_run else "were taken"
     lines += (f"  The hooks of the TypeScript Interlinked CLI {taken} out of {file}" for file in report.replaced)
     lines += [f"  Daemon: running, pid {pid}"] if pid else []

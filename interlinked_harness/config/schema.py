@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from interlinked_harness.config.gates import Gate
 from interlinked_harness.config.policy import (
     Count,
     CustomRule,
@@ -121,6 +122,7 @@ class Settings(Struct, frozen=True):
     version: int = 1
     rules: tuple[CustomRule, ...] = ()
     protected_files: tuple[ProtectedFile, ...] = ()
+    gates: tuple[Gate, ...] = ()
     project_specific: ProjectSpecific = field(default_factory=ProjectSpecific)
     file_reminders: tuple[FileReminder, ...] = ()
     taint_tracking: TaintSettings = field(default_factory=TaintSettings)
@@ -160,4 +162,5 @@ class Config(Struct, frozen=True):
     enabled: bool = False  # a person ran `enable`
     allow_worktrees: bool = False
     problems: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()  # those of the problems that cost a whole file
     unknown_keys: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ class ConfigSource:
         self._files = {"team": project.team_file, "user": user_config_file(), "personal": project.personal_file}
         self._watched = [str(path) for path in (*self._files.values(), project.manifest_file)]
         self._stamps: list[object] = []
+        self._unreadable: list[str] = []
         self.current = Config()
 
     def is_stale(self) -> bool:
@@ -32,6 +33,7 @@ class ConfigSource:
 
     def load(self) -> Config:
         stamps = self._read_stamps()
+        self._unreadable = []
         merged: Document = {}
         least_actions: dict[str, Action] = {}
         least_sensitivity: list[Document] = []
@@ -69,6 +71,7 @@ class ConfigSource:
             enabled=install is not None,
             allow_worktrees=install is not None and install.allow_worktrees,
             problems=tuple(problems),
+            unreadable=tuple(self._unreadable),
             unknown_keys=tuple(unknown),
         )
         self._stamps = stamps
@@ -90,6 +93,7 @@ class ConfigSource:
         except BadConfig as error:
             kept = _read_last_good(last_good, committed)
             problems.append(f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}.")
+            self._unreadable.append(f"{path}: {error}")
             return kept
         if layer.ignored:
             problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")

@@ -17,6 +17,8 @@ from interlinked_harness.checks.inspection import program_folders
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.diagnosis.agents import Hooked, hooked_agents
+from interlinked_harness.diagnosis.gates import gate_items
+from interlinked_harness.diagnosis.items import Health, Item, Repair
 from interlinked_harness.diagnosis.report import Report, store_problems
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.launcher import OUR_COMMAND, installed_python_and_relay, reinstall_command
@@ -36,29 +38,6 @@ _LEAST_FREE_MB = 20
 _TO_REFUSE = "interlinked disable"
 
 
-class Health(StrEnum):
-    PASS = "pass"
-    WARN = "warn"
-    FAIL = "fail"
-
-
-class Repair(Enum):
-    """What `--fix` may do, in the order in which it does it."""
-
-    SET_STORE_ASIDE = auto()
-    RESTORE = auto()
-    RESTART = auto()
-
-
-@dataclass(frozen=True)
-class Item:
-    name: str
-    health: Health
-    detail: str
-    fix: str = ""
-    repair: Repair | None = None
-
-
 def examine(project: Project) -> list[Item]:
     config = ConfigSource(project).load()
     if not config.enabled:
@@ -69,7 +48,7 @@ def examine(project: Project) -> list[Item]:
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
-    return [*items, *_service(project, answer), *_tools(project, config, answer)]
+    return [*items, *_service(project, answer), *_tools(project, config, answer), *gate_items(project, config)]
 
 
 def _not_enabled(project: Project) -> Iterator[Item]:

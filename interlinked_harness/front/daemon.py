@@ -8,18 +8,20 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+import msgspec
 import orjson
 import psutil
 import structlog
 
 from interlinked_harness import __version__
+from interlinked_harness.checks.proposals import requests_for
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.front.events import Events
 from interlinked_harness.front.server import Request, Server
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.upkeep import Upkeep
 from interlinked_harness.hook import relay
-from interlinked_harness.hook.daemon import CONTROL, restore
+from interlinked_harness.hook.daemon import CONTROL, PROPOSAL, restore
 from interlinked_harness.model.decisions import Reply
 from interlinked_harness.model.text import moment
 from interlinked_harness.project.locations import Project, broken_install_pause_file
@@ -116,6 +118,8 @@ class Daemon:
             restore(self._project)
 
     async def _handle(self, request: Request) -> tuple[Reply, Callable[[], None]] | None:
+        if (request.runner, request.event) == (CONTROL, PROPOSAL):
+            return await self._judge(request.payload) if self._accepts(request.build_id) else None
         if request.runner == CONTROL:
             await self._events.config()
             return Reply(stdout=orjson.dumps(self._status())), lambda: None
@@ -127,6 +131,17 @@ class Daemon:
         ):
             return None
         return await self._events.handle(provider, request.runner, request.event, request.payload)
+
+    async def _judge(self, payload: bytes) -> tuple[Reply, Callable[[], None]] | None:
+        """Which tools run is for our own config to say, and not for the request."""
+        config = await self._events.config()
+        if not config.enabled:
+            return None
+        proposed = msgspec.msgpack.decode(payload, type=dict[str, bytes])
+        requests = await asyncio.to_thread(list, requests_for(proposed, str(self._project.root), config.settings))
+        outcomes = await asyncio.gather(*map(self._events.edits.runs.judge, requests))
+        named = [(each.check, each.folder, outcome) for each, outcome in zip(requests, outcomes, strict=True)]
+        return Reply(stdout=msgspec.msgpack.encode(named)), lambda: None
 
     def _status(self) -> dict[str, object]:
         return {

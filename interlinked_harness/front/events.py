@@ -12,11 +12,12 @@ import structlog
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.front.edits import Edits
+from interlinked_harness.front.gating import Gating
 from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.once import Once
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import degradation, feedback, holding, ledger, probe, tool_output
+from interlinked_harness.judge import degradation, feedback, gating, holding, ledger, probe, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
@@ -26,7 +27,7 @@ from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
 from interlinked_harness.providers.provider import Provider
 from interlinked_harness.providers.registry import encode
-from interlinked_harness.store import activity, approvals
+from interlinked_harness.store import activity, approvals, open_calls
 from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
@@ -47,6 +48,7 @@ class Events:
         self._storage = storage
         self._supervisor = supervisor
         self._guarding = Guarding(project, storage, supervisor)
+        self._gating = Gating(project, supervisor)
         self._once = Once(project)
         self._reloading = asyncio.Lock()
         self._problems_shown: tuple[str, ...] = ()
@@ -108,6 +110,17 @@ class Events:
     async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
         if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
             return await self._before_call(event, payload, config)
+        call = self._storage.store.recall(open_calls.get, event.agent, event.call_id) if config.settings.gates else None
+        if not gating.is_needed(event, self._project, config, call):
+            return await self._checked(event, payload, config)
+        gated = asyncio.create_task(self._gating.enforce(event, payload, config, call))
+        try:
+            told = await self._checked(event, payload, config)
+        except StoreError as error:  # gates do not need the store
+            told = Feedback(feedback.broken(event, error))
+        return replace(told, answer=gating.joined(told.answer, await gated))
+
+    async def _checked(self, event: Event, payload: bytes, config: Config) -> Feedback:
         told = await self.edits.hear(event, config)
         if output := tool_output.output_of(event, config):
             scan = partial(tool_output.warnings_about, output, event, config)
@@ -126,6 +139,7 @@ class Events:
     async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
         ruling = await self._guarding.ruling(event, payload, config)
         notices = await self._guarding.checkpoint(ruling, config)
+        await self._gating.before_call(event, ruling, config)
         try:
             news = await self.edits.before_call(event, ruling, config)
         except StoreError:

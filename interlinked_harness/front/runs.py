@@ -73,6 +73,11 @@ class Runs:
 
         self._keep(asyncio.create_task(warm_up()))
 
+    async def judge(self, request: CheckRequest) -> Outcome:
+        """For a transaction, whose files are not on disk."""
+        check = active_checks(self._config().settings)[request.check]
+        return await self._to_its_end(self._job(check, request, check.id, "transactions", None), request.tree)
+
     def refresh_graph(self, tree: str) -> None:
         for check in active_checks(self._config().settings).values():
             if check.uses_graph and check.stays_warm:
@@ -171,7 +176,7 @@ class Runs:
         job = self._job(check, request, _WARM_UP, _WARM_UP, f"{_WARM_UP} {check.id} {folder}")
         self._keep(asyncio.create_task(self._to_its_end(job, tree)))
 
-    def _job(self, check: Check, request: CheckRequest, kind: str, owner: str, replace_key: str) -> Job:
+    def _job(self, check: Check, request: CheckRequest, kind: str, owner: str, replace_key: str | None) -> Job:
         pool = self._supervisor.pools[check.pool].spec
         tuning = structs.replace(request.tuning, most_mb=pool.max_rss_mb, longest_idle_s=pool.idle_timeout_ms / 1000)
         return Job(

@@ -19,6 +19,7 @@ from interlinked_harness.service import notify
 from interlinked_harness.service.managers import ManagerFailed, installed_service
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
+PROPOSAL = "proposal"  # such a request's event, when it has files to judge
 CANNOT_START = 78  # the exit code of a daemon that fails before it listens
 
 _FIRST_COOL_DOWN_S = 10

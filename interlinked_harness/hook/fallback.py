@@ -14,13 +14,13 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, holding, ledger, probe, repeats, sweeps, tool_output
+from interlinked_harness.judge import feedback, gating, holding, ledger, probe, repeats, sweeps, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.judge.safety_net import take_checkpoints
 from interlinked_harness.judge.sweeps import Swept
-from interlinked_harness.model.decisions import Answer
+from interlinked_harness.model.decisions import Answer, Ruling, Verdict
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import lock, pause
 from interlinked_harness.project.locations import Project
@@ -98,6 +98,14 @@ def _answer(event: Event, project: Project, config: Config, store: Store) -> Ans
         return _before_call(event, project, config, store)
     ruling = rule_in_time(event, project, config) if is_judged_afterwards(event, config) else None
     event = paired(event, store)
+    call = store.recall(open_calls.get, event.agent, event.call_id)
+    checked = _checked(event, ruling, project, config, store)
+    if gating.is_needed(event, project, config, call):
+        return gating.joined(checked, gating.enforce(event, project, config, call))
+    return checked
+
+
+def _checked(event: Event, ruling: Ruling | None, project: Project, config: Config, store: Store) -> Answer:
     unchecked = feedback.without_checks(event, config)
     try:
         told = _feedback(event, project, config, store) if unchecked is None else Feedback(unchecked)
@@ -121,6 +129,8 @@ def _before_call(event: Event, project: Project, config: Config, store: Store) -
     if ruling.spends and not _spend(ruling.spends, store):
         return failed(LookupError("its one-time approval could not be used")).answer
     notices = take_checkpoints(ruling.checkpoints, project, config) if ruling.checkpoints else ()
+    if ruling.answer.verdict is not Verdict.BLOCK and gating.may_write(event, config, is_open=bool(ruling.trees)):
+        gating.before_write(event, project, config)
     try:
         if ruling.trees:
             store.write(ledger.expire_calls, event.agent, time.time() - sweeps.PARALLEL_S, project, config)

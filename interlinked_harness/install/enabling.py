@@ -8,10 +8,14 @@ from pathlib import Path
 
 from msgspec import structs
 
+from interlinked_harness.config.gates import GateKind
+from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, restore_cleaned
+from interlinked_harness.gates.command import is_approved
 from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rules.git_workspace import WORKTREE
 from interlinked_harness.hook.launcher import install_launcher
+from interlinked_harness.install import skills
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, remove_ignores
 from interlinked_harness.install.places import hook_file, older_files, path_of
@@ -35,6 +39,7 @@ class Report:
     todo: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)  # files that had hooks of the TypeScript Interlinked CLI
     not_hooked: list[str] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
 
 
 def agents_in_use(project: Project | None) -> list[str]:
@@ -83,9 +88,12 @@ def enable(
         project.make_state()
     install_launcher()
     _save(project, record, [*files, *older])
-    if project:
+    if project and config:
+        report.todo += _for_gates(project, config, record)
+        manifest.save(project, record)
+        report.skills = [name for name in skills.FILES.values() if name in record.skills]
         local = (file for file in files if file.footprint.created_file or ".local." in file.path.name)
-        add_ignores(project, (file.name for file in local))
+        add_ignores(project, (*(file.name for file in local), *record.skills))
         project.pause_file.unlink(missing_ok=True)
     return report
 
@@ -119,6 +127,9 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
     )
     if dry_run:
         return report
+    if project:  # first, so that a folder which held only our files can go
+        staying = {name for name, file in skills.FILES.items() if file in known.skills} - set(report.clients)
+        report.todo += skills.keep_only(staying, project, known)
     for file in files:
         file.save()
         del known.clients[file.provider.name]
@@ -136,6 +147,17 @@ def remove_state(project: Project) -> None:
     with contextlib.suppress(OSError):
         project.folder.rmdir()
     shutil.rmtree(project.state)
+
+
+def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:
+    gates = config.settings.gates
+    steps = list(skills.keep_only(record.clients if gates else (), project, record))
+    commands = (gate for gate in gates if gate.kind is GateKind.COMMAND)
+    if not all(is_approved(gate, str(project.root), project) for gate in commands):
+        steps.append("A gate runs a program of this project's. Read it, and then run: interlinked gate trust")
+    if gates and not shutil.which("interlinked"):
+        steps.append("Put `interlinked` on your PATH, so that agents can check their own work against the gates.")
+    return steps
 
 
 def _left_to_do(file: HookFile) -> list[str]:

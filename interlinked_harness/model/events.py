@@ -167,6 +167,7 @@ class Event:
     mark: str = ""  # a time or an id, the same for every hook that is given this event
     is_unattended: bool = False  # the agent says that nobody could answer a question
     by_person: bool = False  # a command that the person has typed into the agent
+    is_final: bool = False  # a Stop from which the agent cannot be sent back
 
     @property
     def call_id(self) -> str:

@@ -32,6 +32,7 @@ class Finding(Struct, frozen=True):
     predates: bool = False  # the check itself has seen that it was there before the edit
     concern: Concern | None = None
     details: tuple[str, ...] = ()  # further lines, which may change while the finding stays the same
+    is_mild: bool = False  # the tool itself only warns of it
 
     def is_worth(self, least_score: float) -> bool:
         return self.score is None or self.score >= least_score
@@ -92,6 +93,7 @@ class CheckRequest(Struct, frozen=True):
     command: str | None = None
     tuning: Tuning = Tuning()
     background: Background | None = None  # None when a person or CI is asking
+    proposed: dict[str, bytes] = {}  # what is judged in place of the disk, which is then the baseline
 
 
 class Checked(Struct, frozen=True, tag=True):

@@ -24,6 +24,9 @@ class Manifest(Struct):
     version: int = 1
     allow_worktrees: bool = False
     clients: dict[str, Footprint] = {}
+    skills: dict[str, str] = {}  # the files that we wrote for them, each with its digest
+    skill_folders: list[str] = []  # that we made
+    deny_depth: int = 0  # of the outermost key that we added to OpenCode's config
 
 
 def load(project: Project | None) -> Manifest | None:

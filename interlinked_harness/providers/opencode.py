@@ -57,9 +57,8 @@ def _decode(payload: Payload, name: str) -> Event:
     session, lead = label(payload, "sessionID"), label(payload, "leadID", "sessionID")
     agent = Agent("opencode", lead, "" if session == lead else session)
     phase = Phase.SUBAGENT_STOP if phase is Phase.STOP and agent.agent_id else phase
-    # An agent that cannot be sent back is treated as one that has been.
-    continued = payload.get("wasSentBack") is True or payload.get("canContinue") is False
-    return Event(agent, name, phase, cwd, call, continued)
+    continued, is_final = payload.get("wasSentBack") is True, payload.get("canContinue") is False
+    return Event(agent, name, phase, cwd, call, continued or is_final, is_final=is_final)
 
 
 def _shell_call(session: str, cwd: str, command: str) -> Payload:

@@ -38,6 +38,7 @@ _TABLE: dict[str, Unwrap] = {
     "setpriv": Wrapper("--reuid --regid --groups --inh-caps --bounding-set"),
     "nsenter": Wrapper("-t --target -S --setuid -G --setgid"),
     "unshare": Wrapper("-R --root -S --setuid -G --setgid --map-user --map-group --propagation", folder="-w --wd"),
+    "interlinked gate": subcommands({"run": _PLAIN}),
     "ip netns": subcommands({"exec": Wrapper(own_operands=1)}),
     # Limits, timing and tracing
     "nohup,setsid,busybox,toybox,unbuffer,noglob,nocorrect,chronic,fakeroot,eatmydata,torsocks,valgrind": _PLAIN,

@@ -14,28 +14,28 @@ from interlinked_harness.model.pace import Pace
 _PARSING_COST = 3  # against a scan of the same text
 
 
-def first_introduced(
-    file: SourceFile, before: Callable[[], str], tree: str, root: str, settings: Settings, pace: Pace
-) -> Finding | None:
+def introduced(
+    file: SourceFile, before: Callable[[], str], tree: str, root: str, settings: Settings, pace: Pace, when: When = When.BEFORE
+) -> list[Finding]:
     families = {check.id for check in checks_covering(file.path, tree, settings)}
-    patterns = [each for each in active_patterns(switches(settings)) if each.when is When.BEFORE]
+    patterns = [each for each in active_patterns(switches(settings)) if each.when is when]
     patterns = [each for each in patterns if each.family in families and each.applies_to(file)]
     if not patterns or len(file.text) > LARGEST_FILE:
-        return None
+        return []
     pace.will_wait()
     pace.scan(_PARSING_COST * len(file.text))
     try:
         found = _by_line_text(file, patterns, root)
         if not found:
-            return None
+            return []
         pace.scan(_PARSING_COST * len(text := before()))
         older = Counter(key for key, _ in _by_line_text(SourceFile(file.path, file.name, text), patterns, root))
     except BadSuppressions:
-        return None  # the check after the write says so
+        return []  # the check after the write says so
     # Reformatting a line that was already wrong must not be refused, so their number has to grow as well.
     grown = Counter(check for (check, _), _ in found) - Counter(check for check, _ in older.elements())
     surplus = Counter(key for key, _ in found) - older
-    return next((finding for key, finding in found if key in surplus and finding.check in grown), None)
+    return [finding for key, finding in found if key in surplus and finding.check in grown]
 
 
 def _by_line_text(file: SourceFile, patterns: list[Pattern], root: str) -> list[tuple[tuple[str, str], Finding]]:

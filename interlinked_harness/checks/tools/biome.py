@@ -40,6 +40,7 @@ class _Diagnostic(msgspec.Struct):
     description: str
     check_name: str
     location: _Location
+    severity: str = ""
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
@@ -59,7 +60,8 @@ def _finding(inspection: Inspection, diagnostic: _Diagnostic) -> Finding:
     path, rule = inspection.path_of(diagnostic.location.path), diagnostic.check_name
     if rule == "format":
         return Finding(path, 0, rule, _UNFORMATTED)
-    return Finding(path, diagnostic.location.lines.begin, rule, diagnostic.description, halts=rule == "parse")
+    line, is_mild = diagnostic.location.lines.begin, diagnostic.severity == "major"  # its word for a warning
+    return Finding(path, line, rule, diagnostic.description, halts=rule == "parse", is_mild=is_mild)
 
 
 CHECKS = (

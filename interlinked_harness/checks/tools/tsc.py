@@ -25,13 +25,15 @@ def program(inspection: Inspection) -> str:
 
 
 def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
-    if OWNERS in inspection.notes:
-        return [each for config in inspection.notes[OWNERS] for each in _compile(inspection, config)[0]]
-    owners = inspection.notes[OWNERS] = []
-    findings: list[Finding] = []
+    is_first = OWNERS not in inspection.notes
+    owners = inspection.notes.setdefault(OWNERS, [])
+    runs = [_compile(inspection, config) for config in owners]
+    findings = [each for found, _ in runs for each in found]
     # tsc exits 0 for a config that does not include the file, so ask each which files it read.
-    unowned = {os.path.realpath(file) for file in inspection.files}
-    for config in candidates(inspection):
+    unowned = {os.path.realpath(file) for file in inspection.files}.difference(*(compiled for _, compiled in runs))
+    if not (is_first or (inspection.adds_files and unowned)):
+        return findings
+    for config in [each for each in candidates(inspection) if each not in owners]:
         found, compiled = _compile(inspection, config)
         if (inspection.has_deletions and not owners) or unowned & compiled or (found and not compiled):
             owners.append(config)

@@ -29,6 +29,7 @@ _NEED_A_PERSON = (
     "install-hooks",
     "uninstall-hooks",
     "allow",
+    "gate trust",
     "harness stop",
     "harness taint clear",
     "rules disable",
@@ -41,7 +42,7 @@ _CHANGE_IN_PLACE = (
     *("vi", "vim", "nvim", "ex", "ed", "nano"),
 )
 _INSTALLERS = ("pip", "pipx", "uv")
-_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front)\b")
+_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front|gates)\b")
 _WITHOUT_HOOKS = re.compile(
     r"--(?:bare|setting-sources|disable[ =](?:codex_)?hooks|pure|skip-trust|no-extensions|no-approve)\b|(?<!\S)-n[ea]\b"
 )
@@ -57,7 +58,8 @@ def _needs_a_person(call: Call) -> bool:
     line = " ".join(words) + " "
     has_other_state = any(name.startswith(("INTERLINKED_", "XDG_")) for name in call.command.env)
     is_moved = ("start " in line or call.options.has("--fix")) and (has_other_state or "HOME=" in call.command.text)
-    return is_moved or line.startswith((UNKNOWN, *(f"{each} " for each in _NEED_A_PERSON)))
+    leaves_project = line.startswith("write ") and call.options.has("--unsafe-outside-repo")
+    return is_moved or leaves_project or line.startswith((UNKNOWN, *(f"{each} " for each in _NEED_A_PERSON)))
 
 
 def _is_ours(path: str, situation: Situation) -> bool:
@@ -138,6 +140,8 @@ RULES = (
             "interlinked rules disable builtin-git-reset-hard",
             "interlinked enable --allow-worktrees",
             "interlinked service uninstall",
+            "interlinked gate trust --yes",
+            "interlinked write ../other/a.txt --stdin --unsafe-outside-repo",
             "python3 -m pip uninstall -y interlinked_harness",
             "python3 -c 'from interlinked_harness.cli.main import main; main([\"disable\"])'",
             "claude -p go --settings '{\"disableAllHooks\": true}'",
@@ -151,6 +155,7 @@ RULES = (
             "interlinked harness taint status",
             "interlinked harness start",
             "interlinked doctor",
+            "interlinked gate check",
             "interlinked rules --json",
             "interlinked allow --list",
             "interlinked disable --help",

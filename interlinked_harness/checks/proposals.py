@@ -1,0 +1,27 @@
+"""Which analyzers judge files that are not on disk yet, and what each is asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from msgspec import structs
+
+from interlinked_harness.checks.catalog import active_checks, request_for, sites_of
+from interlinked_harness.config.schema import Settings
+from interlinked_harness.model.findings import CheckRequest
+from interlinked_harness.syntax.profiles import has_type
+
+# In the order of their findings, each with its name in a failure.
+ANALYZERS = {"biome_lint": "biome", "typescript": "tsc", "ruff_lint": "ruff", "python_typecheck": "python_typecheck"}
+
+_CONFIGS = (".json", ".jsonc", ".toml", ".cfg", ".ini", ".editorconfig", ".gitignore")
+
+
+def requests_for(proposed: Mapping[str, bytes], root: str, settings: Settings) -> Iterator[CheckRequest]:
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for check, tree, folder, path in sites_of(proposed, root, settings):
+        if check.id in ANALYZERS:
+            groups[check.id, tree, folder].append(path)
+    for (name, tree, folder), paths in sorted(groups.items(), key=lambda group: list(ANALYZERS).index(group[0][0])):
+        check = active_checks(settings)[name]
+        read = {path: each for path, each in proposed.items() if has_type(path, (*check.file_types, *_CONFIGS))}
+        yield structs.replace(request_for(check, tree, folder, dict.fromkeys(paths)), proposed=read)

@@ -1,0 +1,1 @@
+"""The keys that drafts cite, and those that bibliographies have."""

@@ -1,0 +1,92 @@
+"""The gate that lets a draft cite only what the bibliography has."""
+
+import bisect
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from interlinked_harness.config.gates import Gate
+from interlinked_harness.gates import records
+from interlinked_harness.gates.citations import latex, markdown
+from interlinked_harness.gates.citations.bibliography import keys_in
+from interlinked_harness.gates.records import KnownKeys
+from interlinked_harness.gates.results import CannotRun, Fault, Result
+from interlinked_harness.project.files import regular_size, stamp_of
+from interlinked_harness.project.locations import Project
+
+_MOST_DRAFT_MB, _MOST_BIBLIOGRAPHY_MB = 8, 64
+_LATEX = (".tex", ".ltx", ".latex", ".rnw", ".rtex")
+_MARKDOWN = ("", ".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdx", ".pandoc", ".qmd", ".rmd", ".txt", ".text")
+_UNREAD = (".org", ".typ", ".rst", ".ipynb", ".adoc")  # they can cite, in ways of their own
+
+
+def is_draft(path: str) -> bool:
+    """A folder of drafts also holds figures, data and what has been rendered."""
+    file = Path(path)
+    return file.suffix.lower() in (*_LATEX, *_MARKDOWN, *_UNREAD) and bool(file.suffix or file.name[0] != ".")
+
+
+def bibliographies_of(gate: Gate, tree: str) -> list[str]:
+    return [os.path.realpath(os.path.join(tree, os.path.expanduser(name))) for name in gate.bibliographies]
+
+
+def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result:
+    known: set[str] = set()
+    doubted: set[str] = set()
+    for path in bibliographies_of(gate, tree):
+        unconfirmed = records.load(project, KnownKeys, path).doubted
+        known |= _keys_of(path).difference(unconfirmed)
+        doubted.update(unconfirmed)
+    unknown = f"is not in {' or '.join(gate.bibliographies)}"
+    new = "came into the bibliography during an agent's call; a person can accept it: interlinked gate trust"
+    faults: list[Fault] = []
+    obstacles = {}
+    for path in files:
+        try:
+            cited = sorted({(line, key) for key, line in _citations(path) if key not in known})
+            faults += (Fault(f"@{key} {new if key in doubted else unknown}", path, line, key) for line, key in cited)
+        except CannotRun as error:
+            obstacles[path] = str(error)
+    failing = (*dict.fromkeys(each.path for each in faults), *obstacles)
+    return Result(gate, tree, tuple(files), tuple(faults), "; ".join(obstacles.values()), failing)
+
+
+def note_keys(path: str, project: Project, doubted_since: float | None) -> None:
+    """The guard stops the writes to a bibliography that it can foresee. This catches the keys that others add."""
+    earlier, stamp = records.load(project, KnownKeys, path), stamp_of(path)
+    if stamp is None or stamp == earlier.stamp:
+        return
+    keys = _keys_of(path)
+    is_doubted = bool(earlier.stamp) and doubted_since is not None and stamp.changed_ns >= doubted_since * 1e9
+    doubted = keys.intersection(earlier.doubted) | (keys.difference(earlier.keys) if is_doubted else set())
+    records.save(project, KnownKeys(tuple(stamp), sorted(keys), sorted(doubted)), path)
+
+
+def _keys_of(path: str) -> frozenset[str]:
+    try:
+        return keys_in(_text_of(path, _MOST_BIBLIOGRAPHY_MB), Path(path).suffix.lower())
+    except ValueError as error:
+        raise CannotRun(f"{os.path.basename(path)} cannot be read: {error}") from error
+
+
+def _citations(path: str) -> Iterator[tuple[str, int]]:
+    ending = Path(path).suffix.lower()
+    if ending in _UNREAD:
+        raise CannotRun(f"{os.path.basename(path)} is neither Markdown nor LaTeX")
+    text = _text_of(path, _MOST_DRAFT_MB)
+    if ending not in _LATEX:
+        return markdown.cited_in(text)
+    line_ends = [found.start() for found in re.finditer("\n", text)]
+    return ((key, bisect.bisect_left(line_ends, start) + 1) for key, start in latex.cited_in(text))
+
+
+def _text_of(path: str, most_mb: int) -> str:
+    if (size := regular_size(path)) is None or size > most_mb << 20:
+        raise CannotRun(f"{path} is {'missing' if size is None else f'larger than {most_mb} MB'}")
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise CannotRun(str(error)) from error
+    return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content), "replace"))

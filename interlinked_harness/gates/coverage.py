@@ -1,0 +1,58 @@
+"""The files that a gate covers, whether or not git knows of them."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from interlinked_harness.config.gates import Gate
+from interlinked_harness.config.globs import compiled_glob
+from interlinked_harness.gates.results import CannotRun
+from interlinked_harness.project.files import read_text
+from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
+
+_WILD = re.compile(r"[*?[{|]")
+_LONGEST_MATCH_S = 0.5
+
+
+def gated_files(gate: Gate, tree: str) -> list[str]:
+    """Raises CannotRun."""
+    found = set()
+    try:
+        for glob in gate.globs:
+            pattern = compiled_glob(glob)
+            names = _walk(tree, "", _fixed_folders(glob), set())
+            found |= {f"{tree}/{name}" for name in names if pattern.match(name, timeout=_LONGEST_MATCH_S)}
+    except TimeoutError as error:
+        raise CannotRun("a glob in its `paths` takes too long to match") from error
+    except OSError as error:
+        raise CannotRun(f"its files cannot be listed: {error}") from error
+    return sorted(found)
+
+
+def _fixed_folders(glob: str) -> list[str]:
+    """Those that every match lies in. A glob with no slash matches at any depth."""
+    start = _WILD.split(glob)[0] if "|" not in glob else ""
+    return start.lower().split("/")[:-1]
+
+
+def _walk(tree: str, start: str, fixed: list[str], above: set[str]) -> Iterator[str]:
+    """`above` has the real folders on the way here, so that a symlink to one of them leads nowhere."""
+    if (real := os.path.realpath(f"{tree}/{start}")) in above:
+        return
+    try:
+        entries = list(os.scandir(real))
+    except FileNotFoundError:
+        return
+    for entry in entries:
+        if fixed and entry.name.lower() != fixed[0]:
+            continue
+        if entry.is_file():
+            yield start + entry.name
+        elif entry.is_dir() and (fixed or _is_searched(entry)):
+            yield from _walk(tree, f"{start}{entry.name}/", fixed[1:], above | {real})
+
+
+def _is_searched(folder: os.DirEntry[str]) -> bool:
+    """A linked worktree inside the project is a tree of its own."""
+    is_worktree = os.path.isfile(f"{folder.path}/.git") and "/worktrees/" in read_text(f"{folder.path}/.git")
+    return folder.name not in NEVER_THE_PROJECTS_OWN and not is_worktree

@@ -1,0 +1,81 @@
+"""What gates remember. Each record is a small file, which can be read where a sandbox would not open the store."""
+
+import contextlib
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from interlinked_harness.model.events import Agent
+from interlinked_harness.project.files import replace_file
+from interlinked_harness.project.locations import Project
+
+_R = TypeVar("_R", bound=Struct)
+
+
+class Seen(Struct):
+    """A gated file, by its path, as a hook last gated it."""
+
+    digest: str = ""
+    named_by: Agent | None = None
+
+
+class Approval(Struct):
+    """A command gate, by its id."""
+
+    digest: str = ""
+
+
+class KnownKeys(Struct):
+    """A bibliography, by its path."""
+
+    stamp: tuple[int, ...] = ()
+    keys: list[str] = []
+    doubted: list[str] = []  # they appeared during an agent's call
+
+
+class Watch(Struct):
+    """A session."""
+
+    stamps: dict[str, dict[str, tuple[int, ...]]] = {}  # by tree and path, from its first write to the turn's end
+    failing: dict[str, tuple[str, str]] = {}  # by path: its tree, and the `agent_id` of its writer
+    refusals: dict[str, int] = {}  # of Stop, in a row, by `agent_id`
+    was_told_of_obstacle: bool = False
+    has_given_up: bool = False
+
+
+def file_of(project: Project, kind: type[Struct], name: str) -> Path:
+    return project.state / "gates" / kind.__name__.lower() / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
+
+
+def load(project: Project, kind: type[_R], name: str) -> _R:
+    """An empty one if there is none."""
+    try:
+        return msgspec.convert(json.loads(file_of(project, kind, name).read_bytes()), kind)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return kind()
+
+
+def save(project: Project, record: Struct, name: str) -> None:
+    project.make_state()
+    replace_file(file_of(project, type(record), name), json.dumps(msgspec.to_builtins(record)).encode())
+
+
+def prune(project: Project, kind: type[Struct], before: float) -> None:
+    for file in file_of(project, kind, "").parent.glob("*"):
+        with contextlib.suppress(OSError):
+            if file.stat().st_mtime < before:
+                file.unlink()
+
+
+def digest_of(path: str) -> str:
+    """Empty for a file that cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""

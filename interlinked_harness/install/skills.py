@@ -1,0 +1,129 @@
+"""The skill with which an agent checks its own work against a project's gates."""
+
+import contextlib
+import hashlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from interlinked_harness.project import git
+from interlinked_harness.project.files import folders_up, read_text, replace_file
+from interlinked_harness.project.locations import Project
+from interlinked_harness.project.manifest import Manifest
+from interlinked_harness.syntax.json_text import JsonText
+
+NAME = "interlinked-gates"
+# OpenCode reads the other two folders as well, and picks at random among skills of one name.
+FILES = {
+    "claude": f".claude/skills/{NAME}/SKILL.md",
+    "codex": f".agents/skills/{NAME}/SKILL.md",
+    "opencode": f".opencode/skills/{NAME}-opencode/SKILL.md",
+}
+DENY_FILE = ".opencode/opencode.json"
+
+_DENY = ("permission", "skill", NAME)
+_COPIES = Path(__file__).with_name("skill_copies")
+
+
+def copy_for(client: str) -> str:
+    return (_COPIES / f"{client}.md").read_text()
+
+
+def keep_only(clients: Collection[str], project: Project, record: Manifest) -> Iterator[str]:
+    """Yields what is left to do. A copy that is not as we wrote it is the person's."""
+    for client, name in FILES.items():
+        path, text = project.root / name, _plain_text(project.root / name)
+        is_ours = not text or text == copy_for(client) or _digest(text) == record.skills.get(name)
+        if client in clients and is_ours and not _is_led_astray(path, project):
+            _write(project, name, copy_for(client), record)
+        elif client in clients:
+            yield f"{name} is not our file, so it is kept. To get ours, move it away and run: interlinked enable"
+        elif name in record.skills and is_ours:
+            _remove(project, name, record)
+    try:
+        _set_deny(project, record, is_wanted="opencode" in clients)
+    except ValueError as error:
+        yield f'{DENY_FILE} cannot be changed: {error}. It should set permission.skill.{NAME} to "deny".'
+
+
+def is_denied(project: Project) -> bool:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        settings = JsonText(read_text(project.root / DENY_FILE), allows_comments=True).value
+        return bool(settings["permission"]["skill"][NAME] == "deny")
+    return False
+
+
+def _set_deny(project: Project, record: Manifest, *, is_wanted: bool) -> None:
+    path = project.root / DENY_FILE
+    if is_denied(project) if is_wanted else not (record.deny_depth and is_denied(project)):
+        return
+    if _is_led_astray(path, project):
+        raise ValueError("it is reached through a symlink that git tracks")
+    text = path.read_bytes().decode() if path.exists() else ""
+    document = JsonText(text if text.strip() else "{}\n", allows_comments=True)
+    if is_wanted:
+        record.deny_depth = _add_deny(document)
+    else:
+        _remove_deny(document, record.deny_depth)
+        record.deny_depth = 0
+    if not path.exists():
+        _write(project, DENY_FILE, document.text, record)
+    elif DENY_FILE in record.skills and not document.value.keys() - {"$schema"}:  # OpenCode adds that by itself
+        _remove(project, DENY_FILE, record)
+    else:
+        replace_file(path, document.text.encode())
+
+
+def _add_deny(document: JsonText) -> int:
+    """Gives the depth of the outermost key that had to be added."""
+    container = document.value
+    for depth, key in enumerate(_DENY):
+        if not isinstance(container, dict):
+            break
+        if key not in container:
+            value: object = "deny"
+            for inner in reversed(_DENY[depth + 1 :]):
+                value = {inner: value}
+            document.append(_DENY[:depth], value, key=key)
+            return depth + 1
+        container = container[key]
+    raise ValueError("it has a setting of its own there")
+
+
+def _remove_deny(document: JsonText, depth: int) -> None:
+    document.remove(_DENY)
+    if depth <= 2 and not document.value["permission"]["skill"]:
+        document.remove(_DENY[:2])
+    if depth == 1 and not document.value["permission"]:
+        document.remove(_DENY[:1])
+
+
+def _write(project: Project, name: str, text: str, record: Manifest) -> None:
+    path = project.root / name
+    missing = (folder for folder in path.parents if not folder.exists())
+    record.skill_folders = sorted({*record.skill_folders, *(str(each.relative_to(project.root)) for each in missing)})
+    if _plain_text(path) != text:
+        replace_file(path, text.encode(), 0o644)
+        record.skills[name] = _digest(text)
+
+
+def _remove(project: Project, name: str, record: Manifest) -> None:
+    (project.root / name).unlink(missing_ok=True)
+    del record.skills[name]
+    for folder in sorted(record.skill_folders, reverse=True):
+        with contextlib.suppress(OSError):
+            (project.root / folder).rmdir()
+
+
+def _is_led_astray(path: Path, project: Project) -> bool:
+    """A clone could bring a link that leads anywhere."""
+    steps = list(folders_up(path, project.root))[:-1]
+    leaves = not path.resolve().is_relative_to(project.root)
+    return leaves and any(each.is_symlink() and git.may_be_tracked(each) for each in steps)
+
+
+def _plain_text(path: Path) -> str:
+    return read_text(path).replace("\r\n", "\n")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,135 @@
+"""What is wrong with a proposed tree, of all that it would introduce."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct, structs
+
+from interlinked_harness.checks.catalog import is_checked
+from interlinked_harness.checks.inline.pattern import LARGEST_FILE, SourceFile, When
+from interlinked_harness.checks.inline.refusal import introduced
+from interlinked_harness.checks.proposals import ANALYZERS
+from interlinked_harness.config.schema import CheckSettings, Config
+from interlinked_harness.judge.ruling import rule_on
+from interlinked_harness.model.decisions import Ruling, Verdict
+from interlinked_harness.model.events import Agent, Event, Phase, ToolCall, WriteFile
+from interlinked_harness.model.findings import Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
+from interlinked_harness.model.pace import Pace, Place
+from interlinked_harness.project import git
+from interlinked_harness.project.files import decoded, read_text
+from interlinked_harness.project.locations import Project
+from interlinked_harness.store import approvals, facts
+from interlinked_harness.store.database import StoreError
+from interlinked_harness.store.store import Store
+from interlinked_harness.syntax.profiles import TS, has_type
+from interlinked_harness.transactions.analysis import analyze
+from interlinked_harness.transactions.proposal import Target
+
+_WRITER = Agent("claude", "transactions")  # rules are written in Claude Code's terms
+_TYPESCRIPT_CONFIG = re.compile(r"(?:tsconfig.*|jsconfig|package)\.json", re.I)
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    path: str
+    tool: str
+    code: str
+    line: int
+    message: str
+    severity: Severity
+    hint: str = ""
+
+
+class Judge:
+    def __init__(self, targets: Sequence[Target], project: Project, config: Config, cwd: str) -> None:
+        self._targets = {each.path: each for each in targets if each.is_changed}
+        self._project, self._config, self._cwd = project, config, cwd
+        self._store = Store(project)
+        self._rulings: list[Ruling] = []
+
+    def failures(self, *, with_warnings: bool = False, may_leave: bool = False) -> list[Failure]:
+        """No tool is run on what the guard refuses."""
+        found = [failure for target in self._targets.values() for failure in self._guarded(target, may_leave)]
+        if found:
+            return found
+        found += self._inline(When.BEFORE, "pre_block", "error")
+        found += self._mixed_with_config() or self._analyzed()
+        return found + list(self._inline(When.AFTER, "pre_warn", "warning") if with_warnings else ())
+
+    def note_refusals(self) -> None:
+        """So that `interlinked allow` knows their codes, and a soft block passes the second time."""
+        with contextlib.suppress(*StoreError):
+            for ruling in (each for each in self._rulings if each.answer.verdict is not Verdict.ALLOW):
+                self._store.write(facts.remember, _WRITER, ruling.lessons, time.time())
+                if ruling.refusal:
+                    self._store.write(approvals.record_refusal, _WRITER, ruling.refusal, time.time())
+
+    def spend_approvals(self) -> bool:
+        return all(self._store.write(approvals.spend, each.spends) for each in self._rulings if each.spends)
+
+    def _guarded(self, target: Target, may_leave: bool) -> Iterator[Failure]:
+        text = decoded(target.content)
+        call = ToolCall("", "Write", WriteFile(target.named, text), {"file_path": target.named, "content": text})
+        event = Event(_WRITER, "PreToolUse", Phase.BEFORE_TOOL, self._cwd, call, is_unattended=True)
+        settings = self._config.settings
+        if may_leave:
+            allowed = (*settings.repo_confinement_allowlist, os.path.dirname(target.path))
+            settings = structs.replace(settings, repo_confinement_allowlist=allowed)
+        # Not enabled, the guard alone speaks.
+        config = structs.replace(self._config, enabled=False, settings=settings)
+        self._rulings.append(ruling := rule_on(event, self._project, config, self._store, Place.KILLABLE))
+        if ruling.answer.verdict is not Verdict.ALLOW:
+            message, _, hint = ruling.answer.reason.partition("] ")[2].partition("\n")
+            yield Failure(target.name, "guard", ruling.answer.rule_id, 0, message, "error", hint)
+
+    def _inline(self, when: When, tool: str, severity: Severity) -> Iterator[Failure]:
+        root, settings = str(self._project.root), self._config.settings
+        for path, target in self._targets.items():
+            if tree := git.tree_of(path, root):
+                file = SourceFile(path, path[len(tree) + 1 :], decoded(target.content))
+                before = partial(decoded, target.before.content if target.before else None)
+                for each in introduced(file, before, tree, root, settings, Pace(Place.KILLABLE), when):
+                    yield Failure(target.name, tool, each.check, each.line, each.message, severity)
+
+    def _mixed_with_config(self) -> list[Failure]:
+        configs = [each for path, each in self._targets.items() if _TYPESCRIPT_CONFIG.fullmatch(os.path.basename(path))]
+        if not any(has_type(path, TS) for path in self._targets):
+            return []
+        message = "TypeScript sources cannot be judged together with a change to their configuration."
+        theirs = (each for each in configs if self._has_sources_below(os.path.dirname(each.path)))
+        return [Failure(each.name, "tsc", "config-in-batch", 0, message, "error", "Land it first.") for each in theirs]
+
+    def _has_sources_below(self, folder: str) -> bool:
+        return any(has_type(path, TS) and path.startswith(f"{folder}/") for path in self._targets)
+
+    def _analyzed(self) -> list[Failure]:
+        proposed = {path: each.content for path, each in self._targets.items()}
+        outcomes = analyze(proposed, self._project, self._config.settings)
+        return list(dict.fromkeys(each for request, outcome in outcomes for each in self._read(request, outcome)))
+
+    def _read(self, request: CheckRequest, outcome: Outcome) -> Iterator[Failure]:
+        tool = ANALYZERS[request.check]
+        cause = outcome.cause if isinstance(outcome, NotChecked) else ""
+        if isinstance(outcome, Checked):
+            is_lenient = self._config.settings.quality_checks.get(request.check, CheckSettings()).severity == "warning"
+            for each in outcome.introduced:
+                is_doubtful = outcome.may_predate and not each.halts and self._is_on_an_old_line(each)
+                severity: Severity = "warning" if is_lenient or each.is_mild or is_doubtful else "error"
+                hint = "It may predate this change: the tool could not get this far before." * is_doubtful
+                yield Failure(self._name_of(each.path), tool, each.code, each.line, each.message, severity, hint)
+            cause = next((each.as_obstacle for each in outcome.older if each.halts), "")
+        if cause:
+            name = self._name_of(next(iter(request.files)))
+            yield Failure(name, tool, "not-checked", 0, f"NOT CHECKED: {request.check}: {cause}", "error")
+
+    def _is_on_an_old_line(self, finding: Finding) -> bool:
+        if (target := self._targets.get(finding.path)) is None:
+            return True
+        line = decoded(target.content).split("\n")[finding.line - 1 : finding.line]
+        return bool(target.before and line and line[0] in decoded(target.before.content).split("\n"))
+
+    def _name_of(self, path: str) -> str:
+        return self._targets[path].name if path in self._targets else os.path.relpath(path, self._cwd)

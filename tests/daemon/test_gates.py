@@ -1,0 +1,186 @@
+import json
+import re
+
+import pytest
+import yaml
+
+from interlinked_harness.install import skills
+from tests.gated import CITATIONS, CLEAN, DRAFT, INVENTED, add_gate, declare
+from tests.helpers import CONDA_BIN, require
+
+
+@pytest.fixture
+def gated(box):
+    add_gate(box)
+    box.configure(post_tool_wait_ms=60_000)
+    box.run("enable", "--clients", "claude").check_returncode()
+    return box
+
+
+def run_unseen(box, act, **fields):
+    """A command whose writes the guard cannot foresee. `act` stands in for it."""
+    call = {"tool_name": "Bash", "tool_input": {"command": "./generate"}, "tool_use_id": "shell", **fields}
+    assert not box.event("PreToolUse", **call).decision
+    act()
+    return box.event("PostToolUse", **call).told
+
+
+@pytest.mark.parametrize("daemon", ["up", "down"])
+def test_a_bad_key_is_refused_after_the_write_and_at_stop_three_times(gated, daemon):
+    gated.write({"content/drafts/older.md": "Not the agent's: @other\n"})
+    if daemon == "down":
+        gated.keep_daemon_down()
+    assert "gate" not in gated.edit(DRAFT, CLEAN * 2).told.replace(str(gated.project), "")
+    told = gated.edit(DRAFT, CLEAN + INVENTED).told
+    assert f"{DRAFT}:2: @knuth1985 is not in refs.bib" in told
+    assert not re.search("knuth1984|@other", told)
+    if daemon == "down":  # or each Stop would wait for a daemon to run the other checks
+        gated.configure(skip_paths=["content"])
+        next(gated.home.rglob("store.sqlite")).unlink()
+    stops = []
+    for number in range(4):
+        stops.append(gated.event("Stop", stop_hook_active=number > 0))
+        gated.event("UserPromptSubmit", prompt="Some agents pass a refusal on as a prompt.")
+    assert [each.decision for each in stops] == ["block", "block", "block", ""]
+    assert "@knuth1985" in stops[2].told
+    assert "@knuth1985" in stops[3].notice
+    assert gated.event("Stop").decision == "block"
+    gated.write({DRAFT: CLEAN})
+    assert gated.event("Stop", stop_hook_active=True).body == {}
+
+
+def test_unforeseen_writes_moves_and_subagents(gated):
+    gated.write({"notes/part/one.tex": "\n\\cite{moved}"})
+    moved = gated.project / "content/drafts/part"
+    assert "part/one.tex:2: @moved" in run_unseen(gated, lambda: (gated.project / "notes/part").rename(moved))
+    assert "@sub" in run_unseen(gated, lambda: gated.write({DRAFT: "@sub"}), agent_id="helper")
+    own = gated.event("SubagentStop", agent_id="helper").told
+    assert ("@sub" in own, "@moved" in own) == (True, False)
+    gated.write({"content/drafts/late.md": "By a background job: @late"})
+    assert re.findall(r"@\w+", gated.event("Stop").told) == ["@late", "@sub", "@moved"]
+    assert gated.event("Stop", session_id="another").body == {}
+
+
+def test_another_sessions_draft_and_the_persons_between_turns_are_not_this_agents(gated):
+    assert run_unseen(gated, lambda: gated.edit(DRAFT, INVENTED, session_id="another")) == ""
+    assert gated.event("Stop").body == {}
+    gated.write({"content/drafts/mine.md": "@todo"})
+    assert run_unseen(gated, lambda: None) == ""
+    assert gated.event("Stop").body == {}
+
+
+def test_adding_the_key_to_the_bibliography_does_not_pass(gated):
+    for command in ("echo '@book{a,}' >> refs.bib", "sed -i s/4/5/ refs.bib", "mv other.bib refs.bib"):
+        assert "builtin-gate-files" in gated.propose(command).told
+    assert "builtin-git-reset-hard" in gated.propose("interlinked gate run -- git reset --hard").told
+    assert not gated.propose("grep knuth refs.bib").decision
+    entries = "@book{knuth1984,}\n@book{knuth1985,}\n"
+    run_unseen(gated, lambda: gated.write({"refs.bib": entries}))
+    gated.write({"refs.bib": entries + "@book{by-the-person,}"})
+    told = gated.edit(DRAFT, INVENTED + "@by-the-person").told
+    assert re.findall(r"@[\w-]+ \w+", told) == ["@knuth1985 came"]
+    assert gated.run("gate", "check").returncode == 1
+    assert "knuth1985" in gated.run("gate", "trust").stdout
+    assert gated.event("Stop").body == {}
+
+
+def test_a_command_gate_runs_only_as_approved_and_an_obstacle_refuses_stop_once(gated):
+    style = {"id": "style", "kind": "command", "paths": ["content/drafts/*.md"], "command": "sh style.sh"}
+    declare(gated, style)
+    gated.write({"style.sh": 'touch ran; ! grep -Hn very "$@"'})
+    name = "content/drafts/-n $(a).md"
+    assert "interlinked gate trust" in gated.edit(name, "very good\n").told
+    first, second = gated.event("Stop"), gated.event("Stop", stop_hook_active=True)
+    assert (first.decision, second.decision, "not approved" in second.notice) == ("block", "", True)
+    assert not (gated.project / "ran").exists()
+    assert "sh style.sh" in gated.run("gate", "trust").stdout
+    assert f"{name}:1:very good" in gated.edit(name, "very good\n").told
+    assert gated.edit(name, "good\n").told == ""
+    assert "builtin-gate-files" in gated.edit("style.sh", "true").told
+    declare(gated, style | {"timeout_ms": 100})
+    assert "has changed since" in gated.run("gate", "check").stdout
+    gated.run("gate", "trust", "style")
+    gated.write({"style.sh": "sleep 60"})
+    assert "has changed since" in gated.run("gate", "check").stdout
+    gated.run("gate", "trust")
+    assert "longer than its timeout_ms" in gated.run("gate", "check").stdout
+
+
+def test_the_warning_about_a_file_that_no_hook_has_seen_leaves_the_exit_code(gated):
+    gated.edit(DRAFT, CLEAN * 2)
+    assert gated.run("gate", "check").stdout == "The gate citations passes, on 1 file.\n"
+    gated.write({DRAFT: CLEAN})
+    run = gated.run("gate", "check", "paper.md", "../../refs.bib", "--json", cwd=gated.project / "content/drafts")
+    report = json.loads(run.stdout)
+    assert (run.returncode, report["unseen"], report["ungated"]) == (0, [DRAFT], ["refs.bib"])
+
+
+def test_gate_run_makes_no_document_from_a_bad_draft_or_with_gates_that_cannot_be_read(box):
+    require((CONDA_BIN / "pandoc").exists(), "pandoc, which `make test` installs")
+    add_gate(box)
+    render = ("gate", "run", "--", str(CONDA_BIN / "pandoc"), "-C", "--bibliography=refs.bib", DRAFT, "-o", "out.html")
+    box.write({DRAFT: INVENTED})
+    assert f"{DRAFT}:1: @knuth1985" in box.run(*render).stderr
+    box.write({DRAFT: CLEAN})
+    declare(box, CITATIONS | {"bibliography": []})
+    assert "needs `bibliography`" in box.run(*render).stderr
+    declare(box, CITATIONS | {"bibliography": "gone.bib"})
+    assert "gone.bib is missing" in box.run(*render).stderr
+    assert not (box.project / "out.html").exists()
+    declare(box, CITATIONS)
+    assert box.run(*render).returncode == 0
+    assert "TeXbook" in (box.project / "out.html").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_files_as_windows_saves_them(box, encoding):
+    declare(box, CITATIONS | {"kind": "CiteKey", "paths": [".\\Content\\drafts"], "bibliography": ["Refs.BIB"]})
+    box.write({"content/drafts/figure.png": "@nothing"})
+    (box.project / "Refs.BIB").write_bytes("@Book{a,\r\n title = {Café}\r\n}\r\n".encode(encoding))
+    (box.project / "content/drafts/P.MD").write_bytes("```\r\n@code\r\n```\r\n\r\nCafé @a @b\r\n".encode(encoding))
+    (gate,) = json.loads(box.run("gate", "check", "--json").stdout)["gates"]
+    assert [(fault["key"], fault["line"]) for fault in gate["faults"]] == [("b", 5)]
+
+
+def test_skills_come_with_the_gates_and_go_without_a_trace(box):
+    add_gate(box)
+    config = '{\r\n  // mine\r\n  "permission": {"bash": "ask"}\r\n}\r\n'
+    box.commit({skills.DENY_FILE: config})
+    before = sorted(box.project.rglob("[!.]*/"))
+    box.run("enable", "--clients", "claude,codex,opencode").check_returncode()
+    assert all((box.project / name).read_text() == skills.copy_for(client) for client, name in skills.FILES.items())
+    box.write({skills.DENY_FILE: config, skills.FILES["codex"]: "Mine now."})
+    assert "no deny entry" in box.run("doctor").stdout
+    assert "is not our file" in box.run("enable").stdout
+    assert '"interlinked-gates": "deny"' in (box.project / skills.DENY_FILE).read_text()
+    box.write({skills.FILES["codex"]: skills.copy_for("codex")})
+    box.run("disable", "--uninstall").check_returncode()
+    assert box.git("status", "--porcelain") == ""
+    assert sorted(box.project.rglob("[!.]*/")) == before
+    assert not (box.project / ".claude").exists()
+
+
+# Every place in which the copies are meant to differ: for Claude Code, Codex and OpenCode.
+PHRASES = {
+    "<name>": ("name: interlinked-gates\n", "name: interlinked-gates\n", "name: interlinked-gates-opencode\n"),
+    "<search>": ("with the `Grep` tool", "by running `rg`", "with the `grep` tool"),
+    "<shell>": ("with the `Bash` tool", "with `exec_command`", "with the `bash` or `shell` tool"),
+    "<edit>": ("with `Edit`, and not with `Write`", "with `apply_patch`", "with `edit`, and not with `write`"),
+}
+
+
+def test_the_copies_of_the_skill_are_valid_and_differ_only_by_the_phrase_map():
+    neutral = []
+    for column, (client, name) in enumerate(skills.FILES.items()):
+        text = skills.copy_for(client)
+        heading = yaml.safe_load(text.split("---\n")[1])
+        assert heading.keys() == {"name", "description"}
+        assert heading["name"] == name.split("/")[-2]
+        assert re.fullmatch(r"(?=.{1,64}$)[a-z]+(-[a-z]+)*", heading["name"])
+        assert len(heading["description"]) <= 1024
+        for key, phrases in PHRASES.items():
+            assert text.count(phrases[column]) == 1
+            text = text.replace(phrases[column], key)
+        assert not re.search("`(bash|shell|edit|write|grep|apply_patch|exec_command)`", text, re.I)
+        neutral.append(text.splitlines())
+    assert neutral[0] == neutral[1] == neutral[2]

@@ -1,0 +1,14 @@
+"""The gates pool: one event per job."""
+
+import msgspec
+
+from interlinked_harness.judge.gating import GateRequest, enforce
+from interlinked_harness.project.locations import Project
+from interlinked_harness.providers.payload import read_event
+from interlinked_harness.providers.registry import PROVIDERS
+
+
+def handle(payload: bytes, project: Project) -> bytes:
+    request = msgspec.msgpack.decode(payload, type=GateRequest)
+    event = read_event(PROVIDERS[request.provider], request.event_name, request.payload, str(project.root))
+    return msgspec.msgpack.encode(enforce(event, project, request.config, request.call))
