@@ -131,8 +131,8 @@ def test_racing_hooks_judge_by_themselves_and_start_one_daemon(enabled):
 def test_a_daemon_that_cannot_start_is_tried_once(enabled):
     state = Path(enabled.status()["state_dir"])
     kill_daemon(enabled)
-    (state / "daemon.log").unlink()
-    (state / "daemon.log").mkdir()
+    (enabled.project / ".interlinked/harness.sock").unlink()
+    (enabled.project / ".interlinked/harness.sock").mkdir()
     with ThreadPoolExecutor(4) as pool:
         assert {result.decision for result in pool.map(enabled.propose, ["git reset --hard"] * 4)} == {"deny"}
     eventually(lambda: "cannot run" in (state / "stderr.log").read_text())
