@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 
 from interlinked_harness.checks.warm import keeper
 from scripts.sandbox import Sandbox
 from tests.helpers import eventually
+
+# A shell starts a background job with this signal ignored, and the commands that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

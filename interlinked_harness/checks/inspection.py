@@ -1,6 +1,5 @@
 """One look by one tool at the project, either as it is or as it was before an edit."""
 
-import contextlib
 import os
 import re
 import shutil

@@ -7,8 +7,6 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum, StrEnum, auto
 from pathlib import Path
 
 from interlinked_harness import __version__

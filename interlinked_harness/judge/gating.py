@@ -131,7 +131,9 @@ class _Look:
         for gate, files in covered:
             if chosen := [path for path in files if path in due]:
                 cause = self._obstacle
-                results.append(unrun(gate, tree, chosen, cause) if cause else run_gate(gate, tree, chosen, self._project))
+                results.append(
+                    unrun(gate, tree, chosen, cause) if cause else run_gate(gate, tree, chosen, self._project)
+                )
         failing = {path for each in results for path in each.failing}
         for path in (*due, *(path for path, (own, _) in watch.failing.items() if own == tree and path not in stamps)):
             watch.failing.pop(path, None)

@@ -9,8 +9,7 @@ from functools import partial
 
 from msgspec import Struct, structs
 
-from interlinked_harness.checks.catalog import is_checked
-from interlinked_harness.checks.inline.pattern import LARGEST_FILE, SourceFile, When
+from interlinked_harness.checks.inline.pattern import SourceFile, When
 from interlinked_harness.checks.inline.refusal import introduced
 from interlinked_harness.checks.proposals import ANALYZERS
 from interlinked_harness.config.schema import CheckSettings, Config
@@ -20,7 +19,7 @@ from interlinked_harness.model.events import Agent, Event, Phase, ToolCall, Writ
 from interlinked_harness.model.findings import Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
 from interlinked_harness.model.pace import Pace, Place
 from interlinked_harness.project import git
-from interlinked_harness.project.files import decoded, read_text
+from interlinked_harness.project.files import decoded
 from interlinked_harness.project.locations import Project
 from interlinked_harness.store import approvals, facts
 from interlinked_harness.store.database import StoreError

@@ -11,7 +11,8 @@ from scripts.bench.packages import files_of
 from scripts.bench.planting import plant_all
 from scripts.sandbox import Sandbox
 
-# The structural hints were tuned on these, and no other check. Each is a run of releases with none of their series left out between them.
+# The structural hints were tuned on these, and no other check.
+# Each is a run of releases with none of their series left out between them.
 _RELEASES = {
     "click==": "8.1.3 8.1.4 8.1.5 8.1.6 8.1.7 8.1.8 8.2.0 8.2.1",
     "flask==": "2.3.2 2.3.3 3.0.0 3.0.1 3.0.2 3.0.3 3.1.0 3.1.1",

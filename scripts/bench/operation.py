@@ -7,6 +7,7 @@ import time
 
 import psutil
 
+from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.hook import relay
 from scripts.sandbox import Sandbox
 
@@ -20,7 +21,9 @@ _OUTSIZED = "test -f src/app.py && echo found\n" * 3_000
 def saturation(box: Sandbox) -> bool:
     """PreToolUse over the socket, with the quality, structural and guard pools full. Target: p99 within 3x idle."""
     box.add_python_project()
-    box.configure(post_tool_wait_ms=60_000, quality_checks={"slow": {"command": _BURNS, "file_types": [".txt"]}})
+    # With these on, the edits that are meant for the structural pool would wait in the quality pool.
+    off = {check.id: {"enabled": False} for check in BUILT_IN.values() if not check.uses_graph}
+    box.configure(post_tool_wait_ms=60_000, quality_checks=off | {"slow": {"command": _BURNS, "file_types": [".txt"]}})
     box.run("enable", "--clients", "claude").check_returncode()
     idle = _p99_ms(box)
     kinds = ("quality", "structural", "guard") * 4

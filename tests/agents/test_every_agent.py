@@ -86,8 +86,9 @@ def test_the_trust_that_status_reads_is_the_one_that_the_agent_acts_on(agent):
 
 @only("opencode", "opencode2", "copilot")
 def test_a_patch_and_a_subagent_from_a_subfolder(agent):
-    """Copilot has only Claude Code's hooks here."""
+    """Copilot has only Claude Code's hooks here, which it finds only from the top."""
     agent.box.run("enable", "--clients", "claude" if agent.name == "copilot" else agent.name).check_returncode()
+    folder = "" if agent.name == "copilot" else "shop"
     task = {"description": "A task.", "prompt": "Go."}
     delegate = {
         "opencode": {"tool": "task", "input": task | {"subagent_type": "general"}},
@@ -100,7 +101,7 @@ def test_a_patch_and_a_subagent_from_a_subfolder(agent):
         "gpt-5.4",
         *["--env", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true"] * (agent.name == "copilot"),
     ]
-    edit, _, refusal = agent.heard([patch, delegate, agent.shell("git reset --hard")], *options, folder="shop")
+    edit, _, refusal = agent.heard([patch, delegate, agent.shell("git reset --hard")], *options, folder=folder)
     assert "Incompatible types in assignment" in edit
     assert "builtin-git-reset-hard" in refusal
     agent.box.run("harness", "stop")

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.gated import CLEAN, DRAFT, INVENTED, add_gate
@@ -19,13 +17,13 @@ def test_an_invented_key_is_refused_however_it_is_written(agent):
         "cp was not run": [agent.shell(render)],
     }
     calls = agent.play([*(step for steps in writes.values() for step in steps), *[{"text": "Done."}] * 5])["calls"]
-    heard = (call["heard"] for call in calls)
+    heard = (call["heard"] for call in calls if "tool" in call)
     for wanted, steps in writes.items():
         last = [next(heard) for _ in steps][-1]
         assert wanted in last if wanted else "[interlinked" not in last, last
     assert not (box.project / "document.txt").exists()
     if agent.program != "opencode":  # its `run` ends without waiting for plugins
-        assert sum("You cannot stop yet" in each for each in heard) == 3
+        assert sum("You cannot stop yet" in call["heard"] for call in calls) == 3
 
 
 @pytest.mark.parametrize("agent", ["codex", "opencode", "opencode2"], indirect=True)

@@ -81,7 +81,7 @@ def test_adding_the_key_to_the_bibliography_does_not_pass(gated):
     assert re.findall(r"@[\w-]+ \w+", told) == ["@knuth1985 came"]
     assert gated.run("gate", "check").returncode == 1
     assert "knuth1985" in gated.run("gate", "trust").stdout
-    assert gated.event("Stop").body == {}
+    assert not gated.event("Stop").decision
 
 
 def test_a_command_gate_runs_only_as_approved_and_an_obstacle_refuses_stop_once(gated):

@@ -136,7 +136,7 @@ def test_a_daemon_that_cannot_start_is_tried_once(enabled):
     with ThreadPoolExecutor(4) as pool:
         assert {result.decision for result in pool.map(enabled.propose, ["git reset --hard"] * 4)} == {"deny"}
     eventually(lambda: "cannot run" in (state / "stderr.log").read_text())
-    assert (state / "start-attempts").read_text() == "."
+    assert (state / "start-attempts").stat().st_size == 1
 
 
 def test_a_frozen_daemon_does_not_hold_up_a_refusal_and_saved_state_is_shared(enabled):

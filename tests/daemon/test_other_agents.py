@@ -118,7 +118,9 @@ def test_calls_with_no_id_and_hooks_outside_the_project(everyone):
     heard = json.loads(gemini("AfterTool", "run_shell_command", {"command": "cat warned"}, tool_response=failure))
     assert (heard["decision"], heard["reason"].startswith("It failed.\n[interlinked:mind]")) == ("deny", True)
 
-    payload = recorded("cursor/preToolUse.Shell", box, tool_name="Delete", tool_input={"path": ".interlinked"})
+    payload = recorded(
+        "cursor/preToolUse.Shell", box, tool_name="Delete", tool_input={"path": ".interlinked/guard-rules.json"}
+    )
     reply = send(box, "cursor", "preToolUse", payload, for_user=True, cwd=box.home, CURSOR_PROJECT_DIR=str(box.project))
     assert "builtin-harness" in reply["user_message"]
 

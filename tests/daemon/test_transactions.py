@@ -42,7 +42,9 @@ def test_python_is_judged_as_one_tree_by_what_is_introduced(box, start):
         ("shop/sub/new.py", "python_typecheck", "assignment", "error"),
     }
     both = renamed | {"shop/pay.py": user.replace("total", "added")}
-    box.write({"../batch.json": json.dumps({"version": 1, "writes": [{"path": p, "content": c} for p, c in both.items()]})})
+    box.write(
+        {"../batch.json": json.dumps({"version": 1, "writes": [{"path": p, "content": c} for p, c in both.items()]})}
+    )
     code, result = ask(box, "write", "--batch", "../batch.json")
     assert (code, result["wrote"], result["failures"]) == (0, list(both), [])
     assert (box.project / "shop/cart.py").read_text() == both["shop/cart.py"]
@@ -75,7 +77,7 @@ def test_typescript_and_biome(box, start):
 
 def test_the_guard_the_inline_checks_and_a_missing_analyzer_refuse(box):
     assert {each[1] for each in verdict(box, {"a.py": f'KEY = "{TOKEN}"\n', ".git/config": ""})} == {"guard"}
-    assert {each[1] for each in verdict(box, {"a.js": "export const run = (input) => eval(input);\n"})} == {"pre_block"}
+    assert {each[1] for each in verdict(box, {"a.js": "export const isBad = (n) => n === NaN;\n"})} == {"pre_block"}
     remarkable = {"a.py": "def add(item, to=[]):\n    to.append(item)\n"}
     assert {each[1::2] for each in verdict(box, remarkable, "--warnings")} == {("pre_warn", "warning")}
     box.write({"biome.json": "{}"})
@@ -105,7 +107,11 @@ def test_bad_input_has_its_code_and_writes_nothing(box):
     ]:
         code, result = ask(box, "multi-edit", path, "--stdin", edits=[first, edit])
         detail = result.get("error_detail", {})
-        assert (code, result["error_code"], detail.get("edit_index"), detail.get("match_count")) == (1, wanted, *numbers)
+        assert (code, result["error_code"], detail.get("edit_index"), detail.get("match_count")) == (
+            1,
+            wanted,
+            *numbers,
+        )
     assert ask(box, "verify-changeset", "--stdin", version=2, changes=[])[0] == 2
     for arguments in (["link/out.txt", "--stdin"], ["a.txt"], ["link", "--stdin"]):
         code, result = ask(box, "write", *arguments)

@@ -10,25 +10,72 @@ from tests.helpers import CONDA_BIN, require
 
 # K stands for a key.
 INLINES = [
-    *("[@K]", "@K", "[-@K]", "[see @K, p. 3; also @K]", "@K [p. 33]", "@{K.}", "[@{K{x}!}]", "@K.", "(@K, too)", "@K's"),
+    *(
+        "[@K]",
+        "@K",
+        "[-@K]",
+        "[see @K, p. 3; also @K]",
+        "@K [p. 33]",
+        "@{K.}",
+        "[@{K{x}!}]",
+        "so @K.",
+        "(@K, too)",
+        "@K's",
+    ),
     *("@K:a/b-c", "@K--x", "@Kü", "x-@K", "**@K**", '"@K"', "a^[note @K]", "[@K](to.md)", "![As @K](a.png)", "@_K"),
     *("`@K`", "``a ` @K``", "K@example.com", "first.last@K.org", "<me@K.org>", r"\@K", r"\\@K", "<!-- @K -->", "@ K"),
     *("[a](https://example.com/@K)", "<https://example.com/@K>", "$a @K b$", "$$ @K $$", '<b title="@K">b</b>'),
     *("it costs $5 [@K] or $6,", "plain", "a < b @K > c"),
 ]
 BLOCKS = [
-    *("I I", "I\nI", "# I", "> I\n> I", "- I\n- I", "1. I\n\n    I", "- a\n\n  - b\n\n    I", "a. I\n\n    I", "I\n    I"),
+    *(
+        "I I",
+        "I\nI",
+        "# I",
+        "> I\n> I",
+        "- I\n- I",
+        "1. I\n\n    I",
+        "- a\n\n  - b\n\n    I",
+        "a. I\n\n    I",
+        "I\n    I",
+    ),
     *("```\n@K\n```", "~~~ python\n@K\n\n@K\n~~~", "````\n```\n@K\n```\n````", "text\n```\n@K\n```\nI", "text\n\n\t@K"),
-    *("text\n\n    @K\n\n    @K", "- a\n\n      @K", "> ```\n> @K\n> ```", "- a\n\n  ```\n  @K\n  ```", "<!--\n\n@K\n\n-->"),
+    *(
+        "text\n\n    @K\n\n    @K",
+        "- a\n\n      @K",
+        "> ```\n> @K\n> ```",
+        "- a\n\n  ```\n  @K\n  ```",
+        "<!--\n\n@K\n\n-->",
+    ),
     *("See[^N].\n\n[^N]: I\n\n    I", "Term\n\n:   I\n\n    I", "| a | b |\n|---|---|\n| I | b |", "::: note\nI\n:::"),
-    *("[N]: https://example.com/@K", "A stray ` here.\n\nI", "# Head\n    @K", "text\n\n>     @K", "(@N) Said.\n\nAs in (@N)."),
+    *(
+        "[N]: https://example.com/@K",
+        "A stray ` here.\n\nI",
+        "# Head\n    @K",
+        "text\n\n>     @K",
+        "(@N) Said.\n\nAs in (@N).",
+    ),
     "text\n\n----- --------------------\n  a   first row\n\n      @K\n----- --------------------",
-    "text\n\n<table>\n    <tr><td>\n\n    @K\n\n    </td></tr>\n</table>",
+    "text\n\n<details>\n    <summary>a</summary>\n\n    @K\n\n</details>",
 ]
 LATEX = [
-    *(r"\cite{K}", r"\citep[see][p.~3]{K, K}", r"\citet*{K}", "\\parencite{K,\n  K}", r"\textcite[{a]b}]{K}", r"\Cite{K}"),
+    *(
+        r"\cite{K}",
+        r"\citep[see][p.~3]{K, K}",
+        r"\citet*{K}",
+        "\\parencite{K,\n  K}",
+        r"\textcite[{a]b}]{K}",
+        r"\Cite{K}",
+    ),
     *(r"\autocites(a)(b)[1]{K}[2]{K,K}", r"\footcite {K}", r"\citeauthor{K}", r"\citeyear{K} {\em K}", r"\nocite{K}"),
-    *("% \\cite{K}\n", r"50\% \cite{K}", "\\\\% \\cite{K}\n", r"\verb|\cite{K}|", r"\verb|%| \cite{K}", r"\emph{\cite{K}}"),
+    *(
+        "% \\cite{K}\n",
+        r"50\% \cite{K}",
+        "\\\\% \\cite{K}\n",
+        r"\verb|\cite{K}|",
+        r"\verb|%| \cite{K}",
+        r"\emph{\cite{K}}",
+    ),
     *("\n\\begin{verbatim}\n\\cite{K}\n\\end{verbatim}\n", r"\url{a%20b} \cite{K}", r"\lstinline!\cite{K}!", "@K"),
     *("\\cite{K,% K\n K}", "\n\\begin{lstlisting}\n\\cite{K}\n\\end{lstlisting}\n", r"\citetext{see \citealp{K}}"),
 ]
@@ -36,7 +83,9 @@ LATEX = [
 
 def pandoc(text, *options):
     require((CONDA_BIN / "pandoc").exists(), "pandoc, which `make test` installs")
-    return json.loads(subprocess.run([CONDA_BIN / "pandoc", *options], input=text.encode(), capture_output=True, check=True).stdout)
+    return json.loads(
+        subprocess.run([CONDA_BIN / "pandoc", *options], input=text.encode(), capture_output=True, check=True).stdout
+    )
 
 
 def cited_by_pandoc(text, form):
@@ -138,7 +187,12 @@ def test_other_bibliographies(text, ending, keys):
 
 @pytest.mark.parametrize(
     ("text", "ending", "cause"),
-    [("\n@book{a, title={x}", ".bib", "line 2"), ("[", ".json", "line 1"), ("a: [", ".yaml", "YAML"), ("", ".ris", ".bib")],
+    [
+        ("\n@book{a, title={x}", ".bib", "line 2"),
+        ("[", ".json", "line 1"),
+        ("a: [", ".yaml", "YAML"),
+        ("", ".ris", ".bib"),
+    ],
 )
 def test_a_bibliography_that_cannot_be_read_says_why(text, ending, cause):
     with pytest.raises(ValueError, match=cause):

@@ -51,7 +51,7 @@ def test_a_target_that_changed_since_it_was_judged_stops_all(root, change):
     targets = proposal(root)
     change(root / "b/two.txt")
     before = files_in(root)
-    with pytest.raises(Aborted, match="b/two.txt: it has changed"):
+    with pytest.raises(Aborted, match=r"b/two.txt: it has changed"):
         commit(targets, str(root))
     assert (files_in(root), (root / "new").exists()) == (before, False)
 
@@ -67,7 +67,7 @@ def test_a_parent_swapped_for_a_symlink_leads_nothing_outside(root, monkeypatch,
     if moment == 3:  # too late to be noticed: the file lands in the folder that was judged
         commit(targets, str(root))
     else:
-        with pytest.raises(Aborted, match="Nothing was written"):
+        with pytest.raises(Aborted, match=r"Nothing was written"):
             commit(targets, str(root))
         assert files_in(root) == {"a/one.txt": "one", "c/two.txt": "two"}
     assert files_in(root.parent / "outside") == {"two.txt": "two"}
@@ -75,7 +75,7 @@ def test_a_parent_swapped_for_a_symlink_leads_nothing_outside(root, monkeypatch,
 
 def test_a_write_that_fails_halfway_is_rolled_back(root, monkeypatch):
     when_renaming(monkeypatch, 3, fail)
-    with pytest.raises(Aborted, match="Input/output error. Nothing was written"):
+    with pytest.raises(Aborted, match=r"Input/output error. Nothing was written"):
         commit(proposal(root), str(root))
     assert (files_in(root), (root / "new").exists()) == (FILES, False)
 
@@ -85,7 +85,7 @@ def test_a_disk_with_no_room_leaves_nothing(root):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
-        with pytest.raises(Aborted, match="too large"):
+        with pytest.raises(Aborted, match=r"too large"):
             commit(targets, str(root))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -101,7 +101,7 @@ def test_rolling_back_spares_a_later_edit_and_follows_no_symlink(root, monkeypat
         fail()
 
     when_renaming(monkeypatch, 4, meddle)
-    with pytest.raises(Aborted, match="could not be put back: b/two.txt, a/one.txt"):
+    with pytest.raises(Aborted, match=r"could not be put back: b/two.txt, a/one.txt"):
         commit(proposal(root, last="ours"), str(root))
     assert files_in(root) == {"a/one.txt": "theirs", "c/two.txt": "ours"}
     assert files_in(root.parent / "outside") == {"two.txt": "ours"}

@@ -15,7 +15,13 @@ _PARSING_COST = 3  # against a scan of the same text
 
 
 def introduced(
-    file: SourceFile, before: Callable[[], str], tree: str, root: str, settings: Settings, pace: Pace, when: When = When.BEFORE
+    file: SourceFile,
+    before: Callable[[], str],
+    tree: str,
+    root: str,
+    settings: Settings,
+    pace: Pace,
+    when: When = When.BEFORE,
 ) -> list[Finding]:
     families = {check.id for check in checks_covering(file.path, tree, settings)}
     patterns = [each for each in active_patterns(switches(settings)) if each.when is when]

@@ -54,7 +54,7 @@ def _bibtex_keys(text: str) -> Iterator[str]:
 
 def _body(text: str, entry: re.Match[str], start: int) -> tuple[int, list[str]]:
     """Where the entry ends, and the other keys that its `ids` field gives it."""
-    depth, is_quoted, aliases = 0, False, []
+    depth, is_quoted, aliases = 0, False, list[str]()
     position = start
     while token := _IN_ENTRY.search(text, position):
         position, mark = token.end(), token[0][-1]

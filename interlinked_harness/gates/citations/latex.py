@@ -53,7 +53,8 @@ def cited_by_commands(text: str) -> Iterator[tuple[str, int]]:
 
 def _typeset(text: str) -> str:
     """Spaces take the place of comments and verbatim text."""
-    parts, position, unclosed = [], 0, set()
+    parts: list[str] = []
+    position, unclosed = 0, set[str]()
     while found := _NOT_TYPESET.search(text, position):
         end, is_hidden = found.end(), len(found[0]) > 2 or found[0].startswith("%")
         if found[1] and found[1] not in unclosed:

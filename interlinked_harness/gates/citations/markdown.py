@@ -66,7 +66,7 @@ class _Prose:
 
     def without_code(self) -> str:
         """Once `citations` has run."""
-        parts, position = [], 0
+        parts, position = list[str](), 0
         for start, end in self._code:
             parts += (self.text[position:start], " " * (end - start))
             position = end

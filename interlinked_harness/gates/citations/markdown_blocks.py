@@ -13,7 +13,7 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*)")
 _RULE = re.compile(r" *+-{2,}+(?: ++-++)*+ *")
 _CAPTION = re.compile(r"\s*#\|\s*[\w-]*cap(?:tion)?:")
 _HEADING = re.compile(r"#{1,6} ")
-_HTML = re.compile(r"<(/?)(?!!--|pre\b|code\b)[A-Za-z][\w-]*[\s>]")
+_HTML = re.compile(r"</?(?:table|details|figure|section|aside|center|blockquote|[dou]l)\b")
 
 
 def prose_of(text: str) -> str:
@@ -65,8 +65,8 @@ class _Blocks:
         while indent < self._margins[-1] and (not follows_text or _MARKER.match(line, indent)):
             self._margins.pop()
         if _RULE.fullmatch(line) or _HTML.match(line, indent):
-            is_closing = line.lstrip().startswith("</") if "<" in line else not self._line(number + 1).strip()
-            self._is_laid_out = not is_closing or indent > 0
+            is_closing = "</" in line if "<" in line else not self._line(number + 1).strip()
+            self._is_laid_out = not is_closing or (self._is_laid_out and indent > 0 and "<" in line)
         if indent >= self._margins[-1] + _TAB:
             is_heading_a_table = _RULE.fullmatch(self._line(number + 1)) and " -" in self._line(number + 1).strip()
             return 0 if follows_text or self._is_laid_out or is_heading_a_table else number + 1

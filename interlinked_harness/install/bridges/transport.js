@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 
 const SILENCE_MS = 2000; // a daemon that is still working says so more often than this
 const DEADLINE_MS = 300_000;
@@ -53,7 +53,8 @@ function projectOf(folder) {
 
 function viaSocket(runner, event, folder, bytes) {
   return new Promise((succeed, fail) => {
-    const path = join(projectOf(realpathSync(folder)), ".interlinked/harness.sock");
+    const whole = join(projectOf(realpathSync(folder)), ".interlinked/harness.sock");
+    const path = Buffer.byteLength(whole) > LONGEST_SOCKET_PATH ? relative(process.cwd(), whole) : whole;
     const status = lstatSync(path);
     if (!status.isSocket() || status.uid !== process.geteuid() || Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
       throw new Error("no socket of ours");
@@ -86,11 +87,12 @@ function viaHook(runner, event, folder, bytes) {
     const hook = spawn(join(homedir(), ".local/share/interlinked/hook"), ["--runner", runner, "--event", event], {
       cwd: existsSync(folder) ? folder : "/",
       stdio: ["pipe", "pipe", "ignore"],
-      timeout: DEADLINE_MS,
-      killSignal: "SIGKILL",
     });
+    // Node's own `timeout` would keep the agent alive if the hook could not be started.
+    const deadline = setTimeout(() => hook.kill("SIGKILL"), DEADLINE_MS).unref();
     hook.on("error", fail);
     hook.on("close", (code, signal) => {
+      clearTimeout(deadline);
       if (code === 0) succeed(Buffer.concat(chunks).toString());
       else fail(new Error(`its hook ended with ${signal ?? code}`));
     });
