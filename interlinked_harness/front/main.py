@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import gc
 import os
 import sys
 import time
@@ -21,6 +22,8 @@ from interlinked_harness.project.interpreter import isolated_python
 from interlinked_harness.project.locations import Project
 from interlinked_harness.project.titles import set_title
 from interlinked_harness.service.notify import notify
+
+_THREAD_TURN_S = 0.0002  # after each system call, a verdict may wait this long for another thread
 
 
 def main() -> int:
@@ -55,6 +58,8 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
         replace_file(project.state / Project.ROOT_FILE, bytes(project.root))
     os.chdir(project.state)
     set_title("front", project)
+    gc.freeze()  # a full collection would walk all the rules, and hold up a verdict
+    sys.setswitchinterval(_THREAD_TURN_S)
     _reap_children()
     logs = start_logging(project, verbose=arguments.verbose, to_terminal=arguments.foreground)
 

@@ -8,6 +8,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -45,7 +46,10 @@ def edited_files(event: Event, project: Project, config: Config) -> list[Target]
     """The files that a file tool names and some check covers."""
     if event.call is None or not is_file_edit(event):
         return []
-    return list(targets_of(effects_of(event.call, event.cwd, Pace(Place.KILLABLE)), project, config))
+    call = event.call
+    if isinstance(call.intent, EditFile):  # working out its result would search the whole file for text that is gone
+        call = replace(call, intent=InsertText(call.intent.path, ""))
+    return list(targets_of(effects_of(call, event.cwd, Pace(Place.KILLABLE)), project, config))
 
 
 def before_call(

@@ -35,6 +35,11 @@ class Pace:
         if self._steps > self.STEPS_IN_THE_FRONT and self._place is not Place.KILLABLE:
             raise Outsized
 
+    def foresee(self, steps: int) -> None:
+        """Gives up now, and not after using all that the place allows."""
+        self.spend(steps)
+        self._steps -= steps
+
     def scan(self, size: int) -> None:
         self.spend(size // self.BYTES_PER_STEP)
 

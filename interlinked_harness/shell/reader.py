@@ -45,6 +45,7 @@ _MOST_STRAY_QUOTES = 3
 
 def parse(text: str, pace: Pace) -> Node:
     """A quote left open swallows the rest of the text, so that is read again without the quote."""
+    pace.foresee(0 if "<<" in text else text.count(" "))  # a heredoc is one step, however many words it has
     readings: list[Node] = []
     for _ in range(1 + _MOST_STRAY_QUOTES):
         pace.scan(len(text))
