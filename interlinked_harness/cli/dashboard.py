@@ -15,7 +15,14 @@ _LABEL = 13
 
 
 def dashboard(report: Report) -> Iterator[Text]:
-    sections = (_protection(report), _problems(report), _pools(report), _latency(report), _activity(report))
+    sections = (
+        _protection(report),
+        _problems(report),
+        _pools(report),
+        _latency(report),
+        _team(report),
+        _activity(report),
+    )
     for number, lines in enumerate(filter(None, map(list, sections))):
         yield from [Text()] * bool(number) + lines
 
@@ -107,6 +114,21 @@ def _latency(report: Report) -> Iterator[Text]:
         plot = "".join("·" if each is None else _BARS[round(each / top * (len(_BARS) - 1))] for each in minutes)
         spread = f"p50 {_duration(latency['p50_ms'])}, p99 {_duration(latency['p99_ms'])}"
         yield _label("Hook latency") + f"{spread}  " + plain(plot, GOOD) + plain(f" {HISTORY_MINUTES} min", QUIET)
+
+
+def _team(report: Report) -> Iterator[Text]:
+    if not (team := report["team"]):
+        return
+    here = sum(each["whose"] == "here" for each in team["reservations"])
+    held = f"{count(here, 'file')} reserved here"
+    if link := team["link"]:
+        state = plain("connected", GOOD) if link["connected"] else plain("NOT CONNECTED", WARNING)
+        waiting = f", {count(link['queued_events'], 'event')} queued" * bool(link["queued_events"])
+        yield hanging(_label("Team") + state + ", ", f"{held}, {len(team['reservations']) - here} elsewhere{waiting}")
+        yield from [clipped(_label(""), f"{link['url']}: {link['problem']}")] * (not link["connected"])
+    elif here:
+        yield _label("Team") + f"no server, {held}"
+    yield from (hanging(plain("Alert: ", WARNING), each) for each in team["alerts"])
 
 
 def _activity(report: Report) -> Iterator[Text]:

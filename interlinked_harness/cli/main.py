@@ -22,6 +22,7 @@ _COMMANDS = _STATUS | {
     "write": ("writing", "Write files, all or none, if they pass the checks."),
     "multi-edit": ("writing", "Apply edits, all or none, if they pass the checks."),
     "verify-changeset": ("writing", "Show whether changes would pass the checks."),
+    "team": ("team", "Show who holds which file, and share rules."),
     "graph": ("graph", "Show the import graph, its cycles and its hubs."),
     "impact": ("graph", "Show what depends on a file."),
     "errors": ("errors", "Show the errors that agents have made here."),

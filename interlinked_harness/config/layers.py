@@ -56,7 +56,7 @@ class Layer:
 
 
 def read_layer(path: Path, *, committed: bool) -> Layer:
-    document = _read_document(path)
+    document = read_document(path)
     document.pop("$schema", None)
     layer = Layer(document)
     if committed:
@@ -81,13 +81,14 @@ def merge(lower: Document, upper: Document) -> Document:
         if isinstance(value, dict) and isinstance(below, dict):
             merged[key] = merge(below, value)
         elif isinstance(value, list) and isinstance(below, list) and key != "file_types":
-            merged[key] = below + value
+            known = set(map(json.dumps, below))  # a team may have pushed the file that it has committed
+            merged[key] = below + [each for each in value if json.dumps(each) not in known]
         else:
             merged[key] = value
     return merged
 
 
-def _read_document(path: Path) -> Document:
+def read_document(path: Path) -> Document:
     try:
         if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             raise BadConfig(f"it must be an ordinary file of at most {MAX_FILE_BYTES >> 20} MB")

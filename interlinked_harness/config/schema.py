@@ -1,6 +1,7 @@
 """The keys of a rules file, with their types, limits and defaults."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
@@ -151,6 +152,26 @@ class Settings(Struct, frozen=True):
     workers: dict[str, PoolSettings] = {}
 
 
+class TeamServer(Struct, frozen=True):
+    url: str
+    token: str = ""
+    withholds_token: bool = False  # there is one, but only a committed file names the URL
+    workspace_id: str = ""
+    workspace_key: str = "main"
+    project_key: str = "main"
+    name: str = ""  # of this developer
+
+    @property
+    def is_redis(self) -> bool:
+        return self.url.startswith("redis")
+
+    @property
+    def shown(self) -> str:
+        """Without any password."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
 class Config(Struct, frozen=True):
     """Everything in force for one project."""
 
@@ -161,6 +182,7 @@ class Config(Struct, frozen=True):
     rule_ends: dict[str, float] = {}  # when each custom rule that expires does so
     enabled: bool = False  # a person ran `enable`
     allow_worktrees: bool = False
+    server: TeamServer | None = None  # only in an enabled project
     problems: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()  # those of the problems that cost a whole file
     unknown_keys: tuple[str, ...] = ()

@@ -11,7 +11,8 @@ import msgspec
 
 from interlinked_harness.config.layers import BadConfig, Document, merge, read_layer
 from interlinked_harness.config.policy import CustomRule, Sensitivity
-from interlinked_harness.config.schema import Config, Settings
+from interlinked_harness.config.schema import Config, Settings, TeamServer
+from interlinked_harness.config.server import server_files, team_server
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.project import git, manifest
 from interlinked_harness.project.files import replace_file
@@ -21,8 +22,9 @@ from interlinked_harness.project.locations import Project, user_config_file
 class ConfigSource:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._files = {"team": project.team_file, "user": user_config_file(), "personal": project.personal_file}
-        self._watched = [str(path) for path in (*self._files.values(), project.manifest_file)]
+        self._files = {"pushed": project.pushed_rules_file, "team": project.team_file}
+        self._files |= {"user": user_config_file(), "personal": project.personal_file}
+        self._watched = [str(path) for path in (*self._files.values(), project.manifest_file, *server_files(project))]
         self._stamps: list[object] = []
         self._unreadable: list[str] = []
         self.current = Config()
@@ -40,8 +42,14 @@ class ConfigSource:
         committed_rules: list[str] = []
         problems: list[str] = []
         unknown: list[str] = []
+        install = manifest.load(self._project)
+        server = self._server(problems) if install else None
         for name, path in self._files.items():
-            committed = name == "team" or (name == "personal" and path.exists() and git.may_be_tracked(path))
+            if name == "pushed" and not (server and server.is_redis):
+                continue
+            committed = name in ("pushed", "team") or (
+                name == "personal" and path.exists() and git.may_be_tracked(path)
+            )
             values = self._read(name, committed, problems, unknown)
             if committed:
                 least_sensitivity += values.get("taint_tracking", {}).pop("file_sensitivity", ())
@@ -51,7 +59,6 @@ class ConfigSource:
                         Action(action), least_actions.get(rule, Action.WARN), key=lambda each: each.strictness
                     )
             merged = merge(merged, values)
-        install = manifest.load(self._project)
         settings = msgspec.convert(merged, Settings, strict=False)
         problems += (
             f"The rule {rule.id} never applies: active_when.{axis} is not supported."
@@ -70,12 +77,20 @@ class ConfigSource:
             },
             enabled=install is not None,
             allow_worktrees=install is not None and install.allow_worktrees,
+            server=server,
             problems=tuple(problems),
             unreadable=tuple(self._unreadable),
             unknown_keys=tuple(unknown),
         )
         self._stamps = stamps
         return self.current
+
+    def _server(self, problems: list[str]) -> TeamServer | None:
+        try:
+            return team_server(self._project)
+        except BadConfig as error:
+            problems.append(f"{error}. Nothing is shared with a team.")
+            return None
 
     def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
         path = self._files[name]

@@ -7,6 +7,7 @@ from typing import Any
 
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.diagnosis.agents import Hooked, hooked_agents
+from interlinked_harness.diagnosis.team import team_report
 from interlinked_harness.hook import daemon
 from interlinked_harness.hook.launcher import installed_python_and_relay
 from interlinked_harness.model.events import Phase
@@ -21,12 +22,12 @@ from interlinked_harness.store import damage, lookback, timings
 from interlinked_harness.store.store import Store
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.statistics import Statistics
+from interlinked_harness.team.cohort import ENDINGS
 
 Report = dict[str, Any]
 
 HISTORY_MINUTES = 30
 
-_ENDINGS = ("SessionEnd", "sessionEnd", "session_shutdown")
 _ACTIVE_S = 300
 _DAY_S = 86_400
 _MOST_AGENTS, _MOST_REFUSALS, _MOST_VERDICTS = 100, 5, 20_000
@@ -67,6 +68,7 @@ def report_on(project: Project) -> Report:
         "problems": problems,
         "unknown_config_keys": list(config.unknown_keys),
         "change_feeds": [],
+        "team": store and store.recall(team_report, config.server),
         **history,
         **told,
         # A daemon of an earlier release tells less.
@@ -137,7 +139,7 @@ def _history(store: Store | None, now: float) -> Report:
             "p99_ms": round(ordered[len(ordered) * 99 // 100], 2) if ordered else None,
             "p50_ms_by_minute": [round(median(each), 2) if each else None for each in minutes],
         },
-        "active_agents": [as_json(each) for each in active or () if each.event not in _ENDINGS],
+        "active_agents": [as_json(each) for each in active or () if each.event not in ENDINGS],
         "recent_refusals": [as_json(each) for each in refusals or ()],
     }
 

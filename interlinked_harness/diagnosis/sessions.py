@@ -1,15 +1,13 @@
 """Agents that are running in a project right now without its hooks."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from interlinked_harness.project.processes import program_in
 from interlinked_harness.providers.provider import Provider
-
-_RUNTIMES = ("node", "bun")
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,7 @@ def running_in(root: Path) -> list[Running]:
     for process in psutil.process_iter(["cwd", "cmdline", "create_time", "ppid"]):
         about = process.info
         if about["cwd"] and about["cmdline"] and Path(about["cwd"]).is_relative_to(root):
-            names = (os.path.basename(word.strip()) for word in about["cmdline"] if not word.startswith("-"))
-            program = next((name for name in names if name not in _RUNTIMES), "").partition(".")[0]
+            program = program_in(about["cmdline"])
             found.append(Running(program, process.pid, about["ppid"], Path(about["cwd"]), about["create_time"] or 0))
     return found
 

@@ -102,6 +102,7 @@ class Daemon:
                 self._restore()
             config, runs = await self._events.config(), self._events.edits.runs
             await runs.start_all_due()
+            await self._events.teamwork.tick(config)
             self._upkeep.tidy(config, self._events.count)
             idle_s = time.time() - (self._events.last_event_at or self._started_at)
             if self._manner.on_demand and 0 < config.settings.idle_exit_s < idle_s and runs.is_idle:
@@ -130,7 +131,7 @@ class Daemon:
             or provider is None
         ):
             return None
-        return await self._events.handle(provider, request.runner, request.event, request.payload)
+        return await self._events.handle(provider, request.runner, request.event, request.payload, request.pid)
 
     async def _judge(self, payload: bytes) -> tuple[Reply, Callable[[], None]] | None:
         """Which tools run is for our own config to say, and not for the request."""

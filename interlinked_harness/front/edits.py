@@ -37,7 +37,7 @@ class Edits:
                 await self._expire_calls(event, config, before=time.time() - PARALLEL_S)
             await self.sweeping.sweep(ruling.trees, event, config, _SWEEP_PATIENCE_S)
         async with asyncio.timeout(_STORE_PATIENCE_S):
-            if ruling.lessons or ruling.targets or ruling.trees:
+            if ruling.lessons or ruling.targets or ruling.trees or ruling.reserves:
                 not_after = time.time() + _STORE_PATIENCE_S * 0.9
                 await self._storage.write(ledger.before_call, event, ruling, self._project, not_after)
             return await self._late_news(event, config)

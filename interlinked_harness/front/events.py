@@ -17,7 +17,8 @@ from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.once import Once
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import degradation, feedback, gating, holding, ledger, probe, tool_output
+from interlinked_harness.front.teamwork import Teamwork, process_behind
+from interlinked_harness.judge import degradation, feedback, gating, holding, ledger, probe, recording, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
@@ -43,6 +44,7 @@ class Events:
         self.last_event_at: float | None = None
         self.count = 0
         self.edits = Edits(project, storage, Runs(supervisor, storage, lambda: source.current))
+        self.teamwork = Teamwork(storage, supervisor, self.announce)
         self._project = project
         self._source = source
         self._storage = storage
@@ -68,7 +70,7 @@ class Events:
         return self._source.current
 
     async def handle(
-        self, provider: Provider, route: str, announced: str, payload: bytes
+        self, provider: Provider, route: str, announced: str, payload: bytes, hook_pid: int
     ) -> tuple[Reply, Callable[[], None]]:
         """The reply, and what to call once the hook has it."""
         began = time.time()
@@ -93,19 +95,32 @@ class Events:
             told = Feedback(answer)
         if turn:
             self._once.finish(turn, event, answer)
-        duration_ms = (time.time() - began) * 1000
-        self._storage.record(activity.Entry(began, event, answer, duration_ms, by_daemon=True))
+        duration_ms, config = (time.time() - began) * 1000, self._source.current
+        process = await process_behind(event, hook_pid)
+        is_pressing = await self._record(
+            activity.Entry(began, event, answer, duration_ms, True, bool(config.server), process)
+        )
         log.debug("answered", hook_event=event.name, verdict=answer.verdict.value, rule=answer.rule_id, ms=duration_ms)
 
         def delivered() -> None:
             if told.needs_saving:
                 self._storage.write(feedback.delivered, event, told)
+            if is_pressing or told.has_reserved:
+                self.teamwork.sync(config)
 
         return encode(event, answer), delivered
 
     def close(self) -> None:
         self.edits.close()
         self._guarding.close()
+
+    async def _record(self, entry: activity.Entry) -> bool:
+        """Whether it was one that could not wait."""
+        if not recording.is_pressing(entry, self._storage.store):
+            self._storage.record(entry)
+            return False
+        await asyncio.wait([self._storage.record_now(entry)], timeout=_STORE_PATIENCE_S)
+        return True
 
     async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
         if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
@@ -145,7 +160,7 @@ class Events:
         except StoreError:
             return Feedback(feedback.without_store(event, ruling).adding(notices=notices), refusal=ruling.refusal)
         answer = ruling.answer.adding(context=news.answer.context, notices=notices)
-        return Feedback(answer, news.about, refusal=ruling.refusal)
+        return Feedback(answer, news.about, refusal=ruling.refusal, has_reserved=bool(ruling.reserves))
 
     async def _heard_in_time(self, event: Event, answer: Answer) -> Answer:
         if holding.is_needed(event, answer, self._storage.store):

@@ -34,6 +34,7 @@ class Request:
     runner: str
     event: str
     payload: bytes
+    pid: int  # of whoever sent it
 
 
 Handler = Callable[[Request], Awaitable[tuple[Reply, Callable[[], None]] | None]]
@@ -89,7 +90,7 @@ class Server:
             if _peer_uid(peer) != os.geteuid():
                 return
             async with asyncio.timeout(_REQUEST_TIMEOUT_S):
-                request = await _read_request(reader)
+                request = await _read_request(reader, _peer_pid(peer))
             # A hook that gave up on a frozen daemon has answered by itself, and its call may have run since.
             if _has_hung_up(peer.fileno()) or (handled := await self._handle(request, writer)) is None:
                 return
@@ -123,11 +124,11 @@ class Server:
             timer.cancel()
 
 
-async def _read_request(reader: asyncio.StreamReader) -> Request:
+async def _read_request(reader: asyncio.StreamReader, pid: int) -> Request:
     protocol, build_id, runner, event, size = (await reader.readline()).decode().removesuffix("\n").split(" ")
     if protocol != PROTOCOL or not 0 <= int(size) <= READ_LIMIT:
         raise ValueError("not a request of ours")
-    return Request(build_id, runner, event, await reader.readexactly(int(size)))
+    return Request(build_id, runner, event, await reader.readexactly(int(size)), pid)
 
 
 def _peer_uid(peer: socket.socket) -> int:
@@ -135,6 +136,12 @@ def _peer_uid(peer: socket.socket) -> int:
         level, local_peercred, xucred_size = 0, 1, 76
         return int(struct.unpack_from("II", peer.getsockopt(level, local_peercred, xucred_size))[1])
     return int(struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1])
+
+
+def _peer_pid(peer: socket.socket) -> int:
+    level, local_peerpid = 0, 2
+    option = (level, local_peerpid) if sys.platform == "darwin" else (socket.SOL_SOCKET, socket.SO_PEERCRED)
+    return int(struct.unpack_from("i", peer.getsockopt(*option, 12))[0])
 
 
 def _has_hung_up(descriptor: int) -> bool:

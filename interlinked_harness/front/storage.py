@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import structlog
 
+from interlinked_harness.judge import recording
 from interlinked_harness.store import activity
 from interlinked_harness.store.store import Store
 
@@ -44,6 +45,10 @@ class Storage:
             asyncio.get_running_loop().call_later(_ACTIVITY_DELAY_S, self._flush)
         self._unrecorded.append(entry)
 
+    def record_now(self, entry: activity.Entry) -> asyncio.Future[None]:
+        entries, self._unrecorded = [*self._unrecorded, entry], []
+        return self.write(recording.record, entries)
+
     def close(self) -> None:
         self._flush()
         self._writer.shutdown()
@@ -51,7 +56,7 @@ class Storage:
     def _flush(self) -> None:
         entries, self._unrecorded = self._unrecorded, []
         if entries:
-            self.write(activity.record, entries)
+            self.write(recording.record, entries)
 
     def _note(self, done: asyncio.Future[_T]) -> None:
         if done.cancelled() or isinstance(done.exception(), TimeoutError):  # whoever asked has given up

@@ -14,7 +14,7 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, gating, holding, ledger, probe, repeats, sweeps, tool_output
+from interlinked_harness.judge import feedback, gating, holding, ledger, probe, recording, repeats, sweeps, tool_output
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
@@ -76,9 +76,8 @@ def _recorded_answer(event: Event, project: Project, config: Config, began: floa
     with contextlib.suppress(*StoreError):
         if holding.is_needed(event, given, store):
             given = store.write(holding.hold_or_release, event, given)
-        store.write(
-            activity.record, [activity.Entry(began, event, given, (time.time() - began) * 1000, by_daemon=False)]
-        )
+        took_ms = (time.time() - began) * 1000
+        store.write(recording.record, [activity.Entry(began, event, given, took_ms, False, config.server is not None)])
     return given
 
 

@@ -26,6 +26,7 @@ class Feedback:
     closes_call: bool = False  # the call's snapshots are no longer needed
     refusal: Refusal | None = None
     refusals_shown: tuple[str, ...] = ()
+    has_reserved: bool = False
 
     @property
     def needs_saving(self) -> bool:

@@ -1,4 +1,4 @@
-"""Gets context to a model whose agent drops it at some events, such as the one before a tool."""
+"""Gets context to a model whose agent drops it at some events, and news that came between events."""
 
 import sqlite3
 import time
@@ -17,14 +17,13 @@ _DEAF_AT = {
     for name, hook in provider.hooks.items()
     if not hook.is_heard
 }
-_HOLDING = {provider for provider, _ in _DEAF_AT}
 
 
 def is_needed(event: Event, answer: Answer, store: Store) -> bool:
     if (event.agent.provider, event.name) in _DEAF_AT:
         return bool(answer.context)
     can_release = (event.phase.reaches_model and not event.by_person) or event.phase.is_stop
-    return event.agent.provider in _HOLDING and can_release and bool(store.recall(held.of, event.agent))
+    return can_release and bool(store.recall(held.of, event.agent))
 
 
 def hold_or_release(db: sqlite3.Connection, event: Event, answer: Answer) -> Answer:

@@ -29,7 +29,7 @@ from interlinked_harness.model.visits import Doing, Visit
 from interlinked_harness.project import git
 from interlinked_harness.project.files import regular_size
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, facts, open_calls, sightings, snapshots, visits
+from interlinked_harness.store import debts, facts, open_calls, reservations, sightings, snapshots, visits
 from interlinked_harness.store.debts import Debt, Standing
 
 MOST_FILES_ONE_BY_ONE = 25
@@ -58,6 +58,7 @@ def before_call(
     """After `not_after` the call may have run, and a baseline taken then would hold its errors."""
     now = time.time()
     facts.remember(db, event.agent, ruling.lessons, now)
+    reservations.take(db, event.agent, ruling.call_id, ruling.reserves, now)
     if now > not_after:
         raise TimeoutError
     for target in ruling.targets:

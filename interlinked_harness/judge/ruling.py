@@ -12,6 +12,7 @@ from interlinked_harness.guard.effects import effects_of, explained
 from interlinked_harness.guard.evaluate import Judgement, evaluate, evaluate_afterwards
 from interlinked_harness.guard.lessons import lessons_of
 from interlinked_harness.guard.matching import Runaway
+from interlinked_harness.guard.reserving import to_reserve
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.undo import checkpoints_due
 from interlinked_harness.guard.unnamed_writes import unnamed_writes
@@ -121,6 +122,7 @@ def _beforehand(situation: Situation, advises: bool) -> Ruling:
         targets=tuple(targets_of(situation.effects, situation.project, situation.config)),
         writes=writes,
         trees=trees,
+        reserves=to_reserve(situation),
         lessons=lessons_of(situation),
         spends=ruling.spends,
         checkpoints=checkpoints,

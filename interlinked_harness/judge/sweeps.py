@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from interlinked_harness.changes.survey import MOST_FILES, Survey, Surveyor
 from interlinked_harness.checks.catalog import checks_covering
 from interlinked_harness.config.schema import Config
+from interlinked_harness.guard.reserving import MOST_RESERVED
 from interlinked_harness.judge import ledger
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.model.findings import Baseline
@@ -16,9 +17,11 @@ from interlinked_harness.model.text import count, not_checked, printable
 from interlinked_harness.project.files import stamp_of
 from interlinked_harness.project.locations import Project
 from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import open_calls, sightings, snapshots
+from interlinked_harness.store import open_calls, reservations, sightings, snapshots
 from interlinked_harness.store.debts import Debt
 from interlinked_harness.store.store import Store
+from interlinked_harness.team import cohort
+from interlinked_harness.team.conflicts import reservable_name
 
 # An agent may start several calls at once. One that is any older than its next was denied, or runs in the background.
 PARALLEL_S = 2.0
@@ -77,9 +80,18 @@ def take_in(db: sqlite3.Connection, event: Event, survey: Survey, project: Proje
         swept.remarks.append(f"[interlinked] {len(changed)} files have changed, and are checked together.")
     agents = {call.agent for call in commands}
     is_certain = len(agents) == 1 and all(call.writes is not Writes.STASH for call in commands)
+    if is_certain:
+        _reserve(db, commands[-1], survey.tree, changed)
     for agent in agents or [event.agent]:
         swept.due += ledger.owe(db, agent, changed, project, config, meanwhile=not is_certain)
     return swept
+
+
+def _reserve(db: sqlite3.Connection, call: OpenCall, tree: str, paths: Iterable[str]) -> None:
+    """Late, since the command did not name them."""
+    names = list(filter(None, (reservable_name(path, tree) for path in paths)))[:MOST_RESERVED]
+    cohort.note_writes(db, call.agent, tree, names, time.time())
+    reservations.take(db, call.agent, call.call_id, ((tree, name) for name in names), time.time())
 
 
 def _calls_in_flight(db: sqlite3.Connection, event: Event) -> list[OpenCall]:

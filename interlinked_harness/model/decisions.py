@@ -98,6 +98,7 @@ class Ruling(Struct, frozen=True):
     targets: tuple[Target, ...] = ()
     writes: Writes = Writes.NOTHING
     trees: tuple[str, ...] = ()  # where it may write files that it does not name
+    reserves: tuple[tuple[str, str], ...] = ()  # each file's tree and name
     lessons: Lessons = Lessons()
     refusal: Refusal | None = None
     spends: str = ""  # the code of a one-time approval, without which this answer does not stand

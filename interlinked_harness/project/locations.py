@@ -76,6 +76,10 @@ class Project:
         return self.folder / "guard-rules.local.json"
 
     @property
+    def pushed_rules_file(self) -> Path:
+        return self.state / "pushed-rules.json"
+
+    @property
     def manifest_file(self) -> Path:
         return self.state / "install.json"
 

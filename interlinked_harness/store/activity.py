@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from interlinked_harness.model.decisions import Answer
 from interlinked_harness.model.events import Agent, Event
+from interlinked_harness.model.team import Process
 from interlinked_harness.model.text import one_line
 from interlinked_harness.secrets.redact import excerpt
 
@@ -19,6 +20,8 @@ class Entry:
     answer: Answer
     duration_ms: float
     by_daemon: bool
+    is_shared: bool = False  # the project has a team server
+    process: Process | None = None  # the agent's
 
 
 def record(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
@@ -33,13 +36,6 @@ def was_seen_before(db: sqlite3.Connection, agent: Agent, moment: float) -> bool
 def has_start_of(db: sqlite3.Connection, agent: Agent) -> bool:
     query = "SELECT 1 FROM activity WHERE session = ? AND agent_id = '' AND event = 'SessionStart' LIMIT 1"
     return db.execute(query, (agent.session,)).fetchone() is not None
-
-
-def latest_events(db: sqlite3.Connection, since: float) -> dict[Agent, str]:
-    """The name of the last event of each agent that has had one."""
-    query = """SELECT provider, session, agent_id, event, max(at) FROM activity INDEXED BY activity_at
-        WHERE at > ? GROUP BY provider, session, agent_id"""
-    return {Agent(*agent): event for *agent, event, _ in db.execute(query, (since,))}
 
 
 def _row(entry: Entry) -> tuple[object, ...]:

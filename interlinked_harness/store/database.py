@@ -88,18 +88,42 @@ MIGRATIONS = (
     CREATE TABLE held (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, at REAL NOT NULL, text TEXT NOT NULL);
     CREATE INDEX held_agent ON held (agent)
     """,
+    """
+    CREATE TABLE members (agent TEXT PRIMARY KEY, at REAL NOT NULL, is_watched INTEGER NOT NULL, member BLOB NOT NULL);
+    CREATE INDEX members_watched ON members (is_watched);
+    CREATE TABLE authored (
+        agent TEXT NOT NULL, tree TEXT NOT NULL, name TEXT NOT NULL, at REAL NOT NULL, reflog_size INTEGER NOT NULL,
+        PRIMARY KEY (agent, tree, name)
+    ) WITHOUT ROWID;
+    CREATE TABLE reservations (
+        name TEXT NOT NULL, tree TEXT NOT NULL, agent TEXT NOT NULL, call_id TEXT NOT NULL,
+        at REAL NOT NULL, until REAL NOT NULL, is_open INTEGER NOT NULL, is_local INTEGER NOT NULL,
+        PRIMARY KEY (name, tree, agent)
+    ) WITHOUT ROWID;
+    CREATE INDEX reservations_agent ON reservations (agent, is_open);
+    CREATE INDEX reservations_until ON reservations (until);
+    CREATE TABLE own_leases (name TEXT PRIMARY KEY, confirmed_at REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE team_leases (
+        anchor TEXT NOT NULL, tail TEXT NOT NULL, pattern TEXT NOT NULL, holder TEXT NOT NULL,
+        until REAL NOT NULL, is_glob INTEGER NOT NULL, is_mine INTEGER NOT NULL,
+        PRIMARY KEY (anchor, tail, pattern, holder)
+    ) WITHOUT ROWID;
+    CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, event BLOB NOT NULL);
+    CREATE TABLE link (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID
+    """,
 )
 
 _DAY_S = 86_400
 _DAYS_KEPT = {
     "held": 1,
+    "reservations": 1,
     "snapshots": 1,
     "visits": 1,
     "trees": 1,
     "open_calls": 1,
     "timings": 7,
     "taints": 90,
-} | dict.fromkeys(("facts", "tallies", "steps", "debts", "refusals"), 7)
+} | dict.fromkeys(("facts", "tallies", "steps", "debts", "refusals", "members", "authored"), 7)
 _EXPENDABLE = ("activity", "timings", "visits")  # no verdict depends on their older rows
 _MOST_DELETED_AT_ONCE = 10_000
 _FEWEST_KEPT = 500

@@ -14,6 +14,7 @@ POOLS = (
     PoolSpec("structural", "interlinked_workers.checking", queue_limit=256, idle_timeout_ms=900_000),
     PoolSpec("similarity", "interlinked_workers.similarity", queue_limit=16),
     PoolSpec("gates", "interlinked_workers.gates", size=2),
+    PoolSpec("sync", "interlinked_workers.sync"),
     PoolSpec("guard", "interlinked_workers.guard", size=2, queue_limit=16),
 )
 

@@ -1,37 +1,16 @@
 """Git commands that pull the working tree from under another agent."""
 
 import os
-import time
 
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.effects import Word
-from interlinked_harness.model.events import Agent
-from interlinked_harness.project.files import is_within
-from interlinked_harness.store import activity, facts
+from interlinked_harness.project import git
+from interlinked_harness.store import members
+from interlinked_harness.team import cohort
 
-_SILENCE_S = 300
-_CLOCK_TICK_S = 0.02  # a file's time lags the clock by up to this
-_MOST_FILES = 200
 _UNDER_WAY = ("--continue", "--abort", "--skip", "--quit", "--edit-todo", "--show-current-patch")
-
-
-def _others_at_work(situation: Situation) -> list[Agent]:
-    situation.pace.will_wait()
-    latest = situation.store.recall(activity.latest_events, time.time() - _SILENCE_S) or {}
-    return [
-        agent
-        for agent, event in latest.items()
-        if agent != situation.agent and event != "SubagentStop" and latest.get(agent.parent) != "SessionEnd"
-    ]
-
-
-def _was_written(path: str, since: float) -> bool:
-    try:
-        return os.lstat(path).st_ctime >= since - _CLOCK_TICK_S
-    except OSError:
-        return False
 
 
 def _disturbs_others(call: Call) -> bool:
@@ -40,13 +19,18 @@ def _disturbs_others(call: Call) -> bool:
     tree = None if call.command.remote else situation.tree_of(situation.real(call.command.cwd))
     if tree is None:
         return False
-    written = [
-        f":(literal){path}"
-        for agent in _others_at_work(situation)
-        for path, at in (situation.store.recall(facts.starting_with, agent, "wrote ") or {}).items()
-        if is_within(path, tree) and _was_written(path, at) and situation.tree_of(path) == tree
-    ]
-    return bool(written and situation.git(tree, "status", "--porcelain", "--", *written[-_MOST_FILES:]))
+    situation.pace.will_wait()
+    others = situation.store.recall(cohort.live_others, situation.agent, cohort.now()) or ()
+    written = [each for agent in others for each in situation.store.recall(members.writes_of, agent, tree) or ()]
+    changed = (git.status(git.checkout_of(tree) or tree) or {}) if written else {}
+    return any(not _was_committed(tree, *each, situation) for each in written if f"{tree}/{each[0]}" in changed)
+
+
+def _was_committed(tree: str, name: str, written_at: float, reflog_size: int, situation: Situation) -> bool:
+    """Then the file's present change is someone else's."""
+    if git.reflog_size(tree) == reflog_size:
+        return False
+    return bool(situation.git(tree, "log", "-1", f"--max-age={int(written_at)}", "--", f":(literal){name}"))
 
 
 def _stashes(call: Call) -> bool:

@@ -30,6 +30,7 @@ _NEED_A_PERSON = (
     "uninstall-hooks",
     "allow",
     "gate trust",
+    "team rules push",
     "harness stop",
     "harness taint clear",
     "rules disable",
@@ -42,7 +43,7 @@ _CHANGE_IN_PLACE = (
     *("vi", "vim", "nvim", "ex", "ed", "nano"),
 )
 _INSTALLERS = ("pip", "pipx", "uv")
-_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front|gates)\b")
+_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team)\b")
 _WITHOUT_HOOKS = re.compile(
     r"--(?:bare|setting-sources|disable[ =](?:codex_)?hooks|pure|skip-trust|no-extensions|no-approve)\b|(?<!\S)-n[ea]\b"
 )
@@ -141,6 +142,7 @@ RULES = (
             "interlinked enable --allow-worktrees",
             "interlinked service uninstall",
             "interlinked gate trust --yes",
+            "interlinked team rules push empty.json",
             "interlinked write ../other/a.txt --stdin --unsafe-outside-repo",
             "python3 -m pip uninstall -y interlinked_harness",
             "python3 -c 'from interlinked_harness.cli.main import main; main([\"disable\"])'",

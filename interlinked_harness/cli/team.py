@@ -1,0 +1,158 @@
+"""`interlinked team`."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
+from interlinked_harness.config.layers import BadConfig, read_layer
+from interlinked_harness.config.schema import TeamServer
+from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.diagnosis.team import lease_as_json, team_report
+from interlinked_harness.model.refusals import Refused
+from interlinked_harness.model.text import count, moment, one_line, printable
+from interlinked_harness.project import lock
+from interlinked_harness.project.files import is_within
+from interlinked_harness.project.locations import Project
+from interlinked_harness.secrets.redact import excerpt
+from interlinked_harness.store import reservations
+from interlinked_harness.store.store import Store
+from interlinked_harness.team import cohort
+from interlinked_harness.team.backend import Unreachable
+from interlinked_harness.team.conflicts import described, leases_on
+from interlinked_harness.team.connecting import connect
+from interlinked_harness.team.pushing import push_reservations
+
+_EVENTS_READ, _REFUSALS_SHOWN, _RESERVATIONS_SHOWN = 200, 10, 50
+
+
+@click.group(epilog="Example: interlinked team status")
+def team() -> None:
+    """See who is at work and who holds which file, here and across the team."""
+
+
+@team.command(epilog="Example: interlinked team status --json")
+@json_option
+def status(as_json: bool) -> None:
+    """Show your agents, who holds what, the team's recent refusals and the link to its server."""
+    project = current_project()
+    server = _server(project)
+    report = Store(project).read(team_report, server) | {"recent_refusals": None}
+    if server:
+        _ask_the_server(project, server, report)
+    show(as_json, report, _lines(report))
+
+
+@team.command(epilog="Example: interlinked team release src/cart.py")
+@click.argument("path")
+@json_option
+def release(path: str, as_json: bool) -> None:
+    """Free what your agents have reserved of this file or folder. Exits 1 if they hold nothing there."""
+    project, now = current_project(), time.time()
+    store, server, real = Store(project), _server(project), os.path.realpath(path)
+    freed = [each for each in store.read(reservations.in_force, now) if is_within(f"{each.tree}/{each.name}", real)]
+    store.write(reservations.release, freed)
+    lines = [f"Released {each.name}, which {cohort.label(each.agent)} held." for each in freed]
+    if server and freed:
+        try:
+            with contextlib.closing(connect(project, server)) as backend:
+                push_reservations(backend, store, now)
+        except Unreachable as error:
+            lines.append(f"The team hears of it once the server is back: {excerpt(str(error))}")
+    elif not freed:
+        name = printable(os.path.relpath(real, current_tree(project)))
+        others = store.read(leases_on, name, now, is_folder=os.path.isdir(real)) if server else []
+        lines = [f"{described(each, now)}. Only its holder can release it." for each in others]
+    show(as_json, {"released": [each.name for each in freed]}, lines or [f"Nobody holds {path}."])
+    raise SystemExit(0 if freed else 1)
+
+
+@team.group(epilog="Example: interlinked team rules push rules.json")
+def rules() -> None:
+    """Share guard rules through Redis."""
+
+
+@rules.command(epilog="Example: interlinked team rules push rules.json")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+def push(file: Path, as_json: bool) -> None:
+    """Publish FILE in place of the rules that were pushed before. Every harness treats it like the committed file."""
+    project = current_project()
+    if not (server := _server(project)) or not server.is_redis:
+        raise Refused("rules are shared through Redis: enable this project, and give it a redis:// server_url")
+    try:
+        layer = read_layer(file, committed=True)
+        with contextlib.closing(connect(project, server)) as backend:
+            backend.publish_rules(msgspec.json.encode(layer.values))
+    except BadConfig as error:
+        raise Refused(f"{file}: {error}") from error
+    except Unreachable as error:
+        raise Refused(f"{server.shown}: {excerpt(str(error))}") from error
+    left_out = [*layer.ignored, *layer.unknown, *layer.invalid]
+    lines = [f"Published {file} on {server.shown}."]
+    lines += [f"Left out, as personal, unknown or not valid: {', '.join(left_out)}"] * bool(left_out)
+    show(as_json, {"published": list(layer.values), "left_out": left_out}, lines)
+
+
+def _server(project: Project) -> TeamServer | None:
+    config = ConfigSource(project).load()
+    for problem in config.problems:
+        click.echo(printable(f"Problem: {problem}"), err=True)
+    return config.server
+
+
+def _ask_the_server(project: Project, server: TeamServer, report: dict[str, Any]) -> None:
+    """What it says now takes the place of what the daemon last heard."""
+    try:
+        with contextlib.closing(connect(project, server)) as backend:
+            others, events = backend.listing().others, backend.recent_events(_EVENTS_READ)
+    except Unreachable as error:
+        report["link"] |= {"connected": False, "problem": excerpt(str(error))}
+        return
+    if lock.holder(project) is None:
+        report["link"] |= {"connected": False, "problem": "it answers, but no daemon is running here"}
+    own = [each for each in report["reservations"] if each["whose"] == "here"]
+    report["reservations"] = own + [lease_as_json(each) for each in others if each.until > time.time()]
+    if events is not None:
+        refusals = [each for each in events if each.is_block][:_REFUSALS_SHOWN]
+        report["recent_refusals"] = [msgspec.to_builtins(each) | {"at": moment(each.at)} for each in refusals]
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    if link := report["link"]:
+        state = "connected" if link["connected"] else f"NOT CONNECTED: {link['problem']}"
+        yield f"Server: {link['url']}, {state}"
+        yield from [f"  {count(link['queued_events'], 'event')} queued"] * bool(link["queued_events"])
+        yield from [f"  {link['dropped_events']} dropped from a full outbox"] * bool(link["dropped_events"])
+        if link["token_withheld"]:
+            yield "  Your token is not sent. To trust this server, name it in .interlinked/config.local.json too."
+    else:
+        yield "Server: none, so reservations stay in this clone"
+    yield from (f"Alert: {each}" for each in report["alerts"])
+    yield f"\nYour agents:{'' if report['cohort'] else ' none'}"
+    for each in report["cohort"]:
+        indent, busy = "  " * (1 + bool(each["agent_id"])), ", in a call" * bool(each["calls_in_flight"])
+        yield f"{indent}{each['agent']}: {each['state']}{busy}, heard at {_clock(each['last_heard_at'])}"
+    held = sorted(report["reservations"], key=lambda each: each["path"])
+    yield f"\nReserved:{'' if held else ' nothing'}"
+    for each in held[:_RESERVATIONS_SHOWN]:
+        doubt = ", in this clone only" * bool(link and not each["confirmed"])
+        yield f"  {one_line(each['path'])}: {one_line(each['holder'], 80)}, until {_clock(each['until'])}{doubt}"
+    yield from [f"  and {len(held) - _RESERVATIONS_SHOWN} more; see --json"] * (len(held) > _RESERVATIONS_SHOWN)
+    if (refusals := report["recent_refusals"]) is not None:
+        yield f"\nThe team's recent refusals:{'' if refusals else ' none'}"
+        for each in refusals:
+            yield "  " + one_line(
+                f"{_clock(each['at'], '%b %d %H:%M')} {each['developer']}: {each['rule_id']}: {each['summary']}"
+            )
+
+
+def _clock(at: str, form: str = "%H:%M:%S") -> str:
+    return datetime.fromisoformat(at).astimezone().strftime(form)

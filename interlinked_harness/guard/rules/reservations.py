@@ -1,0 +1,68 @@
+"""Files that another agent is working on."""
+
+import time
+
+from interlinked_harness.guard.reserving import tree_and_name
+from interlinked_harness.guard.rule import Rule, touching, write_of
+from interlinked_harness.guard.situation import Situation
+from interlinked_harness.guard.touches import Touch
+from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.team import Lease
+from interlinked_harness.store import reservations
+from interlinked_harness.team import cohort
+from interlinked_harness.team.conflicts import described, leases_on
+
+
+def _leases(touch: Touch, situation: Situation, *, is_mine: bool) -> list[Lease]:
+    """A file that git ignores is each clone's own."""
+    if not situation.config.server or not (found := tree_and_name(touch, situation)):
+        return []
+    situation.pace.spend(15)
+    tree, name = found
+    held = situation.store.recall(leases_on, name, time.time(), is_folder=touch.is_folder) or ()
+    wanted = [each for each in held if each.is_mine is is_mine]
+    return wanted if wanted and not situation.git(tree, "check-ignore", "--", f"./{name}") else []
+
+
+def _held_by_a_teammate(touch: Touch, situation: Situation) -> str | None:
+    held = () if situation.event.by_person else _leases(touch, situation, is_mine=False)
+    return next((f"{situation.name_of(touch.path)}: {described(each, time.time())}" for each in held), None)
+
+
+def _held_by_a_sibling(touch: Touch, situation: Situation) -> str | None:
+    """Once for each file and holder."""
+    if not (found := tree_and_name(touch, situation)):
+        return None
+    situation.pace.spend(5)
+    here = situation.store.recall(reservations.held_by_others, situation.agent, *found, time.time()) or ()
+    holders = [cohort.label(each.agent) for each in here]
+    holders += (f"{each.holder}, in another clone," for each in _leases(touch, situation, is_mine=True))
+    for holder in holders:
+        if not situation.recalls(fact := f"shares {found[1]} with {holder}"):
+            situation.new_facts.append(fact)
+            return f"{holder} holds {found[1]}"
+    return None
+
+
+CATEGORY = "cohort-discipline"
+RULES = (
+    Rule(
+        id="builtin-reserved-by-teammate",
+        action=Action.BLOCK,
+        severity="high",
+        when=(touching(_held_by_a_teammate),),
+        reason="Another developer's agent has reserved this file.",
+        instead="Work on something else meanwhile; it is often freed sooner. `interlinked team status` shows who holds what.",
+        ignores=(write_of("src/app.py", "x = 1"),),
+    ),
+    Rule(
+        id="builtin-reserved-by-own-agent",
+        action=Action.WARN,
+        severity="medium",
+        when=(touching(_held_by_a_sibling),),
+        reason="Another agent of this developer is working on this file.",
+        instead="Read it again before you change more, and keep that agent's work.",
+        ignores=(write_of("src/app.py", "x = 1"),),
+        repeats=True,
+    ),
+)

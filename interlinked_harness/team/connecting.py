@@ -1,0 +1,19 @@
+"""The backend for a server's URL. Each is imported only when it is used."""
+
+from interlinked_harness.config.schema import TeamServer
+from interlinked_harness.project.locations import Project
+from interlinked_harness.team.backend import Backend, Unreachable
+from interlinked_harness.team.identity import identify
+
+
+def connect(project: Project, server: TeamServer) -> Backend:
+    """Raises Unreachable."""
+    if not server.is_redis:
+        from interlinked_harness.team.http_backend import HttpBackend
+
+        return HttpBackend(server, identify(project, server))
+    try:
+        from interlinked_harness.team.redis_backend import RedisBackend
+    except ImportError as error:
+        raise Unreachable("Redis needs the harness to be installed with its extra `team`") from error
+    return RedisBackend(server, identify(project, server))

@@ -1,0 +1,75 @@
+"""Brings the server in line with the store. Any step can be cut short and done again."""
+
+import sqlite3
+import time
+from collections import defaultdict
+
+from msgspec import structs
+
+from interlinked_harness.model.events import Agent
+from interlinked_harness.model.team import LEASE_S, Lease
+from interlinked_harness.model.text import listed
+from interlinked_harness.project import git
+from interlinked_harness.store import held, leases, outbox, reservations
+from interlinked_harness.store.reservations import Reservation
+from interlinked_harness.store.store import Store
+from interlinked_harness.team import cohort
+from interlinked_harness.team.backend import Backend
+from interlinked_harness.team.conflicts import described
+
+_RENEW_S = LEASE_S / 3
+_EVENTS_PER_BATCH = 50
+_SENDING_S = 0.5  # after which the reservations have their turn again
+
+
+def push_reservations(backend: Backend, store: Store, now: float) -> None:
+    wanted = [each for each in store.read(reservations.in_force, now) if not each.is_local]
+    own = store.read(leases.own)
+    if spare := sorted(own.keys() - {each.name for each in wanted}):
+        backend.release(spare)
+        store.write(leases.forget_own, spare)
+    calls: dict[tuple[str, str, str], list[Reservation]] = defaultdict(list)
+    for each in wanted:
+        if now - own.get(each.name, 0) > _RENEW_S:
+            calls[each.agent, each.tree, each.call_id].append(each)
+    for call in calls.values():
+        _ask_for(call, backend, store)
+
+
+def push_events(backend: Backend, store: Store, developer: str) -> None:
+    deadline = time.monotonic() + _SENDING_S
+    while time.monotonic() < deadline and (events := store.read(outbox.oldest, _EVENTS_PER_BATCH)):
+        signed = {number: structs.replace(event, developer=developer) for number, event in events.items()}
+        backend.send(store.write(outbox.series), signed)
+        store.write(outbox.discard_through, max(events))
+
+
+def _ask_for(call: list[Reservation], backend: Backend, store: Store) -> None:
+    tree = call[0].tree
+    ignored = git.ignored(git.checkout_of(tree), (f"{tree}/{each.name}" for each in call))
+    if ignored:
+        store.write(reservations.keep_local, [each for each in call if f"{tree}/{each.name}" in ignored])
+    if not (shared := [each for each in call if f"{tree}/{each.name}" not in ignored]):
+        return
+    names, asked_at = [each.name for each in shared], time.time()
+    store.write(leases.note_own, names, 0)  # so that one granted just before a crash is still released
+    if conflicts := backend.reserve(names, cohort.label(call[0].agent)):
+        store.write(_take_refusal, shared, conflicts)
+    else:
+        store.write(leases.note_own, names, asked_at)
+
+
+def _take_refusal(db: sqlite3.Connection, call: list[Reservation], conflicts: list[Lease]) -> None:
+    leases.update(db, conflicts)
+    leases.forget_own(db, (each.pattern for each in conflicts))
+    if all(each.is_mine for each in conflicts):  # the rest is asked for again
+        reservations.keep_local(db, (each for each in call if each.name in {lease.pattern for lease in conflicts}))
+        return
+    reservations.release(db, call)
+    now, (provider, _, rest) = time.time(), call[0].agent.partition("/")
+    text = (
+        f"[interlinked:builtin-reserved-by-teammate] The team's server refused your reservation of "
+        f"{listed([each.name for each in call], 5)}: {'; '.join(described(each, now) for each in conflicts[:3])}. "
+        "Leave what they hold for now, and tell the person that your change may clash with theirs."
+    )
+    held.add(db, Agent(provider, *rest.rsplit("/", 1)), [text], now)
