@@ -18,6 +18,8 @@ from interlinked_harness.transactions.judging import Failure, Judge
 from interlinked_harness.transactions.manifests import MOST_BYTES, Aborted, Change, Code
 from interlinked_harness.transactions.proposal import propose
 
+_NOT_EDITED = {"ok": False, "file_changes_applied": []}
+
 
 class _Transaction:
     def __init__(self, changes: Sequence[Change], *, may_repeat: bool, may_leave: bool = False) -> None:
@@ -63,7 +65,19 @@ class _Transaction:
         raise SystemExit(0 if self.passes else 1)
 
 
-@click.command(epilog="Example: interlinked write src/cart.ts --from-file /tmp/cart.ts")
+class _Command(click.Command):
+    """A caller that has asked for JSON gets it for an unknown option too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        as_json = "--json" in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            aborted = Aborted(Code.INVALID_MANIFEST, error.format_message())
+            _abort(self.name or "", aborted, as_json)
+
+
+@click.command(cls=_Command, epilog="Example: interlinked write src/cart.ts --from-file /tmp/cart.ts")
 @click.argument("path", required=False)
 @click.option("--stdin", "from_stdin", is_flag=True, help="The content is on standard input.")
 @click.option("--from-file", metavar="SRC", help="The file that has the content.")
@@ -90,12 +104,12 @@ def write(
         transaction = _Transaction(changes, may_repeat=False, may_leave=unsafe_outside_repo)
         transaction.carry_out()
     except Aborted as error:
-        _abort(error, as_json, {"ok": False, "error": str(error)}, 1 if error.code is Code.WRITE_FAILED else 2)
+        _abort("write", error, as_json)
     wrote = {"wrote": [each.path for each in changes]} if transaction.passes else {}
     transaction.end(as_json, transaction.summary() | wrote)
 
 
-@click.command("multi-edit", epilog="Example: interlinked multi-edit src/cart.ts --manifest edits.json")
+@click.command("multi-edit", cls=_Command, epilog="Example: interlinked multi-edit src/cart.ts --manifest edits.json")
 @click.argument("path", required=False)
 @click.option("--stdin", "from_stdin", is_flag=True, help="The manifest is on standard input.")
 @click.option("--manifest", metavar="FILE", help="The file that has the manifest.")
@@ -109,20 +123,19 @@ def multi_edit(path: str | None, from_stdin: bool, manifest: str | None, as_json
 
     Each old_string must occur exactly once. Exits 0 if that is done or nothing would change, and otherwise 1.
     """
-    failed = {"ok": False, "file_changes_applied": []}
     try:
         if from_stdin == (manifest is not None):
             raise Aborted(Code.INVALID_MANIFEST, "give exactly one of --stdin and --manifest")
         transaction = _Transaction(manifests.edits_in(_read(manifest), path), may_repeat=True)
         transaction.carry_out()
     except Aborted as error:
-        _abort(error, as_json, failed | {"error_code": error.code, "error_detail": error.detail}, 1)
+        _abort("multi-edit", error, as_json)
     found = {"gate_failures": msgspec.to_builtins(transaction.failures)} if transaction.failures else {}
     done = {"ok": True, "file_changes_applied": transaction.changed}
-    transaction.end(as_json, (done if transaction.passes else failed | {"error_code": Code.GATE_REJECTED}) | found)
+    transaction.end(as_json, (done if transaction.passes else _NOT_EDITED | {"error_code": Code.GATE_REJECTED}) | found)
 
 
-@click.command("verify-changeset", epilog="Example: interlinked verify-changeset --file changes.json")
+@click.command("verify-changeset", cls=_Command, epilog="Example: interlinked verify-changeset --file changes.json")
 @click.option("--file", metavar="FILE", help="The file that has the changes.")
 @click.option("--stdin", "from_stdin", is_flag=True, help="The changes are on standard input.")
 @click.option("--warnings", is_flag=True, help="Also list what the inline checks would remark on.")
@@ -141,7 +154,7 @@ def verify_changeset(file: str | None, from_stdin: bool, warnings: bool, as_json
             raise Aborted(Code.INVALID_MANIFEST, "give exactly one of --file and --stdin")
         transaction = _Transaction(manifests.changes_in(_read(file)), may_repeat=True)
     except Aborted as error:
-        _abort(error, as_json, {"ok": False, "preview": True, "error": str(error)}, 2)
+        _abort("verify-changeset", error, as_json)
     transaction.verify(with_warnings=warnings)
     verdict = "It would pass." if transaction.passes else "It would be refused."
     show(as_json, transaction.summary() | {"preview": True}, [*transaction.lines(), verdict])
@@ -160,7 +173,12 @@ def _read(name: str | None) -> bytes:
     return given
 
 
-def _abort(error: Aborted, as_json: bool, result: object, exit_code: int) -> NoReturn:
+def _abort(command: str, error: Aborted, as_json: bool) -> NoReturn:
+    result, exit_code = {
+        "write": ({"ok": False, "error": str(error)}, 1 if error.code is Code.WRITE_FAILED else 2),
+        "multi-edit": (_NOT_EDITED | {"error_code": error.code, "error_detail": error.detail}, 1),
+        "verify-changeset": ({"ok": False, "preview": True, "error": str(error)}, 2),
+    }[command]
     if as_json:
         show(as_json, result, ())
     else:

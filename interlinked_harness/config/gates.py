@@ -28,14 +28,22 @@ class Gate(Struct, frozen=True):
         if not (self.bibliographies if self.kind is GateKind.CITEKEY else self.argv):
             needed = "bibliography" if self.kind is GateKind.CITEKEY else "command"
             raise ValueError(f"a gate of the kind {self.kind} needs `{needed}`")
-        for each in self.globs:
-            if ".." in each.split("/") or each.startswith("~") or not each:
-                raise ValueError("a gate's `paths` must lie in the project")
+        if not self.globs:
+            raise ValueError("a gate's `paths` needs a glob that does not start with `!`")
+        if "\0" in "".join((*self.bibliographies, *self.argv, *self.program_files, *self.paths)):
+            raise ValueError("a gate's names cannot hold a NUL character")
+        for each in (*self.globs, *self.exempt_globs):
+            if ".." in each.split("/") or each.startswith(("~", "/")):
+                raise ValueError("a gate's `paths` must be relative to the project, and lie in it")
             compiled_glob(each)
 
     @property
     def globs(self) -> list[str]:
-        return [each.strip().replace("\\", "/").removeprefix("./").lstrip("/") for each in self.paths]
+        return [_glob(each) for each in self.paths if not each.lstrip().startswith("!")]
+
+    @property
+    def exempt_globs(self) -> list[str]:
+        return [_glob(each.lstrip()[1:]) for each in self.paths if each.lstrip().startswith("!")]
 
     @property
     def bibliographies(self) -> list[str]:
@@ -45,3 +53,8 @@ class Gate(Struct, frozen=True):
     @property
     def argv(self) -> list[str]:
         return shlex.split(self.command) if isinstance(self.command, str) else list(self.command)
+
+
+def _glob(written: str) -> str:
+    glob = written.strip().replace("\\", "/").removeprefix("./")
+    return "**" if glob in ("", ".") else glob

@@ -50,7 +50,7 @@ class Events:
         self._storage = storage
         self._supervisor = supervisor
         self._guarding = Guarding(project, storage, supervisor)
-        self._gating = Gating(project, supervisor)
+        self._gating = Gating(project, storage, supervisor)
         self._once = Once(project)
         self._reloading = asyncio.Lock()
         self._problems_shown: tuple[str, ...] = ()
@@ -128,7 +128,7 @@ class Events:
         call = self._storage.store.recall(open_calls.get, event.agent, event.call_id) if config.settings.gates else None
         if not gating.is_needed(event, self._project, config, call):
             return await self._checked(event, payload, config)
-        gated = asyncio.create_task(self._gating.enforce(event, payload, config, call))
+        gated = asyncio.create_task(self._gating.enforce(event, payload, config, self._gating.spans(event)))
         try:
             told = await self._checked(event, payload, config)
         except StoreError as error:  # gates do not need the store

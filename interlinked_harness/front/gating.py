@@ -6,12 +6,13 @@ import contextlib
 import msgspec
 
 from interlinked_harness.config.schema import Config
+from interlinked_harness.front.storage import Storage
+from interlinked_harness.gates.citekey import Span
 from interlinked_harness.judge import gating
 from interlinked_harness.model.decisions import Answer, Ruling, Verdict
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.model.findings import NotChecked
 from interlinked_harness.model.jobs import Job
-from interlinked_harness.model.sightings import OpenCall
 from interlinked_harness.project.locations import Project
 from interlinked_harness.supervisor.supervisor import Supervisor
 
@@ -20,20 +21,25 @@ _DEADLINE_S = 100.0  # within the timeout of the hook after a tool
 
 
 class Gating:
-    def __init__(self, project: Project, supervisor: Supervisor) -> None:
+    def __init__(self, project: Project, storage: Storage, supervisor: Supervisor) -> None:
         self._project = project
+        self._storage = storage
         self._supervisor = supervisor
 
     async def before_call(self, event: Event, ruling: Ruling, config: Config) -> None:
         may_run = event.phase is Phase.BEFORE_TOOL and ruling.answer.verdict is not Verdict.BLOCK
         if may_run and gating.may_write(event, config, is_open=bool(ruling.trees)):
+            listing = asyncio.to_thread(gating.before_write, event, self._project, config, self.spans(event))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.to_thread(gating.before_write, event, self._project, config), _LISTING_S)
+                await asyncio.wait_for(listing, _LISTING_S)
 
-    async def enforce(self, event: Event, payload: bytes, config: Config, call: OpenCall | None) -> Answer:
-        request = gating.GateRequest(event.agent.provider, event.name, payload, config, call)
+    def spans(self, event: Event) -> list[Span]:
+        return self._storage.store.recall(gating.writing_spans, event) or []
+
+    async def enforce(self, event: Event, payload: bytes, config: Config, spans: list[Span]) -> Answer:
+        request = gating.GateRequest(event.agent.provider, event.name, payload, config, spans)
         job = Job("gates", "gates", event.agent.key, msgspec.msgpack.encode(request), _DEADLINE_S, quick=True)
         result = await self._supervisor.submit(job)
         if isinstance(result, NotChecked):
-            return await asyncio.to_thread(gating.enforce, event, self._project, config, call, result.cause)
+            return await asyncio.to_thread(gating.enforce, event, self._project, config, spans, result.cause)
         return msgspec.msgpack.decode(result, type=Answer)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from interlinked_harness.config.gates import Gate
 from interlinked_harness.gates import records
@@ -20,12 +21,21 @@ _MOST_DRAFT_MB, _MOST_BIBLIOGRAPHY_MB = 8, 64
 _LATEX = (".tex", ".ltx", ".latex", ".rnw", ".rtex")
 _MARKDOWN = ("", ".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdx", ".pandoc", ".qmd", ".rmd", ".txt", ".text")
 _UNREAD = (".org", ".typ", ".rst", ".ipynb", ".adoc")  # they can cite, in ways of their own
+_NO_PROSE = re.compile(r"\..*|(?:GNU)?(?:make|docker|container|just|rake|snake|gem|pip)file|licen[cs]e|latexmkrc", re.I)
+_MISSING = (0,)  # as a stamp
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
 
 
 def is_draft(path: str) -> bool:
     """A folder of drafts also holds figures, data and what has been rendered."""
     file = Path(path)
-    return file.suffix.lower() in (*_LATEX, *_MARKDOWN, *_UNREAD) and bool(file.suffix or file.name[0] != ".")
+    return file.suffix.lower() in (*_LATEX, *_MARKDOWN, *_UNREAD) and bool(
+        file.suffix or not _NO_PROSE.fullmatch(file.name)
+    )
 
 
 def bibliographies_of(gate: Gate, tree: str) -> list[str]:
@@ -53,13 +63,16 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
     return Result(gate, tree, tuple(files), tuple(faults), "; ".join(obstacles.values()), failing)
 
 
-def note_keys(path: str, project: Project, doubted_since: float | None) -> None:
+def note_keys(path: str, project: Project, spans: Sequence[Span]) -> None:
     """The guard stops the writes to a bibliography that it can foresee. This catches the keys that others add."""
     earlier, stamp = records.load(project, KnownKeys, path), stamp_of(path)
-    if stamp is None or stamp == earlier.stamp:
+    if (stamp or _MISSING) == earlier.stamp:
+        return
+    if stamp is None:
+        records.save(project, KnownKeys(_MISSING, earlier.keys, earlier.doubted), path)
         return
     keys = _keys_of(path)
-    is_doubted = bool(earlier.stamp) and doubted_since is not None and stamp.changed_ns >= doubted_since * 1e9
+    is_doubted = bool(earlier.stamp) and any(start <= stamp.changed_ns / 1e9 <= end for start, end in spans)
     doubted = keys.intersection(earlier.doubted) | (keys.difference(earlier.keys) if is_doubted else set())
     records.save(project, KnownKeys(tuple(stamp), sorted(keys), sorted(doubted)), path)
 

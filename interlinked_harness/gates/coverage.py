@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.config.gates import Gate
-from interlinked_harness.config.globs import compiled_glob
+from interlinked_harness.config.globs import compiled_glob, matches_any
 from interlinked_harness.gates.results import CannotRun
 from interlinked_harness.project.files import read_text
 from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
@@ -21,12 +21,12 @@ def gated_files(gate: Gate, tree: str) -> list[str]:
         for glob in gate.globs:
             pattern = compiled_glob(glob)
             names = _walk(tree, "", _fixed_folders(glob), set())
-            found |= {f"{tree}/{name}" for name in names if pattern.match(name, timeout=_LONGEST_MATCH_S)}
+            found |= {name for name in names if pattern.match(name, timeout=_LONGEST_MATCH_S)}
     except TimeoutError as error:
         raise CannotRun("a glob in its `paths` takes too long to match") from error
     except OSError as error:
         raise CannotRun(f"its files cannot be listed: {error}") from error
-    return sorted(found)
+    return sorted(f"{tree}/{name}" for name in found if not matches_any(gate.exempt_globs, name))
 
 
 def _fixed_folders(glob: str) -> list[str]:

@@ -98,9 +98,10 @@ def _answer(event: Event, project: Project, config: Config, store: Store) -> Ans
     ruling = rule_in_time(event, project, config) if is_judged_afterwards(event, config) else None
     event = paired(event, store)
     call = store.recall(open_calls.get, event.agent, event.call_id)
+    spans = store.recall(gating.writing_spans, event) or []
     checked = _checked(event, ruling, project, config, store)
     if gating.is_needed(event, project, config, call):
-        return gating.joined(checked, gating.enforce(event, project, config, call))
+        return gating.joined(checked, gating.enforce(event, project, config, spans))
     return checked
 
 
@@ -129,7 +130,7 @@ def _before_call(event: Event, project: Project, config: Config, store: Store) -
         return failed(LookupError("its one-time approval could not be used")).answer
     notices = take_checkpoints(ruling.checkpoints, project, config) if ruling.checkpoints else ()
     if ruling.answer.verdict is not Verdict.BLOCK and gating.may_write(event, config, is_open=bool(ruling.trees)):
-        gating.before_write(event, project, config)
+        gating.before_write(event, project, config, store.recall(gating.writing_spans, event) or [])
     try:
         if ruling.trees:
             store.write(ledger.expire_calls, event.agent, time.time() - sweeps.PARALLEL_S, project, config)

@@ -6,7 +6,9 @@ without a daemon both come here.
 
 import contextlib
 import fcntl
+import math
 import os
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +17,7 @@ from msgspec import Struct, structs
 from interlinked_harness.config.gates import GateKind
 from interlinked_harness.config.schema import Config
 from interlinked_harness.gates import citekey, records
+from interlinked_harness.gates.citekey import Span
 from interlinked_harness.gates.records import Seen, Watch
 from interlinked_harness.gates.results import CannotRun, Result
 from interlinked_harness.gates.running import files_of, lines_of, run_gate, unrun
@@ -28,6 +31,7 @@ from interlinked_harness.project import git
 from interlinked_harness.project.files import real_path, stamp_of
 from interlinked_harness.project.locations import Project
 from interlinked_harness.shell.nodes import TooComplex
+from interlinked_harness.store import open_calls
 
 RULE_ID = "harness-gate"
 
@@ -46,7 +50,15 @@ class GateRequest(Struct, frozen=True):
     event_name: str
     payload: bytes
     config: Config
-    call: OpenCall | None
+    spans: list[Span]
+
+
+def writing_spans(db: sqlite3.Connection, event: Event) -> list[Span]:
+    """When an agent's call may have written: this one, another session's, or one that was interrupted."""
+    own = open_calls.get(db, event.agent, event.call_id)
+    calls = [(each, each.at + open_calls.LONGEST_CALL_S) for each in open_calls.of_all_agents(db)]
+    calls += [(own, math.inf)] if own else []
+    return [Span(each.at - _CLOCK_TICK_S, end) for each, end in calls if each.writes is not Writes.ONLY_CHECKOUT]
 
 
 def may_write(event: Event, config: Config, *, is_open: bool) -> bool:
@@ -64,26 +76,26 @@ def is_needed(event: Event, project: Project, config: Config, call: OpenCall | N
     return has_watch and (event.phase.is_stop or event.phase is Phase.PROMPT)
 
 
-def before_write(event: Event, project: Project, config: Config) -> None:
+def before_write(event: Event, project: Project, config: Config, spans: list[Span]) -> None:
     """What stands there before a turn's first write is not the agent's doing."""
     session = event.agent.parent.key
-    trees = set(_trees_of(event, project, ())) - records.load(project, Watch, session).stamps.keys()
-    if not trees:
+    trees = set(_trees_of(event, project, ()))
+    for tree in trees:
+        _note_keys(tree, project, config, spans, set())
+    if trees <= records.load(project, Watch, session).stamps.keys():
         return
     with contextlib.suppress(OSError, CannotRun), _locked(project, session) as watch:
         for tree in trees - watch.stamps.keys():
             watch.stamps[tree] = _stamps(path for gate in config.settings.gates for path in files_of(gate, tree))
         records.save(project, watch, session)
         records.prune(project, Watch, time.time() - _WATCH_KEPT_S)
-        for tree in trees:
-            _note_keys(tree, project, config, None, set())
 
 
-def enforce(event: Event, project: Project, config: Config, call: OpenCall | None, obstacle: str = "") -> Answer:
+def enforce(event: Event, project: Project, config: Config, spans: list[Span], obstacle: str = "") -> Answer:
     """With an `obstacle` no gate is run, and each that was due counts as failing for that cause."""
     session = event.agent.parent.key
     with _locked(project, session) as watch:
-        results = _Look(event, project, config, watch, obstacle).results(call)
+        results = _Look(event, project, config, watch, obstacle).results(spans)
         failures = [each for each in results if not each.passes]
         answer = _at_stop(event, watch, failures) if event.phase.is_stop else _after_write(event, watch, results)
         try:
@@ -106,14 +118,13 @@ class _Look:
         self._event, self._project, self._config, self._watch, self._obstacle = event, project, config, watch, obstacle
         self._named = set() if obstacle else _named_by(event)
 
-    def results(self, call: OpenCall | None) -> list[Result]:
+    def results(self, spans: list[Span]) -> list[Result]:
         event, watch = self._event, self._watch
         trees = {*watch.stamps, *(tree for tree, _ in watch.failing.values())}
         trees |= set(_trees_of(event, self._project, self._named)) if event.call else set()
-        doubted_since = call.at - _CLOCK_TICK_S if call and call.writes is not Writes.ONLY_CHECKOUT else None
         results = []
         for tree in sorted(filter(os.path.isdir, trees)):
-            _note_keys(tree, self._project, self._config, doubted_since, self._named)
+            _note_keys(tree, self._project, self._config, spans, self._named)
             results += self._in_tree(tree)
         return results
 
@@ -154,13 +165,10 @@ class _Look:
                 yield path
 
     def _unless_anothers(self, path: str) -> str | None:
-        """The file's digest, or None if it is as another session has written it."""
+        """The file's digest, or None if another session has written it and this one has left no fault in it."""
         digest, seen = records.digest_of(path), records.load(self._project, Seen, path)
         is_anothers = seen.named_by and seen.named_by.parent != self._event.agent.parent and seen.digest == digest
-        if is_anothers and not self._names(path):
-            self._watch.failing.pop(path, None)
-            return None
-        return digest
+        return None if is_anothers and not self._names(path) and path not in self._watch.failing else digest
 
     def _names(self, path: str) -> bool:
         return bool(self._named) and real_path(path) in self._named
@@ -202,12 +210,12 @@ def _report(failures: list[Result]) -> str:
     return "\n".join((*lines_of(failures, _MOST_FAULTS), *advice))
 
 
-def _note_keys(tree: str, project: Project, config: Config, doubted_since: float | None, named: set[str]) -> None:
+def _note_keys(tree: str, project: Project, config: Config, spans: list[Span], named: set[str]) -> None:
     """A call that names a bibliography and has run was let through by a person."""
     for gate in config.settings.gates:
         for path in citekey.bibliographies_of(gate, tree) if gate.kind is GateKind.CITEKEY else ():
             with contextlib.suppress(OSError, CannotRun):
-                citekey.note_keys(path, project, None if path in named else doubted_since)
+                citekey.note_keys(path, project, [] if path in named else spans)
 
 
 def _named_by(event: Event) -> set[str]:

@@ -30,6 +30,11 @@ def in_flight(db: sqlite3.Connection, now: float) -> list[OpenCall]:
     return _select(db, "NOT is_expired AND at > ?", now - LONGEST_CALL_S)
 
 
+def of_all_agents(db: sqlite3.Connection) -> list[OpenCall]:
+    """Those that nobody has accounted for yet, however old."""
+    return _select(db, "NOT is_expired")
+
+
 def unexpired(db: sqlite3.Connection, agent: Agent, before: float) -> list[OpenCall]:
     return _select(db, "agent = ? AND NOT is_expired AND at < ?", agent.key, before)
 

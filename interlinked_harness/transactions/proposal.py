@@ -81,6 +81,8 @@ def _captured(name: str, cwd: str, root: str | None) -> Target:
 
 def _changed(text: str, change: Change) -> str:
     if change.content is None:
+        if "\0" in text:
+            raise Aborted(Code.READ_FAILED, "it is binary or UTF-16, and edits need UTF-8 text", change.path)
         for number, edit in enumerate(change.all_edits):
             text = _edited(text, edit, number, change.path)
         return text

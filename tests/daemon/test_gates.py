@@ -84,6 +84,33 @@ def test_adding_the_key_to_the_bibliography_does_not_pass(gated):
     assert not gated.event("Stop").decision
 
 
+@pytest.mark.parametrize("how", ["another session looks first", "interrupted", "created"])
+def test_keys_from_an_agents_call_are_doubted_whoever_sees_them_first(gated, how):
+    if how == "created":
+        (gated.project / "refs.bib").unlink()
+    gated.event("PreToolUse", tool_name="Bash", tool_input={"command": "./generate"}, tool_use_id="shell")
+    gated.write({"refs.bib": "@book{knuth1984,}\n@book{knuth1985,}\n"})
+    if how == "interrupted":
+        gated.event("UserPromptSubmit", prompt="Go on.")
+    assert "@knuth1985 came" in gated.edit(DRAFT, INVENTED, session_id="another").told
+
+
+def test_a_session_answers_for_its_bad_key_after_another_has_edited_the_draft(gated):
+    gated.edit(DRAFT, INVENTED)
+    gated.edit(DRAFT, INVENTED + CLEAN, session_id="another")
+    assert gated.event("Stop").decision == "block"
+
+
+def test_paths_can_be_the_whole_project_with_exceptions(gated):
+    gated.write({"content/Makefile": "a:\n\t@echo", "content/a.ipynb": "{}", DRAFT: INVENTED})
+    declare(gated, CITATIONS | {"paths": ["./", "!*.ipynb"]})
+    assert re.findall(r"@\w+|NOT CHECKED", gated.run("gate", "check").stdout) == ["@knuth1985"]
+    for wrong, cause in ({"paths": [str(gated.project)]}, "relative"), ({"bibliography": "a\0.bib"}, "NUL"):
+        declare(gated, CITATIONS | wrong)
+        checked = gated.run("gate", "check")
+        assert (checked.returncode != 0, cause in checked.stdout + checked.stderr) == (True, True)
+
+
 def test_a_command_gate_runs_only_as_approved_and_an_obstacle_refuses_stop_once(gated):
     style = {"id": "style", "kind": "command", "paths": ["content/drafts/*.md"], "command": "sh style.sh"}
     declare(gated, style)

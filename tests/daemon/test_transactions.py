@@ -120,6 +120,15 @@ def test_bad_input_has_its_code_and_writes_nothing(box):
     assert ask(box, "write", "link/out.txt", "--stdin", "--unsafe-outside-repo")[0] == 0
 
 
+def test_utf_16_is_not_edited_and_an_unknown_option_is_answered_in_json(box):
+    (box.project / "a.txt").write_text("a b", encoding="utf-16")
+    code, result = ask(box, "multi-edit", "a.txt", "--stdin", edits=[{"old_string": "b", "new_string": "cd"}])
+    assert (code, result["error_code"], (box.project / "a.txt").read_text("utf-16")) == (1, "READ_FAILED", "a b")
+    assert ask(box, "multi-edit", "--unknown")[1]["error_code"] == "INVALID_MANIFEST"
+    code, result = ask(box, "write", "--unknown")
+    assert (code, "--unknown" in result["error"]) == (2, True)
+
+
 def test_racing_writers_lose_no_update(box):
     box.write({"a.txt": "end", "b.txt": "end"})
 

@@ -132,6 +132,11 @@ def test_latex_is_read_as_pandoc_reads_it():
         ("```\nnever closed\n\n@a", ["a"]),
         ("<!-- never closed @a", ["a"]),
         ("nocite: @*", []),
+        ("@sol-2019 and @cor-smith2019a, but @fig-2020\n\n![](a.png){#fig-2020}", ["sol-2019", "cor-smith2019a"]),
+        ("- costs $5 [@a]\n- or 6$\n\na) a ` stray @b\nb) and ` another", ["a", "b"]),
+        ("| $5 | @a | 6$ |\n| ` | @b |\n| ` | c |", ["a", "b"]),
+        ("\\begin{equation}\nA @B \\frac{1}{2}\n\\end{equation} @a", ["a"]),
+        ('---\ntitle: On @a # ask @me\nsubtitle: "No. #1 of @b"\n---\n![](my figures/@2x.png)', ["a", "b"]),
     ],
 )
 def test_markdown_beyond_pandoc(text, keys):
@@ -145,6 +150,9 @@ def test_markdown_beyond_pandoc(text, keys):
         (r"\newcommand{\see}[1]{\cite{#1}} \newcommand\citeme{Me} \setcitestyle{round} \nocite{*}", ""),
         ("\\begin{comment}\n\\cite{a}\n\\end{comment}\n\\cite% why\n{b}", "b"),
         (r"\begin{verbatim} never closed \cite{a}", "a"),
+        (r"\foreignblockcquote{german}{a}{Text} \hyphentextcquote*{x}[1]{b}{y} \begin{displaycquote}[3]{c}", "abc"),
+        (r"\cite[\a{\b{\c{d}}}]{a} \cite{{b}} \cite{*c} \cite{made\_up} \cite{\key}", ["a", "b", "c", r"made\_up"]),
+        (r"\NewDocumentCommand\pcite{om}{\cite{#2}}", ""),
     ],
 )
 def test_latex_beyond_pandoc(text, keys):
@@ -179,6 +187,7 @@ def test_a_bibliography_has_the_keys_that_pandoc_finds():
         ('[{"id": "a"}, {"id": 7}, {"id": "http://x/1", "citation-key": "b"}]', ".json", "a 7 http://x/1 b"),
         ("---\nreferences:\n- id: no\n  author:\n  - id: x\n- id: 010\n...\n", ".yaml", "no 010"),
         ("- id: a", ".yml", "a"),
+        ("@book{a % why\n, year = 1, % note {\n}\n@book{b,}", ".bib", "a b"),
     ],
 )
 def test_other_bibliographies(text, ending, keys):

@@ -11,4 +11,4 @@ from interlinked_harness.providers.registry import PROVIDERS
 def handle(payload: bytes, project: Project) -> bytes:
     request = msgspec.msgpack.decode(payload, type=GateRequest)
     event = read_event(PROVIDERS[request.provider], request.event_name, request.payload, str(project.root))
-    return msgspec.msgpack.encode(enforce(event, project, request.config, request.call))
+    return msgspec.msgpack.encode(enforce(event, project, request.config, request.spans))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 _ENTRY = re.compile(r"%[^\n]*|@\s*(\w+)\s*([{(])")
-_KEY = re.compile(r"\s*([^\s,{}]+?)\s*(?:,|[})](?=\s|\Z))")
-_IN_ENTRY = re.compile(r'\\.|[{})"]|^[ \t]*%[^\n]*|\bids\s*=\s*[{"](?=([^{}"]*))', re.I | re.M)
+_KEY = re.compile(r"\s*([^\s,{}]{1,200}?)\s*+(?:%[^\n]*+\s*+)*+(?:,|[})](?=\s|\Z))")
+_IN_ENTRY = re.compile(r'\\.|[{})"]|%|\bids\s*=\s*[{"](?=([^{}"]*))', re.I)
 _NO_ENTRIES = ("comment", "string", "preamble")
 
 
@@ -58,8 +58,8 @@ def _body(text: str, entry: re.Match[str], start: int) -> tuple[int, list[str]]:
     position = start
     while token := _IN_ENTRY.search(text, position):
         position, mark = token.end(), token[0][-1]
-        if token[0].lstrip().startswith("%"):  # a comment between fields, but text inside of one
-            position = position if depth == 0 and not is_quoted else token.start() + token[0].index("%") + 1
+        if token[0] == "%":  # a comment between fields, but text inside of one
+            position = position if depth or is_quoted else text.find("\n", position) % (len(text) + 1)
         elif token[0].startswith("\\"):
             continue
         elif depth == 0 and (mark == "}" if entry[2] == "{" else mark == ")" and not is_quoted):

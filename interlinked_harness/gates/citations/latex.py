@@ -1,5 +1,6 @@
 """The keys that LaTeX cites."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -14,18 +15,25 @@ _NOT_TYPESET = re.compile(
     re.X,
 )
 _COMMAND = re.compile(
-    r"\\(?:(?:(?:re)?new|provide)command\*?\s*\{?|[gex]?def\s*|let\s*)\\[A-Za-z@]+|\\([A-Za-z]+)\*?|\\.", re.S
+    r"\\(?:(?:(?:re)?new|provide)command\*?\s*\{?|[gex]?def\s*|let\s*)\\[A-Za-z@]+"
+    r"|\\(?:New|Renew|Provide|Declare)DocumentCommand\s*\{?\\[A-Za-z@]+"
+    r"|\\(?:begin\s*\{(?=\w*cquote\}))?([A-Za-z]+)(?:(?<=cquote)\})?\*?|\\.",
+    re.S,
 )
-_CITES = re.compile(r"cite|^(?:text|block)cquote$", re.I)
+_CITES = re.compile(r"cite|cquote$", re.I)
 # These have "cite" in their names, and no key in their braces.
 _SETS_UP = re.compile(
     r"^(?:Declare|At|Execute|new|set|bib|man|mk|make)|^cite(?:style|text|reset|index|tracker|request|setup)"
 )
-_GROUP = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
+_GROUP = functools.reduce(lambda inner, _: rf"\{{(?:[^{{}}]|{inner})*+\}}", range(5), r"\{[^{}]*+\}")
 _SPACE = r"[ \t]*+(?:\n[ \t]*+)?+"  # a blank line ends a command
-_OPTIONS = rf"(?:{_SPACE}(?:\[(?:[^]{{}}]|{_GROUP}){{0,2000}}+\]|\([^()]{{0,500}}+\)|<[^<>]{{0,500}}+>)){{0,4}}+"
-_ARGUMENT = re.compile(rf"{_OPTIONS}{_SPACE}\{{([^{{}}]*+)\}}")
-_KEY = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
+_OPTIONS = (
+    rf"(?:{_SPACE}(?:\[(?:(?!\\cite\[)[^]{{}}]|{_GROUP}){{0,2000}}+\]|\([^()]{{0,500}}+\)|<[^<>]{{0,500}}+>)){{0,4}}+"
+)
+_ARGUMENT = re.compile(rf"{_OPTIONS}{_SPACE}\{{((?:[^{{}}]|\{{[^{{}}]*+\}})*+)\}}")
+_KEY = re.compile(r"[^,\s{}*](?:[^,{}]*[^,\s{}])?")
+_NO_KEY = re.compile(r"#\d|\\[A-Za-z]")  # a macro's parameter, or a macro
+_HAS_ARGUMENT_FIRST = re.compile(r"volcite|^(?:foreign|hyphen|hybrid)\w*cquote$", re.I)  # a volume, or a language
 
 
 def cited_in(text: str) -> Iterator[tuple[str, int]]:
@@ -38,14 +46,14 @@ def cited_by_commands(text: str) -> Iterator[tuple[str, int]]:
         name = command[1] or ""
         if not _CITES.search(name) or _SETS_UP.search(name):
             continue
-        position, has_volume, is_multiple = command.end(), "volcite" in name.lower(), name.endswith("cites")
+        position, skips_one, is_multiple = command.end(), _HAS_ARGUMENT_FIRST.search(name), name.endswith("cites")
         while True:
-            if has_volume and (volume := _ARGUMENT.match(text, position)):
-                position = volume.end()
+            if skips_one and (first := _ARGUMENT.match(text, position)):
+                position = first.end()
             if not (argument := _ARGUMENT.match(text, position)):
                 break
             keys = _KEY.finditer(text, *argument.span(1))
-            yield from ((key[0], key.start()) for key in keys if key[0] != "*" and not re.search(r"#\d|\\", key[0]))
+            yield from ((key[0], key.start()) for key in keys if not _NO_KEY.search(key[0]))
             position = argument.end()
             if not is_multiple:
                 break

@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from interlinked_harness.gates.citations import latex
 from interlinked_harness.gates.citations.markdown_blocks import prose_of
 
-_IN_PARAGRAPH = r"\n(?!\n)"
+_NEXT_BLOCK = r"\n|[ \t>]*+(?:(?:[-+*:~]|\(?(?:\d++|[A-Za-z\#]|[ivx]++)[.)]|\#++)[ \t]|\||\[\^)"
+_IN_PARAGRAPH = rf"\n(?!{_NEXT_BLOCK})"
 _TOKEN = re.compile(
     rf"""(?P<escape>\\[^A-Za-z\n])
     | (?P<ticks>`+)
     | (?P<raw><!--|<(?:pre|script|style)\b|\\begin\{{(?:verbatim|Verbatim|lstlisting|minted|comment)\}})
+    | \\begin\{{(?P<math>(?:equation|align|gather|multline|eqnarray)\*?)\}}
+        (?:[^\\\n]|\\(?!begin\{{(?P=math)|end\{{(?P=math))|\n(?!\n))*+\\end
     | \\verb\*?(?P<bar>[^A-Za-z\s])[^\n]{{0,999}}?(?P=bar)
-    | \$\$(?:[^$\n]|{_IN_PARAGRAPH})++\$\$
-    | \$(?!\s)(?:\\.|[^$\\\n]|{_IN_PARAGRAPH})++(?<!\s)\$(?!\d)
+    | \$\$(?:[^$\n]|\n(?!\n))++\$\$
+    | \$(?!\s)(?:\\.|(?!\ \|\ )[^$\\\n]|{_IN_PARAGRAPH})++(?<!\s)\$(?!\d)
     | <[A-Za-z][\w+.-]*+[:@][^\s<>]*+>
     | <[A-Za-z][\w-]*+(?:\s++[\w:-]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)++\s*+/?>
-    | \]\((?:[^()\s]|\([^()\s]*+\))*+(?:\ +"[^"\n]*+")?\)
+    | \]\((?:[^()\s]|\([^()\s]*+\)|\ (?![@"-]))*+(?:\ +"[^"\n]*+")?\)
     | ^\ {{0,3}}\[(?![@^])[^]\n@]++\]:\ *+\S++(?:\ ++["'(][^\n]*)?\ *$
     | \b(?:https?|ftp)://[^\s<>\[\]()`;]*+
     | (?<![^\W_])(?<![^.]\.)@(?:\{{(?P<braced>(?:[^{{}}\s]|\{{[^{{}}\s]*+\}})++)\}}
@@ -30,7 +33,9 @@ _CROSS_REFERENCE = re.compile(
 )
 _EXAMPLE = re.compile(r"(?:\A|\n\n)(?: *\(@[\w-]*\) [^\n]*\n?(?: [^\n]*\n?)*+)++")
 _LABEL = re.compile(r"^ *\(@([\w-]+)\) ", re.M)
-_BLOCK_END = re.compile(r"\n(?=\n| *(?:[-+*]|\d+\.) )")
+_BLOCK_END = re.compile(rf"\n(?={_NEXT_BLOCK})")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d[a-z]?$")
+_DEFINED = re.compile(r"(?:[{ ]#|\blabel: *[\"']?)([\w:-]+)")
 
 
 def cited_in(text: str) -> Iterator[tuple[str, int]]:
@@ -38,9 +43,12 @@ def cited_in(text: str) -> Iterator[tuple[str, int]]:
     prose = _Prose(prose_of(text))
     line_ends = [found.start() for found in re.finditer("\n", prose.text)]
     examples = {label for block in _EXAMPLE.findall(prose.text) for label in _LABEL.findall(block)}
+    labels = set(_DEFINED.findall(text))
     for key, start in (*prose.citations(), *latex.cited_by_commands(prose.without_code())):
         is_example = key in examples and prose.text[start - 1] != "["
-        if not (is_example or _CROSS_REFERENCE.match(key)):
+        # `@sol-2019` is an author and a year, unless the draft has a solution of that name.
+        is_cross_reference = _CROSS_REFERENCE.match(key) and (key in labels or not _YEAR.search(key))
+        if not (is_example or is_cross_reference):
             yield key, bisect.bisect_left(line_ends, start) + 1
 
 

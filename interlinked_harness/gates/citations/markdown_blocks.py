@@ -12,6 +12,8 @@ _MARKER = re.compile(
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*)")
 _RULE = re.compile(r" *+-{2,}+(?: ++-++)*+ *")
 _CAPTION = re.compile(r"\s*#\|\s*[\w-]*cap(?:tion)?:")
+_YAML_COMMENT = re.compile(r"(?:^| )#.*")
+_QUOTED = re.compile(r"^[^#]*[\"']")
 _HEADING = re.compile(r"#{1,6} ")
 _HTML = re.compile(r"</?(?:table|details|figure|section|aside|center|blockquote|[dou]l)\b")
 
@@ -55,7 +57,10 @@ class _Blocks:
         if lines[0].rstrip() != "---" or len(lines) < 3 or not lines[1].strip():
             return 0
         end = next((number for number in range(1, len(lines)) if lines[number].rstrip() in ("---", "...")), 0)
-        lines[1:end] = ("" if line.startswith("#") else line for line in lines[1:end])
+        lines[1:end] = (
+            line if line.startswith(" ") or _QUOTED.search(line) else _YAML_COMMENT.sub("", line)
+            for line in lines[1:end]
+        )
         return end and end + 1
 
     def _end_of_code(self, number: int, follows_text: bool) -> int:
