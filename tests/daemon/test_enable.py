@@ -132,3 +132,12 @@ def test_a_pause_holds_until_the_next_enable(enabled):
     assert (enabled.status()["pid"], hooks(enabled, "codex")) == (None, trusted)
     enabled.run("enable")
     assert enabled.propose("git reset --hard").decision == "deny"
+
+
+def test_the_typescript_clis_names_install_and_uninstall(box):
+    settings = box.project / ".gemini/settings.json"
+    for command, exists in ("install-hooks", True), ("uninstall-hooks", False):
+        box.run(command, "--runner", "gemini-cli", "--dry-run").check_returncode()
+        assert settings.exists() is not exists
+        box.run(command, "--runner", "gemini-cli").check_returncode()
+        assert settings.exists() is exists
