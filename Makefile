@@ -36,7 +36,7 @@ lint: $(DEVELOPING) $(NPM_TOOLS)
 docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference
 
-bench: $(DEVELOPING) $(NPM_TOOLS)
+bench: $(DEVELOPING) tools
 	@$(BIN)/python -m scripts.bench $(PARTS)
 
 soak: $(DEVELOPING)

@@ -1,11 +1,14 @@
+import contextlib
 import os
 import signal
 
 import pytest
 
 from interlinked_harness.checks.warm import keeper
+from scripts import redis_server
 from scripts.sandbox import Sandbox
-from tests.helpers import eventually
+from tests.helpers import eventually, require
+from tests.mcp_server import StandIn
 
 # A shell starts a background job with this signal ignored, and the commands that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -40,3 +43,16 @@ def awkward(tmp_path):
     """An empty project, for use with no daemon, whose path would break a careless command line."""
     yield Sandbox(tmp_path, "my 'shop' é")
     keeper.stop_all()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    require(redis_server.PROGRAM.exists(), "redis-server, which `make test` installs")
+    with contextlib.closing(redis_server.RedisServer(tmp_path)) as server:
+        yield server
+
+
+@pytest.fixture
+def mcp_server():
+    with contextlib.closing(StandIn()) as server:
+        yield server

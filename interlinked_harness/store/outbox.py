@@ -41,5 +41,5 @@ def link(db: sqlite3.Connection) -> dict[str, Any]:
     return dict(db.execute("SELECT key, value FROM link"))
 
 
-def note(db: sqlite3.Connection, **facts: str | float) -> None:
+def note(db: sqlite3.Connection, /, **facts: str | float) -> None:
     db.executemany("INSERT OR REPLACE INTO link VALUES (?, ?)", facts.items())

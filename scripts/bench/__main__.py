@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale
+from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale, team
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -26,6 +26,9 @@ _PARTS = {
     "scale": scale.scale,
     "saturation": operation.saturation,
     "rest": operation.rest,
+    "reservations": team.lookup,
+    "link": team.link,
+    "team-load": team.load,
 }
 
 

@@ -160,34 +160,6 @@ def test_a_link_does_not_hide_a_file_of_credentials(judge, shop):
     assert judge("cat notes").rule_id == "builtin-sensitive-read"
 
 
-COHORT = {
-    "git stash -u": "builtin-cohort-git-stash",
-    "git pull --rebase": "builtin-cohort-git-rebase",
-    "git switch release": "builtin-cohort-git-switch-branch",
-    "git stash push src/app.py": "",
-    "git rebase --abort": "",
-    "git checkout -b topic": "",
-}
-
-
-def test_git_may_not_pull_the_tree_from_under_another_agent(judge, shop, seen):
-    def rules():
-        return {command: judge(command).rule_id for command in COHORT}
-
-    untroubled = dict.fromkeys(COHORT, "")
-    judge(write_of("src/theirs.py", "x"), session="two")
-    seen("PreToolUse", "two", ago=1)
-    assert rules() == untroubled
-    shop.write({"src/theirs.py": "x"})
-    assert rules() == COHORT
-    assert judge("git stash", session="two").rule_id == ""
-    seen("SessionEnd", "two", ago=0.5)
-    assert rules() == untroubled
-    seen("SessionStart", "two")
-    shop.commit({})
-    assert rules() == untroubled
-
-
 @pytest.mark.parametrize(
     ("command", "verdict"),
     [

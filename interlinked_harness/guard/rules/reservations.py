@@ -52,7 +52,7 @@ RULES = (
         severity="high",
         when=(touching(_held_by_a_teammate),),
         reason="Another developer's agent has reserved this file.",
-        instead="Work on something else meanwhile; it is often freed sooner. `interlinked team status` shows who holds what.",
+        instead="Work on something else; it is often freed sooner. `interlinked team status` shows who holds what.",
         ignores=(write_of("src/app.py", "x = 1"),),
     ),
     Rule(
