@@ -51,6 +51,7 @@ class Feed:
     def __init__(self, tree: str) -> None:
         self.tree = tree
         self.problem = ""  # why it is not watching
+        self.unwatched = frozenset[str]()  # the tops of the folders that it says nothing about; some may be gone
         self._lock = threading.Lock()
         self._inotify: INotify | None = None
         self._folders: dict[int, str] = {}
@@ -108,6 +109,7 @@ class Feed:
     def _stop(self) -> None:
         if self._inotify:
             self._inotify.close()
+        self.unwatched = frozenset()
         self._inotify, self._folders, self._latest, self._cursor = None, {}, {}, Cursor(next(_epochs), 0)
 
     def _drain(self) -> None:
@@ -128,11 +130,11 @@ class Feed:
                 self._note(path)
             elif event.mask & flags.MOVED_FROM and path in self._folders.values():
                 raise _Lost("a folder has moved")
-            elif event.mask & (flags.CREATE | flags.MOVED_TO) and event.name not in NEVER_THE_PROJECTS_OWN:
+            elif event.mask & (flags.CREATE | flags.MOVED_TO):
                 new_folders.append(path)
         for path in self._watch(new_folders):
             self._note(path)
-        if len(self._latest) > _MOST_PATHS or not self._folders:
+        if len(self._latest) + len(self.unwatched) > _MOST_PATHS or not self._folders:
             raise _Lost("too much has changed")
 
     def _note(self, path: str) -> None:
@@ -146,21 +148,27 @@ class Feed:
 
         assert self._inotify
         wanted = flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-        ignored = _ignored_folders(self.tree, tops) if tops else set()
-        pending = list(tops)
+        own = [each for each in tops if os.path.basename(each) not in NEVER_THE_PROJECTS_OWN]
+        ignored = ignored_folders(self.tree, own) if own else set()
+        pending, unwatched = list(tops), set()
         while pending:
-            if (folder := pending.pop()) in ignored:
+            folder = pending.pop()
+            if folder != self.tree and (folder in ignored or os.path.basename(folder) in NEVER_THE_PROJECTS_OWN):
+                unwatched.add(folder)
                 continue
             try:
                 self._folders[self._inotify.add_watch(folder, wanted | flags.ONLYDIR | flags.DONT_FOLLOW)] = folder
                 with os.scandir(folder) as listing:
-                    entries = [(each.path, each.name, each.is_dir(follow_symlinks=False)) for each in listing]
+                    entries = [(each.path, each.is_dir(follow_symlinks=False)) for each in listing]
             except (FileNotFoundError, NotADirectoryError, PermissionError):
+                unwatched.add(folder)
                 continue
             if len(self._folders) > _MOST_WATCHES:
                 raise _Lost(f"the project has more than {_MOST_WATCHES} folders")
-            pending += (path for path, name, is_folder in entries if is_folder and name not in NEVER_THE_PROJECTS_OWN)
-            yield from (path for path, _, is_folder in entries if not is_folder)
+            pending += (path for path, is_folder in entries if is_folder)
+            yield from (path for path, is_folder in entries if not is_folder)
+        if not unwatched <= self.unwatched:
+            self.unwatched |= unwatched
 
 
 def _new_inotify(tree: str) -> "INotify":
@@ -176,7 +184,7 @@ def _new_inotify(tree: str) -> "INotify":
     return INotify(nonblocking=True)
 
 
-def _ignored_folders(tree: str, tops: list[str]) -> set[str]:
+def ignored_folders(tree: str, tops: list[str]) -> set[str]:
     checkout = git.checkout_of(tree)
     named = tops if len(tops) <= _MOST_NAMED_FOLDERS else [tree]
     listed = git.status(checkout, "--ignored=matching", "--", *named) if checkout else None

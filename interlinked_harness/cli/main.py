@@ -23,6 +23,7 @@ _COMMANDS = _STATUS | {
     "multi-edit": ("writing", "Apply edits, all or none, if they pass the checks."),
     "verify-changeset": ("writing", "Show whether changes would pass the checks."),
     "team": ("team", "Show who holds which file, and share rules."),
+    "index": ("index", "Build and inspect the index that speeds up searches."),
     "graph": ("graph", "Show the import graph, its cycles and its hubs."),
     "impact": ("graph", "Show what depends on a file."),
     "errors": ("errors", "Show the errors that agents have made here."),

@@ -20,6 +20,7 @@ from interlinked_harness.config.schema import (
     OutputScanningSettings,
     PoolSettings,
     RetentionSettings,
+    SearchSettings,
     Settings,
     StructuralSettings,
 )
@@ -29,6 +30,7 @@ MAX_FILE_BYTES = 1 << 20
 _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "structural_checks": StructuralSettings,
     "error_memory": ErrorMemorySettings,
+    "grep_acceleration": SearchSettings,
     "retention": RetentionSettings,
     "diff_aware": DiffAwareSettings,
     "output_scanning": OutputScanningSettings,

@@ -114,6 +114,11 @@ class CheckpointSettings(Struct, frozen=True):
     timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5_000
 
 
+class SearchSettings(Struct, frozen=True):
+    substitution_enabled: bool = True
+    min_files: Count = 5_000
+
+
 class RetentionSettings(Struct, frozen=True):
     activity_days: Count = 30
     max_mb: Count = 200
@@ -144,6 +149,7 @@ class Settings(Struct, frozen=True):
     output_scanning: OutputScanningSettings = field(default_factory=OutputScanningSettings)
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
     error_memory: ErrorMemorySettings = field(default_factory=ErrorMemorySettings)
+    grep_acceleration: SearchSettings = field(default_factory=SearchSettings)
     # The limits keep each wait inside the timeout that the hook is installed with.
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000
     stop_wait_ms: Annotated[int, Meta(ge=0, le=240_000)] = 60_000

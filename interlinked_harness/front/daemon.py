@@ -157,6 +157,7 @@ class Daemon:
             "path": os.environ.get("PATH"),
             "store_problem": self._storage.problem or None,
             "change_feeds": self._events.edits.sweeping.status(),
+            "search": self._events.searching.status(),
             "pools": {name: pool.status(time.monotonic()) for name, pool in self._supervisor.pools.items()},
         }
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import structlog
+from msgspec import structs
 
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
@@ -16,13 +17,24 @@ from interlinked_harness.front.gating import Gating
 from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.once import Once
 from interlinked_harness.front.runs import Runs
+from interlinked_harness.front.searching import Searching
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.teamwork import Teamwork, process_behind
-from interlinked_harness.judge import degradation, feedback, gating, holding, ledger, probe, recording, tool_output
+from interlinked_harness.judge import (
+    degradation,
+    feedback,
+    gating,
+    holding,
+    ledger,
+    probe,
+    recording,
+    searches,
+    tool_output,
+)
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
-from interlinked_harness.model.decisions import Answer, Reply
+from interlinked_harness.model.decisions import Answer, Reply, Verdict
 from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project.locations import Project
 from interlinked_harness.providers.payload import read_event
@@ -45,6 +57,7 @@ class Events:
         self.count = 0
         self.edits = Edits(project, storage, Runs(supervisor, storage, lambda: source.current))
         self.teamwork = Teamwork(storage, supervisor, self.announce)
+        self.searching = Searching(project, storage, supervisor, lambda: self.edits.sweeping.feed_of(str(project.root)))
         self._project = project
         self._source = source
         self._storage = storage
@@ -87,7 +100,7 @@ class Events:
                 return encode(event, found), lambda: None
             turn, event = found, paired(event, self._storage.store)
             config = await self.config()
-            told = await self._respond(event, payload, config)
+            told = await self._respond(event, payload, config, hook_pid)
             answer = await self._heard_in_time(event, self._with_problems(told.answer, event, config))
         except Exception as error:
             log.exception("event failed", hook_event=event.name)
@@ -108,10 +121,13 @@ class Events:
             if is_pressing or told.has_reserved:
                 self.teamwork.sync(config)
 
+        if told.result:  # which is no refusal, for the record
+            answer = structs.replace(answer, verdict=Verdict.BLOCK, reason=told.result)
         return encode(event, answer), delivered
 
     def close(self) -> None:
         self.edits.close()
+        self.searching.close()
         self._guarding.close()
 
     async def _record(self, entry: activity.Entry) -> bool:
@@ -122,9 +138,11 @@ class Events:
         await asyncio.wait([self._storage.record_now(entry)], timeout=_STORE_PATIENCE_S)
         return True
 
-    async def _respond(self, event: Event, payload: bytes, config: Config) -> Feedback:
+    async def _respond(self, event: Event, payload: bytes, config: Config, hook_pid: int) -> Feedback:
         if event.phase.gates_a_call or event.phase is Phase.WORKTREE:
-            return await self._before_call(event, payload, config)
+            return await self._before_call(event, payload, config, hook_pid)
+        if event.phase is Phase.SESSION_START:
+            self.searching.refresh(config)
         call = self._storage.store.recall(open_calls.get, event.agent, event.call_id) if config.settings.gates else None
         if not gating.is_needed(event, self._project, config, call):
             return await self._checked(event, payload, config)
@@ -137,9 +155,7 @@ class Events:
 
     async def _checked(self, event: Event, payload: bytes, config: Config) -> Feedback:
         told = await self.edits.hear(event, config)
-        if output := tool_output.output_of(event, config):
-            scan = partial(tool_output.warnings_about, output, event, config)
-            told = feedback.with_remarks(told, await asyncio.to_thread(scan) if len(output) > _SHORT_OUTPUT else scan())
+        told = feedback.with_remarks(told, await self._remarks_on_output(event, config))
         if event.phase is Phase.STOP:
             with contextlib.suppress(*StoreError):
                 lost = await self._storage.write(degradation.lost_memory, event, self._project)
@@ -151,7 +167,7 @@ class Events:
             return feedback.with_ruling(told, ruling)
         return told
 
-    async def _before_call(self, event: Event, payload: bytes, config: Config) -> Feedback:
+    async def _before_call(self, event: Event, payload: bytes, config: Config, hook_pid: int) -> Feedback:
         ruling = await self._guarding.ruling(event, payload, config)
         notices = await self._guarding.checkpoint(ruling, config)
         await self._gating.before_call(event, ruling, config)
@@ -160,7 +176,22 @@ class Events:
         except StoreError:
             return Feedback(feedback.without_store(event, ruling).adding(notices=notices), refusal=ruling.refusal)
         answer = ruling.answer.adding(context=news.answer.context, notices=notices)
-        return Feedback(answer, news.about, refusal=ruling.refusal, has_reserved=bool(ruling.reserves))
+        told = Feedback(answer, news.about, refusal=ruling.refusal, has_reserved=bool(ruling.reserves))
+        return await self._searched(told, event, config, hook_pid) if searches.may_be_narrowed(event, ruling) else told
+
+    async def _searched(self, told: Feedback, event: Event, config: Config, hook_pid: int) -> Feedback:
+        found = await self.searching.answer(event, config, hook_pid)
+        answer = structs.replace(told.answer, rewritten=found.rewritten).adding(context=found.context)
+        if found.reason and event.call:  # no event will follow, so the result is heard now
+            after = replace(event, phase=Phase.AFTER_TOOL, call=replace(event.call, result=found.reason))
+            answer = answer.adding(context=await self._remarks_on_output(after, config))
+        return replace(told, answer=answer, result=found.reason)
+
+    async def _remarks_on_output(self, event: Event, config: Config) -> tuple[str, ...]:
+        if not (output := tool_output.output_of(event, config)):
+            return ()
+        scan = partial(tool_output.warnings_about, output, event, config)
+        return await asyncio.to_thread(scan) if len(output) > _SHORT_OUTPUT else scan()
 
     async def _heard_in_time(self, event: Event, answer: Answer) -> Answer:
         if holding.is_needed(event, answer, self._storage.store):

@@ -59,6 +59,9 @@ class Sweeping:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=patience_s)
 
+    def feed_of(self, tree: str) -> Feed:
+        return self._watched(tree).feed
+
     def status(self) -> list[dict[str, object]]:
         feeds = (watched.feed for watched in self._trees.values())
         return [{"tree": feed.tree, "watches": feed.watches, "problem": feed.problem or None} for feed in feeds]

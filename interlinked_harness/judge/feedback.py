@@ -27,6 +27,7 @@ class Feedback:
     refusal: Refusal | None = None
     refusals_shown: tuple[str, ...] = ()
     has_reserved: bool = False
+    result: str = ""  # of a search that we have run in the agent's place
 
     @property
     def needs_saving(self) -> bool:

@@ -127,3 +127,12 @@ def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
         return False
     before, after = moves[0][0], moves[-1][1]
     return ask(tree, "diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}") != b""
+
+
+def count_of_tracked(tree: str) -> int:
+    """From the header of git's index, so with no process."""
+    try:
+        with open(f"{git_dir(tree)}/index", "rb") as file:
+            return int.from_bytes(file.read(12)[8:], "big")
+    except OSError:
+        return 0

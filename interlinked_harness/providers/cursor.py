@@ -113,6 +113,7 @@ CURSOR = Provider(
         tested_on="Only payloads composed from its documentation",
         ask=Can(False, "it would run the call"),
         rewrite=YES,
+        narrow_search=Can(False, "a rewrite comes with an allow"),
         send_back=Can(True, "not in a headless run"),
         tell_person=Can(False, "they go to its hook log"),
         number_calls=YES,

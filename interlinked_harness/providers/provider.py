@@ -59,6 +59,7 @@ class Abilities:
     number_calls: Can
     start_in_subfolder: Can  # and still load the project's hooks
     take_up_hooks_live: Can
+    narrow_search: Can = YES  # in its shell
     rewritable_tools: tuple[str, ...] = ()  # if not all
     repeats_events: bool = False  # it runs each of our hooks that it finds, and it looks in several files
 
@@ -79,7 +80,10 @@ class Home:
 
     @property
     def path(self) -> Path:
-        moved = os.environ.get(self.variable)
+        return self.path_in(os.environ)
+
+    def path_in(self, environment: Mapping[str, str]) -> Path:
+        moved = environment.get(self.variable)
         return Path(moved, self.below_variable).expanduser() if moved else Path.home() / self.folder
 
 

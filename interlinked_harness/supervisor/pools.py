@@ -15,6 +15,7 @@ POOLS = (
     PoolSpec("similarity", "interlinked_workers.similarity", queue_limit=16),
     PoolSpec("gates", "interlinked_workers.gates", size=2),
     PoolSpec("sync", "interlinked_workers.sync"),
+    PoolSpec("index", "interlinked_workers.index", idle_timeout_ms=30_000, niceness=19),
     PoolSpec("guard", "interlinked_workers.guard", size=2, queue_limit=16),
 )
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale, team
+from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale, search, team
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -29,6 +29,7 @@ _PARTS = {
     "reservations": team.lookup,
     "link": team.link,
     "team-load": team.load,
+    "search": search.on_linux,
 }
 
 

@@ -1,0 +1,40 @@
+"""What kind of content a file has, as far as search programs tell kinds apart."""
+
+import codecs
+import os
+import stat
+from enum import IntEnum
+
+from interlinked_harness.search.trigrams import folded
+
+_HEAD_BYTES = 8_000  # every program looks at least this far for a NUL
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class Kind(IntEnum):
+    TEXT = 0
+    MIXED = 1  # text, with a NUL further down
+    BINARY = 2  # not indexed
+    UNINDEXED = 3  # too large, UTF-16, unreadable, or with a hard link through which it could change unseen
+    GONE = 4  # or indexed anew in a later segment
+
+
+def read(path: str, most_bytes: int) -> tuple[Kind, bytes]:
+    """With the folded content, if it is of a kind that is indexed."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return Kind.GONE, b""
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+            head = file.read(_HEAD_BYTES)
+            is_wide = head.startswith((*_UTF_16, codecs.BOM_UTF32_BE))
+            if b"\0" in head and not is_wide and status.st_nlink == 1:
+                return Kind.BINARY, b""
+            if is_wide or status.st_size > most_bytes or status.st_nlink > 1:
+                return Kind.UNINDEXED, b""
+            content = head + file.readall()
+    except (FileNotFoundError, NotADirectoryError):
+        return Kind.GONE, b""
+    except OSError:
+        return Kind.UNINDEXED, b""
+    return Kind.MIXED if b"\0" in content else Kind.TEXT, folded(content)

@@ -1,0 +1,40 @@
+"""ripgrep's `--type`. Its table grows with each release, so only names that we are sure of get an answer."""
+
+from interlinked_harness.search.trigrams import PassThrough
+
+ENDINGS = {
+    "c": "c h",
+    "cpp": "h cc cpp cxx hh hpp",
+    "cs": "cs",
+    "css": "css scss",
+    "go": "go",
+    "html": "html htm",
+    "java": "java properties",
+    "js": "js jsx mjs cjs vue",
+    "json": "json",
+    "kotlin": "kt kts",
+    "markdown": "md mdx",
+    "md": "md mdx",
+    "php": "php",
+    "py": "py pyi",
+    "python": "py pyi",
+    "ruby": "rb",
+    "rust": "rs",
+    "sh": "sh bash",
+    "sql": "sql",
+    "swift": "swift",
+    "toml": "toml",
+    "ts": "ts tsx mts cts",
+    "typescript": "ts tsx mts cts",
+    "yaml": "yaml yml",
+}
+_OF_NO_TYPE_ABOVE = "txt rst xml svg csv S dts dtsi pl proto ini cfg conf log png Makefile Kconfig Kbuild Dockerfile"
+KNOWN = frozenset(" ".join((*ENDINGS.values(), _OF_NO_TYPE_ABOVE)).split())
+
+
+def is_of_type(name: str, types: list[str]) -> bool:
+    """Raises PassThrough."""
+    _, dot, ending = name.rpartition(".")
+    if ending not in KNOWN or bool(dot) == (ending[1:] > "" and ending[0].isupper()) or set(types) - ENDINGS.keys():
+        raise PassThrough("a file's type is not known")
+    return any(ending in ENDINGS[each].split() for each in types)

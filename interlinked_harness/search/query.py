@@ -1,0 +1,38 @@
+"""What a file must contain for a pattern to match in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """All of the trigrams, and one of each set of choices."""
+
+    trigrams: frozenset[bytes] = frozenset()
+    choices: "frozenset[frozenset[Query]]" = frozenset()
+
+    def __and__(self, other: "Query") -> "Query":
+        return Query(self.trigrams | other.trigrams, self.choices | other.choices)
+
+    def admits(self, folded: bytes) -> bool:
+        has_trigrams = all(each in folded for each in self.trigrams)
+        return has_trigrams and all(any(each.admits(folded) for each in choice) for choice in self.choices)
+
+    def all_trigrams(self) -> set[bytes]:
+        return set(self.trigrams).union(*(each.all_trigrams() for choice in self.choices for each in choice))
+
+
+EVERY_FILE = Query()
+
+
+def containing(folded: bytes) -> Query:
+    return Query(frozenset(folded[start : start + 3] for start in range(len(folded) - 2)))
+
+
+def either(queries: Iterable[Query]) -> Query:
+    options = frozenset(queries)
+    shared = frozenset.intersection(*(each.trigrams for each in options))
+    rests = frozenset(Query(each.trigrams - shared, each.choices) for each in options)
+    if len(options) == 1:
+        return next(iter(options))
+    return Query(shared) if EVERY_FILE in rests else Query(shared, frozenset([rests]))

@@ -1,0 +1,59 @@
+"""The tree as it is this instant: an index, and what the change feed has reported since before that was made."""
+
+import bisect
+import os
+from collections.abc import Iterator
+
+from interlinked_harness.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.search.contents import Kind
+from interlinked_harness.search.index import Index
+from interlinked_harness.search.trigrams import PassThrough
+
+
+class Stale(PassThrough):
+    """Only a new look at the whole tree can tell what has changed."""
+
+
+class View:
+    """Files go by their names from the top of the tree."""
+
+    def __init__(self, index: Index, feed: Feed, cursor: Cursor) -> None:
+        self.index, self.root = index, feed.tree
+        self.kinds = index.kinds()
+        self.changed: set[str] = set()
+        self.blind: set[str] = set()  # the folders of which neither the index nor the feed knows
+        self.unindexed = [name for name, kind in self.kinds.items() if kind == Kind.UNINDEXED]
+        self.binaries = [name for name, kind in self.kinds.items() if kind == Kind.BINARY]
+        self._feed, self._cursor = feed, cursor
+        self._names = sorted(self.kinds)
+        self._unwatched: frozenset[str] | None = None
+
+    def catch_up(self) -> None:
+        """Raises Stale."""
+        changed, cursor = self._feed.since(self._cursor)
+        unwatched = self._feed.unwatched
+        if isinstance(changed, Unknown) or not self.index.is_untouched():
+            raise Stale
+        self._cursor = cursor
+        self.changed.update(path[len(self.root) + 1 :] for path in changed)
+        if unwatched is not self._unwatched:
+            skipped = map(os.fsdecode, self.index.catalog.skipped)
+            self._unwatched, self.blind = unwatched, {*skipped, *(path[len(self.root) + 1 :] for path in unwatched)}
+
+    def is_blind_to(self, name: str) -> bool:
+        """Whether it lies in such a folder."""
+        while name := name.rpartition("/")[0]:
+            if name in self.blind:
+                return True
+        return False
+
+    def count_in(self, prefix: str) -> int:
+        return len(self._places(prefix))
+
+    def names_in(self, prefix: str) -> Iterator[str]:
+        return (self._names[place] for place in self._places(prefix))
+
+    def _places(self, prefix: str) -> range:
+        """`prefix` is empty, or ends in a slash."""
+        end = bisect.bisect_left(self._names, f"{prefix[:-1]}0") if prefix else len(self._names)
+        return range(bisect.bisect_left(self._names, prefix), end)

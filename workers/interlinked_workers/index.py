@@ -1,0 +1,12 @@
+"""The index pool: each job brings the search index in line with the tree."""
+
+import multiprocessing
+
+from interlinked_harness.project.locations import Project
+from interlinked_harness.search.building import refresh
+
+
+def handle(payload: bytes, project: Project) -> bytes:
+    multiprocessing.current_process().daemon = False  # so that it may have children, which end with its session
+    refresh(project)
+    return b""
