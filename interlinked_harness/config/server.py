@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 from msgspec import Struct
 
 from interlinked_harness.config.layers import BadConfig, read_document
 from interlinked_harness.config.schema import TeamServer
+from interlinked_harness.model.text import one_line
 from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
 
@@ -77,7 +78,12 @@ def _checked(url: str, is_personal: bool) -> str:
         is_valid = False
     if not is_valid:
         raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
-    return (parts if is_personal else parts._replace(query="")).geturl().rstrip("/")
+    if "@" in parts.path + parts.query + parts.fragment:
+        raise BadConfig("server_url has a password with a character that must be percent-encoded")
+    if strangers := sorted(key for key in parse_qs(parts.query) if not (is_personal and key.startswith("ssl_"))):
+        advice = "give a database as its path, and `ssl_` options in your own file"
+        raise BadConfig(f"server_url cannot have the option {one_line(strangers[0], 40)}: {advice}")
+    return parts.geturl().rstrip("/")
 
 
 def _read(path: Path, shape: type[_S]) -> _S:

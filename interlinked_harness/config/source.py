@@ -44,8 +44,9 @@ class ConfigSource:
         unknown: list[str] = []
         install = manifest.load(self._project)
         server = self._server(problems) if install else None
+        takes_pushed = server.is_redis if server else bool(problems)  # a broken file must not switch rules off
         for name, path in self._files.items():
-            if name == "pushed" and not (server and server.is_redis):
+            if name == "pushed" and not takes_pushed:
                 continue
             committed = name in ("pushed", "team") or (
                 name == "personal" and path.exists() and git.may_be_tracked(path)
@@ -89,8 +90,9 @@ class ConfigSource:
         try:
             return team_server(self._project)
         except BadConfig as error:
-            problems.append(f"{error}. Nothing is shared with a team.")
-            return None
+            kept = self.current.server
+            problems.append(f"{error}. {'The server stays as it was' if kept else 'Nothing is shared with a team'}.")
+            return kept
 
     def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
         path = self._files[name]

@@ -3,6 +3,7 @@
 import itertools
 import os
 
+from interlinked_harness.guard.likely_writes import likely_writes
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch, touches
 from interlinked_harness.project import git
@@ -20,9 +21,22 @@ def tree_and_name(touch: Touch, situation: Situation) -> tuple[str, str] | None:
 
 
 def to_reserve(situation: Situation) -> tuple[tuple[str, str], ...]:
-    files = (each for each in touches(situation) if not (os.path.isdir(each.path) or _is_a_glob(each.path)))
-    named = filter(None, (tree_and_name(each, situation) for each in files))
-    return tuple(dict.fromkeys(itertools.islice(named, MOST_RESERVED)))
+    likely = (each for command in situation.effects.commands for each in likely_writes(command, situation))
+    files = (file for touch in itertools.chain(touches(situation), likely) for file in files_of(touch, situation))
+    return tuple(dict.fromkeys(itertools.islice(files, MOST_RESERVED)))
+
+
+def files_of(touch: Touch, situation: Situation) -> list[tuple[str, str]]:
+    """Of a folder that goes, those that git tracks."""
+    if not (found := tree_and_name(touch, situation)) or _is_a_glob(touch.path):
+        return []
+    if not touch.is_folder:
+        is_folder = os.path.isdir(touch.path) or (touch.write and os.path.isdir(touch.write.origin or ""))
+        return [] if is_folder else [found]
+    tree, folder = found
+    listed = situation.git(tree, "ls-files", "-z", "--", f":(literal){folder}") or b""
+    names = os.fsdecode(listed).split("\0", MOST_RESERVED)[:-1]
+    return [(tree, name) for name in names if reservable_name(f"{tree}/{name}", tree)]
 
 
 def _is_a_glob(path: str) -> bool:

@@ -3,9 +3,11 @@
 import itertools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from interlinked_harness.project.files import is_within
 from interlinked_harness.search import contents
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.programs import Program, Search
@@ -89,6 +91,8 @@ class _Narrowing:
         has_slash = any("/" in each.rstrip("/") for each in search.values("-g", "--glob"))
         if self._view.is_blind_to(prefix) or (has_slash and path.startswith(("/", ".."))):
             raise PassThrough("the index does not reach that folder")
+        if search.program is Program.RG and not is_within(top, self._cwd):
+            raise PassThrough("ripgrep reads some patterns from the working folder")
         is_implied = not path or (search.program is Program.UGREP and path in (".", "./"))
         shown = "" if is_implied else f"{path.removesuffix('/')}/"
         return _Scope(prefix, shown, sight_of(search, top, self._cwd, self._environment), ending)
@@ -106,9 +110,11 @@ class _Narrowing:
         if self._search.program is Program.RG and Kind.MIXED in kinds.values():
             raise PassThrough("ripgrep reads a binary file in another way when it is given its name")
         names = [*kinds, *folders * self._takes_folders]
+        if len(names) > MOST_CANDIDATES:
+            raise TooBroad
         operands = {name: self._operand(name, scope) for name in names}
         operands |= {name: f"{operands[name]}/{scope.ending}" for name in folders if scope.ending}
-        return [operands[name] for name in sorted(names, key=lambda name: name.split("/"))]
+        return [operands[name] for name in self._in_order(names)]
 
     def bystander_in(self, scope: _Scope) -> str:
         view = self._view
@@ -117,6 +123,19 @@ class _Narrowing:
             if is_plain and any(self._seen(iter([name]), scope)):
                 return self._operand(name, scope)
         raise PassThrough("it may find no file to search at all")
+
+    def _in_order(self, names: list[str], depth: int = 0) -> Iterator[str]:
+        """GNU grep takes a folder's entries as they come. The others sort them, or keep no order."""
+        if self._search.program is not Program.GREP or len(names) < 2:
+            yield from sorted(names, key=lambda name: name.split("/"))
+            return
+        groups = defaultdict(list)
+        for name in names:
+            groups[name.split("/")[depth]].append(name)
+        for entry in (
+            os.listdir("/".join((self._view.root, *names[0].split("/")[:depth]))) if len(groups) > 1 else groups
+        ):
+            yield from self._in_order(groups[entry], depth + 1) if entry in groups else ()
 
     def _operand(self, name: str, scope: _Scope) -> str:
         operand = scope.shown + name.removeprefix(scope.prefix)

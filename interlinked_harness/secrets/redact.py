@@ -7,7 +7,10 @@ from interlinked_harness.secrets.detect import credential_spans
 
 MASK = "[REDACTED]"
 
-_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret)[-_]?key|_pwd|_pass|_key)"
+_NAME = (
+    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret)[-_]?key|_pwd|_key"
+    r"|(?:_|pg|(?<=--))pass)"
+)
 _VALUE = r"""("[^"]{1,512}"|'[^']{1,512}'|[^\s"'&;,=]\S{0,511})"""
 _LABELLED = [
     re.compile(pattern, re.I)
@@ -18,7 +21,9 @@ _LABELLED = [
         r"""(?:authorization|cookie|x-[\w-]{0,32}(?:key|token)|private-token): ?([^"'\n]{1,4096})""",
         r"\bbearer\s+([\w.~+/=-]{12,4096})",
         rf"\s(?:-u|--user)[ =]?[\"']?[^\s:]{{1,128}}:{_VALUE}",
-        rf"\b(?:mysql\w*|mariadb|sshpass|login)\b[^\n;|&]{{0,200}}?\s-p ?{_VALUE}",
+        rf"\b(?:mysql\w*|mongo\w*|mariadb|sshpass|login)\b[^\n;|&]{{0,200}}?\s-p ?{_VALUE}",
+        rf"\b\w{{0,32}}(?:password|secret_access_key)(?: ?[:=] |(?<=_key) ){_VALUE}",
+        rf"\becho {_VALUE} ?\| ?sudo -S",
         rf"\bredis-cli\b[^\n;|&]{{0,200}}?\s-a {_VALUE}",
     )
 ]

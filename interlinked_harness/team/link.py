@@ -86,6 +86,7 @@ class Link:
                 with contextlib.closing(connect(self._project, self._server)) as backend:
                     for _ in self._follow(backend):
                         retries = _Retries()
+                    self._backend = None
             except (Unreachable, *StoreError) as error:
                 self._backend = None
                 self._was_tried.set()
@@ -94,7 +95,7 @@ class Link:
 
     def _follow(self, backend: Backend) -> Iterator[None]:
         """Yields after each listing. Changes that come meanwhile wait their turn, so the newest always wins."""
-        listed_at = 0.0
+        listed_at, identity = 0.0, identify(self._project, self._server)
         for change in backend.changes():
             if self._is_closed.is_set():
                 return
@@ -102,6 +103,8 @@ class Link:
                 self._store.write(leases.update, change)
             # By the wall clock, so that it is due at once after a sleep.
             if change is None or abs(time.time() - listed_at) > POLL_S:
+                if not identity.by_history and identify(self._project, self._server) != identity:
+                    return  # a first commit has given the repository its name
                 listed_at = time.time()
                 self._take_listing(backend, listed_at)
                 yield

@@ -15,7 +15,7 @@ from interlinked_harness.store.reservations import Reservation
 from interlinked_harness.store.store import Store
 from interlinked_harness.team import cohort
 from interlinked_harness.team.backend import Backend
-from interlinked_harness.team.conflicts import described
+from interlinked_harness.team.conflicts import described, leases_on
 
 _RENEW_S = LEASE_S / 3
 _EVENTS_PER_BATCH = 50
@@ -30,7 +30,8 @@ def push_reservations(backend: Backend, store: Store, now: float) -> None:
         store.write(leases.forget_own, spare)
     calls: dict[tuple[str, str, str], list[Reservation]] = defaultdict(list)
     for each in wanted:
-        if now - own.get(each.name, 0) > _RENEW_S:
+        is_due = now - own.get(each.name, 0) > _RENEW_S
+        if is_due and not any(lease.is_mine for lease in store.read(leases_on, each.name, now)):
             calls[each.agent, each.tree, each.call_id].append(each)
     for call in calls.values():
         _ask_for(call, backend, store)
@@ -62,8 +63,7 @@ def _ask_for(call: list[Reservation], backend: Backend, store: Store) -> None:
 def _take_refusal(db: sqlite3.Connection, call: list[Reservation], conflicts: list[Lease]) -> None:
     leases.update(db, conflicts)
     leases.forget_own(db, (each.pattern for each in conflicts))
-    if all(each.is_mine for each in conflicts):  # the rest is asked for again
-        reservations.keep_local(db, (each for each in call if each.name in {lease.pattern for lease in conflicts}))
+    if all(each.is_mine for each in conflicts):  # the rest is asked for again, and these once they are free
         return
     reservations.release(db, call)
     now, (provider, _, rest) = time.time(), call[0].agent.partition("/")

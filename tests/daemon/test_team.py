@@ -99,7 +99,7 @@ def test_no_event_is_lost_or_stored_twice_whatever_is_killed(box, redis):
 
     def refuse_some():
         for _ in range(3):
-            sent.append(f"git reset --hard HEAD~{len(sent)}")
+            sent.append(f"git reset --hard --n{len(sent)}")
             assert box.propose(sent[-1]).decision == "deny"
 
     def kill_worker():
@@ -129,6 +129,9 @@ def test_pushed_rules_count_as_committed_ones(pair):
     assert "disabled_rules" in first.run("team", "rules", "push", "rules.json").stdout
     eventually(lambda: "Frozen." in second.propose("deploy now").told)
     assert second.propose("git reset --hard").decision == "deny"
+    second.write({".interlinked/config.json": "<<<<<<< HEAD"})
+    second.run("harness", "restart").check_returncode()
+    assert "Frozen." in second.propose("deploy now").told
 
 
 def test_over_http_globs_block_and_a_token_goes_only_to_a_personal_url(box, mcp_server):
@@ -139,10 +142,11 @@ def test_over_http_globs_block_and_a_token_goes_only_to_a_personal_url(box, mcp_
     eventually(lambda: known_to(box))
     assert "elsewhere holds src/auth/**" in try_write(box, "src/auth/new/a.txt").told
     assert not try_write(box, "src/author.txt").decision
-    box.propose(f"git reset --hard {TOKEN}")
+    box.propose(f"PGPASS=hunter2 tool 'a; hunter2' --key {TOKEN} && git reset --hard <<END\nhunter2\nEND")
     eventually(lambda: "src/author.txt" in mcp_server.held and len(mcp_server.events) == 2)
     assert {each["event_type"] for each in mcp_server.events} == {"guard_block"}
-    assert (mcp_server.tokens, TOKEN in str(mcp_server.events)) == ({None}, False)
+    assert (mcp_server.tokens, mcp_server.events[1]["tool_input_summary"]) == ({None}, "tool --key; git reset --hard")
+    assert not re.search(f"{TOKEN}|hunter2", str(mcp_server.events))
     assert "token is not sent" in box.run("team", "status").stdout
     personal = {"access_token": "secret", "server_url": mcp_server.url}
     box.write({".interlinked/config.local.json": json.dumps(personal)})

@@ -16,11 +16,22 @@ from interlinked_harness.team import cohort
 
 DISTURBING = {
     "git stash -u": "builtin-cohort-git-stash",
+    "git stash -- .": "builtin-cohort-git-stash",
+    "git stash push src": "builtin-cohort-git-stash",
+    "git pull --autostash": "builtin-cohort-git-rebase",
+    "git -c pull.rebase=true pull": "builtin-cohort-git-rebase",
+    "git checkout docs": "builtin-cohort-git-switch-branch",
     "git rebase release": "builtin-cohort-git-rebase",
     "git pull --rebase": "builtin-cohort-git-rebase",
     "git switch release": "builtin-cohort-git-switch-branch",
 }
 HARMLESS = (
+    "git switch --create new",
+    "git checkout -b new main",
+    "git checkout main",
+    "git pull --rebase=false",
+    "git pull",
+    "git checkout README.md",
     "git rebase --continue",
     "git rebase --abort",
     "git stash push -- README.md",
@@ -54,7 +65,7 @@ class Clone:
         return [each.name for each in self.store.read(reservations.in_force, self.after(at).wall)]
 
     def is_guarded(self, session="one"):
-        assert not any(self.judge(each).rule_id for each in HARMLESS)
+        assert [each for each in HARMLESS if "cohort" in self.judge(each).rule_id] == []
         rules = {each: self.judge(each, session=session).rule_id for each in DISTURBING}
         assert rules in (DISTURBING, dict.fromkeys(DISTURBING, ""))
         return rules == DISTURBING
@@ -62,6 +73,7 @@ class Clone:
 
 @pytest.fixture
 def clone(shop, judge):
+    shop.git("branch", "docs")
     return Clone(shop, judge)
 
 
@@ -117,3 +129,27 @@ def test_an_agent_that_stops_waiting_for_work_is_flagged_once(clone):
     clone.hear("PostToolUse", 900, **call)
     notices = [clone.store.write(cohort.review, clone.after(at)) for at in (1_199, 1_201, 1_202)]
     assert [len(each) for each in notices] == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp -r new/* docs/",
+        "cp -r new/. docs",
+        "rsync -a new/ docs/",
+        "patch -p1 < fix.diff",
+        "git apply fix.diff",
+        "npx prettier --write docs/guide.md",
+        "ruff format docs/*.md",
+        "git checkout HEAD -- docs/guide.md",
+        "git rm -r docs",
+        "mv docs manual",
+    ],
+)
+def test_a_command_reserves_the_files_that_it_will_probably_write(clone, command):
+    clone.shop.write({"new/guide.md": "x", "fix.diff": "--- a/docs/guide.md\n+++ b/docs/guide.md\n"})
+    clone.judge("prettier --check docs/guide.md; ruff check docs/guide.md; git diff docs/guide.md")
+    assert clone.held(0) == []
+    clone.judge(command)
+    assert "docs/guide.md" in clone.held(0)
+    assert "claude one holds docs" in "".join(clone.judge(command, session="two").context)

@@ -126,7 +126,11 @@ class Tree:
             ["bash", "-c", line], cwd=cwd, env=self.box.env, stdin=subprocess.DEVNULL, capture_output=True, check=False
         )
         lines = run.stdout.splitlines()
-        return run.returncode, lines if "--sort" in line else sorted(lines), sorted(run.stderr.splitlines())
+        return (
+            run.returncode,
+            lines if "--sort" in line or line.startswith(("grep -", "git ")) else sorted(lines),
+            sorted(run.stderr.splitlines()),
+        )
 
 
 @pytest.fixture

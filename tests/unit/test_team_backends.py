@@ -3,6 +3,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -17,7 +18,7 @@ from interlinked_harness.team import conflicts, redis_backend
 from interlinked_harness.team.backend import Unreachable
 from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.identity import Identity
-from interlinked_harness.team.pushing import push_events
+from interlinked_harness.team.pushing import push_events, push_reservations
 from scripts.sandbox import Sandbox
 
 EVENT = GuardEvent(0, "claude one", True, "a-rule", "Bash", "a command", "A reason.")
@@ -127,5 +128,20 @@ def test_which_server_is_used(shop):
     assert team_server(project, {"INTERLINKED_SYNC_MODE": "local"}) is None
     shop.git("add", "--force", local)
     assert team_server(project, {"INTERLINKED_ACCESS_TOKEN": "mine"}).token == ""
-    with pytest.raises(BadConfig, match="redis://"):
-        team_server(project, {"INTERLINKED_SERVER_URL": "team.example:6379"})
+    for url, cause in ("a.example:6379", "redis://"), ("redis://a?db=3", "its path"), ("redis://a:1/b@c", "percent"):
+        with pytest.raises(BadConfig, match=cause):
+            team_server(project, {"INTERLINKED_SERVER_URL": url})
+
+
+def test_a_file_is_asked_for_again_once_my_other_clone_frees_it(shop, judge, redis):
+    store, mine = Store(Project(shop.project)), Identity("me", "me", "here", "history", "")
+    here, there = (redis_backend.RedisBackend(TeamServer(redis.url), replace(mine, clone=each)) for each in "ab")
+    there.reserve(["a.txt"], "agent")
+    judge("echo x | tee a.txt b.txt")
+    for _ in range(2):
+        push_reservations(here, store, time.time())
+    assert here.listing().own == {"b.txt"}
+    there.release(["a.txt"])
+    store.write(leases.replace_all, here.listing().others)
+    push_reservations(here, store, time.time())
+    assert here.listing().own == {"a.txt", "b.txt"}

@@ -1,6 +1,7 @@
 """Git commands that pull the working tree from under another agent."""
 
-import os
+import re
+from collections.abc import Sequence
 
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.guard.situation import Situation
@@ -10,10 +11,11 @@ from interlinked_harness.project import git
 from interlinked_harness.store import members
 from interlinked_harness.team import cohort
 
+_NEW_BRANCH = "-b -B -c -C --create --force-create"
 _UNDER_WAY = ("--continue", "--abort", "--skip", "--quit", "--edit-todo", "--show-current-patch")
 
 
-def _disturbs_others(call: Call) -> bool:
+def _disturbs_others(call: Call, pathspecs: Sequence[str] = ()) -> bool:
     """Another live agent has written files in this tree that are still uncommitted."""
     situation = call.situation
     tree = None if call.command.remote else situation.tree_of(situation.real(call.command.cwd))
@@ -22,7 +24,10 @@ def _disturbs_others(call: Call) -> bool:
     situation.pace.will_wait()
     others = situation.store.recall(cohort.live_others, situation.agent, cohort.now()) or ()
     written = [each for agent in others for each in situation.store.recall(members.writes_of, agent, tree) or ()]
-    changed = (git.status(git.checkout_of(tree) or tree) or {}) if written else {}
+    changed = set(git.status(git.checkout_of(tree) or tree) or ()) if written else set()
+    if changed and pathspecs:
+        named = git.paths(call.command.cwd, "ls-files", "-zco", "--exclude-standard", "--", *pathspecs)
+        changed &= {situation.real(f"{call.command.cwd}/{name}") for name in named or ()}
     return any(not _was_committed(tree, *each, situation) for each in written if f"{tree}/{each[0]}" in changed)
 
 
@@ -34,23 +39,40 @@ def _was_committed(tree: str, name: str, written_at: float, reflog_size: int, si
 
 
 def _stashes(call: Call) -> bool:
-    """Naming paths leaves the others' files alone."""
-    action, *paths = call.options.operands or [Word("push")]
-    return (action == "save" or (action == "push" and not paths)) and _disturbs_others(call)
+    operands, named = call.options.operands, call.options.after_dashes
+    action, *paths = operands if len(operands) > len(named or ()) else [Word("push"), *operands]
+    return action in ("save", "push") and _disturbs_others(call, paths if action == "push" else ())
 
 
 def _rebases(call: Call) -> bool:
-    is_rebase = call.command.args[0] == "rebase" or call.options.has("-r", "--rebase")
-    return is_rebase and not call.options.has(*_UNDER_WAY) and _disturbs_others(call)
+    """A pull may rebase by git's config, and one that stashes is as bad."""
+    options = call.options
+    if options.has(*_UNDER_WAY) or not _disturbs_others(call):
+        return False
+    if call.command.args[0] == "rebase" or options.has("--autostash"):
+        return True
+    if options.has("-r", "--rebase", "--no-rebase", "--ff-only"):
+        return options.has("-r", "--rebase") and options.value("--rebase") != "false"
+    inline = re.search(r"pull\.rebase=(\w+)", call.command.text)
+    setting = inline[1].encode() if inline else call.situation.git_beside(call.command, "config", "pull.rebase")
+    return (setting or b"false").strip() != b"false"
 
 
 def _switches(call: Call) -> bool:
     """A new branch at the present commit changes no file."""
+
+    def ask(*arguments: str) -> bytes | None:
+        return call.situation.git_beside(call.command, "rev-parse", "--verify", "--quiet", *arguments)
+
     options = call.options
-    names_files = options.after_dashes or any(
-        os.path.lexists(f"{call.command.cwd}/{each}") for each in options.operands
-    )
-    return len(options.operands) == 1 and not names_files and _disturbs_others(call)
+    if len(options.operands) != 1 or options.after_dashes or not _disturbs_others(call):
+        return False
+    target = "@{-1}" if options.operands[0] == "-" else options.operands[0]
+    if not (commit := ask(f"{target}^{{commit}}")):  # a file, or a branch that only a remote has
+        return call.command.args[0] == "switch" or not call.situation.git_beside(call.command, "ls-files", "--", target)
+    if options.has(*_NEW_BRANCH.split()):
+        return commit != ask("HEAD")
+    return ask("--symbolic-full-name", target) != ask("--symbolic-full-name", "HEAD")
 
 
 _WHY = "Another agent has uncommitted work in this tree."
@@ -79,7 +101,7 @@ RULES = (
         id="builtin-cohort-git-switch-branch",
         action=Action.BLOCK,
         severity="high",
-        when=(command("git checkout", "git switch", test=_switches, valued="-b -B -c -C"),),
+        when=(command("git checkout", "git switch", test=_switches, valued=_NEW_BRANCH),),
         reason=f"{_WHY} It would go on, and commit, on the wrong branch.",
         instead="Look at the other branch without leaving this one: `git show release:README.md`.",
         ignores=("git switch release",),

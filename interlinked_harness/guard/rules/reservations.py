@@ -1,12 +1,15 @@
 """Files that another agent is working on."""
 
 import time
+from collections.abc import Callable
 
-from interlinked_harness.guard.reserving import tree_and_name
-from interlinked_harness.guard.rule import Rule, touching, write_of
+from interlinked_harness.guard.likely_writes import PROGRAMS, likely_writes
+from interlinked_harness.guard.reserving import files_of, tree_and_name
+from interlinked_harness.guard.rule import Rule, Trigger, touching, write_of
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.model.decisions import Action
+from interlinked_harness.model.effects import Command
 from interlinked_harness.model.team import Lease
 from interlinked_harness.store import reservations
 from interlinked_harness.team import cohort
@@ -34,7 +37,8 @@ def _held_by_a_sibling(touch: Touch, situation: Situation) -> str | None:
     if not (found := tree_and_name(touch, situation)):
         return None
     situation.pace.spend(5)
-    here = situation.store.recall(reservations.held_by_others, situation.agent, *found, time.time()) or ()
+    asked = ((situation.agent, *file, time.time()) for file in files_of(touch, situation))
+    here = (each for question in asked for each in situation.store.recall(reservations.held_by_others, *question) or ())
     holders = [cohort.label(each.agent) for each in here]
     holders += (f"{each.holder}, in another clone," for each in _leases(touch, situation, is_mine=True))
     for holder in holders:
@@ -44,13 +48,20 @@ def _held_by_a_sibling(touch: Touch, situation: Situation) -> str | None:
     return None
 
 
+def _writing(find: Callable[[Touch, Situation], str | None]) -> tuple[Trigger, Trigger]:
+    def find_likely(command: Command, situation: Situation) -> str | None:
+        return next(filter(None, (find(each, situation) for each in likely_writes(command, situation))), None)
+
+    return touching(find), Trigger(PROGRAMS, find_likely)
+
+
 CATEGORY = "cohort-discipline"
 RULES = (
     Rule(
         id="builtin-reserved-by-teammate",
         action=Action.BLOCK,
         severity="high",
-        when=(touching(_held_by_a_teammate),),
+        when=_writing(_held_by_a_teammate),
         reason="Another developer's agent has reserved this file.",
         instead="Work on something else; it is often freed sooner. `interlinked team status` shows who holds what.",
         ignores=(write_of("src/app.py", "x = 1"),),
@@ -59,9 +70,9 @@ RULES = (
         id="builtin-reserved-by-own-agent",
         action=Action.WARN,
         severity="medium",
-        when=(touching(_held_by_a_sibling),),
+        when=_writing(_held_by_a_sibling),
         reason="Another agent of this developer is working on this file.",
-        instead="Read it again before you change more, and keep that agent's work.",
+        instead="Read it again before you change more, and keep that agent's work: `git diff` shows it.",
         ignores=(write_of("src/app.py", "x = 1"),),
         repeats=True,
     ),
