@@ -6,7 +6,9 @@ NPM_TOOLS := tests/tools/node_modules/.installed
 CONDA_TOOLS := tests/tools/.conda/.installed
 PYPI_TOOLS := tests/tools/.venv/.installed
 
-.PHONY: run tools test lint docs bench soak
+REFERENCE := tests/tools/.reference/.installed
+
+.PHONY: run tools test model test-model record-model lint docs bench soak
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run: export TARGET := $(value PROJECT)
@@ -26,6 +28,16 @@ tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
 test: $(DEVELOPING) tools
 	$(BIN)/pytest -n 2 --dist worksteal
 
+model: $(DEVELOPING)
+	$(BIN)/python -c 'from scripts.privacy_samples import fetch; fetch()'
+
+test-model: model tools
+	$(BIN)/pytest -n 2 -m model tests/agents/test_real_model.py
+
+# What transformers finds in the corpus, for `test-model` to compare with. It needs 10 GB of memory.
+record-model: model $(REFERENCE)
+	$(BIN)/python -c 'from scripts.privacy_samples import record; record()'
+
 lint: $(DEVELOPING) $(NPM_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -36,7 +48,7 @@ lint: $(DEVELOPING) $(NPM_TOOLS)
 docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference
 
-bench: $(DEVELOPING) tools
+bench: $(DEVELOPING) tools $(if $(filter privacy%,$(or $(PARTS),privacy)),model $(REFERENCE))
 	@$(BIN)/python -m scripts.bench $(PARTS)
 
 soak: $(DEVELOPING)
@@ -65,4 +77,9 @@ $(CONDA_TOOLS): tests/tools/conda.txt
 $(PYPI_TOOLS): tests/tools/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement $<
+	touch $@
+
+$(REFERENCE):
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet torch==2.13.0 transformers==5.27.1 msgspec
 	touch $@

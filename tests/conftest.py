@@ -9,6 +9,7 @@ from scripts import redis_server
 from scripts.sandbox import Sandbox
 from tests.helpers import eventually, require
 from tests.mcp_server import StandIn
+from tests.model_server import ModelServer
 
 # A shell starts a background job with this signal ignored, and the commands that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -55,4 +56,10 @@ def redis(tmp_path):
 @pytest.fixture
 def mcp_server():
     with contextlib.closing(StandIn()) as server:
+        yield server
+
+
+@pytest.fixture
+def model_server():
+    with contextlib.closing(ModelServer()) as server:
         yield server

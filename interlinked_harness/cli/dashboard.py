@@ -7,6 +7,7 @@ from rich.text import Text
 
 from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
 from interlinked_harness.diagnosis.report import HISTORY_MINUTES, Report
+from interlinked_harness.diagnosis.scanner import scanner_line
 from interlinked_harness.model.text import count, one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -21,6 +22,7 @@ def dashboard(report: Report) -> Iterator[Text]:
         _pools(report),
         _latency(report),
         _team(report),
+        _helpers(report),
         _activity(report),
     )
     for number, lines in enumerate(filter(None, map(list, sections))):
@@ -114,6 +116,14 @@ def _latency(report: Report) -> Iterator[Text]:
         plot = "".join("·" if each is None else _BARS[round(each / top * (len(_BARS) - 1))] for each in minutes)
         spread = f"p50 {_duration(latency['p50_ms'])}, p99 {_duration(latency['p99_ms'])}"
         yield _label("Hook latency") + f"{spread}  " + plain(plot, GOOD) + plain(f" {HISTORY_MINUTES} min", QUIET)
+
+
+def _helpers(report: Report) -> Iterator[Text]:
+    if (scanner := report["scanner"])["enabled"]:
+        yield hanging(_label("Privacy"), scanner_line(scanner))
+    if (search := report["search"]) and (search["state"] != "unused" or search["problem"]):
+        counts = f"{search['narrowed']} narrowed, {search['passed_through']} passed through"
+        yield hanging(_label("Search"), search["problem"] or f"the index is {search['state']}; {counts}")
 
 
 def _team(report: Report) -> Iterator[Text]:

@@ -24,6 +24,7 @@ _COMMANDS = _STATUS | {
     "verify-changeset": ("writing", "Show whether changes would pass the checks."),
     "team": ("team", "Show who holds which file, and share rules."),
     "index": ("index", "Build and inspect the index that speeds up searches."),
+    "scanner": ("scanner", "Set up, switch and try the privacy scanner."),
     "graph": ("graph", "Show the import graph, its cycles and its hubs."),
     "impact": ("graph", "Show what depends on a file."),
     "errors": ("errors", "Show the errors that agents have made here."),

@@ -13,6 +13,7 @@ _PERSONAL_ONLY = (
     "linked_projects",
     "repo_confinement_allowlist",
     "secret_fixture_paths",
+    "content_scanner",
     "workers",
     "retention",
     "idle_exit_s",

@@ -11,6 +11,7 @@ import msgspec
 
 from interlinked_harness.config.committed import drop_loose_values, drop_personal_keys
 from interlinked_harness.config.policy import CustomRule, ProjectSpecific, TaintSettings
+from interlinked_harness.config.scanner import ScannerSettings, drop_malformed_entries
 from interlinked_harness.config.schema import (
     CheckpointSettings,
     CheckSettings,
@@ -31,6 +32,7 @@ _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "structural_checks": StructuralSettings,
     "error_memory": ErrorMemorySettings,
     "grep_acceleration": SearchSettings,
+    "content_scanner": ScannerSettings,
     "retention": RetentionSettings,
     "diff_aware": DiffAwareSettings,
     "output_scanning": OutputScanningSettings,
@@ -66,7 +68,7 @@ def read_layer(path: Path, *, committed: bool) -> Layer:
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
     _refuse_misspelled_rule_keys(document)
     _lower_choices(document)
-    layer.invalid = list(_drop_invalid_tuning(document))
+    layer.invalid = [*_drop_invalid_tuning(document), *drop_malformed_entries(document.get("content_scanner"))]
     _validate(document)
     if committed:
         layer.ignored += drop_loose_values(document)

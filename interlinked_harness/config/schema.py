@@ -16,6 +16,7 @@ from interlinked_harness.config.policy import (
     TaintSettings,
     Text,
 )
+from interlinked_harness.config.scanner import ScannerSettings
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.findings import LayerRule, Severity
 
@@ -149,6 +150,7 @@ class Settings(Struct, frozen=True):
     output_scanning: OutputScanningSettings = field(default_factory=OutputScanningSettings)
     structural_checks: StructuralSettings = field(default_factory=StructuralSettings)
     error_memory: ErrorMemorySettings = field(default_factory=ErrorMemorySettings)
+    content_scanner: ScannerSettings = field(default_factory=ScannerSettings)
     grep_acceleration: SearchSettings = field(default_factory=SearchSettings)
     # The limits keep each wait inside the timeout that the hook is installed with.
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000

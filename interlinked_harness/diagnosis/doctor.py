@@ -18,6 +18,7 @@ from interlinked_harness.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.diagnosis.gates import gate_items
 from interlinked_harness.diagnosis.items import Health, Item, Repair
 from interlinked_harness.diagnosis.report import Report, store_problems
+from interlinked_harness.diagnosis.scanner import scanner_items, scanner_report
 from interlinked_harness.diagnosis.team import team_items, team_report
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.launcher import OUR_COMMAND, installed_python_and_relay, reinstall_command
@@ -47,6 +48,7 @@ def examine(project: Project) -> list[Item]:
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
+    items += scanner_items(scanner_report(config.settings.content_scanner, answer))
     items += team_items(config, Store(project).recall(team_report, config.server))
     return [*items, *_service(project, answer), *_tools(project, config, answer), *gate_items(project, config)]
 

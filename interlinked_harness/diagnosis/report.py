@@ -7,6 +7,7 @@ from typing import Any
 
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.diagnosis.agents import Hooked, hooked_agents
+from interlinked_harness.diagnosis.scanner import scanner_report
 from interlinked_harness.diagnosis.team import team_report
 from interlinked_harness.hook import daemon
 from interlinked_harness.hook.launcher import installed_python_and_relay
@@ -69,8 +70,10 @@ def report_on(project: Project) -> Report:
         "unknown_config_keys": list(config.unknown_keys),
         "change_feeds": [],
         "team": store and store.recall(team_report, config.server),
+        "search": None,
+        "scanner": scanner_report(config.settings.content_scanner, answer),
         **history,
-        **told,
+        **{key: value for key, value in told.items() if key != "scans"},
         # A daemon of an earlier release tells less.
         "pools": {name: pool | told.get("pools", {}).get(name, {}) for name, pool in pools.items()},
     }

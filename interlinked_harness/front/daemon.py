@@ -24,6 +24,7 @@ from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, PROPOSAL, restore
 from interlinked_harness.model.decisions import Reply
 from interlinked_harness.model.text import moment
+from interlinked_harness.privacy.disclosure import prune_pending
 from interlinked_harness.project.locations import Project, broken_install_pause_file
 from interlinked_harness.providers.registry import by_route
 from interlinked_harness.service.notify import notify
@@ -104,6 +105,7 @@ class Daemon:
             await runs.start_all_due()
             await self._events.teamwork.tick(config)
             self._upkeep.tidy(config, self._events.count)
+            prune_pending(self._project, time.time())
             idle_s = time.time() - (self._events.last_event_at or self._started_at)
             if self._manner.on_demand and 0 < config.settings.idle_exit_s < idle_s and runs.is_idle:
                 log.info("idle", seconds=round(idle_s))
@@ -158,6 +160,7 @@ class Daemon:
             "store_problem": self._storage.problem or None,
             "change_feeds": self._events.edits.sweeping.status(),
             "search": self._events.searching.status(),
+            "scans": self._events.scanning.scans.status,
             "pools": {name: pool.status(time.monotonic()) for name, pool in self._supervisor.pools.items()},
         }
 

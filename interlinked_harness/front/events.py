@@ -17,6 +17,7 @@ from interlinked_harness.front.gating import Gating
 from interlinked_harness.front.guarding import Guarding
 from interlinked_harness.front.once import Once
 from interlinked_harness.front.runs import Runs
+from interlinked_harness.front.scanning import Scanning
 from interlinked_harness.front.searching import Searching
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.teamwork import Teamwork, process_behind
@@ -26,6 +27,7 @@ from interlinked_harness.judge import (
     gating,
     holding,
     ledger,
+    privacy,
     probe,
     recording,
     searches,
@@ -58,6 +60,7 @@ class Events:
         self.edits = Edits(project, storage, Runs(supervisor, storage, lambda: source.current))
         self.teamwork = Teamwork(storage, supervisor, self.announce)
         self.searching = Searching(project, storage, supervisor, lambda: self.edits.sweeping.feed_of(str(project.root)))
+        self.scanning = Scanning(project, storage, supervisor)
         self._project = project
         self._source = source
         self._storage = storage
@@ -110,9 +113,9 @@ class Events:
             self._once.finish(turn, event, answer)
         duration_ms, config = (time.time() - began) * 1000, self._source.current
         process = await process_behind(event, hook_pid)
-        is_pressing = await self._record(
-            activity.Entry(began, event, answer, duration_ms, True, bool(config.server), process)
-        )
+        is_private = self.scanning.is_private(event, config)
+        entry = activity.Entry(began, event, answer, duration_ms, True, bool(config.server), process, is_private)
+        is_pressing = await self._record(entry)
         log.debug("answered", hook_event=event.name, verdict=answer.verdict.value, rule=answer.rule_id, ms=duration_ms)
 
         def delivered() -> None:
@@ -128,6 +131,7 @@ class Events:
     def close(self) -> None:
         self.edits.close()
         self.searching.close()
+        self.scanning.close()
         self._guarding.close()
 
     async def _record(self, entry: activity.Entry) -> bool:
@@ -143,6 +147,7 @@ class Events:
             return await self._before_call(event, payload, config, hook_pid)
         if event.phase is Phase.SESSION_START:
             self.searching.refresh(config)
+            self.scanning.scans.forgive_restarts()
         call = self._storage.store.recall(open_calls.get, event.agent, event.call_id) if config.settings.gates else None
         if not gating.is_needed(event, self._project, config, call):
             return await self._checked(event, payload, config)
@@ -168,7 +173,11 @@ class Events:
         return told
 
     async def _before_call(self, event: Event, payload: bytes, config: Config, hook_pid: int) -> Feedback:
+        if self.scanning.has_outstanding(event) and (await self._guarding.look_at(event, payload, config)).reaches_out:
+            await self.scanning.finish_reads(event)
         ruling = await self._guarding.ruling(event, payload, config)
+        if privacy.is_on(config):
+            ruling = await self.scanning.before_call(event, ruling, config)
         notices = await self._guarding.checkpoint(ruling, config)
         await self._gating.before_call(event, ruling, config)
         try:
@@ -188,6 +197,8 @@ class Events:
         return replace(told, answer=answer, result=found.reason)
 
     async def _remarks_on_output(self, event: Event, config: Config) -> tuple[str, ...]:
+        if privacy.scans_result(event, config):
+            self.scanning.after_read(event, config)
         if not (output := tool_output.output_of(event, config)):
             return ()
         scan = partial(tool_output.warnings_about, output, event, config)

@@ -32,7 +32,7 @@ class Guarding:
         self._checkpoints = ThreadPoolExecutor(8, "checkpoint")
 
     async def ruling(self, event: Event, payload: bytes, config: Config) -> Ruling:
-        while (ruling := await self._rule_on(event, payload, config)).spends:
+        while (ruling := await self.look_at(event, payload, config)).spends:
             if await self._storage.write(approvals.spend, ruling.spends):
                 break
         return ruling
@@ -55,7 +55,8 @@ class Guarding:
     def close(self) -> None:
         self._checkpoints.shutdown(wait=False, cancel_futures=True)
 
-    async def _rule_on(self, event: Event, payload: bytes, config: Config) -> Ruling:
+    async def look_at(self, event: Event, payload: bytes, config: Config) -> Ruling:
+        """A ruling that uses up no approval."""
         store = self._storage.store
         with contextlib.suppress(Outsized):
             try:

@@ -14,7 +14,18 @@ from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, is_cleaned
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import feedback, gating, holding, ledger, probe, recording, repeats, sweeps, tool_output
+from interlinked_harness.judge import (
+    feedback,
+    gating,
+    holding,
+    ledger,
+    privacy,
+    probe,
+    recording,
+    repeats,
+    sweeps,
+    tool_output,
+)
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
@@ -68,6 +79,8 @@ def answer(start: str, route: str, announced: str, payload: bytes) -> tuple[int,
 def _recorded_answer(event: Event, project: Project, config: Config, began: float, *, expects_daemon: bool) -> Answer:
     store = Store(project)
     given = _answer(event, project, config, store)
+    if privacy.scans_call(event, Ruling(given), config) or privacy.scans_result(event, config):
+        given = given.adding(context=(privacy.unscanned(_CAUSE),))
     if expects_daemon and event.phase in (Phase.SESSION_START, Phase.BEFORE_TOOL):
         notice = (
             f"[interlinked] The guard is running inside the hook, because {_CAUSE}. See: interlinked harness status"
@@ -77,7 +90,8 @@ def _recorded_answer(event: Event, project: Project, config: Config, began: floa
         if holding.is_needed(event, given, store):
             given = store.write(holding.hold_or_release, event, given)
         took_ms = (time.time() - began) * 1000
-        store.write(recording.record, [activity.Entry(began, event, given, took_ms, False, config.server is not None)])
+        entry = activity.Entry(began, event, given, took_ms, False, bool(config.server), None, privacy.is_on(config))
+        store.write(recording.record, [entry])
     return given
 
 

@@ -1,21 +1,18 @@
 """What an answered event leaves behind: its activity row, its agent's presence, and a report for the team."""
 
 import os
-import re
 import sqlite3
 from collections.abc import Sequence
 
 from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.events import Phase, RunShell
+from interlinked_harness.model.events import Phase
 from interlinked_harness.model.team import GuardEvent, Instant
+from interlinked_harness.secrets.outline import outline_of
 from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.store import activity, outbox, reservations
 from interlinked_harness.store.activity import Entry
 from interlinked_harness.store.store import Store
 from interlinked_harness.team import cohort
-
-_QUOTED = re.compile(r"""\\.|'[^']*+'?|"(?:\\.|[^"\\])*+"?""", re.S)
-_START = re.compile(r"\s*(?:\w+=\S*\s+)*+((?:sudo )?(?:(?:git|docker|kubectl|npm|terraform) [a-z-]+|[\w./-]+))(?!\S)")
 
 
 def is_pressing(entry: Entry, store: Store) -> bool:
@@ -47,18 +44,9 @@ def _report(entry: Entry) -> GuardEvent:
     """Of the reason, only the first line: the others quote the call, and give the code that lets it through."""
     event, answer = entry.event, entry.answer
     reason = next(iter((answer.reason or "\n".join(answer.context)).splitlines()), answer.rule_id)
-    is_command = event.call and isinstance(event.call.intent, RunShell)
-    subject = _outline(event.subject) if is_command else event.subject.partition("?")[0]
-    summary = excerpt(subject, 200).replace(f"{event.cwd}/", "").replace(os.path.expanduser("~/"), "~/")
+    summary = excerpt(outline_of(event), 200).replace(f"{event.cwd}/", "").replace(os.path.expanduser("~/"), "~/")
     tool = excerpt(event.call.name, 80) if event.call else ""
     is_block = answer.verdict is Verdict.BLOCK
     return GuardEvent(
         entry.at, cohort.label(event.agent.key), is_block, answer.rule_id, tool, summary, excerpt(reason, 480)
     )
-
-
-def _outline(command: str) -> str:
-    """Programs and long options alone, since any other word may be a password that no pattern would know."""
-    parts = re.split(r"[;|&]+", _QUOTED.sub("?", command[:4_000]).strip().partition("\n")[0])
-    starts = ((_START.match(part), re.findall(r" --[a-z][a-z0-9-]*", part)) for part in parts)
-    return "; ".join(start[1] + "".join(options) for start, options in starts if start)

@@ -13,6 +13,7 @@ from interlinked_harness.guard.evaluate import Judgement, evaluate, evaluate_aft
 from interlinked_harness.guard.lessons import lessons_of
 from interlinked_harness.guard.matching import Runaway
 from interlinked_harness.guard.reserving import to_reserve
+from interlinked_harness.guard.rules.tainted_agents import reaches_out
 from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.undo import checkpoints_due
 from interlinked_harness.guard.unnamed_writes import unnamed_writes
@@ -123,6 +124,7 @@ def _beforehand(situation: Situation, advises: bool) -> Ruling:
         writes=writes,
         trees=trees,
         reserves=to_reserve(situation),
+        reaches_out=situation.config.settings.content_scanner.enabled and reaches_out(situation.effects),
         lessons=lessons_of(situation),
         spends=ruling.spends,
         checkpoints=checkpoints,

@@ -99,6 +99,7 @@ class Ruling(Struct, frozen=True):
     writes: Writes = Writes.NOTHING
     trees: tuple[str, ...] = ()  # where it may write files that it does not name
     reserves: tuple[tuple[str, str], ...] = ()  # each file's tree and name
+    reaches_out: bool = False  # to another machine; known only while the privacy scanner is on
     lessons: Lessons = Lessons()
     refusal: Refusal | None = None
     spends: str = ""  # the code of a one-time approval, without which this answer does not stand

@@ -8,6 +8,7 @@ from interlinked_harness.model.decisions import Answer
 from interlinked_harness.model.events import Agent, Event
 from interlinked_harness.model.team import Process
 from interlinked_harness.model.text import one_line
+from interlinked_harness.secrets.outline import outline_of
 from interlinked_harness.secrets.redact import excerpt
 
 _TEXT_LIMIT = 1_000
@@ -22,6 +23,7 @@ class Entry:
     by_daemon: bool
     is_shared: bool = False  # the project has a team server
     process: Process | None = None  # the agent's
+    is_private: bool = False  # the privacy scanner is on, and has not found this call clean
 
 
 def record(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
@@ -40,7 +42,8 @@ def has_start_of(db: sqlite3.Connection, agent: Agent) -> bool:
 
 def _row(entry: Entry) -> tuple[object, ...]:
     event, answer = entry.event, entry.answer
-    message = " ".join((answer.reason, *answer.context, *answer.notices))
+    texts = (answer.reason, *answer.context, *answer.notices)
+    message = " ".join(each.partition("\n")[0] if entry.is_private else each for each in texts)
     return (
         entry.at,
         event.agent.provider,
@@ -48,7 +51,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
         event.agent.agent_id,
         one_line(event.name),
         one_line(event.call.name) if event.call else "",
-        excerpt(event.subject, _TEXT_LIMIT),
+        excerpt(outline_of(event) if entry.is_private else event.subject, _TEXT_LIMIT),
         answer.verdict.value,
         answer.rule_id,
         excerpt(message, _TEXT_LIMIT),

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, scale, search, team
+from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, privacy, scale, search, team
 from scripts.sandbox import Sandbox
 
 _PARTS = {
@@ -30,6 +30,8 @@ _PARTS = {
     "link": team.link,
     "team-load": team.load,
     "search": search.on_linux,
+    "privacy-speed": privacy.speed,
+    "privacy": privacy.accuracy,
 }
 
 
@@ -47,4 +49,5 @@ def main(names: list[str]) -> int:
     return min(missed, 1)
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -30,6 +30,10 @@ def _uses_network(effects: Effects, situation: Situation) -> str | None:
     return None
 
 
+def reaches_out(effects: Effects) -> bool:
+    return any(not contact.is_loopback for _, contact in _contacts(effects))
+
+
 def _contacts(effects: Effects) -> Iterator[tuple[str, Contact]]:
     yield from ((command.text, contact) for command in effects.commands for contact in contacts(command))
     paths = (*(each.path for each in effects.writes), *(each.path for each in effects.reads))

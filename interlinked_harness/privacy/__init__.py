@@ -1,0 +1,1 @@
+"""The privacy scanner: a model and pattern rules that find personal data and secrets in text."""

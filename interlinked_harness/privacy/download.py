@@ -1,0 +1,30 @@
+"""Which model the scanner uses, and where it is kept. This needs none of the extra's packages."""
+
+from pathlib import Path
+
+import platformdirs
+
+from interlinked_harness.config.scanner import LocalSettings
+
+REPOSITORY = "openai/privacy-filter"
+REVISION = "7ffa9a043d54d1be65afb281eddf0ffbe629385b"
+SIZE = "2.8 GB"
+CONFIG, TOKENIZER, WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
+INSTALL = "in the harness's source folder: pip install '.[scanner]'"
+
+
+def folder_of(settings: LocalSettings) -> Path:
+    named = settings.model_folder
+    return Path(named).expanduser() if named else platformdirs.user_data_path("interlinked") / "privacy-filter"
+
+
+def is_in(folder: Path) -> bool:
+    return all((folder / each).is_file() for each in FILES)
+
+
+def download(folder: Path) -> None:
+    """With the hub's own progress bars. An interrupted one leaves no file under its final name."""
+    from huggingface_hub import hf_hub_download
+
+    for name in FILES:
+        hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder)

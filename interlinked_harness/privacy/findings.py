@@ -1,0 +1,100 @@
+"""From a model's spans and the rules' to what is worth a person's attention."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from interlinked_harness.config.scanner import Allowed, AllowKind, ScannerSettings
+from interlinked_harness.model.privacy import Label, Span
+from interlinked_harness.privacy.rules import decoded, spans_by_rule
+
+IDENTIFYING = (Label.PERSON, Label.EMAIL, Label.PHONE, Label.ADDRESS)
+
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_INVENTED = re.compile(
+    r"(?:@|//|^)(?:[\w-]+\.)*(?:example\.(?:com|org|net)|(?<=\.)(?:example|test|invalid|localhost))(?![\w.-])"
+    r"|\b(?:john|jane)[ ._]doe\b|^123 main st|^555-01\d\d$",
+    re.I,
+)
+_DIGEST = re.compile(rf"{_UUID}|\b(?:[0-9a-f]{{40}}|[0-9a-f]{{64}})\b|\bsha\d+[=:-]", re.I)
+_NAMES_A_SECRET = re.compile("key|token|secret|passw|bearer", re.I)
+_ENDS_A_VALUE = re.compile(r"[^A-Za-z0-9_@.+%-]")
+_PUNCTUATION = " \t\r\n\"'`,;:=()[]{}<>."
+_ALLOWED = (
+    *(Allowed(AllowKind.PREFIX, each, Label.EMAIL) for each in ("noreply@", "no-reply@", "git@")),
+    Allowed(AllowKind.SNAKE_CASE, label=Label.PERSON),
+)
+
+
+def findings_in(text: str, by_model: Iterable[Span], settings: ScannerSettings) -> list[Span]:
+    """In order, and with no two overlapping. Raises CannotScan."""
+    spans = [*spans_by_rule(text, settings.patterns), *(_whole(each, text) for each in by_model)]
+    kept = [each for each in spans if each.start < each.end and not _is_excused(each, text, settings)]
+    if not any(each.label in IDENTIFYING for each in kept):  # a date or a link is private only as somebody's
+        kept = [
+            each
+            for each in kept
+            if each.by_rule or each.label not in (Label.DATE, Label.URL) or _holds_an_email(text[each.start : each.end])
+        ]
+    return _apart(each for each in kept if each.label not in settings.disabled_labels)
+
+
+def counted(spans: Iterable[Span]) -> str:
+    counts = sorted(Counter(each.label for each in spans).items())
+    return f"[{', '.join(f'{label}({number})' for label, number in counts)}]"
+
+
+def _whole(span: Span, text: str) -> Span:
+    """The model often takes in punctuation, or cuts a value short."""
+    value = text[span.start : span.end]
+    start = span.end - len(value.lstrip(_PUNCTUATION.replace("(", "")))
+    end = span.start + len(value.rstrip(_PUNCTUATION))
+    if start >= end:
+        return span._replace(end=span.start)
+    sides = text[max(start - 200, 0) : start][::-1], text[end : end + 200]
+    before, after = (_ENDS_A_VALUE.split(each, 1)[0].rstrip(".-") for each in sides)
+    return span._replace(start=start - len(before), end=end + len(after))
+
+
+def _is_excused(span: Span, text: str, settings: ScannerSettings) -> bool:
+    value = text[span.start : span.end]
+    spellings = (value, decoded(value))
+    if span.score < settings.min_score or any(
+        _allows(each, span, spellings) for each in (*_ALLOWED, *settings.allowlist)
+    ):
+        return True
+    if span.label not in (Label.SECRET, Label.ACCOUNT_NUMBER):
+        return bool(_INVENTED.search(spellings[1]))
+    is_named = _NAMES_A_SECRET.search(text, max(span.start - 30, 0), span.end)
+    return not (span.by_rule or is_named) and bool(_DIGEST.search(text, max(span.start - 7, 0), span.end))
+
+
+def _allows(entry: Allowed, span: Span, spellings: Sequence[str]) -> bool:
+    shapes = {
+        AllowKind.EXACT: f"(?-i:{re.escape(entry.pattern)})",
+        AllowKind.PREFIX: f"{re.escape(entry.pattern)}.*",
+        AllowKind.SUFFIX: f".*{re.escape(entry.pattern)}",
+        AllowKind.CONTAINS: f".*{re.escape(entry.pattern)}.*",
+        AllowKind.EMAIL_DOMAIN: f"[^@]*@{re.escape(entry.pattern.lstrip('@'))}",
+        AllowKind.SNAKE_CASE: r"(?-i:[a-z][a-z0-9]*(?:_[a-z0-9]+)+)",
+        AllowKind.UUID: _UUID,
+    }
+    return entry.label in (None, span.label) and any(
+        re.fullmatch(shapes[entry.kind], each, re.I | re.S) for each in spellings
+    )
+
+
+def _holds_an_email(url: str) -> bool:
+    return bool(re.search(r"[=/][\w.+-]{1,64}@[\w-]+\.\w", decoded(url).rpartition("//")[2]))
+
+
+def _apart(spans: Iterable[Span]) -> list[Span]:
+    """Where a rule and the model overlap, the rule names the kind."""
+    apart: list[Span] = []
+    for span in sorted(spans):
+        if apart and span.start < (last := apart[-1]).end:
+            named = span if span.by_rule and not last.by_rule else last
+            apart[-1] = named._replace(start=last.start, end=max(last.end, span.end))
+        else:
+            apart.append(span)
+    return apart

@@ -1,0 +1,70 @@
+"""The model that the settings choose. Each kind is imported only when it is used."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from interlinked_harness.config.scanner import HttpSettings, Runtime, ScannerSettings
+from interlinked_harness.model.privacy import CannotScan, Scanned
+from interlinked_harness.privacy import download
+from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
+
+_SHARE_OF_THE_TIMEOUT = 0.7
+
+
+class Model(Protocol):
+    def scan(self, texts: Sequence[str], seconds: float) -> list[Scanned]:
+        """As much as there is time for. Raises CannotScan."""
+
+
+class ScanRequest(Struct, frozen=True):
+    settings: ScannerSettings
+    texts: list[str]
+
+
+def source_of(settings: ScannerSettings) -> Path | HttpSettings:
+    """Two settings with the same source find the same spans."""
+    if settings.runtime is Runtime.HUGGINGFACE:
+        hub = settings.huggingface
+        return HttpSettings(
+            f"https://router.huggingface.co/hf-inference/models/{hub.model}", hub.api_key_env, hub.timeout_ms
+        )
+    return download.folder_of(settings.local) if settings.runtime is Runtime.LOCAL else settings.custom_http
+
+
+def obstacle_to(settings: ScannerSettings) -> str:
+    """What can be known without loading anything."""
+    source = source_of(settings)
+    if isinstance(source, HttpSettings):
+        return "content_scanner.custom_http.endpoint is no HTTP URL" * (not source.endpoint.lower().startswith("http"))
+    return "" if download.is_in(source) else "the model is missing; run: interlinked scanner setup"
+
+
+def scan(request: ScanRequest) -> list[Scanned]:
+    """Raises CannotScan."""
+    if obstacle := obstacle_to(request.settings):
+        raise CannotScan(obstacle)
+    seconds = request.settings.local.scan_timeout_ms / 1000 * _SHARE_OF_THE_TIMEOUT
+    return _model(source_of(request.settings)).scan(request.texts, seconds)
+
+
+@lru_cache(maxsize=1)
+def _model(source: Path | HttpSettings) -> Model:
+    if isinstance(source, HttpSettings):
+        from interlinked_harness.privacy.remote import RemoteModel
+
+        return RemoteModel(source)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a second gains little, and the agent needs its core
+    try:
+        from interlinked_harness.privacy.local import LocalModel
+
+        with heavy_start(patience_s=20):
+            return LocalModel(source)
+    except ImportError as error:
+        raise CannotScan(f"the model needs an extra: {download.INSTALL}") from error
+    except (NoRoom, OSError, ValueError, KeyError) as error:
+        raise CannotScan(f"the model in {source} cannot be loaded: {error}") from error

@@ -1,0 +1,52 @@
+"""Whether what an agent has read should close the network to it. That takes more than a finding does."""
+
+import re
+from collections.abc import Sequence
+
+from interlinked_harness.model.privacy import Label, Span
+from interlinked_harness.model.taint import Level
+
+_CREDIT = re.compile(
+    r"author|copyright|\(c\)|©|maintain|contribut|credit|thanks|acknowledg|committer|reviewer|licen[cs]e|homepage"
+    r"|\b(?:written|created|modified|ported|developed|reported|off|tested|acked|reviewed|based)[ -](?:by|on)\b",
+    re.I,
+)
+_COMMENT = re.compile(r"\s*(?:\S+:\d+:\s*)?(?:#|//|/?\*|--|;|<!--|\.\\\")")
+_LIST_OF_CREDITS = re.compile(r"AUTHORS|CONTRIBUTORS|MAINTAINERS|CREDITS|CODEOWNERS|CHANGE(?:S|LOG)|mailmap|git \w*log")
+_CREDIT_REACH = 300  # in characters, since a list of names may follow its heading
+_NAMES_A_SECRET = re.compile(r"key|token|secret|passw|pwd|bearer|credential", re.I)
+_NAMES_AN_ACCOUNT = re.compile(r"account|routing|iban|card|ssn|social|passport|record|tax|insurance|konto", re.I)
+_LOOKS_CHOSEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?!.*(?:test|dummy|fake|sample|example|123))\S{8,}", re.I)
+_RECORD_REACH = 200
+_FEWEST_IN_A_LIST = 3
+
+
+def level_of(source: str, text: str, spans: Sequence[Span]) -> Level:
+    if any(_is_credential(each, text) for each in spans):
+        return Level.HIGHLY_CONFIDENTIAL
+    people = [] if _LIST_OF_CREDITS.search(source) else [each for each in spans if not _is_credit(each, text)]
+    contacts = [each for each in people if each.label in (Label.EMAIL, Label.PHONE, Label.ADDRESS)]
+    if len({text[each.start : each.end].lower() for each in contacts}) >= _FEWEST_IN_A_LIST:
+        return Level.CONFIDENTIAL
+    names = [each for each in people if each.label is Label.PERSON]
+    is_a_record = any(abs(name.start - each.start) < _RECORD_REACH for each in contacts[:50] for name in names)
+    return Level.CONFIDENTIAL if is_a_record else Level.PUBLIC
+
+
+def _is_credential(span: Span, text: str) -> bool:
+    """Source is full of constants that the model takes for one."""
+    if span.label not in (Label.SECRET, Label.ACCOUNT_NUMBER) or span.by_rule:
+        return span.label in (Label.SECRET, Label.ACCOUNT_NUMBER)
+    if span.label is Label.SECRET:
+        is_named = _NAMES_A_SECRET.search(text, max(span.start - 30, 0), span.start)
+        return bool(is_named and _LOOKS_CHOSEN.fullmatch(text, span.start, min(span.end, span.start + 200)))
+    first_line = text[:300].partition("\n")[0]  # of a table
+    is_named = _NAMES_AN_ACCOUNT.search(
+        f"{first_line * (',' in first_line)} {text[max(span.start - 40, 0) : span.start]}"
+    )
+    return bool(is_named) and len(re.findall(r"\d", text[span.start : span.end])) >= 6
+
+
+def _is_credit(span: Span, text: str) -> bool:
+    line_start = text.rfind("\n", 0, span.start) + 1
+    return bool(_COMMENT.match(text, line_start) or _CREDIT.search(text, max(span.start - _CREDIT_REACH, 0), span.end))
