@@ -8,7 +8,7 @@ PYPI_TOOLS := tests/tools/.venv/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
-.PHONY: run tools test model test-model record-model lint docs bench soak
+.PHONY: run tools test model test-model record-model lint docs bench installs soak
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run: export TARGET := $(value PROJECT)
@@ -51,15 +51,18 @@ docs: $(DEVELOPING)
 bench: $(DEVELOPING) tools $(if $(filter privacy%,$(or $(PARTS),privacy)),model $(REFERENCE))
 	@$(BIN)/python -m scripts.bench $(PARTS)
 
+installs: $(DEVELOPING)
+	@$(BIN)/python -m scripts.installs $(PYTHONS)
+
 soak: $(DEVELOPING)
 	@$(BIN)/python -m scripts.soak $(OPTIONS)
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): pyproject.toml interlinked_harness/hook/relay.c
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(DEVELOPING): pyproject.toml
+$(DEVELOPING): pyproject.toml interlinked_harness/hook/relay.c
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(INSTALLED)

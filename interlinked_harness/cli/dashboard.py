@@ -68,7 +68,7 @@ def _daemon(report: Report) -> Text:
         return (
             _label("Daemon") + plain("not running", WARNING) + ("; a hook will start it" if report["enabled"] else "")
         )
-    facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all"]
+    facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all", f"{report['relay']} relay"]
     facts += [f"started {_ago(report['started_at'])}"] if report.get("started_at") else []
     facts += [f"under {report['service']}"] if report.get("under_service") else []
     facts += [f"woke from sleep {_ago(report['woke_at'])}"] if report.get("woke_at") else []

@@ -1,6 +1,7 @@
 """The `interlinked` command."""
 
 import importlib
+import os
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -59,6 +60,8 @@ class _Group(click.Group):
         return sorted((*self._table, *self.commands))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if os.name != "posix":
+            raise click.ClickException("the harness needs Linux or macOS. On Windows, run it and your agents in WSL")
         if cmd_name not in self._table:
             return self.commands.get(cmd_name)
         module = importlib.import_module(f"{__package__}.{self._table[cmd_name][0]}")

@@ -10,7 +10,7 @@ from interlinked_harness.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.diagnosis.scanner import scanner_report
 from interlinked_harness.diagnosis.team import team_report
 from interlinked_harness.hook import daemon
-from interlinked_harness.hook.launcher import installed_python_and_relay
+from interlinked_harness.hook.launcher import installed_python_and_relay, relay_in_use
 from interlinked_harness.model.events import Phase
 from interlinked_harness.model.text import moment
 from interlinked_harness.project import lock, pause
@@ -61,6 +61,7 @@ def report_on(project: Project) -> Report:
         "service": service and service.manager,
         "clients": [each.provider.name for each in agents if each.provider.gate in each.commands],
         "agents": [_agent(each, is_on=is_launchable and not paused) for each in agents],
+        "relay": relay_in_use(),
         "socket_path": str(project.socket),
         "state_dir": str(project.state),
         "rss_mb": None,

@@ -150,6 +150,7 @@ class Daemon:
         return {
             "pid": os.getpid(),
             "version": __version__,
+            "socket_path": str(self._server.path),
             "build_id": self._build_id,
             "rss_mb": round(psutil.Process().memory_info().rss / 2**20, 1),
             "last_event_at": moment(self._events.last_event_at),

@@ -7,6 +7,7 @@ and those two. Closing without a reply makes the hook answer by itself.
 
 import asyncio
 import contextlib
+import errno
 import os
 import select
 import socket
@@ -14,16 +15,18 @@ import struct
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import structlog
 
-from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S
+from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S, spare_folder
 from interlinked_harness.model.decisions import Reply
-from interlinked_harness.project.locations import SOCKET_NAME, Project
+from interlinked_harness.project.locations import SOCKET_NAME, Project, user_state_dir
 
 _REQUEST_TIMEOUT_S = 10.0
 _KEEPALIVE_S = SILENCE_S / 8
 _BACKLOG = 1024
+_HOLDS_NO_SOCKETS = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.EPERM)
 
 log = structlog.get_logger()
 
@@ -42,6 +45,7 @@ Handler = Callable[[Request], Awaitable[tuple[Reply, Callable[[], None]] | None]
 
 class Server:
     def __init__(self, project: Project, handler: Handler) -> None:
+        self.path = project.socket
         self._project = project
         self._handler = handler
         self._listener: asyncio.Server | None = None
@@ -52,18 +56,28 @@ class Server:
         """Only the holder of the project's lock may call this: it takes the path from whoever had it."""
         self._project.make_folder()
         listening = socket.socket(socket.AF_UNIX)
-        self._project.socket.unlink(missing_ok=True)
-        with contextlib.chdir(self._project.folder):  # the full path could be too long to bind
-            listening.bind(SOCKET_NAME)
-        self._project.socket.chmod(0o600)
-        self._inode = self._project.socket.stat().st_ino
+        try:
+            self._bind(listening, self._project.folder)
+        except OSError as error:
+            if error.errno not in _HOLDS_NO_SOCKETS:
+                raise
+            self._bind(listening, Path(spare_folder(str(self._project.root), str(user_state_dir()))))
         if self._listener:
             self._listener.close()
         self._listener = await asyncio.start_unix_server(self._accept, sock=listening, backlog=_BACKLOG)
 
+    def _bind(self, listening: socket.socket, folder: Path) -> None:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.path = folder / SOCKET_NAME
+        self.path.unlink(missing_ok=True)
+        with contextlib.chdir(folder):  # the full path could be too long to bind
+            listening.bind(SOCKET_NAME)
+        self.path.chmod(0o600)
+        self._inode = self.path.stat().st_ino
+
     def is_reachable(self) -> bool:
         try:
-            return self._project.socket.lstat().st_ino == self._inode
+            return self.path.lstat().st_ino == self._inode
         except OSError:
             return False
 
@@ -72,7 +86,7 @@ class Server:
         if self._listener:
             self._listener.close()
         if self.is_reachable():
-            self._project.socket.unlink()
+            self.path.unlink()
         if self._connections:
             await asyncio.wait(self._connections, timeout=drain_s)
         for connection in self._connections:

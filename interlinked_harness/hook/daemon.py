@@ -14,7 +14,7 @@ import orjson
 from interlinked_harness.hook import relay
 from interlinked_harness.project import lock
 from interlinked_harness.project.interpreter import isolated_python
-from interlinked_harness.project.locations import Project
+from interlinked_harness.project.locations import Project, user_state_dir
 from interlinked_harness.service import notify
 from interlinked_harness.service.managers import ManagerFailed, installed_service
 
@@ -93,7 +93,7 @@ def heal(project: Project) -> None:
 
 def probe(project: Project) -> dict[str, Any] | None:
     """The daemon's own account of itself, or None if it does not answer."""
-    reply = relay.exchange(str(project.root), CONTROL, "status", b"")
+    reply = relay.exchange(str(project.root), CONTROL, "status", b"", str(user_state_dir()))
     return orjson.loads(reply[1]) if reply else None
 
 

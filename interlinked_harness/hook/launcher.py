@@ -1,6 +1,7 @@
 """The sh script that agents run. Its path never changes, whatever is installed behind it."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -55,6 +56,12 @@ def installed_python_and_relay() -> tuple[str, str] | None:
     return (paths[0], paths[1]) if len(paths) == 2 and all(Path(path).exists() for path in paths) else None
 
 
+def relay_in_use() -> str:
+    """A package that was built without a compiler has no native one, nor has a launcher from before there was one."""
+    named = shlex.split("".join(re.findall(r"^native=(.+)$", read_text(launcher_file()), re.M)))
+    return "native" if named and os.access(named[0], os.X_OK) else "python"
+
+
 def reinstall_command() -> str:
     """Puts this install back where it is, from where it came."""
     source, prefix = shlex.join(_source()), Path(sys.prefix)
@@ -90,6 +97,7 @@ def _values() -> dict[str, str]:
     texts = {
         "PYTHON": sys.executable,
         "RELAY": relay.__file__,
+        "NATIVE": str(Path(relay.__file__).with_name("relay-native")),
         "STATE": str(user_state_dir()),
         "PAUSE_FILE": pause_file,
         "MESSAGE": message,

@@ -2,8 +2,12 @@
 # Written by `interlinked enable`. Agents run it for every hook event: --runner NAME --event NAME
 python=@PYTHON@
 relay=@RELAY@
+native=@NATIVE@
 export INTERLINKED_STATE_DIR=@STATE@ INTERLINKED_LAUNCHER="$0"
 if [ -x "$python" ] && [ -s "$relay" ] && [ -z "${INTERLINKED_BROKEN-}" ]; then
+    if [ -x "$native" ] && [ -s "$native" ]; then
+        exec "$native" "$python" "${relay%/*}" "$@"
+    fi
     # Imported, not run as a script, so that Python uses its cached bytecode.
     exec "$python" -IS -c 'import sys; sys.path.append(sys.argv.pop(1)); import relay; sys.path.pop(); relay.main()' \
         "${relay%/*}" "$@"

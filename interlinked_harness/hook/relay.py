@@ -41,11 +41,19 @@ def find_root(start: str) -> str:
     return start
 
 
-def exchange(root: str, runner: str, event: str, payload: bytes) -> tuple[int, bytes, bytes] | None:
+def spare_folder(root: str, state: str) -> str:
+    """For the socket of a project whose file system cannot hold one, such as a Windows drive under WSL."""
+    return f"{state}/sockets{root}"
+
+
+def exchange(root: str, runner: str, event: str, payload: bytes, state: str = "") -> tuple[int, bytes, bytes] | None:
     """The exit code, stdout and stderr, or None unless all of it came. Leaves the process in another folder."""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        posix.chdir(root + "/.interlinked")  # a socket's full path could be too long to connect to
+        state = state or posix.environ.get(b"INTERLINKED_STATE_DIR", b"").decode(errors="surrogateescape")
+        is_moved = state and not posix.access(root + "/.interlinked/harness.sock", 0)
+        # A socket's full path could be too long to connect to.
+        posix.chdir(spare_folder(root, state) if is_moved else root + "/.interlinked")
         status = posix.lstat("harness.sock")
         if status.st_mode >> 12 != 0o14 or status.st_uid != posix.geteuid():
             return None
@@ -80,7 +88,8 @@ def main() -> None:
         start = posix.getcwd()
     except OSError:
         pass
-    reply = exchange(find_root(start), runner, event, payload) if start else None
+    is_worth_trying = start and options.get("--daemon") != "silent"  # as the native relay has just found it
+    reply = exchange(find_root(start), runner, event, payload) if is_worth_trying else None
     if reply is None:
         reply = without_daemon(start, runner, event, payload)
     sys.stdout.buffer.write(reply[1])

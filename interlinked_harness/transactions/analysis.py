@@ -13,7 +13,7 @@ from interlinked_harness.config.schema import Settings
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, PROPOSAL
 from interlinked_harness.model.findings import CheckRequest, NotChecked, Outcome
-from interlinked_harness.project.locations import STATE_VARIABLE, Project
+from interlinked_harness.project.locations import STATE_VARIABLE, Project, user_state_dir
 
 
 def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings) -> list[tuple[CheckRequest, Outcome]]:
@@ -28,7 +28,9 @@ def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings)
 def _from_daemon(proposed: Mapping[str, bytes], project: Project) -> dict[tuple[str, str], Outcome]:
     """What it could not run is left out: its queue may be full, or its PATH poorer than ours."""
     with contextlib.chdir("."):
-        reply = relay.exchange(str(project.root), CONTROL, PROPOSAL, msgspec.msgpack.encode(proposed))
+        reply = relay.exchange(
+            str(project.root), CONTROL, PROPOSAL, msgspec.msgpack.encode(proposed), str(user_state_dir())
+        )
     try:
         named = msgspec.msgpack.decode(reply[1], type=list[tuple[str, str, Outcome]]) if reply else []
     except msgspec.DecodeError:  # an older daemon answers with its status

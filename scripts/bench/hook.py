@@ -1,51 +1,90 @@
 """What an agent waits for: the whole hook process."""
 
+import itertools
+import re
+import shutil
 import statistics
 import subprocess
-import sys
+import sysconfig
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import tree_sitter
+import tree_sitter_python
 
 from scripts.sandbox import Sandbox
 
-_ROUNDS = 400
-_TARGET = 1.4
-_BASELINE = "python -IS -c pass"
+_SHELL, _PEER, _PARSE = "sh -c true", "cc-safety-net", "a bare parse of that file"
+_PEER_VERSION = "2.4.5"
+_WRITE = "before a write of 1,000 lines"
+_COMMANDS = {
+    "before a command that reads": "git status --short && cat shop/cart.py | head -20",
+    "before one that may write": "cd shop && pytest -q 2>&1 | tail -20",
+}
+
+Timer = Callable[[], object]
 
 
-def _timer(box: Sandbox, command: list[str], payload: bytes, expected: bytes) -> Callable[[], float]:
-    def run() -> float:
-        began = time.perf_counter()
-        done = subprocess.run(command, cwd=box.project, env=box.env, input=payload, capture_output=True, check=True)
-        elapsed = time.perf_counter() - began
-        if expected not in done.stdout or (done.stdout and not expected):
+def whole_process(box: Sandbox) -> bool:
+    """The installed hook under `sh -c`. Targets: 4x `sh -c true`, plus three parses for a write; 20x cc-safety-net."""
+    box.add_python_project()
+    box.run("enable", "--clients", "claude").check_returncode()
+    subprocess.run(
+        ["npm", "install", "--silent", "--ignore-scripts", f"{_PEER}@{_PEER_VERSION}", "--prefix", box.home], check=True
+    )
+    lines = Path(sysconfig.get_path("stdlib"), "argparse.py").read_text().splitlines(keepends=True)
+    source, parser = "".join(lines[:1_000]), tree_sitter.Parser(tree_sitter.Language(tree_sitter_python.language()))
+    before = box.hook_command("PreToolUse")
+    peer = f"{box.home}/node_modules/.bin/{_PEER} hook --claude-code"
+    cases = {
+        _SHELL: _timer(box, "true", "", {}),
+        **{name: _timer(box, before, "PreToolUse", {"command": command}) for name, command in _COMMANDS.items()},
+        "after a command": _timer(box, box.hook_command("PostToolUse"), "PostToolUse", {"command": "pytest"}),
+        "refusing a command": _timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny"),
+        _WRITE: _timer(box, before, "PreToolUse", {"file_path": "shop/new.py", "content": source}, ".*"),
+        _PARSE: lambda: parser.parse(source.encode()),
+    }
+    medians = _medians(cases, 300)
+    medians |= _medians({_PEER: _timer(box, peer, "PreToolUse", {"command": "git reset --hard"}, "deny")}, 30)
+    next(box.home.rglob("interlinked/hook")).write_text(
+        re.sub("(?m)^native=.*", "native=", next(box.home.rglob("interlinked/hook")).read_text())
+    )
+    medians |= _medians({"reading, by the Python relay": cases["before a command that reads"]}, 50)
+    box.keep_daemon_down()
+    slow = {"with the daemon down": _timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny")}
+    medians |= _medians(slow | {"interlinked --help": lambda: box.run("--help")}, 10)
+    for name, median in medians.items():
+        print(f"  {name:<32}{median:7.2f} ms{median / medians[_SHELL]:7.1f}x")
+    slowest = max(medians[name] for name in (*_COMMANDS, "after a command", "refusing a command"))
+    print(f"  {_PEER} takes {medians[_PEER] / slowest:.0f} times as long as the slowest hook of a command")
+    is_write_quick = medians[_WRITE] <= 4 * medians[_SHELL] + 3 * medians[_PARSE]
+    return slowest <= 4 * medians[_SHELL] and medians[_PEER] >= 20 * slowest and is_write_quick
+
+
+def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str], expected: str = "^$") -> Timer:
+    """No two calls are alike, so that nothing is gained by remembering one."""
+    numbers, shell = itertools.count(), shutil.which("sh") or "sh"
+    tool, varied = ("Write", "content") if "content" in arguments else ("Bash", "command")
+
+    def run() -> None:
+        given = {**arguments, varied: f"{arguments.get(varied)} # {next(numbers)}"}
+        payload = box.payload(event, tool_name=tool, tool_input=given, tool_use_id="call")
+        done = subprocess.run(
+            [shell, "-c", command], cwd=box.project, env=box.env, input=payload, capture_output=True, check=True
+        )
+        if not re.search(expected, done.stdout.decode()):
             raise RuntimeError(f"unexpected answer: {done.stdout!r}")
-        return elapsed * 1000
 
     return run
 
 
-def _cases(box: Sandbox) -> dict[str, Callable[[], float]]:
-    def hook(event: str, command: str, expected: bytes = b"") -> Callable[[], float]:
-        payload = box.payload(event, tool_name="Bash", tool_input={"command": command}, tool_use_id="call")
-        return _timer(box, ["/bin/sh", "-c", box.hook_command(event)], payload, expected)
-
-    everyday = "cd shop && pytest -q 2>&1 | tail -20"
-    return {
-        _BASELINE: _timer(box, [sys.executable, "-IS", "-c", "pass"], b"", b""),
-        "hook, before a command": hook("PreToolUse", everyday),
-        "hook, refusing a command": hook("PreToolUse", "git reset --hard", b'"deny"'),
-        "hook, after a command": hook("PostToolUse", everyday),
-    }
-
-
-def whole_process(box: Sandbox) -> bool:
-    """The installed hook under `sh -c`, with the daemon warm: medians of 400. Target: at most 1.4x."""
-    box.add_python_project()
-    box.run("enable", "--clients", "claude").check_returncode()
-    cases = _cases(box)
-    rounds = [{name: run() for name, run in cases.items()} for _ in range(_ROUNDS)]
-    medians = {name: statistics.median(each[name] for each in rounds) for name in cases}
-    for name, median in medians.items():
-        print(f"  {name:<28}{median:7.2f} ms{median / medians[_BASELINE]:7.2f}x")
-    return max(medians.values()) / medians[_BASELINE] <= _TARGET
+def _medians(cases: Mapping[str, Timer], rounds: int) -> dict[str, float]:
+    """The cases take turns. The pause lets the daemon finish, as a model's thinking would."""
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _, (name, run) in itertools.product(range(rounds), cases.items()):
+        time.sleep(0.003)
+        began = time.perf_counter()
+        run()
+        times[name].append(time.perf_counter() - began)
+    return {name: statistics.median(each) * 1000 for name, each in times.items()}

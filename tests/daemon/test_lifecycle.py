@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from scripts.sandbox import Sandbox
-from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, is_alive
+from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, install_copy, is_alive
 
 
 def harness(box, *arguments):
@@ -200,3 +200,19 @@ def test_harness_test_gives_a_verdict_with_no_daemon(arguments, code, first_line
     run = box.run("harness", "test", *arguments, stdin=TOKEN)
     assert (run.returncode, run.stdout.partition("\n")[0]) == (code, first_line)
     assert not box.status()["running"]
+
+
+def test_where_the_project_cannot_hold_a_socket_it_goes_to_the_state_folder(box):
+    """A stand-in for a Windows drive under WSL, whose `bind` fails so."""
+    _, site = install_copy(box)
+    (site / "sitecustomize.py").write_text(
+        "import os, socket\n"
+        "def bind(self, name, bind=socket.socket.bind):\n"
+        "    if os.getcwd().endswith('.interlinked'): raise OSError(95, 'Operation not supported')\n"
+        "    bind(self, name)\n"
+        "socket.socket.bind = bind\n"
+    )
+    box.run("enable", "--clients", "claude").check_returncode()
+    refused = box.propose("git reset --hard")
+    assert (refused.decision, refused.notice) == ("deny", "")
+    assert box.status()["socket_path"].startswith(f"{box.home}/.local/state/")

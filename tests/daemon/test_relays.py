@@ -1,0 +1,103 @@
+"""The same behaviour from both relays, the native one under the sanitizers."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import threading
+
+import pytest
+
+from interlinked_harness.hook import relay
+from interlinked_harness.hook.launcher import install_launcher, relay_in_use
+from interlinked_harness.project.locations import launcher_file
+from scripts.sandbox import Sandbox
+from tests.helpers import ROOT, require
+
+# Only ever text for the guard, whose refusal shows that the hook has judged the whole payload by itself.
+CALL = json.dumps({"padding": "x" * 300_000, "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}})
+
+
+@pytest.fixture(scope="session")
+def sanitized(tmp_path_factory):
+    require(shutil.which("cc"), "a C compiler")
+    program = tmp_path_factory.mktemp("relay") / "relay-native"
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    subprocess.run(["cc", *flags, "-o", program, ROOT / "interlinked_harness/hook/relay.c"], check=True)
+    return program
+
+
+@pytest.fixture(params=["python", "native"])
+def hooked(request, tmp_path):
+    box = Sandbox(tmp_path, "a long name " * 12)
+    install_launcher()
+    program = request.getfixturevalue("sanitized") if request.param == "native" else "/missing"
+    launcher_file().write_text(re.sub("(?m)^native=.*", f"native={program}", launcher_file().read_text()))
+    assert relay_in_use() == request.param
+    return box
+
+
+def run(box, payload, *options, cwd=None):
+    command = [launcher_file(), "--runner", "claude-code", "--event", "PreToolUse", *options]
+    done = subprocess.run(command, cwd=cwd or box.project, env=box.env, input=payload, capture_output=True, check=False)
+    return done.returncode, done.stdout, done.stderr
+
+
+@contextlib.contextmanager
+def daemon_saying(reply, folder):
+    """With no reply it stays silent until the relay hangs up. Gives the requests that it gets."""
+    requests = []
+
+    def serve():
+        with contextlib.suppress(OSError):
+            while True:
+                with listening.accept()[0] as client, client.makefile("rb") as stream:
+                    head = stream.readline().decode().split()
+                    requests.append((*head[:-1], stream.read(int(head[-1]))))
+                    client.sendall(reply if reply is not None else stream.read())
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as listening:
+        with contextlib.chdir(folder):
+            listening.bind("harness.sock")
+        listening.listen()
+        threading.Thread(target=serve, daemon=True).start()
+        yield requests
+        listening.shutdown(socket.SHUT_RDWR)
+    (folder / "harness.sock").unlink()
+
+
+def test_bytes_go_there_and_back(hooked):
+    text = os.urandom(200_000)
+    with daemon_saying(b"...3 200000 2\n" + text + b"\0e", hooked.project / ".interlinked") as requests:
+        for payload in (b"", b"{}", text, text * 100):
+            assert run(hooked, payload, "--scope", "user") == (3, text, b"\0e")
+            assert requests.pop() == (relay.PROTOCOL, relay.build_id(), "claude-code/user", "PreToolUse", payload)
+
+
+def test_the_project_is_found_from_a_subfolder_a_worktree_or_the_sessions_start(hooked):
+    hooked.commit({"a/b/c.txt": ""})
+    hooked.git("worktree", "add", "../linked")
+    with daemon_saying(b"0 2 0\nok", hooked.project / ".interlinked"):
+        assert {run(hooked, b"", cwd=hooked.project / each)[1] for each in ("a/b", "../linked/a")} == {b"ok"}
+        hooked.env["CLAUDE_PROJECT_DIR"] = str(hooked.project / "a")
+        assert run(hooked, b"", cwd="/")[1] == b"ok"
+    state = hooked.home / ".local/state/interlinked"
+    with daemon_saying(b"0 5 0\nspare", state / "sockets" / hooked.project.relative_to("/")):
+        assert run(hooked, b"")[1] == b"spare"
+
+
+@pytest.mark.parametrize("reply", [None, b"", b"0 9 0\nshort", b"0 1 0\nlong", b"0 18446744073709551615 2\nx"])
+def test_without_a_whole_reply_the_hook_judges_by_itself_and_asks_no_second_time(hooked, reply):
+    with daemon_saying(reply, hooked.project / ".interlinked") as requests:
+        code, said, errors = run(hooked, CALL.encode())
+    assert (code, b"builtin-git-reset-hard" in said, errors, len(requests)) == (0, True, b"", 1)
+
+
+def test_with_no_daemon_or_too_large_a_payload(hooked):
+    assert b"builtin-git-reset-hard" in run(hooked, CALL.encode())[1]
+    code, said, errors = run(hooked, b" " * (40 << 20))
+    assert (code, b"harness-unreadable-call" in said, errors) == (0, True, b"")
