@@ -20,6 +20,7 @@ from interlinked_harness.secrets.redact import excerpt
 
 TIPS = (*surroundings.TIPS, *testing.TIPS, *session.TIPS, *propagation.TIPS, *patterns.TIPS)
 
+_FROM_HISTORY = {tip.id for tip in patterns.TIPS}
 _MOST_FILES = 8
 _LONGEST_TIP = 500
 _VIEWERS = ("cat", "bat", "nl", "head", "tail", "sed")
@@ -28,7 +29,7 @@ _VIEWERS = ("cat", "bat", "nl", "head", "tail", "sed")
 def active_tips(settings: Settings) -> list[Tip]:
     chosen = switches(settings)
     is_on = {True: settings.error_memory.enabled and chosen.get("error_history", True), False: True}
-    return [tip for tip in TIPS if chosen.get(tip.id, True) and is_on[tip in patterns.TIPS]]
+    return [tip for tip in TIPS if chosen.get(tip.id, True) and is_on[tip.id in _FROM_HISTORY]]
 
 
 def advice_for(situation: Situation, *, may_write: bool) -> Answer:

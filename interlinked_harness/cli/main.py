@@ -2,15 +2,12 @@
 
 import importlib
 import os
-import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from interlinked_harness import __version__
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.model.text import printable
 
 _STATUS = {"status": ("status", "Show whether each agent is protected.")}
 # The module that has each command, and its line in --help.
@@ -76,6 +73,11 @@ class _Group(click.Group):
             )
 
     def invoke(self, ctx: click.Context) -> object:
+        import sqlite3
+
+        from interlinked_harness.model.refusals import Refused
+        from interlinked_harness.model.text import printable
+
         try:
             return super().invoke(ctx)
         except (Refused, sqlite3.Error, OSError) as error:

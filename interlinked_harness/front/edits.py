@@ -16,7 +16,7 @@ from interlinked_harness.model.events import Event, Phase
 from interlinked_harness.project import git
 from interlinked_harness.project.files import real_path
 from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, open_calls, visits
+from interlinked_harness.store import debts, open_calls, snapshots, visits
 
 _STOP_POLL_S = 0.05
 _STORE_PATIENCE_S = 1.0
@@ -39,7 +39,8 @@ class Edits:
         async with asyncio.timeout(_STORE_PATIENCE_S):
             if ruling.lessons or ruling.targets or ruling.trees or ruling.reserves:
                 not_after = time.time() + _STORE_PATIENCE_S * 0.9
-                await self._storage.write(ledger.before_call, event, ruling, self._project, not_after)
+                write = self._storage.write if ruling.targets or ruling.reserves else self._storage.write_small
+                await write(ledger.before_call, event, ruling, self._project, not_after)
             return await self._late_news(event, config)
 
     async def hear(self, event: Event, config: Config) -> Feedback:
@@ -80,13 +81,19 @@ class Edits:
         wait_s = config.settings.post_tool_wait_ms / 1000
         deadline = time.monotonic() + wait_s
         swept = await self.sweeping.sweep(call.trees if call else (), event, config, max(wait_s, _SWEEP_PATIENCE_S))
-        named = await self._storage.write(ledger.after_call, event, self._project, config)
+        has_files = ledger.is_file_edit(event) or self._storage.store.read(snapshots.paths, event.agent, event.call_id)
+        named = await (self._storage.write if has_files else self._storage.write_small)(
+            ledger.after_call, event, self._project, config
+        )
         self.runs.start(named)
         for tree in call.trees if call and call.writes.has_checkout else ():  # what git brings is checked by nobody
             self.runs.refresh_graph(tree)
         keys = {debt.key for debt in (*swept.due, *named) if debt.agent == event.agent}
         meanwhile = self.runs.meanwhile(event.agent) if call and call.trees else ()
         await self.runs.wait_for({*keys, *meanwhile}, max(0, deadline - time.monotonic()))
+        has_news = self._storage.store.read(debts.has_news, event.agent)
+        if not (keys or has_files or has_news):
+            return feedback.with_remarks(Feedback(Answer()), swept.remarks)
         news = await self._storage.write(feedback.news, event, config, keys, self.runs.reasons())
         return feedback.with_remarks(news, swept.remarks)
 

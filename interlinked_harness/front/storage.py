@@ -1,16 +1,18 @@
-"""The store as the event loop uses it: quick reads at once, and every write on one other thread."""
+"""The store as the event loop uses it: quick reads and the smallest writes at once, and the rest on one thread."""
 
 import asyncio
+import contextlib
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
 
 from interlinked_harness.judge import recording
 from interlinked_harness.store import activity
+from interlinked_harness.store.database import StoreError
 from interlinked_harness.store.store import Store
 
 _P = ParamSpec("_P")
@@ -25,19 +27,31 @@ class Storage:
         self.store = store
         self.problem = ""  # why the latest write failed, if it did
         self._writer = ThreadPoolExecutor(1, "store")
+        self._at_once = store.impatient()
+        self._latest: Future[Any] | None = None
         self._unrecorded: list[activity.Entry] = []
 
     def write(
         self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
     ) -> asyncio.Future[_T]:
         """Writes happen in the order of these calls, whether or not anyone awaits them."""
-        done = asyncio.wrap_future(self._writer.submit(partial(self.store.write, work, *args, **kwargs)))
+        done = self.in_turn(partial(self.store.write, work, *args, **kwargs))
         done.add_done_callback(self._note)
         return done
 
+    async def write_small(
+        self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
+        """For a few rows and no file. Waking a thread and being woken by it would take longer than that."""
+        if self._latest and self._latest.done() and not self.problem:
+            with contextlib.suppress(*StoreError):
+                return self._at_once.write(work, *args, **kwargs)
+        return await self.write(work, *args, **kwargs)
+
     def in_turn(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> asyncio.Future[_T]:
         """Other work for the same thread."""
-        return asyncio.wrap_future(self._writer.submit(work, *args, **kwargs))
+        self._latest = submitted = self._writer.submit(work, *args, **kwargs)
+        return asyncio.wrap_future(submitted)
 
     def record(self, entry: activity.Entry) -> None:
         """In batches, a moment later, so that the write does not compete with the hook that is just ending."""

@@ -52,7 +52,8 @@ class Sweeping:
             task.add_done_callback(self._tasks.discard)
         done, late = await asyncio.wait(tasks, timeout=patience_s) if tasks else ((), ())
         results = [task.result() for task in done]
-        results += [sweeps.failed("the search for them is still running; any error will follow")] * bool(late)
+        if late:
+            results.append(sweeps.failed("the search for them is still running; any error will follow"))
         return sweeps.together(results)
 
     async def finish(self, patience_s: float) -> None:

@@ -4,10 +4,14 @@ import contextlib
 import hashlib
 import os
 import sqlite3
+import time
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+
+from interlinked_harness.project.files import Stamp
 
 TREE = "."
 
@@ -29,10 +33,31 @@ def cache_file(caches: Path, tree: str) -> Path:
 
 def summaries_of(caches: Path, tree: str, names: list[str]) -> dict[str, Summary] | None:
     """None until the graph has been built. A file that it does not hold is left out."""
-    wanted = [TREE, *names]
+    file = cache_file(caches, tree)
+    stamps = _last_write(str(file)), _last_write(f"{file}-wal")
+    is_settled = all(each.is_older_than(time.time_ns()) for each in stamps if each)
+    found = _remembered(file, (TREE, *names), stamps) if is_settled else None
+    return found or _read(file, (TREE, *names))
+
+
+def _last_write(file: str) -> Stamp | None:
+    """By the time of modification, since SQLite changes a file's other time even to read it."""
+    with contextlib.suppress(OSError):
+        status = os.stat(file)
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns) if status.st_size else None
+    return None
+
+
+@lru_cache(maxsize=256)
+def _remembered(file: Path, wanted: tuple[str, ...], stamps: object) -> dict[str, Summary] | None:
+    """Opening the database would be a third of a verdict's time."""
+    return _read(file, wanted)
+
+
+def _read(file: Path, wanted: tuple[str, ...]) -> dict[str, Summary] | None:
     query = f"SELECT name, summary FROM summaries WHERE name IN ({','.join('?' * len(wanted))})"
     try:
-        with contextlib.closing(sqlite3.connect(f"{cache_file(caches, tree).as_uri()}?mode=ro", 0.02, uri=True)) as db:
+        with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", 0.02, uri=True)) as db:
             found = {name: msgspec.msgpack.decode(row, type=Summary) for name, row in db.execute(query, wanted)}
     except (sqlite3.Error, msgspec.DecodeError):
         return None

@@ -99,10 +99,12 @@ def main() -> None:
 
 
 def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple[int, bytes, bytes]:
+    import gc
     import os
     import site
     import subprocess
 
+    gc.set_threshold(200_000)  # the imports make many objects and no garbage
     try:
         if sys.flags.no_site:
             site.main()

@@ -99,7 +99,7 @@ class Project:
     def start_attempts_file(self) -> Path:
         return self.state / "start-attempts"
 
-    @property
+    @cached_property
     def store_file(self) -> Path:
         return self.state / "store.sqlite"
 
@@ -107,7 +107,7 @@ class Project:
     def heard_folder(self) -> Path:
         return self.state / "heard"
 
-    @property
+    @cached_property
     def caches(self) -> Path:
         return self.state / "cache"
 

@@ -14,8 +14,9 @@ _T = TypeVar("_T")
 
 
 class Store:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, *, may_wait: bool = True) -> None:
+        """One that may not wait fails when another is writing, and leaves flushing the log to the others."""
+        self._project, self._may_wait = project, may_wait
         self._local = threading.local()
 
     def write(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -24,6 +25,9 @@ class Store:
                 return work(db, *args, **kwargs)
 
         return self.read(in_a_transaction)
+
+    def impatient(self) -> "Store":
+        return Store(self._project, may_wait=False)
 
     def read(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         inode = damage.inode_of(self._project)
@@ -51,5 +55,7 @@ class Store:
             if db is not None:
                 db.close()
             db = connect(self._project)
+            if not self._may_wait:
+                db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 0")
             self._local.db, self._local.inode = db, inode or damage.inode_of(self._project)
         return db

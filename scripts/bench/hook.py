@@ -30,6 +30,8 @@ def whole_process(box: Sandbox) -> bool:
     """The installed hook under `sh -c`. Targets: 4x `sh -c true`, plus three parses for a write; 20x cc-safety-net."""
     box.add_python_project()
     box.run("enable", "--clients", "claude").check_returncode()
+    box.event("SessionStart")
+    box.edit("shop/pay.py", "from shop.cart import total\n\ndue = total([1])\n")
     subprocess.run(
         ["npm", "install", "--silent", "--ignore-scripts", f"{_PEER}@{_PEER_VERSION}", "--prefix", box.home], check=True
     )
