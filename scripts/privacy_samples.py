@@ -10,11 +10,11 @@ from interlinked_harness.privacy import download
 
 ROOT = Path(__file__).parents[1]
 MODEL = Path(os.environ.get("PRIVACY_MODEL", ROOT / "tests/tools/.model"))
-RECORDED = ROOT / "tests/corpus/pii-by-transformers.json"
+RECORDED = ROOT / "tests/corpus/privacy/pii-by-transformers.json"
 
 
 def rows(name: str = "pii.jsonl") -> list[dict[str, Any]]:
-    return list(map(json.loads, (ROOT / "tests/corpus" / name).read_text().splitlines()))
+    return list(map(json.loads, (ROOT / "tests/corpus/privacy" / name).read_text().splitlines()))
 
 
 def texts() -> list[str]:

@@ -146,7 +146,12 @@ def _agent(project: Project, agent: Hooked, *, is_silent: bool) -> Iterator[Item
     if not agent.commands:
         return
     # With a silent daemon each probe waits for it, and one shows as much as all.
-    tried = {event: each for event, each in agent.commands.items() if event == provider.gate or not is_silent}
+    own = {name for name, hook in provider.hooks.items() if hook.by_person}  # a person may run what an agent may not
+    tried = {
+        event: each
+        for event, each in agent.commands.items()
+        if event == provider.gate or not (is_silent or event in own)
+    }
     if failures := [
         f"{event}: {why}" for event, command in tried.items() if (why := _probe(project, provider, command))
     ]:

@@ -1,9 +1,11 @@
 """The sh script that agents run. Its path never changes, whatever is installed behind it."""
 
+import contextlib
 import json
 import os
 import re
 import shlex
+import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,6 +30,7 @@ from interlinked_harness.providers.registry import PROVIDERS
 OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event [\w.]+(?: --scope user)?')
 
 _DISTRIBUTION = "interlinked-harness"
+_BAD_USAGE = 2
 _REPAIRS = (
     "interlinked harness status",
     "interlinked harness start",
@@ -76,6 +79,17 @@ def reinstall_command() -> str:
     return f"{shlex.join([str(base), '-m', 'venv', sys.prefix])} && {install}"
 
 
+def _install_native_relay() -> str:
+    """A copy that has been seen to run: one that could not would end the hook with no refusal. Empty without one."""
+    copy = launcher_file().with_name("relay")
+    with contextlib.suppress(OSError):
+        built = Path(relay.__file__).with_name("relay-native")
+        if subprocess.run([built], stdin=subprocess.DEVNULL, check=False).returncode == _BAD_USAGE:
+            replace_file(copy, built.read_bytes(), 0o700)
+            return str(copy)
+    return ""
+
+
 def _source() -> list[str]:
     origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
     url = origin.get("url", _DISTRIBUTION)
@@ -97,7 +111,7 @@ def _values() -> dict[str, str]:
     texts = {
         "PYTHON": sys.executable,
         "RELAY": relay.__file__,
-        "NATIVE": str(Path(relay.__file__).with_name("relay-native")),
+        "NATIVE": _install_native_relay(),
         "STATE": str(user_state_dir()),
         "PAUSE_FILE": pause_file,
         "MESSAGE": message,

@@ -12,8 +12,6 @@ from interlinked_harness.config.gates import GateKind
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.gates.command import is_approved
-from interlinked_harness.guard.policy import action_of
-from interlinked_harness.guard.rules.git_workspace import WORKTREE
 from interlinked_harness.hook.launcher import install_launcher
 from interlinked_harness.install import skills
 from interlinked_harness.install.hook_file import HookFile
@@ -71,7 +69,7 @@ def enable(
         restore_cleaned(project)
     # That hook cannot abstain, so it has no place in settings that every project shares.
     config = project and structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
-    stops_worktrees = bool(config and not config.allow_worktrees and action_of(WORKTREE, config) is Action.BLOCK)
+    stops_worktrees = bool(config and not config.allow_worktrees and _blocks_worktrees(config))
     for file in (*files, *older) if replaces_older else ():
         file.drop_older_hooks()
     for file in files:
@@ -192,3 +190,11 @@ def _save(project: Project | None, record: Manifest, files: list[HookFile]) -> N
             file.save()
     finally:
         manifest.save(project, record)
+
+
+def _blocks_worktrees(config: Config) -> bool:
+    """The rules take a quarter of a second to import, and `disable` has no need of them."""
+    from interlinked_harness.guard.policy import action_of
+    from interlinked_harness.guard.rules.git_workspace import WORKTREE
+
+    return action_of(WORKTREE, config) is Action.BLOCK

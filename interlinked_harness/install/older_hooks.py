@@ -4,7 +4,6 @@ import os
 
 from interlinked_harness.model.effects import Command
 from interlinked_harness.model.pace import Pace, Place
-from interlinked_harness.shell.interpreter import shell_effects
 from interlinked_harness.shell.nodes import TooComplex
 
 OLDER_BRIDGE = "// interlinked-provider-bridge:"
@@ -32,8 +31,12 @@ def is_only_older_hook(text: str) -> bool:
 
 
 def _commands(text: str) -> list[Command]:
+    if not mentions_older_hook(text):
+        return []
+    from interlinked_harness.shell.interpreter import shell_effects
+
     try:
-        return shell_effects(text, "/", Pace(Place.KILLABLE)).commands if mentions_older_hook(text) else []
+        return shell_effects(text, "/", Pace(Place.KILLABLE)).commands
     except TooComplex:
         return []
 

@@ -72,7 +72,11 @@ def with_findings(
     about_files = tuple(each for each in ruling.lessons.facts if each.startswith(("seen ", "wrote ")))
     lessons = structs.replace(ruling.lessons, facts=about_files, step=None)
     answer = structs.replace(stop.answer, rewritten=guards.rewritten)
-    return structs.replace(ruling, answer=answer, lessons=lessons, spends=stop.spends)
+    due = tuple(
+        structs.replace(each, reason=f"before {excerpt(mask.hide(outline_of(event)), 200)}")
+        for each in ruling.checkpoints
+    )
+    return structs.replace(ruling, answer=answer, lessons=lessons, spends=stop.spends, checkpoints=due)
 
 
 def level_reached(flagged: Sequence[Flagged]) -> Level:

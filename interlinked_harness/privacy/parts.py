@@ -12,8 +12,8 @@ from interlinked_harness.project.files import read_text, regular_size
 _LOCK_FILE = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|/go\.sum)$", re.I)
 _LARGEST_COMPARED = 8 << 20
 _TO_THE_WEB = ("WebFetch", "WebSearch")
-_READS = ("Read", "Grep", "Glob")
-_LINE_NUMBER = re.compile(r"^ *\d+(?:\t|→|[:|] )", re.M)
+_READS = ("Read", "Grep", "Glob", "TaskOutput", "BashOutput", "read_bash", "read_background_output")
+_LINE_NUMBER = re.compile(r"^ *\d{1,6}(?:\t|→|[:|] )", re.M)
 _NO_CONTENT = ("type", "filePath", "mode", "base64")  # among a result's fields
 
 

@@ -7,12 +7,14 @@ from interlinked_harness.model.privacy import Label, Span
 from interlinked_harness.model.taint import Level
 
 _CREDIT = re.compile(
-    r"author|copyright|\(c\)|©|maintain|contribut|credit|thanks|acknowledg|committer|reviewer|licen[cs]e|homepage"
+    r"(?<![a-z])(?:(?:author|maintainer|contributor|committer|reviewer)s?|credits|thanks)(?![a-z])|copyright|\(c\)|©"
     r"|\b(?:written|created|modified|ported|developed|reported|off|tested|acked|reviewed|based)[ -](?:by|on)\b",
     re.I,
 )
-_COMMENT = re.compile(r"\s*(?:\S+:\d+:\s*)?(?:#|//|/?\*|--|;|<!--|\.\\\")")
-_LIST_OF_CREDITS = re.compile(r"AUTHORS|CONTRIBUTORS|MAINTAINERS|CREDITS|CODEOWNERS|CHANGE(?:S|LOG)|mailmap|git \w*log")
+_COMMENT = re.compile(r"\s*(?:\S+:\d+:\s*)?(?:#|//|/\*|(?<=\s)\*|--|;|<!--|\.\\\")")
+_LIST_OF_CREDITS = re.compile(
+    r"(?:.*/|cat )?(?:AUTHORS|CONTRIBUTORS|MAINTAINERS|CREDITS|CODEOWNERS|CHANGE(?:S|LOG)|\.mailmap)[\w.]*|git (?:short)?log[^;&\n]*"
+)
 _CREDIT_REACH = 300  # in characters, since a list of names may follow its heading
 _NAMES_A_SECRET = re.compile(r"key|token|secret|passw|pwd|bearer|credential", re.I)
 _NAMES_AN_ACCOUNT = re.compile(r"account|routing|iban|card|ssn|social|passport|record|tax|insurance|konto", re.I)
@@ -24,7 +26,7 @@ _FEWEST_IN_A_LIST = 3
 def level_of(source: str, text: str, spans: Sequence[Span]) -> Level:
     if any(_is_credential(each, text) for each in spans):
         return Level.HIGHLY_CONFIDENTIAL
-    people = [] if _LIST_OF_CREDITS.search(source) else [each for each in spans if not _is_credit(each, text)]
+    people = [] if _LIST_OF_CREDITS.fullmatch(source) else [each for each in spans if not _is_credit(each, text)]
     contacts = [each for each in people if each.label in (Label.EMAIL, Label.PHONE, Label.ADDRESS)]
     if len({text[each.start : each.end].lower() for each in contacts}) >= _FEWEST_IN_A_LIST:
         return Level.CONFIDENTIAL

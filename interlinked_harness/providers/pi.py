@@ -81,7 +81,7 @@ def _decode(payload: Payload, name: str) -> Event:
 
 
 def _shell_call(session: str, cwd: str, command: str) -> Payload:
-    event = {"toolName": "bash", "toolCallId": "call", "input": {"command": command}, "command": command}
+    event = {"toolName": "bash", "toolCallId": "call", "input": {"command": command}}
     return {"event": event, "ctx": {"cwd": cwd, "sessionId": session}}
 
 

@@ -132,8 +132,10 @@ def _built(root: str, files: dict[str, bytes], options: Options, progress: Progr
         size += min(STAMP.unpack(files[name])[1], options.max_file_size)
     build, spawn = partial(segments.built, root, options=options), multiprocessing.get_context("spawn")
     progress(0, len(files))
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES), spawn) as processes:
-        for segment, postings in (processes.map if batches[1:] else map)(build, batches):
+    with contextlib.ExitStack() as stack:
+        size = min(os.cpu_count() or 1, _MOST_PROCESSES)
+        processes = stack.enter_context(ProcessPoolExecutor(size, spawn)) if batches[1:] else None
+        for segment, postings in processes.map(build, batches) if processes else map(build, batches):
             done += len(segment.kinds)
             progress(done, len(files))
             yield segment, postings

@@ -4,10 +4,13 @@ import codecs
 import os
 import stat
 from enum import IntEnum
+from functools import lru_cache, partial
 
+from interlinked_harness.project.files import Stamp, stamp_of
 from interlinked_harness.search.trigrams import folded
 
 _HEAD_BYTES = 8_000  # every program looks at least this far for a NUL
+_LARGEST_LOOKED_THROUGH = 256 << 20
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -38,3 +41,20 @@ def read(path: str, most_bytes: int) -> tuple[Kind, bytes]:
     except OSError:
         return Kind.UNINDEXED, b""
     return Kind.MIXED if b"\0" in content else Kind.TEXT, folded(content)
+
+
+def has_nul(path: str) -> bool:
+    """In a file that is not indexed. True if that cannot be ruled out."""
+    stamp = stamp_of(path)
+    return stamp is None or stamp.size > _LARGEST_LOOKED_THROUGH or _has_nul(path, stamp)
+
+
+@lru_cache(maxsize=1024)
+def _has_nul(path: str, stamp: Stamp) -> bool:
+    try:
+        with open(path, "rb") as file:
+            if file.peek(2)[:2] in _UTF_16:
+                return "\0" in file.read().decode("utf-16", "replace")
+            return any(b"\0" in block for block in iter(partial(file.read, 1 << 20), b""))
+    except OSError:
+        return True

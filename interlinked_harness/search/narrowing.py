@@ -107,7 +107,10 @@ class _Narrowing:
         folders = [each for each in self._seen(iter(view.blind), scope, is_folder=True) if self._is_folder(each)]
         if not self._takes_folders:
             kinds |= self._read(name for each in folders for name in self._files_in(each, scope))
-        if self._search.program is Program.RG and Kind.MIXED in kinds.values():
+        unindexed = (f"{view.root}/{name}" for name, kind in kinds.items() if kind is Kind.UNINDEXED)
+        if self._search.program is Program.RG and (
+            Kind.MIXED in kinds.values() or any(map(contents.has_nul, unindexed))
+        ):
             raise PassThrough("ripgrep reads a binary file in another way when it is given its name")
         names = [*kinds, *folders * self._takes_folders]
         if len(names) > MOST_CANDIDATES:
@@ -162,9 +165,10 @@ class _Narrowing:
         kinds = {}
         for name in names:
             self._count_a_read()
-            kind, text = contents.read(f"{self._view.root}/{name}", _LARGEST_READ)
+            kind, text = contents.read(path := f"{self._view.root}/{name}", _LARGEST_READ)
             is_unread = kind is Kind.UNINDEXED or (kind is Kind.BINARY and not self._skips_binaries)
-            if is_unread or (text and self._query.admits(text)):
+            # A link may have taken the place of its folder.
+            if (is_unread or (text and self._query.admits(text))) and os.path.realpath(path) == path:
                 kinds[name] = kind
         return kinds
 

@@ -33,6 +33,8 @@ def rewritten(line: str, cwd: str, shell: Shell, view: View, fewest_files: int) 
     commands = commands_in(line)
     for command, following in zip(commands, [*(each.after for each in commands[1:]), ""], strict=True):
         name = command.texts[0]
+        if any(each.startswith("--output") for each in command.texts):
+            break
         if name == "cd" and command is commands[0] and following == "&&":
             cwd = _entered(command, cwd)
         elif name in shell.programs and command.after != "|":

@@ -1,13 +1,17 @@
 """The tree as it is this instant: an index, and what the change feed has reported since before that was made."""
 
 import bisect
+import contextlib
 import os
+import stat
 from collections.abc import Iterator
 
 from interlinked_harness.changes.feed import Cursor, Feed, Unknown
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.index import Index
 from interlinked_harness.search.trigrams import PassThrough
+
+_MOST_AT_ONCE = 5_000
 
 
 class Stale(PassThrough):
@@ -34,11 +38,21 @@ class View:
         unwatched = self._feed.unwatched
         if isinstance(changed, Unknown) or not self.index.is_untouched():
             raise Stale
+        if len(changed) > _MOST_AT_ONCE or any(map(self._is_newly_linked, changed)):
+            raise Stale
         self._cursor = cursor
         self.changed.update(path[len(self.root) + 1 :] for path in changed)
         if unwatched is not self._unwatched:
             skipped = map(os.fsdecode, self.index.catalog.skipped)
             self._unwatched, self.blind = unwatched, {*skipped, *(path[len(self.root) + 1 :] for path in unwatched)}
+
+    def _is_newly_linked(self, path: str) -> bool:
+        """A write to it is reported under one of its names only."""
+        with contextlib.suppress(OSError):
+            status = os.lstat(path)
+            is_known = self.kinds.get(path[len(self.root) + 1 :]) == Kind.UNINDEXED
+            return stat.S_ISREG(status.st_mode) and status.st_nlink > 1 and not is_known
+        return False
 
     def is_blind_to(self, name: str) -> bool:
         """Whether it lies in such a folder."""

@@ -71,7 +71,7 @@ def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str],
 
     def run() -> None:
         given = {**arguments, varied: f"{arguments.get(varied)} # {next(numbers)}"}
-        payload = box.payload(event, tool_name=tool, tool_input=given, tool_use_id="call")
+        payload = box.payload(event, tool_name=tool, tool_input=given, tool_use_id=tool)
         done = subprocess.run(
             [shell, "-c", command], cwd=box.project, env=box.env, input=payload, capture_output=True, check=True
         )

@@ -53,6 +53,7 @@ def test_a_guess_is_told_once_and_does_not_hold_up_stop(plain):
 
 
 def test_proven_findings_come_first_and_then_the_best_three_guesses(enabled):
+    enabled.commit({"requirements.txt": "pyyaml\n"})
     text = GOOD + BARE * 4 + PATTERNS["ubs_yaml_unsafe_load"].flags[0] + "\n"
     checks = heard(enabled.edit("shop/cart.py", text))
     assert sorted(checks[:2]) == ["python_typecheck", "ruff_lint"]

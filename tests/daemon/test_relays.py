@@ -15,7 +15,7 @@ from interlinked_harness.hook import relay
 from interlinked_harness.hook.launcher import install_launcher, relay_in_use
 from interlinked_harness.project.locations import launcher_file
 from scripts.sandbox import Sandbox
-from tests.helpers import ROOT, require
+from tests.helpers import ROOT, install_copy, require
 
 # Only ever text for the guard, whose refusal shows that the hook has judged the whole payload by itself.
 CALL = json.dumps({"padding": "x" * 300_000, "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}})
@@ -95,6 +95,12 @@ def test_without_a_whole_reply_the_hook_judges_by_itself_and_asks_no_second_time
     with daemon_saying(reply, hooked.project / ".interlinked") as requests:
         code, said, errors = run(hooked, CALL.encode())
     assert (code, b"builtin-git-reset-hard" in said, errors, len(requests)) == (0, True, b"", 1)
+
+
+def test_a_native_relay_that_cannot_run_is_not_installed(box):
+    (install_copy(box)[1] / "interlinked_harness/hook/relay-native").write_bytes(b"\x7fELF for another machine")
+    box.run("enable", "--clients", "claude").check_returncode()
+    assert (box.status()["relay"], box.propose("git reset --hard").decision) == ("python", "deny")
 
 
 def test_with_no_daemon_or_too_large_a_payload(hooked):

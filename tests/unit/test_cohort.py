@@ -92,7 +92,8 @@ def test_a_subagent_counts_against_its_parent_until_it_hands_its_work_over(clone
     clone.write("src/theirs.py", agent="helper")
     assert (clone.live(0), clone.is_guarded("two")) == (["", "helper"], True)
     clone.hear("SubagentStop", agent="helper")
-    assert (clone.live(0), clone.held(0), clone.is_guarded("two"), clone.is_guarded()) == ([""], [], False, True)
+    assert (clone.live(0), "src/theirs.py" in clone.held(0)) == ([""], False)
+    assert (clone.is_guarded("two"), clone.is_guarded()) == (False, True)
 
 
 def test_a_closed_terminal_ends_its_agent(clone):

@@ -106,6 +106,8 @@ def test_no_piece_of_a_value_is_in_a_preview():
     [
         ("7,{person|Ada Vell},{phone|312 555 0148}", Level.CONFIDENTIAL),
         ("{email|a@b.org} {email|c@d.org} {email|e@f.org}", Level.CONFIDENTIAL),
+        ("name,email,credit_limit,authorized\n{person|Ada Vell},{email|a@b.org}", Level.CONFIDENTIAL),
+        ("* {person|Ada Vell}, {email|a@b.org}", Level.CONFIDENTIAL),
         ("password: {secret|Tarn-9041x}", Level.HIGHLY_CONFIDENTIAL),
         ("id,account\n1,{account_number|5530981247}", Level.HIGHLY_CONFIDENTIAL),
         (" * {person|Ada Vell} <{email|a@b.org}>, {address|4 Larkspur Rd}", Level.PUBLIC),
@@ -114,7 +116,7 @@ def test_no_piece_of_a_value_is_in_a_preview():
     ],
 )
 def test_what_raises_taint(text, level):
-    assert level_of("a.txt", *marked(text)) is level
+    assert level_of("git log -1; cat a.txt", *marked(text)) is level
 
 
 def test_only_new_text_is_scanned_and_what_is_left_out_is_said(tmp_path):

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 from collections import Counter
 
@@ -189,6 +190,7 @@ IN_DOUBT = [
     "grep -R needle",
     "git grep needle HEAD",
     "git log --grep needle",
+    "git diff --output=a.txt; rg needle",
 ]
 
 
@@ -208,6 +210,23 @@ def test_the_rest_of_a_command_line_is_kept_and_ripgreps_config_counts(plant):
     line = 'cd new && rg -n "nee\\w*le$" 2>/dev/null | head -3;echo  "done"\n'
     assert tree.rewritten(line) == line.replace("rg", "rg -H").replace(" 2>", " 'a b.txt' 2>")
     assert ".b.txt" in tree.rewritten(line, RIPGREP_CONFIG_PATH=str(tree.box.home / "rgrc"))
+
+
+def test_links_that_come_after_the_index(plant):
+    tree = plant(0)
+    root = tree.box.project
+    tree.box.write({"old/a.txt": "needle", "new/a.txt": "needle", "new/b.txt": "", "new/c.txt": "\0 binary"})
+    tree.refresh()
+    shutil.rmtree(root / "old")
+    (root / "old").symlink_to("new")
+    lines = ["rg needle", "grep -rI needle", "git grep needle"]
+    assert tree.run(tree.rewritten(lines[0]), root) == tree.run(lines[0], root)
+    (root / "twin.txt").hardlink_to(root / "new/b.txt")
+    (root / "twin.txt").write_text("needle")
+    assert [tree.run(tree.rewritten(each), root) for each in lines] == [tree.run(each, root) for each in lines]
+    (root / "twin.dat").hardlink_to(root / "new/c.txt")
+    with pytest.raises(PassThrough, match="binary"):
+        tree.rewritten("rg binary")
 
 
 def test_file_types_are_ripgreps(plant):
@@ -234,15 +253,14 @@ def test_any_pattern_is_read_and_admits_what_it_matches():
     assert narrowing > 500
 
 
-def test_long_lists_bitmaps_and_stop_trigrams_find_every_file(shop, monkeypatch):
-    monkeypatch.setattr(building, "_SEGMENT_FILES", 1_000)
+def test_long_lists_bitmaps_and_stop_trigrams_find_every_file(shop):
     words = {"everywhere": 1, "often": 3, "seldom": 50}
-    shop.write({f"many/{n}": " ".join(word for word, step in words.items() if n % step == 0) for n in range(2_100)})
-    building.refresh(project := Project(shop.project))
-    index = Index(project)
+    shop.write({f"many/{n}": " ".join(word for word, step in words.items() if n % step == 0) for n in range(5_000)})
+    shop.run("index", "build").check_returncode()
+    index = Index(Project(shop.project))
     for word, step in words.items():
         found = {name for name in index.matching(query_for(word, Syntax.FIXED)) if name.startswith("many/")}
-        assert found == {f"many/{n}" for n in range(0, 2_100, step)}
+        assert found == {f"many/{n}" for n in range(0, 5_000, step)}
     assert index.catalog.meta["stopTrigramCount"] >= 8
 
 

@@ -47,10 +47,6 @@ class Request:
         return bool(self.body or self.files)
 
     @property
-    def sends_stdin(self) -> bool:
-        return any(name in STDIN_NAMES for name in self.files)
-
-    @property
     def effective_method(self) -> str:
         """Many servers let a header stand in for the method."""
         overrides = (match[1].upper() for header in self.headers if (match := _METHOD_OVERRIDE.match(header)))
