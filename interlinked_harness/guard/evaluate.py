@@ -53,8 +53,7 @@ class Judgement:
 
     @property
     def stop(self) -> Hit | None:
-        # Another rule's advice, such as to move a file aside, would not hold for the harness's own.
-        worst = max(self.hits, key=lambda hit: (hit.action.strictness, "-harness-" in hit.rule.id), default=None)
+        worst = max(self.hits, key=lambda hit: hit.action.strictness, default=None)
         return None if worst is None or worst.action is Action.WARN else worst
 
     def having(self, action: Action) -> list[Hit]:

@@ -13,7 +13,8 @@ _CREDIT = re.compile(
 )
 _COMMENT = re.compile(r"\s*(?:\S+:\d+:\s*)?(?:#|//|/\*|(?<=\s)\*|--|;|<!--|\.\\\")")
 _LIST_OF_CREDITS = re.compile(
-    r"(?:.*/|cat )?(?:AUTHORS|CONTRIBUTORS|MAINTAINERS|CREDITS|CODEOWNERS|CHANGE(?:S|LOG)|\.mailmap)[\w.]*|git (?:short)?log[^;&\n]*"
+    r"(?:.*/|cat )?(?:AUTHORS|CONTRIBUTORS|MAINTAINERS|CREDITS|CODEOWNERS|CHANGE(?:S|LOG)|\.mailmap)[\w.]*"
+    r"|git (?:short)?log[^;&\n]*"
 )
 _CREDIT_REACH = 300  # in characters, since a list of names may follow its heading
 _NAMES_A_SECRET = re.compile(r"key|token|secret|passw|pwd|bearer|credential", re.I)

@@ -122,7 +122,10 @@ def test_calls_with_no_id_and_hooks_outside_the_project(everyone):
         "cursor/preToolUse.Shell", box, tool_name="Delete", tool_input={"path": ".interlinked/guard-rules.json"}
     )
     reply = send(box, "cursor", "preToolUse", payload, for_user=True, cwd=box.home, CURSOR_PROJECT_DIR=str(box.project))
-    assert "builtin-harness" in reply["user_message"]
+    assert (reply["permission"], f"deleting {box.project}/.interlinked/" in reply["user_message"]) == ("deny", True)
+    payload |= {"tool_name": "Write", "tool_input": {"file_path": ".interlinked/guard-rules.json", "content": "{}"}}
+    reply = send(box, "cursor", "preToolUse", payload, for_user=True, cwd=box.home, CURSOR_PROJECT_DIR=str(box.project))
+    assert "builtin-harness-files" in reply["user_message"]
 
     # The same payload by the same route is a new call, so an approval takes effect.
     payload = recorded("copilot-cli/preToolUse.bash", box, toolArgs='{"command": "git reset --hard"}')
