@@ -105,22 +105,21 @@ class Runs:
 
     def reasons(self) -> Callable[[Debt], str]:
         """Why each debt is still due, as of now. The function may be called from another thread."""
-        known = {
-            key: self._paused_for.get((run.pool, run.debt.tree))
-            or (
-                "it is still running"
-                if self._supervisor.pools[run.pool].is_running(key)
-                else "it is waiting for a worker"
-            )
-            for key, run in self._under_way.items()
-            if run.pool
-        }
+        known = {key: self._reason(key, run) for key, run in self._under_way.items() if run.pool}
         otherwise = QUEUE_FULL.cause if self._overflowed else "it has not started yet"
         return lambda debt: known.get(debt.key, otherwise)
 
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+
+    def _reason(self, key: str, run: _Run) -> str:
+        pool, debt = self._supervisor.pools[run.pool], run.debt
+        if paused := self._paused_for.get((run.pool, debt.tree)):
+            return paused
+        if pool.is_running(f"{_WARM_UP} {debt.check} {debt.folder}"):
+            return "its checker is still starting"
+        return "it is still running" if pool.is_running(key) else "it is waiting for a worker"
 
     async def _run(self, debt: Debt, check: Check | None) -> None:
         try:
