@@ -39,9 +39,9 @@ def _siblings(at: Occasion) -> Iterator[tuple[str, str]]:
     kind = language_of(at.path), is_runnable_test(at.path)
     alike = [name for name in names if (language_of(name), is_runnable_test(f"{folder}/{name}")) == kind]
     if alike := [name for name in alike if name != "__init__.py"]:
-        # Of many, those whose names are most like the new one's.
-        nearest = difflib.get_close_matches(os.path.basename(at.path), alike, _MOST_SIBLINGS, cutoff=0)
-        alike.sort(key=lambda name: name not in nearest)
+        # Those whose names are most like the new one's come first.
+        new = os.path.basename(at.path)
+        alike.sort(key=lambda name: -difflib.SequenceMatcher(None, name, new).quick_ratio())
         yield folder, f"Beside the new {at.name} there are {listed(alike, _MOST_SIBLINGS)}. Reuse what they have."
 
 

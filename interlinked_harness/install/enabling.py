@@ -142,6 +142,8 @@ def remove_state(project: Project) -> None:
     """The rules files are the person's own, and stay."""
     remove_ignores(project)
     project.socket.unlink(missing_ok=True)
+    for name in ("index", "scanner"):
+        shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):
         project.folder.rmdir()
     shutil.rmtree(project.state)

@@ -71,3 +71,6 @@ def test_the_commands(box):
     assert ask("status") == {"exists": True} | json.loads((box.project / ".interlinked/index/meta.json").read_text())
     assert ask("query", "--regex", "ne[x]dle|missing")["candidates"] == ["new.txt"]
     assert box.git("status", "--porcelain") == "?? new.txt\n"
+    box.run("enable", "--clients", "claude").check_returncode()
+    box.run("disable", "--uninstall").check_returncode()
+    assert not (box.project / ".interlinked").exists()
