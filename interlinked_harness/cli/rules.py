@@ -9,9 +9,9 @@ from itertools import groupby
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.personal_file import personal_file
 from interlinked_harness.config.editing import set_disabled
 from interlinked_harness.config.json_schema import json_schema
-from interlinked_harness.config.layers import BadConfig
 from interlinked_harness.config.policy import CustomRule
 from interlinked_harness.config.schema import Config
 from interlinked_harness.config.source import ConfigSource
@@ -20,10 +20,8 @@ from interlinked_harness.guard.custom.rules import as_rule
 from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rule import Rule, Use
 from interlinked_harness.guard.rules.catalog import CATEGORIES
-from interlinked_harness.install.ignores import ignore_own_folder
 from interlinked_harness.model.decisions import Action
 from interlinked_harness.model.text import one_line
-from interlinked_harness.project import git
 from interlinked_harness.project.locations import user_config_file
 
 
@@ -114,15 +112,9 @@ def schema() -> None:
 
 def _switch(rule_id: str, as_json: bool, *, disabled: bool) -> None:
     project = current_project()
-    path, rule = project.personal_file, _find(rule_id, ConfigSource(project).load()).rule
-    if path.exists() and git.may_be_tracked(path):
-        raise click.ClickException(f"git tracks {path}, so it cannot switch rules off. Untrack it with git rm --cached")
-    project.make_folder()
-    ignore_own_folder(project)
-    try:
+    rule = _find(rule_id, ConfigSource(project).load()).rule
+    with personal_file(project, "switch rules off") as path:
         set_disabled(path, rule.ids, disabled=disabled)
-    except BadConfig as error:
-        raise click.ClickException(f"{path}: {error}. Nothing was changed") from error
     config = ConfigSource(project).load()
     row = _find(rule.id, config)
     if not disabled and row.off_because:

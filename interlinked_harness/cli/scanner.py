@@ -10,20 +10,18 @@ import click
 from msgspec import structs
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.personal_file import personal_file
 from interlinked_harness.config.editing import set_values
-from interlinked_harness.config.layers import BadConfig
 from interlinked_harness.config.scanner import LocalSettings, ScannerSettings
 from interlinked_harness.config.source import ConfigSource
 from interlinked_harness.diagnosis.scanner import scanner_line, scanner_report
 from interlinked_harness.hook import daemon
-from interlinked_harness.install.ignores import ignore_own_folder
 from interlinked_harness.model.privacy import CannotScan
 from interlinked_harness.model.refusals import Refused
 from interlinked_harness.model.text import moment, not_checked, one_line
 from interlinked_harness.privacy import download, runtimes
 from interlinked_harness.privacy.parts import Part
 from interlinked_harness.privacy.reading import flagged_in
-from interlinked_harness.project import git
 from interlinked_harness.project.locations import Project
 
 _LARGEST_FILE = 1_000_000
@@ -127,14 +125,8 @@ def _settings(project: Project) -> ScannerSettings:
 
 
 def _switch(project: Project, values: Mapping[tuple[str, ...], object], reason: str, as_json: bool) -> None:
-    if (path := project.personal_file).exists() and git.may_be_tracked(path):
-        raise Refused(f"git tracks {path}, so it cannot switch the scanner. Untrack it with git rm --cached")
-    project.make_folder()
-    ignore_own_folder(project)
-    try:
+    with personal_file(project, "switch the scanner") as path:
         set_values(path, {("content_scanner", *keys): value for keys, value in values.items()})
-    except BadConfig as error:
-        raise Refused(f"{path}: {error}. Nothing was changed") from error
     with (project.folder / "content-scanner.audit.jsonl").open("a") as log:
         print(json.dumps({"at": moment(time.time()), "enabled": values["enabled",], "reason": reason}), file=log)
     _show_status(project, as_json)

@@ -69,7 +69,8 @@ class Scanning:
         flagged, problem = await self.scans.of(texts, config.settings.content_scanner, event.agent.key, _PATIENCE_S)
         if not (flagged or problem):
             self._clean[hash(event.subject)] = None
-            self._clean = dict.fromkeys(list(self._clean)[-_MOST_CLEAN:])
+            if len(self._clean) > _MOST_CLEAN:
+                del self._clean[next(iter(self._clean))]
         while flagged:
             given = (ruling, flagged, event, self._project, config, self._storage.store)
             stop = await asyncio.to_thread(privacy.with_findings, *given)
