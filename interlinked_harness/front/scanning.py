@@ -65,6 +65,8 @@ class Scanning:
     async def _scanned(self, event: Event, ruling: Ruling, config: Config) -> tuple[Ruling, str]:
         if not privacy.scans_call(event, ruling, config):
             return ruling, ""
+        if ruling.spends:  # a second refusal would waste the approval
+            return ruling, "a person has let it through"
         texts = await asyncio.to_thread(parts.outbound, event)
         flagged, problem = await self.scans.of(texts, config.settings.content_scanner, event.agent.key, _PATIENCE_S)
         if not (flagged or problem):

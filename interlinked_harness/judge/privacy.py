@@ -34,9 +34,8 @@ def is_on(config: Config) -> bool:
 
 
 def scans_call(event: Event, ruling: Ruling, config: Config) -> bool:
-    """A person who has just let this very call through is not asked again."""
     may_run = event.phase is Phase.BEFORE_TOOL and ruling.answer.verdict is not Verdict.BLOCK
-    is_due = is_on(config) and may_run and not (event.by_person or ruling.spends)
+    is_due = is_on(config) and may_run and not event.by_person
     return bool(is_due and event.call and parts.is_outbound(event.call, config.settings.content_scanner.scan_points))
 
 

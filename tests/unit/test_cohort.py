@@ -17,6 +17,7 @@ from interlinked_harness.team import cohort
 DISTURBING = {
     "git stash -u": "builtin-cohort-git-stash",
     "git stash -- .": "builtin-cohort-git-stash",
+    "git stash push -- ':(unknown)src'": "builtin-cohort-git-stash",
     "git stash push src": "builtin-cohort-git-stash",
     "git pull --autostash": "builtin-cohort-git-rebase",
     "git -c pull.rebase=true pull": "builtin-cohort-git-rebase",

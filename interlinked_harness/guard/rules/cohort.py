@@ -27,7 +27,8 @@ def _disturbs_others(call: Call, pathspecs: Sequence[str] = ()) -> bool:
     changed = set(git.status(git.checkout_of(tree) or tree) or ()) if written else set()
     if changed and pathspecs:
         named = git.paths(call.command.cwd, "ls-files", "-zco", "--exclude-standard", "--", *pathspecs)
-        changed &= {situation.real(f"{call.command.cwd}/{name}") for name in named or ()}
+        if named is not None:  # if git cannot say what they cover, it may be anything
+            changed &= {situation.real(f"{call.command.cwd}/{name}") for name in named}
     return any(not _was_committed(tree, *each, situation) for each in written if f"{tree}/{each[0]}" in changed)
 
 
