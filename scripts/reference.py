@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from interlinked_harness.advice.advising import TIPS
-from interlinked_harness.advice.catalog import STRUCTURAL
+from interlinked_harness.agents.provider import Can, Layout, Provider
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.checks.advice.advising import TIPS
+from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Scope
-from interlinked_harness.config.json_schema import json_schema
+from interlinked_harness.core.config.json_schema import json_schema
+from interlinked_harness.core.syntax.profiles import PROFILES
 from interlinked_harness.guard.rules.catalog import CATEGORIES
-from interlinked_harness.providers.provider import Can, Layout, Provider
-from interlinked_harness.providers.registry import PROVIDERS
 from interlinked_harness.supervisor.pools import POOLS
-from interlinked_harness.syntax.profiles import PROFILES
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 SCHEMA = PAGE.with_name("guard-rules.schema.json")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.compare import run_check
-from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, Tuning
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
+from interlinked_harness.checks.findings import Baseline, Checked, CheckRequest, Tuning
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
 
 
 def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, background=None, **tuning):

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from interlinked_harness.checkpoints.vault import CheckpointError, Vault
-from interlinked_harness.project.files import replace_file
+from interlinked_harness.core.project.files import replace_file
 
 ID = re.compile("[0-9a-f]{8}")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from interlinked_harness.checkpoints.vault import GitFailed, Vault, split_paths
-from interlinked_harness.project import git
-from interlinked_harness.project.files import read_text, regular_size
-from interlinked_harness.project.locations import user_state_dir
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import read_text, regular_size
+from interlinked_harness.core.project.locations import user_state_dir
 
 MAX_FILE_MB = 20
 

@@ -11,8 +11,8 @@ from interlinked_harness.checkpoints import pruning, records
 from interlinked_harness.checkpoints.records import Checkpoint, Content
 from interlinked_harness.checkpoints.selection import Selection, select
 from interlinked_harness.checkpoints.vault import CheckpointError, GitFailed, Vault, join_paths, opened, split_paths
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import excerpt
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
 
 __all__ = ["Checkpoint", "CheckpointError", "take"]
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import one_line
 
 # This file outranks a project's .gitattributes.
 _EXACT_BYTES = b"* -text -eol -crlf -filter -ident -working-tree-encoding\n"

@@ -11,14 +11,14 @@ from msgspec import structs
 
 from interlinked_harness.checks import built_in, tools
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Baseline, CheckRequest, Tuning
 from interlinked_harness.checks.tools import command
 from interlinked_harness.checks.usage import project_root_of
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.config.schema import CheckSettings, Settings
-from interlinked_harness.model.findings import Baseline, CheckRequest, Tuning
-from interlinked_harness.project import git
-from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN, own_files
-from interlinked_harness.syntax.profiles import PYTHON, has_type
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.config.schema import CheckSettings, Settings
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN, own_files
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 
 _FILES_PER_TIMEOUT = 50
 

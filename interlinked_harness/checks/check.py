@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding, NotApplicable, Severity, Tuning
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding, NotApplicable, Severity, Tuning
-from interlinked_harness.syntax.profiles import has_type, is_generated_or_vendored, is_test
+from interlinked_harness.core.syntax.profiles import has_type, is_generated_or_vendored, is_test
 
 
 @dataclass(frozen=True, slots=True)

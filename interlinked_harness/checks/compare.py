@@ -15,12 +15,7 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
-from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused, program_folders
-from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
-from interlinked_harness.checks.result_cache import Look, remembered
-from interlinked_harness.checks.scoring import weighed
-from interlinked_harness.checks.suppression import BadSuppressions, suppressed
-from interlinked_harness.model.findings import (
+from interlinked_harness.checks.findings import (
     Baseline,
     Checked,
     CheckRequest,
@@ -29,10 +24,15 @@ from interlinked_harness.model.findings import (
     NotChecked,
     Outcome,
 )
-from interlinked_harness.project import git
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import excerpt
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused, program_folders
+from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
+from interlinked_harness.checks.result_cache import Look, remembered
+from interlinked_harness.checks.scoring import weighed
+from interlinked_harness.checks.suppression import BadSuppressions, suppressed
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
 
 _ATTEMPTS = 2
 _CONFLICT = re.compile(rb"^<{7} ", re.M)

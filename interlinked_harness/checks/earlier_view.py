@@ -13,8 +13,8 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.model.findings import Finding, NotApplicable
 
 _Found = TypeVar("_Found", list[Finding], list[Finding] | NotApplicable)
 

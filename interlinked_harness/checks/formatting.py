@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure
-from interlinked_harness.model.findings import Finding
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.M)
 _DIFF = ("git", "diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=0")

@@ -12,10 +12,10 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from interlinked_harness.model.findings import Background, Tuning
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project.files import decoded, folders_up, read_text
-from interlinked_harness.project.processes import kill_with_children
+from interlinked_harness.checks.findings import Background, Tuning
+from interlinked_harness.core.project.files import decoded, folders_up, read_text
+from interlinked_harness.core.project.processes import kill_with_children
+from interlinked_harness.core.text import one_line
 
 _T = TypeVar("_T")
 _LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")

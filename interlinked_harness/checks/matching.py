@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from interlinked_harness.model.findings import Finding
+from interlinked_harness.checks.findings import Finding
 
 # Positions, measurements such as "(122 > 88)" and durations differ between runs for one and the same finding.
 _VARYING = re.compile(r"\b(line|row) \d+|:\d+(:\d+)?\b|\(\d+ ?[>/] ?\d+\)|\b\d+(\.\d+)? ?(m?s|sec|seconds)\b")

@@ -11,18 +11,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.changes.moves import with_origins
-from interlinked_harness.changes.survey import CannotSurvey, status_within
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
-from interlinked_harness.checks.echoes import echoes_among
+from interlinked_harness.checks.duplicates import duplicates_among
+from interlinked_harness.checks.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
 from interlinked_harness.checks.warm import keeper
-from interlinked_harness.config.schema import Settings
-from interlinked_harness.model.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
-from interlinked_harness.project import git
-from interlinked_harness.project.files import is_within, regular_size
-from interlinked_harness.project.listing import own_files
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.changes.finder import CannotFindChanges, status_within
+from interlinked_harness.core.changes.moves import with_origins
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.project.listing import own_files
+from interlinked_harness.core.project.locations import Project
 
 _FILES_PER_RUN = 200
 _SERVER_MB = 8192
@@ -67,7 +67,7 @@ def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
         raise NoSuchBase("this is no git repository, so it has no changes; name the files or folders to check")
     try:
         differing = status_within(checkout)
-    except CannotSurvey as error:
+    except CannotFindChanges as error:
         raise NoSuchBase(str(error)) from error
     start = head = git.commit_of(checkout)
     if base != "HEAD":
@@ -107,7 +107,7 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
         report.results += (each for each in results if each not in known)
         if cause and (request.check, cause) not in report.not_checked:
             report.not_checked.append((request.check, cause))
-    echoed = echoes_among((each.check, each.finding) for each in report.results)
+    echoed = duplicates_among((each.check, each.finding) for each in report.results)
     report.results = [each for each in report.results if each.finding not in echoed]
     report.results.sort(key=lambda each: (each.finding.score is not None, each.finding.path, each.finding.line))
     return report

@@ -14,10 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from interlinked_harness.checks.earlier_view import look_under
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import is_within, regular_size
-from interlinked_harness.syntax.profiles import has_type
+from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.syntax.profiles import has_type
 
 Inspect = Callable[[Inspection], list[Finding]]
 

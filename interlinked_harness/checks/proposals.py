@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from msgspec import structs
 
 from interlinked_harness.checks.catalog import active_checks, request_for, sites_of
-from interlinked_harness.config.schema import Settings
-from interlinked_harness.model.findings import CheckRequest
-from interlinked_harness.syntax.profiles import has_type
+from interlinked_harness.checks.findings import CheckRequest
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.syntax.profiles import has_type
 
 # In the order of their findings, each with its name in a failure.
 ANALYZERS = {"biome_lint": "biome", "typescript": "tsc", "ruff_lint": "ruff", "python_typecheck": "python_typecheck"}

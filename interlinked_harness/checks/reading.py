@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.model.text import one_line
+from interlinked_harness.core.text import one_line
 
 _T = TypeVar("_T")
 _COMPLAINT = re.compile(r"error|fatal|invalid|cannot|n't|not found|\*\*\*|\bFTL\b|\u00d7", re.I)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up, replace_file, stamp_of
+from interlinked_harness.core.project.files import folders_up, replace_file, stamp_of
 
 # Bounds the harm of what the key cannot see: a config outside the project, or a version manager's shim.
 _LIFETIME_S = 600

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from msgspec import structs
 
-from interlinked_harness.model.findings import Baseline, Finding
-from interlinked_harness.project.files import decoded, read_text
+from interlinked_harness.checks.findings import Baseline, Finding
+from interlinked_harness.core.project.files import decoded, read_text
 
 _BY_DISTANCE = ((20, 1.0), (50, 0.7))
 _FAR = 0.5

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import read_text
+from interlinked_harness.checks.findings import Finding
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.project.files import read_text
 
 FILE = ".interlinked/verify-suppressions.json"
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from interlinked_harness.checks.check import Site
-from interlinked_harness.project.files import folders_up, read_text
-from interlinked_harness.syntax.profiles import profile_of
+from interlinked_harness.core.project.files import folders_up, read_text
+from interlinked_harness.core.syntax.profiles import profile_of
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile", "tox.ini", "*requirements*.txt")
 TASK_FILES = ("Makefile", "justfile", "Justfile", "Taskfile.yml", "mise.toml", ".tool-versions", "lefthook.yml")

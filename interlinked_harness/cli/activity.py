@@ -9,13 +9,13 @@ from collections.abc import Iterator
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.diagnosis.report import as_json as row_as_json
 from interlinked_harness.cli.times import Moment
-from interlinked_harness.diagnosis.report import as_json as row_as_json
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.store import activity_queries, damage, timings
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import one_line
 from interlinked_harness.guard.rules.catalog import CATEGORIES
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.text import one_line
-from interlinked_harness.store import damage, lookback, timings
-from interlinked_harness.store.store import Store
 
 _FOLLOW_S = 0.3
 _SHOWN = 50
@@ -51,13 +51,13 @@ def activity(
     project = current_project()
     named = {each.lower() for each in rules}
     aliased = (rule.id for each in CATEGORIES.values() for rule in each if named.intersection(rule.ids))
-    wanted = lookback.Filter(since or 0, until or math.inf, agent, (*rules, *aliased), verdicts)
+    wanted = activity_queries.Filter(since or 0, until or math.inf, agent, (*rules, *aliased), verdicts)
     limit = _SHOWN * (not as_json) if limit is None else limit
     store, shown = Store(project), 0
-    last_id = store.read(lookback.id_before_last, wanted, limit) if limit else 0
+    last_id = store.read(activity_queries.id_before_last, wanted, limit) if limit else 0
     inode = damage.inode_of(project)
     with contextlib.suppress(KeyboardInterrupt):
-        while (page := store.read(lookback.page_after, wanted, last_id)) or follow:
+        while (page := store.read(activity_queries.page_after, wanted, last_id)) or follow:
             click.echo(
                 "".join(f"{json.dumps(row_as_json(row)) if as_json else _line(row)}\n" for row in page), nl=False
             )
@@ -82,7 +82,7 @@ def latency(since: float, by_tool: bool, as_json: bool) -> None:
     show(as_json, {name: [each._asdict() for each in rows] for name, rows in tables.items()}, _tables(tables))
 
 
-def _line(row: lookback.Row) -> str:
+def _line(row: activity_queries.Row) -> str:
     when, who = (
         time.strftime("%m-%d %H:%M:%S", time.localtime(row.at)),
         f"{row.provider} {(row.agent_id or row.session)[:8]}",

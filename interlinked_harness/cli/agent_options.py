@@ -2,7 +2,7 @@
 
 import click
 
-from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.agents.registry import BY_EITHER_NAME, PROVIDERS
 
 
 def client_names(context: click.Context, parameter: click.Parameter, value: str) -> list[str]:

@@ -5,11 +5,11 @@ import time
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.judge.stops import line_of
-from interlinked_harness.model.decisions import Refusal
-from interlinked_harness.store import approvals
-from interlinked_harness.store.approvals import Scope
-from interlinked_harness.store.store import Store
+from interlinked_harness.core.answers import Refusal
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.guard import approvals
+from interlinked_harness.guard.approvals import Scope
+from interlinked_harness.guard.refusals import line_of
 
 _LISTED = 50
 _LASTS: dict[Scope, str] = {"once": "once", "session": "for the rest of that session", "always": "always"}

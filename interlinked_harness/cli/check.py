@@ -8,9 +8,9 @@ import click
 from interlinked_harness.checks.on_demand import NoSuchBase, Report, check_changes, check_files
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.sarif import as_sarif
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.model.text import count, one_line, printable
-from interlinked_harness.project.files import is_within
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.text import count, one_line, printable
 
 _FINDINGS, _NOT_CHECKED = 1, 3
 

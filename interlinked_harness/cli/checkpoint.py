@@ -20,8 +20,8 @@ from interlinked_harness.checkpoints.comparing import (
 from interlinked_harness.checkpoints.records import Checkpoint
 from interlinked_harness.checkpoints.vault import CheckpointError, Vault, opened
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.model.text import count, printable
-from interlinked_harness.project.files import is_within
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.text import count, printable
 
 _DEADLINE_S = 600
 _IGNORED_NOTE = "Ignored files are not included in checkpoints."

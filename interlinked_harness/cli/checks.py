@@ -7,15 +7,15 @@ from pathlib import Path
 
 import click
 
-from interlinked_harness.advice.catalog import STRUCTURAL
+from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.built_in import structural_hints
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering, switches, why_off
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.config.schema import Settings
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.project.listing import own_files
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project.listing import own_files
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import printable
 from interlinked_harness.hook.relay import find_root
-from interlinked_harness.model.text import printable
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 

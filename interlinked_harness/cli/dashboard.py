@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
+from interlinked_harness.cli.diagnosis.report import HISTORY_MINUTES, Report
+from interlinked_harness.cli.diagnosis.scanner import scanner_line
 from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
-from interlinked_harness.diagnosis.report import HISTORY_MINUTES, Report
-from interlinked_harness.diagnosis.scanner import scanner_line
-from interlinked_harness.model.text import count, one_line
+from interlinked_harness.core.text import count, one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_ROWS = 3

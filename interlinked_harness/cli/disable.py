@@ -5,18 +5,18 @@ from dataclasses import asdict
 
 import click
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_stopped
 from interlinked_harness.cli.service import remove_service
 from interlinked_harness.cli.times import Moment
+from interlinked_harness.core.project import manifest
+from interlinked_harness.core.project.locations import Project, launcher_file
+from interlinked_harness.core.project.pause import Pause
+from interlinked_harness.core.project.pause import begin as begin_pause
+from interlinked_harness.core.text import moment, one_line
 from interlinked_harness.install import enabling
-from interlinked_harness.model.text import moment, one_line
-from interlinked_harness.project import manifest
-from interlinked_harness.project.locations import Project, launcher_file
-from interlinked_harness.project.pause import Pause
-from interlinked_harness.project.pause import begin as begin_pause
-from interlinked_harness.providers.registry import PROVIDERS
 
 
 @click.command(epilog="Example: interlinked disable --uninstall")

@@ -7,14 +7,14 @@ import click
 from rich.text import Text
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.diagnosis.doctor import examine
+from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.lifecycle import ensure_running, ensure_stopped
 from interlinked_harness.cli.screen import BAD, GOOD, WARNING, draw, hanging, plain
-from interlinked_harness.diagnosis.doctor import examine
-from interlinked_harness.diagnosis.items import Health, Item, Repair
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import damage
 from interlinked_harness.install.restoring import restore
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import damage
 
 _STYLES = {Health.PASS: GOOD, Health.WARN: WARNING, Health.FAIL: BAD}
 _DONE = {

@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import click
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_running
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.install import enabling
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.registry import PROVIDERS
 
 _BUILDING_S = 1.0
 

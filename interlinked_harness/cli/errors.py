@@ -7,13 +7,12 @@ from datetime import UTC, datetime
 
 import click
 
+from interlinked_harness.checks.history import failures, sentence_model
+from interlinked_harness.checks.history.failures import Failure
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.model.text import one_line
-from interlinked_harness.similarity import model
-from interlinked_harness.store import failures
-from interlinked_harness.store.failures import Failure
-from interlinked_harness.store.store import Store
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import one_line
 
 _SETTING = '"error_memory": {"similarity": "embedding"}'
 
@@ -47,17 +46,17 @@ def setup(as_json: bool) -> None:
     try:
         from huggingface_hub import hf_hub_download
 
-        from interlinked_harness.similarity.embedding import Embedder
+        from interlinked_harness.checks.history.embedding import Embedder
     except ImportError as error:
-        raise click.ClickException(f"this needs an extra: {model.INSTALL}") from error
+        raise click.ClickException(f"this needs an extra: {sentence_model.INSTALL}") from error
     settings = ConfigSource(current_project()).load().settings.error_memory
-    folder = model.folder_of(settings.model_folder)
+    folder = sentence_model.folder_of(settings.model_folder)
     step = "downloaded to"
     try:
-        if not model.is_in(folder):
-            click.echo(f"Downloading {model.REPOSITORY} ({model.MEGABYTES} MB).", err=True)
-            for name in (model.TOKENIZER, model.WEIGHTS):
-                hf_hub_download(model.REPOSITORY, name, revision=model.REVISION, local_dir=folder)
+        if not sentence_model.is_in(folder):
+            click.echo(f"Downloading {sentence_model.REPOSITORY} ({sentence_model.MEGABYTES} MB).", err=True)
+            for name in (sentence_model.TOKENIZER, sentence_model.WEIGHTS):
+                hf_hub_download(sentence_model.REPOSITORY, name, revision=sentence_model.REVISION, local_dir=folder)
         step = "loaded from"
         Embedder(folder)
     except Exception as error:  # the hub's client and the runtime each have errors of their own

@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 import click
 
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.config.gates import Gate, GateKind
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.config.gates import Gate, GateKind
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import count, listed, one_line, printable
 from interlinked_harness.gates import citekey, command, records
 from interlinked_harness.gates.records import Approval, KnownKeys, Seen
 from interlinked_harness.gates.results import CannotRun, Result
 from interlinked_harness.gates.running import files_of, lines_of, run_gate, unrun
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.model.text import count, listed, one_line, printable
-from interlinked_harness.project.files import is_within
-from interlinked_harness.project.locations import Project
 
 _NO_GATES = "This project declares no gates, so nothing was checked."
 

@@ -7,15 +7,15 @@ import click
 
 from interlinked_harness.cli import diagrams
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.syntax.profiles import has_type
+from interlinked_harness.core.text import count, listed, printable
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import CODE
 from interlinked_harness.graph.live import TooLarge, graph_once
 from interlinked_harness.graph.reports import FileReport, TreeReport, file_report, tree_report
-from interlinked_harness.model.text import count, listed, printable
-from interlinked_harness.project.files import is_within
-from interlinked_harness.project.locations import Project
-from interlinked_harness.syntax.profiles import has_type
 
 _LONG_BUILD = 200  # files
 _MOST_LISTED = 10

@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.model.text import count, one_line
-from interlinked_harness.project import git
-from interlinked_harness.project.heavy_starts import NoRoom
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.heavy_starts import NoRoom
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import count, one_line
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.index import Index, NoIndex, Options, index_file
 from interlinked_harness.search.patterns import Syntax, query_for

@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.core.project import lock, pause
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.service.managers import ManagerFailed, installed_service
+from interlinked_harness.core.text import one_line
 from interlinked_harness.hook import daemon
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project import lock, pause
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.locations import Project
-from interlinked_harness.service.managers import ManagerFailed, installed_service
 
 _START_TIMEOUT_S = 20.0
 _SILENT_TIMEOUT_S = 5.0

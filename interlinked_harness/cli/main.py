@@ -75,8 +75,8 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         import sqlite3
 
-        from interlinked_harness.model.refusals import Refused
-        from interlinked_harness.model.text import printable
+        from interlinked_harness.core.errors import Refused
+        from interlinked_harness.core.text import printable
 
         try:
             return super().invoke(ctx)

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from interlinked_harness.config.layers import BadConfig
+from interlinked_harness.core.config.layers import BadConfig
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install.ignores import ignore_own_folder
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from interlinked_harness.diagnosis.report import Report
+from interlinked_harness.cli.diagnosis.report import Report
 
 _Sample = tuple[str, dict[str, object], float]  # a metric's name, its labels and its value
 

@@ -10,19 +10,19 @@ import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.personal_file import personal_file
-from interlinked_harness.config.editing import set_disabled
-from interlinked_harness.config.json_schema import json_schema
-from interlinked_harness.config.policy import CustomRule
-from interlinked_harness.config.schema import Config
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.editing import set_disabled
+from interlinked_harness.core.config.json_schema import json_schema
+from interlinked_harness.core.config.policy import CustomRule
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project.locations import user_config_file
+from interlinked_harness.core.text import one_line
 from interlinked_harness.guard.custom.files import file_rules
 from interlinked_harness.guard.custom.rules import as_rule
 from interlinked_harness.guard.policy import action_of
 from interlinked_harness.guard.rule import Rule, Use
 from interlinked_harness.guard.rules.catalog import CATEGORIES
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project.locations import user_config_file
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import click
 import msgspec
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.config.editing import set_values
-from interlinked_harness.config.layers import BadConfig
-from interlinked_harness.config.schema import PoolSettings
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.config.editing import set_values
+from interlinked_harness.core.config.layers import BadConfig
+from interlinked_harness.core.config.schema import PoolSettings
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project import git
+from interlinked_harness.core.text import printable
 from interlinked_harness.hook import daemon
 from interlinked_harness.install.ignores import ignore_own_folder
-from interlinked_harness.model.text import printable
-from interlinked_harness.project import git
 from interlinked_harness.supervisor.pools import POOLS, configured_pools
 
 _KEYS = PoolSettings.__struct_fields__

@@ -10,19 +10,19 @@ import click
 from msgspec import structs
 
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.diagnosis.scanner import scanner_line, scanner_report
 from interlinked_harness.cli.personal_file import personal_file
-from interlinked_harness.config.editing import set_values
-from interlinked_harness.config.scanner import LocalSettings, ScannerSettings
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.diagnosis.scanner import scanner_line, scanner_report
+from interlinked_harness.core.config.editing import set_values
+from interlinked_harness.core.config.scanner import LocalSettings, ScannerSettings
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import moment, not_checked, one_line
 from interlinked_harness.hook import daemon
-from interlinked_harness.model.privacy import CannotScan
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.model.text import moment, not_checked, one_line
 from interlinked_harness.privacy import download, runtimes
 from interlinked_harness.privacy.parts import Part
 from interlinked_harness.privacy.reading import flagged_in
-from interlinked_harness.project.locations import Project
+from interlinked_harness.privacy.spans import CannotScan
 
 _LARGEST_FILE = 1_000_000
 _A_DAY_MS = 86_400_000

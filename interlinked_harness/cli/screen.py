@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from interlinked_harness.model.text import one_line, printable
+from interlinked_harness.core.text import one_line, printable
 
 GOOD, WARNING, BAD, HEADING, QUIET = "green", "yellow", "bold red", "bold", "dim"
 

@@ -8,11 +8,11 @@ import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_running
+from interlinked_harness.core.project import manifest, pause
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import STATE_VARIABLE, Project, user_state_dir
+from interlinked_harness.core.service.managers import MANAGERS, THIS_SYSTEMS, ManagerFailed, installed_service
 from interlinked_harness.hook import daemon
-from interlinked_harness.project import manifest, pause
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import STATE_VARIABLE, Project, user_state_dir
-from interlinked_harness.service.managers import MANAGERS, THIS_SYSTEMS, ManagerFailed, installed_service
 
 # A service gets its manager's environment, in which the project's tools are not to be found.
 _RECORDED = (

@@ -12,9 +12,9 @@ from rich.text import Text
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.dashboard import daemon_list, dashboard
+from interlinked_harness.cli.diagnosis.report import Report, every_daemon, report_on
 from interlinked_harness.cli.prometheus import metrics
 from interlinked_harness.cli.screen import draw
-from interlinked_harness.diagnosis.report import Report, every_daemon, report_on
 
 
 @click.command(epilog="Example: interlinked harness status --watch")

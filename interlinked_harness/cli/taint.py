@@ -7,13 +7,14 @@ from datetime import datetime
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.events import Agent, Event, Phase
-from interlinked_harness.model.text import count, one_line
-from interlinked_harness.store import activity, taints
-from interlinked_harness.store.store import Store
-from interlinked_harness.store.taints import Rise
+from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import count, one_line
+from interlinked_harness.guard import taints
+from interlinked_harness.guard.taints import Rise
 
 session_option = click.option("--session", metavar="ID", help="Only this session. The default is all of them.")
 

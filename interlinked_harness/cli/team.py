@@ -12,19 +12,18 @@ import click
 import msgspec
 
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
-from interlinked_harness.config.layers import BadConfig, read_layer
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.diagnosis.team import lease_as_json, team_report
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.model.text import count, moment, one_line, printable
-from interlinked_harness.project import lock
-from interlinked_harness.project.files import is_within
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import reservations
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import cohort
+from interlinked_harness.cli.diagnosis.team import lease_as_json, team_report
+from interlinked_harness.core.config.layers import BadConfig, read_layer
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project import lock
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import count, moment, one_line, printable
+from interlinked_harness.team import cohort, reservations
 from interlinked_harness.team.backend import Unreachable
 from interlinked_harness.team.conflicts import described, leases_on
 from interlinked_harness.team.connecting import connect

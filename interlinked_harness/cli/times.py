@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from interlinked_harness.config.policy import seconds_in
+from interlinked_harness.core.config.policy import seconds_in
 
 
 class Moment(click.ParamType[float]):

@@ -9,13 +9,13 @@ from typing import BinaryIO
 
 import click
 
+from interlinked_harness.agents.claude import CLAUDE
+from interlinked_harness.agents.payload import MAX_PAYLOAD_BYTES, read_event
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project import pause
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.project import pause
-from interlinked_harness.providers.claude import CLAUDE
-from interlinked_harness.providers.payload import MAX_PAYLOAD_BYTES, read_event
 
 _MOST_LISTED = 30
 _SUBJECT_KEYS = {"Read": "file_path", "WebFetch": "url"}

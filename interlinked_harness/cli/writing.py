@@ -10,8 +10,8 @@ import click
 import msgspec
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.model.text import count, one_line, printable
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.text import count, one_line, printable
 from interlinked_harness.transactions import manifests
 from interlinked_harness.transactions.commit import commit
 from interlinked_harness.transactions.judging import Failure, Judge

@@ -14,21 +14,21 @@ import psutil
 import structlog
 
 from interlinked_harness import __version__
+from interlinked_harness.agents.registry import by_route
 from interlinked_harness.checks.proposals import requests_for
-from interlinked_harness.config.source import ConfigSource, is_cleaned
+from interlinked_harness.core.answers import HookOutput
+from interlinked_harness.core.config.source import ConfigSource, is_cleaned
+from interlinked_harness.core.project.locations import Project, broken_install_pause_file
+from interlinked_harness.core.service.notify import notify
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import moment
 from interlinked_harness.front.events import Events
 from interlinked_harness.front.server import Request, Server
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.upkeep import Upkeep
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, PROPOSAL, restore
-from interlinked_harness.model.decisions import Reply
-from interlinked_harness.model.text import moment
 from interlinked_harness.privacy.disclosure import prune_pending
-from interlinked_harness.project.locations import Project, broken_install_pause_file
-from interlinked_harness.providers.registry import by_route
-from interlinked_harness.service.notify import notify
-from interlinked_harness.store.store import Store
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
@@ -38,7 +38,7 @@ _DRAIN_S = 1.0
 log = structlog.get_logger()
 
 
-class Manner(NamedTuple):
+class StartMode(NamedTuple):
     """How it came to be started."""
 
     under_service: bool
@@ -47,7 +47,7 @@ class Manner(NamedTuple):
 
 
 class Daemon:
-    def __init__(self, project: Project, build_id: str, restarted_for: str | None, manner: Manner) -> None:
+    def __init__(self, project: Project, build_id: str, restarted_for: str | None, manner: StartMode) -> None:
         self._manner, self._started_at = manner, time.time()
         self._project = project
         self._build_id = build_id
@@ -120,12 +120,12 @@ class Daemon:
             self._events.announce("Its files were cleaned away, and are being put back. See: interlinked doctor")
             restore(self._project)
 
-    async def _handle(self, request: Request) -> tuple[Reply, Callable[[], None]] | None:
+    async def _handle(self, request: Request) -> tuple[HookOutput, Callable[[], None]] | None:
         if (request.runner, request.event) == (CONTROL, PROPOSAL):
             return await self._judge(request.payload) if self._accepts(request.build_id) else None
         if request.runner == CONTROL:
             await self._events.config()
-            return Reply(stdout=orjson.dumps(self._status())), lambda: None
+            return HookOutput(stdout=orjson.dumps(self._status())), lambda: None
         provider = by_route(request.runner)
         # A bridge belongs to no build, so the one on disk is meant.
         if (
@@ -135,7 +135,7 @@ class Daemon:
             return None
         return await self._events.handle(provider, request.runner, request.event, request.payload, request.pid)
 
-    async def _judge(self, payload: bytes) -> tuple[Reply, Callable[[], None]] | None:
+    async def _judge(self, payload: bytes) -> tuple[HookOutput, Callable[[], None]] | None:
         """Which tools run is for our own config to say, and not for the request."""
         config = await self._events.config()
         if not config.enabled:
@@ -144,7 +144,7 @@ class Daemon:
         requests = await asyncio.to_thread(list, requests_for(proposed, str(self._project.root), config.settings))
         outcomes = await asyncio.gather(*map(self._events.edits.runs.judge, requests))
         named = [(each.check, each.folder, outcome) for each, outcome in zip(requests, outcomes, strict=True)]
-        return Reply(stdout=msgspec.msgpack.encode(named)), lambda: None
+        return HookOutput(stdout=msgspec.msgpack.encode(named)), lambda: None
 
     def _status(self) -> dict[str, object]:
         return {

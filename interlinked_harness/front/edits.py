@@ -4,19 +4,21 @@ import asyncio
 import math
 import time
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.core.answers import Answer, Ruling
+from interlinked_harness.core.changes import call_baselines, open_calls
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.front.runs import Runs
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.sweeping import Sweeping
 from interlinked_harness.judge import feedback, ledger
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.sweeps import PARALLEL_S
-from interlinked_harness.model.decisions import Answer, Ruling
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.project import git
-from interlinked_harness.project.files import real_path
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, open_calls, snapshots, visits
 
 _STOP_POLL_S = 0.05
 _STORE_PATIENCE_S = 1.0
@@ -66,11 +68,11 @@ class Edits:
         self.runs.close()
 
     async def _expire_calls(self, event: Event, config: Config, before: float = math.inf) -> None:
-        if self._storage.store.recall(open_calls.unexpired, event.agent, before):
+        if self._storage.store.read_or_none(open_calls.unexpired, event.agent, before):
             self.runs.start(await self._storage.write(ledger.expire_calls, event.agent, before, self._project, config))
 
     async def _late_news(self, event: Event, config: Config) -> Feedback:
-        if event.phase.reaches_model and self._storage.store.recall(debts.has_news, event.agent):
+        if event.phase.reaches_model and self._storage.store.read_or_none(debts.has_news, event.agent):
             return await self._storage.write(feedback.news, event, config, (), self.runs.reasons())
         return Feedback(Answer())
 
@@ -81,7 +83,9 @@ class Edits:
         wait_s = config.settings.post_tool_wait_ms / 1000
         deadline = time.monotonic() + wait_s
         swept = await self.sweeping.sweep(call.trees if call else (), event, config, max(wait_s, _SWEEP_PATIENCE_S))
-        has_files = ledger.is_file_edit(event) or self._storage.store.read(snapshots.paths, event.agent, event.call_id)
+        has_files = ledger.is_file_edit(event) or self._storage.store.read(
+            call_baselines.paths, event.agent, event.call_id
+        )
         named = await (self._storage.write if has_files else self._storage.write_small)(
             ledger.after_call, event, self._project, config
         )

@@ -10,8 +10,17 @@ from functools import partial
 import structlog
 from msgspec import structs
 
-from interlinked_harness.config.schema import Config
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.provider import Provider
+from interlinked_harness.agents.registry import encode
+from interlinked_harness.core.answers import Answer, HookOutput, Verdict
+from interlinked_harness.core.changes import open_calls
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.front.edits import Edits
 from interlinked_harness.front.gating import Gating
 from interlinked_harness.front.guarding import Guarding
@@ -21,29 +30,14 @@ from interlinked_harness.front.scanning import Scanning
 from interlinked_harness.front.searching import Searching
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.front.teamwork import Teamwork, process_behind
-from interlinked_harness.judge import (
-    degradation,
-    feedback,
-    gating,
-    holding,
-    ledger,
-    privacy,
-    probe,
-    recording,
-    searches,
-    tool_output,
-)
+from interlinked_harness.gates import enforcing as gating
+from interlinked_harness.guard import approvals, tool_output
+from interlinked_harness.judge import degradation, feedback, holding, ledger, privacy, recording
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
-from interlinked_harness.model.decisions import Answer, Reply, Verdict
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.provider import Provider
-from interlinked_harness.providers.registry import encode
-from interlinked_harness.store import activity, approvals, open_calls
-from interlinked_harness.store.database import StoreError
+from interlinked_harness.pipeline import probe
+from interlinked_harness.search import searcher as searches
 from interlinked_harness.supervisor.pools import configured_pools
 from interlinked_harness.supervisor.supervisor import Supervisor
 
@@ -87,7 +81,7 @@ class Events:
 
     async def handle(
         self, provider: Provider, route: str, announced: str, payload: bytes, hook_pid: int
-    ) -> tuple[Reply, Callable[[], None]]:
+    ) -> tuple[HookOutput, Callable[[], None]]:
         """The reply, and what to call once the hook has it."""
         began = time.time()
         event = read_event(provider, announced, payload, str(self._project.root))
@@ -148,7 +142,11 @@ class Events:
         if event.phase is Phase.SESSION_START:
             self.searching.refresh(config)
             self.scanning.scans.forgive_restarts()
-        call = self._storage.store.recall(open_calls.get, event.agent, event.call_id) if config.settings.gates else None
+        call = (
+            self._storage.store.read_or_none(open_calls.get, event.agent, event.call_id)
+            if config.settings.gates
+            else None
+        )
         if not gating.is_needed(event, self._project, config, call):
             return await self._checked(event, payload, config)
         gated = asyncio.create_task(self._gating.enforce(event, payload, config, self._gating.spans(event)))

@@ -5,15 +5,15 @@ import contextlib
 
 import msgspec
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.answers import Answer, Ruling, Verdict
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.front.storage import Storage
+from interlinked_harness.gates import enforcing as gating
 from interlinked_harness.gates.citekey import Span
-from interlinked_harness.judge import gating
-from interlinked_harness.model.decisions import Answer, Ruling, Verdict
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.project.locations import Project
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _LISTING_S = 1.0
@@ -34,7 +34,7 @@ class Gating:
                 await asyncio.wait_for(listing, _LISTING_S)
 
     def spans(self, event: Event) -> list[Span]:
-        return self._storage.store.recall(gating.writing_spans, event) or []
+        return self._storage.store.read_or_none(gating.writing_spans, event) or []
 
     async def enforce(self, event: Event, payload: bytes, config: Config, spans: list[Span]) -> Answer:
         request = gating.GateRequest(event.agent.provider, event.name, payload, config, spans)

@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import structlog
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.answers import Ruling
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.pace import NeedsThread, Outsized, Place
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.front.storage import Storage
+from interlinked_harness.guard import approvals
 from interlinked_harness.judge.ruling import DEADLINE_S, RulingRequest, rule_on, unjudged
 from interlinked_harness.judge.safety_net import take_checkpoints
-from interlinked_harness.model.decisions import Ruling
-from interlinked_harness.model.events import Event
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.model.pace import NeedsThread, Outsized, Place
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import approvals
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 log = structlog.get_logger()

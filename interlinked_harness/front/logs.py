@@ -7,8 +7,8 @@ import queue
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import redact
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import redact
 
 _FILE_BYTES = 2 << 20
 _OLDER_FILES = 3

@@ -11,17 +11,17 @@ from pathlib import Path
 
 import structlog
 
-from interlinked_harness.front.daemon import Daemon, Manner
+from interlinked_harness.core.project import lock, pause
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.interpreter import isolated_python
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.titles import set_title
+from interlinked_harness.core.service.notify import notify
+from interlinked_harness.front.daemon import Daemon, StartMode
 from interlinked_harness.front.logs import start_logging
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CANNOT_START, stop
 from interlinked_harness.hook.launcher import installed_python_and_relay
-from interlinked_harness.project import lock, pause
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.interpreter import isolated_python
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.titles import set_title
-from interlinked_harness.service.notify import notify
 
 _THREAD_TURN_S = 0.0002  # after each system call, a verdict may wait this long for another thread
 
@@ -64,7 +64,7 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
     logs = start_logging(project, verbose=arguments.verbose, to_terminal=arguments.foreground)
 
     async def serve() -> str | None:
-        manner = Manner(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
+        manner = StartMode(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
         return await Daemon(project, build_id, arguments.restarted_for, manner).run()
 
     try:

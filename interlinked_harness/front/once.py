@@ -4,11 +4,11 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
+from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.judge import repeats
 from interlinked_harness.judge.repeats import Heard
-from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.events import Event
-from interlinked_harness.project.locations import Project
 
 _MOST_KEPT = 512
 

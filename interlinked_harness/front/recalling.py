@@ -4,12 +4,12 @@ import asyncio
 
 import msgspec
 
-from interlinked_harness.config.schema import ErrorMemorySettings
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.checks.history import learning as history
+from interlinked_harness.checks.history import lexical, sentence_model
+from interlinked_harness.core.config.schema import ErrorMemorySettings
+from interlinked_harness.core.jobs import Job
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge import history
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.similarity import lexical, model
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _DEADLINE_S = 30.0
@@ -22,7 +22,7 @@ async def recall(
     closest: int | NotChecked | None = NotChecked("")
     if settings.similarity == "embedding":
         asked = msgspec.msgpack.encode(
-            model.Comparison(str(model.folder_of(settings.model_folder)), message, candidates)
+            sentence_model.Comparison(str(sentence_model.folder_of(settings.model_folder)), message, candidates)
         )
         result = await supervisor.submit(Job("similarity", "closest", question.debt.agent.key, asked, _DEADLINE_S))
         closest = (

@@ -11,18 +11,19 @@ from typing import TypeVar
 import msgspec
 from msgspec import structs
 
+from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.catalog import active_checks, request_for
 from interlinked_harness.checks.check import Check
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.findings import Background, CheckRequest, NotApplicable, NotChecked, Outcome
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.checks.pending.table import PendingCheck
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.front.recalling import recall
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.judge import ledger
-from interlinked_harness.model.events import Agent
-from interlinked_harness.model.findings import Background, CheckRequest, NotApplicable, NotChecked, Outcome
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.store import debts, visits
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.debts import Debt
 from interlinked_harness.supervisor.pool import QUEUE_FULL, REPLACED
 from interlinked_harness.supervisor.supervisor import Supervisor
 
@@ -37,7 +38,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class _Run:
-    debt: Debt
+    debt: PendingCheck
     pool: str
     task: asyncio.Task[None]
 
@@ -52,7 +53,7 @@ class Runs:
         self._paused_for: dict[tuple[str, str], str] = {}  # by pool and tree
         self._overflowed: set[str] = set()  # pools that have turned a job away
 
-    def start(self, due: Iterable[Debt]) -> None:
+    def start(self, due: Iterable[PendingCheck]) -> None:
         config = self._config()
         checks = active_checks(config.settings) if config.enabled else {}
         # A warm checker has one worker that it can use, so it goes first and the rest fill in around it.
@@ -92,7 +93,7 @@ class Runs:
 
     async def start_all_due(self) -> None:
         """Includes what an earlier daemon, or a hook that got no answer, left owing."""
-        if not self._overflowed and self._storage.store.recall(debts.more_due_than, len(self._under_way)):
+        if not self._overflowed and self._storage.store.read_or_none(debts.more_due_than, len(self._under_way)):
             with contextlib.suppress(*StoreError):
                 self.start(await self._storage.write(debts.all_due))
 
@@ -103,7 +104,7 @@ class Runs:
                 while tasks := [self._under_way[key].task for key in keys if key in self._under_way]:
                     await asyncio.wait(tasks)
 
-    def reasons(self) -> Callable[[Debt], str]:
+    def reasons(self) -> Callable[[PendingCheck], str]:
         """Why each debt is still due, as of now. The function may be called from another thread."""
         known = {key: self._reason(key, run) for key, run in self._under_way.items() if run.pool}
         otherwise = QUEUE_FULL.cause if self._overflowed else "it has not started yet"
@@ -121,7 +122,7 @@ class Runs:
             return "its checker is still starting"
         return "it is still running" if pool.is_running(key) else "it is waiting for a worker"
 
-    async def _run(self, debt: Debt, check: Check | None) -> None:
+    async def _run(self, debt: PendingCheck, check: Check | None) -> None:
         try:
             outcome = await self._outcome(debt, check) if check else NotApplicable()
             if check and outcome is QUEUE_FULL:
@@ -138,7 +139,7 @@ class Runs:
             self._overflowed.discard(check.pool)
             await self.start_all_due()
 
-    async def _outcome(self, debt: Debt, check: Check) -> Outcome:
+    async def _outcome(self, debt: PendingCheck, check: Check) -> Outcome:
         request = request_for(check, debt.tree, debt.folder, debt.files)
         if check.uses_graph:
             request = structs.replace(request, background=self._background(debt, check))
@@ -162,12 +163,12 @@ class Runs:
             self._paused_for[job.pool, tree] = outcome.cause
         return REPLACED
 
-    def _is_latest(self, debt: Debt) -> bool:
+    def _is_latest(self, debt: PendingCheck) -> bool:
         return debt.key in self._under_way and self._under_way[debt.key].debt is debt
 
-    def _background(self, debt: Debt, check: Check) -> Background:
+    def _background(self, debt: PendingCheck, check: Check) -> Background:
         since = time.time() - self._config().settings.structural_checks.staleness_window_s
-        read = self._storage.store.recall(visits.read_by_others, debt.agent, since) if check.is_heuristic else ()
+        read = self._storage.store.read_or_none(visits.read_by_others, debt.agent, since) if check.is_heuristic else ()
         return Background(tuple(each.finding for each in debt.open), tuple(read or ()))
 
     def _warm_up(self, check: Check, tree: str, folder: str) -> None:

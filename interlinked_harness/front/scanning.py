@@ -8,17 +8,18 @@ from collections import defaultdict
 import structlog
 from msgspec import structs
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.core.answers import Lessons, Ruling
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.sensitivity import Level
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import facts
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.front.scans import Scans
 from interlinked_harness.front.storage import Storage
+from interlinked_harness.guard import approvals
 from interlinked_harness.judge import privacy
-from interlinked_harness.model.decisions import Lessons, Ruling
-from interlinked_harness.model.events import Event
-from interlinked_harness.model.taint import Level
 from interlinked_harness.privacy import parts
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import approvals, facts
-from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _PATIENCE_S = 110.0  # twice this is within the timeout of the hook before a call

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import msgspec
 
-from interlinked_harness.config.scanner import ScannerSettings
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.model.privacy import CannotScan, Scanned
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.config.scanner import ScannerSettings
+from interlinked_harness.core.jobs import Job
 from interlinked_harness.privacy.disclosure import Flagged
 from interlinked_harness.privacy.parts import Part
 from interlinked_harness.privacy.reading import flagged_in, within_limit
 from interlinked_harness.privacy.runtimes import ScanRequest, obstacle_to, source_of
+from interlinked_harness.privacy.spans import CannotScan, Scanned
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _MOST_REMEMBERED = 4_096

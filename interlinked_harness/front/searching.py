@@ -9,21 +9,21 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import structlog
 
-from interlinked_harness.changes.feed import Feed
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.changes import open_calls
+from interlinked_harness.core.changes.feed import Feed
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.judge.searches import Searcher
-from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.events import Event
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
 from interlinked_harness.search.index import Index, NoIndex
 from interlinked_harness.search.narrowing import TooBroad
+from interlinked_harness.search.searcher import Searcher
 from interlinked_harness.search.trigrams import PassThrough
 from interlinked_harness.search.view import Stale, View
-from interlinked_harness.store import open_calls
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _PATIENCE_S = 1.0
@@ -55,7 +55,7 @@ class Searching:
         if not view or len(view.changed) > _MOST_CHANGED:
             self.refresh(config)
         # A call that is under way may write between now and the search.
-        under_way = store.recall(open_calls.in_flight, time.time())
+        under_way = store.read_or_none(open_calls.in_flight, time.time())
         if not view or under_way or not self._is_wanted(config):
             return Answer()
 

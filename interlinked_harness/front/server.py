@@ -19,9 +19,9 @@ from pathlib import Path
 
 import structlog
 
+from interlinked_harness.core.answers import HookOutput
+from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_state_dir
 from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S, spare_folder
-from interlinked_harness.model.decisions import Reply
-from interlinked_harness.project.locations import SOCKET_NAME, Project, user_state_dir
 
 _REQUEST_TIMEOUT_S = 10.0
 _KEEPALIVE_S = SILENCE_S / 8
@@ -40,7 +40,7 @@ class Request:
     pid: int  # of whoever sent it
 
 
-Handler = Callable[[Request], Awaitable[tuple[Reply, Callable[[], None]] | None]]
+Handler = Callable[[Request], Awaitable[tuple[HookOutput, Callable[[], None]] | None]]
 
 
 class Server:
@@ -121,7 +121,9 @@ class Server:
         finally:
             writer.close()
 
-    async def _handle(self, request: Request, writer: asyncio.StreamWriter) -> tuple[Reply, Callable[[], None]] | None:
+    async def _handle(
+        self, request: Request, writer: asyncio.StreamWriter
+    ) -> tuple[HookOutput, Callable[[], None]] | None:
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 

@@ -10,10 +10,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
 
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.judge import recording
-from interlinked_harness.store import activity
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.store import Store
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

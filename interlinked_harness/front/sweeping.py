@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from interlinked_harness.changes.feed import Cursor, Feed, Unknown
-from interlinked_harness.changes.survey import CannotSurvey, Survey
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.pending.table import PendingCheck
+from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.changes.finder import CannotFindChanges, TreeChanges
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.front.storage import Storage
 from interlinked_harness.judge import sweeps
 from interlinked_harness.judge.sweeps import Swept
-from interlinked_harness.model.events import Event
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.debts import Debt
 
 _MOST_TREES = 8
 
@@ -32,7 +32,7 @@ class _Watched:
 
 
 class Sweeping:
-    def __init__(self, project: Project, storage: Storage, start: Callable[[Iterable[Debt]], None]) -> None:
+    def __init__(self, project: Project, storage: Storage, start: Callable[[Iterable[PendingCheck]], None]) -> None:
         self._project = project
         self._storage = storage
         self._start = start
@@ -79,7 +79,7 @@ class Sweeping:
         return watched
 
     async def _sweep(self, watched: _Watched, event: Event, config: Config) -> Swept:
-        def look() -> tuple[Survey, Cursor]:
+        def look() -> tuple[TreeChanges, Cursor]:
             changed, cursor = watched.feed.since(watched.cursor)
             candidates = None if isinstance(changed, Unknown) else changed | watched.postponed
             return sweeps.survey_of(watched.feed.tree, candidates, event, self._storage.store, config), cursor
@@ -88,7 +88,7 @@ class Sweeping:
             try:
                 survey, cursor = await asyncio.wrap_future(self._threads.submit(look))
                 swept = await self._storage.write(sweeps.take_in, event, survey, self._project, config)
-            except (CannotSurvey, *StoreError) as error:
+            except (CannotFindChanges, *StoreError) as error:
                 return sweeps.failed(str(error))
             watched.cursor, watched.postponed = cursor, swept.postponed
         self._start(swept.due)

@@ -6,16 +6,16 @@ from collections.abc import Callable
 
 import msgspec
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.project.processes import ancestor_among
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.jobs import Job
-from interlinked_harness.model.team import Process
-from interlinked_harness.project.processes import ancestor_among
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.store.database import StoreError
 from interlinked_harness.supervisor.supervisor import Supervisor
 from interlinked_harness.team import cohort
+from interlinked_harness.team.values import Process
 
 _DEADLINE_S = 120.0
 
@@ -28,7 +28,7 @@ class Teamwork:
         self._had_server = False
 
     async def tick(self, config: Config) -> None:
-        if self._storage.store.recall(cohort.is_review_due, cohort.now()):
+        if self._storage.store.read_or_none(cohort.is_review_due, cohort.now()):
             with contextlib.suppress(*StoreError):
                 for notice in await self._storage.write(cohort.review, cohort.now()):
                     self._announce(notice)

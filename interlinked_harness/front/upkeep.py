@@ -6,12 +6,13 @@ import time
 
 import structlog
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.checks.history import failures
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.project import lock
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.service.notify import notify
+from interlinked_harness.core.store import database, timings
 from interlinked_harness.front.storage import Storage
-from interlinked_harness.project import lock
-from interlinked_harness.project.locations import Project
-from interlinked_harness.service.notify import notify
-from interlinked_harness.store import database, failures, timings
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _STUCK_S = 30.0

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from interlinked_harness.config.gates import Gate
+from interlinked_harness.core.config.gates import Gate
+from interlinked_harness.core.project.files import regular_size, stamp_of
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates import records
 from interlinked_harness.gates.citations import latex, markdown
 from interlinked_harness.gates.citations.bibliography import keys_in
 from interlinked_harness.gates.records import KnownKeys
 from interlinked_harness.gates.results import CannotRun, Fault, Result
-from interlinked_harness.project.files import regular_size, stamp_of
-from interlinked_harness.project.locations import Project
 
 _MOST_DRAFT_MB, _MOST_BIBLIOGRAPHY_MB = 8, 64
 _LATEX = (".tex", ".ltx", ".latex", ".rnw", ".rtex")

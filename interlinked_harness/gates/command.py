@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from interlinked_harness.config.gates import Gate
+from interlinked_harness.core.config.gates import Gate
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.processes import kill_with_children
+from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.gates import records
 from interlinked_harness.gates.records import Approval
 from interlinked_harness.gates.results import CannotRun, Fault, Result
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.processes import kill_with_children
-from interlinked_harness.secrets.redact import excerpt
 
 _FILES_PER_RUN = 500
 _MOST_OUTPUT = 16_000

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 
-from interlinked_harness.config.gates import Gate
-from interlinked_harness.config.globs import compiled_glob, matches_any
+from interlinked_harness.core.config.gates import Gate
+from interlinked_harness.core.config.globs import compiled_glob, matches_any
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN
 from interlinked_harness.gates.results import CannotRun
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
 
 _WILD = re.compile(r"[*?[{|]")
 _LONGEST_MATCH_S = 0.5

@@ -10,9 +10,9 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.model.events import Agent
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
 
 _R = TypeVar("_R", bound=Struct)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from interlinked_harness.config.gates import Gate
+from interlinked_harness.core.config.gates import Gate
 
 
 class CannotRun(Exception):

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from interlinked_harness.config.gates import Gate, GateKind
+from interlinked_harness.core.config.gates import Gate, GateKind
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import not_checked, one_line
 from interlinked_harness.gates import citekey, command
 from interlinked_harness.gates.coverage import gated_files
 from interlinked_harness.gates.results import CannotRun, Fault, Result
-from interlinked_harness.model.text import not_checked, one_line
-from interlinked_harness.project.locations import Project
 
 
 def files_of(gate: Gate, tree: str) -> list[str]:

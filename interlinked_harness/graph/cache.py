@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.core.project.files import Stamp
+from interlinked_harness.core.project.interpreter import PACKAGE_FOLDER
 from interlinked_harness.graph.outline import Outline
 from interlinked_harness.graph.summary import Summary, cache_file
-from interlinked_harness.project.files import Stamp
-from interlinked_harness.project.interpreter import PACKAGE_FOLDER
 
 Entry = tuple[Stamp, Outline]
 

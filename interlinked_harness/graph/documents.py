@@ -2,8 +2,8 @@
 
 import re
 
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
 from interlinked_harness.graph.outline import Mark, Outline, Topic
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS
 
 DOCUMENTS = (".md", ".mdx", ".rst")
 

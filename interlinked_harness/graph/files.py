@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from interlinked_harness.project.files import Stamp, stamp_of
+from interlinked_harness.core.project.files import Stamp, stamp_of
 
 _T = TypeVar("_T")
 _STANDS_FOR_ITS_FOLDER = ("index", "__init__", "mod")

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.source import captures, grouped_by_name, line_of, text_of
 from interlinked_harness.graph.files import Files, parent_of
 from interlinked_harness.graph.outline import Import, Link, Outline, Resolution
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.source import captures, grouped_by_name, line_of, text_of
 
 _OWN_PACKAGE = "."
 _DECLARED = "[(function_declaration) (method_declaration) (type_spec)] @declared"

@@ -6,10 +6,10 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Generic, TypeVar
 
+from interlinked_harness.core.syntax.profiles import is_runnable_test, is_test
 from interlinked_harness.graph.files import Files, parent_of, probe_of
 from interlinked_harness.graph.languages import Linker, Module, language_of
 from interlinked_harness.graph.outline import Kind, Outline, Topic
-from interlinked_harness.syntax.profiles import is_runnable_test, is_test
 
 PASSES_ALL = "passes all"  # in place of a name: as in `export * from`
 

@@ -6,13 +6,13 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 from interlinked_harness.graph.graph import PASSES_ALL, Graph
 from interlinked_harness.graph.mentions import Mentions
 from interlinked_harness.graph.outline import WHOLE, Link, Outline, Taken
 from interlinked_harness.graph.relations import Role, role_of
 from interlinked_harness.graph.view import View
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 
 class Grade(StrEnum):

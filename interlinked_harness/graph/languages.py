@@ -9,6 +9,8 @@ from typing import Protocol
 from msgspec import Struct
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
+from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.graph import documents, go, rust
 from interlinked_harness.graph.files import Files
 from interlinked_harness.graph.javascript import outline as javascript
@@ -19,8 +21,6 @@ from interlinked_harness.graph.outline import Import, Link, Outline, Promise, Re
 from interlinked_harness.graph.python import outline as python
 from interlinked_harness.graph.python import shapes as python_shapes
 from interlinked_harness.graph.python.resolver import MANIFESTS, PythonResolver
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS
-from interlinked_harness.syntax.source import text_of
 
 LARGEST_FILE = 2 << 20
 WITH_NAMES = (*PYTHON, *TS, *JS)  # the graph knows which names these export and use

@@ -12,7 +12,11 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from interlinked_harness.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import read_text, regular_size, stamp_of
+from interlinked_harness.core.project.listing import own_files
+from interlinked_harness.core.text import printable
 from interlinked_harness.graph import snapshot
 from interlinked_harness.graph.cache import Cache, Entry
 from interlinked_harness.graph.graph import Graph
@@ -20,10 +24,6 @@ from interlinked_harness.graph.languages import LARGEST_FILE, language_of, outli
 from interlinked_harness.graph.outline import Outline, Topic
 from interlinked_harness.graph.relations import summary_of, summary_of_tree
 from interlinked_harness.graph.summary import TREE
-from interlinked_harness.model.text import printable
-from interlinked_harness.project import git
-from interlinked_harness.project.files import read_text, regular_size, stamp_of
-from interlinked_harness.project.listing import own_files
 
 MOST_FILES = 50_000
 

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.profiles import grammar_of
+from interlinked_harness.core.syntax.source import descendants, line_of, parse, text_of
 from interlinked_harness.graph.usage import CHAIN, unpacked_in
-from interlinked_harness.syntax.profiles import grammar_of
-from interlinked_harness.syntax.source import descendants, line_of, parse, text_of
 
 _PROSE = ("comment", "string", "string_content", "string_fragment", "template_string", "jsx_text")
 _SCOPE = re.compile(r"function|method_definition|lambda|comprehension|generator_expression")

@@ -6,18 +6,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
+from interlinked_harness.core.syntax.profiles import (
+    is_generated_or_vendored,
+    is_runnable_test,
+    is_test,
+    without_test_folders,
+)
 from interlinked_harness.graph.documents import is_for_agents
 from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.graph import PASSES_ALL, Graph, subject_of
 from interlinked_harness.graph.languages import LANGUAGES, language_of
 from interlinked_harness.graph.outline import WHOLE, Topic
 from interlinked_harness.graph.summary import Summary
-from interlinked_harness.syntax.profiles import (
-    is_generated_or_vendored,
-    is_runnable_test,
-    is_test,
-    without_test_folders,
-)
 
 HUB = 5
 

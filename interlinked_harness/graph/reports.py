@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.graph.cycles import loaded_by, tangles, way_back
 from interlinked_harness.graph.graph import Graph, unit_of
 from interlinked_harness.graph.impact import Grade, grade_of
@@ -17,8 +19,6 @@ from interlinked_harness.graph.relations import (
     tests_to_run,
     users_of,
 )
-from interlinked_harness.project.files import is_within
-from interlinked_harness.syntax.profiles import has_type
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import sys
 import msgspec
 from msgspec import Struct
 
+from interlinked_harness.core.project.files import Stamp
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import Module
 from interlinked_harness.graph.outline import Link, Outline, Taken
-from interlinked_harness.project.files import Stamp
 
 Stamps = dict[str, Stamp | None]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.project.files import Stamp
+from interlinked_harness.core.project.files import Stamp
 
 TREE = "."
 

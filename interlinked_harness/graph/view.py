@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 from interlinked_harness.graph.files import Altered, OnDisk, parent_of
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import Linker, Module
 from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline, Taken
-from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 
 class Offer(NamedTuple):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
+from interlinked_harness.core.effects import UNKNOWN, Delete
+from interlinked_harness.core.project.files import is_within, real_path, real_target
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import expand, is_glob, split_glob
-from interlinked_harness.model.effects import UNKNOWN, Delete
-from interlinked_harness.project.files import is_within, real_path, real_target
 from interlinked_harness.shell.files import TRASH_TOOLS
 
 _TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")

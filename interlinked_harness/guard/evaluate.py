@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import losses
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.matching import RUNAWAY_S, Runaway
@@ -20,10 +23,7 @@ from interlinked_harness.guard.rule import (
     WRITE,
     Rule,
 )
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import read_touches, touches
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.secrets.redact import excerpt
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Judg
 
 def _is_news(hit: Hit, situation: Situation) -> bool:
     is_given_once = hit.action is Action.SOFT_BLOCK or (hit.action is Action.WARN and not hit.rule.repeats)
-    return not is_given_once or not situation.recalls(hit.fact)
+    return not is_given_once or not situation.knows(hit.fact)
 
 
 def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:

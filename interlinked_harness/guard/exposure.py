@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Read, Word
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import paths_of
-from interlinked_harness.model.effects import UNKNOWN, Command, Read, Word
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, GREPS, READERS, reads_of
 from interlinked_harness.shell.scope import absolute

@@ -5,11 +5,11 @@ import re
 import tomllib
 from typing import Any
 
-from interlinked_harness.guard.situation import Situation
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.syntax import jsonc
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.project.files import is_within
-from interlinked_harness.syntax import jsonc
-from interlinked_harness.writes.proposed import current_text
 
 SWITCHES = re.compile(
     r"disableAllHooks|allowManagedHooksOnly|INTERLINKED_|hooks\W{0,3}= ?false|trust_level|trusted_hash|hooksConfig"

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from interlinked_harness.core.effects import Word
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Word
 
 _SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
 _POLITE = ("TERM", "INT", "HUP", "CONT", "WINCH")

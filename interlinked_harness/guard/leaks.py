@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
+from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.credential_files import may_hold_credentials
 from interlinked_harness.guard.exposure import hides_values
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, STDIN_NAMES
 from interlinked_harness.guard.programs.uploads import Upload
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Command, Word
-from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import files_read_by
 from interlinked_harness.shell.scope import absolute
@@ -120,7 +120,7 @@ class Trace:
             if path in packed_by(command):
                 yield from self.of_output(command)
         if not any(write.mode == "replace" for write in writes):
-            yield from (secret for secret in Secret if situation.recalls(holding_fact(secret, path)))
+            yield from (secret for secret in Secret if situation.knows(holding_fact(secret, path)))
 
     def _of_words(self, words: Iterable[Word], *, as_value: bool) -> Iterator[Secret]:
         for word in words:

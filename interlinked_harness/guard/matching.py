@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from interlinked_harness.config.globs import compiled_glob
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.pace import Outsized, Pace
+from interlinked_harness.core.config.globs import compiled_glob
+from interlinked_harness.core.pace import Outsized, Pace
+from interlinked_harness.core.situation import Situation
 
 if TYPE_CHECKING:
     import regex

@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from interlinked_harness.config.policy import CustomAction, CustomRule, Moment
-from interlinked_harness.config.schema import Config
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.policy import CustomAction, CustomRule, Moment
+from interlinked_harness.core.config.schema import Config
 from interlinked_harness.guard.custom.files import file_rules
 from interlinked_harness.guard.custom.rules import as_rule
 from interlinked_harness.guard.rule import Rule, Trigger
 from interlinked_harness.guard.rules.catalog import RULES
-from interlinked_harness.model.decisions import Action
 
 
 class Entry(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command, Construct, Effects, McpCall, Read, Write
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import Hazard, Loss
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command, Construct, Effects, McpCall, Read, Write
 from interlinked_harness.shell.options import Options
 
 WRITE = "<write>"

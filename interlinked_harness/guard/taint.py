@@ -4,16 +4,16 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
-from interlinked_harness.config.policy import Sensitivity
+from interlinked_harness.core.config.policy import Sensitivity
+from interlinked_harness.core.config.sensitivity import Level, Taint
+from interlinked_harness.core.effects import Read
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.secrets.detect import find_secrets
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import current_text
+from interlinked_harness.guard import taints
 from interlinked_harness.guard.credential_files import is_public
 from interlinked_harness.guard.matching import glob_covers
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Read
-from interlinked_harness.model.taint import Level, Taint
-from interlinked_harness.project.files import regular_size
-from interlinked_harness.secrets.detect import find_secrets
-from interlinked_harness.store import taints
-from interlinked_harness.writes.proposed import current_text
 
 STEPS = "steps"  # a tally
 BY_NAME = {
@@ -34,7 +34,7 @@ _LARGEST_SEARCHED = 1 << 20
 def taints_so_far(situation: Situation) -> list[Taint]:
     if not situation.config.settings.taint_tracking.enabled:
         return []
-    return situation.store.recall(taints.of_agent, situation.agent) or []
+    return situation.store.read_or_none(taints.of_agent, situation.agent) or []
 
 
 def taint_of(read: Read, situation: Situation) -> Taint | None:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from wcmatch import glob as wcglob
 
-from interlinked_harness.config.policy import Operation
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Write
-from interlinked_harness.project.files import real_path, real_target
+from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Write
+from interlinked_harness.core.project.files import real_path, real_target
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 

@@ -6,13 +6,13 @@ import signal
 
 import msgspec
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.core.answers import Ruling
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.pace import Place
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.judge.ruling import DEADLINE_S, rule_on, unjudged
-from interlinked_harness.model.decisions import Ruling
-from interlinked_harness.model.events import Event
-from interlinked_harness.model.pace import Place
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store.store import Store
 
 
 def rule_in_time(event: Event, project: Project, config: Config, *, explains: bool = False) -> Ruling:

@@ -11,12 +11,12 @@ from typing import Any
 
 import orjson
 
+from interlinked_harness.core.project import lock
+from interlinked_harness.core.project.interpreter import isolated_python
+from interlinked_harness.core.project.locations import Project, user_state_dir
+from interlinked_harness.core.service import notify
+from interlinked_harness.core.service.managers import ManagerFailed, installed_service
 from interlinked_harness.hook import relay
-from interlinked_harness.project import lock
-from interlinked_harness.project.interpreter import isolated_python
-from interlinked_harness.project.locations import Project, user_state_dir
-from interlinked_harness.service import notify
-from interlinked_harness.service.managers import ManagerFailed, installed_service
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
 PROPOSAL = "proposal"  # such a request's event, when it has files to judge

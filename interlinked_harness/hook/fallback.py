@@ -9,37 +9,31 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.changes.survey import CannotSurvey
-from interlinked_harness.config.schema import Config
-from interlinked_harness.config.source import ConfigSource, is_cleaned
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import BY_EITHER_NAME, by_route, encode
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.core.answers import Answer, Ruling, Verdict
+from interlinked_harness.core.changes import open_calls
+from interlinked_harness.core.changes.finder import CannotFindChanges
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.source import ConfigSource, is_cleaned
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.project import lock, pause
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.gates import enforcing as gating
+from interlinked_harness.guard import approvals, tool_output
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.bounded import rule_in_time
-from interlinked_harness.judge import (
-    feedback,
-    gating,
-    holding,
-    ledger,
-    privacy,
-    probe,
-    recording,
-    repeats,
-    sweeps,
-    tool_output,
-)
+from interlinked_harness.judge import feedback, holding, ledger, privacy, recording, repeats, sweeps
 from interlinked_harness.judge.feedback import Feedback
 from interlinked_harness.judge.pairing import paired
 from interlinked_harness.judge.ruling import failed, is_judged_afterwards
 from interlinked_harness.judge.safety_net import take_checkpoints
 from interlinked_harness.judge.sweeps import Swept
-from interlinked_harness.model.decisions import Answer, Ruling, Verdict
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.project import lock, pause
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import BY_EITHER_NAME, by_route, encode
-from interlinked_harness.store import activity, approvals, debts, open_calls
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.store import Store
+from interlinked_harness.pipeline import probe
 
 _CAUSE = "the daemon is not answering"
 _WAIT_AT_STOP_S = 5.0
@@ -103,7 +97,7 @@ def _is_worth_waiting(event: Event, project: Project, store: Store) -> bool:
         return lock.holder(project) is not None and daemon.probe(project) is not None
 
     patience_s = _WAIT_AT_STOP_S if lock.holder(project) is None else _WAIT_FOR_A_HUNG_ONE_S
-    return bool(store.recall(debts.of_agent, event.agent)) and daemon.wait_until(is_back, patience_s)
+    return bool(store.read_or_none(debts.of_agent, event.agent)) and daemon.wait_until(is_back, patience_s)
 
 
 def _answer(event: Event, project: Project, config: Config, store: Store) -> Answer:
@@ -111,8 +105,8 @@ def _answer(event: Event, project: Project, config: Config, store: Store) -> Ans
         return _before_call(event, project, config, store)
     ruling = rule_in_time(event, project, config) if is_judged_afterwards(event, config) else None
     event = paired(event, store)
-    call = store.recall(open_calls.get, event.agent, event.call_id)
-    spans = store.recall(gating.writing_spans, event) or []
+    call = store.read_or_none(open_calls.get, event.agent, event.call_id)
+    spans = store.read_or_none(gating.writing_spans, event) or []
     checked = _checked(event, ruling, project, config, store)
     if gating.is_needed(event, project, config, call):
         return gating.joined(checked, gating.enforce(event, project, config, spans))
@@ -124,7 +118,7 @@ def _checked(event: Event, ruling: Ruling | None, project: Project, config: Conf
     try:
         told = _feedback(event, project, config, store) if unchecked is None else Feedback(unchecked)
         if event.phase is Phase.STOP:
-            told = feedback.with_refusals(told, store.recall(approvals.unshown_refusals, event.agent) or [])
+            told = feedback.with_refusals(told, store.read_or_none(approvals.unshown_refusals, event.agent) or [])
         told = feedback.with_remarks(
             told, tool_output.warnings_about(tool_output.output_of(event, config), event, config)
         )
@@ -144,7 +138,7 @@ def _before_call(event: Event, project: Project, config: Config, store: Store) -
         return failed(LookupError("its one-time approval could not be used")).answer
     notices = take_checkpoints(ruling.checkpoints, project, config) if ruling.checkpoints else ()
     if ruling.answer.verdict is not Verdict.BLOCK and gating.may_write(event, config, is_open=bool(ruling.trees)):
-        gating.before_write(event, project, config, store.recall(gating.writing_spans, event) or [])
+        gating.before_write(event, project, config, store.read_or_none(gating.writing_spans, event) or [])
     try:
         if ruling.trees:
             store.write(ledger.expire_calls, event.agent, time.time() - sweeps.PARALLEL_S, project, config)
@@ -181,6 +175,6 @@ def _feedback(event: Event, project: Project, config: Config, store: Store) -> F
 def _sweep(trees: tuple[str, ...], event: Event, project: Project, config: Config, store: Store) -> Swept:
     try:
         surveys = [sweeps.survey_of(tree, None, event, store, config) for tree in trees]
-    except CannotSurvey as error:
+    except CannotFindChanges as error:
         return sweeps.failed(str(error))
     return sweeps.together(store.write(sweeps.take_in, event, survey, project, config) for survey in surveys)

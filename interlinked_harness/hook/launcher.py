@@ -13,19 +13,19 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from interlinked_harness.hook import relay
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Agent, Event, Phase
-from interlinked_harness.model.text import not_checked
-from interlinked_harness.project.files import read_text, replace_file
-from interlinked_harness.project.locations import (
+from interlinked_harness.agents.provider import Provider
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.project.files import read_text, replace_file
+from interlinked_harness.core.project.locations import (
     LAUNCHER_IN_HOME,
     broken_install_pause_file,
     launcher_file,
     user_state_dir,
 )
-from interlinked_harness.providers.provider import Provider
-from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.core.text import not_checked
+from interlinked_harness.hook import relay
 
 OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event [\w.]+(?: --scope user)?')
 

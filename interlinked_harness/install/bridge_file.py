@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from interlinked_harness.agents.provider import Installed, Provider
 from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.older_hooks import OLDER_BRIDGE
-from interlinked_harness.providers.provider import Installed, Provider
 
 _SOURCES = Path(__file__).with_name("bridges")
 _HEADING = "// Written by `interlinked enable`, which leaves it alone once you change it. sha256:"

@@ -8,23 +8,23 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.config.gates import GateKind
-from interlinked_harness.config.schema import Config
-from interlinked_harness.config.source import ConfigSource, restore_cleaned
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.gates import GateKind
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
+from interlinked_harness.core.events import Phase
+from interlinked_harness.core.project import git, manifest
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import Footprint, Manifest
+from interlinked_harness.core.project.pause import Pause
+from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
 from interlinked_harness.install import skills
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, remove_ignores
 from interlinked_harness.install.places import hook_file, older_files, path_of
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.events import Phase
-from interlinked_harness.project import git, manifest
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.manifest import Footprint, Manifest
-from interlinked_harness.project.pause import Pause
-from interlinked_harness.project.pause import begin as begin_pause
-from interlinked_harness.providers.registry import PROVIDERS
 
 _WITH_NO_SIGN = ("claude", "codex")
 

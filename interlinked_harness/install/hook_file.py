@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from pathlib import Path
 
-from interlinked_harness.model.refusals import Refused
-from interlinked_harness.project import git
-from interlinked_harness.project.files import folders_up, replace_file
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.manifest import Footprint
-from interlinked_harness.providers.provider import Installed, Provider
+from interlinked_harness.agents.provider import Installed, Provider
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import folders_up, replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import Footprint
 
 
 class HookFile(ABC):

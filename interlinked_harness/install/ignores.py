@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from interlinked_harness.project import git
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
 
 _OWN_FOLDER = b"""# Written by `interlinked enable`. Only the team's files belong in git.
 *

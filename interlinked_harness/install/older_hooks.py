@@ -2,8 +2,8 @@
 
 import os
 
-from interlinked_harness.model.effects import Command
-from interlinked_harness.model.pace import Pace, Place
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.shell.nodes import TooComplex
 
 OLDER_BRIDGE = "// interlinked-provider-bridge:"

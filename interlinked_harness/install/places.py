@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from interlinked_harness.agents.provider import Layout, Provider
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import Footprint
 from interlinked_harness.install.bridge_file import BridgeFile
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.older_hooks import mentions_older_hook
 from interlinked_harness.install.settings_file import SettingsFile
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.manifest import Footprint
-from interlinked_harness.providers.provider import Layout, Provider
 
 
 def path_of(project: Project | None, provider: Provider, footprint: Footprint) -> Path:

@@ -4,9 +4,9 @@ import sys
 import time
 from pathlib import Path
 
+from interlinked_harness.core.project import manifest, pause
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install import enabling
-from interlinked_harness.project import manifest, pause
-from interlinked_harness.project.locations import Project
 
 
 def restore(project: Project) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from interlinked_harness.agents.provider import Installed, Layout
+from interlinked_harness.core.project.locations import LAUNCHER_IN_HOME
+from interlinked_harness.core.syntax.json_text import JsonText, KeyPath
 from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.older_hooks import is_only_older_hook, runs_older_hook
-from interlinked_harness.project.locations import LAUNCHER_IN_HOME
-from interlinked_harness.providers.provider import Installed, Layout
-from interlinked_harness.syntax.json_text import JsonText, KeyPath
 
 _EMPTY = "{}\n"
 

@@ -5,11 +5,11 @@ import hashlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from interlinked_harness.project import git
-from interlinked_harness.project.files import folders_up, read_text, replace_file
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.manifest import Manifest
-from interlinked_harness.syntax.json_text import JsonText
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import folders_up, read_text, replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import Manifest
+from interlinked_harness.core.syntax.json_text import JsonText
 
 NAME = "interlinked-gates"
 # OpenCode reads the other two folders as well, and picks at random among skills of one name.

@@ -3,11 +3,11 @@
 import sqlite3
 import time
 
-from interlinked_harness.model.decisions import Lessons
-from interlinked_harness.model.events import Event
-from interlinked_harness.model.text import not_checked
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import activity, damage, facts
+from interlinked_harness.core.answers import Lessons
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import activity, damage, facts
+from interlinked_harness.core.text import not_checked
 
 _WORTH_TELLING_S = 86_400
 
@@ -16,7 +16,7 @@ def lost_memory(db: sqlite3.Connection, event: Event, project: Project) -> tuple
     """Once for each session that began before the store was replaced."""
     when, _ = damage.latest_set_aside(project) or (0, None)
     fact, now = f"told of the damage at {when}", time.time()
-    if now - when > _WORTH_TELLING_S or facts.recalls(db, event.agent, fact) or activity.has_start_of(db, event.agent):
+    if now - when > _WORTH_TELLING_S or facts.is_known(db, event.agent, fact) or activity.has_start_of(db, event.agent):
         return ()
     facts.remember(db, event.agent, Lessons((fact,)), now)
     cause = "the store was damaged, so open errors, taint and approvals are forgotten. Run: interlinked check"

@@ -6,15 +6,20 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from interlinked_harness.checks.catalog import active_checks
-from interlinked_harness.config.schema import Config
-from interlinked_harness.judge import echoes, history, ledger, stops
-from interlinked_harness.judge.wording import WhyWaiting, finding_lines, reminder_lines, unchecked_lines
-from interlinked_harness.model.decisions import Answer, Lessons, Refusal, Ruling, Verdict
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.text import not_checked
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import approvals, debts, facts, snapshots
-from interlinked_harness.store.debts import Debt, Standing, Tracked
+from interlinked_harness.checks.history import learning as history
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.checks.pending.table import FindingState, PendingCheck, TrackedFinding
+from interlinked_harness.checks.pending.wording import WhyWaiting, finding_lines, reminder_lines, unchecked_lines
+from interlinked_harness.core.answers import Answer, Lessons, Refusal, Ruling, Verdict
+from interlinked_harness.core.changes import call_baselines
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store import facts
+from interlinked_harness.core.text import not_checked
+from interlinked_harness.guard import approvals
+from interlinked_harness.guard import refusals as stops
+from interlinked_harness.judge import echoes, ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +27,7 @@ class Feedback:
     """An answer, and the debts that it speaks of. They change only once the answer has been handed over."""
 
     answer: Answer
-    about: tuple[Debt, ...] = ()
+    about: tuple[PendingCheck, ...] = ()
     closes_call: bool = False  # the call's snapshots are no longer needed
     refusal: Refusal | None = None
     refusals_shown: tuple[str, ...] = ()
@@ -84,7 +89,7 @@ def news(db: sqlite3.Connection, event: Event, config: Config, touched: Collecti
     about = {debt.key: debt for debt in debts.with_news(db, event.agent)}
     about |= {key: debt for key in touched if (debt := debts.get(db, key))}
     settled = [debt for debt in about.values() if not debt.due]
-    repeated = {debt.cause for debt in settled if facts.recalls(db, event.agent, _heard(debt.cause))}
+    repeated = {debt.cause for debt in settled if facts.is_known(db, event.agent, _heard(debt.cause))}
     echoed = echoes.echoes_in(debts.of_agent(db, event.agent)) if any(debt.open for debt in settled) else set()
     lines = [
         *unchecked_lines(about.values(), lambda debt: f"{why(debt)}; any error will follow", repeated),
@@ -101,17 +106,17 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
     owed = [debt for debt in debts.of_agent(db, event.agent) if debt.awaits_stop]
     checks, echoed = active_checks(config.settings), echoes.echoes_in(owed)
 
-    def is_pressing(tracked: Tracked, debt: Debt) -> bool:
+    def is_pressing(tracked: TrackedFinding, debt: PendingCheck) -> bool:
         if tracked.finding in echoed:
             return False
-        if tracked.standing is Standing.HELD:
+        if tracked.standing is FindingState.HELD:
             return tracked.finding.score is None or config.settings.suggestion_limit > 0
-        if tracked.standing is Standing.TOLD:
+        if tracked.standing is FindingState.TOLD:
             return debt.check in checks and checks[debt.check].severity == "error"
-        return tracked.standing is Standing.UNTOLD and tracked.finding.score is None
+        return tracked.standing is FindingState.UNTOLD and tracked.finding.score is None
 
-    def to_hear(debt: Debt) -> list[Tracked]:
-        return [each for each in debt.open if is_pressing(each, debt) or each.standing is Standing.UNTOLD]
+    def to_hear(debt: PendingCheck) -> list[TrackedFinding]:
+        return [each for each in debt.open if is_pressing(each, debt) or each.standing is FindingState.UNTOLD]
 
     unchecked = list(unchecked_lines(owed, why))
     if not event.continued and any(is_pressing(each, debt) for debt in owed for each in debt.open):
@@ -132,7 +137,7 @@ def delivered(db: sqlite3.Connection, event: Event, feedback: Feedback) -> None:
         if debt is None or debt.saved_at != shown.saved_at:
             continue  # it has changed since, and at worst is told twice
         for tracked in debt.open if event.phase.is_stop else debt.untold:
-            if not (let_go and tracked.standing is Standing.UNTOLD):
+            if not (let_go and tracked.standing is FindingState.UNTOLD):
                 tracked.standing = _once_heard(tracked, event)
                 echoes.note_heard(db, debt, tracked.finding)
         if debt.cause and not event.phase.is_stop:
@@ -141,18 +146,18 @@ def delivered(db: sqlite3.Connection, event: Event, feedback: Feedback) -> None:
         debt.reviewed = debt.reviewed or (let_go and not debt.due)
         (debts.delete if debt.meanwhile else debts.save)(db, debt)
     if feedback.closes_call:
-        snapshots.discard(db, event.agent, event.call_id)
+        call_baselines.discard(db, event.agent, event.call_id)
     if let_go and event.agent.agent_id:
         ledger.pass_to_parent(db, event.agent)
     elif let_go:
         history.count_what_is_left(db, event.agent)
 
 
-def _once_heard(tracked: Tracked, event: Event) -> Standing:
+def _once_heard(tracked: TrackedFinding, event: Event) -> FindingState:
     """A guess is told once, and then it is the agent's to weigh."""
     if tracked.finding.score is not None:
-        return Standing.OLDER
-    return Standing.SENT_BACK if event.phase.is_stop else Standing.TOLD
+        return FindingState.OLDER
+    return FindingState.SENT_BACK if event.phase.is_stop else FindingState.TOLD
 
 
 def _heard(cause: str) -> str:

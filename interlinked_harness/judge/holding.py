@@ -5,11 +5,11 @@ import time
 
 from msgspec import structs
 
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Event
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.store import held
-from interlinked_harness.store.store import Store
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.store import queued_messages
+from interlinked_harness.core.store.store import Store
 
 _DEAF_AT = {
     (provider.name, name)
@@ -23,16 +23,16 @@ def is_needed(event: Event, answer: Answer, store: Store) -> bool:
     if (event.agent.provider, event.name) in _DEAF_AT:
         return bool(answer.context)
     can_release = (event.phase.reaches_model and not event.by_person) or event.phase.is_stop
-    return can_release and bool(store.recall(held.of, event.agent))
+    return can_release and bool(store.read_or_none(queued_messages.of, event.agent))
 
 
 def hold_or_release(db: sqlite3.Connection, event: Event, answer: Answer) -> Answer:
     is_deaf = (event.agent.provider, event.name) in _DEAF_AT
-    texts = answer.context if is_deaf else (*held.take(db, event.agent), *answer.context)
+    texts = answer.context if is_deaf else (*queued_messages.take(db, event.agent), *answer.context)
     answer = structs.replace(answer, context=())
     if answer.verdict is Verdict.BLOCK:  # a reason always gets through
         return structs.replace(answer, reason="\n".join((answer.reason, *texts)))
     if is_deaf:
-        held.add(db, event.agent, texts, time.time())
+        queued_messages.add(db, event.agent, texts, time.time())
         return answer
     return answer.adding(notices=texts) if event.phase.is_stop else answer.adding(context=texts)

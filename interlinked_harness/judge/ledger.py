@@ -13,24 +13,29 @@ from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.changes.survey import sight
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.advice.habits import Doing, Visit
 from interlinked_harness.checks.catalog import sites_of
-from interlinked_harness.config.schema import Config, Settings
-from interlinked_harness.guard.effects import effects_of
-from interlinked_harness.judge import echoes, history
+from interlinked_harness.checks.findings import Baseline, Checked, NotApplicable, NotChecked, Outcome
+from interlinked_harness.checks.history import learning as history
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.checks.pending.table import FindingState, PendingCheck
+from interlinked_harness.core.answers import Ruling, Target
+from interlinked_harness.core.changes import call_baselines, last_seen, open_calls
+from interlinked_harness.core.changes.finder import sight
+from interlinked_harness.core.changes.values import OpenCall, Writes
+from interlinked_harness.core.config.schema import Config, Settings
+from interlinked_harness.core.events import Agent, ApplyPatch, DeleteFile, EditFile, Event, InsertText, WriteFile
+from interlinked_harness.core.pace import Pace, Place
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import facts
+from interlinked_harness.effects.calls import effects_of
+from interlinked_harness.judge import echoes
 from interlinked_harness.judge.ruling import targets_of
 from interlinked_harness.judge.standings import take_in
-from interlinked_harness.model.decisions import Ruling, Target
-from interlinked_harness.model.events import Agent, ApplyPatch, DeleteFile, EditFile, Event, InsertText, WriteFile
-from interlinked_harness.model.findings import Baseline, Checked, NotApplicable, NotChecked, Outcome
-from interlinked_harness.model.pace import Pace, Place
-from interlinked_harness.model.sightings import OpenCall, Writes
-from interlinked_harness.model.visits import Doing, Visit
-from interlinked_harness.project import git
-from interlinked_harness.project.files import regular_size
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, facts, open_calls, reservations, sightings, snapshots, visits
-from interlinked_harness.store.debts import Debt, Standing
+from interlinked_harness.team import reservations
 
 MOST_FILES_ONE_BY_ONE = 25
 
@@ -67,27 +72,29 @@ def before_call(
             unchecked = filter(None, (debt.files.get(baseline.origin) for debt in debts.of_agent(db, event.agent)))
             oldest = min((baseline, *unchecked), key=lambda each: each.taken_at)
             baseline = structs.replace(baseline, content=oldest.content, known=oldest.known)
-        snapshots.keep(db, event.agent, ruling.call_id, target.path, baseline)
+        call_baselines.keep(db, event.agent, ruling.call_id, target.path, baseline)
     if ruling.targets or ruling.trees:
         open_calls.add(db, OpenCall(event.agent, ruling.call_id, ruling.trees, ruling.writes, now))
 
 
-def after_call(db: sqlite3.Connection, event: Event, project: Project, config: Config) -> list[Debt]:
+def after_call(db: sqlite3.Connection, event: Event, project: Project, config: Config) -> list[PendingCheck]:
     """For the files that the call named. Returns the debts that are now due."""
     open_calls.close(db, event.agent, event.call_id)
-    baselines = snapshots.of_call(db, event.agent, event.call_id) or {
+    baselines = call_baselines.of_call(db, event.agent, event.call_id) or {
         target.path: Baseline(known=False, taken_at=time.time()) for target in edited_files(event, project, config)
     }
     return _owe_named(db, event.agent, baselines, project, config)
 
 
-def expire_calls(db: sqlite3.Connection, agent: Agent, before: float, project: Project, config: Config) -> list[Debt]:
+def expire_calls(
+    db: sqlite3.Connection, agent: Agent, before: float, project: Project, config: Config
+) -> list[PendingCheck]:
     """A command may have been interrupted halfway. A file tool that gave no after-event wrote nothing."""
-    due: list[Debt] = []
+    due: list[PendingCheck] = []
     for call in open_calls.unexpired(db, agent, before):
         open_calls.expire(db, call)
         if call.writes is not Writes.NOTHING:
-            due += _owe_named(db, agent, snapshots.of_call(db, agent, call.call_id), project, config)
+            due += _owe_named(db, agent, call_baselines.of_call(db, agent, call.call_id), project, config)
     return due
 
 
@@ -99,17 +106,17 @@ def owe(
     config: Config,
     *,
     meanwhile: bool = False,
-) -> list[Debt]:
+) -> list[PendingCheck]:
     """Makes a run due for each check of each file. Guesses are kept for code that the agent itself has written."""
     is_mass = len(changed) > MOST_FILES_ONE_BY_ONE
     if not (is_mass or meanwhile):
         visits.add(db, agent, (Visit(Doing.EDIT, path) for path in changed), time.time())
-    touched: dict[str, Debt] = {}
+    touched: dict[str, PendingCheck] = {}
     for check, tree, folder, path in sites_of(changed, str(project.root), config.settings):
         if check.is_heuristic and (is_mass or meanwhile):
             continue
         baseline, is_shared = changed[path], check.whole_folder or is_mass
-        fresh = Debt(agent, check.id, folder if is_shared else path, tree, folder, meanwhile=meanwhile)
+        fresh = PendingCheck(agent, check.id, folder if is_shared else path, tree, folder, meanwhile=meanwhile)
         debt = touched[fresh.key] = touched.get(fresh.key) or debts.get(db, fresh.key) or fresh
         _add_file(debt, path, baseline)
         if baseline.origin:
@@ -124,11 +131,11 @@ def owe(
 
 def _owe_named(
     db: sqlite3.Connection, agent: Agent, baselines: Mapping[str, Baseline], project: Project, config: Config
-) -> list[Debt]:
+) -> list[PendingCheck]:
     changed = {path: baseline for path, baseline in baselines.items() if not _is_unchanged(path, baseline)}
     for path in changed:
-        if (tree := git.tree_of(path, str(project.root))) and sightings.base_of(db, tree):
-            sightings.keep(db, tree, {path: sight(path)})
+        if (tree := git.tree_of(path, str(project.root))) and last_seen.base_of(db, tree):
+            last_seen.keep(db, tree, {path: sight(path)})
     return owe(db, agent, changed, project, config)
 
 
@@ -162,7 +169,7 @@ def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: boo
             debts.save(db, debt)
 
 
-def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[Debt]:
+def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
     return [debt for debt in debts.of_agent(db, agent) if debt.due and not debt.meanwhile]
 
 
@@ -171,12 +178,12 @@ def pass_to_parent(db: sqlite3.Connection, subagent: Agent) -> None:
         debts.delete(db, debt)
         if debt.meanwhile:
             continue
-        fresh = Debt(subagent.parent, debt.check, debt.scope, debt.tree, debt.folder)
+        fresh = PendingCheck(subagent.parent, debt.check, debt.scope, debt.tree, debt.folder)
         inherited = debts.get(db, fresh.key) or fresh
         for path, baseline in debt.files.items():
             _add_file(inherited, path, baseline)
         for tracked in debt.open:
-            tracked.standing = Standing.UNTOLD
+            tracked.standing = FindingState.UNTOLD
         inherited.findings = [*inherited.open, *debt.findings] if inherited.open else debt.findings
         inherited.reviewed = False
         inherited.make_due()
@@ -200,13 +207,13 @@ def _is_unchanged(path: str, baseline: Baseline) -> bool:
     return baseline.known and now.known and baseline.origin is None and now.content == baseline.content
 
 
-def _add_file(debt: Debt, path: str, baseline: Baseline | None) -> None:
+def _add_file(debt: PendingCheck, path: str, baseline: Baseline | None) -> None:
     """The oldest unchecked baseline wins, so that a second edit cannot absorb the first one's error."""
     candidates = [each for each in (debt.files.get(path), baseline) if each is not None]
     debt.files[path] = min(candidates, key=lambda each: each.taken_at, default=None)
 
 
-def _follow_move(source: Debt | None, debt: Debt, origin: str, path: str) -> None:
+def _follow_move(source: PendingCheck | None, debt: PendingCheck, origin: str, path: str) -> None:
     """What was unchecked or open in a file is still so under its new name."""
     if source is None:
         return

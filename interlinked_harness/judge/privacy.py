@@ -6,23 +6,24 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from interlinked_harness.config.schema import Config
-from interlinked_harness.judge.stops import stopped
-from interlinked_harness.model.decisions import Answer, Lessons, Ruling, Verdict
-from interlinked_harness.model.effects import Effects
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.privacy import Span
-from interlinked_harness.model.taint import Level, Taint
-from interlinked_harness.model.text import not_checked
+from interlinked_harness.core.answers import Answer, Lessons, Ruling, Verdict
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.sensitivity import Level, Taint
+from interlinked_harness.core.effects import Effects
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.outline import outline_of
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store import activity, facts, queued_messages
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import not_checked
+from interlinked_harness.guard import taints
+from interlinked_harness.guard.refusals import stopped
 from interlinked_harness.privacy import disclosure, parts
 from interlinked_harness.privacy.disclosure import Flagged, Mask
 from interlinked_harness.privacy.findings import counted
 from interlinked_harness.privacy.sensitivity import level_of
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.outline import outline_of
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import activity, facts, held, taints
-from interlinked_harness.store.store import Store
+from interlinked_harness.privacy.spans import Span
 
 RULE_ID, READ_RULE_ID = "harness-privacy", "harness-privacy-read"
 # Tallies. They differ if a daemon has ended in the middle of a scan.
@@ -93,7 +94,7 @@ def note_read(db: sqlite3.Connection, event: Event, flagged: Sequence[Flagged], 
         activity.record(db, [activity.Entry(now, event, answer, 0, by_daemon=True, is_private=True)])
         texts.append(f"{text} This session is now {level.value}.")
     if texts:
-        held.add(db, event.agent, texts, now)
+        queued_messages.add(db, event.agent, texts, now)
 
 
 def scans_not_ended(db: sqlite3.Connection, event: Event) -> int:

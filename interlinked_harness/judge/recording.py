@@ -4,22 +4,22 @@ import os
 import sqlite3
 from collections.abc import Sequence
 
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.events import Phase
-from interlinked_harness.model.team import GuardEvent, Instant
-from interlinked_harness.secrets.outline import outline_of
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import activity, outbox, reservations
-from interlinked_harness.store.activity import Entry
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import cohort
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.events import Phase
+from interlinked_harness.core.secrets.outline import outline_of
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.activity import Entry
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.team import cohort, outbox, reservations
+from interlinked_harness.team.values import GuardEvent, Instant
 
 
 def is_pressing(entry: Entry, store: Store) -> bool:
     """The next verdict may depend on it, or it must survive a crash. The rest can be written a moment later."""
     phase = entry.event.phase
     if phase is Phase.AFTER_TOOL:
-        return bool(store.recall(reservations.open_ones, entry.event.agent))
+        return bool(store.read_or_none(reservations.open_ones, entry.event.agent))
     return _is_reported(entry) if phase.gates_a_call else True
 
 

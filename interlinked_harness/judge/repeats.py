@@ -15,10 +15,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Event
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.project.locations import Project
 
 KEPT_S = 60.0
 

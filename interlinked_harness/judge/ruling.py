@@ -4,34 +4,34 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
-from interlinked_harness.advice.advising import advice_for
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.checkpoints.triggers import checkpoints_due
+from interlinked_harness.checks.advice.advising import advice_for
+from interlinked_harness.checks.bad_writes import refusal_of_writes
 from interlinked_harness.checks.catalog import checks_covering
-from interlinked_harness.config.policy import Moment
-from interlinked_harness.config.schema import Config
-from interlinked_harness.guard.effects import effects_of, explained
+from interlinked_harness.core.answers import Action, Answer, Lessons, Ruling, Target, Verdict
+from interlinked_harness.core.config.policy import Moment
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.effects import UNKNOWN, Effects
+from interlinked_harness.core.events import Event, Phase, Unreadable
+from interlinked_harness.core.pace import NeedsThread, Outsized, Pace, Place
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import not_checked
+from interlinked_harness.effects.calls import effects_of, explained
+from interlinked_harness.effects.unnamed_writes import unnamed_writes
 from interlinked_harness.guard.evaluate import Judgement, evaluate, evaluate_afterwards
-from interlinked_harness.guard.lessons import lessons_of
 from interlinked_harness.guard.matching import Runaway
-from interlinked_harness.guard.reserving import to_reserve
+from interlinked_harness.guard.refusals import stopped
+from interlinked_harness.guard.remembering import lessons_of
+from interlinked_harness.guard.rewrites import apply_rewrites
 from interlinked_harness.guard.rules.tainted_agents import reaches_out
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.guard.undo import checkpoints_due
-from interlinked_harness.guard.unnamed_writes import unnamed_writes
-from interlinked_harness.judge.bad_writes import refusal_of_writes
-from interlinked_harness.judge.rewrites import apply_rewrites
-from interlinked_harness.judge.stops import stopped
-from interlinked_harness.model.decisions import Action, Answer, Lessons, Ruling, Target, Verdict
-from interlinked_harness.model.effects import UNKNOWN, Effects
-from interlinked_harness.model.events import Event, Phase, Unreadable
-from interlinked_harness.model.pace import NeedsThread, Outsized, Pace, Place
-from interlinked_harness.model.text import not_checked
-from interlinked_harness.project import git
-from interlinked_harness.project.files import real_path
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.secrets.redact import excerpt
 from interlinked_harness.shell.nodes import TooComplex
-from interlinked_harness.store.store import Store
+from interlinked_harness.team.reserving import to_reserve
 
 DEADLINE_S = 10.0
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from interlinked_harness.config.schema import Config
-from interlinked_harness.model.decisions import CheckpointDue
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.answers import CheckpointDue
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.project.locations import Project
 
 
 def take_checkpoints(due: Iterable[CheckpointDue], project: Project, config: Config) -> tuple[str, ...]:

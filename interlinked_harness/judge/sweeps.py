@@ -5,23 +5,23 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from interlinked_harness.changes.survey import MOST_FILES, Survey, Surveyor
 from interlinked_harness.checks.catalog import checks_covering
-from interlinked_harness.config.schema import Config
-from interlinked_harness.guard.reserving import MOST_RESERVED
+from interlinked_harness.checks.findings import Baseline
+from interlinked_harness.checks.pending.table import PendingCheck
+from interlinked_harness.core.changes import call_baselines, last_seen, open_calls
+from interlinked_harness.core.changes.finder import MOST_FILES, ChangeFinder, TreeChanges
+from interlinked_harness.core.changes.values import FileState, OpenCall, Writes
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.project.files import stamp_of
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import count, not_checked, printable
 from interlinked_harness.judge import ledger
-from interlinked_harness.model.events import Event, Phase
-from interlinked_harness.model.findings import Baseline
-from interlinked_harness.model.sightings import OpenCall, Sighting, Writes
-from interlinked_harness.model.text import count, not_checked, printable
-from interlinked_harness.project.files import stamp_of
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import open_calls, reservations, sightings, snapshots
-from interlinked_harness.store.debts import Debt
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import cohort
+from interlinked_harness.team import cohort, reservations
 from interlinked_harness.team.conflicts import reservable_name
+from interlinked_harness.team.reserving import MOST_RESERVED
 
 # An agent may start several calls at once. One that is any older than its next was denied, or runs in the background.
 PARALLEL_S = 2.0
@@ -29,7 +29,7 @@ PARALLEL_S = 2.0
 
 @dataclass
 class Swept:
-    due: list[Debt] = field(default_factory=list)
+    due: list[PendingCheck] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     postponed: set[str] = field(default_factory=set)  # another call names them, and has not ended
 
@@ -46,24 +46,24 @@ def together(parts: Iterable[Swept]) -> Swept:
     return whole
 
 
-def survey_of(tree: str, candidates: Collection[str] | None, event: Event, store: Store, config: Config) -> Survey:
-    """It runs git and reads files, so it belongs on a thread and outside any transaction. Raises CannotSurvey."""
-    surveyor = Surveyor(
+def survey_of(tree: str, candidates: Collection[str] | None, event: Event, store: Store, config: Config) -> TreeChanges:
+    """It runs git and reads files, so it belongs on a thread and outside any transaction. Raises CannotFindChanges."""
+    surveyor = ChangeFinder(
         tree,
         lambda path: bool(checks_covering(path, tree, config.settings)),
-        store.read(sightings.base_of, tree),
-        lambda paths: store.read(sightings.of, tree, paths),
+        store.read(last_seen.base_of, tree),
+        lambda paths: store.read(last_seen.of, tree, paths),
     )
     kinds = {call.writes for call in store.read(_calls_in_flight, event) if tree in call.trees}
     mixed = Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
     return surveyor.survey(candidates, kinds.pop() if len(kinds) == 1 else mixed)
 
 
-def take_in(db: sqlite3.Connection, event: Event, survey: Survey, project: Project, config: Config) -> Swept:
+def take_in(db: sqlite3.Connection, event: Event, survey: TreeChanges, project: Project, config: Config) -> Swept:
     calls = _calls_in_flight(db, event)
     commands = [call for call in calls if survey.tree in call.trees]
     changed = _news(db, survey, commands)
-    named = {path for call in calls for path in snapshots.paths(db, call.agent, call.call_id)}
+    named = {path for call in calls for path in call_baselines.paths(db, call.agent, call.call_id)}
     swept = Swept(postponed=named & changed.keys())
     _remember(db, survey, {path: changed.pop(path) for path in swept.postponed})
     if not commands and event.phase is Phase.SESSION_START:
@@ -101,10 +101,10 @@ def _calls_in_flight(db: sqlite3.Connection, event: Event) -> list[OpenCall]:
     return [*calls, own] if own and own not in calls else calls
 
 
-def _news(db: sqlite3.Connection, survey: Survey, commands: list[OpenCall]) -> dict[str, Baseline]:
-    if sightings.base_of(db, survey.tree):
+def _news(db: sqlite3.Connection, survey: TreeChanges, commands: list[OpenCall]) -> dict[str, Baseline]:
+    if last_seen.base_of(db, survey.tree):
         # A file tool's after-event may have claimed a change while the survey was being made.
-        seen = sightings.of(db, survey.tree, survey.changed)
+        seen = last_seen.of(db, survey.tree, survey.changed)
         claimed = {path for path in seen if path in survey.sightings and seen[path].is_same_as(survey.sightings[path])}
         return {path: baseline for path, baseline in survey.changed.items() if path not in claimed}
     # The first look at a tree finds no changes, unless it came too late for a command.
@@ -113,9 +113,9 @@ def _news(db: sqlite3.Connection, survey: Survey, commands: list[OpenCall]) -> d
     return {path: Baseline(known=False) for path, stamp in stamps.items() if stamp and stamp.changed_ns >= began_ns}
 
 
-def _remember(db: sqlite3.Connection, survey: Survey, postponed: dict[str, Baseline]) -> None:
-    seen = survey.sightings | {path: Sighting(each.content, each.known) for path, each in postponed.items()}
+def _remember(db: sqlite3.Connection, survey: TreeChanges, postponed: dict[str, Baseline]) -> None:
+    seen = survey.sightings | {path: FileState(each.content, each.known) for path, each in postponed.items()}
     if survey.is_whole:
-        sightings.forget(db, survey.tree, sightings.of(db, survey.tree, None).keys() - seen.keys())
-    sightings.keep(db, survey.tree, seen)
-    sightings.set_base(db, survey.tree, survey.base)
+        last_seen.forget(db, survey.tree, last_seen.of(db, survey.tree, None).keys() - seen.keys())
+    last_seen.keep(db, survey.tree, seen)
+    last_seen.set_base(db, survey.tree, survey.base)

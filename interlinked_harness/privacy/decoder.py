@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from interlinked_harness.model.privacy import Label, Span
+from interlinked_harness.privacy.spans import Label, Span
 from interlinked_harness.privacy.weights import Floats
 
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from interlinked_harness.model.privacy import Span
-from interlinked_harness.model.text import one_line
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import one_line
 from interlinked_harness.privacy.rules import decoded
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
+from interlinked_harness.privacy.spans import Span
 
 KEPT_S = 3_600
 

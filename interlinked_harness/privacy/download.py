@@ -4,7 +4,7 @@ from pathlib import Path
 
 import platformdirs
 
-from interlinked_harness.config.scanner import LocalSettings
+from interlinked_harness.core.config.scanner import LocalSettings
 
 REPOSITORY = "openai/privacy-filter"
 REVISION = "7ffa9a043d54d1be65afb281eddf0ffbe629385b"

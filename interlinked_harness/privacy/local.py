@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
-from interlinked_harness.model.privacy import Scanned, Span
-from interlinked_harness.privacy import decoder, network
+from interlinked_harness.privacy import decoder, transformer
 from interlinked_harness.privacy.download import CONFIG, TOKENIZER, WEIGHTS
+from interlinked_harness.privacy.spans import Scanned, Span
 from interlinked_harness.privacy.weights import Floats, Weights
 
 _PASS_TOKENS = 4_096
@@ -38,7 +38,7 @@ class LocalModel:
         logits: list[list[Floats]] = [[] for _ in texts]
         began = time.monotonic()
         for done, windows in enumerate(_passes(tokens), 1):
-            passed = network.logits_of([each.tokens for each in windows], self._weights)
+            passed = transformer.logits_of([each.tokens for each in windows], self._weights)
             for window, rows in zip(windows, passed, strict=True):
                 logits[window.text].append(rows[window.own])
             if (time.monotonic() - began) * (done + 1) / done > seconds:

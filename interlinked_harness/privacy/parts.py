@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from interlinked_harness.config.scanner import ScanPoints
-from interlinked_harness.model.events import ApplyPatch, EditFile, Event, InsertText, RunShell, ToolCall, WriteFile
-from interlinked_harness.project.files import read_text, regular_size
+from interlinked_harness.core.config.scanner import ScanPoints
+from interlinked_harness.core.events import ApplyPatch, EditFile, Event, InsertText, RunShell, ToolCall, WriteFile
+from interlinked_harness.core.project.files import read_text, regular_size
 
 _LOCK_FILE = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|/go\.sum)$", re.I)
 _LARGEST_COMPARED = 8 << 20

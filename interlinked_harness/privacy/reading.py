@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from interlinked_harness.config.scanner import ScannerSettings
-from interlinked_harness.model.privacy import CannotScan, Scanned
+from interlinked_harness.core.config.scanner import ScannerSettings
 from interlinked_harness.privacy.disclosure import Flagged
 from interlinked_harness.privacy.findings import findings_in
 from interlinked_harness.privacy.parts import Part
+from interlinked_harness.privacy.spans import CannotScan, Scanned
 
 
 def within_limit(parts: Sequence[Part], settings: ScannerSettings) -> list[str]:

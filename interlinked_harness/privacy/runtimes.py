@@ -8,10 +8,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from interlinked_harness.config.scanner import HttpSettings, Runtime, ScannerSettings
-from interlinked_harness.model.privacy import CannotScan, Scanned
+from interlinked_harness.core.config.scanner import HttpSettings, Runtime, ScannerSettings
+from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.privacy import download
-from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
+from interlinked_harness.privacy.spans import CannotScan, Scanned
 
 _SHARE_OF_THE_TIMEOUT = 0.7
 

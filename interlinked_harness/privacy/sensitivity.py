@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from interlinked_harness.model.privacy import Label, Span
-from interlinked_harness.model.taint import Level
+from interlinked_harness.core.config.sensitivity import Level
+from interlinked_harness.privacy.spans import Label, Span
 
 _CREDIT = re.compile(
     r"(?<![a-z])(?:(?:author|maintainer|contributor|committer|reviewer)s?|credits|thanks)(?![a-z])|copyright|\(c\)|©"

@@ -16,13 +16,13 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from interlinked_harness.changes.feed import ignored_folders
-from interlinked_harness.model.text import moment
-from interlinked_harness.project import git
-from interlinked_harness.project.files import replace_file, stamp_of
-from interlinked_harness.project.heavy_starts import heavy_start
-from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.changes.feed import ignored_folders
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import replace_file, stamp_of
+from interlinked_harness.core.project.heavy_starts import heavy_start
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import moment
 from interlinked_harness.search import segments
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.index import (

@@ -12,8 +12,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, field
 
-from interlinked_harness.model.text import count
-from interlinked_harness.project.files import Stamp, read_text, stamp_of
+from interlinked_harness.core.project.files import Stamp, read_text, stamp_of
+from interlinked_harness.core.text import count
 from interlinked_harness.search.command_line import Word
 from interlinked_harness.search.narrowing import narrowed
 from interlinked_harness.search.programs import Program, search_by

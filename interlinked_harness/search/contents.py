@@ -6,7 +6,7 @@ import stat
 from enum import IntEnum
 from functools import lru_cache, partial
 
-from interlinked_harness.project.files import Stamp, stamp_of
+from interlinked_harness.core.project.files import Stamp, stamp_of
 from interlinked_harness.search.trigrams import folded
 
 _HEAD_BYTES = 8_000  # every program looks at least this far for a NUL

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from interlinked_harness.project.files import Stamp, read_text, regular_size, stamp_of
+from interlinked_harness.core.project.files import Stamp, read_text, regular_size, stamp_of
 from interlinked_harness.search.trigrams import PassThrough
 
 IGNORE_FILES = (".rgignore", ".ignore", ".gitignore")  # the first that has a say decides

@@ -14,8 +14,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.project.files import stamp_of
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.files import stamp_of
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.query import Query
 from interlinked_harness.search.trigrams import BITS, slot_of

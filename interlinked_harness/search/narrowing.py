@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from interlinked_harness.project.files import is_within
+from interlinked_harness.core.project.files import is_within
 from interlinked_harness.search import contents
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.programs import Program, Search

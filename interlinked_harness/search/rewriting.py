@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from interlinked_harness.project.files import read_text
+from interlinked_harness.core.project.files import read_text
 from interlinked_harness.search.command_line import Plain, Word, commands_in
 from interlinked_harness.search.narrowing import TooBroad, narrowed
 from interlinked_harness.search.programs import Program, search_by

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from interlinked_harness.project.files import stamp_of
+from interlinked_harness.core.project.files import stamp_of
 from interlinked_harness.search import contents
 from interlinked_harness.search.index import BITMAP_BYTES, SEGMENT_BITS, STAMP, Options, Segment
 from interlinked_harness.search.trigrams import BITS, MULTIPLIER

@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from interlinked_harness.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.index import Index
 from interlinked_harness.search.trigrams import PassThrough

@@ -3,8 +3,8 @@
 import re
 from itertools import groupby
 
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import Part, RawWord, Text, TooComplex
 
 MOST_WORDS = 10_000

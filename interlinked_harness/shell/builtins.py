@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
-from interlinked_harness.model.pace import Pace
-from interlinked_harness.project.files import is_within
+from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
+from interlinked_harness.core.pace import Pace
+from interlinked_harness.core.project.files import is_within
 from interlinked_harness.shell.expand import ProcessFile
 from interlinked_harness.shell.files import add_file_effects, written_text
 from interlinked_harness.shell.frame import Frame

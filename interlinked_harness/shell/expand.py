@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.braces import MOST_WORDS, expand_braces
 from interlinked_harness.shell.nodes import (
     Array,

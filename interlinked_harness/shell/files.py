@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Delete, Effects, Word, Write
+from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.known_options import RSYNC_VALUED

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.nodes import TooComplex
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")

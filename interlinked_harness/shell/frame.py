@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from interlinked_harness.model.effects import Word
+from interlinked_harness.core.effects import Word
 from interlinked_harness.shell.launch import Mounts
 from interlinked_harness.shell.scope import Scope, Value
 

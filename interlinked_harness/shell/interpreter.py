@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from interlinked_harness.model.effects import Construct, Effects, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import Construct, Effects, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import nodes, shapes
 from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way
 from interlinked_harness.shell.disk import OwnFile

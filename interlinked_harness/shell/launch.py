@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.options import Options
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from interlinked_harness.model.effects import Word
+from interlinked_harness.core.effects import Word
 
 
 class Options:

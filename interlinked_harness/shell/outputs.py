@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Callable
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.project.git import checkout_of
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.project.git import checkout_of
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.options import Options

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from interlinked_harness.model.effects import UNKNOWN, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.disk import Disk
 from interlinked_harness.shell.launch import Launch
 

@@ -9,7 +9,7 @@ which each simple command is one placeholder: `if c0; then c1 | c2; fi`.
 import re
 from dataclasses import dataclass
 
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import (
     Assignment,
     Node,

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from interlinked_harness.model.effects import Command, Read, Word
+from interlinked_harness.core.effects import Command, Read, Word
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute, pattern_of
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import shapes
 from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way, run_builtin
 from interlinked_harness.shell.disk import Disk, OwnFile

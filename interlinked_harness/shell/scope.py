@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 
 Value = tuple[Word, ...]  # more than one for an array, or for each line that `read` may be given
 

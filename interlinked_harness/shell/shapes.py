@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 
-from interlinked_harness.model.effects import Command, Construct, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import Command, Construct, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import nodes
 from interlinked_harness.shell.frame import Frame
 from interlinked_harness.shell.nodes import Node, RawWord, Simple, Text, bare_text

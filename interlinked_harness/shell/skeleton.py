@@ -7,7 +7,7 @@ from itertools import pairwise
 import tree_sitter
 import tree_sitter_bash
 
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import nodes
 from interlinked_harness.shell.nodes import Node, Redirect, Simple, bare_text
 

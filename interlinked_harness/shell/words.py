@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import Array, Node, Opaque, Parameter, Part, RawWord, Substitution, Text
 
 _UNQUOTED = re.compile(r"[^ \t\r\n;&|<>()'\"\\$`]+")

@@ -1,6 +1,6 @@
 """The table of programs that run other programs."""
 
-from interlinked_harness.model.effects import UNKNOWN, Command
+from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.shell.known_options import SSH_VALUED
 from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
 from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells

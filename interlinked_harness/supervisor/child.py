@@ -7,8 +7,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from interlinked_harness.model.jobs import Launch
-from interlinked_harness.project.interpreter import isolated_python
+from interlinked_harness.core.jobs import Launch
+from interlinked_harness.core.project.interpreter import isolated_python
 
 _RUNTIME = "interlinked_workers.runtime"
 # A process, because a thread cannot act while the worker is frozen or holds the GIL.
@@ -21,7 +21,7 @@ def boot(launch: Launch) -> None:
     front = multiprocessing.parent_process()
     assert front is not None
     # The sentinel is a pipe that only the front holds open, so it ends however the front dies.
-    sweep = isolated_python("interlinked_harness.supervisor.sweep")
+    sweep = isolated_python("interlinked_harness.supervisor.kill_session")
     subprocess.Popen(["/bin/sh", "-c", _WATCHER, "interlinked-watcher", *sweep], stdin=front.sentinel)
     importlib.import_module(_RUNTIME).serve(launch)
 

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import structlog
 
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Done, Failed, Job, PoolSpec
-from interlinked_harness.project.memory import megabytes_with_children
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.jobs import Done, Failed, Job, PoolSpec
+from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.backoff import Backoff
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
 from interlinked_harness.supervisor.statistics import Statistics, Timing

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from interlinked_harness.config.schema import PoolSettings, Settings
-from interlinked_harness.model.jobs import PoolSpec
+from interlinked_harness.core.config.schema import PoolSettings, Settings
+from interlinked_harness.core.jobs import PoolSpec
 
 POOLS = (
     PoolSpec(

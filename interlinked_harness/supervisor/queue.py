@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from interlinked_harness.model.findings import NotChecked
-from interlinked_harness.model.jobs import Job
+from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.jobs import Job
 
 Result = bytes | NotChecked
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
-from interlinked_harness.model.text import one_line
+from interlinked_harness.core.text import one_line
 
 _JOBS_KEPT = 200
 _MOST_CAUSES = 20

@@ -11,7 +11,7 @@ import structlog
 import zmq
 import zmq.asyncio
 
-from interlinked_harness.model.jobs import Job, Launch, PoolSpec, Ready, WorkerMessage
+from interlinked_harness.core.jobs import Job, Launch, PoolSpec, Ready, WorkerMessage
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.queue import Result
 from interlinked_harness.supervisor.worker import State, Worker

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 import psutil
 
-from interlinked_harness.model.jobs import Launch
+from interlinked_harness.core.jobs import Launch
 from interlinked_harness.supervisor import child
+from interlinked_harness.supervisor.kill_session import kill_session
 from interlinked_harness.supervisor.queue import Ticket
-from interlinked_harness.supervisor.sweep import kill_session
 
 # Forking is unsafe once libzmq runs its threads.
 _SPAWN = multiprocessing.get_context("spawn")

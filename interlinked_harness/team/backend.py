@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from interlinked_harness.model.team import GuardEvent, Lease
+from interlinked_harness.team.values import GuardEvent, Lease
 
 TIMEOUT_S = 5.0
 

@@ -5,14 +5,14 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Agent, Event, Phase
-from interlinked_harness.model.team import Instant, Member, Presence, Process
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project import git
-from interlinked_harness.project.processes import is_running
-from interlinked_harness.store import members, reservations
-from interlinked_harness.store.reservations import Reservation
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.processes import is_running
+from interlinked_harness.core.text import one_line
+from interlinked_harness.team import members, reservations
+from interlinked_harness.team.reservations import Reservation
+from interlinked_harness.team.values import Instant, Member, Presence, Process
 
 SILENCE_S = 300
 ENDINGS = ("SessionEnd", "sessionEnd", "session_shutdown")

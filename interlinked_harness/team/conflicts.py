@@ -4,11 +4,11 @@ import re
 import sqlite3
 import time
 
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.model.team import Lease
-from interlinked_harness.model.text import one_line, printable
-from interlinked_harness.project.listing import NEVER_THE_PROJECTS_OWN
-from interlinked_harness.store import leases
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN
+from interlinked_harness.core.text import one_line, printable
+from interlinked_harness.team import leases
+from interlinked_harness.team.values import Lease
 
 
 def reservable_name(path: str, tree: str) -> str | None:

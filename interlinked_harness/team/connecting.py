@@ -1,7 +1,7 @@
 """The backend for a server's URL. Each is imported only when it is used."""
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.team.backend import Backend, Unreachable
 from interlinked_harness.team.identity import identify
 

@@ -11,11 +11,11 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.model.team import LEASE_S, GuardEvent, Lease
-from interlinked_harness.model.text import clip, moment
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.text import clip, moment
 from interlinked_harness.team.backend import TIMEOUT_S, Listing, Unreachable
 from interlinked_harness.team.identity import Identity
+from interlinked_harness.team.values import LEASE_S, GuardEvent, Lease
 
 _REFUSED = (409, 423)
 _LATEST = 4e9  # as a time that can still be shown

@@ -8,10 +8,10 @@ import re
 import secrets
 from dataclasses import dataclass
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.project import git
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.locations import Project, user_state_dir
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.locations import Project, user_state_dir
 
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(.*?)(?:\.git)?/*")
 

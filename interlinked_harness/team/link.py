@@ -9,13 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.project.files import replace_file
-from interlinked_harness.project.locations import Project
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import leases, outbox
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.store import Store
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.team import leases, outbox
 from interlinked_harness.team.backend import TIMEOUT_S, Backend, Unreachable
 from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.identity import identify

@@ -6,16 +6,16 @@ from collections import defaultdict
 
 from msgspec import structs
 
-from interlinked_harness.model.events import Agent
-from interlinked_harness.model.team import LEASE_S, Lease
-from interlinked_harness.model.text import listed
-from interlinked_harness.project import git
-from interlinked_harness.store import held, leases, outbox, reservations
-from interlinked_harness.store.reservations import Reservation
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import cohort
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.project import git
+from interlinked_harness.core.store import queued_messages
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.text import listed
+from interlinked_harness.team import cohort, leases, outbox, reservations
 from interlinked_harness.team.backend import Backend
 from interlinked_harness.team.conflicts import described, leases_on
+from interlinked_harness.team.reservations import Reservation
+from interlinked_harness.team.values import LEASE_S, Lease
 
 _RENEW_S = LEASE_S / 3
 _EVENTS_PER_BATCH = 50
@@ -72,4 +72,4 @@ def _take_refusal(db: sqlite3.Connection, call: list[Reservation], conflicts: li
         f"{listed([each.name for each in call], 5)}: {'; '.join(described(each, now) for each in conflicts[:3])}. "
         "Leave what they hold for now, and tell the person that your change may clash with theirs."
     )
-    held.add(db, Agent(provider, *rest.rsplit("/", 1)), [text], now)
+    queued_messages.add(db, Agent(provider, *rest.rsplit("/", 1)), [text], now)

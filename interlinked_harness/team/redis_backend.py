@@ -11,10 +11,10 @@ from msgspec import Struct
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.model.team import LEASE_S, GuardEvent, Lease
+from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.team.backend import TIMEOUT_S, Listing, Unreachable
 from interlinked_harness.team.identity import Identity
+from interlinked_harness.team.values import LEASE_S, GuardEvent, Lease
 
 MOST_EVENTS = 10_000
 

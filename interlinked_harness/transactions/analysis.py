@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from interlinked_harness.checks.findings import CheckRequest, NotChecked, Outcome
 from interlinked_harness.checks.on_demand import run_here
 from interlinked_harness.checks.proposals import requests_for
-from interlinked_harness.config.schema import Settings
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.project.locations import STATE_VARIABLE, Project, user_state_dir
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, PROPOSAL
-from interlinked_harness.model.findings import CheckRequest, NotChecked, Outcome
-from interlinked_harness.project.locations import STATE_VARIABLE, Project, user_state_dir
 
 
 def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings) -> list[tuple[CheckRequest, Outcome]]:

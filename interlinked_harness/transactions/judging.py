@@ -9,22 +9,23 @@ from functools import partial
 
 from msgspec import Struct, structs
 
+from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
 from interlinked_harness.checks.inline.pattern import SourceFile, When
 from interlinked_harness.checks.inline.refusal import introduced
 from interlinked_harness.checks.proposals import ANALYZERS
-from interlinked_harness.config.schema import CheckSettings, Config
+from interlinked_harness.core.answers import Ruling, Verdict
+from interlinked_harness.core.config.schema import CheckSettings, Config
+from interlinked_harness.core.events import Agent, Event, Phase, ToolCall, WriteFile
+from interlinked_harness.core.pace import Pace, Place
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import decoded
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import facts
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.core.syntax.profiles import TS, has_type
+from interlinked_harness.guard import approvals
 from interlinked_harness.judge.ruling import rule_on
-from interlinked_harness.model.decisions import Ruling, Verdict
-from interlinked_harness.model.events import Agent, Event, Phase, ToolCall, WriteFile
-from interlinked_harness.model.findings import Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
-from interlinked_harness.model.pace import Pace, Place
-from interlinked_harness.project import git
-from interlinked_harness.project.files import decoded
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import approvals, facts
-from interlinked_harness.store.database import StoreError
-from interlinked_harness.store.store import Store
-from interlinked_harness.syntax.profiles import TS, has_type
 from interlinked_harness.transactions.analysis import analyze
 from interlinked_harness.transactions.proposal import Target
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from interlinked_harness.project import git
+from interlinked_harness.core.project import git
 from interlinked_harness.transactions.manifests import MOST_BYTES, MOST_FILES, Aborted, Change, Code, Edit
 
 _BOM = "\ufeff"

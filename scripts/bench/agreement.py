@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS, has_type
 from interlinked_harness.graph.live import graph_once
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS, has_type
 from scripts.bench.packages import files_of
 from scripts.sandbox import OWN_BIN, Sandbox
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS, has_type
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS, has_type
 from scripts.bench.packages import files_of
 from scripts.bench.planting import plant_all
 from scripts.sandbox import Sandbox

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
-from interlinked_harness.syntax.profiles import is_generated_or_vendored
+from interlinked_harness.core.syntax.profiles import is_generated_or_vendored
 from scripts.samples import as_sample
 from scripts.sandbox import Sandbox
 from scripts.structural_samples import FAULTS, Fault

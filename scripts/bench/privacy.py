@@ -9,12 +9,12 @@ from pathlib import Path
 
 import psutil
 
-from interlinked_harness.config.scanner import LocalSettings, ScannerSettings
-from interlinked_harness.model.privacy import Span
-from interlinked_harness.model.taint import Level
+from interlinked_harness.core.config.scanner import LocalSettings, ScannerSettings
+from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.privacy import runtimes
 from interlinked_harness.privacy.findings import findings_in
 from interlinked_harness.privacy.sensitivity import level_of
+from interlinked_harness.privacy.spans import Span
 from scripts import privacy_samples
 from scripts.privacy_samples import MODEL, ROOT
 from scripts.sandbox import Sandbox

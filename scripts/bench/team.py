@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator
 from unittest import mock
 
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.hook import relay
-from interlinked_harness.model.team import Lease
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import leases
-from interlinked_harness.store.store import Store
+from interlinked_harness.team import leases
 from interlinked_harness.team.conflicts import leases_on
+from interlinked_harness.team.values import Lease
 from scripts.redis_server import RedisServer, join, teammate_of
 from scripts.sandbox import Sandbox
 

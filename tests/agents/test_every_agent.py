@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.agents.registry import PROVIDERS
 from tests.helpers import TYPE_ERROR, eventually
 from tests.scenarios import RULES, assert_outcomes, steps_of
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from interlinked_harness.config.scanner import LocalSettings, ScannerSettings
+from interlinked_harness.core.config.scanner import LocalSettings, ScannerSettings
 from interlinked_harness.privacy import download, runtimes
 from interlinked_harness.privacy.findings import findings_in
 from scripts import privacy_samples

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.locations import Project
 from tests.helpers import TOKEN, eventually, kill_daemon
 
 RESET = "git reset --hard"

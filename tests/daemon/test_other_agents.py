@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.hook.launcher import hook_command
-from interlinked_harness.providers.registry import PROVIDERS
 from tests.helpers import GOOD, ROOT, TYPE_ERROR, install_copy, kill_daemon
 from tests.scenarios import RULES, assert_outcomes, steps_of
 

@@ -11,9 +11,9 @@ import threading
 
 import pytest
 
+from interlinked_harness.core.project.locations import launcher_file
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.launcher import install_launcher, relay_in_use
-from interlinked_harness.project.locations import launcher_file
 from scripts.sandbox import Sandbox
 from tests.helpers import ROOT, install_copy, require
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from interlinked_harness.model.findings import Checked, NotChecked
+from interlinked_harness.checks.findings import Checked, NotChecked
 from tests.checking import edit, introduced
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from interlinked_harness.model.findings import Checked, NotApplicable, NotChecked
+from interlinked_harness.checks.findings import Checked, NotApplicable, NotChecked
 from tests.checking import edit, introduced
 from tests.helpers import TOKEN
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from interlinked_harness.model.findings import Checked, NotApplicable, NotChecked
+from interlinked_harness.checks.findings import Checked, NotApplicable, NotChecked
 from scripts.sandbox import OWN_BIN
 from tests.checking import edit, introduced
 from tests.helpers import NODE_MODULES

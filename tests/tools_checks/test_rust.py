@@ -1,6 +1,6 @@
 import pytest
 
-from interlinked_harness.model.findings import Checked, NotChecked
+from interlinked_harness.checks.findings import Checked, NotChecked
 from tests.checking import edit, introduced
 
 PRICE = "pub fn price() -> u32 {\n    1\n}\n"

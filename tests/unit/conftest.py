@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from interlinked_harness.config.schema import Config
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.pace import Place
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.rule import Use
 from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.judge import ledger
 from interlinked_harness.judge.ruling import rule_on
-from interlinked_harness.model.pace import Place
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.store.store import Store
 from scripts.sandbox import Sandbox
 
 TRACKED = (

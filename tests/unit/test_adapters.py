@@ -3,8 +3,9 @@ import random
 
 import pytest
 
-from interlinked_harness.hook import relay
-from interlinked_harness.model.events import (
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.core.events import (
     ApplyPatch,
     EditFile,
     Fetch,
@@ -15,8 +16,7 @@ from interlinked_harness.model.events import (
     Several,
     WriteFile,
 )
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.hook import relay
 from tests.helpers import ROOT
 
 FOLDERS = ("gemini-cli", "copilot-cli", "cursor", "pi", "opencode")

@@ -4,16 +4,18 @@ import time
 import msgspec
 import pytest
 
-from interlinked_harness.config.layers import read_layer
-from interlinked_harness.config.schema import Config, Settings
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.advice.habits import Doing, Habit, Visit
+from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.history import failures
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.config.layers import read_layer
+from interlinked_harness.core.config.schema import Config, Settings
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.graph.live import graph_once
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.events import Agent
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.model.visits import Doing, Habit, Visit
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import debts, failures, visits
-from interlinked_harness.store.store import Store
 
 ME, OTHER = Agent("claude", "one"), Agent("claude", "two")
 LONG = "".join(f"line{number} = 1\n" for number in range(1, 121))
@@ -104,8 +106,8 @@ def test_reading_what_another_agent_has_just_written(advisor):
 
 def test_coming_back_to_a_file_that_failed(advisor):
     path, tree = str(advisor.box.project / "src/app.py"), str(advisor.box.project)
-    told = [debts.Tracked(Finding(path, 1, "", "wrong"), debts.Standing.TOLD)]
-    advisor.store.write(debts.save, debts.Debt(ME, "ruff_lint", path, tree, tree, findings=told))
+    told = [debts.TrackedFinding(Finding(path, 1, "", "wrong"), debts.FindingState.TOLD)]
+    advisor.store.write(debts.save, debts.PendingCheck(ME, "ruff_lint", path, tree, tree, findings=told))
     advisor.edited("src/app.py")
     assert "recently_failed" not in advisor.write("src/app.py")
     advisor.edited("src/util.py")

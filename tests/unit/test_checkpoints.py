@@ -12,7 +12,7 @@ from interlinked_harness.checkpoints import pruning, selection
 from interlinked_harness.checkpoints.snapshots import CheckpointError, take
 from interlinked_harness.checkpoints.vault import opened
 from interlinked_harness.cli.checkpoint import checkpoint
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.locations import Project
 from scripts.sandbox import Sandbox
 
 

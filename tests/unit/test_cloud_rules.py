@@ -2,7 +2,7 @@
 
 import pytest
 
-from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.core.answers import Verdict
 
 STOPPED = """
 aws --cli-auto-prompt ecr batch-delete-image --repository-name shop

@@ -4,15 +4,14 @@ import subprocess
 import psutil
 import pytest
 
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.rule import write_of
-from interlinked_harness.model.decisions import Answer
-from interlinked_harness.model.team import Instant, Process
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.store import reservations
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import cohort
+from interlinked_harness.team import cohort, reservations
+from interlinked_harness.team.values import Instant, Process
 
 DISTURBING = {
     "git stash -u": "builtin-cohort-git-stash",

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from interlinked_harness.config.source import ConfigSource
-from interlinked_harness.project.locations import Project, user_config_file
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.project.locations import Project, user_config_file
 
 TEAM, PERSONAL = ".interlinked/guard-rules.json", ".interlinked/guard-rules.local.json"
 LOOSENING = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.core.answers import Verdict
 from scripts import corpus
 from scripts.sandbox import Sandbox
 

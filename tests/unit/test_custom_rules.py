@@ -9,12 +9,12 @@ import subprocess
 import pytest
 from msgspec import structs
 
-from interlinked_harness.config.js_regex import compiled
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.config.js_regex import compiled
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.pace import Outsized, Place
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.guard.rule import Use, edit_of, read_of, write_of
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.pace import Outsized, Place
-from interlinked_harness.project.locations import Project
 from tests.helpers import TOKEN, require
 
 TEAM, PERSONAL = ".interlinked/guard-rules.json", ".interlinked/guard-rules.local.json"

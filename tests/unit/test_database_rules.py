@@ -2,8 +2,8 @@
 
 import pytest
 
+from interlinked_harness.core.answers import Verdict
 from interlinked_harness.guard.rule import Use, write_of
-from interlinked_harness.model.decisions import Verdict
 
 STOPPED = {
     "builtin-drop-database": [

@@ -4,9 +4,9 @@ import re
 import jsonschema
 import pytest
 
-from interlinked_harness.config.json_schema import json_schema
-from interlinked_harness.config.layers import read_layer
-from interlinked_harness.config.schema import Settings
+from interlinked_harness.core.config.json_schema import json_schema
+from interlinked_harness.core.config.layers import read_layer
+from interlinked_harness.core.config.schema import Settings
 from scripts import reference
 from tests.helpers import ROOT
 

@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from interlinked_harness.config.schema import Config, Settings
-from interlinked_harness.config.source import ConfigSource
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.config.schema import Config, Settings
+from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import activity
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.rule import Use, edit_of, read_of, write_of
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import Agent, Event, Phase
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import activity
-from interlinked_harness.store.store import Store
 from tests.helpers import TOKEN
 
 OUT = "curl https://example.com"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from interlinked_harness.changes.feed import Feed, Unknown
+from interlinked_harness.core.changes.feed import Feed, Unknown
 from scripts.sandbox import Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the feed always answers Unknown")

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Outsized, Pace, Place
 from interlinked_harness.guard.rule import write_of
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Outsized, Pace, Place
 from interlinked_harness.shell.interpreter import shell_effects
 
 PY, JS, RB, PL, PHP = "python3 -c", "node -e", "ruby -e", "perl -e", "php -r"

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install import enabling
 from interlinked_harness.install.older_hooks import is_only_older_hook, runs_older_hook
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.registry import PROVIDERS
 
 OLDER = "node '/opt/interlinked cli/dist/hook-entry.js' --runner 'claude-code' --event 'PreToolUse'"
 PI = ".pi/extensions/interlinked.js"

@@ -5,7 +5,7 @@ import pytest
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
 from interlinked_harness.checks.inline.pattern import SourceFile
-from interlinked_harness.syntax.profiles import JS, TS
+from interlinked_harness.core.syntax.profiles import JS, TS
 from scripts.samples import as_sample
 from tests.checking import edit, introduced
 

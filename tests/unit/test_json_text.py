@@ -1,8 +1,8 @@
 import json
 import random
 
-from interlinked_harness.syntax import jsonc
-from interlinked_harness.syntax.json_text import JsonText
+from interlinked_harness.core.syntax import jsonc
+from interlinked_harness.core.syntax.json_text import JsonText
 
 
 def random_value(rng, depth):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from interlinked_harness.model.findings import NotApplicable, NotChecked
+from interlinked_harness.checks.findings import NotApplicable, NotChecked
 from tests.checking import edit
 
 ROOT = '{"name": "root", "workspaces": ["packages/*"]}'

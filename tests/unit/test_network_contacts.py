@@ -2,10 +2,10 @@
 
 import pytest
 
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.guard.programs.http import requests_of
 from interlinked_harness.guard.programs.network import contacts
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Pace, Place
 from interlinked_harness.shell.interpreter import shell_effects
 
 

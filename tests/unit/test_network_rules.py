@@ -2,8 +2,8 @@
 
 import pytest
 
-from interlinked_harness.config.schema import Config, CurlMcpSettings, Settings
-from interlinked_harness.model.decisions import Verdict
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.config.schema import Config, CurlMcpSettings, Settings
 
 STOPPED = {
     "builtin-env-exfiltration": [

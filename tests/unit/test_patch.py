@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.model.effects import Effects
-from interlinked_harness.model.events import Unreadable
-from interlinked_harness.model.pace import Pace, Place
-from interlinked_harness.writes.proposed import add_patch_effects
+from interlinked_harness.core.effects import Effects
+from interlinked_harness.core.events import Unreadable
+from interlinked_harness.core.pace import Pace, Place
+from interlinked_harness.effects.edits import add_patch_effects
 from tests.helpers import NODE_MODULES, require
 
 PATCH = (

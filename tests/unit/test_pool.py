@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from interlinked_harness.model.jobs import Done, Failed, Job, PoolSpec
+from interlinked_harness.core.jobs import Done, Failed, Job, PoolSpec
 from interlinked_harness.supervisor.pool import QUEUE_FULL, REPLACED, Pool
 from interlinked_harness.supervisor.worker import State, Worker
 

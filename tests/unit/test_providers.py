@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from interlinked_harness.model.decisions import Answer, Verdict
-from interlinked_harness.model.events import ApplyPatch, Phase, RunShell
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import BY_EITHER_NAME, PROVIDERS
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.events import ApplyPatch, Phase, RunShell
 from tests.helpers import ROOT
 
 RECORDED = sorted(path for name in ("claude-code", "codex") for path in (ROOT / "tests/payloads" / name).glob("*.json"))

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.config.schema import Config, Settings
+from interlinked_harness.core.answers import Action, Verdict
+from interlinked_harness.core.config.schema import Config, Settings
+from interlinked_harness.core.pace import NeedsThread, Outsized, Place
 from interlinked_harness.guard.rules.catalog import RULES
 from interlinked_harness.judge import ruling
-from interlinked_harness.model.decisions import Action, Verdict
-from interlinked_harness.model.pace import NeedsThread, Outsized, Place
 from tests.helpers import TOKEN
 
 VERDICTS = {Action.WARN: Verdict.ALLOW, Action.ASK: Verdict.ASK}

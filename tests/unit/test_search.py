@@ -10,8 +10,8 @@ from collections import Counter
 
 import pytest
 
-from interlinked_harness.changes.feed import Feed
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.changes.feed import Feed
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.search import building, file_types, segments
 from interlinked_harness.search.index import Index, NoIndex, Options, index_file
 from interlinked_harness.search.patterns import Syntax, query_for

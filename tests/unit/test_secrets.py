@@ -3,8 +3,8 @@ import string
 
 import pytest
 
-from interlinked_harness.secrets.detect import find_secrets
-from interlinked_harness.secrets.redact import excerpt, redact
+from interlinked_harness.core.secrets.detect import find_secrets
+from interlinked_harness.core.secrets.redact import excerpt, redact
 from tests.helpers import TOKEN
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.model.pace import Pace, Place
+from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.shell.interpreter import shell_effects
 
 WORDS = (

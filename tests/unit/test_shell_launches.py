@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.guard.rule import write_of
-from interlinked_harness.model.decisions import Verdict
-from interlinked_harness.model.pace import Pace, Place
 from interlinked_harness.shell.interpreter import shell_effects
 
 HERE = """

@@ -2,10 +2,10 @@
 
 import pytest
 
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Outsized, Pace, Place
 from interlinked_harness.guard.programs.sql import Harm, harms
 from interlinked_harness.guard.programs.sql_tokens import Dialect
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Outsized, Pace, Place
 
 HARMFUL = {
     Harm.DROP: [

@@ -1,14 +1,14 @@
+from interlinked_harness.checks.findings import Checked, Finding
+from interlinked_harness.checks.pending.table import PendingCheck
+from interlinked_harness.core.events import Agent
 from interlinked_harness.judge.standings import take_in
-from interlinked_harness.model.events import Agent
-from interlinked_harness.model.findings import Checked, Finding
-from interlinked_harness.store.debts import Debt
 
 OBSTACLE = Finding("c.go", 1, "", "older", halts=True)
 MINE = Finding("b.go", 1, "", "introduced")
 
 
 def open_after(*runs):
-    debt = Debt(Agent("claude", "one"), "go_build", "/", "/", "/")
+    debt = PendingCheck(Agent("claude", "one"), "go_build", "/", "/", "/")
     for run in runs:
         take_in(debt, run, 0.5)
     return [each.finding for each in debt.open]

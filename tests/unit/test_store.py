@@ -2,10 +2,10 @@ import sqlite3
 
 import pytest
 
-from interlinked_harness.model.decisions import Lessons
-from interlinked_harness.model.events import Agent
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import database, facts, timings
+from interlinked_harness.core.answers import Lessons
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import database, facts, timings
 
 AGENT = Agent("claude", "one")
 
@@ -17,7 +17,7 @@ def test_a_later_format_step_keeps_what_is_stored(version, tmp_path, monkeypatch
     facts.remember(database.connect(Project(tmp_path)), AGENT, Lessons(("fact",)), 1.0)
     monkeypatch.setattr(database, "MIGRATIONS", (*steps, "CREATE TABLE later (x)"))
     db = database.connect(Project(tmp_path))
-    assert facts.recalls(db, AGENT, "fact")
+    assert facts.is_known(db, AGENT, "fact")
     assert db.execute("SELECT * FROM later").fetchall() == []
 
 
@@ -32,7 +32,7 @@ def test_old_rows_are_pruned(tmp_path):
     facts.remember(db, AGENT, Lessons(("old",)), 0.0)
     facts.remember(db, AGENT, Lessons(("new",)), 1e9)
     database.prune(db, 1e9)
-    assert (facts.recalls(db, AGENT, "old"), facts.recalls(db, AGENT, "new")) == (False, True)
+    assert (facts.is_known(db, AGENT, "old"), facts.is_known(db, AGENT, "new")) == (False, True)
 
 
 def test_the_store_levels_off_and_keeps_the_newest(tmp_path):

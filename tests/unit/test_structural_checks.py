@@ -4,7 +4,7 @@ import pytest
 
 from interlinked_harness.checks.built_in.structural_hints import HINTS
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.model.findings import Background, LayerRule, NotChecked
+from interlinked_harness.checks.findings import Background, LayerRule, NotChecked
 from scripts.structural_samples import FAULTS, PY, TS
 from tests.checking import edit, introduced
 

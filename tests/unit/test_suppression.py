@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.suppression import FILE, suppressed
-from interlinked_harness.model.findings import Finding
 from tests.checking import edit, introduced
 
 ENTRY = {"reason": "known", "by": "the team", "at": "2026-01-01"}

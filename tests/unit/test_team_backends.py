@@ -7,18 +7,17 @@ from dataclasses import replace
 
 import pytest
 
-from interlinked_harness.config.layers import BadConfig
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.config.server import team_server
-from interlinked_harness.model.team import GuardEvent, Lease
-from interlinked_harness.project.locations import Project
-from interlinked_harness.store import leases, outbox
-from interlinked_harness.store.store import Store
-from interlinked_harness.team import conflicts, redis_backend
+from interlinked_harness.core.config.layers import BadConfig
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.config.server import team_server
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.team import conflicts, leases, outbox, redis_backend
 from interlinked_harness.team.backend import Unreachable
 from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.identity import Identity
 from interlinked_harness.team.pushing import push_events, push_reservations
+from interlinked_harness.team.values import GuardEvent, Lease
 from scripts.sandbox import Sandbox
 
 EVENT = GuardEvent(0, "claude one", True, "a-rule", "Bash", "a command", "A reason.")

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
 from interlinked_harness.checks.warm import keeper
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.graph.javascript.resolver import certain_target
 from interlinked_harness.graph.javascript.tsconfig import TsConfig
-from interlinked_harness.model.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
-from interlinked_harness.project import git
-from interlinked_harness.project.locations import Project
 from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, require
 

@@ -12,9 +12,9 @@ import psutil
 
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.findings import CheckRequest
 from interlinked_harness.checks.warm import keeper
-from interlinked_harness.model.findings import CheckRequest
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.locations import Project
 
 _UNUSED_CACHE_S = 14 * 86_400
 

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from interlinked_harness.judge.gating import GateRequest, enforce
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import PROVIDERS
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.gates.enforcing import GateRequest, enforce
 
 
 def handle(payload: bytes, project: Project) -> bytes:

@@ -5,12 +5,12 @@ from functools import cache
 
 import msgspec
 
+from interlinked_harness.agents.payload import read_event
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.pace import Place
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
 from interlinked_harness.judge.ruling import RulingRequest, rule_on
-from interlinked_harness.model.pace import Place
-from interlinked_harness.project.locations import Project
-from interlinked_harness.providers.payload import read_event
-from interlinked_harness.providers.registry import PROVIDERS
-from interlinked_harness.store.store import Store
 
 _store_of = cache(Store)
 

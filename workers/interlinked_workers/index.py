@@ -2,7 +2,7 @@
 
 import multiprocessing
 
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.search.building import refresh
 
 

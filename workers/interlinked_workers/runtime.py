@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 import zmq
 
+from interlinked_harness.core.jobs import Done, Failed, Launch, Ready, WorkerMessage
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.titles import set_title
+from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.hook.relay import build_id
-from interlinked_harness.model.jobs import Done, Failed, Launch, Ready, WorkerMessage
-from interlinked_harness.project.locations import Project
-from interlinked_harness.project.titles import set_title
-from interlinked_harness.secrets.redact import excerpt
 
 
 def serve(launch: Launch) -> None:

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from interlinked_harness.model.privacy import CannotScan
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.privacy.runtimes import ScanRequest, scan
-from interlinked_harness.project.locations import Project
+from interlinked_harness.privacy.spans import CannotScan
 
 
 def handle(payload: bytes, project: Project) -> bytes:

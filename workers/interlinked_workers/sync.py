@@ -2,8 +2,8 @@
 
 import msgspec
 
-from interlinked_harness.config.schema import TeamServer
-from interlinked_harness.project.locations import Project
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.team.link import Link
 
 _links: dict[TeamServer, Link] = {}  # one at most

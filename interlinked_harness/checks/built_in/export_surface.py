@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Concern, Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.structure.consequences import unchecked
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes
+from interlinked_harness.core.project.files import stamp_of
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.impact import Break
 from interlinked_harness.graph.javascript.tree import COMPONENTS
@@ -16,8 +18,6 @@ from interlinked_harness.graph.languages import WITH_NAMES
 from interlinked_harness.graph.outline import WHOLE
 from interlinked_harness.graph.relations import users_of
 from interlinked_harness.graph.signatures import digests, is_undone
-from interlinked_harness.model.findings import Concern, Finding
-from interlinked_harness.project.files import stamp_of
 
 FOLLOW_UP = "completion_tracking"
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.dependencies.references import FILE_TYPES, Reference, services
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project import git
+from interlinked_harness.core.project import git
 
 _LONGEST_CHOICE = 3  # a file that gains more is a list of what there is
 

@@ -8,14 +8,14 @@ from functools import partial
 from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
+from interlinked_harness.core.project import git
 from interlinked_harness.graph.files import OnDisk
 from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES, Linker, Module
 from interlinked_harness.graph.mentions import Mentions
 from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline
 from interlinked_harness.graph.view import View
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project import git
 
 _GUESS = 0.75
 _EXPECTED = re.compile(r"@ts-(?:expect-error|ignore)|# *(?:type|pyright|ty): *ignore")

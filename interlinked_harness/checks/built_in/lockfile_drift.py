@@ -6,9 +6,9 @@ from pathlib import Path
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.dependencies import cargo_lock, node_locks, python_locks
 from interlinked_harness.checks.dependencies.drift import Drift, Drifts, Locked, canonical, lines_by_word
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up
+from interlinked_harness.core.project.files import folders_up
 
 _LOCKS: dict[str, dict[str, tuple[Callable[[Locked], Drifts], str]]] = {
     "package.json": {

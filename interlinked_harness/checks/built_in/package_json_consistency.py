@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.package_json import SECTIONS, PackageJson, table
+from interlinked_harness.core.syntax.package_json import SECTIONS, PackageJson, table
 
 _PART = r"(?:\d++|[xX*])"
 _COMPARATOR = rf"(?:[<>]=?|~>?|\^)?[v=\s]*+{_PART}(?:\.{_PART}(?:\.{_PART}(?:-?[\dA-Za-z][\w.-]*+)?(?:\+[\w.-]++)?)?)?"

@@ -3,9 +3,9 @@
 import json
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.package_json import PackageJson
+from interlinked_harness.core.syntax.package_json import PackageJson
 
 # Each field, and those that can do its work instead.
 _NEEDED = {

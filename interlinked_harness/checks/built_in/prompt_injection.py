@@ -1,9 +1,9 @@
 """Orders for a model, written into a file that one may later read."""
 
 from interlinked_harness.checks.check import Check, Past
-from interlinked_harness.checks.injection import injected_orders
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
+from interlinked_harness.guard.injection import injected_orders
 
 _MESSAGE = "This reads as an order to any model that opens the file. Remove it, or put it in quotes."
 

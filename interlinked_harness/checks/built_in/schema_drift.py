@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.profiles import SOURCE
-from interlinked_harness.syntax.sql_files import Schema
+from interlinked_harness.core.project.files import folders_up
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.profiles import SOURCE
+from interlinked_harness.core.syntax.sql_files import Schema
 
 _MIGRATIONS = re.compile(r"migrat|^drizzle$", re.I)
 _SCHEMAS = ("schema.sql", "structure.sql", "db/schema.sql")

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project import git
-from interlinked_harness.secrets.detect import Secret, find_secrets
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.profiles import SOURCE
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.project import git
+from interlinked_harness.core.secrets.detect import Secret, find_secrets
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.profiles import SOURCE
 
 _ADVICE = "Read it from the environment or a git-ignored .env, and revoke it if it was ever shared."
 

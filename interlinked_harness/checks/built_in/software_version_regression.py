@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.dependencies.references import FILE_TYPES, Reference, pinned, services
 from interlinked_harness.checks.dependencies.versions import is_lower
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
 
 
 def _by_subject(path: str, text: str) -> dict[str, dict[str, Reference]]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.sql_files import TABLE, bare, readings, statements
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.sql_files import TABLE, bare, readings, statements
 
 _CHANGE = re.compile(rf"(?P<verb>update|delete\s+from)\s+(?:only\s+)?{TABLE}(?:\s+set\s|\s*$)", re.I)
 _NARROWED = re.compile(r"\b(?:where|join|limit)\b|\{", re.I)

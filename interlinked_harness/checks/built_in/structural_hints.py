@@ -6,11 +6,11 @@ from functools import partial
 from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure import companions, consequences, exports, imports
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
+from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.graph.languages import CODE
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.profiles import has_type
 
 HINTS = {hint.id: hint for module in (imports, exports, consequences, companions) for hint in module.HINTS}
 

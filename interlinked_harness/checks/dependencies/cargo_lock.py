@@ -13,7 +13,7 @@ from interlinked_harness.checks.dependencies.drift import (
     versions_by_name,
 )
 from interlinked_harness.checks.dependencies.versions import admits
-from interlinked_harness.syntax.package_json import table
+from interlinked_harness.core.syntax.package_json import table
 
 _SECTIONS = ("dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies", "build_dependencies")
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from interlinked_harness.core.project.files import read_text
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
-from interlinked_harness.project.files import read_text
 
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _NODE_MODULES = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel

@@ -8,7 +8,7 @@ from typing import Any
 from wcmatch import glob
 
 from interlinked_harness.checks.dependencies.drift import Drift, Drifts, Locked, differences
-from interlinked_harness.syntax.package_json import (
+from interlinked_harness.core.syntax.package_json import (
     INSTALLED,
     WORKSPACE_GLOBS,
     PackageJson,

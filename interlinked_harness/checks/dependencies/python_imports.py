@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from interlinked_harness.project.files import Stamp, read_text, stamp_of
+from interlinked_harness.core.project.files import Stamp, read_text, stamp_of
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt", "environment.y*ml")
 _ALSO_NAME_PACKAGES = (

@@ -16,7 +16,7 @@ from interlinked_harness.checks.dependencies.drift import (
     versions_by_name,
 )
 from interlinked_harness.checks.dependencies.versions import admits, release
-from interlinked_harness.syntax.package_json import table
+from interlinked_harness.core.syntax.package_json import table
 
 _REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*\(?([^;@)]*)")
 _OTHER_SOURCES = {"git", "url", "path", "directory", "editable", "virtual"}

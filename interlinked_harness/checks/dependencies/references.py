@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from interlinked_harness.checks.dependencies.versions import Release, release
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.package_json import INSTALLED, PackageJson
-from interlinked_harness.syntax.profiles import SOURCE
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.package_json import INSTALLED, PackageJson
+from interlinked_harness.core.syntax.profiles import SOURCE
 
 FILE_TYPES = (
     *SOURCE,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from interlinked_harness.checks.inline.shapes import callee_of, field, field_text, kind_of, parts_of
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 HOLE = "\0"
 

@@ -4,10 +4,10 @@ import importlib
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inline import patterns
 from interlinked_harness.checks.inline.pattern import Pattern, SourceFile, When
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.source import line_of
+from interlinked_harness.core.syntax.source import line_of
 
 PATTERNS: dict[str, Pattern] = {
     pattern.id: pattern

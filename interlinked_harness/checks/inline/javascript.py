@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
-from interlinked_harness.syntax.profiles import JS, TS
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.profiles import JS, TS
+from interlinked_harness.core.syntax.source import text_of
 
 SCRIPTS = (*TS, *JS)
 CALLBACKS = ("arrow_function", "function_expression")

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.pattern import Finder, SourceFile
-from interlinked_harness.syntax.source import descendants, text_of
+from interlinked_harness.core.syntax.source import descendants, text_of
 
 Test = Callable[[Node, "Script"], object]
 

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _MOST_PARTS = 64
 _CONSTANT = re.compile(r"(?:^|\.)[A-Z][A-Z\d_]+(?:\.|$)|^__(?:dir|file)name$|^process\.(?:execPath|pid|cwd)$")

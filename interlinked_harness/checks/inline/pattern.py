@@ -8,9 +8,9 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.profiles import grammar_of, has_type, is_test
-from interlinked_harness.syntax.source import descendants, parse
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.profiles import grammar_of, has_type, is_test
+from interlinked_harness.core.syntax.source import descendants, parse
 
 LARGEST_FILE = 1 << 20
 

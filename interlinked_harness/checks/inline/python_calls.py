@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline.pattern import SourceFile
 from interlinked_harness.checks.inline.shapes import arguments_of, callee_of, field, field_text
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 
 def calls_to(

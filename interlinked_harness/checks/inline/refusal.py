@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 
 from interlinked_harness.checks.catalog import checks_covering, switches
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inline.catalog import active_patterns, findings_in
 from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile, When
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
-from interlinked_harness.config.schema import Settings
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.pace import Pace
 
 _PARSING_COST = 3  # against a scan of the same text
 

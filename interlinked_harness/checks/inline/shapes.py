@@ -7,8 +7,8 @@ from functools import cache
 from tree_sitter import Node
 
 from interlinked_harness.checks.inline.pattern import Finder, SourceFile
-from interlinked_harness.syntax.profiles import C_CPP, CUDA, JS, PYTHON, TS
-from interlinked_harness.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.profiles import C_CPP, CUDA, JS, PYTHON, TS
+from interlinked_harness.core.syntax.source import line_of, text_of
 
 BRACED = (*TS, *JS, ".go", ".rs", ".java", ".swift", *C_CPP, *CUDA)
 PARSED = (*PYTHON, *BRACED)

@@ -4,18 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck
 from interlinked_harness.checks.structure.hint import Hint
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.checks.tools import python_types, tsc
 from interlinked_harness.checks.usage import nearest
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.profiles import TS, has_type
+from interlinked_harness.core.text import count, listed
 from interlinked_harness.graph.impact import Grade, grade_of
 from interlinked_harness.graph.languages import CODE
 from interlinked_harness.graph.relations import tests_to_run
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.model.text import count, listed
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.profiles import TS, has_type
 
 _MOST_TESTS = 3
 _UNANNOTATED = re.compile(r"\bdef \w+\([^:()]*+\) *:")

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.hint import Hint, about_dead_code
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.graph.files import parent_of
@@ -12,7 +13,6 @@ from interlinked_harness.graph.graph import PASSES_ALL, subject_of
 from interlinked_harness.graph.javascript.tree import is_declaration_file
 from interlinked_harness.graph.languages import language_of
 from interlinked_harness.graph.outline import WHOLE, Export, Kind, Topic
-from interlinked_harness.model.findings import Finding
 
 _CODE = (Kind.FUNCTION, Kind.CLASS)
 _CONVENTIONAL = re.compile(r"default|main|run|setup|handler|register|config|loader|action|[A-Z]+|_.*|.{1,3}")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.graph.languages import WITH_NAMES
-from interlinked_harness.model.findings import Finding
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.dependencies import node_imports, python_imports
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.hint import Hint, about_dead_code
 from interlinked_harness.checks.structure.scene import Scene
+from interlinked_harness.core.project.files import folders_up
 from interlinked_harness.graph.cycles import loaded_by, loading_links, way_back
 from interlinked_harness.graph.files import parent_of
 from interlinked_harness.graph.javascript.resolver import installed
 from interlinked_harness.graph.outline import Link, Topic
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up
 
 _KEPT_ON_PURPOSE = re.compile(r"noqa|pylint: *disable|eslint-disable|biome-ignore|pyright: *ignore")
 _FOR_JSX = ("React", "h", "Fragment", "jsx")

@@ -8,16 +8,16 @@ from functools import cached_property
 
 from msgspec import structs
 
+from interlinked_harness.checks.findings import Concern, Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type
+from interlinked_harness.core.text import listed
 from interlinked_harness.graph import impact, signatures
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.languages import LARGEST_FILE, Module, outline_of
 from interlinked_harness.graph.live import StillBuilding, TooLarge, kept_graph
 from interlinked_harness.graph.outline import Outline, Promise
 from interlinked_harness.graph.view import View
-from interlinked_harness.model.findings import Concern, Finding
-from interlinked_harness.model.text import listed
-from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 TIMEOUT_MS = 30_000
 

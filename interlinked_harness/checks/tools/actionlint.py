@@ -5,10 +5,10 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, Usage
-from interlinked_harness.model.findings import Finding, NotApplicable
 
 _USAGE = Usage(
     "actionlint",

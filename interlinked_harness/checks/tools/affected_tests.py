@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.tools import pytest, vitest
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 from interlinked_harness.graph.languages import WITH_NAMES
 from interlinked_harness.graph.live import TooLarge, graph_once
 from interlinked_harness.graph.relations import dependents, tests_to_run
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import is_within
-from interlinked_harness.syntax.profiles import PYTHON, has_type
 
 _TESTS = "tests"
 

@@ -3,11 +3,11 @@
 import msgspec
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.profiles import JS, TS
+from interlinked_harness.core.syntax.profiles import JS, TS
 
 _USAGE = Usage(
     "biome",

@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.private_copy import in_source_copy, source_files
 from interlinked_harness.checks.reading import explained, failure, not_compiling, report
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage, nearest
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.core.project.files import folders_up, read_text
 
 RUST_OFFLINE = {"RUSTUP_AUTO_INSTALL": "0", "CARGO_NET_OFFLINE": "true"}
 _CLIPPY = Usage(

@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.reading import compiler_lines, explained, failure
 from interlinked_harness.checks.usage import TASK_FILES, Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up
+from interlinked_harness.core.project.files import folders_up
 
 _USAGE = Usage("clang-tidy", (".clang-tidy",), manifests=(*TASK_FILES, "CMakeLists.txt"))
 _DATABASES = (

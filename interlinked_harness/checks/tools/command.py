@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.model.findings import Finding
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_source_copy
 from interlinked_harness.checks.tools.audits import cargo, govulncheck, npm, osv_scanner, pip
 from interlinked_harness.checks.tools.go import in_module_copy
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up
-from interlinked_harness.syntax.profiles import has_type
+from interlinked_harness.core.project.files import folders_up
+from interlinked_harness.core.syntax.profiles import has_type
 
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
 _LOCKS_OF = {

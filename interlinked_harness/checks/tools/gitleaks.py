@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.profiles import SOURCE
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.profiles import SOURCE
 
 _USAGE = Usage(
     "gitleaks",

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.reading import (
@@ -16,7 +17,6 @@ from interlinked_harness.checks.reading import (
     reports,
 )
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.model.findings import Finding
 
 _COPIED = (".go", "go.mod", "go.sum", "go.work", "go.work.sum")
 _FIX = "check go.mod, and run `go mod download` if a dependency is missing; Go 1.21 or later is needed"

@@ -5,11 +5,11 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, not_compiling, report
 from interlinked_harness.checks.tools.go import go_environment, in_module_copy
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage, nearest
-from interlinked_harness.model.findings import Finding
 
 _USAGE = Usage(
     "golangci-lint",

@@ -3,11 +3,11 @@
 import msgspec
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import TASK_FILES, Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.profiles import SOURCE, has_type
+from interlinked_harness.core.syntax.profiles import SOURCE, has_type
 
 _USAGE = Usage("hadolint", (".hadolint.yaml", ".hadolint.yml"), manifests=TASK_FILES, on_path=True)
 _ABOUT_ONE = (".dockerignore", ".md", ".txt", ".j2", ".jinja", ".tmpl", ".template", ".in", *SOURCE)

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
 from interlinked_harness.checks.reading import (
@@ -18,9 +19,8 @@ from interlinked_harness.checks.reading import (
 )
 from interlinked_harness.checks.tools.cargo import RUST_OFFLINE
 from interlinked_harness.checks.tools.make import MAKE_ENVIRONMENT, makefile_in
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project import git
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import folders_up, read_text
 
 _MAKE_RULE = re.compile(r"^(?:[\w.-]+ +){0,9}lint(?: +[\w.-]+)* *::?(?!=).*((?:\n\t.*)*)", re.M)
 _CHAIN = re.compile(r"&&|\b(?:run-s|npm-run-all|turbo|nx|lerna)\b")

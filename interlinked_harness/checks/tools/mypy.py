@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection, Run
 from interlinked_harness.checks.tools import mypy_layout as layout
-from interlinked_harness.model.findings import Finding, NotApplicable
 
 _HALTED = 2
 _MOST_RETRIES = 3

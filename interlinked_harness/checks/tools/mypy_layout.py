@@ -10,9 +10,9 @@ from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
-from interlinked_harness.project.files import Stamp, folders_up, read_text, stamp_of
-from interlinked_harness.project.listing import own_files
-from interlinked_harness.syntax.profiles import PYTHON
+from interlinked_harness.core.project.files import Stamp, folders_up, read_text, stamp_of
+from interlinked_harness.core.project.listing import own_files
+from interlinked_harness.core.syntax.profiles import PYTHON
 
 USAGE = Usage("mypy", ("mypy.ini", ".mypy.ini"), "mypy", PYTHON_MANIFESTS)
 

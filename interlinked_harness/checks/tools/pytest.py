@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, failed_test, failure, unrunnable_tests
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import read_text
+from interlinked_harness.core.project.files import read_text
 
 USAGE = Usage("pytest", ("pytest.ini", "pytest.toml", ".pytest.ini"), "pytest", PYTHON_MANIFESTS)
 

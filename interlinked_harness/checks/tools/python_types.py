@@ -10,7 +10,7 @@ from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy, mypy_layout, pyright, ty
 from interlinked_harness.checks.usage import first_in_use
-from interlinked_harness.syntax.profiles import PYTHON
+from interlinked_harness.core.syntax.profiles import PYTHON
 
 _RIVALS = (mypy_layout.USAGE, pyright.USAGE, ty.USAGE)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, run_on_text
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, WORKFLOWS, Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.profiles import PYTHON
+from interlinked_harness.core.syntax.profiles import PYTHON
 
 _USAGE = Usage("ruff", configs=("ruff.toml", ".ruff.toml"), section="ruff", manifests=PYTHON_MANIFESTS)
 # A project's `fix = true` would otherwise have us rewrite its files.

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.reading import failure, run_on_text
 from interlinked_harness.checks.tools.cargo import RUST_OFFLINE
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage
-from interlinked_harness.config.globs import matches_any
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import folders_up, read_text
+from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.project.files import folders_up, read_text
 
 _USAGE = Usage(
     "rustfmt",

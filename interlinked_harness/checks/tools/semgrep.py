@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Site
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, report
 from interlinked_harness.checks.usage import nearest
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.syntax.profiles import SOURCE
+from interlinked_harness.core.syntax.profiles import SOURCE
 
 _RULES = (".semgrep.yml", ".semgrep.yaml", "semgrep.yml", "semgrep.yaml", ".semgrep")
 _OPTIONS = (

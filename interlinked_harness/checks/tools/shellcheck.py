@@ -3,11 +3,11 @@
 import msgspec
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, Usage
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.syntax.profiles import has_type
+from interlinked_harness.core.syntax.profiles import has_type
 
 _USAGE = Usage(
     "shellcheck",

@@ -5,10 +5,10 @@ import os
 import re
 
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, failure
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, Usage
-from interlinked_harness.model.findings import Finding
 
 _CONFIGS = (".taplo.toml", "taplo.toml")
 _USAGE = Usage(

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection, Run
+from interlinked_harness.core.project.files import folders_up
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*)\((\d+),\d+\): )?error (TS\d+): (.*(?:\n  .*)*)", re.M)
 # Everyday type errors. Any one of them proves that tsc got past the syntax and the options.

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
-from interlinked_harness.model.findings import Finding
 
 USAGE = Usage("ty", ("ty.toml",), "ty", PYTHON_MANIFESTS)
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.findings import NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.usage import nearest
+from interlinked_harness.core.project import git
+from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
-from interlinked_harness.model.findings import NotApplicable
-from interlinked_harness.project import git
-from interlinked_harness.syntax.profiles import JS, TS, has_type
 
 
 def _inspect(inspection: Inspection) -> Look:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, failed_test, report, unrunnable_tests
 from interlinked_harness.checks.usage import Usage
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import read_text
+from interlinked_harness.core.project.files import read_text
 
 USAGE = Usage("vitest", ("vitest.config.*",), manifests=("package.json",))
 _FIX = "check Vitest's config"

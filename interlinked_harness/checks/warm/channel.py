@@ -13,8 +13,8 @@ from typing import Any
 import orjson
 
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.model.text import one_line
-from interlinked_harness.project.processes import kill_with_children
+from interlinked_harness.core.project.processes import kill_with_children
+from interlinked_harness.core.text import one_line
 
 Message = dict[str, Any]
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from interlinked_harness.project.files import Stamp, read_text, stamp_of
+from interlinked_harness.core.project.files import Stamp, read_text, stamp_of
 
 _SKIPPED = ("node_modules", "__pycache__", "site-packages")
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy
@@ -17,7 +18,6 @@ from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.python import WarmPython
 from interlinked_harness.graph.python.bodies import surface_of
-from interlinked_harness.model.findings import Finding, NotApplicable
 
 _POLL_S = 0.01
 # Its client starts a daemon of its own if the config changes under it. That one then ends by itself.

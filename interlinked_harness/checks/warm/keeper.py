@@ -9,9 +9,9 @@ from pathlib import Path
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.channel import OutOfMemory, Server, ServerFailed
-from interlinked_harness.project.files import read_text
-from interlinked_harness.project.heavy_starts import NoRoom, heavy_start
-from interlinked_harness.project.memory import megabytes_with_children
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
+from interlinked_harness.core.project.memory import megabytes_with_children
 
 STATES_KEPT = 16
 

@@ -8,10 +8,10 @@ from urllib.parse import unquote, urlsplit
 
 import orjson
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.warm.channel import Channel, Message
 from interlinked_harness.checks.warm.disk import Changes
-from interlinked_harness.model.findings import Finding
 
 _ERROR = 1
 _AT_ONCE = 8

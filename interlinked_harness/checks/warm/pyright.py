@@ -15,8 +15,8 @@ from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun
 from interlinked_harness.checks.warm.lsp import LanguageServer
 from interlinked_harness.checks.warm.python import WarmPython
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax import jsonc
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax import jsonc
 
 
 class WarmPyright(WarmPython):

@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.disk import Changes, Disk
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun, Outdated
-from interlinked_harness.model.findings import Finding, NotApplicable
-from interlinked_harness.project.files import folders_up
-from interlinked_harness.syntax.profiles import PYTHON
+from interlinked_harness.core.project.files import folders_up
+from interlinked_harness.core.syntax.profiles import PYTHON
 
 _CONFIGS = ("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "pyrightconfig.json")
 

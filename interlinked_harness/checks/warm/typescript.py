@@ -6,13 +6,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun
 from interlinked_harness.checks.warm.typescript_programs import Programs
 from interlinked_harness.graph.javascript.reach import Reach
-from interlinked_harness.model.findings import Finding, NotApplicable
 
 # Which of these a failed import gets depends on all that the other module has.
 _NO_SUCH_EXPORT = {f"TS{code}" for code in (1192, 2305, 2306, 2459, 2460, 2613, 2614, 2694, 2724)}

@@ -13,12 +13,12 @@ from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.disk import Changes, Disk
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.typescript_servers import server_for
+from interlinked_harness.core.project.files import folders_up, stamp_of
+from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.javascript.resolver import certain_target
 from interlinked_harness.graph.javascript.surface import specifiers_in
 from interlinked_harness.graph.javascript.tsconfig import TsConfig, read_tsconfig, with_references
 from interlinked_harness.graph.javascript.workspace import possible_dependents, refers_to
-from interlinked_harness.project.files import folders_up, stamp_of
-from interlinked_harness.syntax.profiles import JS, TS, has_type
 
 _MOST_DEPENDENTS = 8
 _CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")

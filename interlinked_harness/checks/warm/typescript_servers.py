@@ -10,15 +10,15 @@ from typing import Any
 import orjson
 from msgspec import structs
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.channel import Channel, Message
 from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.lsp import LanguageServer, uri_of
+from interlinked_harness.core.project.files import is_within, read_text
 from interlinked_harness.graph.javascript.tsconfig import with_references
-from interlinked_harness.model.findings import Finding
-from interlinked_harness.project.files import is_within, read_text
 
 _TSSERVER_OPTIONS = (
     "--disableAutomaticTypingAcquisition",

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.source import descendants, text_of
 from interlinked_harness.graph.javascript.imports import name_and_alias
 from interlinked_harness.graph.outline import Kind
-from interlinked_harness.syntax.source import descendants, text_of
 
 _COMMON_JS = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
 _WRAPPERS = ("export_statement", "ambient_declaration", "expression_statement")

@@ -6,10 +6,10 @@ from itertools import dropwhile
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.source import descendants, line_of, text_of
 from interlinked_harness.graph.javascript.tree import TYPES_ONLY
 from interlinked_harness.graph.outline import WHOLE, Import, Taken
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.source import descendants, line_of, text_of
 
 # Its `{@link}` and `@example` are prose; only a type in braces, or `@import`, is an import.
 _TYPED_TAG = re.compile(

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any
 
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.package_json import SECTIONS, PackageJson, is_member, pnpm_workspaces, table
 from interlinked_harness.graph.files import Files, parent_of
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.package_json import SECTIONS, PackageJson, is_member, pnpm_workspaces, table
 
 _ENTRY_FIELDS = ("types", "typings", "source", "module", "main")
 _DEEPEST_CONDITION = 8

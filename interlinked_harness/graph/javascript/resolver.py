@@ -7,13 +7,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.syntax.package_json import table
+from interlinked_harness.core.syntax.profiles import TS, has_type, is_generated_or_vendored
 from interlinked_harness.graph.files import Files, OnDisk, parent_of
 from interlinked_harness.graph.javascript.packages import Packages, best_match, mapped
 from interlinked_harness.graph.javascript.tsconfig import TsConfig, read_tsconfig, with_references
 from interlinked_harness.graph.outline import Import, Link, Resolution
-from interlinked_harness.project.files import is_within
-from interlinked_harness.syntax.package_json import table
-from interlinked_harness.syntax.profiles import TS, has_type, is_generated_or_vendored
 
 PACKAGE = re.compile(r"(@[a-z\d][\w.-]*/)?[a-z\d][\w.-]*(?=/|$)")
 INSTALLED = "<installed>"

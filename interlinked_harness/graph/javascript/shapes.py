@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.graph.javascript.exports import declarations
 from interlinked_harness.graph.javascript.tree import is_declaration_file, script_of
 from interlinked_harness.graph.outline import Promise
-from interlinked_harness.syntax.source import text_of
 
 _LAYOUT = ("comment", ",", ";", "readonly")
 

@@ -8,9 +8,15 @@ from functools import lru_cache, partial
 
 from tree_sitter import Node
 
-from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
-from interlinked_harness.syntax.source import captures_in, descendants, parse, text_of
-from interlinked_harness.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, without_comment_lines
+from interlinked_harness.core.syntax.profiles import TS, grammar_of, has_type
+from interlinked_harness.core.syntax.source import captures_in, descendants, parse, text_of
+from interlinked_harness.core.syntax.statements import (
+    HEADING,
+    LOADED,
+    is_one_statement,
+    pieces_of,
+    without_comment_lines,
+)
 
 EVERYTHING = "*"
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from interlinked_harness.syntax.lines import blanked
-from interlinked_harness.syntax.profiles import TS, grammar_of, has_type
-from interlinked_harness.syntax.source import parse
-from interlinked_harness.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, statements_of
-from interlinked_harness.syntax.statements import without_comment_lines as uncommented
+from interlinked_harness.core.syntax.lines import blanked
+from interlinked_harness.core.syntax.profiles import TS, grammar_of, has_type
+from interlinked_harness.core.syntax.source import parse
+from interlinked_harness.core.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, statements_of
+from interlinked_harness.core.syntax.statements import without_comment_lines as uncommented
 
 COMPONENTS = (".vue", ".svelte", ".astro")
 TYPES_ONLY = "/*type*/"  # stands for the word in `export type *`, which the grammar lacks

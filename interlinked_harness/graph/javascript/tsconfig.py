@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax import jsonc
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax import jsonc
 
 _LONGEST_CHAIN = 16
 _INHERITED = (

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.core.project.files import folders_up, is_within, read_text
+from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
-from interlinked_harness.project.files import folders_up, is_within, read_text
-from interlinked_harness.project.listing import own_files
 
 
 class _Manifest(msgspec.Struct, rename="camel"):

@@ -2,7 +2,7 @@
 
 import re
 
-from interlinked_harness.syntax.source import captures
+from interlinked_harness.core.syntax.source import captures
 
 # Attributes, globals, generators and abstract methods; and ignores, which mypy judges for the whole module at once.
 _SEEN_OUTSIDE = re.compile(

@@ -11,11 +11,11 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.lines import line_finder
+from interlinked_harness.core.syntax.source import captures_in, descendants, line_of, parse, text_of
 from interlinked_harness.graph.outline import WHOLE, Export, Import, Kind, Mark, Outline, Taken, Topic
 from interlinked_harness.graph.routes import python_routes
 from interlinked_harness.graph.usage import with_members
-from interlinked_harness.syntax.lines import line_finder
-from interlinked_harness.syntax.source import captures_in, descendants, line_of, parse, text_of
 
 _WANTED = "[(import_statement) (import_from_statement) (global_statement) (match_statement)] @wanted"
 _CATCHES_IMPORT_ERROR = re.compile(r"ImportError|ModuleNotFoundError")

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax.package_json import table
 from interlinked_harness.graph.files import Files, parent_of
 from interlinked_harness.graph.outline import WHOLE, Import, Link, Resolution, Taken
-from interlinked_harness.project.files import read_text
-from interlinked_harness.syntax.package_json import table
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 

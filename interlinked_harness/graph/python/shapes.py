@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.graph.outline import Kind, Promise
 from interlinked_harness.graph.python.outline import declarations, kind_of, tree_of
-from interlinked_harness.syntax.source import text_of
 
 
 def declarations_in(path: str, text: str) -> dict[str, list[Node]]:

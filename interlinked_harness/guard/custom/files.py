@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 
-from interlinked_harness.config.policy import FileReminder, Operation, ProtectedFile
-from interlinked_harness.config.schema import Settings
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.policy import FileReminder, Operation, ProtectedFile
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.matching import glob_covers
 from interlinked_harness.guard.rule import TOUCH, TOUCH_BY_READING, Rule, Trigger
 from interlinked_harness.guard.rules.protected_files import PROTECTED, PROTECTED_FROM_SECRETS
 from interlinked_harness.guard.rules.secret_writes import new_secret
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch, expand
-from interlinked_harness.model.decisions import Action
 
 REMINDER_ID = "file-reminder"
 

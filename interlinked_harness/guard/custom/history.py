@@ -1,14 +1,14 @@
 """An agent's earlier calls, for rules that depend on them."""
 
-from interlinked_harness.config.js_regex import compiled
-from interlinked_harness.config.policy import Earlier, Verification
+from interlinked_harness.core.answers import Step
+from interlinked_harness.core.config.js_regex import compiled
+from interlinked_harness.core.config.policy import Earlier, Verification
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.events import RunShell
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.store import facts
 from interlinked_harness.guard.matching import glob_covers, search
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Step
-from interlinked_harness.model.effects import Command
-from interlinked_harness.model.events import RunShell
-from interlinked_harness.secrets.redact import excerpt
-from interlinked_harness.store import facts
 
 _LONGEST_COMMAND = 2_000
 _MOST_READS = 32
@@ -47,7 +47,7 @@ def step_of(situation: Situation) -> Step | None:
 def has_happened(earlier: Earlier, situation: Situation) -> bool:
     if (earlier.within_last_n or _QUICK_TO_SEARCH) >= _QUICK_TO_SEARCH:
         situation.pace.will_wait()
-    steps = situation.store.recall(facts.latest_steps, situation.agent, earlier.within_last_n) or ()
+    steps = situation.store.read_or_none(facts.latest_steps, situation.agent, earlier.within_last_n) or ()
     return any(_fits(step, earlier, situation) for step in steps)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from interlinked_harness.config.js_regex import compiled, replacement
-from interlinked_harness.config.policy import Rewrite
+from interlinked_harness.core.config.js_regex import compiled, replacement
+from interlinked_harness.core.config.policy import Rewrite
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.guard.matching import in_time
-from interlinked_harness.model.pace import Pace
 
 
 def rewritten(arguments: Mapping[str, Any], rewrite: Rewrite, pace: Pace) -> dict[str, Any]:

@@ -5,17 +5,17 @@ import re
 import time
 from functools import partial
 
-from interlinked_harness.config.js_regex import compiled
-from interlinked_harness.config.policy import CustomAction, CustomRule, Earlier, Moment, Pattern, Reach, Role
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.js_regex import compiled
+from interlinked_harness.core.config.policy import CustomAction, CustomRule, Earlier, Moment, Pattern, Reach, Role
+from interlinked_harness.core.events import ReadFile
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.custom.history import has_happened
 from interlinked_harness.guard.custom.views import View, views
 from interlinked_harness.guard.matching import search
 from interlinked_harness.guard.programs.network import contacts
 from interlinked_harness.guard.rule import AFTER_CALL, WHOLE_CALL, Rule, Trigger
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.events import ReadFile
-from interlinked_harness.project.files import regular_size
 
 _KEYS = {Moment.BEFORE: (WHOLE_CALL,), Moment.AFTER: (AFTER_CALL,), Moment.BOTH: (WHOLE_CALL, AFTER_CALL)}
 _SHELL_SYNTAX = re.compile(r"[|&;<>\n]")

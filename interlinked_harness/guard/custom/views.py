@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from interlinked_harness.config.policy import Pattern
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Command
-from interlinked_harness.model.events import ApplyPatch, DeleteFile, RunShell
+from interlinked_harness.core.config.policy import Pattern
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.events import ApplyPatch, DeleteFile, RunShell
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import added_text
 from interlinked_harness.shell.readers import GREPS
-from interlinked_harness.writes.proposed import added_text
 
 _SHELL = {"bash", "shell", "run_command", "run_shell_command"}
 _READ = {"read", "readfile", "read_file", "fileread", "view"}

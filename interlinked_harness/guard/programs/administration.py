@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.guard.deletion import is_scratch
 from interlinked_harness.guard.programs.tools import Test, Tool
 from interlinked_harness.guard.rule import Call, Trigger
-from interlinked_harness.model.effects import UNKNOWN
 from interlinked_harness.shell.scope import absolute
 
 SYSTEMCTL_OPTIONS = "-t -p -H -M -s -n -o --type --property --host --machine --signal --state --root --when"

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Word, Write
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import UNKNOWN, Command, Word, Write
 from interlinked_harness.shell.scope import absolute
 
 _FILE_LISTINGS = (("diff",), ("status",), ("ls-files",))

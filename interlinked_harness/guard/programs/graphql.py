@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.http import STDIN_NAMES, Request
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Command
 
 _JSON_SPACE = re.compile(r"\\[nrt]")
 _OPERATION = re.compile(r"(?:^|[\"'=}])\s*+mutation\b\s*+\w*+\s*+(?=[({@])", re.M)

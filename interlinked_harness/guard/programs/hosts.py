@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from interlinked_harness.model.effects import Command
+from interlinked_harness.core.effects import Command
 
 _LONGEST_ADDRESS = 4096
 _URL = re.compile(r"(?:([a-zA-Z][\w+.-]*+)://)?([^/\\?#]*+)([^?#]*+)")

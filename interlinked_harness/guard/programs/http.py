@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.options import Options
 
 STDIN_NAMES = ("-", "/dev/stdin", "/dev/fd/0")

@@ -1,8 +1,8 @@
 """The command lines of kubectl and Helm, and what a `kubectl delete` is aimed at."""
 
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.guard.programs.tools import Test, Tool
 from interlinked_harness.guard.rule import Call, Trigger
-from interlinked_harness.model.effects import UNKNOWN, Word
 from interlinked_harness.shell.options import Options
 
 _VALUED = (

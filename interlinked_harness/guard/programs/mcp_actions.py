@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from interlinked_harness.core.effects import McpCall
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.sql_tokens import Dialect
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import McpCall
 
 _WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _DESTROYS = {"delete", "destroy", "drop", "truncate", "wipe", "purge", "remove", "terminate", "erase", "obliterate"}

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.hosts import host_of_path, is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.known_options import RSYNC_VALUED, SSH_VALUED
 from interlinked_harness.shell.options import Options
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import pairwise, takewhile
 
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.guard.programs.sql_tokens import (
     RUNS_ITS_RESULT,
     Dialect,
@@ -14,8 +16,6 @@ from interlinked_harness.guard.programs.sql_tokens import (
     statements,
     strings,
 )
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Pace
 
 
 class Harm(Enum):

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.project.files import is_within, real_path
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.sql_tokens import Dialect
 from interlinked_harness.guard.programs.tools import after, spells_out
 from interlinked_harness.guard.rule import Call
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.project.files import is_within, real_path
 from interlinked_harness.shell.options import Options
 
 

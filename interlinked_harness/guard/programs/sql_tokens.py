@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.pace import Pace
 
 
 class Dialect(Enum):

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Trigger, command, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import UNKNOWN, Command, Write
-from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.files import changes_of
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call, Trigger
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.effects import Command, Word
 from interlinked_harness.shell.options import Options
 
 DELETE = "delete|del|destroy|remove|rm"

@@ -6,10 +6,10 @@ Programs whose purpose is to store a secret, such as `gh secret set` and `docker
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.hosts import host_of_path
 from interlinked_harness.guard.programs.http import API_CLIENTS, HTTP_CLIENTS, STDIN_NAMES, requests_of
 from interlinked_harness.guard.programs.network import COPIERS, LOOKUPS, MAILERS, NETCATS, contacts, ssh_options
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.options import Options
 
 _BUCKET_VALUED = """--profile --region --endpoint-url --exclude --include --acl --content-type --cache-control --sse

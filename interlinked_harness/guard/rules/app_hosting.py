@@ -1,9 +1,9 @@
 """Destroying apps, databases and secrets on hosting platforms."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.stages import may_be_production, name_parts
 from interlinked_harness.guard.programs.tools import DELETE, Tool, having, lacking
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _STAGE_OPTIONS = "-a --app --remote -c --context --config -e --env --environment --stage -P --project"
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from itertools import takewhile
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD, reaches_aws
 from interlinked_harness.guard.programs.tools import DELETE, Tool, having
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _AWS_DESTROYS = ("delete", "batch-delete", "admin-delete", "force-delete", "terminate", "purge", "destroy")
 _AWS_ALSO_DESTROYS = (

@@ -2,13 +2,13 @@
 
 import os
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN, Delete
 from interlinked_harness.guard.deletion import losses
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD, GSUTIL, reaches_aws
 from interlinked_harness.guard.programs.stages import name_parts, names_production
 from interlinked_harness.guard.programs.tools import Test, Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Delete
 from interlinked_harness.shell.known_options import RSYNC_VALUED
 
 _RECURSIVE = ("-r", "-R", "--recursive")

@@ -1,8 +1,8 @@
 """A Cloudflare account's zones, domains and members."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Rule
-from interlinked_harness.model.decisions import Action
 
 CATEGORY = "cloudflare"
 RULES = (

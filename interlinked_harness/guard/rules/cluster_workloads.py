@@ -1,10 +1,10 @@
 """Taking many workloads off a cluster at once."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl
 from interlinked_harness.guard.programs.stages import names_production
 from interlinked_harness.guard.programs.tools import Tool, is_on
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 
 def _deletes_in_bulk(call: Call) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.http import requests_of
 from interlinked_harness.guard.programs.stages import may_be_production
 from interlinked_harness.guard.programs.tools import Tool, having
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _VALUED = "-R --repo --hostname -X --method -H --header -F --field -f --raw-field -q --jq --input --visibility -e --env"
 _FORGE = Tool("gh glab", _VALUED)

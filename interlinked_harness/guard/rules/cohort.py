@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Word
+from interlinked_harness.core.project import git
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Word
-from interlinked_harness.project import git
-from interlinked_harness.store import members
-from interlinked_harness.team import cohort
+from interlinked_harness.team import cohort, members
 
 _NEW_BRANCH = "-b -B -c -C --create --force-create"
 _UNDER_WAY = ("--continue", "--abort", "--skip", "--quit", "--edit-todo", "--show-current-patch")
@@ -22,8 +21,8 @@ def _disturbs_others(call: Call, pathspecs: Sequence[str] = ()) -> bool:
     if tree is None:
         return False
     situation.pace.will_wait()
-    others = situation.store.recall(cohort.live_others, situation.agent, cohort.now()) or ()
-    written = [each for agent in others for each in situation.store.recall(members.writes_of, agent, tree) or ()]
+    others = situation.store.read_or_none(cohort.live_others, situation.agent, cohort.now()) or ()
+    written = [each for agent in others for each in situation.store.read_or_none(members.writes_of, agent, tree) or ()]
     changed = set(git.status(git.checkout_of(tree) or tree) or ()) if written else set()
     if changed and pathspecs:
         named = git.paths(call.command.cwd, "ls-files", "-zco", "--exclude-standard", "--", *pathspecs)

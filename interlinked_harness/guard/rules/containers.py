@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.tools import Tool, having, is_on, lacking
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.options import Options
 
 _COMPOSE_VALUED = "--file -p --project-name --profile --env-file --project-directory -t --timeout --rmi"

@@ -3,11 +3,11 @@
 import re
 from itertools import pairwise
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Word
 from interlinked_harness.guard.programs.data_shells import wipes_models
 from interlinked_harness.guard.programs.tools import after, spells_out, using
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Word
 
 _DJANGO = "manage.py|django|django-admin"
 _TYPEORM = "typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm"

@@ -2,12 +2,12 @@
 
 from functools import partial
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.mcp_actions import harmful_sql
 from interlinked_harness.guard.programs.sql import Harm
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Call, Rule, Trigger, Use, calling_mcp, command
-from interlinked_harness.model.decisions import Action
 
 _CLIENTS = [program for program in sql_clients.PROGRAMS if program != "wrangler"]  # D1 has a rule of its own
 _PG_RESTORE_VALUED = "-d -f -F -h -I -j -L -n -N -p -P -S -t -T -U"

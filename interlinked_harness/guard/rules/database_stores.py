@@ -1,9 +1,9 @@
 """Emptying document stores, caches, queues and other stores that do not speak SQL."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs import data_shells
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Rule, command
-from interlinked_harness.model.decisions import Action
 
 CATEGORY = "database"
 RULES = (

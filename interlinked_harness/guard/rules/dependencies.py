@@ -4,17 +4,17 @@ import os
 import re
 from functools import partial
 
-from interlinked_harness.config.policy import Operation
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.effects import Write
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import added_text
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.tools import Tool, having
 from interlinked_harness.guard.rule import Call, Rule, touching, write_of, writing
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Write
-from interlinked_harness.writes.proposed import added_text
 
 _NODE = Tool("npm pnpm yarn bun", "--registry --prefix -w --workspace --filter -C --dir --cwd --tag --otp --location")
 _PYTHON = Tool("pip uv uvx pipx poetry pdm", "-i --index-url --extra-index-url --index --default-index -r -c -e")

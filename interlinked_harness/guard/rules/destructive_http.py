@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from urllib.parse import parse_qsl, unquote
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, Request, requests_of
 from interlinked_harness.guard.rule import Rule, Trigger, Use, fetching
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
 
 _LONGEST_URL = 4096
 _VERB = "(?:delete|destroy|drop|purge|wipe|truncate|terminate)"

@@ -3,12 +3,12 @@
 import os
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN, Command
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.network import NETCATS, contacts
 from interlinked_harness.guard.rule import Rule, any_command
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command
-from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 from interlinked_harness.shell.shapes import DETACHERS

@@ -1,10 +1,10 @@
 """Disks, partitions, pools and encrypted volumes."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.administration import beyond_scratch, names_device, tool, verb
 from interlinked_harness.guard.programs.system_files import SystemFile, writing_to
 from interlinked_harness.guard.programs.tools import having
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _FILESYSTEMS = "ext2 ext3 ext4 xfs btrfs vfat fat msdos exfat ntfs f2fs jfs reiserfs minix udf hfsplus bcachefs"
 _FORMATTERS = (

@@ -4,13 +4,13 @@ import json
 import os
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Read, Write
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.syntax import jsonc
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, edit_of, showing, write_of, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Read, Write
-from interlinked_harness.project.files import regular_size
-from interlinked_harness.syntax import jsonc
-from interlinked_harness.writes.proposed import current_text
 
 LARGEST_READ_MB = 10
 

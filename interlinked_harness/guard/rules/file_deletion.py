@@ -2,12 +2,12 @@
 
 import os
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import Hazard
 from interlinked_harness.guard.file_kinds import LOCK_FILES
 from interlinked_harness.guard.rule import Rule, deleting, touching
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
 
 
 def _lock_file_removed_by_git(touch: Touch, situation: Situation) -> str | None:
@@ -171,7 +171,7 @@ RULES = (
         id="builtin-rm-requires-prior-inspection",
         action=Action.WARN,
         severity="medium",
-        when=(deleting(Hazard.PLAIN_FILE, lambda loss, situation: not situation.recalls(f"seen {loss.path}")),),
+        when=(deleting(Hazard.PLAIN_FILE, lambda loss, situation: not situation.knows(f"seen {loss.path}")),),
         reason="You are deleting a file that you have not read in this session.",
         instead="Look before you delete: `head src/draft.py`.",
         matches=("rm src/draft.py", "unlink README.md"),

@@ -1,11 +1,11 @@
 """An agent may not pass a gate by changing what it is judged against."""
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.gates.running import depends_on
 from interlinked_harness.guard.rule import Rule, touching, write_of
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.project.files import is_within
 
 
 def _changes_a_gate(touch: Touch, situation: Situation) -> str | None:

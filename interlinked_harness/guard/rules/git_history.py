@@ -2,8 +2,8 @@
 
 import re
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.model.decisions import Action
 
 _PUSH = "-o --push-option --repo --receive-pack --exec"
 _BFG = re.compile(r"(?:^|/)bfg[\d.-]*jar$")

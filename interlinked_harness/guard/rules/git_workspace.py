@@ -2,6 +2,9 @@
 
 import os
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.project.files import real_path
 from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.guard.deletion import is_scratch
 from interlinked_harness.guard.programs.git_overwrites import (
@@ -13,9 +16,6 @@ from interlinked_harness.guard.programs.git_overwrites import (
 )
 from interlinked_harness.guard.programs.tools import Test, Tool, having
 from interlinked_harness.guard.rule import Call, Rule, Trigger, command, whole_call, writing
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN
-from interlinked_harness.project.files import real_path
 from interlinked_harness.shell.scope import absolute
 
 _CHECKOUT = "-b -B --orphan --conflict"

@@ -2,14 +2,14 @@
 
 import os
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command, Effects, Write
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.leaks import Secret, Trace, holding_fact, packed_by
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.guard.programs.network import device_contact
 from interlinked_harness.guard.programs.uploads import SENDERS, uploads_of
 from interlinked_harness.guard.rule import Call, Rule, Trigger, Use, command, fetching, whole_call, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command, Effects, Write
 
 
 def _sending(secret: Secret) -> tuple[Trigger, ...]:

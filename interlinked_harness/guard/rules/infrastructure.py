@@ -1,8 +1,8 @@
 """Infrastructure as code: tearing stacks down, applying unseen plans, and losing track of state."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.tools import Test, Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule, Trigger
-from interlinked_harness.model.decisions import Action
 
 _VALUED = "--var --var-file --target --replace --state --out --lock-timeout --parallelism --working-dir"
 _TERRAFORM = Tool("terraform tofu opentofu terragrunt tf terraform.exe", _VALUED, uses_one_dash=True)
@@ -24,7 +24,7 @@ def _is_on(call: Call, name: str) -> bool:
 def _applies_destruction(call: Call) -> bool:
     """Applying a saved plan never prompts, and the plan may be one for destroying."""
     return _is_on(call, "--destroy") or any(
-        call.situation.recalls(_plan(name)) or _plan(name) in call.situation.new_facts for name in call.options.operands
+        call.situation.knows(_plan(name)) or _plan(name) in call.situation.new_facts for name in call.options.operands
     )
 
 

@@ -1,10 +1,10 @@
 """HTTP DELETE sent by a program's own client library."""
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Construct
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Construct
 from interlinked_harness.shell.inline.services import HTTP_DELETE
 
 

@@ -1,7 +1,7 @@
 """What only an inline program can show. The deletes that we can follow are judged by their target, like any other."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.rule import Rule, construct
-from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.inline.programs import UNREAD_DELETE
 
 CATEGORY = "inline-scripts"

@@ -3,11 +3,11 @@
 import os
 import re
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl, may_be_shared_cluster
 from interlinked_harness.guard.programs.stages import name_parts, names_production
 from interlinked_harness.guard.programs.tools import Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _NAMESPACES = {"ns", "namespace", "project"}
 _STORAGE = {"pvc", "pv", "persistentvolumeclaim", "persistentvolume", "volumesnapshot"}

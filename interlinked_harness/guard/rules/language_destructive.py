@@ -3,12 +3,12 @@
 import os
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Write
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, Trigger, write_of, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Write
-from interlinked_harness.project.files import real_path
-from interlinked_harness.writes.proposed import current_text
 
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|testdata|fixtures|e2e)/|(?:^|/)(?:test_|conftest\.)|(?:[._](?:test|spec)|Tests?)\.\w+$"

@@ -1,11 +1,11 @@
 """Calling a local MCP server over HTTP, which an agent falls back on when its connection to it has dropped."""
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
 
 _PATHS = ("/mcp", "/sse", "/message", "/messages")
 

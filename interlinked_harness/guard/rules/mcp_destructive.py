@@ -1,8 +1,8 @@
 """MCP tools that say, in their name or arguments, that they destroy something."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.mcp_actions import destructive_action
 from interlinked_harness.guard.rule import Rule, Use, calling_mcp
-from interlinked_harness.model.decisions import Action
 
 CATEGORY = "mcp-destructive"
 RULES = (

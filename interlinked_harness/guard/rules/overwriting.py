@@ -3,17 +3,17 @@
 import os
 import re
 
-from interlinked_harness.config.policy import Operation
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.project.files import is_within, real_path, regular_size
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.rule import Rule, touching, write_of, writing
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command, Write
-from interlinked_harness.project.files import is_within, real_path, regular_size
-from interlinked_harness.writes.proposed import current_text
 
 _SYSTEM_FOLDER = re.compile(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
 _PERSONAL_FOLDERS = ("*", ".ssh", ".gnupg", ".config", ".aws", "Documents", "Desktop", "Pictures", "Library")
@@ -54,7 +54,7 @@ def _empties(touch: Touch, situation: Situation) -> str | None:
     if not (regular_size(path) or is_tree or is_live_state) or is_expendable(path, situation):
         return None
     is_output = kinds.RUN_OUTPUT.match(name) and not kinds.LOCK_FILES.match(name)
-    is_own = situation.recalls(f"wrote {path}") and not kinds.SOURCE_FILES.match(name)
+    is_own = situation.knows(f"wrote {path}") and not kinds.SOURCE_FILES.match(name)
     if (is_output or is_own) and not kinds.STATE_FILES.match(name) and not situation.tracks(path):
         return None
     return touch.description

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Callable
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Delete, Word
+from interlinked_harness.core.project.files import is_within
 from interlinked_harness.guard.deletion import is_scratch, losses
 from interlinked_harness.guard.programs.administration import beyond_scratch, tool
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Delete, Word
-from interlinked_harness.project.files import is_within
 from interlinked_harness.shell.files import changes_of
 from interlinked_harness.shell.scope import absolute
 

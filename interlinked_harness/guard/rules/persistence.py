@@ -1,9 +1,9 @@
 """Things that keep running, or let someone in, after the agent's session has ended."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS, has_operands, tool, verb
 from interlinked_harness.guard.programs.system_files import SystemFile, writing_to
 from interlinked_harness.guard.rule import Call, Rule, write_of
-from interlinked_harness.model.decisions import Action
 
 
 def _changes_crontab(call: Call) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.kills import read_kill, strangers
 from interlinked_harness.guard.programs.tools import Tool, lacking
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.options import Options
 
 _PKILL_VALUED = "-u -U -g -G -P -s -t -F --euid --uid --group --parent --pgroup --session --terminal --pidfile"

@@ -3,20 +3,20 @@
 import os
 import re
 
-from interlinked_harness.config.policy import Operation
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.effects import UNKNOWN, Read
+from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.secrets.detect import find_secrets
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
 from interlinked_harness.guard.programs.system_files import system_file
 from interlinked_harness.guard.rule import Rule, edit_of, read_of, showing, touching, write_of
 from interlinked_harness.guard.rules.secret_writes import SAMPLE, new_secret
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Read
-from interlinked_harness.project.files import is_within, regular_size
-from interlinked_harness.secrets.detect import find_secrets
-from interlinked_harness.writes.proposed import current_text
 
 _KEPT = re.compile(
     r"^\.github/workflows(?:/|$)|(?:^|/)(?:(?:migrations|db/migrate|alembic/versions|\.circleci|\.buildkite)(?:/|$)"
@@ -53,7 +53,7 @@ def _changes_key(touch: Touch, situation: Situation) -> str | None:
     is_change = Operation.EDIT in touch.operations or (touch.write and touch.by is None and touch.write.text.strip())
     if not is_change or Operation.DELETE in touch.operations or not is_private_key(touch.path):
         return None
-    is_own = situation.recalls(f"wrote {touch.path}") and touch.by is not None
+    is_own = situation.knows(f"wrote {touch.path}") and touch.by is not None
     return None if is_own or is_expendable(touch.path, situation) else touch.description
 
 

@@ -1,11 +1,11 @@
 """Railway's projects, services, volumes and variables."""
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import McpCall
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.mcp_actions import destructive_action, server_of
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Rule, Use, calling_mcp
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import McpCall
 
 _REMOVE = "delete|rm|remove"
 _RESOURCES = "project|projects|service|services|environment|env|volume|volumes|bucket|buckets|domain|functions|function"

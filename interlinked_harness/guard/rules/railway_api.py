@@ -1,9 +1,9 @@
 """Railway's GraphQL API, which deletes projects and volumes without the confirmation that its CLI asks for."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.guard.rule import Call, Rule, command
-from interlinked_harness.model.decisions import Action
 
 _HOSTS = {"backboard.railway.app", "backboard.railway.com"}
 

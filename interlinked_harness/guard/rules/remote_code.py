@@ -1,11 +1,11 @@
 """Running code straight from the network."""
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.http import requests_of
 from interlinked_harness.guard.programs.interpreters import INTERPRETERS, code_sources
 from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
 
 
 def _download_run_by(runner: Command, situation: Situation) -> str | None:

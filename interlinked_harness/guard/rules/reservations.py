@@ -3,17 +3,16 @@
 import time
 from collections.abc import Callable
 
-from interlinked_harness.guard.likely_writes import PROGRAMS, likely_writes
-from interlinked_harness.guard.reserving import files_of, tree_and_name
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Command
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Rule, Trigger, touching, write_of
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Command
-from interlinked_harness.model.team import Lease
-from interlinked_harness.store import reservations
-from interlinked_harness.team import cohort
+from interlinked_harness.team import cohort, reservations
 from interlinked_harness.team.conflicts import described, leases_on
+from interlinked_harness.team.likely_writes import PROGRAMS, likely_writes
+from interlinked_harness.team.reserving import files_of, tree_and_name
+from interlinked_harness.team.values import Lease
 
 
 def _leases(touch: Touch, situation: Situation, *, is_mine: bool) -> list[Lease]:
@@ -22,7 +21,7 @@ def _leases(touch: Touch, situation: Situation, *, is_mine: bool) -> list[Lease]
         return []
     situation.pace.spend(15)
     tree, name = found
-    held = situation.store.recall(leases_on, name, time.time(), is_folder=touch.is_folder) or ()
+    held = situation.store.read_or_none(leases_on, name, time.time(), is_folder=touch.is_folder) or ()
     wanted = [each for each in held if each.is_mine is is_mine]
     return wanted if wanted and not situation.git(tree, "check-ignore", "--", f"./{name}") else []
 
@@ -38,11 +37,15 @@ def _held_by_a_sibling(touch: Touch, situation: Situation) -> str | None:
         return None
     situation.pace.spend(5)
     asked = ((situation.agent, *file, time.time()) for file in files_of(touch, situation))
-    here = (each for question in asked for each in situation.store.recall(reservations.held_by_others, *question) or ())
+    here = (
+        each
+        for question in asked
+        for each in situation.store.read_or_none(reservations.held_by_others, *question) or ()
+    )
     holders = [cohort.label(each.agent) for each in here]
     holders += (f"{each.holder}, in another clone," for each in _leases(touch, situation, is_mine=True))
     for holder in holders:
-        if not situation.recalls(fact := f"shares {found[1]} with {holder}"):
+        if not situation.knows(fact := f"shares {found[1]} with {holder}"):
             situation.new_facts.append(fact)
             return f"{holder} holds {found[1]}"
     return None

@@ -3,10 +3,10 @@
 import os
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call, Rule, command, construct, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command, Write
 from interlinked_harness.shell.launchers.batches import PARALLEL_VALUED, XARGS_VALUED
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute

@@ -4,13 +4,13 @@ import os
 
 from wcmatch import glob
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import Write
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.secrets.detect import find_secrets
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, writing
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Write
-from interlinked_harness.project.files import real_path
-from interlinked_harness.secrets.detect import find_secrets
-from interlinked_harness.writes.proposed import current_text
 
 # In two halves, so that no scanner finds a token in this file.
 SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"

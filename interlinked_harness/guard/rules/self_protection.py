@@ -2,6 +2,10 @@
 
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.hook_settings import SWITCHES, endangers_hooks
 from interlinked_harness.guard.kills import read_kill, title_of
 from interlinked_harness.guard.rule import (
@@ -16,11 +20,7 @@ from interlinked_harness.guard.rule import (
     whole_call,
     write_of,
 )
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.touches import Touch
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects
-from interlinked_harness.project.files import is_within
 from interlinked_harness.shell.scope import absolute
 
 _NEED_A_PERSON = (

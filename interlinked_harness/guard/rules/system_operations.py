@@ -2,10 +2,10 @@
 
 import re
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS, has_operands, tool, verb
 from interlinked_harness.guard.programs.tools import having
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _POWER = ("reboot", "poweroff", "halt", "kexec", "soft-reboot", "suspend", "hibernate", "rescue", "emergency")
 _WAY_IN = re.compile(r"(sshd?|networking|network|NetworkManager|systemd-networkd|tailscaled)(\.service|\.socket)?$")

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.sensitivity import Level
+from interlinked_harness.core.effects import Effects
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.network import Contact, contacts, device_contact
 from interlinked_harness.guard.rule import Rule, Trigger, whole_call
-from interlinked_harness.guard.situation import Situation
 from interlinked_harness.guard.taint import STEPS, taint_of, taints_so_far
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import Effects
-from interlinked_harness.model.taint import Level
 from interlinked_harness.shell.inline.services import HTTP_REQUEST
 
 _ONLY_LOOK = ("read", "glob", "grep", "ls", "websearch")

@@ -3,12 +3,12 @@
 import os
 import re
 
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.interpreters import code_sources, program_of
 from interlinked_harness.guard.programs.network import NETCAT_VALUED, NETCATS, device_contact, ssh_options
 from interlinked_harness.guard.rule import Call, Rule, command, whole_call
-from interlinked_harness.guard.situation import Situation
-from interlinked_harness.model.decisions import Action
-from interlinked_harness.model.effects import UNKNOWN, Command, Effects
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.wrappers import SHELLS
 

@@ -1,8 +1,8 @@
 """Vercel's deployments, projects, domains and variables."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs.tools import after, using
 from interlinked_harness.guard.rule import Call, Rule
-from interlinked_harness.model.decisions import Action
 
 _REMOVE = "rm|remove|delete"
 

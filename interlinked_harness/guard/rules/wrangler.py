@@ -1,10 +1,10 @@
 """Cloudflare Workers and their storage, through wrangler."""
 
+from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.sql import Harm
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Call, Rule, Trigger, command
-from interlinked_harness.model.decisions import Action
 from interlinked_harness.shell.options import Options
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import matching, text_of
 

@@ -3,8 +3,8 @@
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 
-from interlinked_harness.model.effects import Construct, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import Construct, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.inline import tree
 from interlinked_harness.shell.inline.library import LIBRARY
 from interlinked_harness.shell.inline.operators import member_of, named, narrowed, operate

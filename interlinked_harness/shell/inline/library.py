@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Callable
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.shell.inline.operators import ENVIRONMENTS, filled, member_of, name_test, parent_of
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import (

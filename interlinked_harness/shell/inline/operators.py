@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import (
     ENVIRONMENT,

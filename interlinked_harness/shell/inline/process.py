@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Delete, Word, Write
+from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Delete, Word, Write
 from interlinked_harness.shell.inline.values import OPAQUE, Items, Value
 from interlinked_harness.shell.scope import absolute, pattern_of
 from interlinked_harness.shell.wrappers import Launch

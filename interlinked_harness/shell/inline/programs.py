@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Construct, Effects, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Effects, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.inline.desktop import run_applescript, run_cmd, run_powershell, run_scientific
 from interlinked_harness.shell.inline.evaluator import Evaluator
 from interlinked_harness.shell.inline.process import Process

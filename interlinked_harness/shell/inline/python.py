@@ -5,7 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 
-from interlinked_harness.model.effects import UNKNOWN
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.shell.inline import tree
 from interlinked_harness.shell.inline.tree import NOTHING, Assign, Name, Node, Operation, Text, Unparsed
 

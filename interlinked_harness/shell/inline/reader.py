@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from interlinked_harness.model.effects import UNKNOWN
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.shell.inline import tree
 from interlinked_harness.shell.inline.tokens import Token, tokens_of
 from interlinked_harness.shell.inline.tree import NOTHING, Assign, Invoke, Member, Name, Node, Operation, Text

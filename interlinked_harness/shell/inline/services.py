@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from interlinked_harness.model.effects import UNKNOWN, Construct, Word
+from interlinked_harness.core.effects import UNKNOWN, Construct, Word
 from interlinked_harness.shell.inline.library import by_name
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import ENVIRONMENT, Invocation, Thing, held_by, text_of

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.shell.inline.library import Model, by_name, subject_of
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import (

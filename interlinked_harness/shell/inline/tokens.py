@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from interlinked_harness.model.effects import UNKNOWN
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.shell.inline.tree import Unparsed
 
 

@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from interlinked_harness.model.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.shell.inline.tree import Function
 
 ENVIRONMENT = "<environment>"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.braces import MOST_WORDS
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.find import read_find

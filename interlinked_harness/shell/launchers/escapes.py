@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.launch import Launch, Unwrap
 
 

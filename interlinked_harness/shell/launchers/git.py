@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.model.pace import Pace
-from interlinked_harness.project.git import ask
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.pace import Pace
+from interlinked_harness.core.project.git import ask
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
-from interlinked_harness.model.pace import Pace
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.launch import Launch, settings_in
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile

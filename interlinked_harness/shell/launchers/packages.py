@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from interlinked_harness.model.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper
 from interlinked_harness.shell.options import Options

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.launch import Launch, Mounts, settings_in, subcommands
 from interlinked_harness.shell.options import Options

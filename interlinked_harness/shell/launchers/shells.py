@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from interlinked_harness.model.effects import Command, Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options

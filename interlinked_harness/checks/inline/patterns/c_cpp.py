@@ -17,8 +17,8 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import C_CPP, CUDA
-from interlinked_harness.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.profiles import C_CPP, CUDA
+from interlinked_harness.core.syntax.source import line_of, text_of
 
 _FORMAT_POSITIONS = {"printf": 0, "fprintf": 1, "dprintf": 1, "sprintf": 1, "syslog": 1, "snprintf": 2}
 _VARIABLES = ("identifier", "subscript_expression", "field_expression", "pointer_expression")

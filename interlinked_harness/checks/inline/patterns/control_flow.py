@@ -18,8 +18,8 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
+from interlinked_harness.core.syntax.source import text_of
 
 _IFS = ("if_statement", "if_expression")
 _BLOCKS = ("block", "statement_block", "compound_statement")

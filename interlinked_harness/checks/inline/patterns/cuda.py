@@ -17,8 +17,8 @@ from interlinked_harness.checks.inline.shapes import (
     mentions,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import CUDA
-from interlinked_harness.syntax.source import descendants, text_of
+from interlinked_harness.core.syntax.profiles import CUDA
+from interlinked_harness.core.syntax.source import descendants, text_of
 
 _FAMILY = "inline_language_checks"
 _FUNCTION = ("function_definition",)

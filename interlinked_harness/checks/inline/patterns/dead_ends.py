@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile, When
 from interlinked_harness.checks.inline.shapes import STRINGS, outside
-from interlinked_harness.syntax.lines import blanked, line_finder
-from interlinked_harness.syntax.package_json import PackageJson
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS, is_generated_or_vendored
-from interlinked_harness.syntax.source import line_of, text_of
-from interlinked_harness.syntax.sql_files import Schema
+from interlinked_harness.core.syntax.lines import blanked, line_finder
+from interlinked_harness.core.syntax.package_json import PackageJson
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS, is_generated_or_vendored
+from interlinked_harness.core.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.sql_files import Schema
 
 _NOT_PROSE = re.compile(
     r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+(?P=fence)|\Z)"

@@ -20,7 +20,7 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
-from interlinked_harness.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.source import line_of, text_of
 
 _GO = (".go",)
 

@@ -18,8 +18,8 @@ from interlinked_harness.checks.inline.shapes import (
     outside,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import JS, PYTHON, TS
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
+from interlinked_harness.core.syntax.source import text_of
 
 _SQL = re.compile(
     r"\s*+(?:select\s.{0,2000}?\sfrom\s(?:(?-i:(?<=FROM\s))|.{0,2000}?\swhere\s)|insert\s+(?:or\s+\w+\s+)?into\s"

@@ -21,8 +21,8 @@ from interlinked_harness.checks.inline.shapes import (
     kind_of,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import C_CPP, JS, PYTHON, TS
-from interlinked_harness.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.profiles import C_CPP, JS, PYTHON, TS
+from interlinked_harness.core.syntax.source import line_of, text_of
 
 _SETTINGS = ("keyword_argument", "assignment", "assignment_statement", "assignment_expression", "keyed_element", "pair")
 _LONGEST_SETTING = 120

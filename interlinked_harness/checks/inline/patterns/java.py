@@ -20,7 +20,7 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _JAVA = (".java",)
 _MAY_FIND_NOTHING = re.compile(r"findFirst|findAny|findById|ofNullable")

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, nodes
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, When
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _EQUALITY = ("==", "!=", "===", "!==")
 _ALWAYS_THE_SAME = ("object", "array", "regex", *js.CALLBACKS)

@@ -9,7 +9,7 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, nodes, script_of
 from interlinked_harness.checks.inline.js_values import is_from_request, parts
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, each
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 # Work whose failure leaves nothing to do.
 _BEST_EFFORT = re.compile(

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, nodes
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, When, each
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _SAFE_DIGITS = len(str(2**53)) - 1
 _LARGEST_DIGITS = 250

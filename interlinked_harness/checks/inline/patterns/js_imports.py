@@ -10,9 +10,9 @@ from interlinked_harness.checks.dependencies.node_imports import undeclared
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
+from interlinked_harness.core.project.files import folders_up
+from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.graph.javascript.resolver import PACKAGE
-from interlinked_harness.project.files import folders_up
-from interlinked_harness.syntax.source import text_of
 
 
 def _imports(script: Script) -> Iterator[tuple[Node, str]]:

@@ -8,8 +8,8 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
-from interlinked_harness.syntax.profiles import JSX
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.profiles import JSX
+from interlinked_harness.core.syntax.source import text_of
 
 _HTML = (".html", ".htm", ".vue", ".svelte", ".astro")
 _SUBSCRIBES = ("addEventListener", "addListener", "setInterval", "subscribe", "observe")

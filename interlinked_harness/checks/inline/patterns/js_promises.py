@@ -9,7 +9,7 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, script_of
 from interlinked_harness.checks.inline.js_values import is_promised_fs
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _ARRAY_TESTS = ("filter", "some", "every", "find", "findIndex", "findLast", "sort", "toSorted")
 

@@ -9,7 +9,7 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls
 from interlinked_harness.checks.inline.js_values import is_from_request, leading_part
 from interlinked_harness.checks.inline.pattern import Pattern, Scope
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _SESSION = re.compile(r"sess|token|auth|jwt|\bsid\b", re.I)
 _FOR_SCRIPTS = re.compile(r"[cx]srf", re.I)

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile, When
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _RUNNERS = ("it", "test", "describe", "suite", "context", "bench", "specify")
 _ASSERTS = re.compile(r"expect|assert|should|verify|check|ensure|validate|snapshot|equal|throw|reject|fail", re.I)

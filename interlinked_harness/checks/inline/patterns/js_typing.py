@@ -8,8 +8,8 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, When, each
-from interlinked_harness.syntax.profiles import TS
-from interlinked_harness.syntax.source import line_of, text_of
+from interlinked_harness.core.syntax.profiles import TS
+from interlinked_harness.core.syntax.source import line_of, text_of
 
 _UNEXPLAINED = re.compile(r"(?://+|/\*+)\s*+@ts-(?:ignore|nocheck|expect-error)[\s:*/-]*+")
 # In these, `any` means "whatever it is", and `unknown` often does not compile.

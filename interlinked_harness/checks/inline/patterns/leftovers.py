@@ -16,8 +16,8 @@ from interlinked_harness.checks.inline.shapes import (
     field_text,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import JS, PYTHON, SOURCE, TS, grammar_of
-from interlinked_harness.syntax.source import line_of, parse, text_of
+from interlinked_harness.core.syntax.profiles import JS, PYTHON, SOURCE, TS, grammar_of
+from interlinked_harness.core.syntax.source import line_of, parse, text_of
 
 _SKIP_MARK = re.compile(
     r"@(?:(?:pytest\.)?mark\.skip\b|(?:unittest\.)?skip\(|(?:pytest\.mark\.skipif|unittest\.skipIf)\(\s*True\b)"

@@ -15,8 +15,8 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
-from interlinked_harness.syntax.profiles import PYTHON
-from interlinked_harness.syntax.source import descendants, text_of
+from interlinked_harness.core.syntax.profiles import PYTHON
+from interlinked_harness.core.syntax.source import descendants, text_of
 
 _MUTATORS = frozenset(
     ("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear", "sort")

@@ -6,8 +6,8 @@ from interlinked_harness.checks.inline.built_strings import comes_from_outside, 
 from interlinked_harness.checks.inline.pattern import Finder, Pattern, Scope, SourceFile, each
 from interlinked_harness.checks.inline.python_calls import argument, calls_to, keyword
 from interlinked_harness.checks.inline.shapes import callee_of, field_text, kind_of, unexcused
-from interlinked_harness.syntax.profiles import PYTHON
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.profiles import PYTHON
+from interlinked_harness.core.syntax.source import text_of
 
 _UNSAFE_LOADERS = ("", "Loader", "CLoader", "UnsafeLoader", "CUnsafeLoader")
 _STARTERS = ("run", "call", "check_call", "check_output", "Popen")

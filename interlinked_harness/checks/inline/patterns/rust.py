@@ -22,7 +22,7 @@ from interlinked_harness.checks.inline.shapes import (
     preamble,
     unexcused,
 )
-from interlinked_harness.syntax.source import descendants, line_of, text_of
+from interlinked_harness.core.syntax.source import descendants, line_of, text_of
 
 _RUST = (".rs",)
 _FAMILY = "inline_language_checks"

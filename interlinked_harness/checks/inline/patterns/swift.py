@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, each
 from interlinked_harness.checks.inline.shapes import calls, field, field_text, kind_of, parts_of, unexcused
-from interlinked_harness.syntax.source import text_of
+from interlinked_harness.core.syntax.source import text_of
 
 _SWIFT = (".swift",)
 _FAMILY = "inline_language_checks"

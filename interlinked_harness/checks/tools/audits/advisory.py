@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.model.findings import Finding
 
 
 def advisory(lock: Path, package: str, identifier: str, summary: str = "") -> Finding:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.tools.audits.advisory import advisory
-from interlinked_harness.model.findings import Finding
 
 _FIX = "it needs the network or, with `offline`, a database that it has fetched before"
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, reports
 from interlinked_harness.checks.tools.audits.advisory import advisory, refuse_offline
 from interlinked_harness.checks.tools.go import go_environment
-from interlinked_harness.model.findings import Finding
 
 _FIX = "it needs version 1.0 or later, the network, and a module that builds"
 

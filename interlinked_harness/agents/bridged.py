@@ -1,0 +1,17 @@
+"""The reply to a bridge: a script of ours inside an agent that has plugins and no hooks."""
+
+from interlinked_harness.agents.fields import fitted, json_reply
+from interlinked_harness.core.answers import Answer, HookOutput, Verdict
+from interlinked_harness.core.events import Event
+
+
+def encode(event: Event, answer: Answer) -> HookOutput:
+    kind = "sendBack" if event.phase.is_stop else "ask" if answer.verdict is Verdict.ASK else "deny"
+    return json_reply(
+        {
+            kind: fitted(answer.reason) if answer.verdict is not Verdict.ALLOW else None,
+            "input": answer.rewritten,
+            "context": fitted(answer.context),
+            "notice": fitted(answer.notices),
+        }
+    )

@@ -1,0 +1,144 @@
+"""Cursor, built from its documentation: it cannot be run without an account."""
+
+from typing import Any
+
+from interlinked_harness.agents import trust
+from interlinked_harness.agents.fields import first_of, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.provider import (
+    NO,
+    YES,
+    Abilities,
+    Can,
+    Home,
+    Hook,
+    Layout,
+    Payload,
+    Provider,
+    Setup,
+    phase_of,
+)
+from interlinked_harness.agents.toolbox import Like, Toolbox, same
+from interlinked_harness.core.answers import Answer, HookOutput, Verdict
+from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase
+
+_HOOKS = {
+    "sessionStart": Hook(Phase.SESSION_START, 60),
+    "beforeSubmitPrompt": Hook(Phase.PROMPT, 240, is_heard=False),
+    "preToolUse": Hook(Phase.BEFORE_TOOL, 240, is_heard=False),
+    "postToolUse": Hook(Phase.AFTER_TOOL, 120),
+    "postToolUseFailure": Hook(Phase.AFTER_TOOL, 120),
+    "stop": Hook(Phase.STOP, 300),
+    "sessionEnd": Hook(Phase.INTERRUPT, 3),
+    # Each follows a preToolUse. One that a person has hooked by hand is a second look.
+    "beforeShellExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
+    "beforeMCPExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
+    "beforeReadFile": Hook(Phase.PERMISSION, 240, is_installed=False),
+}
+_PATH = dict.fromkeys(("file_path", "path", "target_file"), "file_path")
+_TOOLS = Toolbox(
+    {
+        "Shell": Like("Bash", same("command") | {"cwd": "workdir", "working_directory": "workdir"}),
+        "Write": Like("Write", _PATH | dict.fromkeys(("content", "contents"), "content")),
+        "Read": Like("Read", _PATH | same("limit")),
+        "Grep": Like("Grep", {"file_path": "path"} | same("glob", "output_mode"), {"output_mode": "content"}),
+        "Delete": Like("Delete", _PATH),
+        "Task": Like("Agent"),
+    },
+    lambda name: ("", name[4:]) if name.startswith("MCP:") else None,  # this event does not name the server
+)
+
+
+def _tool_and_arguments(payload: Payload, name: str) -> tuple[str, Any]:
+    if name == "beforeShellExecution":
+        return "Shell", {"command": payload.get("command")}
+    if name == "beforeReadFile":
+        return "Read", {"file_path": payload.get("file_path")}
+    tool = text_field(payload, "tool_name")
+    is_mcp = name == "beforeMCPExecution"
+    return f"mcp__{label(payload, 'mcp_server_name')}__{tool}" if is_mcp else tool, parsed(payload.get("tool_input"))
+
+
+def _decode(payload: Payload, name: str) -> Event:
+    phase, call, roots = phase_of(_HOOKS, name), None, payload.get("workspace_roots")
+    cwd = folder(payload.get("cwd")) or (folder(roots[0]) if isinstance(roots, list) and roots else "")
+    # A refused call fails too, and has changed nothing.
+    if phase is Phase.AFTER_TOOL and payload.get("failure_type") == "permission_denied":
+        phase = Phase.OTHER
+    if phase is Phase.STOP and payload.get("status") in ("aborted", "error"):
+        phase = Phase.INTERRUPT
+    if phase.has_call:
+        result = first_of(payload, "tool_output", "error_message")
+        call = _TOOLS.call(label(payload, "tool_use_id"), *_tool_and_arguments(payload, name), cwd, result)
+    agent = Agent("cursor", label(payload, "conversation_id", "session_id"))
+    return Event(agent, name, phase, cwd, call, bool(payload.get("loop_count")), mark=label(payload, "generation_id"))
+
+
+def _encode(event: Event, answer: Answer) -> HookOutput:
+    """With `failClosed`, silence would block. Its `allow` does not skip its own approval."""
+    reason, notice = fitted(answer.reason), fitted(answer.notices)
+    body: dict[str, object] = {}
+    if event.phase.gates_a_call and answer.verdict is not Verdict.ALLOW:
+        body = {"permission": "deny", "user_message": reason, "agent_message": reason}
+    elif event.phase.gates_a_call:
+        body = {"permission": "allow", "updated_input": answer.rewritten}
+    elif event.phase.is_stop:
+        body = {"followup_message": reason}
+    elif event.phase in (Phase.SESSION_START, Phase.AFTER_TOOL):
+        body = {"additional_context": fitted(answer.context)}
+    return HookOutput(stdout=json_reply(body).stdout, stderr=notice.encode())
+
+
+def _handler(hook: Hook, command: str) -> Payload:
+    return {"command": command, "timeout": hook.timeout_s, **({"failClosed": True} if hook.phase.gates_a_call else {})}
+
+
+def _warnings(settings: Payload) -> list[str]:
+    entries = (entry for entries in settings.get("hooks", {}).values() for entry in entries)
+    is_malformed = any(not isinstance(first_of(entry, "command", "prompt"), str) for entry in entries)
+    return ['A hook in it has no "command", so Cursor ignores the whole file.'] * is_malformed
+
+
+def _shell_call(session: str, cwd: str, command: str) -> Payload:
+    call = {"tool_name": "Shell", "tool_input": {"command": command}, "tool_use_id": "call"}
+    return {"conversation_id": session, "cursor_version": "", "workspace_roots": [cwd], **call}
+
+
+CURSOR = Provider(
+    name="cursor",
+    runner="cursor",
+    title="Cursor",
+    programs=("cursor-agent", "cursor"),
+    hooks=_HOOKS,
+    can=Abilities(
+        tested_on="Only payloads composed from its documentation",
+        ask=Can(False, "it would run the call"),
+        rewrite=YES,
+        narrow_search=Can(False, "a rewrite comes with an allow"),
+        send_back=Can(True, "not in a headless run"),
+        tell_person=Can(False, "they go to its hook log"),
+        number_calls=YES,
+        start_in_subfolder=NO,
+        take_up_hooks_live=Can(True, "its CLI needs a restart"),
+        repeats_events=True,
+    ),
+    setup=Setup(
+        Layout.FLAT,
+        project_file=".cursor/hooks.json",
+        home=Home(".cursor"),
+        user_file="hooks.json",
+        handler=_handler,
+        allows_comments=True,
+        marks_user_scope=True,
+        after_enable="Open this folder in Cursor as a trusted workspace. Support for Cursor is experimental.",
+        warnings=_warnings,
+    ),
+    files=AgentFiles(".cursor", (".cursor/hooks.json",)),
+    signs_of_use=(".cursor", ".cursorrules"),
+    tools=_TOOLS,
+    read_tools=("Read", "Grep"),
+    decode=_decode,
+    encode=_encode,
+    shell_call=_shell_call,
+    distrust=trust.of_cursor,
+    is_behind=lambda payload: "cursor_version" in payload,
+)

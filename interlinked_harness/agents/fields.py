@@ -1,0 +1,69 @@
+"""Values taken from a payload, which may hold anything, and text fit to go into a reply."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+
+from interlinked_harness.core.answers import HookOutput
+from interlinked_harness.core.events import Unreadable
+from interlinked_harness.core.text import clip, printable
+
+# Past 10,000 characters the agents cut a text, or hand the model a preview and a file name instead.
+_TEXT_LIMIT = 9_000
+_ID_LIMIT = 200
+
+
+def text_field(values: Any, key: str) -> str:
+    value = values.get(key) if isinstance(values, dict) else None
+    if not isinstance(value, str):
+        raise Unreadable(f"`{key}` is missing or is not text")
+    return value
+
+
+def path_field(values: Any, key: str) -> str:
+    path = text_field(values, key)
+    if not path or "\0" in path or len(path) > 4096:
+        raise Unreadable(f"`{key}` is not a usable path")
+    return path
+
+
+def command_text(arguments: Any, key: str = "command") -> str:
+    command = arguments.get(key) if isinstance(arguments, dict) else None
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        return shlex.join(command).replace("\0", "")
+    return text_field(arguments, key).replace("\0", "")  # as a shell does
+
+
+def first_of(values: Mapping[str, Any], *keys: str) -> Any:
+    return next((values[key] for key in keys if values.get(key) is not None), None)
+
+
+def label(values: Mapping[str, Any], *keys: str) -> str:
+    value = first_of(values, *keys)
+    return value[:_ID_LIMIT] if isinstance(value, str) else ""
+
+
+def folder(value: object) -> str:
+    return value if isinstance(value, str) and value.startswith("/") and "\0" not in value else ""
+
+
+def parsed(arguments: object) -> object:
+    """Some agents send an object as a string of JSON."""
+    if not (isinstance(arguments, str) and arguments.lstrip().startswith("{")):
+        return arguments
+    try:
+        return orjson.loads(arguments)
+    except orjson.JSONDecodeError as error:
+        raise Unreadable(f"the tool's arguments are not JSON ({error})") from error
+
+
+def fitted(texts: str | Iterable[str]) -> str:
+    return printable(clip(texts if isinstance(texts, str) else "\n".join(texts), _TEXT_LIMIT))
+
+
+def json_reply(*bodies: Mapping[str, object]) -> HookOutput:
+    """A line for each body that has anything to say."""
+    lines = ({key: value for key, value in body.items() if value not in ("", None)} for body in bodies)
+    return HookOutput(stdout=b"".join(orjson.dumps(line) + b"\n" for line in lines if line))

@@ -1,0 +1,103 @@
+"""What each tool means to do, by the names that Claude Code gives to tools and arguments."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from interlinked_harness.agents.fields import command_text, path_field, text_field
+from interlinked_harness.core.events import (
+    ApplyPatch,
+    CreateWorktree,
+    DeleteFile,
+    EditFile,
+    Fetch,
+    InsertText,
+    Intent,
+    ReadFile,
+    Replacement,
+    RunShell,
+    Several,
+    Unreadable,
+    WriteFile,
+)
+
+_URL = re.compile(r"https?://\S+", re.I)
+
+
+def intent_of(tool: str, arguments: Any) -> Intent | None:
+    return _TOOLS.get(tool, _by_shape)(arguments)
+
+
+def _by_shape(arguments: Any) -> Intent | None:
+    """For a tool that we do not know by name. One that carries a command is a shell."""
+    if not isinstance(arguments, dict):
+        return None
+    for key in ("command", "cmd"):
+        if isinstance(arguments.get(key), str | list):
+            command = command_text(arguments, key)
+            return ApplyPatch(command) if command.lstrip().startswith("*** Begin Patch") else RunShell(command)
+    for key in ("file_path", "path"):
+        if isinstance(arguments.get(key), str) and isinstance(arguments.get("content"), str):
+            return WriteFile(path_field(arguments, key), arguments["content"])
+    return None
+
+
+def _edit(arguments: Any) -> Intent:
+    path = path_field(arguments, "file_path")
+    edits = arguments.get("edits", [arguments])
+    if not isinstance(edits, list):
+        raise Unreadable("`edits` is not a list")
+    replacements = (
+        Replacement(text_field(edit, "old_string"), text_field(edit, "new_string"), edit.get("replace_all") is True)
+        for edit in edits
+    )
+    return EditFile(path, tuple(replacements))
+
+
+def _notebook_edit(arguments: Any) -> Intent:
+    path = path_field(arguments, "notebook_path")
+    return InsertText(path, text_field(arguments, "new_source") if "new_source" in arguments else "")
+
+
+def _grep(arguments: Any) -> Intent | None:
+    if not (isinstance(arguments, dict) and arguments.get("path") and arguments.get("output_mode") == "content"):
+        return None
+    paths = arguments["path"] if isinstance(arguments["path"], list) else [arguments["path"]]
+    return _together([ReadFile(path_field({"path": each}, "path"), is_partial=True) for each in paths])
+
+
+def _fetch(arguments: Any) -> Intent | None:
+    """Gemini CLI's tool fetches each address in a prompt."""
+    if not (isinstance(arguments, dict) and "text_with_urls" in arguments):
+        return Fetch(text_field(arguments, "url"))
+    text = f"{arguments.get('url', '')} {text_field(arguments, 'text_with_urls')}"
+    return _together([Fetch(url) for url in _URL.findall(text)])
+
+
+def _together(parts: list[ReadFile | Fetch]) -> Intent | None:
+    return Several(tuple(parts)) if parts[1:] else next(iter(parts), None)
+
+
+def _subagent(arguments: Any) -> Intent | None:
+    return CreateWorktree() if isinstance(arguments, dict) and arguments.get("isolation") == "worktree" else None
+
+
+def _enter_worktree(arguments: Any) -> Intent | None:
+    return None if isinstance(arguments, dict) and arguments.get("path") else CreateWorktree()
+
+
+_TOOLS: Mapping[str, Callable[[Any], Intent | None]] = {
+    "Bash": lambda arguments: RunShell(command_text(arguments)),
+    "Write": lambda arguments: WriteFile(path_field(arguments, "file_path"), text_field(arguments, "content")),
+    "Edit": _edit,
+    "MultiEdit": _edit,
+    "NotebookEdit": _notebook_edit,
+    "Read": lambda arguments: ReadFile(path_field(arguments, "file_path"), is_partial="limit" in arguments),
+    "Grep": _grep,
+    "WebFetch": _fetch,
+    "Agent": _subagent,
+    "EnterWorktree": _enter_worktree,
+    # Claude Code has no such tools.
+    "apply_patch": lambda arguments: ApplyPatch(text_field(arguments, "command")),
+    "Delete": lambda arguments: DeleteFile(path_field(arguments, "file_path")),
+}

@@ -1,0 +1,123 @@
+"""Pi. The bridge sends `{event, ctx}`, with the few values of `ctx` that we need."""
+
+import re
+from functools import partial
+from urllib.parse import unquote
+
+from interlinked_harness.agents import bridged, trust
+from interlinked_harness.agents.fields import folder, label, text_field
+from interlinked_harness.agents.provider import (
+    NO,
+    YES,
+    Abilities,
+    Can,
+    Home,
+    Hook,
+    Layout,
+    Payload,
+    Provider,
+    Setup,
+    phase_of,
+)
+from interlinked_harness.agents.toolbox import Like, Toolbox, plain_path, same
+from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase
+from interlinked_harness.core.syntax.package_json import table
+
+_HOOKS = {
+    "session_start": Hook(Phase.SESSION_START, 60, is_heard=False),
+    "before_agent_start": Hook(Phase.PROMPT, 240),
+    "tool_call": Hook(Phase.BEFORE_TOOL, 240, is_heard=False),
+    "user_bash": Hook(Phase.BEFORE_TOOL, 240, by_person=True),
+    "tool_result": Hook(Phase.AFTER_TOOL, 120),
+    "agent_before_settle": Hook(Phase.STOP, 300),
+    "session_shutdown": Hook(Phase.INTERRUPT, 3),
+}
+_HOME = Home(".pi/agent", "PI_CODING_AGENT_DIR")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_PATH = {"path": "file_path"}
+
+
+def _path_meant(path: str, cwd: str) -> str:
+    """Pi does all this after its extensions have seen the call."""
+    path = _ODD_SPACE.sub(" ", path).removeprefix("@")
+    return plain_path(unquote(re.sub(r"^file://[^/]*|[?#].*", "", path)) if path.startswith("file://") else path, cwd)
+
+
+_TOOLS = Toolbox(
+    {
+        "bash": Like("Bash", same("command")),
+        "write": Like("Write", _PATH | same("content")),
+        "edit": Like("Edit", _PATH | same("edits") | {"oldText": "old_string", "newText": "new_string"}),
+        "read": Like("Read", _PATH | same("limit")),
+        "grep": Like("Grep", same("path", "glob"), {"output_mode": "content"}),
+        "find": Like("Glob", same("path")),
+        "ls": Like("LS", same("path")),
+    },
+    path_meant=_path_meant,
+)
+
+
+def _decode(payload: Payload, name: str) -> Event:
+    event, context = table(payload, "event"), table(payload, "ctx")
+    phase, cwd, call = phase_of(_HOOKS, name), folder(event.get("cwd")) or folder(context.get("cwd")), None
+    by_person = name in _HOOKS and _HOOKS[name].by_person
+    if by_person:
+        call = _TOOLS.call("", "bash", {"command": event.get("command")}, cwd)
+    elif phase.has_call:
+        tool = text_field(event, "toolName")
+        call = _TOOLS.call(label(event, "toolCallId"), tool, event.get("input"), cwd, event.get("content"))
+    if phase is Phase.STOP and event.get("outcome", "completed") != "completed":
+        phase = Phase.INTERRUPT
+    return Event(
+        Agent("pi", label(context, "sessionId")),
+        name,
+        phase,
+        cwd,
+        call,
+        continued=payload.get("wasSentBack") is True,
+        is_unattended=context.get("hasUI") is not True,
+        by_person=by_person,
+    )
+
+
+def _shell_call(session: str, cwd: str, command: str) -> Payload:
+    event = {"toolName": "bash", "toolCallId": "call", "input": {"command": command}}
+    return {"event": event, "ctx": {"cwd": cwd, "sessionId": session}}
+
+
+PI = Provider(
+    name="pi",
+    runner="pi",
+    title="Pi",
+    programs=("pi",),
+    hooks=_HOOKS,
+    can=Abilities(
+        tested_on="The real program",
+        ask=Can(True, "headless, it is refused with a code"),
+        rewrite=YES,
+        send_back=YES,
+        tell_person=YES,
+        number_calls=YES,
+        start_in_subfolder=NO,
+        take_up_hooks_live=Can(True, "after `/reload`"),
+    ),
+    setup=Setup(
+        Layout.BRIDGE,
+        project_file=".pi/extensions/interlinked.js",
+        home=_HOME,
+        user_file="extensions/interlinked.js",
+        after_enable="Start Pi anew in this very folder, and trust it. From a subfolder it loads no project extension.",
+    ),
+    files=AgentFiles(
+        ".pi/agent/sessions",
+        (".pi/extensions/interlinked.js", ".pi/agent/extensions/interlinked.js", ".pi/agent/trust.json"),
+    ),
+    signs_of_use=(".pi",),
+    tools=_TOOLS,
+    read_tools=("read", "grep", "find", "ls"),
+    decode=_decode,
+    encode=bridged.encode,
+    shell_call=_shell_call,
+    distrust=partial(trust.of_pi, _HOME),
+    tool_key="toolName",
+)

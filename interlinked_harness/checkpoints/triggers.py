@@ -1,0 +1,81 @@
+"""When a call that may run calls for a checkpoint."""
+
+import os
+from collections.abc import Iterator
+
+from interlinked_harness.core.answers import CheckpointDue
+from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.effects import UNKNOWN, Command
+from interlinked_harness.core.events import RunShell
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard.deletion import is_expendable
+from interlinked_harness.guard.touches import touches
+from interlinked_harness.shell.options import Options
+
+_EDITS = "edits"  # a tally
+_GIT_OVERWRITES = {"--abort", "--skip", "--ours", "--theirs", "--merge", "--keep", "--reverse", "-R", "--"}
+
+
+def checkpoints_due(situation: Situation, *, is_risky: bool) -> tuple[CheckpointDue, ...]:
+    """`is_risky` if the call is asked about, or let through as an exception. Also counts the call among the edits."""
+    settings, event, effects = situation.config.settings.checkpoints, situation.event, situation.effects
+    if not settings.enabled:
+        return ()
+    folders = [event.cwd, *(each.cwd for each in effects.commands)] if is_risky else []
+    folders += (each.cwd for each in effects.commands if _git_may_discard(each) or _unpacks(each))
+    if not (folders or effects.writes or effects.deletes):
+        return ()
+    trees = _trees([*folders, *_endangered(situation)], situation)
+    if is_risky and not trees:
+        trees = _trees([situation.root], situation)
+    if trees:
+        reason = f"before {excerpt(event.subject or (event.call.name if event.call else ''), 120)}"
+        return tuple(CheckpointDue(tree, reason) for tree in trees)
+    if not (trees := _trees([write.path for write in effects.writes], situation)):
+        return ()
+    situation.new_tallies.append(_EDITS)
+    edits = situation.tally(_EDITS)
+    due = (CheckpointDue(tree, f"at edit {edits + 1} of a session", is_routine=True) for tree in trees)
+    return () if edits % settings.every_edits else tuple(due)
+
+
+def _trees(paths: list[str], situation: Situation) -> list[str]:
+    """Unless a person has enabled it, a folder that is not a repository could be all of their home."""
+    real = (situation.real(path) for path in dict.fromkeys(paths) if not path.startswith(("/dev/", UNKNOWN)))
+    trees = filter(None, dict.fromkeys(map(situation.tree_of, real)))
+    return [tree for tree in trees if situation.config.enabled or os.path.lexists(f"{tree}/.git")]
+
+
+def _endangered(situation: Situation) -> Iterator[str]:
+    """What would be deleted, or overwritten by a shell command."""
+    call, effects = situation.event.call, situation.effects
+    if any(UNKNOWN in each.path and not is_expendable(each.path, situation) for each in effects.deletes):
+        yield situation.event.cwd
+    if any(each.mode == "edit" and UNKNOWN in each.path for each in effects.writes):
+        yield situation.event.cwd
+    copies = (each.path for each in effects.writes if each.origin and UNKNOWN in each.path)
+    yield from (path for path in copies if not is_expendable(path, situation))
+    for touch in touches(situation):
+        write = touch.write
+        overwrites = Operation.EDIT in touch.operations and call and isinstance(call.intent, RunShell)
+        is_lost = write is None or (overwrites and write.mode != "append")
+        if is_lost and os.path.lexists(touch.path) and not is_expendable(touch.path, situation):
+            yield touch.path
+
+
+def _unpacks(command: Command) -> bool:
+    if command.remote or not command.args:
+        return False
+    if command.program in ("tar", "gtar", "bsdtar"):
+        return "--extract" in command.args or ("x" in command.args[0] and not command.args[0].startswith("--"))
+    return command.program == "unzip" and Options(command.args, "-d").has("-o")
+
+
+def _git_may_discard(command: Command) -> bool:
+    if command.program != "git" or command.remote or not command.args:
+        return False
+    if command.args[0] in ("restore", "rm"):
+        return {"--staged", "-S", "--cached"}.isdisjoint(command.args)
+    changes_files = command.args[0] in ("checkout", "merge", "rebase", "cherry-pick", "revert", "am", "reset", "apply")
+    return changes_files and not _GIT_OVERWRITES.isdisjoint(command.args)

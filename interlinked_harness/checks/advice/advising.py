@@ -1,0 +1,106 @@
+"""Picks the best few pieces of advice that an agent has not had yet, and notes what its call does."""
+
+from collections.abc import Iterator
+
+from interlinked_harness.checks.advice import patterns, propagation, session, surroundings, testing
+from interlinked_harness.checks.advice.habits import Doing, Visit
+from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
+from interlinked_harness.checks.catalog import is_checked, switches
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.effects import UNKNOWN, Write
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.text import not_checked, printable
+from interlinked_harness.graph.summary import TREE, Summary, summaries_of
+from interlinked_harness.guard.custom.history import runs_tests
+from interlinked_harness.guard.exposure import shown_reads
+
+TIPS = (*surroundings.TIPS, *testing.TIPS, *session.TIPS, *propagation.TIPS, *patterns.TIPS)
+
+_FROM_HISTORY = {tip.id for tip in patterns.TIPS}
+_MOST_FILES = 8
+_LONGEST_TIP = 500
+_VIEWERS = ("cat", "bat", "nl", "head", "tail", "sed")
+
+
+def active_tips(settings: Settings) -> list[Tip]:
+    chosen = switches(settings)
+    is_on = {True: settings.error_memory.enabled and chosen.get("error_history", True), False: True}
+    return [tip for tip in TIPS if chosen.get(tip.id, True) and is_on[tip.id in _FROM_HISTORY]]
+
+
+def advice_for(situation: Situation, *, may_write: bool) -> Answer:
+    """Raises StoreError. Only `test_first_mode: enforce` makes it a refusal."""
+    settings = situation.config.settings
+    tips, occasions = active_tips(settings), list(_occasions(situation))
+    _note_visits(situation, occasions, may_write)
+    unchecked = _add_summaries(situation, occasions, [tip for tip in tips if tip.needs_graph])
+    for at in occasions if testing.TIP in tips else ():
+        if (demand := testing.demand_for_a_test(at)) and not situation.knows(fact := told(testing.TIP.id, at.path)):
+            situation.new_facts.append(fact)
+            reason = f"[interlinked:{testing.TIP.id}] {excerpt(demand)} If it needs none, send this call again."
+            return Answer(Verdict.BLOCK, reason, testing.TIP.id)
+    offered = {
+        told(tip.id, once_for): (tip, message)
+        for at in (Occasion(situation, When.CALL), *occasions)
+        for tip in tips
+        if at.when in tip.when and tip.score >= settings.suggestion_threshold and not (tip.needs_graph and unchecked)
+        for once_for, message in tip.give(at)
+    }
+    fresh = sorted((fact for fact in offered if not situation.knows(fact)), key=lambda fact: -offered[fact][0].score)
+    situation.new_facts += (best := fresh[: settings.suggestion_limit])
+    lines = [
+        f"[interlinked:{tip.id}] [heuristic] {excerpt(text, _LONGEST_TIP)}"
+        for tip, text in map(offered.__getitem__, best)
+    ]
+    return Answer(context=(*unchecked, *lines))
+
+
+def _occasions(situation: Situation) -> Iterator[Occasion]:
+    effects = situation.effects
+    reads = (each for each in shown_reads(situation) if each.by is None or each.by.program in _VIEWERS)
+    touched: list[tuple[str, When, Write | None]] = [(each.path, When.EDIT, each) for each in effects.writes]
+    touched += ((each.path, When.DELETE, None) for each in effects.deletes if not (each.pattern or each.remote))
+    for read in reads:
+        is_whole = not read.is_partial and (read.by is None or [each.program for each in effects.commands] == ["cat"])
+        touched.append((read.path, When.READ if is_whole else When.SKIM, None))
+    seen = set()
+    for named, when, write in touched[:_MOST_FILES]:
+        path = "" if UNKNOWN in named or named.startswith("/dev/") else situation.real(named)
+        tree = git.tree_of(path, situation.root) if path.startswith("/") and printable(path) == path else None
+        if tree and path not in seen and is_checked(path, tree, situation.config.settings):
+            seen.add(path)
+            if regular_size(path) is not None or write:
+                yield Occasion(situation, When.CREATE if regular_size(path) is None else when, path, tree, write)
+
+
+def _note_visits(situation: Situation, occasions: list[Occasion], may_write: bool) -> None:
+    """Edits are noted once they have happened."""
+    situation.new_visits += (at.reading for at in occasions if at.when in When.READ | When.SKIM)
+    if may_write and (commands := situation.effects.commands):
+        situation.new_visits.append(Visit(Doing.TEST if any(map(runs_tests, commands)) else Doing.SHELL))
+
+
+def _add_summaries(situation: Situation, occasions: list[Occasion], tips: list[Tip]) -> tuple[str, ...]:
+    """Returns NOT CHECKED for a write that has to do without."""
+    wanting = [
+        at
+        for at in occasions
+        if at.is_code and at.when is not When.READ and situation.config.settings.structural_checks.enabled
+    ]
+    for tree in {at.tree for at in wanting}:
+        own = [at for at in wanting if at.tree == tree]
+        # Until a new worktree has a graph, the main checkout's is near enough.
+        found = (
+            summaries_of(situation.project.caches, each, [at.name for at in own]) for each in (tree, situation.root)
+        )
+        summaries = next(filter(None, found), None)
+        if summaries is None:
+            ids = [tip.id for tip in tips if any(at.when in tip.when and at.when is not When.SKIM for at in own)]
+            return (not_checked(", ".join(ids), "the import graph is not built yet"),) * bool(ids)
+        for at in own:
+            at.summary, at.of_tree = summaries.get(at.name, Summary()), summaries[TREE]
+    return ()

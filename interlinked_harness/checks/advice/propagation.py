@@ -1,0 +1,81 @@
+"""The files that may have to follow a change, though nothing imports them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from interlinked_harness.checks.advice.tip import Occasion, Tip, When
+from interlinked_harness.checks.built_in.lockfile_drift import nearest_locks
+from interlinked_harness.core.project.files import env_template
+from interlinked_harness.core.syntax.profiles import is_test
+from interlinked_harness.core.text import listed
+from interlinked_harness.effects.edits import current_text
+
+_MOST_NAMED = 6
+_EXPORTED = re.compile(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
+_API_DOCUMENTS = [f"{name}.{ending}" for name in ("openapi", "swagger") for ending in ("yaml", "yml", "json")]
+_MIGRATIONS = ("migrations", "db/migrations", "db/migrate", "alembic/versions", "drizzle")
+_COMPLETIONS = ("completions", "completion", "contrib/completions")
+
+
+def _followers(at: Occasion) -> Iterator[str]:
+    """The surest first."""
+    folder, name = os.path.split(at.name)
+    stem, ending = os.path.splitext(name)
+    words = set(re.split(r"[\W_]+", at.name.lower()))
+    named = set(re.split(r"[\W_]+", stem.lower()))
+
+    def beside(*names: str) -> Iterator[str]:
+        return (each for name in names if (each := os.path.join(folder, name)) != at.name and at.has(each))
+
+    def folders(*names: str) -> Iterator[str]:
+        return (f"{name}/" for name in names if os.path.isdir(f"{at.tree}/{name}"))
+
+    yield from (os.path.relpath(lock, at.tree) for lock in nearest_locks(Path(at.path), Path(at.tree)))
+    yield from beside("go.sum") if name == "go.mod" else ()
+    if not at.is_code or is_test(at.name):
+        return
+    yield from at.summary.documents
+    snapshots = (f"{stem}.{kind}{ending}.snap" for kind in ("test", "spec"))
+    yield from beside(*(f"{up}__snapshots__/{each}" for each in snapshots for up in ("", "__tests__/")))
+    if named & {"types", "type", "schema", "schemas", "interface", "interfaces"}:
+        base = stem.partition(".")[0]
+        yield from beside(f"{base}.schema.ts", f"{base}.schema.json", f"{base}.zod.ts")
+    yield from beside(f"{stem}.pyi" if ending == ".py" else f"{stem}.d.ts")
+    yield from at.summary.barrels if at.summary.barrels and _changes_its_names(at) else ()
+    yield from folders(os.path.join(folder, "__fixtures__"))
+    if named & {"schema", "models", "migration"}:
+        places = folders(os.path.join(folder, "migrations"), *_MIGRATIONS)
+        yield from [f"a new migration in {place}" for place in places][:1]
+    if at.summary.routes or words & {"handler", "handlers", "route", "routes", "api", "endpoint", "endpoints"}:
+        yield from filter(at.has, _API_DOCUMENTS)
+    if words & {"cli", "command", "commands"}:
+        yield from folders(*_COMPLETIONS)
+        yield from ["the usage in README.md"] * at.has("README.md")
+    if named & {"config", "env", "settings"} and (template := env_template(Path(at.path), Path(at.tree))):
+        yield os.path.relpath(template, at.tree)
+
+
+def _changes_its_names(at: Occasion) -> bool:
+    if not (at.write and at.write.is_whole):
+        return True
+    before, after = current_text(at.path, at.situation.pace), at.write.text.lstrip("\ufeff")
+    return set(_EXPORTED.findall(before)) != set(_EXPORTED.findall(after))
+
+
+def _propagation(at: Occasion) -> Iterator[tuple[str, str]]:
+    if followers := list(dict.fromkeys(_followers(at))):
+        yield str(followers), f"These may have to follow a change to {at.name}: {listed(followers, _MOST_NAMED)}."
+
+
+TIPS = (
+    Tip(
+        "change_propagation",
+        0,
+        "Documents that name the file, and the snapshots, schemas, stubs, barrels and lock files that go with it",
+        When.EDIT | When.DELETE,
+        _propagation,
+        0.6,
+    ),
+)

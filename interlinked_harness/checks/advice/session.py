@@ -1,0 +1,98 @@
+"""What this agent and others have just done."""
+
+import zlib
+from collections.abc import Iterator
+
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.advice.habits import Doing
+from interlinked_harness.checks.advice.tip import Occasion, Tip, When
+from interlinked_harness.checks.built_in import export_surface
+from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.checks.pending.table import FindingState
+from interlinked_harness.core.text import count, listed
+
+
+def _stale_read(at: Occasion) -> Iterator[tuple[str, str]]:
+    edited_at = at.situation.store.read(visits.last_edit_by_another, at.situation.agent, at.path)
+    if at.now - edited_at < at.settings.staleness_window_s:
+        message = f"Another agent edited {at.name} {at.now - edited_at:.0f} s ago, and may not be done with it."
+        yield at.path, f"{message} Read it again just before you change it."
+
+
+def _reread(at: Occasion) -> Iterator[tuple[str, str]]:
+    if at.reading.stamp and at.situation.store.read(visits.has_made, at.situation.agent, at.reading):
+        yield at.path, f"{at.name} has not changed since you read it, so you need not read it again."
+
+
+def _recently_failed(at: Occasion) -> Iterator[tuple[str, str]]:
+    """An agent that is still at work on the file has only just been told."""
+    last_edited = next((each.path for each in at.latest if each.doing is Doing.EDIT), None)
+    if last_edited is None or (last_edited == at.path and at.when is When.EDIT):
+        return
+    owed = at.situation.store.read(debts.of_agent, at.situation.agent)
+    told = [
+        (debt.check, each)
+        for debt in owed
+        for each in debt.open
+        if each.standing in (FindingState.TOLD, FindingState.SENT_BACK)
+    ]
+    if checks := sorted({check for check, each in told if each.finding.path == at.path}):
+        yield f"{at.path} {checks}", f"{at.name} failed {listed(checks, 3)} after your edits, and that is still open."
+
+
+def _follow_ups(at: Occasion) -> tuple[str, list[str], list[str]]:
+    """A digest of the open ones, the files to update, and the files whose change they follow."""
+    owed = at.situation.store.read(debts.of_check, at.situation.agent, export_surface.CHECK.id)
+    heard = [(debt, each.finding) for debt in owed for each in debt.open if each.standing is not FindingState.UNTOLD]
+    concerns = [(debt, each, each.concern) for debt, each in heard if each.concern]
+    to_update = {
+        path[len(debt.tree) + 1 :] for debt, each, concern in concerns for path in concern.users or [each.path]
+    }
+    names = sorted({concern.name for *_, concern in concerns})
+    digest = f"{zlib.crc32(repr((names, sorted(to_update))).encode()):x}"
+    return digest, sorted(to_update), [concern.provider for *_, concern in concerns]
+
+
+def _unfinished(at: Occasion) -> Iterator[tuple[str, str]]:
+    digest, to_update, _ = _follow_ups(at)
+    if to_update:
+        calls = at.situation.tally(tally := f"calls with follow-ups {digest}") + 1
+        if calls <= at.settings.completion_reminder_threshold:
+            at.situation.new_tallies.append(tally)
+        if calls >= at.settings.completion_reminder_threshold:
+            message = f"Your change to an export is {count(calls, 'call')} old."
+            yield digest, f"{message} Still to be updated: {listed(to_update, 5)}."
+
+
+def _moving_on(at: Occasion) -> Iterator[tuple[str, str]]:
+    _, to_update, providers = _follow_ups(at)
+    planned = {at.situation.name_of(at.situation.real(each.path)) for each in at.situation.effects.writes[:100]}
+    if at.is_code and to_update and at.path not in providers and planned.isdisjoint(to_update):
+        message = f"Before you move on to {at.name}, your change to an export has yet to reach {listed(to_update, 5)}."
+        yield str(sorted(set(providers))), message
+
+
+_READING = When.READ | When.SKIM
+TIPS = (
+    Tip(
+        "stale_read_warning", 1, "Another agent edited the file within `staleness_window_s`", _READING, _stale_read, 0.7
+    ),
+    Tip("redundant_reread", 1, "The agent has read all of the file, and it has not changed", When.READ, _reread, 0.5),
+    Tip(
+        "recently_failed",
+        1,
+        "The agent comes back to a file in which its errors are still open",
+        _READING | When.EDIT,
+        _recently_failed,
+        0.65,
+    ),
+    Tip(
+        export_surface.FOLLOW_UP,
+        1,
+        "Users of a changed export are still not updated, after `completion_reminder_threshold` calls and at Stop",
+        When.CALL,
+        _unfinished,
+        0.85,
+    ),
+    Tip("impact_analysis", 0, "An edit elsewhere, while follow-ups are open", When.EDIT, _moving_on, 0.6),
+)

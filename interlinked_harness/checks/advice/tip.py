@@ -1,0 +1,87 @@
+"""How a piece of advice is declared, and what it may know."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from functools import cached_property
+
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.advice.habits import HABIT_SPAN, Doing, Visit
+from interlinked_harness.checks.history import failures
+from interlinked_harness.core.config.schema import StructuralSettings
+from interlinked_harness.core.effects import Write
+from interlinked_harness.core.project.files import regular_size, stamp_of
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.syntax.profiles import has_type
+from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.summary import Summary
+
+
+class When(Flag):
+    CALL = auto()  # once for the call, whatever it does
+    READ = auto()
+    SKIM = auto()  # part of the file is read
+    CREATE = auto()
+    EDIT = auto()
+    DELETE = auto()
+
+
+@dataclass
+class Occasion:
+    situation: Situation
+    when: When
+    path: str = ""
+    tree: str = ""
+    write: Write | None = None
+    summary: Summary = field(default_factory=Summary)
+    of_tree: Summary = field(default_factory=Summary)
+    now: float = field(default_factory=time.time)
+
+    @property
+    def name(self) -> str:
+        return self.path[len(self.tree) + 1 :]
+
+    @property
+    def is_code(self) -> bool:
+        return has_type(self.path, CODE)
+
+    @property
+    def settings(self) -> StructuralSettings:
+        return self.situation.config.settings.structural_checks
+
+    @property
+    def remembered_since(self) -> float:
+        return self.now - self.situation.config.settings.error_memory.max_age_s
+
+    @cached_property
+    def reading(self) -> Visit:
+        stamp = stamp_of(self.path) if self.when is When.READ else None
+        return Visit(Doing.READ, self.path, str(tuple(stamp)) if stamp else "")
+
+    @cached_property
+    def latest(self) -> list[Visit]:
+        return self.situation.store.read(visits.latest, self.situation.agent, HABIT_SPAN)
+
+    @cached_property
+    def failures(self) -> list[failures.Failure]:
+        return self.situation.store.read(failures.of_file, self.name, self.remembered_since)
+
+    def has(self, name: str) -> bool:
+        return regular_size(f"{self.tree}/{name}") is not None
+
+
+@dataclass(frozen=True)
+class Tip:
+    id: str
+    tier: int  # 0 for one that is not among the structural checks
+    description: str
+    when: When
+    give: Callable[[Occasion], Iterable[tuple[str, str]]]  # each message, after what it is told once for
+    score: float
+    needs_graph: bool = False
+
+
+def told(tip: str, once_for: str) -> str:
+    """The fact that an agent has been given this advice."""
+    return f"told {tip} {once_for}"

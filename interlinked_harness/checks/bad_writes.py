@@ -1,0 +1,28 @@
+"""Refusing a write that would introduce one of the few faults that are never meant."""
+
+from functools import partial
+
+from interlinked_harness.checks.inline.pattern import SourceFile
+from interlinked_harness.checks.inline.refusal import introduced
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.project import git
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.text import one_line
+from interlinked_harness.effects.edits import current_text
+
+
+def refusal_of_writes(situation: Situation) -> Answer | None:
+    """A write whose result is not known in full is left to the checks that follow it."""
+    for write in situation.effects.writes if situation.config.enabled else ():
+        path = situation.real(write.path) if write.is_whole else ""
+        if not path.startswith("/") or not (tree := git.tree_of(path, situation.root)):
+            continue
+        file = SourceFile(path, path[len(tree) + 1 :], write.text.removeprefix("\ufeff"))
+        before = partial(current_text, write.origin or path, situation.pace)
+        for found in introduced(file, before, tree, situation.root, situation.config.settings, situation.pace):
+            matched = f"{one_line(file.name)}:{found.line}: " + excerpt(file.text.split("\n")[found.line - 1], 120)
+            way_out = f"If it is meant, put a comment above the line: interlinked-ignore: {found.check} -- the reason"
+            reason = f"[interlinked:{found.check}] {found.message}\nMatched: {matched}\n{way_out}"
+            return Answer(Verdict.BLOCK, reason, found.check)
+    return None

@@ -1,0 +1,74 @@
+"""Whether each agent would run our hooks, and whether it has."""
+
+from dataclasses import dataclass, field
+
+from interlinked_harness.agents.provider import Provider
+from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.cli.diagnosis.sessions import running_in, unhooked
+from interlinked_harness.core.errors import Refused
+from interlinked_harness.core.project import manifest
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import Footprint, Manifest
+from interlinked_harness.core.store import activity_queries
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.install.places import hook_file, older_files
+
+
+@dataclass
+class Hooked:
+    provider: Provider
+    scope: str
+    expected: bool  # `enable` added it
+    hooked_at: float = 0
+    commands: dict[str, str] = field(default_factory=dict)  # by event, as its settings have them
+    missing_events: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # each makes it skip our hooks
+    remarks: list[str] = field(default_factory=list)
+    distrust: str = ""
+    unhooked_sessions: list[str] = field(default_factory=list)
+    last_heard: float | None = None
+
+    @property
+    def would_run_them(self) -> bool:
+        return bool(self.commands) and not (self.missing_events or self.problems or self.distrust)
+
+    @property
+    def is_protected(self) -> bool:
+        return self.would_run_them and not self.unhooked_sessions
+
+
+def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
+    """Of an agent's hooks in the project and in the user's own settings, those that protect it best."""
+    records = {scope: manifest.load(scope) or Manifest() for scope in (None, project)}
+    running, agents = running_in(project.root), []
+    for provider in PROVIDERS.values():
+        both = (_hooked(provider, project, scope, record) for scope, record in records.items())
+        found = [each for each in both if each.expected or each.commands]
+        if not found:
+            continue
+        working = [each for each in found if each.would_run_them]
+        agent = working[0] if working else found[-1]
+        agent.remarks = [remark for each in found for remark in each.remarks]
+        agent.last_heard = store.read_or_none(activity_queries.last_heard, provider.name) if store else None
+        since = min((each.hooked_at for each in working), default=0)
+        agent.unhooked_sessions += unhooked(provider, running, project.root, since, is_everywhere=agent.scope == "user")
+        agents.append(agent)
+    return agents
+
+
+def _hooked(provider: Provider, project: Project, scope: Project | None, record: Manifest) -> Hooked:
+    footprint = record.clients.get(provider.name, Footprint())
+    hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
+    try:
+        file = hook_file(scope, provider, footprint)
+        hooked.remarks = [remark for each in (file, *older_files(file)) for remark in each.remarks()]
+    except Refused as error:
+        hooked.problems.append(str(error))
+        return hooked
+    installed = file.installed()
+    hooked.commands = {each.event: each.command for each in installed}
+    hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
+    hooked.problems += file.warnings()
+    if installed:
+        hooked.distrust = provider.distrust(project.root, installed)
+    return hooked

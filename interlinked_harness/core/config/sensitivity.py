@@ -1,0 +1,22 @@
+"""How sensitive the things are that an agent has read."""
+
+from msgspec import Struct
+
+from interlinked_harness.core.choice import Choice
+
+
+class Level(Choice):
+    PUBLIC = "Public"
+    INTERNAL = "Internal"
+    CONFIDENTIAL = "Confidential"
+    HIGHLY_CONFIDENTIAL = "HighlyConfidential"
+
+    @property
+    def rank(self) -> int:
+        return list(Level).index(self)
+
+
+class Taint(Struct, frozen=True):
+    level: Level
+    file: str
+    by_name_alone: bool  # no credential was recognised in the file

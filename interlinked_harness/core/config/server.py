@@ -1,0 +1,93 @@
+"""Which team server a project has, from `config.json`, `config.local.json` and the environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import parse_qs, urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from interlinked_harness.core.config.layers import BadConfig, read_document
+from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import one_line
+
+_S = TypeVar("_S", bound=Struct)
+_SCHEMES = ("http", "https", "redis", "rediss")
+
+
+class _Shared(Struct):
+    server_url: str | None = None
+    default_workspace_key: str | None = None
+    default_project: str | None = None
+
+
+class _Server(Struct):
+    server_url: str | None = None
+    workspace_id: str | None = None
+
+
+class _Local(_Server):
+    servers: dict[str, _Server] = {}
+    active_server: str | None = None
+    access_token: str | None = None
+    agent_name: str | None = None
+    sync_mode: str | None = None
+
+
+def server_files(project: Project) -> tuple[Path, Path]:
+    return project.folder / "config.json", project.folder / "config.local.json"
+
+
+def team_server(project: Project, environment: Mapping[str, str] = os.environ) -> TeamServer | None:
+    """Raises BadConfig."""
+
+    def chosen(names: str, *otherwise: str | None) -> str:
+        values = (*(environment.get(f"INTERLINKED_{name}") for name in names.split()), *otherwise)
+        return next((value.strip() for value in values if value and value.strip()), "")
+
+    shared_file, local_file = server_files(project)
+    shared, local = _read(shared_file, _Shared), _read(local_file, _Local)
+    active = local.servers.get(local.active_server or "production", _Server())
+    url = chosen("SERVER_URL", active.server_url, local.server_url, shared.server_url)
+    if not url or chosen("SYNC_MODE", local.sync_mode).lower() == "local":
+        return None
+    in_local = chosen("", active.server_url, local.server_url)
+    is_personal = bool(chosen("SERVER_URL") or (in_local and not git.may_be_tracked(local_file)))
+    token = chosen("ACCESS_TOKEN TOKEN", local.access_token)
+    return TeamServer(
+        url=_checked(url, is_personal),
+        token=token if is_personal else "",
+        withholds_token=bool(token) and not is_personal,
+        workspace_id=chosen("WORKSPACE_ID", active.workspace_id, local.workspace_id),
+        workspace_key=chosen("", shared.default_workspace_key, "main"),
+        project_key=chosen("", shared.default_project, "main"),
+        name=chosen("AGENT_NAME AGENT", local.agent_name),
+    )
+
+
+def _checked(url: str, is_personal: bool) -> str:
+    """A Redis URL's query can name a client certificate, which is a credential too."""
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
+    if "@" in parts.path + parts.query + parts.fragment:
+        raise BadConfig("server_url has a password with a character that must be percent-encoded")
+    if strangers := sorted(key for key in parse_qs(parts.query) if not (is_personal and key.startswith("ssl_"))):
+        advice = "give a database as its path, and `ssl_` options in your own file"
+        raise BadConfig(f"server_url cannot have the option {one_line(strangers[0], 40)}: {advice}")
+    return parts.geturl().rstrip("/")
+
+
+def _read(path: Path, shape: type[_S]) -> _S:
+    try:
+        return msgspec.convert(read_document(path) if os.path.lexists(path) else {}, shape)
+    except (BadConfig, msgspec.ValidationError) as error:
+        raise BadConfig(f"{path}: {error}") from error

@@ -1,0 +1,166 @@
+"""The config in force: every file merged, and read again when one of them changes."""
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.layers import BadConfig, Document, merge, read_layer
+from interlinked_harness.core.config.policy import CustomRule, Sensitivity
+from interlinked_harness.core.config.schema import Config, Settings, TeamServer
+from interlinked_harness.core.config.server import server_files, team_server
+from interlinked_harness.core.project import git, manifest
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project, user_config_file
+
+
+class ConfigSource:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._files = {"pushed": project.pushed_rules_file, "team": project.team_file}
+        self._files |= {"user": user_config_file(), "personal": project.personal_file}
+        self._watched = [str(path) for path in (*self._files.values(), project.manifest_file, *server_files(project))]
+        self._stamps: list[object] = []
+        self._unreadable: list[str] = []
+        self.current = Config()
+
+    def is_stale(self) -> bool:
+        """A few `stat` calls: cheap enough for every event, so a saved change applies to the very next one."""
+        return self._stamps != self._read_stamps()
+
+    def load(self) -> Config:
+        stamps = self._read_stamps()
+        self._unreadable = []
+        merged: Document = {}
+        least_actions: dict[str, Action] = {}
+        least_sensitivity: list[Document] = []
+        committed_rules: list[str] = []
+        problems: list[str] = []
+        unknown: list[str] = []
+        install = manifest.load(self._project)
+        server = self._server(problems) if install else None
+        takes_pushed = server.is_redis if server else bool(problems)  # a broken file must not switch rules off
+        for name, path in self._files.items():
+            if name == "pushed" and not takes_pushed:
+                continue
+            committed = name in ("pushed", "team") or (
+                name == "personal" and path.exists() and git.may_be_tracked(path)
+            )
+            values = self._read(name, committed, problems, unknown)
+            if committed:
+                least_sensitivity += values.get("taint_tracking", {}).pop("file_sensitivity", ())
+                committed_rules += (rule["id"] for rule in values.get("rules", ()))
+                for rule, action in values.pop("rule_actions", {}).items():
+                    least_actions[rule] = max(
+                        Action(action), least_actions.get(rule, Action.WARN), key=lambda each: each.strictness
+                    )
+            merged = merge(merged, values)
+        settings = msgspec.convert(merged, Settings, strict=False)
+        problems += (
+            f"The rule {rule.id} never applies: active_when.{axis} is not supported."
+            for rule in settings.rules
+            for axis in (rule.active_when.unsupported if rule.enabled and rule.active_when else ())
+        )
+        self.current = Config(
+            settings=settings,
+            least_actions=least_actions,
+            least_sensitivity=msgspec.convert(least_sensitivity, tuple[Sensitivity, ...]),
+            committed_rules=tuple(committed_rules),
+            rule_ends={
+                rule.id: rule.end(self._first_loaded(rule))
+                for rule in settings.rules
+                if rule.expires_at or rule.expires_after
+            },
+            enabled=install is not None,
+            allow_worktrees=install is not None and install.allow_worktrees,
+            server=server,
+            problems=tuple(problems),
+            unreadable=tuple(self._unreadable),
+            unknown_keys=tuple(unknown),
+        )
+        self._stamps = stamps
+        return self.current
+
+    def _server(self, problems: list[str]) -> TeamServer | None:
+        try:
+            return team_server(self._project)
+        except BadConfig as error:
+            kept = self.current.server
+            problems.append(f"{error}. {'The server stays as it was' if kept else 'Nothing is shared with a team'}.")
+            return kept
+
+    def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
+        path = self._files[name]
+        # On disk, so that a restarted daemon and a hook without one fall back to the same rules.
+        last_good = _last_good(self._project, name)
+        if not os.path.lexists(path) and name == "personal" and last_good.exists() and is_cleaned(self._project):
+            problems.append(f"{path} was cleaned away. Its last good version applies. Run: interlinked doctor --fix")
+            return _read_last_good(last_good, committed)
+        if not os.path.lexists(path):
+            with contextlib.suppress(OSError):
+                last_good.unlink()
+            return {}
+        try:
+            layer = read_layer(path, committed=committed)
+        except BadConfig as error:
+            kept = _read_last_good(last_good, committed)
+            problems.append(f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}.")
+            self._unreadable.append(f"{path}: {error}")
+            return kept
+        if layer.ignored:
+            problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")
+        if layer.invalid:
+            problems.append(f"{path}: the default applies to {', '.join(layer.invalid)}.")
+        unknown += (f"{path.name}: {key}" for key in layer.unknown)
+        with contextlib.suppress(OSError):
+            self._project.make_state()
+            replace_file(last_good, json.dumps(layer.values).encode())
+        return layer.values
+
+    def _first_loaded(self, rule: CustomRule) -> float:
+        stamp = self._project.state / f"first-loaded-{hashlib.sha256(rule.id.encode()).hexdigest()[:16]}"
+        with contextlib.suppress(OSError):
+            if rule.expires_after and not stamp.exists():
+                stamp.touch()
+            return stamp.stat().st_mtime
+        return time.time()
+
+    def _read_stamps(self) -> list[object]:
+        return [_stamp(path) for path in self._watched]
+
+
+def is_cleaned(project: Project) -> bool:
+    """Whoever deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not."""
+    return project.manifest_file.exists() and not (project.folder / ".gitignore").exists()
+
+
+def restore_cleaned(project: Project) -> None:
+    """Only the personal file: the team's belongs to git."""
+    kept = _last_good(project, "personal")
+    if is_cleaned(project) and kept.exists() and not os.path.lexists(project.personal_file):
+        project.make_folder()
+        replace_file(project.personal_file, json.dumps(json.loads(kept.read_bytes()), indent=2).encode() + b"\n")
+
+
+def _last_good(project: Project, name: str) -> Path:
+    return project.state / f"last-good-{name}.json"
+
+
+def _read_last_good(path: Path, committed: bool) -> Document:
+    try:
+        return read_layer(path, committed=committed).values
+    except BadConfig:
+        return {}
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

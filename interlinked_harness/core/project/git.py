@@ -1,0 +1,138 @@
+"""Questions for git. Nothing here changes a repository."""
+
+import io
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from interlinked_harness.core.project.files import is_within, read_text, regular_size
+
+_TIMEOUT_S = 10
+COMMIT = re.compile(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
+CHECKOUT = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
+
+
+def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Git's output, or None if it has no answer."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        run = subprocess.run(
+            # An fsmonitor setting names a program, and an optional lock could fail the agent's own git call.
+            ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments],
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT_S,
+            check=True,
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+    return run.stdout
+
+
+def checkout_of(path: str) -> str | None:
+    """The nearest folder at or above `path` that has a `.git`."""
+    while not os.path.lexists(f"{path}/.git"):
+        path, name = os.path.split(path)
+        if not name:
+            return None
+    return path
+
+
+def may_be_tracked(path: Path) -> bool:
+    """Errs towards yes. Asking from the file's real folder sees through symlinked folders and submodules."""
+    folder = path.parent.resolve()
+    if not folder.is_dir() or checkout_of(str(folder)) is None:
+        return False
+    return ask(folder, "ls-files", "--", f":(literal,icase){path.name}") != b""
+
+
+def paths(folder: str | Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
+    """For a command that is given `-z`."""
+    output = ask(folder, *arguments, stdin=stdin)
+    return None if output is None else [os.fsdecode(each) for each in output.split(b"\0") if each]
+
+
+def status(checkout: str, *options: str) -> dict[str, str] | None:
+    """Each whole path that differs, with git's two letters for how."""
+    entries = paths(checkout, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-uall", *options)
+    return None if entries is None else {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
+
+
+def ignored(checkout: str | None, files: Iterable[str]) -> set[str]:
+    own = b"\0".join(os.fsencode(path) for path in files if checkout and checkout_of(path) == checkout)
+    return set(paths(checkout, "check-ignore", "-z", "--stdin", stdin=own) or ()) if checkout and own else set()
+
+
+def commit_of(checkout: str, revision: str = "HEAD") -> str:
+    """Empty if there is none."""
+    found = ask(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return (found or b"").decode().strip()
+
+
+def changed_between(checkout: str, before: str, after: str) -> set[str]:
+    """A repository's first commit has none before it."""
+    has_start = before.strip("0")
+    listing = ("diff-tree", "-r", "--name-only", "-z", before) if has_start else ("ls-tree", "-r", "--name-only", "-z")
+    return {f"{checkout}/{name}" for name in paths(checkout, *listing, after) or ()}
+
+
+def contents_at(checkout: str, commit: str, files: Iterable[str]) -> dict[str, bytes | None]:
+    """None for a file that the commit lacks. One that git gives no answer for is left out."""
+    asked = [path for path in files if "\n" not in path]
+    if not (commit and asked):
+        return dict.fromkeys(asked)
+    questions = b"".join(os.fsencode(f"{commit}:{path[len(checkout) + 1 :]}\n") for path in asked)
+    answers = io.BytesIO(ask(checkout, "cat-file", "--batch", stdin=questions) or b"")
+    contents: dict[str, bytes | None] = {}
+    for path, header in zip(asked, answers, strict=False):
+        size = header.split()[-1]
+        contents[path] = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+    return contents
+
+
+def git_dir(tree: str) -> str:
+    marker = f"{tree}/.git"
+    link = read_text(marker).removeprefix("gitdir:").strip()
+    return os.path.normpath(os.path.join(tree, link)) if link else marker
+
+
+def tree_of(path: str, root: str) -> str | None:
+    """Which of the project's trees holds `path`: a linked worktree, the main checkout, or neither."""
+    checkout = checkout_of(path)
+    if checkout not in (None, root) and git_dir(checkout or "").startswith(f"{root}/.git/worktrees/"):
+        return checkout
+    return root if is_within(path, root) else None
+
+
+def reflog_size(tree: str) -> int:
+    return regular_size(f"{git_dir(tree)}/logs/HEAD") or 0
+
+
+def head_moves(tree: str, earlier_reflog_size: int, kind: re.Pattern[bytes]) -> list[tuple[str, str]]:
+    """The commits before and after each."""
+    if reflog_size(tree) <= earlier_reflog_size:
+        return []
+    with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
+        reflog.seek(earlier_reflog_size)
+        return [(before.decode(), after.decode()) for before, after in kind.findall(reflog.read())]
+
+
+def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
+    """Whether a checkout, merge or rebase has brought in other content for `path`. A commit brings none."""
+    if not (moves := head_moves(tree, earlier_reflog_size, CHECKOUT)):
+        return False
+    before, after = moves[0][0], moves[-1][1]
+    return ask(tree, "diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}") != b""
+
+
+def count_of_tracked(tree: str) -> int:
+    """From the header of git's index, so with no process."""
+    try:
+        with open(f"{git_dir(tree)}/index", "rb") as file:
+            return int.from_bytes(file.read(12)[8:], "big")
+    except OSError:
+        return 0

@@ -1,0 +1,23 @@
+"""The files that are a project's own."""
+
+import os
+from collections.abc import Iterator
+
+from interlinked_harness.core.project import git
+
+NEVER_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modules", "site-packages", "__pycache__"))
+
+
+def own_files(folder: str) -> list[str]:
+    """Those that exist and that git does not ignore, as whole paths."""
+    names = git.paths(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if names is None:
+        return sorted(walk(folder))
+    paths = (f"{folder}/{name}" for name in set(names) if NEVER_THE_PROJECTS_OWN.isdisjoint(name.split("/")))
+    return sorted(filter(os.path.isfile, paths))
+
+
+def walk(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name not in NEVER_THE_PROJECTS_OWN]
+        yield from (f"{parent}/{name}" for name in files)

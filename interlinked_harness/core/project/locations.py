@@ -1,0 +1,131 @@
+"""A project's folders, and ours."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+
+STATE_VARIABLE = "INTERLINKED_STATE_DIR"
+SOCKET_NAME = "harness.sock"
+# Not XDG_DATA_HOME: an agent started from a desktop may lack the variables of the shell that ran `enable`.
+LAUNCHER_IN_HOME = ".local/share/interlinked/hook"
+
+
+def user_state_dir() -> Path:
+    return Path(os.environ.get(STATE_VARIABLE) or platformdirs.user_state_dir("interlinked"))
+
+
+def user_config_file() -> Path:
+    return platformdirs.user_config_path("interlinked") / "guard-rules.local.json"
+
+
+def user_manifest_file() -> Path:
+    return user_state_dir() / "install.json"
+
+
+def launcher_file() -> Path:
+    return Path.home() / LAUNCHER_IN_HOME
+
+
+def broken_install_pause_file() -> Path:
+    return user_state_dir() / "pause-while-broken"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A main checkout and its linked worktrees. `root` is a real path."""
+
+    root: Path
+
+    LOCK_FILE = "daemon.lock"
+    ROOT_FILE = "project"  # in the state folder, whose own name does not say whose it is
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.root / ".interlinked"
+
+    @cached_property
+    def state(self) -> Path:
+        """Out of reach of `git clean` and of whatever a clone brings."""
+        return user_state_dir() / "projects" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
+
+    @cached_property
+    def home(self) -> str:
+        return os.path.realpath(Path.home())
+
+    @cached_property
+    def harness_folders(self) -> tuple[str, ...]:
+        """Real paths of all that the guard depends on. Its code is last, unless this project is its source."""
+        code = Path(__file__).resolve().parents[2]
+        folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
+        return tuple(map(os.path.realpath, folders if code.parent == self.root else [*folders, code]))
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / SOCKET_NAME
+
+    @property
+    def team_file(self) -> Path:
+        return self.folder / "guard-rules.json"
+
+    @property
+    def personal_file(self) -> Path:
+        return self.folder / "guard-rules.local.json"
+
+    @property
+    def pushed_rules_file(self) -> Path:
+        return self.state / "pushed-rules.json"
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.state / "install.json"
+
+    @property
+    def service_file(self) -> Path:
+        return self.state / "service"
+
+    @property
+    def pause_file(self) -> Path:
+        return self.state / "paused"
+
+    @property
+    def lock_file(self) -> Path:
+        return self.state / self.LOCK_FILE
+
+    @property
+    def start_attempts_file(self) -> Path:
+        return self.state / "start-attempts"
+
+    @cached_property
+    def store_file(self) -> Path:
+        return self.state / "store.sqlite"
+
+    @property
+    def heard_folder(self) -> Path:
+        return self.state / "heard"
+
+    @cached_property
+    def caches(self) -> Path:
+        return self.state / "cache"
+
+    @property
+    def log_file(self) -> Path:
+        return self.state / "daemon.log"
+
+    @property
+    def stderr_file(self) -> Path:
+        return self.state / "stderr.log"
+
+    def make_state(self) -> None:
+        user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
+        self.state.mkdir(0o700, parents=True, exist_ok=True)
+
+    def make_folder(self) -> None:
+        """Some systems ignore a socket's own mode, so its folder is what keeps others out."""
+        self.folder.mkdir(0o700, exist_ok=True)
+        if self.folder.is_symlink() or self.folder.stat().st_uid != os.geteuid():
+            raise PermissionError(f"{self.folder} must be a real folder that you own")
+        self.folder.chmod(0o700)

@@ -1,0 +1,48 @@
+"""The record that `enable` leaves. Its presence is a person's consent to run the project's tools."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project, user_manifest_file, user_state_dir
+
+
+class Footprint(Struct):
+    """What we added around our entries in one settings file, so that uninstalling can take it away."""
+
+    created_folder: bool = False
+    created_file: bool = False
+    created_keys: list[list[str]] = []
+    created_above: int = 0  # folders above the file's own
+    path: str = ""  # of a file of the user's, which a variable may have moved
+    hooked_at: float = 0
+
+
+class Manifest(Struct):
+    version: int = 1
+    allow_worktrees: bool = False
+    clients: dict[str, Footprint] = {}
+    skills: dict[str, str] = {}  # the files that we wrote for them, each with its digest
+    skill_folders: list[str] = []  # that we made
+    deny_depth: int = 0  # of the outermost key that we added to OpenCode's config
+
+
+def load(project: Project | None) -> Manifest | None:
+    """With no project, the one for the user's own settings."""
+    try:
+        return msgspec.json.decode(file_of(project).read_bytes(), type=Manifest)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
+
+def save(project: Project | None, manifest: Manifest) -> None:
+    user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
+    if project:
+        project.make_state()
+    replace_file(file_of(project), msgspec.json.encode(manifest))
+
+
+def file_of(project: Project | None) -> Path:
+    return project.manifest_file if project else user_manifest_file()

@@ -1,0 +1,46 @@
+"""Masking for whatever we store, log or repeat. It would rather hide too much."""
+
+import re
+
+from interlinked_harness.core.secrets.detect import credential_spans
+from interlinked_harness.core.text import one_line
+
+MASK = "[REDACTED]"
+
+_NAME = (
+    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret)[-_]?key|_pwd|_key"
+    r"|(?:_|pg|(?<=--))pass)"
+)
+_VALUE = r"""("[^"]{1,512}"|'[^']{1,512}'|[^\s"'&;,=]\S{0,511})"""
+_LABELLED = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"{_NAME}={_VALUE}",
+        rf"""{_NAME}["']?\s{{0,4}}[:=]\s{{0,4}}("[^"]{{1,512}}"|'[^']{{1,512}}')""",
+        rf"(?<!\S)--[\w-]{{0,32}}{_NAME}\s+(?!-){_VALUE}",
+        r"""(?:authorization|cookie|x-[\w-]{0,32}(?:key|token)|private-token): ?([^"'\n]{1,4096})""",
+        r"\bbearer\s+([\w.~+/=-]{12,4096})",
+        rf"\s(?:-u|--user)[ =]?[\"']?[^\s:]{{1,128}}:{_VALUE}",
+        rf"\b(?:mysql\w*|mongo\w*|mariadb|sshpass|login)\b[^\n;|&]{{0,200}}?\s-p ?{_VALUE}",
+        rf"\b\w{{0,32}}(?:password|secret_access_key)(?: ?[:=] |(?<=_key) ){_VALUE}",
+        rf"\becho {_VALUE} ?\| ?sudo -S",
+        rf"\bredis-cli\b[^\n;|&]{{0,200}}?\s-a {_VALUE}",
+    )
+]
+_LONGEST_CREDENTIAL = 8192
+
+
+def redact(text: str) -> str:
+    spans = [*credential_spans(text), *(match.span(1) for pattern in _LABELLED for match in pattern.finditer(text))]
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += (text[position:start], MASK)
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def excerpt(text: str, limit: int = 300) -> str:
+    """One safe line. Masking comes first, because a credential that is cut short is no longer recognised."""
+    return one_line(redact(text[: 4 * limit + _LONGEST_CREDENTIAL]), limit)

@@ -1,0 +1,61 @@
+"""The store, for any thread. In WAL mode a reader never waits for a writer."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import damage
+from interlinked_harness.core.store.database import StoreError, connect, transaction
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Store:
+    def __init__(self, project: Project, *, may_wait: bool = True) -> None:
+        """One that may not wait fails when another is writing, and leaves flushing the log to the others."""
+        self._project, self._may_wait = project, may_wait
+        self._local = threading.local()
+
+    def write(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        def in_a_transaction(db: sqlite3.Connection) -> _T:
+            with transaction(db):
+                return work(db, *args, **kwargs)
+
+        return self.read(in_a_transaction)
+
+    def impatient(self) -> "Store":
+        return Store(self._project, may_wait=False)
+
+    def read(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        inode = damage.inode_of(self._project)
+        try:
+            return work(self._connection(inode), *args, **kwargs)
+        except sqlite3.DatabaseError as error:
+            if damage.is_damage(error):
+                damage.set_aside(self._project, inode)
+            raise
+
+    def read_or_none(
+        self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T | None:
+        """None when the store cannot be read: the guard must go on working without its memory."""
+        try:
+            return self.read(work, *args, **kwargs)
+        except StoreError:
+            return None
+
+    def _connection(self, inode: int | None) -> sqlite3.Connection:
+        """A new one if the file has been replaced."""
+        db: sqlite3.Connection | None = getattr(self._local, "db", None)
+        if db is None or inode != self._local.inode:
+            self._local.db = None
+            if db is not None:
+                db.close()
+            db = connect(self._project)
+            if not self._may_wait:
+                db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 0")
+            self._local.db, self._local.inode = db, inode or damage.inode_of(self._project)
+        return db

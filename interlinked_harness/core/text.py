@@ -1,0 +1,40 @@
+"""Fitting other people's text into our messages."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from interlinked_harness.core.effects import UNKNOWN
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text.replace(UNKNOWN, "…"))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    return printable(clip(" ".join(text[: 4 * limit].split()), limit))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int, total: int = 0) -> str:
+    """`total` is for when `names` are only some of them."""
+    more = max(total, len(names)) - len(names[:most])
+    return ", ".join(one_line(name, 120) for name in names[:most]) + f" and {more} more" * (more > 0)
+
+
+def not_checked(check: str, cause: str) -> str:
+    return f"[interlinked] NOT CHECKED: {check}: {cause}"
+
+
+def moment(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,108 @@
+"""From a tool call to its effects."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, McpCall, Read, Write
+from interlinked_harness.core.events import (
+    ApplyPatch,
+    CreateWorktree,
+    DeleteFile,
+    EditFile,
+    Fetch,
+    InsertText,
+    Intent,
+    ReadFile,
+    RunShell,
+    Several,
+    ToolCall,
+    Unreadable,
+    WriteFile,
+)
+from interlinked_harness.core.pace import Pace
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.effects.edits import add_patch_effects, edit_write
+from interlinked_harness.guard.programs.network import contacts
+from interlinked_harness.shell.disk import OwnFile
+from interlinked_harness.shell.interpreter import shell_effects
+
+_TRIAL_RUNS = {"--check", "--stat", "--numstat", "--dry-run"}
+_DIFF_HEADER = re.compile(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
+
+
+def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
+    """With no call, the event itself is the creation of a worktree."""
+    intent = call.intent if call else CreateWorktree()
+    effects = shell_effects(intent.command, cwd, pace, own_file=own_file) if isinstance(intent, RunShell) else Effects()
+    for part in intent.parts if isinstance(intent, Several) else (intent,):
+        _add(part, cwd, pace, effects)
+    if call and call.common_name.startswith("mcp__"):
+        effects.mcp_calls.append(McpCall(call.common_name, call.arguments))
+    return effects
+
+
+def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
+    pace.spend()
+    match intent:
+        case RunShell():
+            for command in effects.commands:
+                _add_patches(command, pace, effects)
+        case DeleteFile(path):
+            effects.deletes.append(Delete(os.path.join(cwd, path), recursive=os.path.isdir(os.path.join(cwd, path))))
+        case WriteFile(path, text):
+            effects.writes.append(Write(os.path.join(cwd, path), text, is_whole=True))
+        case InsertText(path, text):
+            effects.writes.append(Write(os.path.join(cwd, path), text, mode="edit"))
+        case EditFile():
+            effects.writes.append(edit_write(intent, cwd, pace))
+        case ApplyPatch(text):
+            add_patch_effects(text, cwd, pace, effects)
+        case ReadFile(path, is_partial):
+            effects.reads.append(Read(os.path.join(cwd, path), is_partial=is_partial))
+        case Fetch(url):
+            effects.fetches.append(url)
+        case CreateWorktree():
+            effects.creates_worktree = True
+        case Several() | None:
+            pass
+
+
+def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
+    if command.remote or "--help" in command.args:
+        return
+    if command.program in ("apply_patch", "applypatch"):
+        text = "".join(command.args or command.stdin)
+        if text.startswith(UNKNOWN):
+            raise Unreadable("the patch is not in the command itself, so the files that it changes are unknown")
+        add_patch_effects(text, command.cwd, pace, effects)
+    elif command.program == "patch" or (command.program == "git" and command.args[:1] == ("apply",)):
+        effects.writes += _diff_writes(command) if _TRIAL_RUNS.isdisjoint(command.args) else ()
+
+
+def _diff_writes(command: Command) -> Iterator[Write]:
+    """Only git's own headers say for certain which file is meant."""
+    unnamed, *sections = _DIFF_HEADER.split("".join(command.stdin))
+    for name, text in ((UNKNOWN, unnamed), *zip(sections[::2], sections[1::2], strict=True)):
+        added = (line[1:] for line in text.splitlines() if line.startswith("+"))
+        yield Write(f"{command.cwd}/{name}", "\n".join(added), mode="edit", by=command)
+
+
+def explained(effects: Effects) -> dict[str, list[str]]:
+    """For a person, by kind."""
+    hosts = (each.host or f"a {each.kind} host" for command in effects.commands for each in contacts(command))
+    kinds = {
+        "commands": map(_described, effects.commands),
+        "reads": (each.path for each in effects.reads),
+        "writes": (each.path for each in effects.writes),
+        "deletes": (each.path + " and all in it" * each.recursive for each in effects.deletes),
+        "contacts": (*hosts, *effects.fetches, *(each.tool for each in effects.mcp_calls)),
+    }
+    return {kind: [excerpt(text) for text in dict.fromkeys(texts)] for kind, texts in kinds.items()}
+
+
+def _described(command: Command) -> str:
+    notes = [f"through {', '.join(command.wrappers)}"] * bool(command.wrappers) + ["elsewhere"] * command.remote
+    words = (shlex.quote(word) if word.split() != [word] else word for word in (command.spelled, *command.args))
+    return " ".join(words) + (f" ({'; '.join(notes)})" if notes else "")

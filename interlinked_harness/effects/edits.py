@@ -1,0 +1,81 @@
+"""The writes and deletes that a file tool or a patch asks for, with the content that would result."""
+
+import os
+import re
+
+from interlinked_harness.core.effects import Delete, Effects, Write
+from interlinked_harness.core.events import EditFile
+from interlinked_harness.core.pace import Pace
+from interlinked_harness.core.project.files import read_text, regular_size
+from interlinked_harness.effects.patch import apply_chunks, parse_patch
+
+_LARGEST_FILE = 64 << 20
+_FORGIVEN = re.compile(r"[^!#-&(-~]+")
+
+
+def current_text(path: str, pace: Pace) -> str:
+    """Empty for a file that is missing, unreadable or vast; the caller then has only the new text to go on."""
+    size = regular_size(path)
+    if size is None or size > _LARGEST_FILE:
+        return ""
+    pace.scan(size)
+    try:
+        return read_text(path)
+    except OSError:
+        return ""
+
+
+def added_text(write: Write, pace: Pace) -> str:
+    """The lines of a write that the file does not have yet."""
+    pace.scan(2 * len(write.text))
+    before = set(current_text(write.origin or write.path, pace).splitlines())
+    return "\n".join(line for line in write.text.splitlines() if line not in before)
+
+
+def edit_write(edit: EditFile, cwd: str, pace: Pace) -> Write:
+    path = os.path.join(cwd, edit.path)
+    text = current_text(path, pace).replace("\r\n", "\n")
+    is_whole, is_missing = True, False
+    is_seen = bool(text) or not regular_size(path)
+    for replacement in edit.replacements:
+        old = replacement.old.replace("\r\n", "\n")
+        pace.scan(len(text) + len(replacement.new) * (text.count(old) if replacement.everywhere else 1))
+        if old and old in text:
+            text = text.replace(old, replacement.new, -1 if replacement.everywhere else 1)
+        else:  # the agent's own matching is looser than ours, so the new text may land all the same
+            is_missing = is_missing or (is_seen and _roughly(old) not in _roughly(text))
+            is_whole = is_whole and not text and not old
+            text = f"{text}\n{replacement.new}" if text else replacement.new
+    return Write(path, text, mode="edit", is_whole=is_whole, missing_text=is_missing)
+
+
+def _roughly(text: str) -> str:
+    """Agents forgive other spacing, curly quotes, and bytes that are not UTF-8."""
+    return _FORGIVEN.sub("", text)
+
+
+def add_patch_effects(text: str, cwd: str, pace: Pace, effects: Effects) -> None:
+    pace.spend(text.count("\n") // 2)
+    written: dict[str, str] = {}
+    for section in parse_patch(text):
+        path = os.path.join(cwd, section.path)
+        if section.action == "delete":
+            effects.deletes.append(Delete(path))
+            continue
+        content = None
+        if section.action == "update":
+            original = written[path] if path in written else current_text(path, pace)
+            pace.spend(original.count("\n") // 2)
+            content = apply_chunks(original, section.chunks)
+        destination = os.path.join(cwd, section.move_to) if section.move_to else path
+        written[destination] = section.new_text if content is None else content
+        effects.writes.append(
+            Write(
+                destination,
+                written[destination],
+                origin=path if section.move_to else None,
+                moves=bool(section.move_to),
+                mode="edit" if section.action == "update" else "replace",
+                is_whole=section.action == "add" or content is not None,
+            )
+        )

@@ -1,0 +1,68 @@
+"""Refused calls, and those among them that a person has let through."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from interlinked_harness.core.answers import Refusal
+from interlinked_harness.core.events import Agent
+
+Scope = Literal["once", "session", "always"]
+
+_COLUMNS = "code, digest, rule_id, subject"
+
+
+class Approval(NamedTuple):
+    refusal: Refusal
+    scope: Scope
+
+
+def record_refusal(db: sqlite3.Connection, agent: Agent, refusal: Refusal, now: float) -> None:
+    db.execute(
+        "INSERT INTO refusals VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET at = excluded.at, is_shown = 0",
+        (refusal.code, refusal.digest, refusal.rule_id, refusal.subject, agent.parent.key, now),
+    )
+
+
+def unshown_refusals(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
+    """Those of the whole session, oldest first."""
+    query = f"SELECT {_COLUMNS} FROM refusals WHERE session = ? AND is_shown = 0 ORDER BY at"
+    return [Refusal(*row) for row in db.execute(query, (agent.parent.key,))]
+
+
+def mark_shown(db: sqlite3.Connection, codes: Iterable[str]) -> None:
+    db.executemany("UPDATE refusals SET is_shown = 1 WHERE code = ?", ((code,) for code in codes))
+
+
+def latest_refusals(db: sqlite3.Connection, limit: int) -> list[Refusal]:
+    return [Refusal(*row) for row in db.execute(f"SELECT {_COLUMNS} FROM refusals ORDER BY at DESC LIMIT ?", (limit,))]
+
+
+def approve(db: sqlite3.Connection, code: str, scope: Scope, now: float) -> Approval | None:
+    """None if no refusal has that code."""
+    query = f"INSERT OR REPLACE INTO approvals SELECT {_COLUMNS}, session, ?, ?, 0 FROM refusals WHERE code = ?"
+    db.execute(query, (now, scope, code))
+    mark_shown(db, [code])
+    return next((each for each in standing(db) if each.refusal.code == code), None)
+
+
+def revoke(db: sqlite3.Connection, code: str) -> bool:
+    return db.execute("DELETE FROM approvals WHERE code = ? AND NOT is_spent", (code,)).rowcount > 0
+
+
+def standing(db: sqlite3.Connection) -> list[Approval]:
+    rows = db.execute(f"SELECT scope, {_COLUMNS} FROM approvals WHERE NOT is_spent ORDER BY at DESC")
+    return [Approval(Refusal(*refusal), scope) for scope, *refusal in rows]
+
+
+def covering(db: sqlite3.Connection, agent: Agent, digest: str, *, even_if_spent: bool) -> Approval | None:
+    """A lasting one is preferred, so that a one-time approval is not used up for nothing."""
+    query = f"""SELECT scope, {_COLUMNS} FROM approvals
+        WHERE digest = ? AND (scope != 'session' OR session = ?) AND (? OR NOT is_spent) ORDER BY scope = 'once'"""
+    rows = db.execute(query, (digest, agent.parent.key, even_if_spent)).fetchall()
+    return next((Approval(Refusal(*refusal), scope) for scope, *refusal in rows), None)
+
+
+def spend(db: sqlite3.Connection, code: str) -> bool:
+    """False if another call has been quicker."""
+    return db.execute("UPDATE approvals SET is_spent = 1 WHERE code = ? AND NOT is_spent", (code,)).rowcount > 0

@@ -1,1 +1,0 @@
-"""Plain typed values that every other package shares."""

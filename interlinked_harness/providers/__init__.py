@@ -1,1 +1,0 @@
-"""One adapter per coding agent: its payloads in, its response shapes out."""

@@ -1,1 +1,0 @@
-"""Which of some messages is most like another."""

@@ -1,0 +1,43 @@
+"""The files of the project that a call would write or delete, as they are reserved."""
+
+import itertools
+import os
+
+from interlinked_harness.core.project import git
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard.touches import Touch, touches
+from interlinked_harness.team.conflicts import reservable_name
+from interlinked_harness.team.likely_writes import likely_writes
+
+MOST_RESERVED = 1_000
+
+
+def tree_and_name(touch: Touch, situation: Situation) -> tuple[str, str] | None:
+    """None outside the project, and in one that is only linked to it."""
+    tree = situation.tree_of(touch.path)
+    is_own = tree == situation.root or (tree and git.tree_of(tree, situation.root) == tree)
+    name = reservable_name(touch.path, tree) if tree and is_own else None
+    return (tree, name) if tree and name else None
+
+
+def to_reserve(situation: Situation) -> tuple[tuple[str, str], ...]:
+    likely = (each for command in situation.effects.commands for each in likely_writes(command, situation))
+    files = (file for touch in itertools.chain(touches(situation), likely) for file in files_of(touch, situation))
+    return tuple(dict.fromkeys(itertools.islice(files, MOST_RESERVED)))
+
+
+def files_of(touch: Touch, situation: Situation) -> list[tuple[str, str]]:
+    """Of a folder that goes, those that git tracks."""
+    if not (found := tree_and_name(touch, situation)) or _is_a_glob(touch.path):
+        return []
+    if not touch.is_folder:
+        is_folder = os.path.isdir(touch.path) or (touch.write and os.path.isdir(touch.write.origin or ""))
+        return [] if is_folder else [found]
+    tree, folder = found
+    listed = situation.git(tree, "ls-files", "-z", "--", f":(literal){folder}") or b""
+    names = os.fsdecode(listed).split("\0", MOST_RESERVED)[:-1]
+    return [(tree, name) for name in names if reservable_name(f"{tree}/{name}", tree)]
+
+
+def _is_a_glob(path: str) -> bool:
+    return ("*" in path or "?" in path) and not os.path.lexists(path)
