@@ -45,6 +45,7 @@ lint: $(DEVELOPING) $(NPM_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m scripts.lint_idioms
 	$(BIN)/lint-imports
 	if [ -e $(NPM_TOOLS) ]; then $(dir $(NPM_TOOLS)).bin/biome ci --error-on-warnings interlinked_harness/install/bridges; fi
 
