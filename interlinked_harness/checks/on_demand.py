@@ -57,7 +57,12 @@ def check_changes(project: Project, tree: str, settings: Settings, base: str, wi
 
 def check_files(project: Project, tree: str, settings: Settings, paths: Sequence[str]) -> Report:
     """All that these files have, and what their uncommitted changes have broken elsewhere."""
-    files = [file for path in paths for file in (own_files(path) if os.path.isdir(path) else [path])]
+    files: list[str] = []
+    for path in paths:
+        if os.path.isdir(path):
+            files += own_files(path)
+        else:
+            files.append(path)
     changed = _changes(tree, settings, "HEAD") if git.checkout_of(tree) else {}
     return _report(project, settings, {path: changed.get(path) for path in files}, everything=True)
 

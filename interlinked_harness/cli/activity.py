@@ -52,7 +52,8 @@ def activity(
     named = {each.lower() for each in rules}
     aliased = (rule.id for each in CATEGORIES.values() for rule in each if named.intersection(rule.ids))
     wanted = activity_queries.Filter(since or 0, until or math.inf, agent, (*rules, *aliased), verdicts)
-    limit = _SHOWN * (not as_json) if limit is None else limit
+    if limit is None:
+        limit = 0 if as_json else _SHOWN
     store, shown = Store(project), 0
     last_id = store.read(activity_queries.id_before_last, wanted, limit) if limit else 0
     inode = damage.inode_of(project)

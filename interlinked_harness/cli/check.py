@@ -72,11 +72,15 @@ def _lines(report: Report) -> Iterator[str]:
         finding = result.finding
         place = one_line(os.path.relpath(finding.path), 4096) + (f":{finding.line}" if finding.line else "")
         kind = "proven" if finding.score is None else "heuristic"
-        ending = f" [{finding.code}]" * bool(finding.code) + " (deferred)" * finding.deferred
-        yield f"{place}: [interlinked:{result.check}] [{kind}] {finding.message}{ending}"
+        line = f"{place}: [interlinked:{result.check}] [{kind}] {finding.message}"
+        if finding.code:
+            line += f" [{finding.code}]"
+        if finding.deferred:
+            line += " (deferred)"
+        yield line
     yield from (f"NOT CHECKED: {name}: {cause}" for name, cause in report.not_checked)
     if report.files:
-        unchecked = f", and {len(report.not_checked)} NOT CHECKED" * bool(report.not_checked)
+        unchecked = f", and {len(report.not_checked)} NOT CHECKED" if report.not_checked else ""
         ran = f"{count(len(report.checks), 'check')} on {count(report.files, 'file')}"
         yield f"{count(len(report.results), 'finding')} from {ran}{unchecked}."
     else:

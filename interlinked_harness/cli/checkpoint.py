@@ -40,7 +40,8 @@ def list_checkpoints(limit: int, all_trees: bool, as_json: bool) -> None:
     """List this working tree's checkpoints, newest first."""
     reports, lines = [], []
     with _vault() as (vault, tree):
-        for shelf in vault.shelves() if all_trees else [vault.shelf(tree)]:
+        shelves = vault.shelves() if all_trees else [vault.shelf(tree)]
+        for shelf in shelves:
             saved = list(records.on_shelf(shelf))
             if not saved:
                 continue
@@ -99,7 +100,8 @@ def restore(arguments: tuple[str, ...], as_json: bool) -> None:
     checkpoint_id = arguments[0] if arguments and records.ID.fullmatch(arguments[0]) else None
     with _vault() as (vault, tree):
         chosen = records.find(vault, tree, checkpoint_id)
-        paths = [_within(chosen.tree, tree, path) for path in arguments[1 if checkpoint_id else 0 :]]
+        named_paths = arguments[1:] if checkpoint_id else arguments
+        paths = [_within(chosen.tree, tree, path) for path in named_paths]
         done = restoring.restore(vault, chosen, paths)
     lines = [
         _headline(chosen),

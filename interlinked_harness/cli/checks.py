@@ -45,9 +45,10 @@ def checks(lists_inline: bool, as_json: bool) -> None:
         *(f"{'on ' if row.on else 'off'}  {row.id:<34} {row.why}" for row in listed),
         "",
         "On: " + ", ".join(f"{each['on']} of {each['total']} {family}" for family, each in counts.items()) + ".",
-        *(["None runs after an edit until a person has run: interlinked enable"] * (not config.enabled)),
-        *(f"Problem: {problem}" for problem in config.problems),
     ]
+    if not config.enabled:
+        lines.append("None runs after an edit until a person has run: interlinked enable")
+    lines += (f"Problem: {problem}" for problem in config.problems)
     show(as_json, {"enabled": config.enabled, "counts": counts, "checks": [asdict(row) for row in rows]}, lines)
 
 

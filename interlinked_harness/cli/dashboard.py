@@ -26,7 +26,9 @@ def dashboard(report: Report) -> Iterator[Text]:
         _activity(report),
     )
     for number, lines in enumerate(filter(None, map(list, sections))):
-        yield from [Text()] * bool(number) + lines
+        if number > 0:
+            yield Text()
+        yield from lines
 
 
 def daemon_list(report: Report) -> Iterator[Text]:
@@ -49,7 +51,8 @@ def _protection(report: Report) -> Iterator[Text]:
         facts = (
             ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
         )
-        facts[0] += " for the user" * (agent["scope"] == "user")
+        if agent["scope"] == "user":
+            facts[0] += " for the user"
         yield _label(agent["title"]) + verdict + ", ".join((*facts, heard))
         yield from (hanging(_label(""), each) for each in (agent["problem"], *agent["remarks"]) if each)
     if not report["agents"]:
@@ -133,9 +136,10 @@ def _team(report: Report) -> Iterator[Text]:
     held = f"{count(here, 'file')} reserved here"
     if link := team["link"]:
         state = plain("connected", GOOD) if link["connected"] else plain("NOT CONNECTED", WARNING)
-        waiting = f", {count(link['queued_events'], 'event')} queued" * bool(link["queued_events"])
+        waiting = f", {count(link['queued_events'], 'event')} queued" if link["queued_events"] else ""
         yield hanging(_label("Team") + state + ", ", f"{held}, {len(team['reservations']) - here} elsewhere{waiting}")
-        yield from [clipped(_label(""), f"{link['url']}: {link['problem']}")] * (not link["connected"])
+        if not link["connected"]:
+            yield clipped(_label(""), f"{link['url']}: {link['problem']}")
     elif here:
         yield _label("Team") + f"no server, {held}"
     yield from (hanging(plain("Alert: ", WARNING), each) for each in team["alerts"])
@@ -146,13 +150,13 @@ def _activity(report: Report) -> Iterator[Text]:
     for number, each in enumerate(agents[:_MOST_ROWS]):
         who = f"{each['provider']} {one_line(each['agent_id'] or each['session'])[:8]}"
         doing = f"{each['tool'] or each['event']} {_from_top(each['subject'], report)}"
-        yield clipped(_label("Active" * (not number)) + f"{_ago(each['at']):<11}{who:<17}", doing)
+        label = _label("Active" if number == 0 else "")
+        yield clipped(label + f"{_ago(each['at']):<11}{who:<17}", doing)
     if len(agents) > _MOST_ROWS:
         yield _label("") + f"and {len(agents) - _MOST_ROWS} more"
     for number, each in enumerate(report["recent_refusals"][:_MOST_ROWS]):
-        start = (
-            _label("Refused" * (not number)) + f"{_ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
-        )
+        label = _label("Refused" if number == 0 else "")
+        start = label + f"{_ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
         yield clipped(start + "  ", _from_top(each["subject"], report))
 
 

@@ -50,18 +50,21 @@ def disable(
 
 def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_json: bool) -> None:
     report = enabling.remove_hooks(project, clients, dry_run=dry_run)
-    whose = "".join(f" for {', '.join(PROVIDERS[name].title for name in report.clients)}" for _ in clients[:1])
+    whose = f" for {', '.join(PROVIDERS[name].title for name in report.clients)}" if clients else ""
     lines = [
         f"{'Would uninstall' if dry_run else 'Uninstalled'} from {project.root if project else 'your settings'}{whose}"
     ]
-    lines += (f"  Hooks {'would be ' * dry_run}removed from {path}" for path in report.changed)
+    removed = "would be removed" if dry_run else "removed"
+    lines += (f"  Hooks {removed} from {path}" for path in report.changed)
     if project and not clients and not dry_run:
         begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
         report.todo += remove_service(project)
         ensure_stopped(project)
         enabling.remove_state(project)
-        lines += [f"  Your own files in {project.folder.name}/ are kept"] * project.folder.exists()
-        lines += [f"  {launcher_file()} is kept for other projects and open sessions"] * launcher_file().exists()
+        if project.folder.exists():
+            lines.append(f"  Your own files in {project.folder.name}/ are kept")
+        if launcher_file().exists():
+            lines.append(f"  {launcher_file()} is kept for other projects and open sessions")
     if project and manifest.load(None):
         report.todo.append("Your own settings still have hooks. To remove those too, add: --scope user")
     show(as_json, {"status": "uninstalled", "dry_run": dry_run, **asdict(report)}, [*lines, *report.todo])

@@ -62,8 +62,10 @@ def setup(as_json: bool) -> None:
     except Exception as error:  # the hub's client and the runtime each have errors of their own
         raise click.ClickException(one_line(f"the model could not be {step} {folder}: {error}", 500)) from error
     in_use = settings.similarity == "embedding"
-    to_do = [f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}"] * (not in_use)
-    show(as_json, {"folder": str(folder), "in_use": in_use}, [f"The model is in {folder}.", *to_do])
+    lines = [f"The model is in {folder}."]
+    if not in_use:
+        lines.append(f"To use it, add this to .interlinked/guard-rules.local.json: {_SETTING}")
+    show(as_json, {"folder": str(folder), "in_use": in_use}, lines)
 
 
 def _when(failure: Failure) -> str:
@@ -72,5 +74,6 @@ def _when(failure: Failure) -> str:
 
 def _lines(failure: Failure) -> Iterator[str]:
     place = one_line(failure.file) + (f":{failure.line}" if failure.line else "")
-    yield f"{_when(failure)}  {place}  {failure.check}{', no fix on record' * (not failure.is_fixed)}"
+    remark = "" if failure.is_fixed else ", no fix on record"
+    yield f"{_when(failure)}  {place}  {failure.check}{remark}"
     yield from (f"  {line}" for line in (failure.message, *failure.fix))

@@ -43,8 +43,11 @@ def check(files: tuple[str, ...], as_json: bool) -> None:
     ungated = [top for top in files if not any(is_within(os.path.realpath(path), top) for path in gated)]
     unseen, ungated = ([os.path.relpath(path, tree) for path in paths] for paths in (unseen, ungated))
     is_ok = all(each.passes for each in results)
-    lines = [*lines_of(results), *_passes(results, is_whole=not files), *[_NO_GATES] * (not results)]
-    lines += [f"Not checked, since no gate covers it: {listed(ungated, 10)}"] * bool(ungated)
+    lines = [*lines_of(results), *_passes(results, is_whole=not files)]
+    if not results:
+        lines.append(_NO_GATES)
+    if ungated:
+        lines.append(f"Not checked, since no gate covers it: {listed(ungated, 10)}")
     if unseen:
         lines.append(f"Warning: no hook has seen this since it last changed: {listed(unseen, 10)}")
         lines.append("  If an agent wrote it, its hooks may not be running. See: interlinked doctor")
@@ -64,7 +67,9 @@ def run(argv: tuple[str, ...]) -> None:
     if not all(each.passes for each in results):
         click.echo(printable("\n".join((*lines_of(results), f"{argv[0]} was not run."))), err=True)
         raise SystemExit(1)
-    for line in _passes([each for each in results if not each.files], is_whole=True) if results else [_NO_GATES]:
+    if not results:
+        click.echo(printable(_NO_GATES), err=True)
+    for line in _passes([each for each in results if not each.files], is_whole=True):
         click.echo(printable(line), err=True)
     try:
         os.execvp(argv[0], argv)
@@ -104,10 +109,11 @@ def _unapproved(gate: Gate, tree: str, project: Project) -> Iterator[tuple[Gate,
         files = ", ".join(command.program_files(gate, tree)) or "none; list any under program_files"
         line = f"{gate.id} runs: {shlex.join(gate.argv)}\n  Files whose change ends the approval: {files}"
         yield gate, line, Approval(command.digest_of(gate, tree)), gate.id
-    for path in citekey.bibliographies_of(gate, tree) if gate.kind is GateKind.CITEKEY else ():
-        if (known := records.load(project, KnownKeys, path)).doubted:
-            line = f"{os.path.basename(path)} gained during an agent's call: {listed(known.doubted, 50)}"
-            yield gate, line, KnownKeys(known.stamp, known.keys), path
+    if gate.kind is GateKind.CITEKEY:
+        for path in citekey.bibliographies_of(gate, tree):
+            if (known := records.load(project, KnownKeys, path)).doubted:
+                line = f"{os.path.basename(path)} gained during an agent's call: {listed(known.doubted, 50)}"
+                yield gate, line, KnownKeys(known.stamp, known.keys), path
 
 
 def _gates(project: Project) -> tuple[Gate, ...]:

@@ -100,12 +100,15 @@ def _file_lines(report: FileReport) -> Iterator[str]:
         "Tests to run": report.tests,
         "Documents that name it": report.documents,
         "Serves": report.routes,
-        "In a cycle": [" → ".join(report.cycle)] * bool(report.cycle),
     }
+    if report.cycle:
+        sections["In a cycle"] = [" → ".join(report.cycle)]
     for heading, lines in sections.items():
         if lines:
             yield from ("", f"{heading}:", *(f"  {line}" for line in lines[:_MOST_LISTED]), *_more(len(lines)))
 
 
 def _more(total: int) -> list[str]:
-    return [f"  and {total - _MOST_LISTED} more; --json lists all"] * (total > _MOST_LISTED)
+    if total <= _MOST_LISTED:
+        return []
+    return [f"  and {total - _MOST_LISTED} more; --json lists all"]

@@ -98,7 +98,8 @@ def query(pattern: str, regex: bool, as_json: bool) -> None:
     names = sorted({*opened.matching(asked), *(name for name, kind in kinds.items() if kind == Kind.UNINDEXED)})
     lines = [f"{count(trigrams, 'trigram')}; {len(names):,} of {len(kinds):,} files may match."]
     lines += [f"  {one_line(each, 4096)}" for each in names[:_SHOWN]]
-    lines += [f"  and {len(names) - _SHOWN:,} more"] * (len(names) > _SHOWN)
+    if len(names) > _SHOWN:
+        lines.append(f"  and {len(names) - _SHOWN:,} more")
     show(as_json, {"trigramCount": trigrams, "candidateCount": len(names), "candidates": names[:_SHOWN]}, lines)
 
 

@@ -59,8 +59,9 @@ def _samples(report: Report) -> Iterator[_Sample]:
                 {"agent": agent["name"]},
                 datetime.fromisoformat(heard).timestamp(),
             )
-    for rank in ("p50", "p99") if report["latency"]["verdicts"] else ():
-        yield "verdict_seconds", {"percentile": rank[1:]}, report["latency"][f"{rank}_ms"] / 1000
+    if report["latency"]["verdicts"]:
+        for rank in ("p50", "p99"):
+            yield "verdict_seconds", {"percentile": rank[1:]}, report["latency"][f"{rank}_ms"] / 1000
     for name, pool in report["pools"].items():
         yield from ((f"pool_{metric}", {"pool": name, **labels}, value) for metric, labels, value in _of_pool(pool))
 

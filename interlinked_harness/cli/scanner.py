@@ -110,12 +110,14 @@ def scan(file: BinaryIO, as_json: bool) -> None:
     except CannotScan as error:
         look, problem = None, str(error)
     flagged, gap = flagged_in([Part("", text)], [look], settings)
+    spans = flagged[0].spans if flagged else ()
     found = [
         {"line": text.count("\n", 0, start) + 1, "label": label, "score": round(score, 2), "text": text[start:end]}
-        for start, end, label, score, _ in (flagged[0].spans if flagged else ())
+        for start, end, label, score, _ in spans
     ]
     lines = [f"{each['line']}: {each['label']} ({each['score']}): {one_line(str(each['text']))}" for each in found]
-    lines += [not_checked("privacy scan", problem or gap)] * bool(problem or gap)
+    if problem or gap:
+        lines.append(not_checked("privacy scan", problem or gap))
     show(as_json, {"findings": found, "not_checked": problem or gap or None}, lines or ["Nothing was found."])
     raise SystemExit(1 if found else 3 if lines else 0)
 

@@ -69,7 +69,8 @@ def install(manager: str, dry_run: bool, as_json: bool) -> None:
     replace_file(project.service_file, manager.encode())
     pid = ensure_running(project, under_service=True)["pid"]
     lines = [f"Installed {chosen.file}", f"  Daemon: running under {manager}, pid {pid}"]
-    lines += ["  To keep it running while you are logged out: loginctl enable-linger"] * (manager == "systemd")
+    if manager == "systemd":
+        lines.append("  To keep it running while you are logged out: loginctl enable-linger")
     show(as_json, result | {"pid": pid}, lines)
 
 

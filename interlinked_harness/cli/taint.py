@@ -47,7 +47,7 @@ def show_status(session: str | None, as_json: bool) -> None:
                 "network_blocked": is_blocked,
             }
         )
-        but = ", but for git remotes and package installs" * rise.taint.by_name_alone
+        but = ", but for git remotes and package installs" if rise.taint.by_name_alone else ""
         network = f"the network is blocked{but}" if is_blocked else "the network is open"
         lines.append(f"{agent.provider} session {one_line(agent.session)}: {rise.taint.level.value}; {network}")
         lines.append(f"  read {one_line(rise.taint.file)} at {read_at}")

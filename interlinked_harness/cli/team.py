@@ -96,7 +96,8 @@ def push(file: Path, as_json: bool) -> None:
         raise Refused(f"{server.shown}: {excerpt(str(error))}") from error
     left_out = [*layer.ignored, *layer.unknown, *layer.invalid]
     lines = [f"Published {file} on {server.shown}."]
-    lines += [f"Left out, as personal, unknown or not valid: {', '.join(left_out)}"] * bool(left_out)
+    if left_out:
+        lines.append(f"Left out, as personal, unknown or not valid: {', '.join(left_out)}")
     show(as_json, {"published": list(layer.values), "left_out": left_out}, lines)
 
 
@@ -124,27 +125,36 @@ def _ask_the_server(project: Project, server: TeamServer, report: dict[str, Any]
         report["recent_refusals"] = [msgspec.to_builtins(each) | {"at": moment(each.at)} for each in refusals]
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
-    if link := report["link"]:
-        state = "connected" if link["connected"] else f"NOT CONNECTED: {link['problem']}"
-        yield f"Server: {link['url']}, {state}"
-        yield from [f"  {count(link['queued_events'], 'event')} queued"] * bool(link["queued_events"])
-        yield from [f"  {link['dropped_events']} dropped from a full outbox"] * bool(link["dropped_events"])
-        if link["token_withheld"]:
-            yield "  Your token is not sent. To trust this server, name it in .interlinked/config.local.json too."
-    else:
+def _server_lines(link: dict[str, Any] | None) -> Iterator[str]:
+    if not link:
         yield "Server: none, so reservations stay in this clone"
+        return
+    state = "connected" if link["connected"] else f"NOT CONNECTED: {link['problem']}"
+    yield f"Server: {link['url']}, {state}"
+    if link["queued_events"]:
+        yield f"  {count(link['queued_events'], 'event')} queued"
+    if link["dropped_events"]:
+        yield f"  {link['dropped_events']} dropped from a full outbox"
+    if link["token_withheld"]:
+        yield "  Your token is not sent. To trust this server, name it in .interlinked/config.local.json too."
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    link = report["link"]
+    yield from _server_lines(link)
     yield from (f"Alert: {each}" for each in report["alerts"])
     yield f"\nYour agents:{'' if report['cohort'] else ' none'}"
     for each in report["cohort"]:
-        indent, busy = "  " * (1 + bool(each["agent_id"])), ", in a call" * bool(each["calls_in_flight"])
+        indent = "    " if each["agent_id"] else "  "
+        busy = ", in a call" if each["calls_in_flight"] else ""
         yield f"{indent}{each['agent']}: {each['state']}{busy}, heard at {_clock(each['last_heard_at'])}"
     held = sorted(report["reservations"], key=lambda each: each["path"])
     yield f"\nReserved:{'' if held else ' nothing'}"
     for each in held[:_RESERVATIONS_SHOWN]:
-        doubt = ", in this clone only" * bool(link and not each["confirmed"])
+        doubt = ", in this clone only" if link and not each["confirmed"] else ""
         yield f"  {one_line(each['path'])}: {one_line(each['holder'], 80)}, until {_clock(each['until'])}{doubt}"
-    yield from [f"  and {len(held) - _RESERVATIONS_SHOWN} more; see --json"] * (len(held) > _RESERVATIONS_SHOWN)
+    if len(held) > _RESERVATIONS_SHOWN:
+        yield f"  and {len(held) - _RESERVATIONS_SHOWN} more; see --json"
     if (refusals := report["recent_refusals"]) is not None:
         yield f"\nThe team's recent refusals:{'' if refusals else ' none'}"
         for each in refusals:

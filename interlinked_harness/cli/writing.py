@@ -55,7 +55,9 @@ class _Transaction:
 
     def lines(self) -> Iterator[str]:
         for each in self.failures:
-            place = one_line(each.path, 4096) + f":{each.line}" * bool(each.line)
+            place = one_line(each.path, 4096)
+            if each.line:
+                place += f":{each.line}"
             yield f"{place}: {each.severity}: {each.message} [{' '.join(filter(None, (each.tool, each.code)))}]"
             yield from (f"  {line}" for line in each.hint.splitlines())
 

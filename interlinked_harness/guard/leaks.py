@@ -164,7 +164,11 @@ def _archive(command: Command) -> tuple[list[Word], list[Word]]:
         operands = Options(listed, "-P").operands[command.program != "zip" :]
         return operands[:1], operands[1:]
     if args and not args[0].startswith("-"):
-        args[0] = Word(f"-{args[0].replace('f', '')}{'f' * ('f' in args[0])}")
+        # tar's old style, as in `tar cfz out.tgz`: f goes last, so that the next word is read as its value.
+        flags = args[0].replace("f", "")
+        if "f" in args[0]:
+            flags += "f"
+        args[0] = Word(f"-{flags}")
     options = Options(args, "-f --file -C --directory --exclude -X --exclude-from -T --files-from -I")
     if not options.has("-c", "--create", "-r", "--append", "-u"):
         return [], []

@@ -39,5 +39,7 @@ def search(pattern: "regex.Pattern[str]", text: str, pace: Pace) -> "regex.Match
 
 def glob_covers(globs: str, path: str, situation: Situation) -> bool:
     """`path` is real. In the project, a glob may name it from the top or in full."""
-    pattern, name = compiled_glob(globs), situation.name_of(path)
-    return any(search(pattern, each, situation.pace) for each in {name, *[path] * globs.startswith(("/", "~"))})
+    pattern, names = compiled_glob(globs), {situation.name_of(path)}
+    if globs.startswith(("/", "~")):
+        names.add(path)
+    return any(search(pattern, name, situation.pace) for name in names)

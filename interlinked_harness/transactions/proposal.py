@@ -88,8 +88,10 @@ def _changed(text: str, change: Change) -> str:
         return text
     if "\0" in text or "\0" in change.content:
         return change.content
-    mark = _BOM * (text.startswith(_BOM) and not change.content.startswith(_BOM))
-    return mark + _with_endings_of(text, change.content)
+    content = _with_endings_of(text, change.content)
+    if text.startswith(_BOM) and not change.content.startswith(_BOM):
+        return _BOM + content
+    return content
 
 
 def _edited(text: str, edit: Edit, number: int, name: str) -> str:

@@ -18,8 +18,10 @@ def _first_new(path: Path, inspection: Inspection) -> Reference | None:
         return None
     known = {each.subject for each in services(inspection.text_before(path))}
     new = {each.written: each for each in reversed(found) if each.subject not in known}
+    if len(new) > _LONGEST_CHOICE:
+        return None
     lines = text.split("\n")
-    for each in reversed(new.values()) if len(new) <= _LONGEST_CHOICE else ():
+    for each in reversed(new.values()):
         before = lines[each.line - 1].partition(each.written)[0].rstrip()
         is_a_value = before.endswith(('"', "'", "=", ":", "/"))
         if is_a_value and git.ask(inspection.tree, "grep", "-qF", "-e", each.written, "HEAD") is None:

@@ -31,14 +31,17 @@ def _unresolved(scene: Scene) -> Iterator[Finding]:
     module, lines = view.module(scene.stands_at) or module, ["", *scene.text.split("\n")]
 
     def is_meant(via: Import, name: str) -> bool:
-        is_expected = _EXPECTED.search(lines[via.line] + lines[via.line - 1] * (not scene.is_python))
-        return bool(is_expected) or _is_still_to_be_built(scene, via, name)
+        nearby = lines[via.line]
+        if not scene.is_python:
+            nearby += lines[via.line - 1]
+        return bool(_EXPECTED.search(nearby)) or _is_still_to_be_built(scene, via, name)
 
     for via, name in view.missing(module):
         if not is_meant(via, re.split(r"\." if scene.is_python else "/", name.rstrip("/"))[-1]):
             yield scene.finding(via.line, f"the import of {name} resolves to no file in the project", name.lstrip("./"))
     for link, taken in view.lacking(module):
-        if not (is_meant(link.via, taken.name * ("/__init__." in link.target)) or _is_augmented(scene, link.target)):
+        submodule = taken.name if "/__init__." in link.target else ""
+        if not (is_meant(link.via, submodule) or _is_augmented(scene, link.target)):
             # Such a name is merely undefined, and may be meant as an option.
             yield _not_exported(scene, link, taken.name, taken.line, is_guess=link.via.is_call)
     mentions = Mentions(scene.path, scene.text)
@@ -54,8 +57,9 @@ def _not_exported(scene: Scene, link: Link, name: str, line: int, *, is_guess: b
 
 def _lacking_members(scene: Scene, view: View, module: Module) -> Iterator[tuple[Link, str, str]]:
     """Anyone may add to a module, so this is only for what an agent has just written."""
-    is_agents = scene.inspection.background is not None and scene.path in scene.inspection.before
-    for link in module.links if is_agents else ():
+    if scene.inspection.background is None or scene.path not in scene.inspection.before:
+        return
+    for link in module.links:
         for taken in (each for each in link.taken if each.name == WHOLE):
             absent = (name for name in taken.members if view.lacks(link, name))
             yield from ((link, taken.local, name) for name in absent if not view.is_submodule(link.target, name))

@@ -64,7 +64,9 @@ def yarn(locked: Locked) -> Drifts:
     names = {each[0] + each[1:].partition("@")[0] for each in resolved if each}
     missing = [name for name, each in _wanted(locked).items() if each and f"{name}@{each}" not in resolved]
     own_packages = set(_workspace_names(locked)) if missing else set()
-    yield from ((name, Drift.CHANGED if name in names else Drift.ADDED) for name in missing if name not in own_packages)
+    for name in missing:
+        if name not in own_packages:
+            yield name, Drift.CHANGED if name in names else Drift.ADDED
 
 
 def _wanted(locked: Locked) -> dict[str, str | None]:

@@ -161,8 +161,9 @@ class Script:
         found = defaultdict(list)
         for node in self.file.nodes("import_statement", *_DECLARING_FIELDS):
             target = node if node.type == "import_statement" else node.child_by_field_name(_DECLARING_FIELDS[node.type])
-            for name in bound_names(target) if target else ():
-                found[name].append(node)
+            if target:
+                for name in bound_names(target):
+                    found[name].append(node)
         return found
 
 

@@ -53,8 +53,9 @@ class SourceFile:
     @cached_property
     def _by_kind(self) -> dict[str, list[Node]]:
         nodes = defaultdict(list)
-        for node in descendants(self.root) if self.root else ():
-            nodes[node.type].append(node)
+        if self.root:
+            for node in descendants(self.root):
+                nodes[node.type].append(node)
         return nodes
 
 

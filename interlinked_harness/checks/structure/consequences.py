@@ -69,11 +69,12 @@ def _impact(scene: Scene) -> Iterator[Finding]:
         return
     is_compiled = has_type(path, (".go", ".rs"))
     is_named_already = scene.inspection.tuning.switches.get("export_surface", True) or is_type_checked(scene)
-    lists = {
-        "breaks": scene.names(broken) * (not is_named_already),
-        "may need updating": scene.names(unchecked(scene, to_update) * (not is_compiled)),
-        "tests to run": scene.names(tests_to_run(graph, path, [*broken, *to_update]), _MOST_TESTS),
-    }
+    lists = {}
+    if not is_named_already:
+        lists["breaks"] = scene.names(broken)
+    if not is_compiled:
+        lists["may need updating"] = scene.names(unchecked(scene, to_update))
+    lists["tests to run"] = scene.names(tests_to_run(graph, path, [*broken, *to_update]), _MOST_TESTS)
     details = [f"{label}: {names}" for label, names in lists.items() if names]
     if details or grade is not Grade.MEDIUM:
         names = listed([f"`{name}`" for name in sorted({*changed, *(each.name for each in breaks)})], 3)

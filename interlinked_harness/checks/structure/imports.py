@@ -85,7 +85,9 @@ def _loaded(scene: Scene) -> dict[str, Link]:
 def _cycle(scene: Scene, links: dict[str, Link], opening: str) -> Iterator[Finding]:
     if chain := way_back(scene.graph, scene.path, sorted(links)):
         steps = [scene.graph.name_of(each) for each in chain]
-        shown = " → ".join((*steps[:_LONGEST_CYCLE_SHOWN], *["…"] * (len(steps) > _LONGEST_CYCLE_SHOWN), "this file"))
+        if len(steps) > _LONGEST_CYCLE_SHOWN:
+            steps = [*steps[:_LONGEST_CYCLE_SHOWN], "…"]
+        shown = " → ".join((*steps, "this file"))
         advice = "Move what they share into a module of its own."
         yield scene.finding(links[chain[0]].via.line, f"{opening}. {advice}", details=[shown])
 

@@ -78,7 +78,9 @@ class _Event(msgspec.Struct):
 def _locate(file: Path, tree: Path) -> Site | None:
     """The workspace's root, so that its members share one build."""
     package = nearest("Cargo.toml", file=file, tree=tree)
-    for folder in folders_up(package.folder, tree) if package else ():
+    if not package:
+        return None
+    for folder in folders_up(package.folder, tree):
         try:
             workspace = tomllib.loads(read_text(folder / "Cargo.toml")).get("workspace")
         except tomllib.TOMLDecodeError:

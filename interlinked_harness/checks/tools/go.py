@@ -48,7 +48,9 @@ def in_module_copy(inspection: Inspection, inspect: Inspect, also: tuple[str, ..
 
 
 def _embedded(source: Path, content: bytes) -> Iterator[Path]:
-    for directive in re.findall(rb"^[ \t]*//go:embed (.*)", content, re.M) if b"//go:embed" in content else ():
+    if b"//go:embed" not in content:
+        return
+    for directive in re.findall(rb"^[ \t]*//go:embed (.*)", content, re.M):
         for word in re.findall(r'"[^"]*"|`[^`]*`|\S+', directive.decode(errors="replace")):
             for name in glob.iglob(word.strip('"`').removeprefix("all:"), root_dir=source.parent, include_hidden=True):
                 if ".." not in Path(name).parts and not os.path.isabs(name):

@@ -27,7 +27,9 @@ def names_its_targets(inspection: Inspection) -> bool:
 def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
     """mypy checks any file that it is handed, even one that the project's own runs leave out."""
     excluded = _settings(inspection.folder).get("exclude") or []
-    patterns = [str(each).strip() for each in (excluded if isinstance(excluded, list) else [excluded])]
+    if not isinstance(excluded, list):
+        excluded = [excluded]
+    patterns = [str(each).strip() for each in excluded]
     names = map(inspection.argument, files)
     return [name for name in names if not any(re.search(each, name.removeprefix("./")) for each in patterns)]
 

@@ -114,7 +114,7 @@ def _seen_by(watch: Message, paths: set[str]) -> list[str]:
     """A folder's watcher hears of the folders on the way to a file, too."""
     top = watch["path"]
     if "recursive" not in watch:
-        return [top] * (top in paths)
+        return [top] if top in paths else []
     inside = (Path(path) for path in paths if is_within(path, top))
     steps = {str(step) for path in inside for step in (path, *path.parents) if is_within(str(step), top)}
     return sorted(step for step in steps if watch["recursive"] or os.path.dirname(step) == top)

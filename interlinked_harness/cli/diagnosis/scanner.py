@@ -12,13 +12,14 @@ from interlinked_harness.privacy.runtimes import obstacle_to
 
 def scanner_report(settings: ScannerSettings, from_daemon: dict[str, Any] | None) -> dict[str, Any]:
     scans = dict((from_daemon or {}).get("scans", {}))
-    problems = (
-        f"the model needs an extra: {download.INSTALL}"
-        * (settings.runtime is Runtime.LOCAL and not find_spec("tokenizers")),
-        obstacle_to(settings),
-        "the daemon is not running" * (from_daemon is None),
-        scans.pop("is_failing", False) and scans["last_problem"],
-    )
+    problems: list[str | None] = []
+    if settings.runtime is Runtime.LOCAL and not find_spec("tokenizers"):
+        problems.append(f"the model needs an extra: {download.INSTALL}")
+    problems.append(obstacle_to(settings))
+    if from_daemon is None:
+        problems.append("the daemon is not running")
+    if scans.pop("is_failing", False):
+        problems.append(scans["last_problem"])
     counts = dict.fromkeys(("scans", "from_cache", "flagged", "not_checked"), 0) | {"last_problem": None} | scans
     problem = next(filter(None, problems), None) if settings.enabled else None
     return {"enabled": settings.enabled, "runtime": settings.runtime.value, "problem": problem, **counts}

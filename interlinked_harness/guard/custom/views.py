@@ -77,9 +77,10 @@ def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
     if not isinstance(intent, RunShell | ApplyPatch | DeleteFile):
         return
     wanted = {each.strip().lower() for each in tool_match}
-    for write in effects.writes if wanted & {*_WRITE, "*"} else ():
-        text = added_text(write, situation.pace)
-        yield View({"file_path": write.path, "content": text, "new_string": text}, write.path, event.cwd)
+    if wanted & {*_WRITE, "*"}:
+        for write in effects.writes:
+            text = added_text(write, situation.pace)
+            yield View({"file_path": write.path, "content": text, "new_string": text}, write.path, event.cwd)
     paths = [read.path for read in effects.reads if wanted & _READ]
     paths += (delete.path for delete in effects.deletes if "filedelete" in wanted)
     yield from (View({"file_path": path}, path, event.cwd) for path in paths)

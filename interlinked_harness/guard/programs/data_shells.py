@@ -103,7 +103,8 @@ def _redis_commands(call: Call) -> Iterator[str]:
         words = ["EVAL", call.situation.text_of(file, call.command.cwd) or ""]
     typed = "" if words else "".join(call.command.stdin)
     call.situation.pace.spend((len(typed) + sum(map(len, words))) // 8)
-    for line in [words] if words else map(_words_of, typed.splitlines()):
+    lines = [words] if words else map(_words_of, typed.splitlines())
+    for line in lines:
         yield from (name.upper() for name in line[:1])
         if line[1:] and line[0].upper() == "EVAL":
             yield from (name.upper() for name in _LUA_CALL.findall(line[1]))

@@ -120,7 +120,9 @@ def _wget(command: Command) -> Iterator[Request]:
     options = Options(command.args, _WGET_VALUED)
     body, files = options.values("--post-data", "--body-data"), options.values("--post-file", "--body-file")
     method = options.value("--method") or ("POST" if body or files else "GET")
-    urls = [*options.operands, *[UNKNOWN] * options.has("-i", "--input-file")]
+    urls: list[str] = [*options.operands]
+    if options.has("-i", "--input-file"):
+        urls.append(UNKNOWN)
     if not options.has("-h", "-V", "--version"):
         yield Request(method.upper(), urls, body, files, options.values("--header"))
 

@@ -36,7 +36,9 @@ def destructive_action(call: McpCall, situation: Situation) -> str | None:
         return None
     if _destroys(name):
         return call.tool
-    for key in _ACTION_KEYS if _ONLY_LOOKS.isdisjoint(name[:1]) else ():
+    if not _ONLY_LOOKS.isdisjoint(name[:1]):
+        return None
+    for key in _ACTION_KEYS:
         action = call.arguments.get(key)
         if isinstance(action, str) and " " not in action and _destroys([*_words(action), *name]):
             return f"{call.tool} with {key} {action}"

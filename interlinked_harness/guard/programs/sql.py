@@ -107,12 +107,16 @@ class _Script:
             if tokens[-1] == RUNS_ITS_RESULT:
                 yield from inner.read(_assembled(tokens))
             else:
-                yield from inner.read(UNKNOWN.join(strings(tokens[runs_from:])) + ("" if head[0] == "DO" else UNKNOWN))
+                text = UNKNOWN.join(strings(tokens[runs_from:]))
+                if head[0] != "DO":
+                    text += UNKNOWN
+                yield from inner.read(text)
 
     def _clauses(self, tokens: Tokens) -> Iterator[Harm]:
         """Verbs are sought at any position: T-SQL needs no semicolons, and a CTE or an IF may come first."""
         for token in tokens:
-            yield from self._clauses(token.inside) if token.inside else ()
+            if token.inside:
+                yield from self._clauses(token.inside)
         starts = [at for at in range(len(tokens)) if _is_verb(tokens, at)]
         altered: str | None = None
         for start, end in pairwise([*starts, len(tokens)]):

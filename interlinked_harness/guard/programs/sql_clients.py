@@ -94,9 +94,12 @@ def _scripts(command: Command, client: _Client, situation: Situation) -> Iterato
     for text in (*command.args, *given):
         situation.pace.scan(len(text))
         files += _INCLUDE.findall(text)
-    for name in [] if command.remote else list(dict.fromkeys(files))[:_MOST_INCLUDES]:
-        yield situation.text_of(name, command.cwd) or ""
-    for feeder in command.upstream() if command.stdin else ():
+    if not command.remote:
+        for name in list(dict.fromkeys(files))[:_MOST_INCLUDES]:
+            yield situation.text_of(name, command.cwd) or ""
+    if not command.stdin:
+        return
+    for feeder in command.upstream():
         situation.pace.spend()
         if feeder.program in _TEMPLATE_FILTERS:
             yield "".join(feeder.stdin)

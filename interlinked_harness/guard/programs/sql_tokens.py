@@ -62,7 +62,8 @@ def statements(text: str, pace: Pace, dialect: Dialect) -> Iterator[Tokens]:
     is_routine = False
     for token in _tokens(text, pace, dialect):
         if token == _END and open_blocks <= 0:
-            yield from [_nested(current)] if current else ()
+            if current:
+                yield _nested(current)
             current, open_blocks, is_routine = [], 0, False
             continue
         if is_routine:
@@ -70,7 +71,8 @@ def statements(text: str, pace: Pace, dialect: Dialect) -> Iterator[Tokens]:
         elif token.word in _ROUTINES and 0 < len(current) < 10 and current[0].word == "CREATE":
             is_routine = all(each.word != "TABLE" for each in current)
         current.append(token)
-    yield from [_nested(current)] if current else ()
+    if current:
+        yield _nested(current)
 
 
 def _blocks_opened(word: str, previous: str) -> int:
@@ -86,7 +88,9 @@ def _tokens(text: str, pace: Pace, dialect: Dialect) -> Iterator[Token]:
         pace.spend(match.lastgroup != "blank")
         match match.lastgroup:
             case "end":  # a client's own command, such as `\c shop`, `.mode csv` or `GO`
-                yield from (RUNS_ITS_RESULT, _END) if piece == RUNS_ITS_RESULT.text else (_END,)
+                if piece == RUNS_ITS_RESULT.text:
+                    yield RUNS_ITS_RESULT
+                yield _END
             case "dollars":
                 close = text.find(piece, at)
                 close = len(text) if close < 0 else close
@@ -133,4 +137,7 @@ def split(tokens: Tokens, *separators: str) -> list[Tokens]:
 
 def strings(tokens: Tokens) -> Iterator[str]:
     for token in tokens:
-        yield from [token.text] if token.kind == "string" else strings(token.inside)
+        if token.kind == "string":
+            yield token.text
+        else:
+            yield from strings(token.inside)

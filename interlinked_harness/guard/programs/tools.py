@@ -85,7 +85,13 @@ class Tool:
         if self.uses_one_dash:
             return [Word(f"-{arg}") if len(arg) > 2 and arg[0] == "-" != arg[1] else arg for arg in args]
         if self.uses_colons:
-            return [Word(part) for arg in args for part in ([arg] if "/" in arg or "=" in arg else arg.split(":"))]
+            words: list[Word] = []
+            for arg in args:
+                if "/" in arg or "=" in arg:
+                    words.append(Word(arg))
+                else:
+                    words += map(Word, arg.split(":"))
+            return words
         return args
 
 

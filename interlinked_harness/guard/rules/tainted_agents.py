@@ -24,7 +24,9 @@ def _uses_network(effects: Effects, situation: Situation) -> str | None:
         return None
     fresh = (taint_of(read, situation) for read in shown_reads(situation))
     for taint in (*taints_so_far(situation), *filter(None, fresh)):
-        for text, contact in reaching if taint.level.rank >= least.rank else ():
+        if taint.level.rank < least.rank:
+            continue
+        for text, contact in reaching:
             if contact.kind == "transfer" or not taint.by_name_alone:
                 return f"you read {taint.file}, which is {taint.level.value}, before: {text}"
     return None

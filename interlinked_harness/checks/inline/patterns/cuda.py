@@ -46,12 +46,16 @@ def _device_prints(file: SourceFile) -> Iterator[Node]:
     for call in calls(file, "printf"):
         is_optional = around(call, ("preproc_if", "preproc_ifdef"))
         if on_device(enclosing(call, _FUNCTION)) and not is_optional:
-            yield from () if aborts(enclosing(call, ("compound_statement",))) else [call]
+            block = enclosing(call, ("compound_statement",))
+            if not aborts(block):
+                yield call
 
 
 def _per_thread_names(function: Node | None) -> set[str]:
     names = {"threadIdx"}
-    for node in descendants(function) if function else ():
+    if not function:
+        return names
+    for node in descendants(function):
         if node.type == "init_declarator" and _PER_THREAD.search(field_text(node, "value")):
             names.add(field_text(node, "declarator"))
     return names

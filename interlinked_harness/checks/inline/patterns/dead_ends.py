@@ -41,7 +41,9 @@ def _scripts_without_their_file(file: SourceFile) -> Iterator[int]:
     package = PackageJson(file.text)
     folder = os.path.dirname(file.path)
     for name, script in package.section("scripts").items():
-        for run in () if re.search(r"\b(?:cd|tsc|build)\b.{0,200}?(?:&&|;)", script) else _RUNS_A_FILE.finditer(script):
+        if re.search(r"\b(?:cd|tsc|build)\b.{0,200}?(?:&&|;)", script):
+            continue
+        for run in _RUNS_A_FILE.finditer(script):
             path = run["path"]
             if not (
                 is_generated_or_vendored(path) or _BUILT.search(path) or os.path.exists(os.path.join(folder, path))

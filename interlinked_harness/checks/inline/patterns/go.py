@@ -44,7 +44,8 @@ def _dropped_errors(file: SourceFile) -> Iterator[Node]:
             is_fixed = re.fullmatch(r'\("[^"]*"\)', field_text(values[0], "arguments")) and "Parse" in text_of(
                 values[0]
             )
-            yield from [statement] if _FAILS_ON_INPUT.fullmatch(callee_of(values[0])) and not is_fixed else ()
+            if _FAILS_ON_INPUT.fullmatch(callee_of(values[0])) and not is_fixed:
+                yield statement
         elif text_of(values[0]) == "err":
             yield statement
 

@@ -80,7 +80,8 @@ def _weakly_hashed_secrets(file: SourceFile) -> Iterator[Node]:
         text = text_of(call)
         if _WEAK_HASH.match(text) and "usedforsecurity" not in text:
             context = f"{function_name(call)} {lines[line_of(call) - 1][:300]} {text}"
-            yield from [call] if _GUARDS_SOMETHING.search(context) else ()
+            if _GUARDS_SOMETHING.search(context):
+                yield call
 
 
 def _is_the_only_address(literal: Node) -> bool:
@@ -98,8 +99,12 @@ def _fixed_loopback_addresses(file: SourceFile) -> Iterator[Node]:
     if is_side_program(file) or _MEANT_LOCALLY.search(file.name.rpartition("/")[2]):
         return
     for literal in file.nodes(*STRINGS):
-        if _LOOPBACK.match(text_of(literal)) and _is_the_only_address(literal):
-            yield from () if around(literal, ("if_statement",)) else [literal]
+        if (
+            _LOOPBACK.match(text_of(literal))
+            and _is_the_only_address(literal)
+            and not around(literal, ("if_statement",))
+        ):
+            yield literal
 
 
 PATTERNS = (

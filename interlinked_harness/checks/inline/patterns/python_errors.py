@@ -65,7 +65,9 @@ def _changed_or_kept(node: Node) -> str:
 def _shared_defaults(file: SourceFile) -> Iterator[Node]:
     for function in file.nodes("function_definition"):
         defaults = _mutable_defaults(function)
-        for node in descendants(function, stop_at=FUNCTIONS) if defaults else ():
+        if not defaults:
+            continue
+        for node in descendants(function, stop_at=FUNCTIONS):
             if node.type == "assignment":  # from here on the name is a copy
                 defaults.pop(field_text(node, "left"), None)
             if (name := _changed_or_kept(node)) in defaults and not _MEANT_TO_LAST.search(name):

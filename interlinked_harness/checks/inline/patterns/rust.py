@@ -66,7 +66,9 @@ def _unwrapped(file: SourceFile) -> Iterator[tuple[Node, Node]]:
 
 def _unwraps_of_input(file: SourceFile) -> Iterator[Node]:
     """Most unwraps state an invariant. These bet on a file, the network or some text."""
-    for unwrap, call in () if is_side_program(file) else _unwrapped(file):
+    if is_side_program(file):
+        return
+    for unwrap, call in _unwrapped(file):
         callee = callee_of(call)
         is_literal = _FIXED_TEXT.match(callee) or ("from_str" in callee and text_of(call).endswith('")'))
         if _FAILS_ON_INPUT.search(callee) and not is_literal:
@@ -94,14 +96,19 @@ def _is_public(function: Node) -> bool:
 
 
 def _panics_beside_a_result(file: SourceFile) -> Iterator[Node]:
-    for panic in () if is_side_program(file) else _macros(file, "panic"):
+    if is_side_program(file):
+        return
+    for panic in _macros(file, "panic"):
         function = list(ancestors(panic, stop_at=("function_item", "closure_expression")))[-1]
-        if "Result" in field_text(function, "return_type") and _is_public(function):
-            yield from () if "panic" in preamble(function).lower() else [panic]
+        returns_result = "Result" in field_text(function, "return_type")
+        if returns_result and _is_public(function) and "panic" not in preamble(function).lower():
+            yield panic
 
 
 def _boxed_errors(file: SourceFile) -> Iterator[Node]:
-    for function in () if is_side_program(file) else file.nodes("function_item"):
+    if is_side_program(file):
+        return
+    for function in file.nodes("function_item"):
         is_boxed = re.search(r"Result<.*,\s*Box<dyn (?:\w+::)*Error\b", field_text(function, "return_type"), re.S)
         if is_boxed and _is_public(function) and field_text(function, "name") not in ("main", "run"):
             yield function
@@ -112,7 +119,8 @@ def _work_in_debug_asserts(file: SourceFile) -> Iterator[Node]:
         for name in descendants(macro):
             if name.type == "identifier" and text_of(name) in _MUTATORS:
                 is_called = text_of(name.prev_sibling) == "." and text_of(name.next_sibling).startswith("(")
-                yield from [macro] if is_called else ()
+                if is_called:
+                    yield macro
 
 
 def _in_a_test(code: str) -> str:
