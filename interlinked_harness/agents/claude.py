@@ -1,10 +1,20 @@
 """Claude Code."""
 
-from functools import partial
+from pathlib import Path
 
 from interlinked_harness.agents import claude_style, trust
-from interlinked_harness.agents.provider import YES, Abilities, Home, Hook, Layout, Payload, Provider, Setup
-from interlinked_harness.agents.toolbox import Toolbox
+from interlinked_harness.agents.hooks import Hook, Payload
+from interlinked_harness.agents.provider import (
+    YES,
+    Abilities,
+    Home,
+    Installed,
+    OffSwitches,
+    Provider,
+    Setup,
+    Skill,
+    Variables,
+)
 from interlinked_harness.core.answers import Answer, HookOutput
 from interlinked_harness.core.events import AgentFiles, Event, Phase
 
@@ -14,7 +24,6 @@ _HOOKS = claude_style.SHARED_HOOKS | {
     "WorktreeCreate": Hook(Phase.WORKTREE, 30),
 }
 _HOME = Home(".claude", "CLAUDE_CONFIG_DIR")
-_TOOLS = Toolbox()
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
@@ -27,16 +36,21 @@ def _warnings(settings: Payload) -> list[str]:
     return ['It sets "disableAllHooks", so no hook runs.'] if settings.get("disableAllHooks") else []
 
 
-CLAUDE = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    files = (root / ".claude/settings.local.json", root / ".claude/settings.json", _HOME.path / "settings.json")
+    return trust.switched_off(files)
+
+
+PROVIDER = Provider(
     name="claude",
     runner="claude-code",
     title="Claude Code",
-    programs=("claude",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
         ask=YES,
         rewrite=YES,
+        narrow_search=YES,
         send_back=YES,
         tell_person=YES,
         number_calls=YES,
@@ -44,21 +58,28 @@ CLAUDE = Provider(
         take_up_hooks_live=YES,
     ),
     setup=Setup(
-        Layout.GROUPS,
         # Unlike settings.json, this file is loaded from a subfolder and from a linked worktree too.
         project_file=".claude/settings.local.json",
         home=_HOME,
-        user_file="settings.json",
-        handler=claude_style.handler,
         older_files=("settings.json",),
+        is_default=True,
         warnings=_warnings,
     ),
     files=AgentFiles(".claude", (".claude/settings.json", ".claude/settings.local.json")),
+    variables=Variables(
+        prefixes=("CLAUDE", "ANTHROPIC_"),
+        project_folder="CLAUDE_PROJECT_DIR",
+        session=("CLAUDE_CODE_SESSION_ID",),
+    ),
+    off_switches=OffSwitches(flags=("--bare", "--setting-sources")),
+    skill=Skill(
+        folder=".claude/skills",
+        to_search="with the `Grep` tool",
+        to_run="with the `Bash` tool",
+        to_edit="with `Edit`, and not with `Write`",
+    ),
     signs_of_use=(".claude", "CLAUDE.md"),
-    tools=_TOOLS,
-    read_tools=("Read", "Grep", "Glob"),
-    decode=partial(claude_style.decode_event, "claude", _HOOKS, _TOOLS),
     encode=_encode,
-    shell_call=claude_style.shell_call,
-    distrust=partial(trust.of_claude, _HOME),
+    distrust=_distrust,
 )
+CLAUDE = PROVIDER  # for code that composes a payload in this format itself

@@ -6,7 +6,7 @@ Both drop a reply that has a null, an unknown key or the wrong event name, and t
 from collections.abc import Mapping
 
 from interlinked_harness.agents.fields import fitted, folder, json_reply, label, text_field
-from interlinked_harness.agents.provider import Hook, Payload, phase_of
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.toolbox import Toolbox
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Agent, Event, Phase
@@ -23,7 +23,7 @@ SHARED_HOOKS = {
     "Stop": Hook(Phase.STOP, 300, "Interlinked: finishing checks"),
     "PreCompact": Hook(Phase.OTHER, 30),
     "PostCompact": Hook(Phase.OTHER, 30),
-    "SessionEnd": Hook(Phase.INTERRUPT, 3),
+    "SessionEnd": Hook(Phase.INTERRUPT, 3, ends_session=True),
 }
 
 
@@ -76,7 +76,9 @@ def encode_answer(event: Event, answer: Answer, *, allows_to_rewrite: bool = Fal
     elif event.phase.is_stop and answer.verdict is Verdict.BLOCK:
         body = {"decision": "block", "reason": reason}
     if answer.rewritten is not None:
-        specific |= {"updatedInput": answer.rewritten, **({"permissionDecision": "allow"} if allows_to_rewrite else {})}
+        specific["updatedInput"] = answer.rewritten
+        if allows_to_rewrite:
+            specific["permissionDecision"] = "allow"
     if answer.context and event.phase.reaches_model:
         specific["additionalContext"] = fitted(answer.context)
     if specific:

@@ -1,9 +1,25 @@
 """Codex."""
 
+import json
+import re
 from functools import partial
+from pathlib import Path
 
 from interlinked_harness.agents import claude_style, trust
-from interlinked_harness.agents.provider import YES, Abilities, Can, Home, Hook, Layout, Payload, Provider, Setup
+from interlinked_harness.agents.fields import table
+from interlinked_harness.agents.hooks import Hook, Payload
+from interlinked_harness.agents.provider import (
+    YES,
+    Abilities,
+    Can,
+    Home,
+    Installed,
+    OffSwitches,
+    Provider,
+    Setup,
+    Skill,
+    Variables,
+)
 from interlinked_harness.agents.toolbox import Like, Toolbox
 from interlinked_harness.core.events import AgentFiles, Phase
 
@@ -18,16 +34,53 @@ def _warnings(settings: Payload) -> list[str]:
     return [f'Codex discards the whole file because of its key "{key}".' for key in strangers]
 
 
-CODEX = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    file = _HOME.path / "config.toml"
+    try:
+        config = trust.read_toml(file)
+    except ValueError as error:
+        return f"{file} cannot be read ({error}). Correct it"
+    if table(config, "features").get("hooks") is False:
+        return f"{file} switches hooks off. Remove `hooks = false` from its [features]"
+    if trust.are_in_project(root, hooks) and table(config, "projects", str(root)).get("trust_level") != "trusted":
+        return "Codex does not trust this project. Open Codex here, trust it, and approve the hooks under /hooks"
+    skipped = []
+    for hook in hooks:
+        event = re.sub(r"(?<!^)(?=[A-Z])", "_", hook.event).lower()
+        state = table(config, "hooks", "state", f"{hook.file}:{event}:{hook.group_at}:{hook.handler_at}")
+        if state.get("trusted_hash") != _hash(event, hook) or state.get("enabled") is False:
+            skipped.append(hook.event)
+    if not skipped:
+        return ""
+    which = "the hooks" if len(skipped) == len(hooks) else f"the hooks for {', '.join(skipped)}"
+    return f"Codex skips {which} without a word. Open Codex here, and approve them under /hooks"
+
+
+def _hash(event: str, hook: Installed) -> str:
+    """Compute the hash that Codex saves when a person approves this hook."""
+    import hashlib  # it loads OpenSSL, which the hook can do without
+
+    known = {
+        key: hook.handler[key]
+        for key in ("type", "command", "timeout", "async", "statusMessage", "onFailure")
+        if key in hook.handler
+    }
+    definition: Payload = {"event_name": event, "hooks": [{"timeout": 600, "async": False} | known]}
+    if hook.matcher is not None:
+        definition["matcher"] = hook.matcher
+    text = json.dumps(definition, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
+
+
+PROVIDER = Provider(
     name="codex",
-    runner="codex",
     title="Codex",
-    programs=("codex",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
         ask=Can(False, "it would run the call"),
         rewrite=Can(True, "commands and patches"),
+        narrow_search=YES,
         send_back=YES,
         tell_person=YES,
         number_calls=YES,
@@ -37,22 +90,27 @@ CODEX = Provider(
         repeats_events=True,
     ),
     setup=Setup(
-        Layout.GROUPS,
         project_file=".codex/hooks.json",
         home=_HOME,
         user_file="hooks.json",
-        handler=claude_style.handler,
         marks_user_scope=True,
+        is_default=True,
+        trusts_by_position=True,
         after_enable=f"Open Codex here, trust the project, and {_UNTIL_THEN}",
         after_enable_for_user=f"Open Codex, and {_UNTIL_THEN}",
         warnings=_warnings,
     ),
     files=AgentFiles(".codex", (".codex/hooks.json", ".codex/config.toml")),
-    signs_of_use=(".codex",),
+    variables=Variables(prefixes=("CODEX_", "OPENAI_"), session=("CODEX_THREAD_ID", "CODEX_SESSION_ID")),
+    off_switches=OffSwitches(flags=("--disable[ =](?:codex_)?hooks",)),
+    skill=Skill(
+        folder=".agents/skills",
+        to_search="by running `rg`",
+        to_run="with `exec_command`",
+        to_edit="with `apply_patch`",
+    ),
     tools=_TOOLS,
     read_tools=("view_image",),
-    decode=partial(claude_style.decode_event, "codex", _HOOKS, _TOOLS),
     encode=partial(claude_style.encode_answer, allows_to_rewrite=True),
-    shell_call=claude_style.shell_call,
-    distrust=partial(trust.of_codex, _HOME),
+    distrust=_distrust,
 )

@@ -1,23 +1,25 @@
 """GitHub Copilot CLI. Through Claude Code's hooks its payloads have other keys, but it takes the same replies."""
 
 import contextlib
+import os
 from datetime import datetime
-from functools import partial
+from pathlib import Path
 
 from interlinked_harness.agents import trust
 from interlinked_harness.agents.fields import first_of, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
     YES,
     Abilities,
     Can,
     Home,
-    Hook,
+    Installed,
     Layout,
-    Payload,
+    OffSwitches,
     Provider,
     Setup,
-    phase_of,
+    Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, same, split_at
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
@@ -30,7 +32,7 @@ _HOOKS = {
     "postToolUse": Hook(Phase.AFTER_TOOL, 120),
     "postToolUseFailure": Hook(Phase.AFTER_TOOL, 120),
     "agentStop": Hook(Phase.STOP, 300),
-    "sessionEnd": Hook(Phase.INTERRUPT, 3),
+    "sessionEnd": Hook(Phase.INTERRUPT, 3, ends_session=True),
 }
 _HOME = Home(".copilot", "COPILOT_HOME")
 _GREP = Like("Grep", same("glob", "output_mode") | {"paths": "path"})
@@ -96,16 +98,27 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
     return {"sessionId": session, "cwd": cwd, "toolName": "bash", "toolArgs": {"command": command}}
 
 
-COPILOT = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    config = _HOME.path / "config.json"
+    in_project = (root / ".github/copilot/settings.local.json", root / ".github/copilot/settings.json")
+    if switched_off := trust.switched_off((*in_project, _HOME.path / "settings.json", config, hooks[0].file)):
+        return switched_off
+    if not trust.are_in_project(root, hooks) or os.environ.get("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS") == "true":
+        return ""
+    trusted = dict.fromkeys(trust.strings_in(trust.read_json(config).get("trustedFolders")), True)
+    return "" if trust.is_trusted(root, trusted) else trust.untrusted("Copilot CLI")
+
+
+PROVIDER = Provider(
     name="copilot",
     runner="copilot-cli",
     title="Copilot CLI",
-    programs=("copilot",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
         ask=Can(True, "headless, it refuses by itself"),
         rewrite=Can(True, "not patches"),
+        narrow_search=YES,
         send_back=YES,
         tell_person=YES,
         number_calls=NO,
@@ -115,7 +128,7 @@ COPILOT = Provider(
         repeats_events=True,
     ),
     setup=Setup(
-        Layout.FLAT,
+        layout=Layout.FLAT,
         project_file=".github/hooks/interlinked.json",
         home=_HOME,
         user_file="hooks/interlinked.json",
@@ -131,13 +144,19 @@ COPILOT = Provider(
             *(".copilot/hooks/interlinked.json", ".copilot/settings.json", ".copilot/config.json"),
         ),
     ),
+    variables=Variables(
+        prefixes=("COPILOT_",),
+        project_folder="COPILOT_PROJECT_DIR",
+        session=("COPILOT_AGENT_SESSION_ID",),
+    ),
+    off_switches=OffSwitches(files_with_comments=("copilot/config.json", "copilot/settings.json")),
     signs_of_use=(".copilot", ".github/copilot-instructions.md", ".github/copilot"),
     tools=_TOOLS,
     read_tools=("view", "grep", "rg", "glob"),
     decode=_decode,
     encode=_encode,
     shell_call=_shell_call,
-    distrust=partial(trust.of_copilot, _HOME),
+    distrust=_distrust,
     tool_key="toolName",
     is_behind=_is_behind,
 )

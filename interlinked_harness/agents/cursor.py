@@ -1,21 +1,22 @@
 """Cursor, built from its documentation: it cannot be run without an account."""
 
+from pathlib import Path
 from typing import Any
 
-from interlinked_harness.agents import trust
 from interlinked_harness.agents.fields import first_of, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
     YES,
     Abilities,
     Can,
     Home,
-    Hook,
+    Installed,
     Layout,
-    Payload,
+    OffSwitches,
     Provider,
     Setup,
-    phase_of,
+    Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, same
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
@@ -28,7 +29,7 @@ _HOOKS = {
     "postToolUse": Hook(Phase.AFTER_TOOL, 120),
     "postToolUseFailure": Hook(Phase.AFTER_TOOL, 120),
     "stop": Hook(Phase.STOP, 300),
-    "sessionEnd": Hook(Phase.INTERRUPT, 3),
+    "sessionEnd": Hook(Phase.INTERRUPT, 3, ends_session=True),
     # Each follows a preToolUse. One that a person has hooked by hand is a second look.
     "beforeShellExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
     "beforeMCPExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
@@ -89,13 +90,18 @@ def _encode(event: Event, answer: Answer) -> HookOutput:
 
 
 def _handler(hook: Hook, command: str) -> Payload:
-    return {"command": command, "timeout": hook.timeout_s, **({"failClosed": True} if hook.phase.gates_a_call else {})}
+    entry: Payload = {"command": command, "timeout": hook.timeout_s}
+    if hook.phase.gates_a_call:
+        entry["failClosed"] = True
+    return entry
 
 
 def _warnings(settings: Payload) -> list[str]:
     entries = (entry for entries in settings.get("hooks", {}).values() for entry in entries)
     is_malformed = any(not isinstance(first_of(entry, "command", "prompt"), str) for entry in entries)
-    return ['A hook in it has no "command", so Cursor ignores the whole file.'] * is_malformed
+    if is_malformed:
+        return ['A hook in it has no "command", so Cursor ignores the whole file.']
+    return []
 
 
 def _shell_call(session: str, cwd: str, command: str) -> Payload:
@@ -103,9 +109,16 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
     return {"conversation_id": session, "cursor_version": "", "workspace_roots": [cwd], **call}
 
 
-CURSOR = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    """Say if a symlink hides the hooks. Whether Cursor trusts a workspace is kept where we cannot read it."""
+    for path in (hooks[0].file, hooks[0].file.parent):
+        if path.is_symlink():
+            return f"Cursor's CLI ignores {path}, since it is a symlink. Replace it with the real thing"
+    return ""
+
+
+PROVIDER = Provider(
     name="cursor",
-    runner="cursor",
     title="Cursor",
     programs=("cursor-agent", "cursor"),
     hooks=_HOOKS,
@@ -122,7 +135,7 @@ CURSOR = Provider(
         repeats_events=True,
     ),
     setup=Setup(
-        Layout.FLAT,
+        layout=Layout.FLAT,
         project_file=".cursor/hooks.json",
         home=Home(".cursor"),
         user_file="hooks.json",
@@ -133,12 +146,15 @@ CURSOR = Provider(
         warnings=_warnings,
     ),
     files=AgentFiles(".cursor", (".cursor/hooks.json",)),
+    # The user's own hooks run in ~/.cursor, so only the variable leads to the project.
+    variables=Variables(prefixes=("CURSOR_",), project_folder="CURSOR_PROJECT_DIR"),
+    off_switches=OffSwitches(programs=()),
     signs_of_use=(".cursor", ".cursorrules"),
     tools=_TOOLS,
     read_tools=("Read", "Grep"),
     decode=_decode,
     encode=_encode,
     shell_call=_shell_call,
-    distrust=trust.of_cursor,
+    distrust=_distrust,
     is_behind=lambda payload: "cursor_version" in payload,
 )

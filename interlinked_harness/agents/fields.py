@@ -40,6 +40,13 @@ def first_of(values: Mapping[str, Any], *keys: str) -> Any:
     return next((values[key] for key in keys if values.get(key) is not None), None)
 
 
+def table(document: Any, *keys: str) -> dict[str, Any]:
+    """Return the object under these keys, or an empty one if anything else is there."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
 def label(values: Mapping[str, Any], *keys: str) -> str:
     value = first_of(values, *keys)
     return value[:_ID_LIMIT] if isinstance(value, str) else ""

@@ -1,23 +1,23 @@
 """Gemini CLI."""
 
 import os
-from functools import partial
+from pathlib import Path
 from urllib.parse import unquote
 
 from interlinked_harness.agents import trust
-from interlinked_harness.agents.fields import fitted, folder, json_reply, label, text_field
+from interlinked_harness.agents.fields import fitted, folder, json_reply, label, table, text_field
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
     YES,
     Abilities,
     Can,
     Home,
-    Hook,
-    Layout,
-    Payload,
+    Installed,
+    OffSwitches,
     Provider,
     Setup,
-    phase_of,
+    Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, plain_path, same, split_at
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
@@ -29,7 +29,7 @@ _HOOKS = {
     "BeforeTool": Hook(Phase.BEFORE_TOOL, 240, is_heard=False),
     "AfterTool": Hook(Phase.AFTER_TOOL, 120),
     "AfterAgent": Hook(Phase.STOP, 300),
-    "SessionEnd": Hook(Phase.INTERRUPT, 3),
+    "SessionEnd": Hook(Phase.INTERRUPT, 3, ends_session=True),
 }
 _HOME = Home(".gemini", "GEMINI_CLI_HOME", ".gemini")
 
@@ -102,16 +102,33 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
     return {"session_id": session, "cwd": cwd, "tool_name": "run_shell_command", "tool_input": {"command": command}}
 
 
-GEMINI = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    user_file = _HOME.path / "settings.json"
+    for file in (root / ".gemini/settings.json", user_file):
+        switches = table(trust.read_json(file), "hooksConfig")
+        if switches.get("enabled") is False or "interlinked" in trust.strings_in(switches.get("disabled")):
+            return f'{file} switches the hooks off. Remove that from its "hooksConfig"'
+    is_asked = table(trust.read_json(user_file), "security", "folderTrust").get("enabled") is not False
+    if not (trust.are_in_project(root, hooks) and is_asked) or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        return ""
+    saved = Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _HOME.path / "trustedFolders.json")
+    decisions = {
+        os.path.dirname(path) if level == "TRUST_PARENT" else path: level != "DO_NOT_TRUST"
+        for path, level in trust.read_json(saved).items()
+    }
+    return "" if trust.is_trusted(root, decisions) else trust.untrusted("Gemini CLI")
+
+
+PROVIDER = Provider(
     name="gemini",
     runner="gemini-cli",
     title="Gemini CLI",
-    programs=("gemini",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
         ask=Can(False, "a headless run would hang"),
         rewrite=YES,
+        narrow_search=YES,
         send_back=YES,
         tell_person=YES,
         number_calls=NO,
@@ -119,20 +136,20 @@ GEMINI = Provider(
         take_up_hooks_live=NO,
     ),
     setup=Setup(
-        Layout.GROUPS,
         project_file=".gemini/settings.json",
         home=_HOME,
-        user_file="settings.json",
         handler=_handler,
         allows_comments=True,
         after_enable="Start Gemini CLI in this very folder, and trust it. From a subfolder it runs no project hook.",
     ),
     files=AgentFiles(".gemini", (".gemini/settings.json", ".gemini/trustedFolders.json")),
+    variables=Variables(prefixes=("GEMINI_", "GOOGLE_API_")),
+    off_switches=OffSwitches(flags=("--skip-trust",), trust_files=("/trustedFolders.json",)),
     signs_of_use=(".gemini", "GEMINI.md"),
     tools=_TOOLS,
     read_tools=("read_file", "list_directory", "grep_search", "glob"),
     decode=_decode,
     encode=_encode,
     shell_call=_shell_call,
-    distrust=partial(trust.of_gemini, _HOME),
+    distrust=_distrust,
 )

@@ -21,8 +21,6 @@ from interlinked_harness.core.events import (
     WriteFile,
 )
 
-_URL = re.compile(r"https?://\S+", re.I)
-
 
 def intent_of(tool: str, arguments: Any) -> Intent | None:
     return _TOOLS.get(tool, _by_shape)(arguments)
@@ -71,7 +69,7 @@ def _fetch(arguments: Any) -> Intent | None:
     if not (isinstance(arguments, dict) and "text_with_urls" in arguments):
         return Fetch(text_field(arguments, "url"))
     text = f"{arguments.get('url', '')} {text_field(arguments, 'text_with_urls')}"
-    return _together([Fetch(url) for url in _URL.findall(text)])
+    return _together([Fetch(url) for url in re.findall(r"(?i)https?://\S+", text)])
 
 
 def _together(parts: list[ReadFile | Fetch]) -> Intent | None:

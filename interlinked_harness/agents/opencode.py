@@ -2,18 +2,19 @@
 
 from interlinked_harness.agents import bridged
 from interlinked_harness.agents.fields import first_of, folder, label, text_field
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
     YES,
     Abilities,
     Can,
     Home,
-    Hook,
     Layout,
-    Payload,
+    OffSwitches,
     Provider,
     Setup,
-    phase_of,
+    Skill,
+    Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, same, split_at
 from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase
@@ -65,9 +66,8 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
     return {"sessionID": session, "directory": cwd, "tool": "shell", "id": "call", "input": {"command": command}}
 
 
-OPENCODE = Provider(
+PROVIDER = Provider(
     name="opencode",
-    runner="opencode",
     title="OpenCode",
     programs=("opencode", "opencode2"),
     hooks=_HOOKS,
@@ -75,6 +75,7 @@ OPENCODE = Provider(
         tested_on="The real programs, 1 and 2",
         ask=Can(False, "1 has no prompt, and `run --auto` approves in 2"),
         rewrite=YES,
+        narrow_search=YES,
         send_back=Can(True, "not under `run` in 1"),
         tell_person=Can(True, "only in 1"),
         number_calls=YES,
@@ -82,7 +83,7 @@ OPENCODE = Provider(
         take_up_hooks_live=NO,
     ),
     setup=Setup(
-        Layout.BRIDGE,
+        layout=Layout.BRIDGE,
         project_file=".opencode/plugins/interlinked.js",
         home=Home(".config/opencode", "XDG_CONFIG_HOME", "opencode"),
         user_file="plugins/interlinked.js",
@@ -91,6 +92,17 @@ OPENCODE = Provider(
     ),
     files=AgentFiles(
         ".local/share/opencode/plans", (".opencode/plugins/interlinked.js", ".config/opencode/plugins/interlinked.js")
+    ),
+    variables=Variables(prefixes=("OPENCODE",), session=("OPENCODE_SESSION_ID",)),
+    off_switches=OffSwitches(flags=("--pure",), programs=("opencode",)),
+    skill=Skill(
+        folder=".opencode/skills",
+        to_search="with the `grep` tool",
+        to_run="with the `bash` or `shell` tool",
+        to_edit="with `edit`, and not with `write`",
+        # It reads the folders of Claude Code and Codex as well, and picks at random among skills of one name.
+        suffix="-opencode",
+        deny_file=".opencode/opencode.json",
     ),
     signs_of_use=(".opencode", "opencode.json", "opencode.jsonc", ".config/opencode"),
     tools=_TOOLS,

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import orjson
 
-from interlinked_harness.agents.provider import Payload, Provider, phase_of
+from interlinked_harness.agents.hooks import Payload, phase_of
+from interlinked_harness.agents.provider import Provider
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.events import Agent, Event, Unreadable
 
@@ -19,7 +20,7 @@ def read_event(provider: Provider, announced: str, raw: bytes, default_cwd: str)
     try:
         payload = _parse(raw)
         provider, name = _caller_and_event(provider, announced, payload)
-        event = provider.decode(payload, name)
+        event = provider.event_from(payload, name)
     except Unreadable as error:
         return Event(Agent(provider.name, ""), name, phase_of(provider.hooks, name), default_cwd, unreadable=str(error))
     cwd = event.cwd or default_cwd
@@ -33,8 +34,9 @@ def _caller_and_event(hooked: Provider, announced: str, payload: Payload) -> tup
     # An unknown name must not excuse a tool call from being judged.
     if isinstance(claimed, str) and (claimed in hooked.hooks or "tool_name" not in payload or not announced):
         name = claimed
-    guests = PROVIDERS.values() if hooked.name == "claude" else ()
-    caller = next((each for each in guests if each.is_behind(payload)), None)
+    if hooked.name != "claude":  # only its hooks are run by other agents too
+        return hooked, name
+    caller = next((each for each in PROVIDERS.values() if each.is_behind(payload)), None)
     if caller is None:
         return hooked, name
     if isinstance(claimed, str) and claimed in caller.hooks:

@@ -1,27 +1,27 @@
 """Pi. The bridge sends `{event, ctx}`, with the few values of `ctx` that we need."""
 
 import re
-from functools import partial
+from pathlib import Path
 from urllib.parse import unquote
 
 from interlinked_harness.agents import bridged, trust
-from interlinked_harness.agents.fields import folder, label, text_field
+from interlinked_harness.agents.fields import folder, label, table, text_field
+from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
     YES,
     Abilities,
     Can,
     Home,
-    Hook,
+    Installed,
     Layout,
-    Payload,
+    OffSwitches,
     Provider,
     Setup,
-    phase_of,
+    Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, plain_path, same
 from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase
-from interlinked_harness.core.syntax.package_json import table
 
 _HOOKS = {
     "session_start": Hook(Phase.SESSION_START, 60, is_heard=False),
@@ -30,16 +30,16 @@ _HOOKS = {
     "user_bash": Hook(Phase.BEFORE_TOOL, 240, by_person=True),
     "tool_result": Hook(Phase.AFTER_TOOL, 120),
     "agent_before_settle": Hook(Phase.STOP, 300),
-    "session_shutdown": Hook(Phase.INTERRUPT, 3),
+    "session_shutdown": Hook(Phase.INTERRUPT, 3, ends_session=True),
 }
 _HOME = Home(".pi/agent", "PI_CODING_AGENT_DIR")
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_ODD_SPACE = "[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
 _PATH = {"path": "file_path"}
 
 
 def _path_meant(path: str, cwd: str) -> str:
     """Pi does all this after its extensions have seen the call."""
-    path = _ODD_SPACE.sub(" ", path).removeprefix("@")
+    path = re.sub(_ODD_SPACE, " ", path).removeprefix("@")
     return plain_path(unquote(re.sub(r"^file://[^/]*|[?#].*", "", path)) if path.startswith("file://") else path, cwd)
 
 
@@ -85,16 +85,25 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
     return {"event": event, "ctx": {"cwd": cwd, "sessionId": session}}
 
 
-PI = Provider(
+def _distrust(root: Path, hooks: list[Installed]) -> str:
+    if not trust.are_in_project(root, hooks):
+        return ""
+    decisions = {"/": trust.read_json(_HOME.path / "settings.json").get("defaultProjectTrust") == "always"}
+    for path, decision in trust.read_json(_HOME.path / "trust.json").items():
+        if isinstance(decision, bool):
+            decisions[path] = decision
+    return "" if trust.is_trusted(root, decisions) else trust.untrusted("Pi")
+
+
+PROVIDER = Provider(
     name="pi",
-    runner="pi",
     title="Pi",
-    programs=("pi",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
         ask=Can(True, "headless, it is refused with a code"),
         rewrite=YES,
+        narrow_search=YES,
         send_back=YES,
         tell_person=YES,
         number_calls=YES,
@@ -102,7 +111,7 @@ PI = Provider(
         take_up_hooks_live=Can(True, "after `/reload`"),
     ),
     setup=Setup(
-        Layout.BRIDGE,
+        layout=Layout.BRIDGE,
         project_file=".pi/extensions/interlinked.js",
         home=_HOME,
         user_file="extensions/interlinked.js",
@@ -112,12 +121,17 @@ PI = Provider(
         ".pi/agent/sessions",
         (".pi/extensions/interlinked.js", ".pi/agent/extensions/interlinked.js", ".pi/agent/trust.json"),
     ),
+    variables=Variables(prefixes=("PI_",), session=("PI_SESSION_ID",)),
+    off_switches=OffSwitches(
+        flags=("--no-extensions", "--no-approve", r"(?<!\S)-n[ea]"),
+        trust_files=("/trust.json",),
+    ),
     signs_of_use=(".pi",),
     tools=_TOOLS,
     read_tools=("read", "grep", "find", "ls"),
     decode=_decode,
     encode=bridged.encode,
     shell_call=_shell_call,
-    distrust=partial(trust.of_pi, _HOME),
+    distrust=_distrust,
     tool_key="toolName",
 )

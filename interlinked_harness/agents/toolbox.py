@@ -1,10 +1,10 @@
 """An agent's tools, each declared by what it is like."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from interlinked_harness.agents.fields import path_field
 from interlinked_harness.agents.intents import intent_of
@@ -15,8 +15,9 @@ MADE_UP = "~"  # starts the id of a call that came without one
 _PATH_KEYS = ("file_path", "path", "workdir")
 
 
-@dataclass(frozen=True)
-class Like:
+class Like(Struct, frozen=True):
+    """Says which of Claude Code's tools an agent's tool is like, and how their arguments correspond."""
+
     tool: str
     keys: Mapping[str, str] = field(default_factory=dict)  # from the agent's name for an argument to the common one
     defaults: Mapping[str, object] = field(default_factory=dict)
@@ -26,8 +27,9 @@ def plain_path(path: str, cwd: str) -> str:
     return os.path.normpath(os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
 
 
-@dataclass(frozen=True)
-class Toolbox:
+class Toolbox(Struct, frozen=True):
+    """Translates an agent's tool calls into the common terms, which are those of Claude Code."""
+
     likes: Mapping[str, Like] = field(default_factory=dict)
     mcp_parts: Callable[[str], tuple[str, str] | None] = lambda name: None  # a tool's server, and its own name
     path_meant: Callable[[str, str], str] = plain_path
@@ -48,7 +50,9 @@ class Toolbox:
         return ToolCall(call_id, name, intent, given, result, alias, renamed, renamed.get("workdir", ""))
 
     def own_key(self, call: ToolCall, common: str) -> str:
-        keys = self.likes[call.name].keys if call.name in self.likes else {}
+        if call.name not in self.likes:
+            return common
+        keys = self.likes[call.name].keys
         return next((own for own, name in keys.items() if name == common and own in call.arguments), common)
 
     def names_of(self, common: str) -> list[str]:
@@ -94,5 +98,7 @@ def _without_edits(like: Like) -> Like:
 
 def _made_up_id(tool: str, intent: Intent | None) -> str:
     """The part before the slash stays the same if the agent or the person adjusts a file's new content."""
+    import hashlib  # it loads OpenSSL, and most agents number their calls
+
     texts = (f"{tool} {subject_of(intent)}", repr(intent))
     return MADE_UP + "/".join(hashlib.sha256(each.encode(errors="replace")).hexdigest()[:12] for each in texts)

@@ -5,6 +5,7 @@ import re
 import tomllib
 from typing import Any
 
+from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax import jsonc
@@ -15,9 +16,23 @@ SWITCHES = re.compile(
     r"disableAllHooks|allowManagedHooksOnly|INTERLINKED_|hooks\W{0,3}= ?false|trust_level|trusted_hash|hooksConfig"
 )
 _MENTIONS_HOOKS = re.compile(r"hooks\b(?!\.json)|INTERLINKED_", re.I)
-_MOVES_OUR_FILES = ("HOME", "XDG_", "INTERLINKED_", "CLAUDE_PROJECT_DIR")
-_ALL_OF_IT = (".js", "/trust.json", "/trustedFolders.json")
-_WITH_COMMENTS = (".gemini/settings.json", ".cursor/hooks.json", "copilot/config.json", "copilot/settings.json")
+_MOVES_OUR_FILES = ("HOME", "XDG_", "INTERLINKED_", *FOLDER_VARIABLES)
+# Any change to a bridge or to a list of trusted folders counts.
+_ALL_OF_IT = (".js", *(name for provider in PROVIDERS.values() for name in provider.off_switches.trust_files))
+
+
+def _files_with_comments() -> tuple[str, ...]:
+    """List the ends of the paths of the JSON settings in which an agent accepts comments."""
+    names: list[str] = []
+    for provider in PROVIDERS.values():
+        setup = provider.setup
+        names += provider.off_switches.files_with_comments
+        if setup.allows_comments:
+            names += (setup.project_file, f"{setup.home.folder}/{setup.user_file}")
+    return tuple(names)
+
+
+_WITH_COMMENTS = _files_with_comments()
 
 
 def endangers_hooks(touch: Touch, situation: Situation) -> bool:
@@ -56,6 +71,19 @@ def _same_name(one: str, other: str) -> bool:
     return one.rpartition("/")[2].lower() == other.rpartition("/")[2].lower()
 
 
+def _our_hooks(hooks: dict[str, Any]) -> list[tuple[str, object, object]]:
+    """List the event, the matcher and the handler of each of our hooks in a settings file."""
+    ours = []
+    for event, groups in sorted(hooks.items()):
+        if not isinstance(groups, list):
+            continue
+        for group in groups:
+            for hook in group.get("hooks", [group]):
+                if "interlinked" in str(hook):
+                    ours.append((event, group.get("matcher"), hook))
+    return ours
+
+
 def _switches(text: str, path: str) -> dict[str, Any]:
     """The parts on which our hooks depend. An agent ignores a file that does not parse."""
     if path.endswith(_ALL_OF_IT):
@@ -65,13 +93,7 @@ def _switches(text: str, path: str) -> dict[str, Any]:
         settings = load(text.removeprefix("\ufeff"))
         hooks, features = settings.get("hooks", {}), settings.get("features", {})
         parts = {
-            "ours": [
-                (event, group.get("matcher"), hook)
-                for event, groups in sorted(hooks.items())
-                for group in (groups if isinstance(groups, list) else ())
-                for hook in group.get("hooks", [group])
-                if "interlinked" in str(hook)
-            ],
+            "ours": _our_hooks(hooks),
             "off": [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)],
             "version": "interlinked" in text and settings.get("version"),
             "switches": {key: each for key, each in settings.get("hooksConfig", {}).items() if key != "notifications"},

@@ -6,21 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.effects import Word
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call
 
 _SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
 _POLITE = ("TERM", "INT", "HUP", "CONT", "WINCH")
-# The agents pass these down to whatever their shell starts.
-_SESSION_VARIABLES = (
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_SESSION_ID",
-    "COPILOT_AGENT_SESSION_ID",
-    "OPENCODE_SESSION_ID",
-    "PI_SESSION_ID",
-)
+_SESSION_VARIABLES = [name for provider in PROVIDERS.values() for name in provider.variables.session]
 _NAMES = {str(member.value): member.name.removeprefix("SIG") for member in signal.Signals}
 
 

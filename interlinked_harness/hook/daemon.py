@@ -11,11 +11,10 @@ from typing import Any
 
 import orjson
 
+from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
 from interlinked_harness.core.project import lock
 from interlinked_harness.core.project.interpreter import isolated_python
 from interlinked_harness.core.project.locations import Project, user_state_dir
-from interlinked_harness.core.service import notify
-from interlinked_harness.core.service.managers import ManagerFailed, installed_service
 from interlinked_harness.hook import relay
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
@@ -26,11 +25,6 @@ _FIRST_COOL_DOWN_S = 10
 _LONGEST_COOL_DOWN_S = 600
 _GRACE_S = 3.0
 _HUNG_S = 8.0  # four heartbeats
-# A hook's environment describes one session and one git call, and the daemon outlives both.
-_NOT_INHERITED = (
-    *("GIT_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_API_", "COPILOT_", "CURSOR_", "OPENCODE"),
-    *("PI_", "INTERLINKED_LAUNCHER", *notify.VARIABLES),
-)
 
 
 def command(project: Project, *flags: str) -> list[str]:
@@ -38,7 +32,13 @@ def command(project: Project, *flags: str) -> list[str]:
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    """Return our environment without what describes one session or one git call, since the daemon outlives both."""
+    from interlinked_harness.core.service import notify  # it imports socket, which a hook can do without
+
+    prefixes = ("GIT_", "INTERLINKED_LAUNCHER", *notify.VARIABLES, *FOLDER_VARIABLES)
+    for provider in PROVIDERS.values():
+        prefixes += (*provider.variables.prefixes, *provider.variables.session)
+    return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
 
 
 def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
@@ -59,6 +59,9 @@ def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
 
 def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
     """Through the project's service, if it has one that works."""
+    # The managers import plistlib and an XML parser, and most hooks that get this far start nothing.
+    from interlinked_harness.core.service.managers import ManagerFailed, installed_service
+
     with contextlib.suppress(ManagerFailed):
         if service := installed_service(project):
             service.start()
@@ -79,16 +82,16 @@ def heal(project: Project) -> None:
     with contextlib.suppress(OSError), open(project.start_attempts_file, "ab", buffering=0) as attempts:
         fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
         status = os.fstat(attempts.fileno())
-        replaced = False
+        flags = ["--on-demand"]
         cool_down = min(_FIRST_COOL_DOWN_S * 2 ** min(status.st_size - 1, 10), _LONGEST_COOL_DOWN_S)
         is_cooling = status.st_size > 0 and 0 <= time.time() - status.st_mtime < cool_down
         if (pid := lock.holder(project)) and lock.silent_for_s(project) > _HUNG_S:
             os.kill(pid, signal.SIGKILL)
             wait_until(lambda: lock.holder(project) != pid, _GRACE_S)
-            replaced = True
+            flags.append("--after-hang")
         if not is_cooling and lock.holder(project) is None:
             attempts.truncate(status.st_size + 1)  # which needs no room on the disk
-            start(project, "--on-demand", *["--after-hang"] * replaced)
+            start(project, *flags)
 
 
 def probe(project: Project) -> dict[str, Any] | None:
@@ -108,7 +111,9 @@ def wait_until(condition: Callable[[], object], timeout_s: float) -> bool:
 
 def stop(project: Project, pid: int) -> bool:
     """Whether the daemon with this pid is gone."""
-    for signal_number in (signal.SIGTERM, signal.SIGKILL) if pid > 0 else ():
+    if pid <= 0:  # to `kill`, that would mean a whole group of processes
+        return False
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal_number)
         if wait_until(lambda: lock.holder(project) != pid, _GRACE_S):

@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from interlinked_harness.agents.provider import Provider
-from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.agents.registry import DEFAULT, PROVIDERS
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.events import Agent, Event, Phase
 from interlinked_harness.core.project.files import read_text, replace_file
@@ -41,8 +41,10 @@ _REPAIRS = (
 
 def hook_command(provider: Provider, event: str, *, for_user: bool = False) -> str:
     """The same on every machine, so it may stand in a file that git tracks."""
-    scope = " --scope user" * (for_user and provider.setup.marks_user_scope)
-    return f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}{scope}'
+    command = f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}'
+    if for_user and provider.setup.marks_user_scope:
+        command += " --scope user"
+    return command
 
 
 def install_launcher() -> None:
@@ -122,7 +124,7 @@ def _values() -> dict[str, str]:
     repairs = {json.dumps(each, ensure_ascii=escaped) for each in (reinstall, *_REPAIRS) for escaped in (False, True)}
     everyone = PROVIDERS.values()
     return {name: shlex.quote(text) for name, text in texts.items()} | {
-        "TOOL_KEYS": "\n".join(f"{each.runner}) tool_key={each.tool_key} ;;" for each in everyone),
+        "AGENTS": "\n".join(_agent_cases()),
         "READ_TOOLS": _any_start(f'{each.runner}:"{tool}"' for each in everyone for tool in each.read_tools),
         "SHELL_TOOLS": _any_start(f'"{name}"' for each in everyone for name in ("Bash", *each.tools.names_of("Bash"))),
         "REPAIR_COMMANDS": _any_start(repairs),
@@ -135,14 +137,29 @@ def _any_start(starts: Iterable[str]) -> str:
     return " | ".join(f"{shlex.quote(start)}*" for start in sorted(set(starts)))
 
 
+def _default_last() -> list[Provider]:
+    """Order the agents for a `case` statement, in which the default one also serves a runner that is not named."""
+    others = [provider for provider in PROVIDERS.values() if provider is not DEFAULT]
+    return [*others, DEFAULT]
+
+
+def _agent_cases() -> Iterator[str]:
+    """Yield the branches of the `case` statement that sets the launcher's variables for each agent."""
+    for provider in _default_last():
+        names = "*" if provider is DEFAULT else " | ".join(sorted({provider.name, provider.runner}))
+        tool_key, variable = shlex.quote(provider.tool_key), shlex.quote(provider.variables.project_folder)
+        yield f"{names}) tool_key={tool_key} folder_variable={variable} ;;"
+
+
 def _cases(answers: Mapping[Phase, Answer]) -> Iterator[str]:
-    """Claude Code comes last, since its shapes also serve a runner that is not named."""
-    for provider in reversed(PROVIDERS.values()):
+    """Yield the branches of a `case` statement that gives these answers, in each agent's own format."""
+    for provider in _default_last():
         for name in provider.events():
             hook = provider.hooks[name]
             event = Event(Agent(provider.name, ""), name, hook.phase, "")
             answer = Answer() if hook.by_person else answers.get(hook.phase, Answer())
             said, passing = (provider.encode(event, each).stdout.decode().strip() for each in (answer, Answer()))
             reply = f"unless_harmless {shlex.quote(passing)}" if hook.phase.has_call else "say"
-            runner = "*" if provider.name == "claude" else provider.runner
-            yield from [f"{runner}:{name}) {reply} {shlex.quote(said)} ;;"] * bool(said)
+            runner = "*" if provider is DEFAULT else provider.runner
+            if said:
+                yield f"{runner}:{name}) {reply} {shlex.quote(said)} ;;"

@@ -4,7 +4,13 @@ python=@PYTHON@
 relay=@RELAY@
 native=@NATIVE@
 export INTERLINKED_STATE_DIR=@STATE@ INTERLINKED_LAUNCHER="$0"
+runner=$2
+# The key under which this agent's payload names a tool, and the variable that holds its session's folder.
+case $runner in
+@AGENTS@
+esac
 if [ -x "$python" ] && [ -s "$relay" ] && [ -z "${INTERLINKED_BROKEN-}" ]; then
+    set -- "$@" --folder-variable "$folder_variable"
     if [ -x "$native" ] && [ -s "$native" ]; then
         exec "$native" "$python" "${relay%/*}" "$@"
     fi
@@ -28,11 +34,6 @@ after_key() {
     *"\"$1\":"*) value=${payload#*"\"$1\":"} value=${value# } ;;
     esac
 }
-
-runner=$2 tool_key=tool_name
-case $runner in
-@TOOL_KEYS@
-esac
 
 is_read_tool() {
     after_key "$tool_key"

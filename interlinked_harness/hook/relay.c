@@ -1,4 +1,4 @@
-/* relay-native PYTHON FOLDER --runner NAME --event NAME [--scope user] < payload
+/* relay-native PYTHON FOLDER --runner NAME --event NAME [--scope user] [--folder-variable NAME] < payload
  *
  * What relay.py does when all goes well, without starting a Python: the payload to the project's daemon, and its reply
  * back. On any trouble it becomes that Python relay, which is in FOLDER, and hands it the payload. */
@@ -59,12 +59,9 @@ static const char *option(char **arguments, const char *name, const char *otherw
     return otherwise;
 }
 
-/* Where the session started, not where the agent has moved to since. */
-static const char *start_of(const char *runner) {
-    const char *start = !strncmp(runner, "claude", 6)    ? getenv("CLAUDE_PROJECT_DIR")
-                        : !strncmp(runner, "copilot", 7) ? getenv("COPILOT_PROJECT_DIR")
-                        : !strncmp(runner, "cursor", 6)  ? getenv("CURSOR_PROJECT_DIR")
-                                                         : NULL;
+/* Returns where the session started, not where the agent has moved to since. The launcher names the variable. */
+static const char *start_of(char **options) {
+    const char *start = getenv(option(options, "--folder-variable", ""));
     return start && *start ? start : ".";
 }
 
@@ -163,7 +160,7 @@ int main(int count, char **arguments) {
     char **options = arguments + 3;
     bool is_whole = read_all(STDIN_FILENO, &payload) && payload.size < READ_LIMIT;
     int own_folder = open(".", O_RDONLY | O_CLOEXEC), daemon = -1;
-    if (is_whole && own_folder >= 0 && !chdir(start_of(option(options, "--runner", "claude-code"))) && enter_root())
+    if (is_whole && own_folder >= 0 && !chdir(start_of(options)) && enter_root())
         daemon = open_socket();
     if (daemon >= 0) {
         if (send_request(daemon, arguments[2], options, payload)) print_reply_and_exit(daemon);

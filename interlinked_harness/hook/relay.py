@@ -12,11 +12,15 @@ PROTOCOL = "interlinked/1"
 SILENCE_S = 2.0  # a daemon that is still working says so more often than this
 READ_LIMIT = (32 << 20) + 1  # one byte past what is accepted
 PACKAGE = __file__.rpartition("/hook/")[0]
-START_VARIABLES = {
-    "claude": b"CLAUDE_PROJECT_DIR",
-    "copilot": b"COPILOT_PROJECT_DIR",
-    "cursor": b"CURSOR_PROJECT_DIR",  # the user's own hooks run in ~/.cursor
+# Frozen: a new agent does not belong here. The launcher names the variable that holds the session's folder, with
+# --folder-variable. This table serves only the launchers written before that option, which an upgrade does not
+# rewrite, and `interlinked-hook`, which runs without a launcher.
+_RELEASED_FOLDER_VARIABLES = {
+    "claude": "CLAUDE_PROJECT_DIR",
+    "copilot": "COPILOT_PROJECT_DIR",
+    "cursor": "CURSOR_PROJECT_DIR",
 }
+# The events that `interlinked-hook` refuses when the package cannot be imported. A launcher has its own list.
 GATES = ("", "PreToolUse", "PermissionRequest", "preToolUse", "BeforeTool", "execute.before", "tool_call")
 
 
@@ -81,8 +85,10 @@ def main() -> None:
     while len(payload) == READ_LIMIT and sys.stdin.buffer.read(1 << 20):
         pass
     # Where the session started, not where the agent has moved to since.
-    start = posix.environ.get(START_VARIABLES.get(runner.partition("-")[0], b""), b"").decode(errors="surrogateescape")
-    runner += "/user" * (options.get("--scope") == "user")
+    variable = options.get("--folder-variable", _RELEASED_FOLDER_VARIABLES.get(runner.partition("-")[0], ""))
+    start = posix.environ.get(variable.encode(), b"").decode(errors="surrogateescape")
+    if options.get("--scope") == "user":
+        runner += "/user"
     try:
         posix.chdir(start or ".")
         start = posix.getcwd()

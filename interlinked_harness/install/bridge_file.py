@@ -25,21 +25,23 @@ class BridgeFile(HookFile):
     _text: str
 
     def installed(self) -> list[Installed]:
-        events = self.provider.events() if _HEADING in self._text else ()
-        return [Installed(self.path, event, hook_command(self.provider, event)) for event in events]
+        if _HEADING not in self._text:
+            return []
+        return [Installed(self.path, event, hook_command(self.provider, event)) for event in self.provider.events()]
 
     def warnings(self) -> list[str]:
-        is_foreign = bool(self._text) and _HEADING not in self._text
-        warning = f"{self.name} is not our file, so it is kept, and {self.provider.title} is not hooked. Move it away."
-        return [warning] * is_foreign
+        if not self._text or _HEADING in self._text:
+            return []
+        return [f"{self.name} is not our file, so it is kept, and {self.provider.title} is not hooked. Move it away."]
 
     def remarks(self) -> list[str]:
         if self._text.startswith(OLDER_BRIDGE):
             return [f"{self.name} runs the TypeScript Interlinked CLI, so both will judge. Delete it."]
         if _HEADING in self._text and not self._is_as_written:
             return [f"{self.name} has been changed, so it is kept. To get ours, delete it and run: interlinked enable"]
-        is_stale = self._is_as_written and self._plain != bridge_for(self.provider)
-        return [f"{self.name} is from another release. Run: interlinked enable"] * is_stale
+        if self._is_as_written and self._plain != bridge_for(self.provider):
+            return [f"{self.name} is from another release. Run: interlinked enable"]
+        return []
 
     def keep_only(self, events: Collection[str]) -> None:
         wanted = bridge_for(self.provider) if events else ""

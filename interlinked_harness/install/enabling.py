@@ -26,8 +26,6 @@ from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, remove_ignores
 from interlinked_harness.install.places import hook_file, older_files, path_of
 
-_WITH_NO_SIGN = ("claude", "codex")
-
 
 @dataclass
 class Report:
@@ -41,7 +39,9 @@ class Report:
 
 
 def agents_in_use(project: Project | None) -> list[str]:
-    folders = (Path.home(), *([project.root] if project else []))
+    folders = [Path.home()]
+    if project:
+        folders.append(project.root)
     return [
         provider.name
         for provider in PROVIDERS.values()
@@ -62,7 +62,9 @@ def enable(
     record = manifest.load(project) or Manifest()
     if allow_worktrees is not None:
         record.allow_worktrees = allow_worktrees
-    chosen = {*record.clients, *(clients or agents_in_use(project))} or set(_WITH_NO_SIGN)
+    chosen = {*record.clients, *(clients or agents_in_use(project))}
+    if not chosen:
+        chosen = {provider.name for provider in PROVIDERS.values() if provider.setup.is_default}
     files = _hook_files(project, record, chosen)
     older = [each for file in files if replaces_older for each in older_files(file)]
     if project and not dry_run:
@@ -70,13 +72,15 @@ def enable(
     # That hook cannot abstain, so it has no place in settings that every project shares.
     config = project and structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
     stops_worktrees = bool(config and not config.allow_worktrees and _blocks_worktrees(config))
-    for file in (*files, *older) if replaces_older else ():
-        file.drop_older_hooks()
+    if replaces_older:
+        for file in (*files, *older):
+            file.drop_older_hooks()
     for file in files:
         file.keep_only(file.provider.events(with_worktree=stops_worktrees))
     report = _report(files, older)
     report.not_hooked = [file.provider.name for file in files if not file.installed()]
-    report.todo += config.problems if config else ()
+    if config:
+        report.todo += config.problems
     report.todo += (step for file in files for step in _left_to_do(file))
     report.todo += (remark for file in older for remark in file.remarks())
     if dry_run:
@@ -118,8 +122,10 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
     for file in files:
         file.keep_only(())
     report = _report(files, [])
-    if any(file.displaced_hooks for file in files if file.provider.name == "codex"):
-        report.todo.append("Some of your own hooks moved up a place, so Codex will ask you to trust them again.")
+    for file in files:
+        if file.displaced_hooks and file.provider.setup.trusts_by_position:
+            title = file.provider.title
+            report.todo.append(f"Some of your own hooks moved up a place, so {title} will ask you to trust them again.")
     report.todo += (
         f"{file.name} has been changed, so it is kept. Delete it yourself." for file in files if file.installed()
     )
@@ -164,9 +170,13 @@ def _left_to_do(file: HookFile) -> list[str]:
     setup = file.provider.setup
     steps = [*file.warnings(), *file.remarks()]
     if file.project is None:
-        restart = f"Start {file.provider.title} anew." * (not file.provider.can.take_up_hooks_live.does)
-        return [*steps, *filter(None, [setup.after_enable_for_user or restart])]
-    steps += filter(None, [setup.after_enable] * bool(file.installed()))
+        if setup.after_enable_for_user:
+            steps.append(setup.after_enable_for_user)
+        elif not file.provider.can.take_up_hooks_live.does:
+            steps.append(f"Start {file.provider.title} anew.")
+        return steps
+    if setup.after_enable and file.installed():
+        steps.append(setup.after_enable)
     if file.path.exists() and git.may_be_tracked(file.path):
         steps.append(f"git tracks {file.name}. If you commit it, teammates need the harness too.")
     return steps

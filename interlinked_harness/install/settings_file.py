@@ -26,8 +26,10 @@ class SettingsFile(HookFile):
 
     def remarks(self) -> list[str]:
         events = dict.fromkeys(each.event for each in self._entries(runs_older_hook))
+        if not events:
+            return []
         remark = f"{self.name} runs the TypeScript Interlinked CLI at {', '.join(events)}, so both will judge."
-        return [f"{remark} Take it out of there."] * bool(events)
+        return [f"{remark} Take it out of there."]
 
     def keep_only(self, events: Collection[str]) -> None:
         """New hooks go last and existing ones stay in place: Codex keys its trust on position."""
@@ -74,14 +76,19 @@ class SettingsFile(HookFile):
         def every() -> Iterator[Installed]:
             for event, groups in self._hooks.items():
                 for at, group in enumerate(groups):
-                    for own, handler in enumerate(group["hooks"] if self._has_groups else [group]):
+                    handlers = [group]
+                    if self._has_groups:
+                        handlers = group["hooks"]
+                    for own, handler in enumerate(handlers):
                         command = str(handler.get("command") or handler.get("bash") or "")
                         yield Installed(self.path, event, command, at, own, group.get("matcher"), handler)
 
         return [each for each in every() if is_wanted(each.command)]
 
     def _path_of(self, entry: Installed) -> KeyPath:
-        return ["hooks", entry.event, entry.group_at, *(("hooks", entry.handler_at) if self._has_groups else ())]
+        if self._has_groups:
+            return ["hooks", entry.event, entry.group_at, "hooks", entry.handler_at]
+        return ["hooks", entry.event, entry.group_at]
 
     def _put(self, event: str) -> None:
         command = hook_command(self.provider, event, for_user=self.project is None)
@@ -124,6 +131,7 @@ def _check_shape(settings: Any, *, has_groups: bool) -> None:
         raise ValueError('it must be an object, and so must its "hooks"')
     for event, groups in settings.get("hooks", {}).items():
         if not are_objects(groups) or (has_groups and not all(are_objects(group.get("hooks")) for group in groups)):
-            raise ValueError(
-                f'"hooks.{event}" must be a list of objects' + ', each with a list of "hooks"' * has_groups
-            )
+            problem = f'"hooks.{event}" must be a list of objects'
+            if has_groups:
+                problem += ', each with a list of "hooks"'
+            raise ValueError(problem)

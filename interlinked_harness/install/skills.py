@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import folders_up, read_text, replace_file
 from interlinked_harness.core.project.locations import Project
@@ -12,20 +13,22 @@ from interlinked_harness.core.project.manifest import Manifest
 from interlinked_harness.core.syntax.json_text import JsonText
 
 NAME = "interlinked-gates"
-# OpenCode reads the other two folders as well, and picks at random among skills of one name.
-FILES = {
-    "claude": f".claude/skills/{NAME}/SKILL.md",
-    "codex": f".agents/skills/{NAME}/SKILL.md",
-    "opencode": f".opencode/skills/{NAME}-opencode/SKILL.md",
-}
-DENY_FILE = ".opencode/opencode.json"
+_SKILLS = {provider.name: provider.skill for provider in PROVIDERS.values() if provider.skill}
+FILES = {client: f"{skill.folder}/{NAME}{skill.suffix}/SKILL.md" for client, skill in _SKILLS.items()}
+# The agent that must be told not to load the others' copies. The manifest has room to record only one.
+DENY_CLIENT = next((client for client, skill in _SKILLS.items() if skill.deny_file), "")
+DENY_FILE = _SKILLS[DENY_CLIENT].deny_file if DENY_CLIENT else ""
 
 _DENY = ("permission", "skill", NAME)
-_COPIES = Path(__file__).with_name("skill_copies")
 
 
 def copy_for(client: str) -> str:
-    return (_COPIES / f"{client}.md").read_text()
+    """Return the text of the skill, with the names of this agent's tools in it."""
+    skill = _SKILLS[client]
+    template = Path(__file__).with_name("skill.md").read_text()
+    return template.format(
+        name=NAME + skill.suffix, to_search=skill.to_search, to_run=skill.to_run, to_edit=skill.to_edit
+    )
 
 
 def keep_only(clients: Collection[str], project: Project, record: Manifest) -> Iterator[str]:
@@ -40,7 +43,7 @@ def keep_only(clients: Collection[str], project: Project, record: Manifest) -> I
         elif name in record.skills and is_ours:
             _remove(project, name, record)
     try:
-        _set_deny(project, record, is_wanted="opencode" in clients)
+        _set_deny(project, record, is_wanted=DENY_CLIENT in clients)
     except ValueError as error:
         yield f'{DENY_FILE} cannot be changed: {error}. It should set permission.skill.{NAME} to "deny".'
 

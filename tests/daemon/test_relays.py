@@ -7,10 +7,12 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 
 import pytest
 
+from interlinked_harness.agents.registry import FOLDER_VARIABLES
 from interlinked_harness.core.project.locations import launcher_file
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.launcher import install_launcher, relay_in_use
@@ -88,6 +90,20 @@ def test_the_project_is_found_from_a_subfolder_a_worktree_or_the_sessions_start(
     state = hooked.home / ".local/state/interlinked"
     with daemon_saying(b"0 5 0\nspare", state / "sockets" / hooked.project.relative_to("/")):
         assert run(hooked, b"")[1] == b"spare"
+
+
+@pytest.mark.parametrize("runner", ["claude-code", "copilot-cli", "cursor"])
+def test_each_agents_own_variable_leads_to_the_project(hooked, runner):
+    variable = f"{runner.partition('-')[0].upper()}_PROJECT_DIR"
+    environment = hooked.env | dict.fromkeys(FOLDER_VARIABLES, "/") | {variable: str(hooked.project)}
+    # A launcher that was written by the first release runs the Python relay like this, and names no variable.
+    code = "import sys; sys.path.append(sys.argv.pop(1)); import relay; sys.path.pop(); relay.main()"
+    as_released = [sys.executable, "-IS", "-c", code, os.path.dirname(relay.__file__)]
+    with daemon_saying(b"0 2 0\nok", hooked.project / ".interlinked"):
+        for program in ([launcher_file()], as_released):
+            command = [*program, "--runner", runner, "--event", "PreToolUse"]
+            done = subprocess.run(command, cwd=hooked.home, env=environment, input=b"", capture_output=True, check=True)
+            assert done.stdout == b"ok"
 
 
 @pytest.mark.parametrize("reply", [None, b"", b"0 9 0\nshort", b"0 1 0\nlong", b"0 18446744073709551615 2\nx"])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from interlinked_harness import __version__
 from interlinked_harness.agents.provider import Provider
+from interlinked_harness.agents.registry import FOLDER_VARIABLES
 from interlinked_harness.checks.catalog import sites_in_use
 from interlinked_harness.checks.inspection import program_folders
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
@@ -166,10 +167,10 @@ def _agent(project: Project, agent: Hooked, *, is_silent: bool) -> Iterator[Item
     if agent.distrust:
         yield Item(f"{name} trust", Health.FAIL, *_detail_and_fix(agent.distrust))
     elif agent.last_heard is None:
-        where = " in this very folder" * (agent.scope == "project" and not provider.can.start_in_subfolder.does)
-        yield Item(
-            f"{name} trust", Health.WARN, f"{title} has never called a hook here.", f"start a new session in it{where}"
-        )
+        fix = "start a new session in it"
+        if agent.scope == "project" and not provider.can.start_in_subfolder.does:
+            fix += " in this very folder"
+        yield Item(f"{name} trust", Health.WARN, f"{title} has never called a hook here.", fix)
     else:
         yield Item(f"{name} trust", Health.PASS, f"It last called a hook on {time.ctime(agent.last_heard)}.")
 
@@ -188,7 +189,7 @@ def _probe(project: Project, provider: Provider, command: str) -> str:
         run = subprocess.run(
             ["/bin/sh", "-c", command],
             cwd=project.root,
-            env=os.environ | {name.decode(): str(project.root) for name in relay.START_VARIABLES.values()},
+            env=os.environ | dict.fromkeys(FOLDER_VARIABLES, str(project.root)),
             input=json.dumps(payload).encode(),
             capture_output=True,
             timeout=_PROBE_TIMEOUT_S,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.core.config.gates import Gate
 from interlinked_harness.core.config.schema import Config
@@ -21,9 +22,12 @@ def gate_items(project: Project, config: Config) -> Iterator[Item]:
     for client, name in skills.FILES.items():
         if client in record.clients and not (project.root / name).is_file():
             yield Item(f"{client} skill", Health.WARN, f"{name} is missing.", "interlinked enable", Repair.RESTORE)
-    if "opencode" in record.clients and not skills.is_denied(project):
-        detail = f"{skills.DENY_FILE} has no deny entry for {skills.NAME}, so OpenCode may load another agent's copy."
-        yield Item("opencode skill", Health.FAIL, detail, "interlinked enable", Repair.RESTORE)
+    if skills.DENY_CLIENT in record.clients and not skills.is_denied(project):
+        agent = PROVIDERS[skills.DENY_CLIENT]
+        detail = (
+            f"{skills.DENY_FILE} has no deny entry for {skills.NAME}, so {agent.title} may load another agent's copy."
+        )
+        yield Item(f"{agent.name} skill", Health.FAIL, detail, "interlinked enable", Repair.RESTORE)
 
 
 def _gate(gate: Gate, project: Project) -> Item:

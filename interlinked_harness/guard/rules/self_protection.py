@@ -2,6 +2,7 @@
 
 import re
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
 from interlinked_harness.core.project.files import is_within
@@ -47,9 +48,8 @@ _CHANGE_IN_PLACE = (
 )
 _INSTALLERS = ("pip", "pipx", "uv")
 _OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team)\b")
-_WITHOUT_HOOKS = re.compile(
-    r"--(?:bare|setting-sources|disable[ =](?:codex_)?hooks|pure|skip-trust|no-extensions|no-approve)\b|(?<!\S)-n[ea]\b"
-)
+# Each agent's flags are looked for on the command line of every agent.
+_WITHOUT_HOOKS = [rf"(?:{flag})\b" for provider in PROVIDERS.values() for flag in provider.off_switches.flags]
 _SCANNER_FILES = re.compile(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
 
 
@@ -107,14 +107,27 @@ def _uninstalls_us(call: Call) -> bool:
     return "uninstall" in words and "interlinked-harness" in words
 
 
+def _agent_programs() -> list[str]:
+    """List the programs whose command line could start an agent without its hooks."""
+    programs: list[str] = []
+    for provider in PROVIDERS.values():
+        if provider.off_switches.programs is None:
+            programs += provider.programs
+        else:
+            programs += provider.off_switches.programs
+    return programs
+
+
 def _starts_agent_without_hooks(call: Call) -> bool:
     line = " ".join(arg for arg in call.command.args if len(arg.split()) == 1 or arg.startswith("{"))
-    return bool(SWITCHES.search(line) or _WITHOUT_HOOKS.search(line))
+    return bool(SWITCHES.search(line)) or any(re.search(flag, line) for flag in _WITHOUT_HOOKS)
 
 
 def _names_scanner_files(effects: Effects, situation: Situation) -> str | None:
     call = situation.event.call
-    names = [str(call.fields.get(key, "")) for key in ("file_path", "path", "pattern", "glob")] if call else []
+    names: list[str] = []
+    if call:
+        names += (str(call.fields.get(key, "")) for key in ("file_path", "path", "pattern", "glob"))
     names += (situation.real(read.path) for read in effects.reads)
     for each in effects.commands:
         names += (absolute(arg, each.cwd) for arg in each.args if "pending" in arg or "audit" in arg if " " not in arg)
@@ -131,7 +144,7 @@ RULES = (
             command("interlinked", test=_needs_a_person, valued="--session --reason --clients --runner --scope"),
             command("kill", "pkill", "killall", test=_signals_daemon),
             command(*_INSTALLERS, test=_uninstalls_us),
-            command("claude", "codex", "opencode", "gemini", "copilot", "pi", test=_starts_agent_without_hooks),
+            command(*_agent_programs(), test=_starts_agent_without_hooks),
             any_command(_calls_our_code),
         ),
         reason="Only a person may stop the guard, loosen it, or let a refused call through.",
