@@ -1,1 +1,1 @@
-"""The coding agents that we support: how each one's payloads are read, and how it is answered."""
+"""This package declares the coding agents that we support: how to read each one's payloads, and how to answer it."""

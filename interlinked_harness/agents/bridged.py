@@ -1,4 +1,4 @@
-"""The reply to a bridge: a script of ours inside an agent that has plugins and no hooks."""
+"""Encodes replies for a bridge, which is a script of ours inside an agent that has plugins and no hooks."""
 
 from interlinked_harness.agents.fields import fitted, json_reply
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Declares Claude Code."""
 
 from pathlib import Path
 

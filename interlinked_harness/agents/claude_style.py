@@ -1,4 +1,4 @@
-"""The hook format that Claude Code introduced and Codex adopted.
+"""Reads and writes the hook format that Claude Code introduced and Codex adopted.
 
 Both drop a reply that has a null, an unknown key or the wrong event name, and the deny with it.
 """
@@ -61,9 +61,10 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: Toolbox, paylo
 
 
 def encode_answer(event: Event, answer: Answer, *, allows_to_rewrite: bool = False) -> HookOutput:
-    """Claude is never sent an `allow`, which would skip the permission prompts that the person has chosen.
+    """Encode an answer in Claude Code's format.
 
-    Codex takes a new input only with one, and still asks for its own approval.
+    Claude is never sent an `allow`, which would skip the permission prompts that the person has chosen. Codex takes
+    a new input only with one (`allows_to_rewrite`), and still asks for its own approval.
     """
     reason = fitted(answer.reason)
     body: dict[str, object] = {}

@@ -1,4 +1,4 @@
-"""Codex."""
+"""Declares Codex."""
 
 import json
 import re

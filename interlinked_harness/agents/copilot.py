@@ -1,4 +1,7 @@
-"""GitHub Copilot CLI. Through Claude Code's hooks its payloads have other keys, but it takes the same replies."""
+"""Declares GitHub Copilot CLI.
+
+When it calls us through Claude Code's hooks, its payloads have other keys, but it takes the same replies.
+"""
 
 import contextlib
 import os
@@ -80,7 +83,7 @@ def _milliseconds(timestamp: object) -> str:
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
-    """It is never sent an `allow`, which would skip its own approval."""
+    """Encode an answer for Copilot CLI. It is never sent an `allow`, which would skip its own approval."""
     body: dict[str, object] = {"additionalContext": fitted(answer.context), "modifiedArgs": answer.rewritten}
     if answer.verdict is not Verdict.ALLOW and event.phase.is_stop:
         body = {"decision": "block", "reason": fitted(answer.reason)}

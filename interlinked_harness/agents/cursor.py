@@ -1,4 +1,4 @@
-"""Cursor, built from its documentation: it cannot be run without an account."""
+"""Declares Cursor. This is built from its documentation, because it cannot be run without an account."""
 
 from pathlib import Path
 from typing import Any
@@ -75,7 +75,11 @@ def _decode(payload: Payload, name: str) -> Event:
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
-    """With `failClosed`, silence would block. Its `allow` does not skip its own approval."""
+    """Encode an answer for Cursor.
+
+    A call that passes gets an explicit `allow`, because with `failClosed` silence would block it. That `allow` does
+    not skip Cursor's own approval.
+    """
     reason, notice = fitted(answer.reason), fitted(answer.notices)
     body: dict[str, object] = {}
     if event.phase.gates_a_call and answer.verdict is not Verdict.ALLOW:

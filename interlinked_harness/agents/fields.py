@@ -1,4 +1,4 @@
-"""Values taken from a payload, which may hold anything, and text fit to go into a reply."""
+"""Takes values from a payload, which may hold anything, and makes text fit to go into a reply."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -57,7 +57,7 @@ def folder(value: object) -> str:
 
 
 def parsed(arguments: object) -> object:
-    """Some agents send an object as a string of JSON."""
+    """Return a tool's arguments, decoded if the agent sent the object as a string of JSON, as some do."""
     if not (isinstance(arguments, str) and arguments.lstrip().startswith("{")):
         return arguments
     try:
@@ -71,6 +71,6 @@ def fitted(texts: str | Iterable[str]) -> str:
 
 
 def json_reply(*bodies: Mapping[str, object]) -> HookOutput:
-    """A line for each body that has anything to say."""
+    """Build a reply with one line of JSON for each body that has anything to say."""
     lines = ({key: value for key, value in body.items() if value not in ("", None)} for body in bodies)
     return HookOutput(stdout=b"".join(orjson.dumps(line) + b"\n" for line in lines if line))

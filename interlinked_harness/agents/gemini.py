@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Declares Gemini CLI."""
 
 import os
 from pathlib import Path
@@ -35,7 +35,10 @@ _HOME = Home(".gemini", "GEMINI_CLI_HOME", ".gemini")
 
 
 def _path_meant(path: str, cwd: str) -> str:
-    """It drops the `@` of a mention unless such a name exists, and decodes a path as it would a URL."""
+    """Return the path that Gemini CLI will really use.
+
+    It drops the `@` of a mention unless such a name exists, and decodes a path as it would a URL.
+    """
     first = path.partition("/")[0]
     if path.startswith("@") and not os.path.lexists(os.path.join(cwd, path if first == "@" else first)):
         path = path[1:].lstrip("/") or path
@@ -74,7 +77,10 @@ def _decode(payload: Payload, name: str) -> Event:
 
 
 def _refuse_a_guess(edit: EditFile, cwd: str) -> None:
-    """Given a relative path that is not there, it would edit any file whose path ends like that."""
+    """Raise Unreadable for an edit whose target Gemini CLI would guess.
+
+    Given a relative path that is not there, it would edit any file whose path ends like that.
+    """
     if not os.path.isabs(edit.path) and edit.replacements[0].old and not os.path.exists(os.path.join(cwd, edit.path)):
         raise Unreadable(f"there is no {edit.path} in {cwd}, so it needs the file's full path")
 

@@ -1,4 +1,4 @@
-"""The events that an agent tells us of, and the phase of a turn that each belongs to."""
+"""Describes the events that an agent tells us of, and the phase of a turn that each belongs to."""
 
 from collections.abc import Mapping
 from typing import Any

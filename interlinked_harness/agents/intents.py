@@ -1,4 +1,4 @@
-"""What each tool means to do, by the names that Claude Code gives to tools and arguments."""
+"""Works out what a tool call means to do, by the names that Claude Code gives to tools and arguments."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ def intent_of(tool: str, arguments: Any) -> Intent | None:
 
 
 def _by_shape(arguments: Any) -> Intent | None:
-    """For a tool that we do not know by name. One that carries a command is a shell."""
+    """Infer the intent of a tool that we do not know from its arguments. One that carries a command is a shell."""
     if not isinstance(arguments, dict):
         return None
     for key in ("command", "cmd"):
@@ -65,7 +65,7 @@ def _grep(arguments: Any) -> Intent | None:
 
 
 def _fetch(arguments: Any) -> Intent | None:
-    """Gemini CLI's tool fetches each address in a prompt."""
+    """Return the fetches that a call would make. Gemini CLI's tool fetches each address in a prompt."""
     if not (isinstance(arguments, dict) and "text_with_urls" in arguments):
         return Fetch(text_field(arguments, "url"))
     text = f"{arguments.get('url', '')} {text_field(arguments, 'text_with_urls')}"

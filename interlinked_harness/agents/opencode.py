@@ -1,4 +1,7 @@
-"""OpenCode 1 and 2. The bridge sends a hook's arguments in the shape of 2, with the folder and the lead's session."""
+"""Declares OpenCode 1 and 2.
+
+The bridge sends a hook's arguments in the shape that version 2 uses, with the folder and the lead's session.
+"""
 
 from interlinked_harness.agents import bridged
 from interlinked_harness.agents.fields import first_of, folder, label, text_field

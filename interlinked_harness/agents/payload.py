@@ -1,4 +1,4 @@
-"""From the bytes that a hook was given to an event, whatever those bytes are."""
+"""Turns the bytes that a hook was given into an event, whatever those bytes are."""
 
 import json
 import os
@@ -15,7 +15,10 @@ MAX_PAYLOAD_BYTES = 32 << 20
 
 
 def read_event(provider: Provider, announced: str, raw: bytes, default_cwd: str) -> Event:
-    """`announced` is the event named in the hook's command line, which is all we have if the payload is broken."""
+    """Decode a payload into an event, which is marked unreadable if the payload is broken.
+
+    `announced` is the event named in the hook's command line, which is all we have in that case.
+    """
     name = announced or provider.gate
     try:
         payload = _parse(raw)
@@ -57,8 +60,11 @@ def _parse(raw: bytes) -> Payload:
 
 
 def _parse_leniently(raw: bytes) -> object:
-    """Node writes a lone surrogate when it cuts a string inside an emoji. orjson rejects that, and so
-    would every later encoding, so it is replaced here once."""
+    """Parse JSON that orjson has rejected.
+
+    Node writes a lone surrogate when it cuts a string inside an emoji. orjson rejects that, and so would every
+    later encoding, so it is replaced here once.
+    """
     try:
         document = json.loads(raw.decode("utf-8-sig", "replace"))
         return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))

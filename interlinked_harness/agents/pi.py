@@ -1,4 +1,4 @@
-"""Pi. The bridge sends `{event, ctx}`, with the few values of `ctx` that we need."""
+"""Declares Pi. The bridge sends `{event, ctx}`, with the few values of `ctx` that we need."""
 
 import re
 from pathlib import Path
@@ -38,7 +38,7 @@ _PATH = {"path": "file_path"}
 
 
 def _path_meant(path: str, cwd: str) -> str:
-    """Pi does all this after its extensions have seen the call."""
+    """Return the path that Pi will really use. Pi makes these changes after its extensions have seen the call."""
     path = re.sub(_ODD_SPACE, " ", path).removeprefix("@")
     return plain_path(unquote(re.sub(r"^file://[^/]*|[?#].*", "", path)) if path.startswith("file://") else path, cwd)
 

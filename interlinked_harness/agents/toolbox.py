@@ -1,4 +1,4 @@
-"""An agent's tools, each declared by what it is like."""
+"""Describes an agent's tools, each by the tool of Claude Code that it is like."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -35,7 +35,10 @@ class Toolbox(Struct, frozen=True):
     path_meant: Callable[[str, str], str] = plain_path
 
     def call(self, call_id: str | None, name: str, arguments: Any, cwd: str, result: object = None) -> ToolCall:
-        """With no id, one is made up that the call's after-event will have too."""
+        """Build a ToolCall from an agent's own name and arguments for a tool.
+
+        With no id, one is made up that the call's after-event will have too.
+        """
         given = arguments if isinstance(arguments, dict) else {}
         like, renamed, understood = self.likes.get(name), {}, arguments
         if like:
@@ -97,7 +100,10 @@ def _without_edits(like: Like) -> Like:
 
 
 def _made_up_id(tool: str, intent: Intent | None) -> str:
-    """The part before the slash stays the same if the agent or the person adjusts a file's new content."""
+    """Derive an id for a call that came without one.
+
+    The part before the slash stays the same if the agent or the person adjusts a file's new content.
+    """
     import hashlib  # it loads OpenSSL, and most agents number their calls
 
     texts = (f"{tool} {subject_of(intent)}", repr(intent))

@@ -1,4 +1,4 @@
-"""Whether a change to an agent's settings could switch our hooks off."""
+"""Decides whether a change to an agent's settings could switch our hooks off."""
 
 import json
 import re
@@ -36,7 +36,10 @@ _WITH_COMMENTS = _files_with_comments()
 
 
 def endangers_hooks(touch: Touch, situation: Situation) -> bool:
-    """Other changes, such as a new permission or another hook, are the agent's own business."""
+    """Return True if a write or a delete changes a part of an agent's settings on which our hooks depend.
+
+    Other changes, such as a new permission or another hook, are the agent's own business.
+    """
     if not touch.is_folder and not touch.path.lower().endswith((".json", ".toml", ".js")):
         return False
     for path in _settings_files(touch, situation):
@@ -85,7 +88,10 @@ def _our_hooks(hooks: dict[str, Any]) -> list[tuple[str, object, object]]:
 
 
 def _switches(text: str, path: str) -> dict[str, Any]:
-    """The parts on which our hooks depend. An agent ignores a file that does not parse."""
+    """Extract the parts of a settings file on which our hooks depend.
+
+    A file that does not parse has none, because an agent ignores it.
+    """
     if path.endswith(_ALL_OF_IT):
         return {"text": text} if text else {}
     load = tomllib.loads if path.endswith(".toml") else jsonc.loads if path.endswith(_WITH_COMMENTS) else json.loads

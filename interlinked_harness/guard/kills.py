@@ -1,4 +1,4 @@
-"""Which signal `kill` and `pkill` would send, and to whom."""
+"""Works out which signal `kill` and `pkill` would send, and to whom."""
 
 import re
 import signal
@@ -32,7 +32,10 @@ class Kill:
 
 
 def read_kill(args: Sequence[Word], *, short_option: bool) -> Kill:
-    """`-s` names the signal for `kill`, but a session for `pkill`."""
+    """Split a command's arguments into the signal and the rest.
+
+    `short_option` says whether `-s` names the signal, as it does for `kill`. For `pkill` it names a session.
+    """
     named: str | None = None
     rest: list[Word] = []
     remaining = iter(args)
@@ -56,7 +59,7 @@ def _is_signal(name: str) -> bool:
 
 
 def strangers(call: Call) -> list[Word]:
-    """The targets of a `kill` that this agent did not start."""
+    """List the targets of a `kill` that this agent did not start."""
     kill = read_kill(call.command.args, short_option=True)
     if kill.is_probe or kill.args[:1] in (["-l"], ["-L"], ["--list"]):
         return []
@@ -76,7 +79,7 @@ def _is_own(target: Word, call: Call) -> bool:
 
 
 def title_of(target: Word, situation: Situation) -> str:
-    """Empty unless the target is the pid of a process that we can see."""
+    """Return the target's command line, which is empty unless it is the pid of a process that we can see."""
     return " ".join(_about_process(target, "cmdline", situation) or ())
 
 

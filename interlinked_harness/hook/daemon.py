@@ -1,4 +1,4 @@
-"""Reaching, starting and stopping a project's daemon from another process."""
+"""Reaches, starts and stops a project's daemon from another process."""
 
 import contextlib
 import fcntl
@@ -42,7 +42,10 @@ def environment() -> dict[str, str]:
 
 
 def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
-    """It shares no descriptor with us: an agent waits for as long as a hook's output stays open."""
+    """Start the daemon as a detached process.
+
+    It shares no descriptor with us, because an agent waits for as long as a hook's output stays open.
+    """
     project.make_state()
     with open(project.stderr_file, "ab") as stderr:
         stderr.truncate(0)
@@ -58,7 +61,7 @@ def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
 
 
 def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
-    """Through the project's service, if it has one that works."""
+    """Start the daemon through the project's service if it has one that works, and directly otherwise."""
     # The managers import plistlib and an XML parser, and most hooks that get this far start nothing.
     from interlinked_harness.core.service.managers import ManagerFailed, installed_service
 
@@ -70,15 +73,18 @@ def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
 
 
 def restore(project: Project) -> subprocess.Popen[bytes]:
-    """Puts back the hooks, in a process of its own."""
+    """Put back the project's hooks, in a process of its own."""
     quiet = subprocess.DEVNULL
     arguments = [*isolated_python("interlinked_harness.install.restoring"), str(project.root)]
     return subprocess.Popen(arguments, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def heal(project: Project) -> None:
-    """One attempt, however many hooks race; a hung daemon is killed first. The file gains a byte per attempt,
-    and a daemon that comes up empties it, so one that cannot start is tried ever more rarely."""
+    """Start a daemon that is down, with one attempt however many hooks race. A hung daemon is killed first.
+
+    The file of attempts gains a byte each time, and a daemon that comes up empties it, so one that cannot start is
+    tried ever more rarely.
+    """
     with contextlib.suppress(OSError), open(project.start_attempts_file, "ab", buffering=0) as attempts:
         fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
         status = os.fstat(attempts.fileno())
@@ -95,7 +101,7 @@ def heal(project: Project) -> None:
 
 
 def probe(project: Project) -> dict[str, Any] | None:
-    """The daemon's own account of itself, or None if it does not answer."""
+    """Ask the daemon for its status. Returns None if it does not answer."""
     reply = relay.exchange(str(project.root), CONTROL, "status", b"", str(user_state_dir()))
     return orjson.loads(reply[1]) if reply else None
 
@@ -110,7 +116,7 @@ def wait_until(condition: Callable[[], object], timeout_s: float) -> bool:
 
 
 def stop(project: Project, pid: int) -> bool:
-    """Whether the daemon with this pid is gone."""
+    """Stop the daemon with this pid, by force if need be. Returns True if it is gone."""
     if pid <= 0:  # to `kill`, that would mean a whole group of processes
         return False
     for signal_number in (signal.SIGTERM, signal.SIGKILL):

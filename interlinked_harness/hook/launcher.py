@@ -1,4 +1,4 @@
-"""The sh script that agents run. Its path never changes, whatever is installed behind it."""
+"""Writes the launcher, the sh script that agents run. Its path never changes, whatever is installed behind it."""
 
 import contextlib
 import json
@@ -40,7 +40,10 @@ _REPAIRS = (
 
 
 def hook_command(provider: Provider, event: str, *, for_user: bool = False) -> str:
-    """The same on every machine, so it may stand in a file that git tracks."""
+    """Return the command for an agent's settings.
+
+    It is the same on every machine, so it may stand in a file that git tracks.
+    """
     command = f'"$HOME/{LAUNCHER_IN_HOME}" --runner {provider.runner} --event {event}'
     if for_user and provider.setup.marks_user_scope:
         command += " --scope user"
@@ -55,20 +58,26 @@ def install_launcher() -> None:
 
 
 def installed_python_and_relay() -> tuple[str, str] | None:
-    """What the launcher runs, which is another install than ours if `enable` was last run from there."""
+    """Return the Python and the relay that the launcher runs, or None if either is gone.
+
+    They belong to another install than ours if `enable` was last run from there.
+    """
     values = dict(re.findall(r"^(python|relay)=(.+)$", read_text(launcher_file()), re.M))
     paths = [path for name in ("python", "relay") for path in shlex.split(values.get(name, ""))]
     return (paths[0], paths[1]) if len(paths) == 2 and all(Path(path).exists() for path in paths) else None
 
 
 def relay_in_use() -> str:
-    """A package that was built without a compiler has no native one, nor has a launcher from before there was one."""
+    """Say which relay the launcher runs: "native" or "python".
+
+    A package that was built without a compiler has no native one, nor has a launcher from before there was one.
+    """
     named = shlex.split("".join(re.findall(r"^native=(.+)$", read_text(launcher_file()), re.M)))
     return "native" if named and os.access(named[0], os.X_OK) else "python"
 
 
 def reinstall_command() -> str:
-    """Puts this install back where it is, from where it came."""
+    """Return the shell command that puts this install back where it is, from where it came."""
     source, prefix = shlex.join(_source()), Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists():
         return f"pipx install --force {source}"
@@ -82,7 +91,10 @@ def reinstall_command() -> str:
 
 
 def _install_native_relay() -> str:
-    """A copy that has been seen to run: one that could not would end the hook with no refusal. Empty without one."""
+    """Copy the native relay beside the launcher, and return the copy's path, or an empty string without one.
+
+    It is copied only once it has been seen to run: one that could not would end the hook with no refusal.
+    """
     copy = launcher_file().with_name("relay")
     with contextlib.suppress(OSError):
         built = Path(relay.__file__).with_name("relay-native")

@@ -25,13 +25,13 @@ GATES = ("", "PreToolUse", "PermissionRequest", "preToolUse", "BeforeTool", "exe
 
 
 def build_id() -> str:
-    """Every install writes this file anew."""
+    """Identify the installed build by the package's `__init__.py`, which every install writes anew."""
     status = posix.stat(PACKAGE + "/__init__.py")
     return f"{status.st_ino:x}-{status.st_mtime_ns:x}"
 
 
 def find_root(start: str) -> str:
-    """The nearest folder with `.git` or `.interlinked`; for a linked worktree, its main checkout."""
+    """Find the nearest folder with `.git` or `.interlinked`; for a linked worktree, its main checkout."""
     folder = start
     while folder:
         try:
@@ -46,12 +46,18 @@ def find_root(start: str) -> str:
 
 
 def spare_folder(root: str, state: str) -> str:
-    """For the socket of a project whose file system cannot hold one, such as a Windows drive under WSL."""
+    """Return the folder for the socket of a project whose file system cannot hold one.
+
+    A Windows drive under WSL is such a file system.
+    """
     return f"{state}/sockets{root}"
 
 
 def exchange(root: str, runner: str, event: str, payload: bytes, state: str = "") -> tuple[int, bytes, bytes] | None:
-    """The exit code, stdout and stderr, or None unless all of it came. Leaves the process in another folder."""
+    """Send a request to the project's daemon, and return the exit code, stdout and stderr of its reply.
+
+    Returns None unless all of the reply came. Leaves the process in another folder.
+    """
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         state = state or posix.environ.get(b"INTERLINKED_STATE_DIR", b"").decode(errors="surrogateescape")

@@ -1,1 +1,1 @@
-"""Adding our hooks to agents' settings, and taking them out again."""
+"""This package adds our hooks to agents' settings, and takes them out again."""

@@ -1,4 +1,7 @@
-"""The script that we put into an agent that has plugins and no hooks. Its first line tells whether it is as written."""
+"""Manages the script that we put into an agent that has plugins and no hooks.
+
+The script's first line tells whether it is still as we wrote it.
+"""
 
 import hashlib
 import re
@@ -15,7 +18,7 @@ _HEADING = "// Written by `interlinked enable`, which leaves it alone once you c
 
 
 def bridge_for(provider: Provider) -> str:
-    """One file, since an agent loads each file in the folder as a plugin."""
+    """Assemble an agent's bridge. It is one file, since an agent loads each file in the folder as a plugin."""
     transport = re.sub(r"^export ", "", (_SOURCES / "transport.js").read_text(), flags=re.M)
     own = (_SOURCES / f"{provider.name}.js").read_text().partition('"./transport.js";\n')[2]
     return _with_heading(transport + own)
@@ -61,7 +64,7 @@ class BridgeFile(HookFile):
 
     @property
     def _plain(self) -> str:
-        """Without what git or an editor may do to any file."""
+        """The text without the byte order mark and line endings that git or an editor may give any file."""
         return self._text.removeprefix("\ufeff").replace("\r\n", "\n")
 
     @property

@@ -1,4 +1,4 @@
-"""Enabling, pausing and uninstalling in one project, or for the user: there the project is None."""
+"""Enables, pauses and uninstalls the harness. A project of None stands for the user's own settings."""
 
 import contextlib
 import shutil
@@ -58,7 +58,10 @@ def enable(
     dry_run: bool,
     replaces_older: bool = True,
 ) -> Report:
-    """With no `clients`: those enabled before and those in use."""
+    """Install the hooks of these agents, and report what changed and what the person has yet to do.
+
+    With no `clients`, it takes the agents that were enabled before and those in use.
+    """
     record = manifest.load(project) or Manifest()
     if allow_worktrees is not None:
         record.allow_worktrees = allow_worktrees
@@ -101,7 +104,10 @@ def enable(
 
 
 def pause(project: Project, wanted: Pause) -> None:
-    """The hooks stay and abstain, so that Codex's trust in them lasts. The one that cannot abstain goes."""
+    """Pause the harness in a project.
+
+    The hooks stay and abstain, so that Codex's trust in them lasts. The worktree hook cannot abstain, so it goes.
+    """
     begin_pause(project, wanted)
     if record := manifest.load(project):
         with_worktree = [
@@ -114,7 +120,7 @@ def pause(project: Project, wanted: Pause) -> None:
 
 
 def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: bool) -> Report:
-    """With no `clients`, those of every agent."""
+    """Remove the hooks and skills of these agents, or of every agent if `clients` is empty."""
     record = manifest.load(project)
     known = record or Manifest()
     present = (name for name, provider in PROVIDERS.items() if path_of(project, provider, Footprint()).exists())
@@ -145,7 +151,7 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
 
 
 def remove_state(project: Project) -> None:
-    """The rules files are the person's own, and stay."""
+    """Delete what the harness has stored for a project. The rules files are the person's own, and stay."""
     remove_ignores(project)
     project.socket.unlink(missing_ok=True)
     for name in ("index", "scanner"):
@@ -205,7 +211,10 @@ def _save(project: Project | None, record: Manifest, files: list[HookFile]) -> N
 
 
 def _blocks_worktrees(config: Config) -> bool:
-    """The rules take a quarter of a second to import, and `disable` has no need of them."""
+    """Return True if the config blocks the making of worktrees.
+
+    The rules are imported here because that takes a quarter of a second, and `disable` has no need of them.
+    """
     from interlinked_harness.guard.policy import action_of
     from interlinked_harness.guard.rules.git_workspace import WORKTREE
 

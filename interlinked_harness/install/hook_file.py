@@ -1,4 +1,4 @@
-"""A file through which an agent finds our hooks."""
+"""Defines what is common to the files through which agents find our hooks."""
 
 import contextlib
 import time
@@ -15,10 +15,13 @@ from interlinked_harness.core.project.manifest import Footprint
 
 
 class HookFile(ABC):
-    """Changes are made in memory, so that every file can be checked before any is saved."""
+    """A file through which an agent finds our hooks.
+
+    Changes are made in memory, so that every file can be checked before any is saved.
+    """
 
     def __init__(self, project: Project | None, provider: Provider, path: Path, footprint: Footprint) -> None:
-        """With no project, it is one of the user's own."""
+        """Read the file, or raise Refused. With no project, it is one of the user's own files."""
         self.project, self.provider, self.path, self.footprint = project, provider, path, footprint
         self.displaced_hooks = False  # one of the person's hooks has moved up a place
         self.had_older_hooks = False
@@ -51,11 +54,11 @@ class HookFile(ABC):
 
     @abstractmethod
     def drop_older_hooks(self) -> None:
-        """Those of the TypeScript Interlinked CLI."""
+        """Remove the hooks of the TypeScript Interlinked CLI."""
 
     @abstractmethod
     def warnings(self) -> list[str]:
-        """Each is a reason why the agent would not run our hooks."""
+        """List the reasons why the agent would not run our hooks."""
 
     @abstractmethod
     def remarks(self) -> list[str]: ...
@@ -78,8 +81,8 @@ class HookFile(ABC):
 
     @abstractmethod
     def _read(self) -> None:
-        """Raises ValueError."""
+        """Parse the file's original text. Raises ValueError if it is malformed."""
 
     @abstractmethod
     def _content(self) -> str:
-        """Empty if there should be no file."""
+        """Return the text to save, which is empty if there should be no file."""

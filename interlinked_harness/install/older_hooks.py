@@ -25,7 +25,10 @@ def runs_older_hook(text: str) -> bool:
 
 
 def is_only_older_hook(text: str) -> bool:
-    """One that also runs something of the person's is theirs to change."""
+    """Return True if a command runs the older hook and nothing else of substance.
+
+    One that also runs something of the person's is theirs to change.
+    """
     others = (each for each in _commands(text) if not _is_older_hook(each))
     return runs_older_hook(text) and all(each.program in _PLUMBING for each in others)
 

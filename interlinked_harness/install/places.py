@@ -1,4 +1,4 @@
-"""Which file holds an agent's hooks, for a project or for the user."""
+"""Finds the file that holds an agent's hooks, for a project or for the user."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,7 +26,7 @@ def hook_file(project: Project | None, provider: Provider, footprint: Footprint)
 
 
 def older_files(ours: HookFile) -> Iterator[HookFile]:
-    """Those beside ours in which the TypeScript Interlinked CLI may have hooks."""
+    """Yield the files beside ours in which the TypeScript Interlinked CLI may have hooks."""
     for path in map(ours.path.with_name, ours.provider.setup.older_files):
         if path != ours.path and path.is_file() and mentions_older_hook(read_text(path)):
             yield _open(ours.project, ours.provider, path, Footprint())

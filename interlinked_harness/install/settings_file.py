@@ -1,4 +1,4 @@
-"""Our hooks in one agent's settings file, beside whatever the person has there."""
+"""Edits our hooks in one agent's settings file, beside whatever the person has there."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -32,7 +32,10 @@ class SettingsFile(HookFile):
         return [f"{remark} Take it out of there."]
 
     def keep_only(self, events: Collection[str]) -> None:
-        """New hooks go last and existing ones stay in place: Codex keys its trust on position."""
+        """Leave exactly one hook of ours for each of these events, and none for any other.
+
+        New hooks go last and existing ones stay in place, because Codex keys its trust on position.
+        """
         firsts = {each.event: each for each in reversed(self.installed()) if each.event in events}
         self._remove([each for each in self.installed() if each != firsts.get(each.event)])
         for event in events:

@@ -1,4 +1,4 @@
-"""The skill with which an agent checks its own work against a project's gates."""
+"""Installs and removes the skill with which an agent checks its own work against a project's gates."""
 
 import contextlib
 import hashlib
@@ -32,7 +32,10 @@ def copy_for(client: str) -> str:
 
 
 def keep_only(clients: Collection[str], project: Project, record: Manifest) -> Iterator[str]:
-    """Yields what is left to do. A copy that is not as we wrote it is the person's."""
+    """Give these agents the skill and take it from the others. Yields what the person has yet to do.
+
+    A copy that is not as we wrote it is the person's, and is kept.
+    """
     for client, name in FILES.items():
         path, text = project.root / name, _plain_text(project.root / name)
         is_ours = not text or text == copy_for(client) or _digest(text) == record.skills.get(name)
@@ -77,7 +80,7 @@ def _set_deny(project: Project, record: Manifest, *, is_wanted: bool) -> None:
 
 
 def _add_deny(document: JsonText) -> int:
-    """Gives the depth of the outermost key that had to be added."""
+    """Add the deny entry to the settings. Returns the depth of the outermost key that had to be added."""
     container = document.value
     for depth, key in enumerate(_DENY):
         if not isinstance(container, dict):
@@ -118,7 +121,10 @@ def _remove(project: Project, name: str, record: Manifest) -> None:
 
 
 def _is_led_astray(path: Path, project: Project) -> bool:
-    """A clone could bring a link that leads anywhere."""
+    """Return True if a symlink that git may track takes the path out of the project.
+
+    A clone could bring a link that leads anywhere.
+    """
     steps = list(folders_up(path, project.root))[:-1]
     leaves = not path.resolve().is_relative_to(project.root)
     return leaves and any(each.is_symlink() and git.may_be_tracked(each) for each in steps)

@@ -1,4 +1,4 @@
-"""Each thing that protection depends on, tried for real."""
+"""Examines each thing that protection depends on, by trying it for real."""
 
 import json
 import os
@@ -181,7 +181,10 @@ def _detail_and_fix(text: str) -> tuple[str, str]:
 
 
 def _probe(project: Project, provider: Provider, command: str) -> str:
-    """What is wrong, if anything. Only a command as we wrote it is run, since the file may have come with a clone."""
+    """Send a test call through a hook command, and return what is wrong, if anything.
+
+    Only a command as we wrote it is run, since the file may have come with a clone.
+    """
     payload = provider.shell_call(probe.SESSION, str(project.root), _TO_REFUSE)
     if not OUR_COMMAND.fullmatch(command):
         return f"its command has been changed, so it was not run: {one_line(command, 120)}"
@@ -219,7 +222,7 @@ def _service(project: Project, answer: Report | None) -> Iterator[Item]:
 
 
 def _tools(project: Project, config: Config, answer: Report | None) -> Iterator[Item]:
-    """By the daemon's PATH, which may not be this shell's."""
+    """Look for each program that a check needs on the daemon's PATH, which may not be this shell's."""
     search = (answer or {}).get("path") or os.environ.get("PATH", os.defpath)
     needs = {
         (check.programs or (site.program,), site.folder): check.id

@@ -1,4 +1,4 @@
-"""Whether a project's gates can run, and whether each agent has its skill."""
+"""Examines whether a project's gates can run, and whether each agent has its skill."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ def gate_items(project: Project, config: Config) -> Iterator[Item]:
 
 
 def _gate(gate: Gate, project: Project) -> Item:
-    """Given no file, a gate only gets ready."""
+    """Check that a gate can run and covers some file. It is run with no file, so it only gets ready."""
     name, tree = f"gate {gate.id}", str(project.root)
     try:
         files, obstacle = files_of(gate, tree), run_gate(gate, tree, (), project).obstacle

@@ -1,4 +1,4 @@
-"""Switching the guard off, in any of the ways that we can see, needs a person."""
+"""These rules leave it to a person to switch the guard off, in any of the ways that we can see."""
 
 import re
 
@@ -77,7 +77,7 @@ def _changes_our_files(touch: Touch, situation: Situation) -> str | None:
 
 
 def _names_our_files(call: Call) -> bool:
-    """Making the folder for a team's rules changes nothing."""
+    """Return True if an operand is one of our files. Making the folder for a team's rules changes nothing."""
     situation = call.situation
     paths = [situation.real(absolute(name[:4096], call.command.cwd)) for name in call.options.operands]
     paths = [path for path in paths if call.command.program != "mkdir" or path != str(situation.project.folder)]
@@ -95,7 +95,7 @@ def _signals_daemon(call: Call) -> bool:
 
 
 def _calls_our_code(subject: Command, situation: Situation) -> str | None:
-    """Unless this is the project in which that code is written."""
+    """Return the command's text if it runs our own code, unless that code is written in this project."""
     runs_it = subject.program.startswith("interlinked_harness") or (
         subject.program == "python" and any(map(_OUR_CODE.search, (*subject.args, *subject.stdin)))
     )
