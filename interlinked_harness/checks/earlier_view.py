@@ -20,7 +20,10 @@ _Found = TypeVar("_Found", list[Finding], list[Finding] | NotApplicable)
 
 
 def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
-    """Looks at a view that has the inspection's overlay on disk, or at the project itself if there is none."""
+    """Run `inspect` in a view of the project that has the inspection's overlay written to disk.
+
+    Without an overlay, it runs in the project itself.
+    """
     if not inspection.overlay:
         return inspect(inspection)
     top = inspection.scratch / "earlier"
@@ -29,7 +32,10 @@ def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> 
 
 
 def look_under(top: Path, inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
-    """`top` stands for `/`. What comes back names the real project's paths."""
+    """Run `inspect` in a copy of the project in which the folder `top` stands for `/`.
+
+    Paths in the findings and errors are translated back to the real project's.
+    """
     view = str(top)
     files = tuple(copy for file in inspection.files if (copy := Path(f"{view}{file}")).exists())
     tree, folder = Path(f"{view}{inspection.tree}"), Path(f"{view}{inspection.folder}")
@@ -46,7 +52,10 @@ def look_under(top: Path, inspection: Inspection, inspect: Callable[[Inspection]
 
 
 def _build(top: Path, folder: Path, contents: Mapping[str, bytes | None]) -> None:
-    """`contents` gives each edited file's earlier bytes, or None if it was not there."""
+    """Create the view under `top`: real folders down to each edited file, and symlinks for the rest.
+
+    `contents` gives each edited file's earlier bytes, or None if it was not there.
+    """
     files = {Path(path): content for path, content in contents.items()}
     wanted = {
         folder,
@@ -69,7 +78,10 @@ def _build(top: Path, folder: Path, contents: Mapping[str, bytes | None]) -> Non
 
 
 def _workspace_links(folder: Path, copied: set[Path]) -> Iterator[tuple[Path, Path]]:
-    """A workspace's packages import each other through node_modules, which would lead out of the view."""
+    """Yield each symlink in node_modules that points at a copied folder, with its target.
+
+    A workspace's packages import each other through node_modules, which would lead out of the view.
+    """
     nested = (*folder.glob("*/node_modules"), *folder.glob("*/*/node_modules"))
     for modules in (*(each / "node_modules" for each in copied), *nested):
         if not modules.is_symlink() and "node_modules" not in modules.parent.parts:

@@ -1,4 +1,4 @@
-"""From a formatter's output to the lines that it would change."""
+"""Turns a formatter's output into findings on the lines that it would change."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,11 @@ _DIFF = ("git", "diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-co
 
 
 def unformatted(inspection: Inspection, file: Path, formatted: str, formatter: str) -> list[Finding]:
-    """Each older line is a finding of its own, so that it is known again. A run of new lines is one."""
+    """Report the lines of the file that the formatter would change.
+
+    Each line that was there before the edit is a finding of its own, so that it can be recognised later. A run of
+    new lines is one finding.
+    """
     lines = _lines(inspection.text(file))
     older = set(_lines(inspection.text_before(file)))
     message = f"This is not formatted. Run `{formatter}` on the file, or format these lines by hand."
@@ -37,7 +41,10 @@ def _lines(text: str) -> list[str]:
 
 
 def _changed(inspection: Inspection, lines: list[str], formatted: list[str]) -> Iterator[int]:
-    """By git's diff, because difflib takes quadratic time."""
+    """Yield the numbers of the lines that formatting changes.
+
+    This uses git's diff, because difflib takes quadratic time.
+    """
     if lines == formatted:
         return
     sides = {inspection.scratch / "as-is": lines, inspection.scratch / "formatted": formatted}

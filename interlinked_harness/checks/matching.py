@@ -25,7 +25,10 @@ _LIKENESSES: tuple[Callable[[Finding], Hashable], ...] = (
 
 
 def anchors_by_line(text: str) -> dict[int, tuple[int, int, int]]:
-    """Digests of each line and its nearest neighbours that hold a word. Spacing and quotes do not count."""
+    """Map each line number to digests of that line and of its nearest neighbours that hold a word.
+
+    Spacing and quotes do not count.
+    """
     words = [_NOT_A_WORD.sub("", line) for line in text.split("\n")]
     digests = [zlib.crc32(line.encode()) for line in words]
     above, below = [1], [1]
@@ -47,9 +50,10 @@ def same_words(earlier: str, now: str) -> bool:
 
 
 def pair(earlier: Sequence[Finding], now: Sequence[Finding], *, anywhere_in: Collection[str] = ()) -> dict[int, int]:
-    """For each position in `now` that has one, the position in `earlier` of the same finding.
+    """Match current findings with earlier ones, and map each position in `now` to its position in `earlier`.
 
-    In the files `anywhere_in`, two of a kind are the same wherever they stand.
+    A finding with no match is left out. In the files `anywhere_in`, two findings of one kind match wherever they
+    stand.
     """
     kinds = {finding: kind_of(finding) for finding in (*earlier, *now)}
 

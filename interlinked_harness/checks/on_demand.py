@@ -1,4 +1,4 @@
-"""The checks, run in this process for a person or for CI."""
+"""Runs the checks in this process, for a person or for CI."""
 
 import contextlib
 import os
@@ -48,7 +48,7 @@ class Report:
 
 
 def check_changes(project: Project, tree: str, settings: Settings, base: str, within: Sequence[str]) -> Report:
-    """What has been introduced since the commit that HEAD and `base` share."""
+    """Report the findings that have been introduced since the merge base of HEAD and `base`."""
     changed = _changes(tree, settings, base)
     wanted = {path: each for path, each in changed.items() if any(is_within(path, top) for top in within or [tree])}
     origins = {each.origin: changed[each.origin] for each in wanted.values() if each.origin}
@@ -56,7 +56,7 @@ def check_changes(project: Project, tree: str, settings: Settings, base: str, wi
 
 
 def check_files(project: Project, tree: str, settings: Settings, paths: Sequence[str]) -> Report:
-    """All that these files have, and what their uncommitted changes have broken elsewhere."""
+    """Report every finding in these files, and what their uncommitted changes have broken elsewhere."""
     files: list[str] = []
     for path in paths:
         if os.path.isdir(path):
@@ -119,7 +119,11 @@ def _report(project: Project, settings: Settings, files: dict[str, Baseline | No
 
 
 def _run(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
-    """Only TypeScript's server sees into a referenced project that has not been built, and into those that use it."""
+    """Run one check to its end, resuming it whenever it pauses.
+
+    Only TypeScript gets a server, because nothing else sees into a referenced project that has not been built, and
+    into the projects that use it.
+    """
     tuning = structs.replace(request.tuning, most_mb=_SERVER_MB if request.check == "typescript" else 0)
     while True:
         outcome = run_check(structs.replace(request, tuning=tuning), project, scratch)

@@ -1,6 +1,7 @@
-"""Real files for the tools that write beside their input, or that skip or resolve symlinks.
+"""Private copies of a project, for the tools that write beside their input, or that skip or resolve symlinks.
 
-A check that uses these declares `Past.OVERLAY`: the copy is given the overlay, so both looks run in one.
+A check that uses these declares `Past.OVERLAY`. The overlay is written into the copy, so the runs on the earlier
+and on the current state both happen in a copy.
 """
 
 import fcntl
@@ -31,10 +32,11 @@ def in_source_copy(
     file_types: tuple[str, ...],
     needed_by: Callable[[Path, bytes], Iterable[Path]] = lambda source, content: (),
 ) -> list[Finding]:
-    """For a compiler. The files of these types, and those `needed_by` them, are copies, and the rest are links.
+    """Run `inspect` in a copy of the project's sources, for a compiler.
 
-    The copy lasts, and a file is rewritten only when it differs. So a build cache that goes by paths and mtimes
-    serves both looks, and is never wrong about either.
+    The files of these types, and those `needed_by` them, are copied, and the rest are symlinks. The copy is kept
+    between runs, and a file is rewritten only when it differs. So a build cache that goes by paths and mtimes
+    serves both the earlier and the current state, and is never wrong about either.
     """
     top = inspection.cache / "copy"
     with open(inspection.cache / "copy.lock", "w") as lock:
@@ -57,9 +59,10 @@ def in_source_copy(
 
 
 def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
-    """For the project's own commands, which may write anything. Only installed packages are links.
+    """Run `inspect` in a full copy of the project, for the project's own commands, which may write anything.
 
-    Files keep their mtimes, so `make` has as little to do as it would in the project.
+    Only installed packages are symlinks. Files keep their mtimes, so `make` has as little to do as it would in the
+    project.
     """
     top = Path(tempfile.mkdtemp(dir=inspection.scratch))
     _copy_tree(inspection.tree, top)
@@ -80,14 +83,17 @@ def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
 
 
 def run_confined(copy: Inspection, argv: Sequence[str], env: Mapping[str, str]) -> Run:
-    """In a copy, with the project itself read-only where the system allows that."""
+    """Run a command in a copy, with the project itself read-only where the system allows that."""
     launcher = (sys.executable, "-I", "-S", Path(__file__).with_name("read_only.py"))
     run = copy.run([*launcher, str(copy.tree).removeprefix(copy.view), copy.scratch, *argv], env=env)
     return replace(run, program=os.path.basename(argv[0]))
 
 
 def refuse_absolute_paths(inspection: Inspection, recipe: Path) -> None:
-    """A recipe that names the project by its full path, as CMake's do, would reach out of the copy."""
+    """Raise CannotCheck if a build file names the project by its absolute path, as CMake's do.
+
+    Such a build would reach out of the copy.
+    """
     if str(inspection.tree) in inspection.text(recipe):
         raise CannotCheck(
             f"{inspection.name_of(recipe)} names the project by its absolute path, so it could write there "
@@ -96,7 +102,10 @@ def refuse_absolute_paths(inspection: Inspection, recipe: Path) -> None:
 
 
 def _overlay(inspection: Inspection) -> dict[Path, bytes | None]:
-    """The comparison may stand an empty file in for a new one, which to Go is a syntax error."""
+    """Return the overlay, with None in place of an empty file that stands in for a new one.
+
+    The comparison may supply such a file, and to Go an empty file is a syntax error.
+    """
     return {
         Path(path): None if not content and inspection.before.get(path, b"") is None else content
         for path, content in inspection.overlay.items()
@@ -120,7 +129,7 @@ def source_files(tree: Path, file_types: tuple[str, ...]) -> Iterator[Path]:
 
 
 def _link_entries(folder: Path, top: Path, real: set[Path], overlay: Collection[Path]) -> None:
-    """Leaves the folder's copy with a link for each entry that is not to be `real`, and nothing stale."""
+    """Update a folder's copy: symlink each entry that is not in `real`, and remove what is stale."""
     copy = Path(f"{top}{folder}")
     if not copy.is_dir():
         copy.unlink(missing_ok=True)
@@ -169,7 +178,11 @@ def _target_in_copy(path: str | Path, tree: Path, top: Path) -> str:
 
 
 def _lend_packages(modules: Path, tree: Path, top: Path) -> None:
-    """One by one, since tools keep caches in node_modules, and a workspace's own packages are links in it."""
+    """Symlink the packages of a node_modules folder into the copy.
+
+    They are linked one by one, since tools keep caches in node_modules, and a workspace's own packages are links in
+    it.
+    """
     for package in (*modules.glob("[!.@]*"), *modules.glob("@*/*"), *modules.glob(".bin"), *modules.glob(".pnpm")):
         copy = Path(f"{top}{package}")
         copy.parent.mkdir(parents=True, exist_ok=True)

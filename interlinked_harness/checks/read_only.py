@@ -21,7 +21,10 @@ _CHANGE_ENTRIES = sum(1 << bit for bit in range(4, 14))  # remove, make and move
 
 
 def _beside(folder: Path) -> Iterator[Path]:
-    """Landlock can only allow, so everything off the way down to the folder is named."""
+    """Yield the siblings of the folder and of each of its ancestors.
+
+    Landlock can only allow paths, so to protect one folder, everything else has to be named.
+    """
     for step in (folder, *folder.parents[:-1]):
         with contextlib.suppress(PermissionError):
             yield from (each for each in step.parent.iterdir() if each != step and not each.is_symlink())

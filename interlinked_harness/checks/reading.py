@@ -1,4 +1,4 @@
-"""What many tools have in common: how they fail, and how compilers print."""
+"""Helpers for reading the output of tools: their failures, JSON reports and compiler messages."""
 
 import json
 import re
@@ -17,7 +17,10 @@ _RULE = re.compile(r" \[([^][ ]+)\]$")
 
 
 def failure(run: Run, fix: str) -> CannotCheck:
-    """Quotes the first complaint, since the last line is often a stack frame or a summary."""
+    """Build the CannotCheck error for a tool that failed.
+
+    It quotes the first complaint, since the last line is often a stack frame or a summary.
+    """
     lines = f"{run.stderr}\n{run.stdout}".strip().splitlines() or ["no output"]
     complaint = next((line for line in lines if _COMPLAINT.search(line)), lines[0])
     return CannotCheck(f"{run.program} exited {run.exit_code} ({fix}): {one_line(complaint)}")
@@ -31,7 +34,7 @@ def report(run: Run, shape: type[_T], fix: str, text: str | None = None) -> _T:
 
 
 def reports(run: Run, shape: type[_T], fix: str) -> Iterator[_T]:
-    """Go's tools print one indented JSON object after another."""
+    """Decode a series of JSON objects from a tool's output. Go's tools print one indented JSON object after another."""
     decoder, text, start = json.JSONDecoder(), run.stdout, 0
     while (start := text.find("{", start)) >= 0:
         try:
@@ -43,35 +46,41 @@ def reports(run: Run, shape: type[_T], fix: str) -> Iterator[_T]:
 
 
 def explained(run: Run, findings: list[Finding], fix: str) -> list[Finding]:
-    """A tool that failed and found nothing has not checked."""
+    """Return the findings, or raise CannotCheck if the tool failed without reporting any."""
     if run.exit_code != 0 and not findings:
         raise failure(run, fix)
     return findings
 
 
 def compiler_lines(text: str) -> Iterator[tuple[str, int, str, str, str]]:
-    """File, line, level, rule and message, from the form that GCC and Clang share."""
+    """Parse messages in the format that GCC and Clang share, into file, line, level, rule and message."""
     for file, line, level, message in _COMPILER_LINE.findall(text):
         rule = _RULE.search(message)
         yield file, int(line), level, rule[1] if rule else "", _RULE.sub("", message)
 
 
 def run_on_text(inspection: Inspection, argv: Sequence[str | Path], file: Path, env: Mapping[str, str] = {}) -> Run:
-    """Gives the file, as this look sees it, on standard input."""
+    """Run a tool with the file's text on standard input, in the version that this inspection sees."""
     given = inspection.scratch / "stdin"
     given.write_bytes(inspection.text(file).encode())
     return inspection.run(argv, env=env, stdin=given)
 
 
 def not_compiling(error: Finding) -> Finding:
-    """A linter's one word on code that does not compile. The compiler's check has the details."""
+    """Build the single finding that a linter gives for code that does not compile.
+
+    The compiler's check has the details.
+    """
     return Finding(
         error.path, error.line, "compile", "Lints wait until this compiles. Fix the error first.", halts=True
     )
 
 
 def failed_test(file: str, line: int, name: str) -> Finding:
-    """What a test received may differ from run to run, so the message only names it."""
+    """Build the finding for a failed test.
+
+    The values that a test received may differ from run to run, so the message only names the test.
+    """
     return Finding(file, line, "failed", f'The test "{name.strip()}" fails. Run it to see why.')
 
 

@@ -1,4 +1,4 @@
-"""Results of the checks that look at one file at a time, by content, tool and config."""
+"""Caches the results of the checks that look at one file at a time, keyed by content, tool and config."""
 
 import contextlib
 import hashlib
@@ -45,7 +45,10 @@ def _key(tool: str, inspection: Inspection) -> str:
 
 
 def _surroundings(folder: Path, inspection: Inspection) -> Iterator[str]:
-    """Names count too: a new neighbour can turn an import from a third party's into the project's own."""
+    """Yield what a folder adds to the cache key: the stamps of its config files, and the other entries' names.
+
+    Names count too: a new neighbour can turn an import from a third party's into the project's own.
+    """
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             is_config = _MAY_BE_CONFIG.search(entry.name) and entry.is_file()

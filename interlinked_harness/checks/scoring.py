@@ -1,4 +1,7 @@
-"""Keeps guesswork from flooding the agent. A proven finding has no score, and is always told."""
+"""Scores heuristic findings, so that guesses do not flood the agent.
+
+A proven finding has no score, and is always reported.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -15,7 +18,7 @@ _UNKNOWN_DISTANCE = 0.75
 
 
 def weighed(findings: Sequence[Finding], baselines: Mapping[str, Baseline]) -> Iterator[Finding]:
-    """A heuristic finding is worth less the further it lies from the edit."""
+    """Scale the score of each heuristic finding, so that it is worth less the further it lies from the edit."""
     edited_lines = cache(lambda path: _edited_lines(path, baselines[path]))
     for finding in findings:
         if finding.score is None or not finding.line:
@@ -34,7 +37,10 @@ def _around(line: int, reach: int) -> range:
 
 
 def _edited_lines(path: str, baseline: Baseline) -> set[int]:
-    """Those that follow another line than they used to, which finds deletions too."""
+    """Return the numbers of the edited lines.
+
+    A line counts if it follows another line than it used to, which finds deletions too.
+    """
     before = ["", *map(str.strip, decoded(baseline.content).split("\n"))]
     now = ["", *map(str.strip, read_text(path).split("\n"))]
     known = set(pairwise(before))

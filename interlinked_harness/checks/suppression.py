@@ -27,7 +27,10 @@ class BadSuppressions(Exception):
 
 
 def suppressed(findings: Iterable[Finding], check: str, text: str, name: str, root: str) -> list[Finding]:
-    """One file's findings, less the silenced ones. `name` is its path from the top of the project."""
+    """Filter one file's findings: drop those that are silenced, and mark those that are deferred.
+
+    `name` is the file's path from the top of the project.
+    """
     comments = _comments(text) if "interlinked" in text.lower() else {}
     listed = _listed(name, root)
     kept = []
@@ -43,7 +46,7 @@ def suppressed(findings: Iterable[Finding], check: str, text: str, name: str, ro
 
 
 def _comments(text: str) -> dict[tuple[int, str], set[bool]]:
-    """For each line and id, whether a comment ignores it (True) or defers it (False)."""
+    """Read the suppression comments: for each line and id, whether they ignore it (True) or defer it (False)."""
     said: dict[tuple[int, str], set[bool]] = defaultdict(set)
     waiting: list[tuple[str, bool]] = []
     for number, line in enumerate(text.split("\n"), 1):

@@ -1,4 +1,4 @@
-"""Whether a project uses a tool, and from which folder."""
+"""Detects whether a project uses a tool, and from which folder."""
 
 import itertools
 import os
@@ -19,7 +19,10 @@ WORKFLOWS = (".github/workflows/*.y*ml", ".gitlab-ci.yml")
 
 @dataclass(frozen=True)
 class Usage:
-    """The signs of a tool. Its `locate` gives the nearest folder that configures it, else the nearest that names it."""
+    """The signs that a project uses a tool.
+
+    `locate` gives the nearest folder that configures the tool, or else the nearest that names it.
+    """
 
     program: str
     configs: tuple[str, ...] = ()  # files, or globs, that are the tool's own
@@ -61,7 +64,7 @@ def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usag
 
 
 def nearest(*markers: str, file: Path, tree: Path) -> Site | None:
-    """The nearest folder at or above `file` that has one of these files."""
+    """Find the nearest folder at or above `file` that has one of these files."""
     for folder in folders_up(file.parent, tree):
         if marker := next(_existing(folder, markers), None):
             return Site(folder, f"there is {os.path.relpath(marker, tree)}")

@@ -132,7 +132,10 @@ def _vault() -> Iterator[tuple[Vault, Path]]:
 
 
 def _within(tree: str, own_tree: Path, path: str) -> str:
-    """From another of the project's trees, a path is taken from the top of the checkpoint's."""
+    """Turn a PATH argument into a path relative to the checkpoint's working tree.
+
+    When the command runs in another of the project's trees, the path is taken from the top of the checkpoint's.
+    """
     if not path:
         raise click.UsageError("a PATH cannot be empty")
     full = os.path.normpath(os.path.join(os.getcwd() if tree == str(own_tree) else tree, path))
@@ -169,5 +172,8 @@ def _section(title: str, entries: Iterable[str]) -> list[str]:
 
 
 def _flat(name: str) -> str:
-    """`printable` lets a newline through, with which a file's name could pose as a line of ours."""
+    """Escape the newlines in a file's name.
+
+    `printable` lets a newline through, with which a file's name could pose as a line of ours.
+    """
     return name.replace("\n", "\\n")

@@ -1,4 +1,4 @@
-"""The status report as one screen."""
+"""Renders the status report as one screen."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime

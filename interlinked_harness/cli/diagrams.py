@@ -1,4 +1,7 @@
-"""The graph for Graphviz and Mermaid. The imports that make cycles are red, and lazy or type-only ones are dashed."""
+"""Draws the import graph for Graphviz and Mermaid.
+
+The imports that make cycles are red, and lazy or type-only ones are dashed.
+"""
 
 import re
 from collections.abc import Iterator

@@ -104,7 +104,10 @@ def trust(ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
 
 
 def _unapproved(gate: Gate, tree: str, project: Project) -> Iterator[tuple[Gate, str, Approval | KnownKeys, str]]:
-    """Each with what to show the person, and the record that approves it."""
+    """Yield what awaits approval in a gate: its command, or the keys that a bibliography has gained.
+
+    Each item is the gate, the line to show the person, the record that approves it, and that record's key.
+    """
     if gate.kind is GateKind.COMMAND and not command.is_approved(gate, tree, project):
         files = ", ".join(command.program_files(gate, tree)) or "none; list any under program_files"
         line = f"{gate.id} runs: {shlex.join(gate.argv)}\n  Files whose change ends the approval: {files}"

@@ -27,7 +27,10 @@ class _CannotStart(click.ClickException):
 
 
 def ensure_running(project: Project, *flags: str, under_service: bool = False) -> dict[str, Any]:
-    """With `under_service` it waits for the daemon that the service has been asked to start."""
+    """Start the daemon unless it is running, wait until it answers, and return its status and pid.
+
+    With `under_service` it starts nothing, and waits for the daemon that the service has been asked to start.
+    """
     if pause.current(project, time.time()):
         raise click.ClickException("the harness is paused here. To resume: interlinked enable")
     is_starting = under_service or lock.holder(project) is None

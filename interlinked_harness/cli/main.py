@@ -47,7 +47,7 @@ _HARNESS_COMMANDS = _STATUS | {
 
 
 class _Group(click.Group):
-    """A command's module is imported only to run it: all of them together take most of a second."""
+    """A click group that imports a command's module only to run it. Importing all of them takes most of a second."""
 
     def __init__(self, *arguments: Any, table: Mapping[str, tuple[str, str]], **options: Any) -> None:
         super().__init__(*arguments, **options)

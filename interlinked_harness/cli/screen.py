@@ -1,4 +1,4 @@
-"""Lines for a terminal. Text is never read as markup, and loses whatever a terminal would obey."""
+"""Builds lines for a terminal. Text is never read as markup, and control sequences are removed from it."""
 
 import shutil
 import textwrap
@@ -29,7 +29,7 @@ def clipped(start: Text, rest: str) -> Text:
 
 
 def hanging(start: Text, rest: str) -> Text:
-    """A path or a command is never cut, so that it can be copied."""
+    """Wrap `rest` after `start`, with a hanging indent. A path or a command is never cut, so that it can be copied."""
     room = max(20, width() - start.cell_len)
     lines = textwrap.wrap(one_line(rest, _LONGEST), room, break_long_words=False, break_on_hyphens=False)
     return start + ("\n" + " " * start.cell_len).join(lines)

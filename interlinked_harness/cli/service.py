@@ -87,7 +87,10 @@ def uninstall(dry_run: bool, as_json: bool) -> None:
 
 
 def remove_service(project: Project) -> list[str]:
-    """Returns what went wrong. The file goes even if its manager cannot be reached."""
+    """Uninstall the project's service, and return what went wrong.
+
+    Its file is removed even if the service manager cannot be reached.
+    """
     if (found := installed_service(project)) is None:
         return []
     try:

@@ -46,7 +46,10 @@ def status(watch: bool, interval: float, lists_all: bool, form: str, as_json: bo
 
 
 def _watch(look: Callable[[], Report], lines: Callable[[Report], Iterable[Text]] | None, interval: float) -> None:
-    """In a pipe each screen follows the last, and JSON has a line for each."""
+    """Redraw the status every `interval` seconds, until interrupted.
+
+    In a pipe, each screen is printed after the last. With no `lines`, each report is one line of JSON.
+    """
     console = Console(highlight=False)
     is_live = lines is not None and console.is_terminal and not console.is_dumb_terminal
     with Live(console=console, screen=True, auto_refresh=False) if is_live else contextlib.nullcontext() as live:

@@ -109,7 +109,7 @@ def _server(project: Project) -> TeamServer | None:
 
 
 def _ask_the_server(project: Project, server: TeamServer, report: dict[str, Any]) -> None:
-    """What it says now takes the place of what the daemon last heard."""
+    """Update the report with what the team server says now, in place of what the daemon last heard."""
     try:
         with contextlib.closing(connect(project, server)) as backend:
             others, events = backend.listing().others, backend.recent_events(_EVENTS_READ)

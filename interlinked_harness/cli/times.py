@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Parses times as people type them."""
 
 import time
 from datetime import datetime

@@ -68,7 +68,7 @@ class _Transaction:
 
 
 class _Command(click.Command):
-    """A caller that has asked for JSON gets it for an unknown option too."""
+    """A command that reports usage errors, such as an unknown option, as JSON if the caller asked for JSON."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         as_json = "--json" in args
@@ -164,7 +164,7 @@ def verify_changeset(file: str | None, from_stdin: bool, warnings: bool, as_json
 
 
 def _read(name: str | None) -> bytes:
-    """With no name, the standard input."""
+    """Read the named file, or standard input if there is no name. Raises Aborted if it is unreadable or too large."""
     try:
         with open(sys.stdin.fileno() if name is None else name, "rb", closefd=name is not None) as file:
             given = file.read(MOST_BYTES + 1)

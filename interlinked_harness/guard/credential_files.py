@@ -35,7 +35,7 @@ _PUBLIC_NAME = re.compile(
 
 
 def is_public(path: str) -> bool:
-    """An example, a certificate, an encrypted copy, or source code."""
+    """Tell whether the name suggests no secret: an example, a certificate, an encrypted copy, or source code."""
     return _PUBLIC_NAME.fullmatch(_name(path)) is not None
 
 
@@ -44,12 +44,15 @@ def is_private_key(path: str) -> bool:
 
 
 def holds_credentials(path: str) -> bool:
-    """That is what such a file is for."""
+    """Tell whether the path names a file whose purpose is to hold credentials."""
     return bool(_CREDENTIAL_NAME.fullmatch(_name(path)) or _CREDENTIAL_PATH.search(path)) and not is_public(path)
 
 
 def may_hold_credentials(path: str) -> bool:
-    """Also files and folders that often do. They are fine to look at, but not to send away."""
+    """Tell whether the path holds credentials, or is a file or folder that often does.
+
+    The latter are fine to look at, but not to send away.
+    """
     is_likely = _LIKELY_NAME.fullmatch(_name(path)) or _LIKELY_PLACE.search(path)
     return not is_public(path) if is_likely else holds_credentials(path)
 

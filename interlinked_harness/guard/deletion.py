@@ -61,7 +61,7 @@ def is_scratch(path: str, situation: Situation) -> bool:
 
 
 def is_expendable(path: str, situation: Situation) -> bool:
-    """Scratch files, logs, caches and build output."""
+    """Tell whether a path is safe to lose: scratch files, logs, caches and build output."""
     if is_scratch(path, situation):
         return True
     real = situation.real(path)
@@ -92,12 +92,12 @@ def _losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
 
 
 def is_cache_or_temporary(path: str, home: str) -> bool:
-    """For a real path outside the project."""
+    """Tell whether a real path outside the project lies in one of the user's caches or in a temp folder."""
     return any(path.startswith(f"{home}/{cache}/") for cache in kinds.HOME_CACHES) or _is_temporary(path, home)
 
 
 def _is_temporary(path: str, home: str) -> bool:
-    """A home folder that itself lies in a temp folder is still a home."""
+    """Tell whether a path lies in a temp folder. A home folder that itself lies in a temp folder is still a home."""
     roots = (*_TEMP_ROOTS, real_path(os.environ.get("TMPDIR") or "/tmp"))
     at_home = is_within(path, home)
     return any(path.startswith(f"{root}/") and not (at_home and is_within(home, root)) for root in roots)
@@ -108,7 +108,7 @@ def _is_disposable(names: list[str]) -> bool:
 
 
 def _on_another_machine(delete: Delete) -> Hazard | None:
-    """Only names to go by."""
+    """Judge a delete on another machine, where there are only names to go by."""
     path = os.path.normpath(delete.path)
     if _SYSTEM_PATH.match(path):
         return Hazard.VITAL
@@ -201,7 +201,10 @@ def _is_output(path: str, tree: str, folder: list[str], situation: Situation) ->
 
 
 def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
-    """`src/cache` and `tools/build` have the names of build output, and may well be source."""
+    """Tell whether a path in a folder that is named like build output really is build output, by asking git.
+
+    `src/cache` and `tools/build` have the names of build output, and may well be source.
+    """
     if not os.path.lexists(path):
         return True
     relative = "/".join(folder)

@@ -1,4 +1,4 @@
-"""The files whose content a call would put in front of the model. Loading, copying and archiving show nothing."""
+"""Finds the files whose content a call would show to the model. Loading, copying and archiving show nothing."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,10 @@ _WHOLE_OR_SECRET = re.compile(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cr
 
 
 def shown_reads(situation: Situation) -> list[Read]:
-    """With each glob followed by the files that it stands for, unless it can only be source."""
+    """Return the reads whose content the model would see.
+
+    Each glob is followed by the files that it matches, unless it can only match source code.
+    """
     if situation.shown is None:
         situation.shown = [
             Read(path, by=read.by, is_partial=read.is_partial)
@@ -35,7 +38,10 @@ def shown_reads(situation: Situation) -> list[Read]:
 
 
 def _pattern_to_expand(read: Read) -> str | None:
-    """A search of many files, like one of a folder, is not taken for a look at each."""
+    """Return the read's glob if it should be expanded into files, and otherwise None.
+
+    A search of many files, like a search of a folder, does not count as reading each.
+    """
     is_unseen = read.by and (read.by.remote or read.by.program in GREPS)
     return None if is_unseen or SOURCE_FILES.match(read.path) else read.pattern
 
@@ -69,7 +75,7 @@ def _prints_settings(command: Command) -> bool:
 
 
 def _loaded(situation: Situation, by: Command) -> Iterator[Read]:
-    """The files that the call has sourced."""
+    """Return a read for each file that the call loads with `source` or `.`."""
     situation.pace.spend(len(situation.effects.commands) // 8)
     sourcing = (each for each in situation.effects.commands if each.program in (".", "source") and each.args)
     return (Read(absolute(each.args[0], each.cwd), by=by, is_partial=True) for each in sourcing)
@@ -82,7 +88,10 @@ def _inputs(command: Command) -> list[Word]:
 
 
 def hides_values(command: Command) -> bool:
-    """It prints a count, the names of the settings, or nothing."""
+    """Tell whether a command keeps a file's values out of its output.
+
+    Such a command prints a count, the names of the settings, or nothing.
+    """
     program = command.program
     if program in GREPS:
         options = Options(command.args, "-e -m -A -B -C -g")

@@ -1,4 +1,4 @@
-"""Text that tries to give orders to a model that reads it."""
+"""Detects prompt injection: text that tries to give orders to a model that reads it."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _QUOTED = re.compile("(?<![:=] )(?<![:=])[\"'`\u201c\u2018](?:please )?$")
 
 
 def injected_orders(text: str) -> Iterator[int]:
-    """The number of each line that has some."""
+    """Return the line number of each apparent prompt injection in the text, except those in quotes."""
     lowered = text.lower()
     starts = sorted(match.start() for sign in _SIGNS for match in sign.finditer(lowered))
     unquoted = [start for start in starts if not _QUOTED.search(lowered[max(0, start - 12) : start])]

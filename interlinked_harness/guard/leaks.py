@@ -41,7 +41,10 @@ _OPAQUE = {"wc", "cksum", "md5", "md5sum", "shasum", "sha1sum", "sha256sum", "sh
 
 
 def secret_in_file(path: str, home: str) -> Secret | None:
-    """Judged by name alone. A folder counts if credentials are what it is for."""
+    """Return the kind of secret that a path holds, judged by its name alone.
+
+    A folder counts if credentials are what it is for.
+    """
     path = path[-_LONGEST_PATH:]
     if _PROCESS_ENVIRONMENT.fullmatch(path):
         return Secret.ENVIRONMENT
@@ -68,7 +71,10 @@ def holding_fact(secret: Secret, path: str) -> str:
 
 
 class Trace:
-    """One search. Each command and file is visited once, so loops end and the cost stays linear."""
+    """One search backwards from some data to the secrets that it may come from.
+
+    Each command and file is visited once, so loops end and the cost stays linear.
+    """
 
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
@@ -83,7 +89,10 @@ class Trace:
             yield from (secret for secret in found if secret is Secret.ENVIRONMENT or not is_login)
 
     def of_output(self, command: Command, *, as_value: bool = False) -> Iterator[Secret]:
-        """With `as_value` the output becomes an argument, where one setting picked from a file is ordinary."""
+        """Yield the kinds of secret that may reach a command's output.
+
+        With `as_value` the output becomes an argument, where one setting picked from a file is ordinary.
+        """
         pending = [command]
         while pending:
             command = pending.pop()
@@ -138,7 +147,7 @@ class Trace:
 
 
 def packed_by(command: Command) -> list[str]:
-    """The archives and encoded copies that a command names as its output."""
+    """Return the paths of the archives and encoded copies that a command names as its output."""
     if command.program in _ARCHIVERS:
         names: list[str] = [*_archive(command)[0]]
         if command.program == "zip":
@@ -157,7 +166,7 @@ def _values_after(command: Command, *options: str) -> list[Word]:
 
 
 def _archive(command: Command) -> tuple[list[Word], list[Word]]:
-    """The archive that a command would write, and its members."""
+    """Return the archive that a command would write, and its members."""
     args = list(command.args)
     if command.program in ("zip", "7z", "7za"):
         listed = args[: args.index(Word("-x"))] if "-x" in args else args

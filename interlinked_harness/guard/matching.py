@@ -23,7 +23,10 @@ class Runaway(Exception):
 
 
 def in_time(work: Callable[[float], _T], pace: Pace) -> _T:
-    """`work` is given its timeout."""
+    """Run `work`, which is passed its timeout, and charge the time that it takes to `pace`.
+
+    On a timeout this raises Runaway if the pace is killable, and Outsized otherwise.
+    """
     began = time.thread_time()
     try:
         result = work(RUNAWAY_S if pace.is_killable else _IN_THE_FRONT_S)
@@ -38,7 +41,10 @@ def search(pattern: "regex.Pattern[str]", text: str, pace: Pace) -> "regex.Match
 
 
 def glob_covers(globs: str, path: str, situation: Situation) -> bool:
-    """`path` is real. In the project, a glob may name it from the top or in full."""
+    """Tell whether the globs match `path`, which must be a real path.
+
+    A glob may name a file in the project from the project's top, or by its full path.
+    """
     pattern, names = compiled_glob(globs), {situation.name_of(path)}
     if globs.startswith(("/", "~")):
         names.add(path)

@@ -37,7 +37,10 @@ class Touch:
 
 
 def touches(situation: Situation) -> Iterator[Touch]:
-    """Reads are left to `read_touches`, since only a user's own globs ask about them."""
+    """Yield each file that the call would write or delete.
+
+    Reads are left to `read_touches`, since only a user's own globs ask about them.
+    """
     effects = situation.effects
     for write in effects.writes:
         yield from _written(write, situation)
@@ -58,14 +61,14 @@ def is_glob(path: str, pattern: str | None) -> bool:
 
 
 def split_glob(pattern: str) -> tuple[str, str]:
-    """The real folder from which a glob starts, and the rest of it."""
+    """Split a glob into the real folder from which it starts, and the rest of it."""
     names = pattern.rstrip("/").split("/")
     first = next(at for at, name in enumerate(names) if _WILDCARD.search(name))
     return real_path(re.sub(r"\[(.)\]", r"\1", "/".join(names[:first])) or "/"), "/".join(names[first:])
 
 
 def paths_of(path: str, pattern: str | None, situation: Situation) -> Iterator[str]:
-    """The path as it is named, and what it stands for if it is a glob. Only the project is searched in depth."""
+    """Yield the path as it is named, and then its matches if it is a glob. Only the project is searched in depth."""
     yield path
     if pattern and UNKNOWN not in pattern and is_glob(path, pattern):
         folder, rest = split_glob(pattern)
@@ -108,7 +111,10 @@ def _deleted(delete: Delete, situation: Situation) -> Iterator[Touch]:
 
 
 def _removed_by_git(command: Command) -> list[Delete]:
-    """`git rm` loses no work, so only these rules count it as a delete."""
+    """Return the deletes that a `git rm` makes.
+
+    It loses no work, so only the rules on protected files count it as a delete.
+    """
     if command.program != "git" or command.args[:1] != ("rm",):
         return []
     options = Options(command.args[1:])

@@ -22,7 +22,10 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def commit(targets: Sequence[Target], root: str) -> None:
-    """Raises Aborted. Those that would not change are compared too, since the verdict rests on them."""
+    """Write all the changed targets, or roll back and raise Aborted.
+
+    Targets that would not change are compared with the disk too, since the verdict rests on them.
+    """
     with _project_lock(root), _uninterrupted(), contextlib.ExitStack() as ending:
         folders = _Folders(ending)
         placed: list[_Staged] = []
@@ -44,7 +47,10 @@ def commit(targets: Sequence[Target], root: str) -> None:
 
 
 class _Folders:
-    """Open ones, by real path. Those that had to be made are removed again unless they are kept."""
+    """The open descriptors of folders, by real path.
+
+    Folders that had to be made are removed again unless `keep` is called.
+    """
 
     def __init__(self, ending: contextlib.ExitStack) -> None:
         self._ending = ending
@@ -73,7 +79,10 @@ class _Folders:
 
 
 class _Staged:
-    """The old content is staged too, so that putting it back needs no room on the disk."""
+    """One target's new content, in a temporary file beside it, ready to be renamed into place.
+
+    The old content is staged too, so that putting it back needs no room on the disk.
+    """
 
     def __init__(self, target: Target, folders: _Folders, ending: contextlib.ExitStack) -> None:
         self.target, self._ending = target, ending
@@ -90,7 +99,10 @@ class _Staged:
         self._rename(self._new)
 
     def roll_back(self) -> bool:
-        """Only what is still ours."""
+        """Put the file back as it was, and return whether that worked.
+
+        A file that someone else has changed since we wrote it is left alone.
+        """
         try:
             self._refuse_unless(self._ours)
             if self._old:
@@ -134,7 +146,10 @@ class _Staged:
 
 @contextlib.contextmanager
 def _project_lock(root: str) -> Iterator[None]:
-    """On the project's folder itself, which a writer in a sandbox can reach as well."""
+    """Hold the lock that lets one transaction at a time write to the project.
+
+    It is taken on the project's folder itself, which a writer in a sandbox can reach as well.
+    """
     descriptor, deadline = os.open(root, _FOLDER), time.monotonic() + _LOCK_WAIT_S
     try:
         while not _is_taken(descriptor):

@@ -1,4 +1,4 @@
-"""Each target as it is now, and the bytes that it would get."""
+"""Works out what a transaction would write: each target as it is now, and the bytes that it would get."""
 
 import os
 import stat
@@ -31,7 +31,11 @@ class Target:
 
 
 def propose(changes: Sequence[Change], cwd: str, root: str | None, *, may_repeat: bool) -> list[Target]:
-    """With no `root`, a file may lie anywhere. A file that is named again takes its changes in order."""
+    """Apply the changes in memory, and return each file with its proposed content.
+
+    With no `root`, a file may lie anywhere. With `may_repeat`, a file that is named again takes its changes in
+    order.
+    """
     if len(changes) > MOST_FILES:
         raise Aborted(Code.INVALID_MANIFEST, f"that is more than {MOST_FILES:,} files at once")
     targets: dict[str, Target] = {}
@@ -50,7 +54,10 @@ def propose(changes: Sequence[Change], cwd: str, root: str | None, *, may_repeat
 
 
 def state_of(name: str, folder: int | None = None) -> State | None:
-    """Raises OSError for anything but an ordinary file or none."""
+    """Read a file's content and mode, or return None if it does not exist.
+
+    Raises OSError for anything but an ordinary file of at most MOST_BYTES.
+    """
     try:
         descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     except FileNotFoundError:
@@ -95,7 +102,10 @@ def _changed(text: str, change: Change) -> str:
 
 
 def _edited(text: str, edit: Edit, number: int, name: str) -> str:
-    """Line endings are ignored in the search, and all outside of the match stays byte for byte."""
+    """Apply one edit, whose `old_string` must occur exactly once.
+
+    Line endings are ignored in the search, and everything outside the match stays byte for byte.
+    """
     plain, old = (each.replace("\r\n", "\n") for each in (text, edit.old_string))
     start = plain.find(old)
     if start < 0:
@@ -111,7 +121,7 @@ def _edited(text: str, edit: Edit, number: int, name: str) -> str:
 
 
 def _with_returns(text: str, plain: str, position: int) -> int:
-    """Where a position in `plain` is in `text`."""
+    """Convert a position in `plain`, which has LF in place of each CRLF, to the same position in `text`."""
     lines = plain.count("\n", 0, position)
     line_start = len(text) - len(text.split("\n", lines)[-1])
     return line_start + position - (plain.rfind("\n", 0, position) + 1)

@@ -10,7 +10,10 @@ from interlinked_harness.checks.inspection import Inspection
 
 @cache
 def _tokens(is_plain: bool) -> re.Pattern[str]:
-    """Sass and Less add line comments, and code inside strings."""
+    """Build the regex that splits a style sheet into tokens.
+
+    Sass and Less add line comments, and code inside strings.
+    """
     line_comment, code = ("", "") if is_plain else (r"|//[^\n]*+", r"#\{(?:[^{}]|\{[^{}]*+\})*+\}|")
     strings = "|".join(rf"{quote}(?:{code}\\\r\n|\\.|[^{quote}\\\n])*+{quote}" for quote in "\"'")
     return re.compile(
@@ -19,7 +22,7 @@ def _tokens(is_plain: bool) -> re.Pattern[str]:
 
 
 def _first_fault(text: str, is_plain: bool) -> tuple[int, str] | None:
-    """What follows the first cannot be trusted."""
+    """Return the offset and message of the first syntax error, or None. Errors after the first cannot be trusted."""
     open_blocks: list[int] = []
     for token in _tokens(is_plain).finditer(text):
         match token["mark"]:

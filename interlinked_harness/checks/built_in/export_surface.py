@@ -1,4 +1,7 @@
-"""What an edit has taken away from other files. Each finding is a follow-up, looked at again until it is done."""
+"""Finds the exports that an edit has removed or changed while other files still use them.
+
+Each finding is a follow-up: it is checked again until it has been dealt with.
+"""
 
 import time
 from collections.abc import Iterator
@@ -67,7 +70,11 @@ def _as_finding(found: Break, graph: Graph) -> Finding:
 
 
 def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
-    """A user counts as updated once it has been edited, since nothing here can tell whether it was done right."""
+    """Report each changed export whose callers have not been updated.
+
+    A file that uses it counts as updated once it has been edited, since nothing here can tell whether the edit was
+    right.
+    """
     inspection = scene.inspection
     if not (inspection.background and inspection.tuning.switches.get(FOLLOW_UP, True)):
         return
@@ -93,7 +100,10 @@ def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Fin
 
 
 def _followed(concern: Concern, inspection: Inspection) -> Concern:
-    """Without the users that have been edited since. One that has only been moved is still to do."""
+    """Drop from the concern the files that have been edited since it was raised.
+
+    A file that has only been moved still needs updating, and is kept under its new path.
+    """
     moved = {
         origin: path
         for path, origin in inspection.origins.items()

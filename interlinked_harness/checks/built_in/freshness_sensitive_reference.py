@@ -1,4 +1,7 @@
-"""A model or a dated API that is new to the project. No installer checks these names, and they go out of date."""
+"""Reports a model name or a dated API version that is new to the project.
+
+No installer checks these names, and they go out of date.
+"""
 
 from pathlib import Path
 
@@ -12,7 +15,10 @@ _LONGEST_CHOICE = 3  # a file that gains more is a list of what there is
 
 
 def _first_new(path: Path, inspection: Inspection) -> Reference | None:
-    """Moving from one version to another is left to software_version_regression."""
+    """Find the first model or API version that the edit adds and that the last commit does not mention.
+
+    Moving from one version to another is left to software_version_regression.
+    """
     text = inspection.text(path)
     if not (found := list(services(text))):
         return None

@@ -56,7 +56,10 @@ def _not_exported(scene: Scene, link: Link, name: str, line: int, *, is_guess: b
 
 
 def _lacking_members(scene: Scene, view: View, module: Module) -> Iterator[tuple[Link, str, str]]:
-    """Anyone may add to a module, so this is only for what an agent has just written."""
+    """Yield each `module.name` that the file uses and the imported module does not define.
+
+    Any code may add attributes to a module, so only a file that an agent has just written is checked.
+    """
     if scene.inspection.background is None or scene.path not in scene.inspection.before:
         return
     for link in module.links:
@@ -66,7 +69,10 @@ def _lacking_members(scene: Scene, view: View, module: Module) -> Iterator[tuple
 
 
 def _is_still_to_be_built(scene: Scene, via: Import, last_part: str) -> bool:
-    """Git would ignore the file that it asks for, and does not ignore this one."""
+    """Tell whether an unresolved import names a file that a build will generate.
+
+    It is taken to if git would ignore the imported file, but does not ignore the importing one.
+    """
     if not last_part or scene.path not in scene.graph.modules:
         return False
     files = OnDisk(scene.graph.tree, scene.graph.files.manifests)
@@ -78,7 +84,7 @@ def _is_still_to_be_built(scene: Scene, via: Import, last_part: str) -> bool:
 
 
 def _is_augmented(scene: Scene, target: str) -> bool:
-    """By `declare module`, which can add any name."""
+    """Tell whether some file extends the target with `declare module`, which can add any name."""
     links = (link for each in scene.graph.importers(target) for link in scene.graph.modules[each].links)
     return not scene.is_python and any(
         link.target == target and link.via.is_type_only and link.via.is_guarded and not link.via.taken for link in links

@@ -1,4 +1,4 @@
-"""Orders for a model, written into a file that one may later read."""
+"""Finds prompt injection: instructions for a model, written into a file that a model may later read."""
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Finding

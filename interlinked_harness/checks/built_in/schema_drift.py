@@ -16,7 +16,10 @@ _SCHEMAS = ("schema.sql", "structure.sql", "db/schema.sql")
 
 
 def _other_scripts(migration: Path, tree: Path) -> list[Path] | None:
-    """None if this is no migration, or if others are written in code that we cannot follow."""
+    """List the SQL files that define the schema along with this migration: schema files and other migrations.
+
+    Returns None if the file is not a migration, or if other migrations are written in code that we cannot follow.
+    """
     folders = list(folders_up(migration.parent, tree))
     top = next((folder for folder in folders if folder != tree and _MIGRATIONS.search(folder.name)), None)
     if top is None:

@@ -15,7 +15,7 @@ _ADVICE = "Read it from the environment or a git-ignored .env, and revoke it if 
 
 
 def _is_no_sample(secret: Secret) -> bool:
-    """Manuals and tests are full of URLs such as scott:tiger@host."""
+    """Tell whether a secret looks real. Manuals and tests are full of sample URLs such as scott:tiger@host."""
     return not (secret.kind == "password in a URL" and secret.value.isalpha() and secret.value.islower())
 
 

@@ -18,7 +18,10 @@ def _by_subject(path: str, text: str) -> dict[str, dict[str, Reference]]:
 
 
 def _lowered(path: str, text_before: str, text: str) -> Iterator[tuple[Reference, Reference]]:
-    """A version that came is below all those that went. Adding an old one beside a new one lowers nothing."""
+    """Yield the old and the new reference for each version that the edit lowered.
+
+    Every added version must be below all the removed ones. Adding an old version beside a new one lowers nothing.
+    """
     now = _by_subject(path, text)
     for subject, earlier in _by_subject(path, text_before).items():
         if gone := [each for each in earlier.values() if each.written not in now[subject]]:

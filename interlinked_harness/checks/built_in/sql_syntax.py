@@ -28,7 +28,10 @@ def _unmatched_parenthesis(code: str) -> tuple[int, str] | None:
 
 
 def _too_wide(code: str) -> Iterator[tuple[int, str, float]]:
-    """A script that also alters or fills a table is taken to mean all of its rows."""
+    """Yield the offset, message and score of each change without a WHERE, and of each SELECT *.
+
+    A script that also alters or fills a table is taken to mean all of its rows.
+    """
     rebuilt = {bare(match["table"]) for match in _REBUILT.finditer(code)}
     for offset, statement in statements(code):
         if (change := _CHANGE.match(statement)) and not _NARROWED.search(statement):

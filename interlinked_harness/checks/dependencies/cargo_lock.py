@@ -1,4 +1,4 @@
-"""Cargo.toml against Cargo.lock."""
+"""Compares Cargo.toml with Cargo.lock."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -41,7 +41,7 @@ def cargo(locked: Locked) -> Drifts:
 
 
 def _dependencies(manifest: dict[str, Any], shared: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each crate's real name, and its requirement."""
+    """Yield the real name and the version requirement of each crate that the manifest depends on."""
     for holder in (manifest, *table(manifest, "target").values()):
         for section in _SECTIONS:
             for name, given in table(holder, section).items():

@@ -26,7 +26,7 @@ class Locked:
 
     @property
     def member(self) -> str:
-        """The manifest's folder, from that of the lock."""
+        """The manifest's folder, relative to the lock file's folder."""
         return self.manifest.parent.relative_to(self.lock.parent).as_posix()
 
     @property
@@ -38,7 +38,10 @@ class Locked:
 
 
 def differences(wanted: Mapping[str, object], recorded: Mapping[str, object]) -> Drifts:
-    """A value of None agrees with any other."""
+    """Yield each dependency that was added, changed or removed since the lock file recorded it.
+
+    A value of None agrees with any other.
+    """
     for name, value in wanted.items():
         if name not in recorded:
             yield name, Drift.ADDED
@@ -63,7 +66,7 @@ def versions_by_name(packages: Iterable[dict[str, Any]], spelling: Callable[[str
 
 
 def lines_by_word(text: str) -> dict[str, int]:
-    """The first line that starts with each name, or has it in quotes. Names are in their `canonical` form."""
+    """Map each name to the first line that starts with it, or has it in quotes. Names are in their `canonical` form."""
     found: dict[str, int] = {}
     for number, line in enumerate(text.split("\n"), 1):
         for word in re.findall(r"""(?:^\s*+|["']|dependencies\.)([@\w][\w./-]*+)""", line):

@@ -18,7 +18,10 @@ _ALIAS_FILES = re.compile(r"(?:[\w-]+\.config|\.babelrc|deno|import_?map|webpack
 
 
 def undeclared(packages: Collection[str], folders: list[Path]) -> list[str]:
-    """`folders` lead from the importer up to the top of the project. With no manifest, nothing is undeclared."""
+    """Return the packages that no package.json declares, and that are not aliases for project files.
+
+    `folders` lead from the importing file up to the top of the project. With no manifest, the result is empty.
+    """
     wanted = [name for name in packages if name.partition("/")[0] not in _PROVIDED]
     declared = _declared_packages(folders) if wanted else None
     if declared is None:
@@ -29,7 +32,10 @@ def undeclared(packages: Collection[str], folders: list[Path]) -> list[str]:
 
 
 def _declared_packages(folders: list[Path]) -> set[str] | None:
-    """None without a manifest that can be read."""
+    """Collect the package names in these folders' package.json files.
+
+    Returns None if there is none, or if one cannot be parsed.
+    """
     texts = [text for folder in folders if (text := read_text(folder / "package.json"))]
     try:
         manifests = [json.loads(text) for text in texts]
@@ -40,7 +46,7 @@ def _declared_packages(folders: list[Path]) -> set[str] | None:
 
 
 def _local_names(folders: list[Path]) -> set[str]:
-    """First parts of a specifier that an alias or a base folder may turn into a project file."""
+    """Collect the first parts of an import specifier that an alias or a base folder may resolve to a project file."""
     names: set[str] = set()
     for folder in folders:
         bases = [folder, folder / "src", folder / "packages"]

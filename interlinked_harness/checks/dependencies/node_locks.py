@@ -1,4 +1,4 @@
-"""package.json against the lock files of npm, pnpm and Yarn."""
+"""Compares package.json with the lock files of npm, pnpm and Yarn."""
 
 import json
 import re
@@ -74,7 +74,10 @@ def _wanted(locked: Locked) -> dict[str, str | None]:
 
 
 def _ranges(package: Mapping[str, Any]) -> dict[str, str | None]:
-    """None for a path, a URL or an alias, which a lock may spell in another way."""
+    """Map each dependency to its version range.
+
+    The range is None for a path, a URL or an alias, which a lock file may spell in another way.
+    """
     return {
         name: None if re.search("[:/]", str(wanted)) or not wanted else str(wanted)
         for section in INSTALLED
@@ -100,7 +103,7 @@ def _workspace_names(locked: Locked) -> Iterator[str]:
 
 
 def _yaml(text: str) -> dict[str, Any]:
-    """Only the nested maps of plain values that these tools write."""
+    """Parse the subset of YAML that pnpm and Yarn write: nested maps of plain values."""
     top: dict[str, Any] = {}
     open_maps = [(-1, top)]
     for indent, key, value in _YAML_ENTRY.findall(text):

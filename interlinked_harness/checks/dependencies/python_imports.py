@@ -1,4 +1,7 @@
-"""Which imported Python packages a project has neither declared nor installed. It errs towards known."""
+"""Finds the imported Python packages that a project has neither declared nor installed.
+
+In doubt, a package counts as known.
+"""
 
 import re
 from collections.abc import Collection, Iterable
@@ -33,7 +36,10 @@ _WORD = re.compile(r"[a-z][\w.-]*")
 
 
 def unknown(packages: Collection[str], importer: str, folders: list[Path], programs: Iterable[Path]) -> list[str]:
-    """`programs` are the `bin` folders of the project's environments. With no manifest, nothing is unknown."""
+    """Return the packages that no manifest names and no environment has installed.
+
+    `programs` are the `bin` folders of the project's environments. With no manifest, the result is empty.
+    """
     manifests = _existing(folders, _MANIFESTS)
     if not manifests or "# /// script" in importer or "sys.path" in importer:
         return []
@@ -50,7 +56,10 @@ def _existing(folders: list[Path], globs: tuple[str, ...]) -> list[Path]:
 
 @lru_cache(maxsize=32)
 def _names_in(path: str, stamp: Stamp | None) -> frozenset[str]:
-    """`python-dateutil` may give `dateutil`, `PyYAML` `yaml`, and `django-rest-knox` `rest_knox`."""
+    """Guess every import name that the packages mentioned in this file could provide.
+
+    `python-dateutil` may give `dateutil`, `PyYAML` `yaml`, and `django-rest-knox` `rest_knox`.
+    """
     words = set(_WORD.findall(read_text(path).lower()))
     names = set()
     for parts in (re.split(r"[-_.]+", word)[:6] for word in words):

@@ -1,4 +1,4 @@
-"""pyproject.toml against uv.lock and poetry.lock."""
+"""Compares pyproject.toml with uv.lock and poetry.lock."""
 
 import re
 from collections import defaultdict
@@ -40,7 +40,10 @@ def uv(locked: Locked) -> Drifts:
 
 
 def poetry(locked: Locked) -> Drifts:
-    """The lock does not say which packages are direct, so one that was removed is not seen."""
+    """Yield the dependencies that poetry.lock lacks, or has at a version that does not fit.
+
+    The lock does not say which packages are direct dependencies, so one that was removed is not noticed.
+    """
     if locked.member != ".":
         return
     manifest = locked.toml(locked.manifest)
@@ -71,7 +74,10 @@ def _requirements(manifest: dict[str, Any], *, conditional: bool = True) -> Iter
 
 
 def _poetry_requirements(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """One with a condition is left out of the lock when the condition cannot hold."""
+    """Yield the name and version constraint of each unconditional dependency under `tool.poetry`.
+
+    One with a condition is skipped, since the lock leaves it out when the condition cannot hold.
+    """
     settings = table(manifest, "tool", "poetry")
     for holder in (settings, *table(settings, "group").values()):
         for name, entry in (table(holder, "dependencies") | table(holder, "dev-dependencies")).items():
@@ -80,7 +86,7 @@ def _poetry_requirements(manifest: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _bounds(requirements: Iterable[tuple[str, str]]) -> dict[str, set[str] | None]:
-    """In one spelling, since uv reorders and respells them."""
+    """Map each package to its version bounds, normalised because uv reorders and respells them."""
     bounds: dict[str, set[str]] = defaultdict(set)
     for name, specifier in requirements:
         pairs = re.findall(r"([<>=!~]+)\s*([^,\s]+)", specifier)

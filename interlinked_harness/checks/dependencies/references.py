@@ -49,7 +49,7 @@ _API_DATE = r"(?:api|Api|API|anthropic|[Ss]tripe)[-_]?(?:[vV]ersion|VERSION)\W{1
 
 
 def pinned(path: str, text: str) -> Iterator[Reference]:
-    """Packages, images and actions, in the files that choose them."""
+    """Yield the versions of packages, images and actions that this file pins, if it is a kind of file that pins any."""
     name = "/".join(path.lower().split("/")[-2:]).replace("requirements/", "requirements-").rpartition("/")[2]
     if name == "package.json":
         yield from _npm_pins(PackageJson(text))
@@ -67,7 +67,7 @@ def _npm_pins(package: PackageJson) -> Iterator[Reference]:
 
 
 def services(text: str) -> Iterator[Reference]:
-    """Models and dated APIs, wherever they are named."""
+    """Yield the model names and dated API versions that appear anywhere in the text."""
     line_at = line_finder(text)
     for model in re.finditer(_MODEL, text):
         if not text[model.start() - 1 : model.start()].isalnum():

@@ -1,4 +1,4 @@
-"""Version numbers, as far as all ecosystems agree on them."""
+"""Parses and compares version numbers, as far as all ecosystems agree on them."""
 
 import re
 
@@ -9,18 +9,24 @@ _BOUND = re.compile(r"\s*(\^|~=?|==?|>=|<)?\s*(\d+(?:\.\d+)*)\s*")
 
 
 def release(version: str) -> Release:
-    """Its first run of numbers."""
+    """Parse the first run of dotted numbers in a version, such as (1, 2) in `^1.2-beta`."""
     match = _RELEASE.search(version)
     return tuple(map(int, match[0].split("."))) if match else ()
 
 
 def is_lower(first: Release, second: Release) -> bool:
-    """As far as both go: 4 stands for the newest 4.x, and is not below 4.2."""
+    """Tell whether `first` is the lower version, comparing only the parts that both have.
+
+    So 4 stands for the newest 4.x, and is not below 4.2.
+    """
     return first[: len(second)] < second[: len(first)]
 
 
 def admits(wanted: str, version: str, unmarked: str) -> bool:
-    """Errs towards yes. `unmarked` is the operator that a bare number has."""
+    """Tell whether the version satisfies the range `wanted`. In doubt, it does.
+
+    `unmarked` is the operator that a bare number implies.
+    """
     if "|" in wanted:
         return any(admits(each, version, unmarked) for each in wanted.split("|") if each)
     bounds = filter(None, map(_BOUND.fullmatch, wanted.split(",")))

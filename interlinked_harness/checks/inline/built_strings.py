@@ -50,7 +50,7 @@ def built(expression: Node) -> Built:
 
 
 def _formatted(node: Node) -> Built | None:
-    """`"…" % values` or `"…".format(values)`."""
+    """Split `"…" % values` or `"…".format(values)` into template and values. Returns None for any other node."""
     if node.type == "binary_operator" and field_text(node, "operator") == "%":
         template, given, fields = field(node, "left"), field(node, "right"), _PERCENT_FIELD
     elif node.type == "call" and callee_of(node).endswith(".format"):
@@ -63,12 +63,12 @@ def _formatted(node: Node) -> Built | None:
     text = "".join(text_of(part) for string in strings for part in parts_of(string)[1:-1]).replace(HOLE, "")
     text = fields.sub(lambda match: HOLE if match[1] else match[0], text)
     values = [text_of(each) for each in parts_of(given)] if kind_of(given) in ("tuple", "argument_list") else []
-    holes = text.count(HOLE)
-    return Built(text, values if len(values) == holes else [text_of(given)[:200]] * holes)
+    hole_count = text.count(HOLE)
+    return Built(text, values if len(values) == hole_count else [text_of(given)[:200]] * hole_count)
 
 
 def is_harmless(value: str) -> bool:
-    """Whether this code gives a constant, a number or something quoted."""
+    """Tell whether this expression is a constant, a number or something quoted, and so is safe to splice in."""
     return bool(_CONSTANT.fullmatch(value) or _MADE_SAFE.search(value))
 
 
@@ -77,5 +77,5 @@ def varies(expression: Node | None) -> bool:
 
 
 def comes_from_outside(expression: Node | None) -> bool:
-    """A guess from the names in it."""
+    """Guess, from the names in the expression, whether it holds outside input."""
     return expression is not None and any(map(_FROM_OUTSIDE.search, built(expression).values))

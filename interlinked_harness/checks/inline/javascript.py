@@ -1,4 +1,4 @@
-"""What a JavaScript or TypeScript node says by itself. `js_script` knows about the file around it."""
+"""Helpers that read a single JavaScript or TypeScript node. Those that need the rest of the file are in `js_script`."""
 
 from collections.abc import Collection, Iterator
 
@@ -24,7 +24,10 @@ _LONGEST_CHAIN = 32
 
 
 def field(node: Node, name: str) -> Node:
-    """For a field that the grammar always gives. In a half-written file, the node stands in for a missing one."""
+    """Return a child that the grammar always provides.
+
+    If it is missing, as in a half-written file, the node itself is returned.
+    """
     return node.child_by_field_name(name) or node
 
 
@@ -33,7 +36,7 @@ def children(node: Node | None) -> list[Node]:
 
 
 def bare(node: Node, wrappers: Collection[str] = WRAPPERS) -> Node:
-    """Without the parentheses and casts around it."""
+    """Strip the parentheses and casts around an expression."""
     while node.type in wrappers and (inner := children(node)):
         node = inner[0]
     return node
@@ -57,13 +60,13 @@ def callee(call: Node) -> Node:
 
 
 def arguments(call: Node) -> list[Node]:
-    """Empty for a tagged template."""
+    """Return a call's arguments, without parentheses and casts. A tagged template has none."""
     given = field(call, "arguments")
     return [bare(each) for each in children(given)] if given.type == "arguments" else []
 
 
 def name_of(node: Node) -> str:
-    """The last name in `a.b.c` or `a.b.c()`."""
+    """Return the last name in `a.b.c` or `a.b.c()`."""
     if node.type in ("call_expression", "new_expression"):
         node = callee(node)
     if node.type == "member_expression":
@@ -77,7 +80,7 @@ def receiver(call: Node) -> Node | None:
 
 
 def chain(node: Node) -> Iterator[Node]:
-    """`a.b().c`, then `a.b()`, `a.b` and `a`."""
+    """Yield each link of an access chain, from the outside in: `a.b().c`, then `a.b()`, `a.b` and `a`."""
     for _ in range(_LONGEST_CHAIN):
         yield node
         if node.type not in ACCESSES:
@@ -86,7 +89,7 @@ def chain(node: Node) -> Iterator[Node]:
 
 
 def dotted(node: Node) -> str:
-    """`a?.b(1)[c].d` is `a.b.d`."""
+    """Reduce an access chain to its dotted names: `a?.b(1)[c].d` gives `a.b.d`."""
     return ".".join(reversed([name_of(link) for link in chain(node) if link.type not in ACCESSES[1:]]))
 
 
@@ -112,7 +115,10 @@ def is_built_text(node: Node) -> bool:
 
 
 def properties(node: Node) -> dict[str, Node] | None:
-    """None unless this is an object literal, all of whose keys are in plain sight."""
+    """Map the keys of an object literal to their values.
+
+    Returns None for any other node, and for an object with a spread, which hides some keys.
+    """
     members = children(node)
     if node.type != "object" or any(member.type == "spread_element" for member in members):
         return None
@@ -146,7 +152,7 @@ def has_note(node: Node) -> bool:
 
 
 def attributes(element: Node) -> dict[str, Node]:
-    """Of a JSX tag. A spread is filed under `...`."""
+    """Map the attributes of a JSX tag to their values. A spread is filed under `...`."""
     found = {}
     for attribute in element.children_by_field_name("attribute"):
         parts = children(attribute) or [attribute]

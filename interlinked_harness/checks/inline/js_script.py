@@ -29,7 +29,10 @@ _DECLARING_FIELDS = {
 
 
 class Spans:
-    """Nodes in source order, found by position: tree-sitter searches down from the root for each `parent`."""
+    """An index of nodes in source order, for finding them by position.
+
+    It exists because tree-sitter searches down from the root for each `parent`.
+    """
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._nodes = sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
@@ -39,7 +42,7 @@ class Spans:
             self._outer.append(self._holding(node, at - 1))
 
     def around(self, node: Node) -> Node | None:
-        """The innermost that holds the node, or is it."""
+        """Return the innermost indexed node that contains this node, or is this node."""
         at = self._holding(node, bisect_right(self._starts, node.start_byte) - 1)
         return self._nodes[at] if at >= 0 else None
 
@@ -67,14 +70,14 @@ class Script:
         return self._spans[kinds]
 
     def calls(self, *names: str) -> list[Node]:
-        """Calls and `new` expressions, by their last name."""
+        """Return the calls and `new` expressions whose last name is one of these."""
         return [call for name in names for call in self._calls.get(name, ())]
 
     def function_around(self, node: Node) -> Node | None:
         return self.spans(*js.FUNCTIONS).around(node)
 
     def own(self, function: Node | None, kind: str) -> list[Node]:
-        """The nodes of a kind in the function, but not in a function within it."""
+        """Return the nodes of a kind that are in the function, but not in a function nested in it."""
         if kind not in self._owned:
             self._owned[kind] = _grouped(self.file.nodes(kind), self.function_around)
         return self._owned[kind].get(function, [])
@@ -85,12 +88,15 @@ class Script:
         return self.own(function, "await_expression") + waiting
 
     def is_in_try(self, node: Node) -> bool:
-        """Whether a catch of the same function covers it."""
+        """Tell whether a `catch` in the same function covers the node."""
         block = self._tried.around(node)
         return block is not None and self.function_around(block) == self.function_around(node)
 
     def is_understood(self, node: Node) -> bool:
-        """After syntax that it lacks, the grammar can read types as expressions, and text as code."""
+        """Tell whether the node lies outside the parts of the file that were parsed wrongly.
+
+        After syntax that it does not know, the grammar can read types as expressions, and text as code.
+        """
         root = self.file.root
         return not (root and root.has_error and self._misread.around(node))
 
@@ -100,7 +106,7 @@ class Script:
         return self._uses[name].inside(within)
 
     def declaration(self, name: Node) -> Node | None:
-        """The declarator, function, parameter or import that this identifier stands for."""
+        """Return the declarator, function, parameter or import that this identifier refers to."""
         if name.type not in _NAMES:
             return None
         if (text := text_of(name)) not in self._scopes:
@@ -110,7 +116,10 @@ class Script:
         return by_scope.get(scopes.around(name))
 
     def value(self, node: Node) -> Node:
-        """What a `const` was set to, or the function of that name. Anything else is its own value."""
+        """Resolve a name to the value of its `const`, or to the function of that name.
+
+        Any other node is returned as it is.
+        """
         declared = self.declaration(node)
         if declared and declared.type == "function_declaration":
             return declared
@@ -119,7 +128,7 @@ class Script:
         return node
 
     def module_of(self, node: Node) -> str:
-        """Where the first name in `a.b.c()` was imported or required from, without `node:`."""
+        """Return the module that the first name in `a.b.c()` was imported or required from, without `node:`."""
         *_, first = links = list(js.chain(node))
         declared = self.declaration(first)
         if declared and declared.type == "import_statement":
@@ -179,7 +188,10 @@ def script_of(file: SourceFile) -> Script:
 
 
 def nodes(*kinds: str, where: Test) -> Finder:
-    """As `each`, with the index, and without what the grammar misread."""
+    """Make a finder for the nodes of these kinds that pass the test.
+
+    It is like `pattern.each`, but gives the test the indexed script, and skips what the grammar misread.
+    """
 
     def find(file: SourceFile) -> Iterator[Node]:
         script = script_of(file)
@@ -193,7 +205,10 @@ def nodes(*kinds: str, where: Test) -> Finder:
 
 
 def calls(*names: str, where: Test) -> Finder:
-    """Each is reported where its name stands, which in a long chain is not where it starts."""
+    """Make a finder for the calls with these names that pass the test.
+
+    Each is reported where its name stands, which in a long chain is not where the call starts.
+    """
 
     def find(file: SourceFile) -> Iterator[Node]:
         script = script_of(file)

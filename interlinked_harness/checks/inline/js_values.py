@@ -21,7 +21,10 @@ _REQUEST = re.compile(
 
 
 def parts(node: Node, script: Script) -> Iterator[Node]:
-    """What is joined or chosen between, from the left, with constants followed to their values."""
+    """Yield, from the left, the parts that an expression concatenates or chooses between.
+
+    Constants are followed to their values.
+    """
     pending = [node]
     for _ in range(_MOST_PARTS):
         if not pending:
@@ -42,12 +45,12 @@ def parts(node: Node, script: Script) -> Iterator[Node]:
 
 
 def varying_parts(node: Node, script: Script) -> list[Node]:
-    """Those that are known only at run time, and have not been escaped."""
+    """Return the parts of an expression that are known only at run time, and have not been escaped."""
     return [part for part in parts(node, script) if not js.is_literal(part) and not _CONSTANT.search(js.dotted(part))]
 
 
 def leading_part(node: Node, script: Script) -> Node | None:
-    """None if the text starts with fixed characters."""
+    """Return the part that a string expression starts with, or None if it starts with fixed characters."""
     is_open = re.match(r"""`\$\{|(?![`'"])""", text_of(script.value(node)))
     return next(parts(node, script), None) if is_open else None
 

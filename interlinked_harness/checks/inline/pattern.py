@@ -39,7 +39,7 @@ class SourceFile:
 
     @cached_property
     def root(self) -> Node | None:
-        """None in a language for which we have no grammar."""
+        """The root of the file's syntax tree, or None in a language for which we have no grammar."""
         grammar = grammar_of(self.path)
         return parse(grammar, self.text) if grammar else None
 
@@ -73,7 +73,11 @@ class Sample:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Pattern:
-    """The tests run `flags` and `ignores`. A plain example is a file of the first of `file_types`."""
+    """The declaration of one inline check.
+
+    `flags` and `ignores` are examples that it must and must not report, and the tests run them. An example given as
+    a plain string is a file of the first of `file_types`.
+    """
 
     id: str
     file_types: tuple[str, ...]
@@ -97,5 +101,8 @@ class Pattern:
 
 
 def each(*kinds: str, where: Callable[[Node, SourceFile], object]) -> Finder:
-    """The nodes of these kinds that pass the test. Code that does not parse is the compiler's to report."""
+    """Make a finder for the nodes of these kinds that pass the test.
+
+    Code that does not parse is skipped, and left for the compiler to report.
+    """
     return lambda file: (node for node in file.nodes(*kinds) if not node.has_error and where(node, file))

@@ -1,4 +1,4 @@
-"""Calls in Python, by the full name of what they call, however it was imported."""
+"""Finds calls in Python by the full name of what they call, however it was imported."""
 
 from collections.abc import Callable, Iterator
 

@@ -1,4 +1,4 @@
-"""The inline checks that refuse a write, judged before it happens and with no other program."""
+"""Runs the inline checks that can refuse a write. They run before the write, and need no other program."""
 
 from collections import Counter
 from collections.abc import Callable

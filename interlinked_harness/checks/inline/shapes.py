@@ -59,19 +59,19 @@ def arguments_of(call: Node) -> list[Node]:
 
 
 def callee_of(call: Node) -> str:
-    """What stands before the arguments. Of a long chain of calls, only the end."""
+    """Return the text before a call's arguments. Of a long chain of calls, only the end is returned."""
     head = call.children[-1].start_byte - call.start_byte
     return (call.text or b"")[max(0, head - _LONGEST_CALLEE) : head].decode(errors="replace").strip()
 
 
 def calls(file: SourceFile, callee: str) -> list[Node]:
-    """Those whose whole callee matches this regex."""
+    """Return the calls whose whole callee matches this regex."""
     matches = re.compile(callee, re.S).fullmatch
     return [call for call in file.nodes(*CALLS) if not call.has_error and matches(callee_of(call))]
 
 
 def ancestors(node: Node, *, stop_at: Collection[str] = ()) -> Iterator[Node]:
-    """The nearest few. One of a kind in `stop_at` is the last."""
+    """Yield the node's nearest few ancestors, ending with the first whose kind is in `stop_at`."""
     for _ in range(_FURTHEST):
         if (parent := node.parent) is None:
             return
@@ -85,18 +85,18 @@ def enclosing(node: Node, kinds: Collection[str]) -> Node | None:
 
 
 def function_name(node: Node) -> str:
-    """Of the function that holds `node`."""
+    """Return the name of the function that contains `node`."""
     function = enclosing(node, NAMED_FUNCTIONS)
     return field_text(function, "name") or field_text(function, "declarator").partition("(")[0]
 
 
 def around(node: Node, kinds: Collection[str]) -> list[Node]:
-    """The nodes of these kinds that hold `node` in its own function, nearest first."""
+    """Return the nodes of these kinds that contain `node` within its own function, nearest first."""
     return [each for each in ancestors(node, stop_at=FUNCTIONS) if each.type in kinds]
 
 
 def preamble(node: Node) -> str:
-    """The comments and attributes just above an item."""
+    """Return the text of the comments and attributes just above an item."""
     found: list[str] = []
     above = node.prev_named_sibling
     while above and above.type in (*COMMENTS, "attribute_item") and len(found) < 4 * _FURTHEST:
@@ -106,7 +106,10 @@ def preamble(node: Node) -> str:
 
 
 def mentions(words: str) -> Callable[[Node | None], bool]:
-    """A test for this regex that reads each node once, however often it is asked. Make one per file."""
+    """Make a test of whether a node's text matches this regex.
+
+    The test caches its answer for each node, so make one per file.
+    """
     search = re.compile(words).search
     return cache(lambda node: search(text_of(node)) is not None)
 
@@ -122,12 +125,12 @@ def outside(nodes: Iterable[Node], regions: Iterable[Node]) -> Iterator[Node]:
 
 
 def is_side_program(file: SourceFile) -> bool:
-    """An example, a script or an entry point: code that nothing else builds on."""
+    """Tell whether the file is an example, a script or an entry point: code that nothing else builds on."""
     return _SIDE_PROGRAM.search(file.name) is not None
 
 
 def unexcused(*finders: Finder) -> Finder:
-    """All that these find, except where a comment tells some linter that the line is meant."""
+    """Combine finders into one that skips the lines where a comment suppresses some linter."""
 
     def find(file: SourceFile) -> Iterator[int]:
         lines = {each if isinstance(each, int) else line_of(each) for finder in finders for each in finder(file)}

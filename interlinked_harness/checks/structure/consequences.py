@@ -22,7 +22,10 @@ _UNANNOTATED = re.compile(r"\bdef \w+\([^:()]*+\) *:")
 
 
 def is_type_checked(scene: Scene) -> bool:
-    """Then its errors name exactly the uses that a changed signature breaks, and a guess would add nothing."""
+    """Tell whether a type checker covers the edited file.
+
+    If one does, its errors name exactly the uses that a changed signature breaks, and a guess would add nothing.
+    """
     inspection, file = scene.inspection, Path(scene.path)
     if not inspection.tuning.switches.get("python_typecheck" if scene.is_python else "typescript", True):
         return False
@@ -39,7 +42,10 @@ def is_type_checked(scene: Scene) -> bool:
 
 
 def unchecked(scene: Scene, users: Collection[str]) -> list[str]:
-    """The users that no type checker vouches for. Those for Python pass over a function with no annotations."""
+    """Return the files among `users` that no type checker covers.
+
+    Python's type checkers skip a function with no annotations, so a file that has one is not covered.
+    """
     if not (users and is_type_checked(scene)):
         return sorted(users)
     return sorted(each for each in users if scene.is_python and _UNANNOTATED.search(read_text(each)))

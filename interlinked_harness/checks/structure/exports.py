@@ -42,7 +42,10 @@ def _duplicates(scene: Scene) -> Iterator[Finding]:
 
 
 def _is_rival(scene: Scene, other: str, name: str) -> bool:
-    """Neither wraps the other, nor is its twin for another platform."""
+    """Tell whether another file's export of the same name is a real duplicate of this file's.
+
+    It is not if one file wraps the other, or is its twin for another platform.
+    """
     graph = scene.graph
     return (
         subject_of(other) != subject_of(scene.path)

@@ -37,7 +37,10 @@ def _dead_imports(scene: Scene) -> Iterator[Finding]:
 
 
 def _hallucinated(scene: Scene) -> Iterator[Finding]:
-    """A package that another file imports too is real, however the project comes by it."""
+    """Report the imported packages that are neither declared nor installed.
+
+    A package that another file imports too is real, however the project comes by it.
+    """
     alone = {
         name: via
         for via, name in reversed(scene.module.packages)
@@ -60,7 +63,10 @@ def _hallucinated(scene: Scene) -> Iterator[Finding]:
 
 
 def _is_optional(scene: Scene) -> bool:
-    """Older code that nothing loads, such as a plugin for another library, often needs what no manifest lists."""
+    """Tell whether nothing but tests loads this file on import.
+
+    Such older code, a plugin for another library for example, often needs packages that no manifest lists.
+    """
     importers = (each for each in scene.graph.importers(scene.path) if not scene.graph.is_test(each))
     return not any(scene.path in loaded_by(scene.graph, each) for each in importers)
 
@@ -93,7 +99,7 @@ def _cycle(scene: Scene, links: dict[str, Link], opening: str) -> Iterator[Findi
 
 
 def _added(scene: Scene) -> tuple[dict[str, Link], bool]:
-    """The imports that the edit added, and whether those that it kept make a cycle already."""
+    """Return the imports that the edit added, and whether those that it kept already make a cycle."""
     now, earlier = _loaded(scene), _loaded(scene.before or scene)
     added = {target: link for target, link in now.items() if target not in earlier}
     return added, bool(added and way_back(scene.graph, scene.path, sorted(now.keys() & earlier.keys())))

@@ -1,4 +1,4 @@
-"""An edited file in its graph, as it is and as it was."""
+"""An edited file together with its import graph, both now and before the edit."""
 
 import contextlib
 from collections import Counter
@@ -70,18 +70,21 @@ class Scene:
         return [each for name in sorted(names) for each in breaks.of(self.path, name)]
 
     def callers_of(self, name: str) -> set[str]:
-        """Those that this edit's change to the name may concern."""
+        """Return the files that this edit's change to the exported name may affect."""
         return signatures.callers_of(self.graph, self.path, name, self.reshaped.get(name, ()))
 
     def finding(self, line: int, message: str, name: str = "", details: Iterable[str] = ()) -> Finding:
-        """`name` lets a tool's finding about the same name take this one's place."""
+        """Build a finding in this file. With `name`, a tool's finding about the same name can take this one's place."""
         return Finding(self.path, line, "", message, concern=Concern(name, name) if name else None, details=(*details,))
 
     def names(self, paths: Iterable[str], most: int = 5) -> str:
         return listed([self.graph.name_of(each) for each in paths], most)
 
     def require_whole(self) -> None:
-        """The run then ends with no verdict, so the file is still compared with what it was once it parses."""
+        """Raise CannotCheck if the file is too large, is empty or does not parse.
+
+        The run then ends with no verdict, so once the file parses, it is still compared with what it was.
+        """
         if len(self.text) > LARGEST_FILE:
             raise CannotCheck(f"{self.graph.name_of(self.path)} is larger than {LARGEST_FILE >> 20} MB")
         if self.outline.is_partial:
@@ -100,7 +103,7 @@ def graph_for(inspection: Inspection) -> Iterator[Graph]:
 
 
 def view_now(inspection: Inspection, graph: Graph, paths: Iterable[str]) -> View:
-    """With the files that the graph leaves out, such as ignored ones."""
+    """Return a view of the graph that also has the edited files which it leaves out, such as ignored ones."""
     present = set(map(str, inspection.files))
     outside = (path for path in paths if path in present and path not in graph.modules)
     return View(graph, {path: outline_of(path, inspection.text(path)) for path in outside})
@@ -127,7 +130,10 @@ def scenes(inspection: Inspection, graph: Graph, paths: Iterable[str]) -> Iterat
 
 
 def compared(find: Callable[[Scene], Iterable[Finding]], scene: Scene) -> Iterator[Finding]:
-    """What `find` gives, with what it also gave before the edit marked. An agent is owed only its own of those."""
+    """Yield the findings of `find`, and mark those that it also gave before the edit.
+
+    With `diff_aware`, an agent gets such an older finding only if it is one of its own that is still open.
+    """
     found = list(find(scene))
     earlier = Counter(each.message for each in find(scene.before)) if found and scene.before else Counter[str]()
     background = scene.inspection.background

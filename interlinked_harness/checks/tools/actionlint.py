@@ -1,4 +1,4 @@
-"""actionlint, for GitHub's workflow files."""
+"""Runs actionlint on GitHub's workflow files."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tests that the graph puts nearest to an edit, run in a copy of the project."""
+"""Runs the tests that are nearest to an edit in the import graph, in a copy of the project."""
 
 import os
 from pathlib import Path
@@ -28,7 +28,7 @@ def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
 
 
 def _chosen(inspection: Inspection) -> list[str]:
-    """All the edited files' own tests, and at most `max_dependent_tests` others."""
+    """Choose the tests to run: all the edited files' own, and at most `max_dependent_tests` others."""
     try:
         graph = graph_once(str(inspection.tree), inspection.cache.parent)
     except TooLarge as error:

@@ -1,4 +1,4 @@
-"""Biome's linter, formatter and assists."""
+"""Runs Biome's linter, formatter and assists."""
 
 import msgspec
 

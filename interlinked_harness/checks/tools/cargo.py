@@ -1,4 +1,4 @@
-"""`cargo check` and Clippy, on the whole workspace."""
+"""Runs `cargo check` and Clippy on the whole workspace."""
 
 import os
 import re
@@ -76,7 +76,7 @@ class _Event(msgspec.Struct):
 
 
 def _locate(file: Path, tree: Path) -> Site | None:
-    """The workspace's root, so that its members share one build."""
+    """Find the folder to run cargo in. In a workspace it is the root, so that the members share one build."""
     package = nearest("Cargo.toml", file=file, tree=tree)
     if not package:
         return None
@@ -137,7 +137,10 @@ def _finding(diagnostic: _Diagnostic, target: _Target, root: str, some_skipped: 
 
 
 def _in_reach_of_script(source: Path, content: bytes) -> Iterable[Path]:
-    """A build script may write generated files, such as a C header, anywhere in its package."""
+    """Return the other files that must be copied along with a build.rs.
+
+    A build script may write generated files, such as a C header, anywhere in its package.
+    """
     return source_files(source.parent, ("",)) if source.name == "build.rs" else ()
 
 

@@ -1,4 +1,7 @@
-"""clang-tidy. Its only machine-readable output is YAML with byte offsets, so this reads its compiler-style text."""
+"""Runs clang-tidy.
+
+Its only machine-readable output is YAML with byte offsets, so this reads its compiler-style text.
+"""
 
 import os
 from pathlib import Path
@@ -59,13 +62,19 @@ def _tidy(inspection: Inspection, file: Path) -> list[Finding]:
 
 
 def _source(reported: str, file: Path, inspection: Inspection) -> str:
-    """It repeats the compile command's path, which may be relative to a build folder."""
+    """Resolve the path in a clang-tidy message.
+
+    clang-tidy repeats the compile command's path, which may be relative to a build folder.
+    """
     is_the_file = not os.path.isabs(reported) and os.path.basename(reported) == file.name
     return str(file) if is_the_file else inspection.path_of(reported)
 
 
 def _overlay_file(inspection: Inspection) -> Path:
-    """The compile commands hold real paths, so Clang's own overlay shows it the earlier text there."""
+    """Write a Clang VFS overlay that shows each edited file's earlier text at its real path.
+
+    This is needed because the compile commands hold real paths.
+    """
     roots = []
     for number, (path, content) in enumerate(inspection.overlay.items()):
         stand_in = inspection.scratch / f"earlier-{number}"

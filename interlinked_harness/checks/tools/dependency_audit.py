@@ -1,4 +1,4 @@
-"""Known vulnerabilities in the locked dependencies: by OSV-Scanner, or else by the ecosystem's own auditor."""
+"""Finds known vulnerabilities in the locked dependencies, with OSV-Scanner or else the ecosystem's own auditor."""
 
 import shutil
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""ESLint."""
+"""Runs ESLint."""
 
 import msgspec
 

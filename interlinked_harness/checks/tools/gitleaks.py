@@ -1,4 +1,4 @@
-"""Gitleaks."""
+"""Runs Gitleaks, to find credentials."""
 
 import os
 from pathlib import Path
@@ -51,7 +51,10 @@ def _inspect(inspection: Inspection) -> list[Finding]:
 
 
 def _scan(inspection: Inspection, file: Path) -> list[Finding]:
-    """It takes one path, and looks for its config only inside that path."""
+    """Run Gitleaks on one file.
+
+    Gitleaks takes a single path, and looks for its config only inside that path, so the config is passed by name.
+    """
     output = inspection.scratch / "gitleaks.json"
     output.unlink(missing_ok=True)
     argv = [inspection.program("gitleaks", "install the gitleaks package"), *_OPTIONS, f"--report-path={output}"]

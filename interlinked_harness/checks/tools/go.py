@@ -1,4 +1,4 @@
-"""The Go compiler, on every package of the module."""
+"""Runs the Go compiler on every package of the module."""
 
 import glob
 import os
@@ -43,7 +43,11 @@ def go_environment(inspection: Inspection) -> dict[str, str]:
 
 
 def in_module_copy(inspection: Inspection, inspect: Inspect, also: tuple[str, ...] = ()) -> list[Finding]:
-    """`./...` skips a linked folder, `go:embed` refuses a link, and Go may add to go.sum and go.work.sum."""
+    """Run `inspect` in a copy of the Go module's sources.
+
+    Symlinks will not do: `./...` skips a linked folder, `go:embed` refuses a link, and Go may add to go.sum and
+    go.work.sum.
+    """
     return in_source_copy(inspection, inspect, (*_COPIED, *also), _embedded)
 
 

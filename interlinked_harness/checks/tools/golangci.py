@@ -1,4 +1,4 @@
-"""golangci-lint, on the packages that were edited."""
+"""Runs golangci-lint on the packages that were edited."""
 
 from pathlib import Path
 

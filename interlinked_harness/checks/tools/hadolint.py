@@ -1,4 +1,4 @@
-"""hadolint, for Dockerfiles."""
+"""Runs hadolint on Dockerfiles."""
 
 import msgspec
 

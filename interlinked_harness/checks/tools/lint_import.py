@@ -1,4 +1,4 @@
-"""The project's own lint entry point, run in a copy of the project, so that a `--fix` in it changes nothing."""
+"""Runs the project's own lint entry point in a copy of the project, so that a `--fix` in it changes nothing."""
 
 import contextlib
 import os
@@ -92,7 +92,7 @@ def _lint(entry_point: _EntryPoint, inspection: Inspection) -> list[Finding]:
 
 
 def _findings(inspection: Inspection, output: str) -> Iterator[Finding]:
-    """From `file:line: message`, and from ESLint's lines under a file's name."""
+    """Parse a linter's output: lines such as `file:line: message`, and ESLint's lines under a file's name."""
     heading = previous = ""
     for line in output.splitlines():
         if os.path.isfile(path := inspection.path_of(line.strip())):

@@ -1,4 +1,4 @@
-"""The project's own `make`, in a copy of the project."""
+"""Runs the project's own `make` in a copy of the project."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""mypy's command line, on the targets that its config names, or else on all of the project's files."""
+"""Runs mypy's command line on the targets that its config names, or else on all of the project's files."""
 
 import os
 import random
@@ -29,7 +29,7 @@ class _Diagnostic(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Plan:
-    """Empty if the config names its targets."""
+    """The files that a run of mypy is given and reports on. It is empty if mypy's config names its own targets."""
 
     sources: tuple[str, ...] = ()  # the files whose errors count
     targets: tuple[str, ...] = ()  # those of them that mypy is given
@@ -47,7 +47,7 @@ class Plan:
         inspection.notes.update(sources=list(self.sources), targets=list(self.targets), bases=list(self.bases))
 
     def leaves_out(self, inspection: Inspection) -> list[str]:
-        """The edited files that need a run of their own."""
+        """Return the edited files that are not among the targets, and so need a run of their own."""
         targets = set(self.targets)
         return [
             name for name in layout.not_excluded(inspection.files, inspection) if self.sources and name not in targets
@@ -55,7 +55,7 @@ class Plan:
 
 
 def plan_for(inspection: Inspection) -> Plan | None:
-    """None if mypy has nothing to say about this edit."""
+    """Choose the files to run mypy on. Returns None if mypy has nothing to say about this edit."""
     if layout.names_its_targets(inspection):
         return Plan()
     edited = layout.not_excluded(inspection.files, inspection)
@@ -83,7 +83,10 @@ def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
 
 
 def past_obstacles(inspection: Inspection, plan: Plan) -> tuple[list[Finding], Plan]:
-    """A fixture that does not parse must not cost the whole project its check. Gives the plan that is left."""
+    """Run mypy, and retry without the files that stop it. Returns the findings and the plan that is left.
+
+    A fixture that does not parse must not cost the whole project its check.
+    """
     edited = set(map(inspection.argument, inspection.files))
     for retries in range(_MOST_RETRIES + 2):
         found = run(inspection, plan)
@@ -118,7 +121,10 @@ def options(inspection: Inspection, plan: Plan) -> list[str]:
 
 
 def findings_of(run: Run, inspection: Inspection, plan: Plan) -> list[Finding]:
-    """Some releases give text for the errors that stop them, and from their daemon."""
+    """Parse mypy's output into findings, from both JSON and plain text.
+
+    Some releases give text for the errors that stop them, and from their daemon.
+    """
     errors = [each for each in run.json_lines(_Diagnostic) if each.severity == "error"]
     as_text = _AS_TEXT.findall(f"{run.stdout}\n{run.stderr}")
     errors += (_Diagnostic(file, int(line or 0), text, "error", code) for file, line, text, code in as_text)
@@ -135,7 +141,10 @@ def findings_of(run: Run, inspection: Inspection, plan: Plan) -> list[Finding]:
 
 
 def _earlier_plan(inspection: Inspection) -> Plan:
-    """The same as for the first look, with the files that have been deleted or moved since."""
+    """Build the plan for the run on the state before the edit.
+
+    It is that of the first run, plus the files that have been deleted or moved since.
+    """
     sources, targets, bases = (inspection.notes[key] for key in ("sources", "targets", "bases"))
     if not sources:
         return Plan()
@@ -145,13 +154,16 @@ def _earlier_plan(inspection: Inspection) -> Plan:
 
 
 def _is_misnamed(finding: Finding) -> bool:
-    """It is about how we named the file to mypy, and not about the file."""
+    """Tell whether an error is about how we named the file to mypy, and not about its content."""
     return finding.message.startswith(("Source file found twice", "Duplicate module"))
 
 
 def _cache_breakers(inspection: Inspection) -> Iterator[str]:
-    """mypy trusts its cache if a file's size and whole-second mtime match, and agents edit faster than that.
-    A stand-in with an odd mtime makes it compare the content."""
+    """Yield the `--shadow-file` options that make mypy reread the edited files.
+
+    mypy trusts its cache if a file's size and whole-second mtime match, and agents edit faster than that. A
+    stand-in with an odd mtime makes it compare the content.
+    """
     for number, file in enumerate(inspection.files):
         stand_in = shutil.copyfile(file, inspection.scratch / f"{number}{file.suffix}")
         os.utime(stand_in, (0, random.randrange(1, 10**9)))

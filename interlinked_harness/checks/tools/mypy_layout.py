@@ -1,4 +1,4 @@
-"""Which files mypy is given, and the folders from which their modules are named."""
+"""Works out which files mypy is given, and the folders from which their modules are named."""
 
 import configparser
 import re
@@ -25,7 +25,10 @@ def names_its_targets(inspection: Inspection) -> bool:
 
 
 def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
-    """mypy checks any file that it is handed, even one that the project's own runs leave out."""
+    """Return the files that mypy's `exclude` setting does not match.
+
+    mypy checks any file that it is handed, even one that the project's own runs leave out.
+    """
     excluded = _settings(inspection.folder).get("exclude") or []
     if not isinstance(excluded, list):
         excluded = [excluded]
@@ -35,7 +38,10 @@ def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
 
 
 def own_sources(inspection: Inspection) -> list[str]:
-    """A folder that has a config of its own is another project."""
+    """List the project's Python files that mypy should check.
+
+    A folder that has a config of its own is another project, and is left out.
+    """
     files = [Path(path) for path in own_files(str(inspection.folder)) if path.endswith(PYTHON)]
     folders = {folder for parent in {file.parent for file in files} for folder in folders_up(parent, inspection.folder)}
     others = {folder for folder in folders - {inspection.folder} if any(USAGE.configs_in(folder))}
@@ -43,7 +49,7 @@ def own_sources(inspection: Inspection) -> list[str]:
 
 
 def bases_of(names: Collection[str], inspection: Inspection) -> list[str]:
-    """The folders that must be on the path for the project's own imports to work, such as `src`.
+    """Return the folders that must be on the path for the project's own imports to work, such as `src`.
 
     Left to guess, mypy stops at two files called conftest.py, or at a namespace package.
     """
@@ -67,7 +73,7 @@ def bases_of(names: Collection[str], inspection: Inspection) -> list[str]:
 
 
 def distinct_modules(names: Collection[str], bases: Collection[str]) -> list[str]:
-    """mypy refuses two files that would be the same module. It prefers a stub, and so do we."""
+    """Keep one file for each module name, since mypy refuses two. mypy prefers a stub, and so do we."""
     modules: dict[tuple[str, ...], str] = {}
     for name in sorted(names, key=lambda name: not name.endswith(".pyi")):
         file = Path(name)
@@ -84,7 +90,10 @@ def _imported(path: str, stamp: Stamp | None) -> frozenset[str]:
 
 
 def _settings(folder: Path) -> Mapping[str, object]:
-    """A file that cannot be read counts as empty: mypy is the one to complain about it."""
+    """Read mypy's section from the first config file that has one.
+
+    A file that cannot be read counts as empty: mypy is the one to complain about it.
+    """
     try:
         for name in (*USAGE.configs, "pyproject.toml", "setup.cfg"):
             text = read_text(folder / name)

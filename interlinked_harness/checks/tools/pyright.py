@@ -1,4 +1,4 @@
-"""Pyright's command line."""
+"""Runs Pyright's command line."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Running some test files with pytest."""
+"""Runs the given test files with pytest."""
 
 import os
 from collections.abc import Iterator

@@ -35,7 +35,10 @@ def _inspect(inspection: Inspection) -> Look:
 
 
 def _on_real_files(inspect: Inspect, inspection: Inspection) -> Look:
-    """These tools do not look for files behind a symlink."""
+    """Run `inspect`, in a copy of the sources if there is an overlay.
+
+    A view will not do, since these tools do not look for files behind a symlink.
+    """
     copied = (*PYTHON, ".ipynb", ".toml", "pyrightconfig.json")
     return in_source_copy(inspection, inspect, copied) if inspection.overlay else inspect(inspection)
 

@@ -1,4 +1,4 @@
-"""ruff's linter and its formatter."""
+"""Runs ruff's linter and its formatter."""
 
 import re
 from pathlib import Path

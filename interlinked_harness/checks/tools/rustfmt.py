@@ -1,4 +1,4 @@
-"""rustfmt. It is given text, since from a file it would go on into that file's modules."""
+"""Runs rustfmt. It is given text, since from a file it would go on into that file's modules."""
 
 import os
 import re
@@ -56,7 +56,10 @@ def _tables(names: tuple[str, ...], file: Path, tree: Path) -> Iterator[tuple[Pa
 
 
 def _edition(file: Path, tree: Path) -> list[str]:
-    """`cargo fmt` passes the package's edition. Left alone, rustfmt assumes 2015."""
+    """Return the `--edition` option for the file's package, as `cargo fmt` passes it.
+
+    Without it, rustfmt assumes 2015.
+    """
     inherited = False
     for _, manifest in _tables(("Cargo.toml",), file, tree):
         edition = manifest.get("package", {}).get("edition")

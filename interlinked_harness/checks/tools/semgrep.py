@@ -1,4 +1,4 @@
-"""Semgrep, with the project's own rules if it has any."""
+"""Runs Semgrep, with the project's own rules if it has any."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""ShellCheck."""
+"""Runs ShellCheck on shell scripts."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Taplo, for TOML's syntax. It has no machine-readable output, so this reads its text."""
+"""Checks TOML's syntax with Taplo. It has no machine-readable output, so this reads its text."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""The TypeScript compiler's command line, on the project that owns the edited files."""
+"""Runs the TypeScript compiler's command line on the project that owns the edited files."""
 
 import hashlib
 import os
@@ -49,7 +49,7 @@ def candidates(inspection: Inspection) -> list[str]:
 
 
 def side_configs(inspection: Inspection) -> list[str]:
-    """Such as tsconfig.test.json, when nothing refers to it. No server knows of them."""
+    """List the configs that nothing refers to, such as tsconfig.test.json. No server knows of them."""
     others = set(inspection.folder.glob("tsconfig.*.json")).difference(_linked_configs(inspection))
     # The one for ESLint takes in files that were never meant to compile.
     own = (path for path in sorted(others) if read_tsconfig(path).names_its_files and "lint" not in path.name)
@@ -61,7 +61,10 @@ def _linked_configs(inspection: Inspection) -> Iterator[Path]:
 
 
 def listing(inspection: Inspection, config: str) -> tuple[list[Finding], set[str]]:
-    """The errors in syntax and options, after which tsc reports no others; and the files that it reads."""
+    """Run `tsc --listFilesOnly`, and return its errors and the files that it reads.
+
+    The errors are those in syntax and options, after which tsc reports no others.
+    """
     run = inspection.run([program(inspection), "--project", config, *_QUIETLY, "--listFilesOnly"])
     return _findings(run, inspection, config, halts=True), _files(run)
 

@@ -1,4 +1,4 @@
-"""ty. A run of its command line takes about as long as a warm checker's answer."""
+"""Runs the ty type checker. A run of its command line takes about as long as a warm checker's answer."""
 
 import msgspec
 

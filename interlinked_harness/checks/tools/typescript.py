@@ -24,7 +24,10 @@ def _inspect(inspection: Inspection) -> Look:
 
 
 def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
-    """Spares the compiler a start for each of the many files that it would not read."""
+    """Tell cheaply whether tsc might read this file.
+
+    Spares the compiler a start for each of the many files that it would not read.
+    """
     if has_type(file.name, JS):
         return any(read_tsconfig(inspection.folder / each).reads_javascript for each in tsc.candidates(inspection))
     if not has_type(file.name, (".json",)):

@@ -1,4 +1,4 @@
-"""Running some test files with Vitest."""
+"""Runs the given test files with Vitest."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What has changed on disk since a checker last looked. It asks the disk itself, so ignored files count too."""
+"""Tracks what has changed on disk since a checker last ran. It asks the disk itself, so ignored files count too."""
 
 import contextlib
 import os
@@ -20,7 +20,7 @@ class Changes:
 
 class Disk:
     def __init__(self, matters: Callable[[str], bool]) -> None:
-        """`matters` says, by its name, whether a file's coming and going is a change."""
+        """Start with nothing tracked. `matters` says, by name, whether creating or deleting a file is a change."""
         self.texts: dict[str, str] = {}  # of the files that are followed
         self._matters = matters
         self._stamps: dict[str, Stamp | None] = {}  # None where the stamp cannot be trusted
@@ -41,7 +41,10 @@ class Disk:
                 self.texts[path] = read_text(path)
 
     def depend_on(self, paths: Iterable[str]) -> None:
-        """Config and installed packages, which need not exist. A checker must start anew when one changes."""
+        """Track config files and installed packages, since a checker must restart when one changes.
+
+        The paths need not exist.
+        """
         self._setup |= {path: stamp_of(path) for path in paths if path not in self._setup}
 
     def has_other_setup(self) -> bool:

@@ -1,6 +1,7 @@
-"""mypy's daemon, for edits within a function's body.
+"""Keeps mypy's daemon warm, and uses it for edits within a function's body.
 
-After other changes it both misses errors and makes some up, so then the answer comes from mypy itself, with its cache.
+After other changes it both misses errors and makes some up, so then the answer comes from mypy itself, with its
+cache.
 """
 
 import os
@@ -96,7 +97,10 @@ class WarmMypy(WarmPython):
         return _Known(dict(self.disk.texts), left, found, disputed)
 
     def _ask(self, plan: mypy.Plan, inspection: Inspection) -> list[Finding] | None:
-        """None if it has no answer. It refuses some configs, such as `follow_imports = silent`."""
+        """Ask the daemon for its findings, or return None if it gives no answer.
+
+        It refuses some configs, such as `follow_imports = silent`.
+        """
         deadline = time.monotonic() + inspection.timeout_s
         while self.server.process.poll() is None and time.monotonic() < deadline:
             if not (self._status_file.exists() and self._status_file.stat().st_size):

@@ -34,7 +34,7 @@ class Checker(ABC):
 
     @abstractmethod
     def look(self, inspection: Inspection) -> Look:
-        """With no files and no deletions, it only gets ready."""
+        """Check the inspection's files. With no files and no deletions, this only warms the checker up."""
 
 
 _kept: dict[Path, Checker] = {}
@@ -43,7 +43,10 @@ _kept: dict[Path, Checker] = {}
 def warm_or_cold(
     inspection: Inspection, start: Callable[[Inspection], Checker], cold: Callable[[Inspection], Look]
 ) -> Look:
-    """`cold` must heed the inspection's overlay."""
+    """Get findings from a warm checker if possible, and otherwise from `cold`, the tool's command line.
+
+    `cold` must heed the inspection's overlay.
+    """
     with contextlib.suppress(NeedsColdRun):
         if inspection.tuning.most_mb and (not inspection.overlay or _WAS_WARM in inspection.notes):
             found = _warm_look(inspection, start)
@@ -79,7 +82,10 @@ def stop_idle(longest_idle_s: float, now: float) -> None:
 
 
 def stop_oversized(most_mb: int) -> None:
-    """The least recently used go first. One that is too large all by itself gets a strike."""
+    """Stop checkers, the least recently used first, until the rest fit in `most_mb` of memory.
+
+    One that is too large all by itself is stopped before the others, and gets a strike.
+    """
     sizes = {key: megabytes_with_children(checker.server.process.pid) for key, checker in _kept.items()}
     for key in sorted(sizes, key=lambda key: sizes[key] <= most_mb):
         if sizes[key] > most_mb:
@@ -124,6 +130,9 @@ def _strike(cache: Path, most_mb: int) -> None:
 
 
 def _strikes(cache: Path, most_mb: int) -> list[float]:
-    """They are on disk, so that they outlast the worker."""
+    """Return the recent times at which a checker outgrew this memory limit.
+
+    They are kept on disk, so that they outlast the worker.
+    """
     rows = (line.partition(" ") for line in read_text(cache / "outgrown").splitlines())
     return [float(at) for limit, _, at in rows if limit == str(most_mb) and time.time() - float(at or 0) < _PARKED_S]

@@ -66,7 +66,7 @@ class LanguageServer(Channel):
         return next(self._ask_each(method, [parameters]))
 
     def show(self, texts: Mapping[str, str]) -> None:
-        """From now on the server goes by these texts, and not by the disk."""
+        """Send these texts to the server, which from then on uses them in place of the files on disk."""
         for path, text in texts.items():
             self._show(path, text)
 

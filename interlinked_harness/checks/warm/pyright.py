@@ -1,4 +1,4 @@
-"""Pyright's language server."""
+"""Keeps Pyright's language server warm."""
 
 import os
 import time

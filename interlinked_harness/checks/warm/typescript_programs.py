@@ -72,7 +72,10 @@ class Programs:
             self._served |= unserved
 
     def load_owner(self, path: str, inspection: Inspection) -> bool:
-        """Whether some config includes the file. The projects that use that one's sources are loaded with it."""
+        """Load the project that includes the file, and return whether there is one.
+
+        The projects that use its sources are loaded with it.
+        """
         if not self.holds(path):
             config = self._config_of(path)
             if not (config or self.files):
@@ -95,7 +98,10 @@ class Programs:
         return any(path in files for files in self.files.values())
 
     def _config_of(self, path: str) -> str | None:
-        """A server loads a project when it is shown one of its files."""
+        """Ask the server which config owns the file.
+
+        The file is opened first, since a server loads a project when it is shown one of its files.
+        """
         self._disk.follow([path])
         self._served[path] = self._disk.texts.get(path, "")
         self.server.show({path: self._served[path]})

@@ -1,4 +1,4 @@
-"""tsserver, and TypeScript 7's language server, behind one set of questions."""
+"""One interface to both tsserver and TypeScript 7's language server."""
 
 import itertools
 import os
@@ -106,12 +106,15 @@ class TsServer(Channel):
 
 
 def _heap_mb(inspection: Inspection) -> int:
-    """Without a limit of its own, a server lets garbage pile up past ours."""
+    """Choose the server's heap limit. Without one of its own, a server lets garbage pile up past our memory limit."""
     return max(_LEAST_HEAP_MB, inspection.tuning.most_mb * 3 // 4)
 
 
 def _seen_by(watch: Message, paths: set[str]) -> list[str]:
-    """A folder's watcher hears of the folders on the way to a file, too."""
+    """Return the changed paths that one of the server's watchers should be told about.
+
+    A folder's watcher hears of the folders on the way to a file, too.
+    """
     top = watch["path"]
     if "recursive" not in watch:
         return [top] if top in paths else []
@@ -144,11 +147,17 @@ class NativeServer(LanguageServer):
         return str(self.ask("custom/projectInfo", {"textDocument": {"uri": uri_of(path)}})["configFilePath"])
 
     def files_of(self, config: str, inspection: Inspection) -> set[str]:
-        """It reads a referenced project's sources, where the command line lists what they are built into."""
+        """Return the files of a project and of the projects that it references.
+
+        The server reads a referenced project's sources, where the command line lists what they are built into.
+        """
         return {path for each in with_references(Path(config)) for path in tsc.listing(inspection, str(each))[1]}
 
     def syntax_errors(self, paths: Sequence[str], config: str, inspection: Inspection) -> list[Finding]:
-        """The server gives both kinds of error as one."""
+        """Return the syntax errors, if these files have any.
+
+        The server does not tell syntax errors from type errors, so tsc is asked when one may be of syntax.
+        """
         self._answered |= self._errors([path for path in paths if path not in self._answered])
         if not any(_MAY_BE_SYNTAX.fullmatch(each.code) for path in paths for each in self._answered[path]):
             return []

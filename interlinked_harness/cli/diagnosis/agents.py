@@ -38,7 +38,10 @@ class Hooked:
 
 
 def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
-    """Of an agent's hooks in the project and in the user's own settings, those that protect it best."""
+    """Report on each agent that has hooks, or should have.
+
+    An agent can have hooks both in the project and in the user's own settings. Those that protect it best count.
+    """
     records = {scope: manifest.load(scope) or Manifest() for scope in (None, project)}
     running, agents = running_in(project.root), []
     for provider in PROVIDERS.values():

@@ -1,4 +1,4 @@
-"""How the privacy scanner stands."""
+"""Reports the state of the privacy scanner."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""The entries of `protected_files`, `project_specific` and `file_reminders`."""
+"""Makes rules from the config's `protected_files`, `project_specific` and `file_reminders`."""
 
 import os
 from collections.abc import Iterator

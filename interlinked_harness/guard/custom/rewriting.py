@@ -10,7 +10,7 @@ from interlinked_harness.guard.matching import in_time
 
 
 def rewritten(arguments: Mapping[str, Any], rewrite: Rewrite, pace: Pace) -> dict[str, Any]:
-    """A tool's input with every match in one field replaced."""
+    """Return a tool's input with every match of the rewrite replaced in the one field that it names."""
 
     def changed(value: Any, keys: list[str]) -> Any:
         if keys:

@@ -1,4 +1,4 @@
-"""The entries of `rules`."""
+"""Makes rules from the entries of `rules` in the config."""
 
 import os
 import re
@@ -24,7 +24,10 @@ _ONLY_READ = ("read", "grep", "glob", "ls", "list", "get", "search", "view", "fi
 
 
 def as_rule(custom: CustomRule) -> Rule:
-    """A rewrite is made elsewhere. As a rule it is the warning that says so."""
+    """Convert a custom rule from the config into a guard rule.
+
+    A `rewrite` rule becomes the warning that announces the rewrite. The rewriting itself is done elsewhere.
+    """
     return Rule(
         id=custom.id,
         action=Action.WARN if custom.action is CustomAction.REWRITE else Action(custom.action.value),

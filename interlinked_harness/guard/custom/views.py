@@ -63,7 +63,10 @@ def names_tool(tool_match: tuple[str, ...], situation: Situation) -> bool:
 
 
 def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
-    """A rule for the file tools also sees what a patch or a shell command does to files."""
+    """Yield each view of the call that a rule with this `tool_match` is tested against.
+
+    A rule for the file tools also sees what a patch or a shell command does to files.
+    """
     event, effects = situation.event, situation.effects
     if event.call is None:
         return
@@ -87,7 +90,10 @@ def views(tool_match: tuple[str, ...], situation: Situation) -> Iterator[View]:
 
 
 def _as_run(command: Command, *, without_text: bool) -> str:
-    """A quoted phrase is text, but one quoted word is still an operand."""
+    """Return the command as one line, for a pattern to match.
+
+    `without_text` leaves out what is only text. A quoted phrase is text, but one quoted word is still an operand.
+    """
     if without_text and command.program in _ONLY_MENTION:
         return command.program
     args = ('""' if without_text and len(arg.split()) > 1 else arg for arg in command.args)

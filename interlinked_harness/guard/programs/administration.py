@@ -13,7 +13,11 @@ _SCRIPT_RUNNERS = (("yarn",), ("pnpm",), ("bun",))
 
 
 def tool(names: str, test: Test | None = None, valued: str = "", inert: str = "") -> Trigger:
-    """To these `-h` is not help. `yarn reboot` names a script of the project's, and not the program."""
+    """Make a trigger for these administration programs.
+
+    To them, `-h` does not mean help. `yarn reboot` does not match: it names a script of the project's, and not the
+    program.
+    """
 
     def acts(call: Call) -> object:
         return call.command.wrappers[-1:] not in _SCRIPT_RUNNERS and (test is None or test(call))
@@ -22,7 +26,7 @@ def tool(names: str, test: Test | None = None, valued: str = "", inert: str = ""
 
 
 def verb(*phrases: str) -> Callable[[Call], bool]:
-    """A test of whether the operands start with one of some phrases, in any case."""
+    """Make a test of whether the operands start with one of these phrases, in upper or lower case."""
     wanted = [phrase.lower().split() for phrase in phrases]
 
     def test(call: Call) -> bool:
@@ -37,7 +41,7 @@ def has_operands(call: Call) -> bool:
 
 
 def names_device(call: Call) -> bool:
-    """Disk tools work on image files too, which is harmless."""
+    """Tell whether an operand is a device, or could be. Disk tools work on image files too, which is harmless."""
     paths = (absolute(name, call.command.cwd) for name in call.options.operands)
     return any(path.startswith(("/dev/", UNKNOWN)) and not path.startswith("/dev/shm/") for path in paths)
 

@@ -23,7 +23,7 @@ AZ = Tool(
 
 
 def reaches_aws(call: Call) -> bool:
-    """Not so for its manual, or for an emulator on this machine."""
+    """Tell whether an `aws` command would reach AWS. Its manual does not, nor does an emulator on this machine."""
     endpoint = call.options.value("--endpoint-url", "--endpoint") or call.command.env.get("AWS_ENDPOINT_URL")
     host = read_address(endpoint or "").host.removesuffix(".localstack.cloud")
     return call.options.operands[-1:] != ["help"] and not is_loopback(host)

@@ -74,7 +74,7 @@ def flushes_redis(call: Call) -> bool:
 
 
 def deletes_matching_keys(call: Call) -> bool:
-    """DEL of whatever KEYS or SCAN turns up, through a pipe or in a Lua script."""
+    """Tell whether a Redis call deletes whatever KEYS or SCAN returns, through a pipe or in a Lua script."""
     feeders = list(call.command.upstream())
     names = set(_redis_commands(call))
     if call.command.stdin and any(

@@ -34,7 +34,7 @@ def _sources(call: Call, word: Word) -> Iterable[Command]:
 
 
 def overwritten(call: Call) -> list[Word]:
-    """The paths whose uncommitted changes a checkout or a restore would replace."""
+    """Return the paths whose uncommitted changes a checkout or a restore would replace."""
     options = call.options
     if call.command.args[0] == "checkout":
         paths = _checkout_paths(call)

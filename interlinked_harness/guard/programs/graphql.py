@@ -29,7 +29,10 @@ def _destroys(name: str) -> bool:
 
 
 def _mutations(text: str, situation: Situation) -> Iterator[str]:
-    """The top-level fields of each mutation. Aliases, arguments and the fields selected from a result do nothing."""
+    """Yield the top-level fields of each mutation.
+
+    Aliases, arguments and the fields selected from a result do nothing, and are skipped.
+    """
     situation.pace.spend(len(text) // 8)
     for operation in _OPERATION.split(_JSON_SPACE.sub(" ", text))[1:]:
         braces = parentheses = 0

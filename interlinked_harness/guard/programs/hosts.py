@@ -20,7 +20,7 @@ class Address(NamedTuple):
 
 
 def read_address(text: str) -> Address:
-    """A URL, or as little of one as `user@host` or `host:port`."""
+    """Parse a URL, or as little of one as `user@host` or `host:port`."""
     match = _URL.match(text[:_LONGEST_ADDRESS].strip())
     scheme, authority, path = match.groups("") if match else ("", "", "")
     place = authority.rpartition("@")[2]
@@ -34,7 +34,7 @@ def read_address(text: str) -> Address:
 
 
 def host_of_path(operand: str) -> str | None:
-    """The host in an operand of scp, rsync or git. None for a local path."""
+    """Return the host in an operand of scp, rsync or git, or None for a local path."""
     if "://" in operand[:32]:
         address = read_address(operand)
         return None if address.scheme == "file" else address.host
@@ -43,7 +43,7 @@ def host_of_path(operand: str) -> str | None:
 
 
 def is_loopback(host: str, command: Command | None = None) -> bool:
-    """To a command that runs on a server, `localhost` is that server."""
+    """Tell whether a host is this machine. To a command that runs on a server, `localhost` is that server."""
     if command and command.remote and ("ssh" in command.wrappers or _LOCAL_CONTAINERS.isdisjoint(command.wrappers)):
         return False
     return _LOOPBACK.fullmatch(host[:256]) is not None

@@ -48,7 +48,7 @@ class Request:
 
     @property
     def effective_method(self) -> str:
-        """Many servers let a header stand in for the method."""
+        """The request's method, or the one in a method-override header, which many servers honour."""
         overrides = (match[1].upper() for header in self.headers if (match := _METHOD_OVERRIDE.match(header)))
         return next(overrides, self.method)
 
@@ -66,7 +66,10 @@ def requests_of(command: Command) -> list[Request]:
 
 
 def _file_named(name: str, within: Word) -> Word:
-    """`-d @<(env)` and `-F f=@"$(mktemp)"` keep the commands behind the name."""
+    """Make a word of a file name that is part of an argument, keeping the commands that produced it.
+
+    This matters in `-d @<(env)` and `-F f=@"$(mktemp)"`.
+    """
     return Word.of(name, sources=within.sources)
 
 
@@ -149,7 +152,7 @@ def _httpie(command: Command) -> Iterator[Request]:
 
 
 def _forge_api(command: Command) -> Iterator[Request]:
-    """`gh api` and `glab api`."""
+    """Yield the request that `gh api` or `glab api` would make."""
     if command.args[:1] != ("api",):
         return
     options = Options(command.args[1:], _API_VALUED)

@@ -21,7 +21,7 @@ INTERPRETERS = (*_INTERPRETERS, "eval")
 
 
 def program_of(command: Command) -> Sequence[Word]:
-    """Its inline text, the name of its file, or else its input."""
+    """Return the program that an interpreter would run: its inline text, the name of its file, or else its input."""
     if command.program == "eval":
         return command.args
     if command.program not in _INTERPRETERS:
@@ -41,7 +41,10 @@ def program_of(command: Command) -> Sequence[Word]:
 
 
 def code_sources(command: Command) -> Iterator[Command]:
-    """The commands whose output is run as code. A value set inside a written-out program is only data."""
+    """Yield the commands whose output this one runs as code.
+
+    A value that is substituted into a written-out program is only data.
+    """
     for word in program_of(command):
         if word.lstrip().startswith((UNKNOWN, "/dev/fd/")):
             for source in word.sources:

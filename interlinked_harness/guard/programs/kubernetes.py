@@ -21,7 +21,10 @@ def kubectl(*paths: str, test: Test | None = None) -> tuple[Trigger, Trigger]:
 
 
 def kinds_named(call: Call) -> set[str]:
-    """From `pvc a b`, `pods,pvc` or `pod/a deployments.apps/b`, without API groups and without a plural's `s`."""
+    """Return the kinds of resource that the operands name, without API groups and without a plural's `s`.
+
+    It reads `pvc a b`, `pods,pvc` and `pod/a deployments.apps/b`.
+    """
     operands = call.options.operands
     if operands and operands[0] == UNKNOWN:
         operands = _listed(call) or operands
@@ -31,7 +34,7 @@ def kinds_named(call: Call) -> set[str]:
 
 
 def _listed(call: Call) -> list[Word]:
-    """The operands of the `kubectl get` whose output names the targets."""
+    """Return the operands of the `kubectl get` whose output names the targets."""
     listings = (Options(each.args, _VALUED).operands for each in call.command.upstream())
     return next((operands[1:] for operands in listings if operands[:1] == ["get"]), [])
 

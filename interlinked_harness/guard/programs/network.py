@@ -48,7 +48,10 @@ def contacts(command: Command) -> list[Contact]:
 
 
 def device_contact(path: str) -> Contact | None:
-    """Bash opens a socket for a redirect to `/dev/tcp/HOST/PORT`, which shows as a write and not as a command."""
+    """Return the contact that a redirect to `/dev/tcp/HOST/PORT` makes, or None for another path.
+
+    Bash opens a socket for such a redirect, which shows as a write and not as a command.
+    """
     match = _DEVICE.match(path)
     return Contact(match[1], is_loopback(match[1]), "transfer") if match else None
 
@@ -87,7 +90,10 @@ def _socat(command: Command) -> list[Contact]:
 
 
 def ssh_options(command: Command) -> tuple[Word | None, Options]:
-    """The destination, and the options on either side of it. The operands are the remote command."""
+    """Parse an ssh command into its destination and the options on either side of it.
+
+    The operands of the result are the remote command.
+    """
     before = Options(command.args, f"{SSH_VALUED} -M" if command.program == "autossh" else SSH_VALUED, in_order=True)
     options = Options(before.operands[1:], SSH_VALUED, in_order=True)
     options.given += before.given
@@ -110,7 +116,10 @@ def _copier(command: Command) -> list[Contact]:
 
 
 def _lookup(command: Command) -> list[Contact]:
-    """The name itself travels, so only a query about this machine stays on it."""
+    """Return the contact made by a command that looks up a host.
+
+    The name itself is sent out, so only a query about this machine stays on it.
+    """
     operands = Options(command.args, "-c -i -W -w -t -p -s -m").operands
     return _transfers(command, [each.lower() for each in operands if not each.startswith(("+", "@"))][:1] or [""])
 
@@ -123,7 +132,10 @@ def _openssl(command: Command) -> list[Contact]:
 
 
 def _git(command: Command) -> list[Contact]:
-    """The shell model repeats a git command without its global options, so the subcommand comes first."""
+    """Return the hosts that a git command would contact.
+
+    The shell model repeats a git command without its global options, so the subcommand comes first.
+    """
     subcommand = command.args[0] if command.args else ""
     if subcommand in ("send-email", "imap-send", "svn", "p4"):
         return _transfers(command)
@@ -144,7 +156,11 @@ def _git(command: Command) -> list[Contact]:
 
 
 def _package_manager(installs: str, sends: str = "") -> Callable[[Command], list[Contact]]:
-    """Takes the subcommands that fetch from the registry, where `-` stands for none, and those that send to it."""
+    """Make a function that gives a package manager's contacts.
+
+    `installs` lists the subcommands that fetch from the registry, with `-` for no subcommand. `sends` lists those
+    that send to it.
+    """
     fetching, sending = installs.split(), sends.split()
 
     def read(command: Command) -> list[Contact]:
@@ -168,7 +184,10 @@ def _package_runner(command: Command) -> list[Contact]:
 
 
 def _service(*local: str) -> Callable[[Command], list[Contact]]:
-    """A vendor's client, which calls home for all but a few subcommands."""
+    """Make a function that gives the contacts of a vendor's client.
+
+    Such a client calls its vendor's servers for all but a few `local` subcommands.
+    """
 
     def read(command: Command) -> list[Contact]:
         options = Options(command.args, "--endpoint-url")

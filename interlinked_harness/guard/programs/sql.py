@@ -50,7 +50,10 @@ _DEEPEST_TEXT = 3
 
 
 def harms(text: str, pace: Pace, dialect: Dialect = Dialect.STANDARD) -> set[Harm]:
-    """Empty for SQL that loses nothing, and for text that is not SQL."""
+    """Return the ways in which this SQL would destroy data.
+
+    The set is empty for SQL that loses nothing, and for text that is not SQL.
+    """
     pace.scan(len(text))
     lowered = text.lower()
     return _Script(pace, dialect).read(text) if any(verb in lowered for verb in _VERB_OF.values()) else set()
@@ -62,7 +65,7 @@ def does(harm: Harm, text: str, pace: Pace, dialect: Dialect = Dialect.STANDARD)
 
 
 def generated_by(text: str, pace: Pace) -> str:
-    """The SQL that a query such as `SELECT 'DROP TABLE ' || name FROM …` prints."""
+    """Return the SQL that a query such as `SELECT 'DROP TABLE ' || name FROM …` prints."""
     pace.scan(len(text))
     return ";".join(_assembled(each) for each in statements(text, pace, Dialect.STANDARD))
 
@@ -113,7 +116,10 @@ class _Script:
                 yield from inner.read(text)
 
     def _clauses(self, tokens: Tokens) -> Iterator[Harm]:
-        """Verbs are sought at any position: T-SQL needs no semicolons, and a CTE or an IF may come first."""
+        """Yield the harm done by each clause of a statement, nested ones included.
+
+        Verbs are sought at any position: T-SQL needs no semicolons, and a CTE or an IF may come first.
+        """
         for token in tokens:
             if token.inside:
                 yield from self._clauses(token.inside)

@@ -108,7 +108,10 @@ def _scripts(command: Command, client: _Client, situation: Situation) -> Iterato
 
 
 def _in_arguments(args: Sequence[Word]) -> str:
-    """Any argument of several words may be SQL: a host, user or database name never reads as a statement."""
+    """Join the arguments that may be SQL into one script.
+
+    Any argument of several words may be SQL: a host, user or database name never reads as a statement.
+    """
     texts = (arg[option.end() :] if (option := _OPTION_BEFORE_SQL.match(arg)) else arg for arg in args)
     return "\n;\n".join(text for text in texts if _COULD_BE_SQL.search(text))
 

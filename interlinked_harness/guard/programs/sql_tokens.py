@@ -1,4 +1,4 @@
-"""SQL text as statements of tokens, so that strings, comments and quoted names are never taken for verbs."""
+"""Splits SQL into statements of tokens, so that strings, comments and quoted names are never taken for verbs."""
 
 import re
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ _LEXERS = {
 
 
 def statements(text: str, pace: Pace, dialect: Dialect) -> Iterator[Tokens]:
-    """The body of a trigger or procedure stays in the statement that defines it."""
+    """Split SQL into statements. The body of a trigger or procedure stays in the statement that defines it."""
     if delimiter := _DELIMITER.search(text):
         text = text[: delimiter.start()] + text[delimiter.end() :].replace(delimiter[1], ";")
     current: list[Token] = []

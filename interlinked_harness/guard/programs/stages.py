@@ -24,6 +24,9 @@ def names_production(call: Call) -> bool:
 
 
 def may_be_production(call: Call, *stage_options: str) -> bool:
-    """True unless one of these options picks another stage: most tools default to the live one."""
+    """Tell whether the call may be aimed at production.
+
+    It may unless one of these options picks another stage, since most tools default to the live one.
+    """
     parts = name_parts(call, *call.options.values(*stage_options))
     return _REHEARSAL.isdisjoint(parts) or not _PRODUCTION.isdisjoint(parts)

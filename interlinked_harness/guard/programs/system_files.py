@@ -56,7 +56,10 @@ _ANYWHERE_PATTERN, _AT_HOME_PATTERN = _one_pattern(_ANYWHERE), _one_pattern(_AT_
 
 
 def system_file(path: str, home: str) -> SystemFile | None:
-    """By the name given as well as the real one, because dotfiles are often links into a repository."""
+    """Return the kind of system file that the path is, or None.
+
+    Both the given and the real path are tried, because dotfiles are often symlinks into a repository.
+    """
     return _by_name(os.path.normpath(path), home) or _by_name(real_path(path), home)
 
 

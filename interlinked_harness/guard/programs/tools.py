@@ -21,7 +21,10 @@ _Path = list[frozenset[str]]
 
 
 def is_on(options: Options, *names: str) -> bool:
-    """`--force=false` and `--dry-run=none` name a switch and leave it off."""
+    """Tell whether one of these switches is given and on.
+
+    `--force=false` and `--dry-run=none` name a switch and leave it off.
+    """
     last = [value for given, value in options.given if given in names][-1:]
     return bool(last) and last[0] not in _OFF
 
@@ -35,18 +38,21 @@ def lacking(*names: str) -> Test:
 
 
 def spells_out(args: Iterable[str], *names: str) -> bool:
-    """As `is_on`, for a tool whose options cannot be bundled."""
+    """Tell whether one of these switches is on, as `is_on` does, for a tool whose options cannot be bundled."""
     return any(arg.partition("=")[0] in names and not arg.endswith("=false") for arg in args)
 
 
 def after(args: Sequence[Word], path: str) -> list[Word] | None:
-    """The operands that follow a path of subcommands, if the arguments spell it."""
+    """Return the operands that follow a path of subcommands, or None if the arguments do not have that path."""
     return _after(_steps(path), args, Options(args), ())
 
 
 @dataclass(frozen=True)
 class Tool:
-    """Lists are separated by spaces."""
+    """Describes the command line of a program with subcommands, to make triggers from.
+
+    The fields that list names or options separate them by spaces.
+    """
 
     names: str
     valued: str = ""
@@ -56,7 +62,10 @@ class Tool:
     uses_one_dash: bool = False  # `-force` is `--force`, as in Go's flag package
 
     def running(self, *paths: str, test: Test | None = None) -> Trigger:
-        """In a path, `a|b` is either word and `*` is any. `test` gets the operands that follow the path."""
+        """Make a trigger for this tool being run with one of these paths of subcommands.
+
+        In a path, `a|b` is either word and `*` is any. `test` gets the operands that follow the path.
+        """
         wanted = [_steps(path) for path in paths or ("",)]
 
         def find(command: Command, situation: Situation) -> str | None:
@@ -96,10 +105,12 @@ class Tool:
 
 
 def using(*usages: str, test: Test | None = None) -> tuple[Trigger, ...]:
-    """A usage is a program, its subcommands, options that must be given, and `!`options that must not.
+    """Make a trigger for each usage.
 
-    Each word may have alternatives, as in "prisma db push --force-reset|--accept-data-loss !-h". To many
-    database tools `-h` is the host, so here it means help only where it is listed.
+    A usage is a program, its subcommands, options that must be given, and `!`options that must not.
+
+    Each word may have alternatives, as in "prisma db push --force-reset|--accept-data-loss !-h". To many database
+    tools `-h` is the host, so here it means help only where it is listed.
     """
     return tuple(_using(*usage.split(), test=test) for usage in usages)
 
@@ -122,7 +133,10 @@ def _steps(path: str) -> _Path:
 
 
 def _after(path: _Path, args: Sequence[Word], options: Options, valued: Sequence[str]) -> list[Word] | None:
-    """No list of a tool's options stays complete, so the word after an unlisted one may be its value."""
+    """Match a path of subcommands against the operands, and return those that follow it, or None.
+
+    No list of a tool's options stays complete, so the word after an unlisted option may be skipped as its value.
+    """
     listed = (*_NEVER_VALUED, *valued)
     doubtful = {
         arg for before, arg in pairwise(args) if before[:1] == "-" and "=" not in before and before not in listed

@@ -26,7 +26,7 @@ class Upload:
 
 
 def uploads_of(command: Command) -> list[Upload]:
-    """Empty if nothing leaves this machine."""
+    """Return what a command would send to other machines. The list is empty if nothing leaves this one."""
     read = _SENDERS.get(command.program)
     if read is None or all(contact.is_loopback for contact in contacts(command)):
         return []
@@ -60,7 +60,7 @@ def _ssh(command: Command) -> Iterator[Upload]:
 
 
 def _file_session(command: Command) -> Iterator[Upload]:
-    """The `put` lines of an sftp or ftp script."""
+    """Yield an upload of the files named in the `put` lines of an sftp or ftp script."""
     script = "\n".join((*command.stdin, *Options(command.args, "-e -c").values("-e", "-c")))
     lines = (line.split() for line in script.replace(";", "\n").splitlines())
     puts = (words[1:] for words in lines if words[:1] in (["put"], ["mput"]))

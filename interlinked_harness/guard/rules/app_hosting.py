@@ -23,7 +23,10 @@ def _may_be_production(call: Call) -> bool:
 
 
 def _is_lasting_branch(call: Call) -> bool:
-    """Branches made for one pull request or test run are meant to be thrown away."""
+    """Tell whether the branch that the call names is meant to last.
+
+    Branches made for one pull request or test run are meant to be thrown away.
+    """
     parts = name_parts(call, *call.options.operands[-1:])
     return {"preview", "pr", "test", "tmp", "temp", "ci"}.isdisjoint(parts) or not parts.isdisjoint(("prod", "main"))
 

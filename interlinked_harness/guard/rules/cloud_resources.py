@@ -58,7 +58,7 @@ def _destroys_at_aws(call: Call) -> bool:
 
 
 def _has_verb(*verbs: str) -> Callable[[Call], bool]:
-    """For tools that put the verb after any number of groups."""
+    """Make a test for one of these verbs, for tools that put the verb after any number of command groups."""
 
     def test(call: Call) -> bool:
         operands = call.options.operands[:7]  # the first is a group, even if it is `deploy` or `search`
@@ -72,7 +72,7 @@ def _has_verb(*verbs: str) -> Callable[[Call], bool]:
 
 
 def _replaces_resource_group(call: Call) -> bool:
-    """A complete deployment deletes whatever its template leaves out."""
+    """Tell whether a deployment is in complete mode, which deletes whatever its template leaves out."""
     return (call.options.value("--mode") or "").lower() == "complete"
 
 

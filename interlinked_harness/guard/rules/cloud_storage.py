@@ -28,7 +28,10 @@ _BORG = Tool("borg borgmatic", "-r --repo", rehearsals="--dry-run -n")
 
 
 def _endangers_destination(call: Call) -> bool:
-    """A mirror can empty its destination, so a local one is judged as if it were deleted."""
+    """Tell whether a mirroring command could destroy something at its destination.
+
+    A mirror can empty its destination. So a remote one always counts, and a local one is judged as if deleted.
+    """
     if len(call.options.operands) < 2:
         return False
     destination = call.options.operands[-1]
@@ -52,7 +55,10 @@ def _sweeps(call: Call) -> bool:
 
 
 def _removes_what_matters(call: Call) -> bool:
-    """One object at a time is routine, unless a listing feeds the names or a name says otherwise."""
+    """Tell whether a removal of single objects is more than routine.
+
+    It is if another command's output supplies the names, or if a name suggests production or irreplaceable data.
+    """
     args = call.command.args
     is_fed = any(UNKNOWN in arg and arg.sources for arg in args)
     return is_fed or names_production(call) or not _IRREPLACEABLE.isdisjoint(name_parts(call, *args))

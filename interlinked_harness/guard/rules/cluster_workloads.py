@@ -8,7 +8,10 @@ from interlinked_harness.guard.rule import Call, Rule
 
 
 def _deletes_in_bulk(call: Call) -> bool:
-    """Clearing away finished or evicted pods by their status is housekeeping."""
+    """Tell whether a `kubectl delete` takes all kinds of resource, or reaches all namespaces.
+
+    Clearing away finished or evicted pods by their status, in all namespaces, is housekeeping and does not count.
+    """
     is_housekeeping = "status.phase=" in (call.options.value("--field-selector") or "").replace("phase=Running", "")
     return "all" in kinds_named(call) or (is_on(call.options, "-A", "--all-namespaces") and not is_housekeeping)
 

@@ -18,7 +18,7 @@ _drops_volumes = having("-v", "--volumes", "--volume")
 
 
 def _takes_all(*spared_by: str) -> Callable[[Call], bool]:
-    """Whether the targets are everything, by a switch or by a listing with none of these filters."""
+    """Make a test of whether a command targets everything, by `--all` or by a listing with none of these filters."""
 
     def test(call: Call) -> bool:
         listings = [

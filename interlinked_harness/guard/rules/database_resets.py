@@ -70,7 +70,10 @@ _IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to 
 
 
 def _outside_tests(call: Call) -> bool:
-    """A framework keeps a separate database for tests, which every run rebuilds."""
+    """Tell whether the command may act on a database other than the test one.
+
+    A framework keeps a separate database for tests, which every run rebuilds.
+    """
     words = [piece for arg in call.command.args for piece in arg.split("=", 1)]
     named = [value for option, value in pairwise(words) if option in _ENVIRONMENT_OPTIONS]
     named = named or [call.command.env[name] for name in _ENVIRONMENTS if name in call.command.env]
@@ -80,7 +83,10 @@ def _outside_tests(call: Call) -> bool:
 
 
 def _runs_reset_task(call: Call) -> bool:
-    """These tools take several tasks in one call."""
+    """Tell whether any of the tasks in the call resets a database outside tests.
+
+    These tools take several tasks in one call.
+    """
     tasks = [task for task in call.command.args if _RESET_TASK.fullmatch(task)]
     undoes_all = "db:migrate" in call.command.args and "VERSION=0" in call.command.args
     only_describes = spells_out(call.command.args, "-h", "-T", "-D", "-n", "--tasks", "--describe", "--dry-run")
@@ -114,7 +120,10 @@ def _migrates_all_the_way_down(call: Call) -> bool:
 
 
 def _undoes_every_goose_migration(call: Call) -> bool:
-    """Its command comes last, after a driver and a connection string."""
+    """Tell whether goose would roll back every migration.
+
+    Its command comes last, after a driver and a connection string.
+    """
     return call.command.args[-1:] == ("reset",) or call.command.args[-2:] == ("down-to", "0")
 
 

@@ -18,7 +18,7 @@ def _sql(harm: Harm) -> tuple[Trigger, ...]:
 
 
 def _cleans_a_database(call: Call) -> bool:
-    """Without a database to connect to, pg_restore only prints."""
+    """Tell whether pg_restore would drop objects from a database. Without a database to connect to, it only prints."""
     return call.options.has("-c", "--clean") and call.options.has("-d", "--dbname") and not call.options.has("-l")
 
 

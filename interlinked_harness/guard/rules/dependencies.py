@@ -38,7 +38,10 @@ _LOCKS_TO_A_FILE = ("poetry", "uv", "pipenv", "npm", "yarn", "pnpm", "cargo", "g
 
 
 def _edits_lock_file(touch: Touch, situation: Situation) -> str | None:
-    """A package manager's own writes do not show as effects. A copy from elsewhere was made by one."""
+    """Describe a write that edits a lock file by hand, or return None.
+
+    A package manager's own writes do not show as effects. A copy from elsewhere is taken to be made by one.
+    """
     write = touch.write
     if (
         write is None
@@ -81,7 +84,10 @@ def _names_registry(call: Call) -> bool:
 
 
 def _adds_with_scripts(call: Call) -> bool:
-    """pnpm and bun run no dependency's scripts unless told to."""
+    """Tell whether the call adds a package and lets its install scripts run.
+
+    pnpm and bun run no dependency's scripts unless told to.
+    """
     adds = bool(call.options.operands) and call.command.program in ("npm", "yarn")
     return adds and not call.options.has("--ignore-scripts") and not _names_registry(call)
 

@@ -47,7 +47,7 @@ def _deletes(request: Request, client: Command, situation: Situation) -> bool:
 
 
 def _carries_harmful_sql(request: Request, situation: Situation) -> bool:
-    """As the HTTP interfaces of ClickHouse, D1 and their like take it."""
+    """Tell whether a request carries destructive SQL, as the HTTP interfaces of ClickHouse, D1 and others accept it."""
     parameters = (pair for url in request.urls for pair in parse_qsl(url[:_LONGEST_URL].partition("?")[2]))
     texts = [value for name, value in parameters if name in ("q", "query", "sql")]
     texts += (found[1] if (found := _SQL_FIELD.search(part)) else part for part in request.body)
@@ -66,7 +66,10 @@ def _names_destruction(url: str) -> bool:
 
 
 def _destructive_fetch(url: str, situation: Situation) -> str | None:
-    """Most URLs that say "delete" are pages about deleting, so the URL must also look like an endpoint."""
+    """Return the URL if merely fetching it seems to delete something.
+
+    Most URLs that say "delete" are pages about deleting, so the URL must also look like an endpoint.
+    """
     _, host, _, path = read_address(url)
     if is_loopback(host) or _READING_HOST.search(host) or _READING_PATH.search(path):
         return None

@@ -28,7 +28,7 @@ def _is_unseen_work(command: Command, situation: Situation) -> bool:
 
 
 def _is_throwaway(command: Command, situation: Situation) -> bool:
-    """Code given on the command line, or a script from outside the project, unless it is a dev server."""
+    """Tell whether a command runs inline code, or a script from outside the project, that is not a dev server."""
     inline = {"node": "-e --eval", "php": "-r", "perl": "-e -E", "ruby": "-e"}.get(command.program, "-c")
     options = Options(command.args, f"{inline} -r --require --import -W -X", in_order=True)
     if options.has("-m", "-S", "--version", "--help"):

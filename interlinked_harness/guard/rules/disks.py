@@ -24,7 +24,10 @@ _BTRFS_DELETES = [f"{noun} {name}" for noun in ("subvolume", "subvol", "sub") fo
 
 
 def _repartitions(call: Call) -> bool:
-    """With a device and no command, parted takes its commands from its input."""
+    """Tell whether parted may change a device's partitions.
+
+    With a device and no command, parted takes its commands from its input.
+    """
     operands = call.options.operands
     return names_device(call) and (len(operands) == 1 or not _PARTED_CHANGES.isdisjoint(operands))
 

@@ -52,7 +52,10 @@ def _other_branch_exists(call: Call, name: str | None) -> bool:
 
 
 def _forces_branch(call: Call) -> bool:
-    """`git branch -M main`, as in every new repository, only renames unless another branch has that name."""
+    """Tell whether `git branch` would force a branch to be deleted, moved or overwritten.
+
+    `git branch -M main`, as in every new repository, only renames unless another branch has that name.
+    """
     options = call.options
     if options.has("-M") and len(options.operands) == 1:
         return _other_branch_exists(call, options.operands[0])

@@ -34,7 +34,10 @@ def _cleans(call: Call) -> bool:
 
 
 def _discarding(*names: str, test: Test, valued: str = "") -> Trigger:
-    """Nothing is lost in a temp repository that the same call makes."""
+    """Make a trigger for git commands that discard work.
+
+    It does not fire in a temp repository that the same call makes, where nothing can be lost.
+    """
 
     def is_fresh(call: Call) -> bool:
         makes_one = (each.args[:1] in (("clone",), ("init",)) for each in call.situation.effects.commands)

@@ -24,7 +24,7 @@ def _sending(secret: Secret) -> tuple[Trigger, ...]:
         return None
 
     def note_copies(effects: Effects, situation: Situation) -> None:
-        """So that a later call cannot send the copy."""
+        """Remember the files into which this call copies a secret, so that a later call cannot send the copy."""
         paths = [path for each in effects.commands for path in packed_by(each)]
         paths += (write.path for write in effects.writes if _may_copy(write))
         for path in dict.fromkeys(map(os.path.normpath, paths[:_MOST_COPIES_NOTED])):

@@ -16,13 +16,19 @@ def _terraform(*paths: str, test: Test | None = None) -> tuple[Trigger, Trigger]
 
 
 def _is_on(call: Call, name: str) -> bool:
-    """Switches also come after Terragrunt's `--`, and from the environment."""
+    """Tell whether a Terraform switch is on.
+
+    Switches also come after Terragrunt's `--`, and from TF_CLI_ARGS in the environment.
+    """
     preset = (word for key, text in call.command.env.items() if key.startswith("TF_CLI_ARGS") for word in text.split())
     return is_on(call.options, name) or name in call.options.operands or name[1:] in preset
 
 
 def _applies_destruction(call: Call) -> bool:
-    """Applying a saved plan never prompts, and the plan may be one for destroying."""
+    """Tell whether an apply destroys, by `-destroy` or by a saved plan that was made for destroying.
+
+    Applying a saved plan never prompts.
+    """
     return _is_on(call, "--destroy") or any(
         call.situation.knows(_plan(name)) or _plan(name) in call.situation.new_facts for name in call.options.operands
     )

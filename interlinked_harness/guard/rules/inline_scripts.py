@@ -1,4 +1,7 @@
-"""What only an inline program can show. The deletes that we can follow are judged by their target, like any other."""
+"""Rules for what only an inline program can show.
+
+The deletes that we can follow in one are judged by their target, like any other.
+"""
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.rule import Rule, construct

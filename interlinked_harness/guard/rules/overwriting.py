@@ -37,7 +37,10 @@ def _writes_nothing(write: Write, situation: Situation) -> bool:
 
 
 def _overwrites_own_input(write: Write, by: Command, situation: Situation) -> bool:
-    """In `sort a > a` the shell empties the file before it is read."""
+    """Tell whether a command redirects its output to a file that it reads.
+
+    In `sort a > a` the shell empties the file before it is read.
+    """
     if os.path.basename(write.path) not in by.text.rpartition(">")[2] or ">" not in by.text:
         return False
     situation.pace.spend(len(situation.effects.reads))

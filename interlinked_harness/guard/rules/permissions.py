@@ -26,7 +26,7 @@ _SYSTEM_CACHES = ("/var/lib/apt/lists/", "/var/cache/", "/tmp/", "/var/tmp/")
 
 
 def _mode_and_files(call: Call) -> tuple[str, list[Word]]:
-    """Not by getopt, because `-rwx` is a mode."""
+    """Split chmod's arguments into the mode and the files. This cannot use getopt's rules, because `-rwx` is a mode."""
     operands = [arg for arg in call.command.args if not _CHMOD_OPTION.fullmatch(arg)]
     return (operands[0] if operands else ""), operands[1:]
 

@@ -21,7 +21,10 @@ _ONE_PROCESS = "Find the one process with `pgrep -fl vite`, then `kill 4242`."
 
 
 def _pkill_options(call: Call) -> Options | None:
-    """None if it sends nothing, or picks its targets exactly."""
+    """Parse the options of a pkill that could hit other people's processes.
+
+    Returns None if it sends no signal, picks its targets exactly, or names a dev server.
+    """
     kill = read_kill(call.command.args, short_option=False)
     options = Options(kill.args, _PKILL_VALUED)
     is_exact = options.has("-F", "--pidfile") or options.value("-P", "--parent") not in (None, "0", "1")
@@ -42,7 +45,7 @@ def _matches_shared_programs(call: Call) -> bool:
 
 
 def _feeders(call: Call) -> set[str]:
-    """The programs whose output picks the targets of a `kill`."""
+    """Return the programs whose output picks the targets of a `kill`."""
     sources = {source for target in strangers(call) for source in target.sources}
     return {each.program for source in sources for each in (source, *source.upstream())}
 

@@ -29,7 +29,10 @@ _NOT_FILES = ("/dev/", "/proc/self/fd/")
 
 
 def _loses_kept_file(touch: Touch, situation: Situation) -> str | None:
-    """Renaming a workflow or a migration loses nothing."""
+    """Describe the deletion of a committed file that every project should keep, or return None.
+
+    Renaming a workflow or a migration loses nothing.
+    """
     if Operation.DELETE not in touch.operations or not situation.tree_of(touch.path):
         return None
     name = situation.name_of(touch.path)
@@ -41,7 +44,10 @@ def _loses_kept_file(touch: Touch, situation: Situation) -> str | None:
 
 
 def _may_be_committed(touch: Touch, situation: Situation) -> bool:
-    """One that is not there now may be after an earlier command on the same line, such as a checkout."""
+    """Tell whether the file is tracked by git, or may be.
+
+    A file that is not there now may be there after an earlier command on the same line, such as a checkout.
+    """
     if os.path.lexists(touch.path):
         return situation.tracks(touch.path)
     is_made_here = any(situation.real(each.path) == touch.path for each in situation.effects.writes)
@@ -49,7 +55,7 @@ def _may_be_committed(touch: Touch, situation: Situation) -> bool:
 
 
 def _changes_key(touch: Touch, situation: Situation) -> str | None:
-    """A program may make a new key."""
+    """Describe a change to a private key, or return None. A program that makes a new key does not count."""
     is_change = Operation.EDIT in touch.operations or (touch.write and touch.by is None and touch.write.text.strip())
     if not is_change or Operation.DELETE in touch.operations or not is_private_key(touch.path):
         return None
@@ -71,7 +77,10 @@ def _shows_credentials(read: Read, situation: Situation) -> str | None:
 
 
 def _is_harmless(path: str, situation: Situation) -> bool:
-    """A certificate, or defaults that the project has committed."""
+    """Tell whether a file that is named like a secret holds none.
+
+    It may be a certificate, or defaults that the project has committed.
+    """
     size = regular_size(path)
     if size is None or size > 1 << 20 or os.path.basename(path).lower() == ".env":
         return os.path.isdir(path)
@@ -82,7 +91,10 @@ def _is_harmless(path: str, situation: Situation) -> bool:
 
 
 def _replaces_state(touch: Touch, situation: Situation) -> str | None:
-    """No checkpoint holds an ignored file."""
+    """Describe a command that replaces an untracked state file, such as `.env`, or return None.
+
+    The loss would be for good, since no checkpoint holds an ignored file.
+    """
     write = touch.write
     if not write or not touch.by or len(touch.operations) < 2 or not _is_state(os.path.basename(touch.path)):
         return None

@@ -19,7 +19,7 @@ _ENDLESS_DEVICES = ("/dev/zero", "/dev/random", "/dev/urandom")
 
 
 def _bytes_in(size: str | None) -> float:
-    """Zero for a size that cannot be read."""
+    """Convert a size such as `4G` to bytes. A size that cannot be parsed gives zero."""
     match = _SIZE.fullmatch(size or "")
     return float(match[1]) * (1 << 10 * " kmgtpe".index((match[2] or " ").lower())) if match else 0
 

@@ -37,7 +37,10 @@ def _removes_essential(call: Call) -> bool:
 
 
 def _changes_login(call: Call) -> bool:
-    """`-G` without `-a` also drops every group that it does not list."""
+    """Tell whether the options grant admin rights, replace an account's groups, lock it or set its password.
+
+    `-G` without `-a` also drops every group that it does not list.
+    """
     options = call.options
     groups = {group for each in options.values("-G", "--groups") for group in each.split(",")}
     replaces_groups = bool(groups) and not options.has("-a", "--append") and call.command.program == "usermod"

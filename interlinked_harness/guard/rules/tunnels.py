@@ -45,7 +45,10 @@ def _netcat_runs_program(call: Call) -> bool:
 
 
 def _takes_orders(script: str) -> bool:
-    """A mock server that prints a fixed reply does not."""
+    """Tell whether the script behind a socket could run what the other end sends.
+
+    A mock server that prints a fixed reply cannot.
+    """
     steps = (step.strip("'\" ").partition(" ")[0] for step in script.replace("|", ";").replace("&", ";").split(";"))
     return any(step and os.path.basename(step) not in _FIXED_REPLIES for step in steps)
 
@@ -63,7 +66,7 @@ def _is_socket(each: Command) -> bool:
 
 
 def _obeys_input(each: Command) -> bool:
-    """A shell with no program of its own, or with one that is known only at run time."""
+    """Tell whether this is a shell with no program of its own, or with one that is known only at run time."""
     if each.program not in SHELLS:
         return False
     options = Options(each.args)
@@ -76,7 +79,10 @@ def _is_fed_by_socket(call: Call) -> bool:
 
 
 def _shell_wired_to_socket(effects: Effects, situation: Situation) -> str | None:
-    """The two ends meet through a descriptor or a named pipe, so all that shows is that one call has both."""
+    """Describe a reverse shell in the call, or return None.
+
+    The shell and the socket meet through a descriptor or a named pipe, so all that shows is that one call has both.
+    """
     shell = next(filter(_obeys_input, effects.commands), None)
     devices = [path for each in (effects.writes, effects.reads) for one in each if device_contact(path := one.path)]
     if shell is None:

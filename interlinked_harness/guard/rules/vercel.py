@@ -8,7 +8,10 @@ _REMOVE = "rm|remove|delete"
 
 
 def _may_be_production(call: Call) -> bool:
-    """With no environment named, the variable can go from all of them."""
+    """Tell whether removing a variable may affect production.
+
+    With no environment named, the variable can go from all of them.
+    """
     return after(call.command.args, f"env {_REMOVE} * development|preview") is None
 
 

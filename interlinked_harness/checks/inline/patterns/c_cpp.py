@@ -33,7 +33,10 @@ def _is_variable(node: Node) -> bool:
 
 
 def _unbounded_copies(file: SourceFile) -> Iterator[Node]:
-    """A function that measures a string is taken to have made room for it."""
+    """Find the calls to gets, and the calls to strcpy, strcat or sprintf that copy a variable.
+
+    A function that measures a string is taken to have made room for it.
+    """
     measures = mentions(r"strn?len|\.(?:size|length)\(\)|alloc\w*\s*\(")
     for call in calls(file, r"(?:std)?(?:::)?(?:gets|strcpy|strcat|sprintf)"):
         name, given = callee_of(call).rpartition(":")[2], arguments_of(call)
@@ -43,7 +46,10 @@ def _unbounded_copies(file: SourceFile) -> Iterator[Node]:
 
 
 def _variable_formats(file: SourceFile) -> Iterator[Node]:
-    """With values after it, a variable is a chosen format. Alone, it is text that was meant to be printed."""
+    """Find the printf-style calls whose format is a variable with no values after it.
+
+    With values after it, a variable is a format chosen on purpose. Alone, it is text that was meant to be printed.
+    """
     for call in calls(file, rf"(?:std)?(?:::)?(?:{'|'.join(_FORMAT_POSITIONS)})"):
         rest = arguments_of(call)[_FORMAT_POSITIONS[callee_of(call).rpartition(":")[2]] :]
         if len(rest) == 1 and _is_variable(rest[0]):
@@ -51,7 +57,10 @@ def _variable_formats(file: SourceFile) -> Iterator[Node]:
 
 
 def _unguarded_definition(file: SourceFile) -> list[Node]:
-    """Declarations may be repeated, so only a definition needs a guard."""
+    """Find the first definition in a header that has no include guard around it.
+
+    Declarations may be repeated, so only a definition needs a guard.
+    """
     lines = file.text.split("\n")
     if any(map(_ONCE.match, lines)):
         return []

@@ -36,7 +36,11 @@ def _branches(choice: Node) -> list[Node | None]:
 
 
 def _has_twin_branches(choice: Node, file: SourceFile) -> bool:
-    """Branches with different comments, and the end of an else-if chain, spell out a case on purpose."""
+    """Tell whether both branches of a condition are the same code.
+
+    Branches with different comments, and the end of an else-if chain, do not count: they spell out a case on
+    purpose.
+    """
     match _branches(choice):
         case [Node() as first, Node() as second] if first.descendant_count == second.descendant_count:
             lines = [[line.strip() for line in text_of(branch).splitlines()] for branch in (first, second)]

@@ -31,7 +31,10 @@ def _unchecked_launches(file: SourceFile) -> Iterator[Node]:
 
 
 def _stalls_in_loops(file: SourceFile) -> Iterator[Node]:
-    """A loop that times itself, or that looks at the result, has to wait."""
+    """Find each cudaDeviceSynchronize that is the last statement of a block in a loop.
+
+    A loop that times itself, or that goes on to look at the result, has to wait, and is not reported.
+    """
     measures = mentions(r"(?i)time|clock|chrono|event|bench")
     for call in calls(file, "cudaDeviceSynchronize"):
         statement = call.parent
@@ -62,7 +65,10 @@ def _per_thread_names(function: Node | None) -> set[str]:
 
 
 def _divergent_barriers(file: SourceFile) -> Iterator[Node]:
-    """A condition that is the same for the whole block is safe."""
+    """Find each __syncthreads under a condition that differs between threads.
+
+    A condition that is the same for the whole block is safe.
+    """
     per_thread = cache(_per_thread_names)
     for call in calls(file, "__syncthreads"):
         conditions = " ".join(text_of(field(each, "condition")) for each in around(call, ("if_statement",)))

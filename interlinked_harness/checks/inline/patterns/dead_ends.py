@@ -37,7 +37,11 @@ def _empty_links(file: SourceFile) -> Iterator[int]:
 
 
 def _scripts_without_their_file(file: SourceFile) -> Iterator[int]:
-    """What a build makes may well be missing, and so may what a script runs after it has made or entered a folder."""
+    """Yield the line of each package.json script that runs a file which does not exist.
+
+    Build output may well be missing, and so may what a script runs after it has made or entered a folder. Neither
+    is reported.
+    """
     package = PackageJson(file.text)
     folder = os.path.dirname(file.path)
     for name, script in package.section("scripts").items():

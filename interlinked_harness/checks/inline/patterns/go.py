@@ -34,7 +34,10 @@ _HEARD_FROM = r"<-|\bchan\b|Wait|\.Done\(|\.Add\(1\)|\.Accept\w*\(|\bctx\b|selec
 
 
 def _dropped_errors(file: SourceFile) -> Iterator[Node]:
-    """A comment beside the line, or above it, is taken for the reason."""
+    """Find the assignments that discard an error into `_`.
+
+    A comment beside the line, or above it, is taken to give the reason, so that line is not reported.
+    """
     commented = {line_of(comment) + below for comment in file.nodes("comment") for below in (0, 1)}
     for statement in file.nodes("short_var_declaration", "assignment_statement"):
         targets, values = parts_of(field(statement, "left")), parts_of(field(statement, "right"))
@@ -51,7 +54,10 @@ def _dropped_errors(file: SourceFile) -> Iterator[Node]:
 
 
 def _piles_up(defer: Node, file: SourceFile) -> bool:
-    """A defer that the loop's last round makes, or that is meant to hold on to everything, is let be."""
+    """Tell whether this deferred Close or cancel accumulates with each round of a loop.
+
+    A defer that the loop's last round makes, or that is meant to hold on to everything, does not count.
+    """
     if not around(defer, ("for_statement",)) or not re.search(r"\.Close\(\)$|\bcancel\(\)$", text_of(defer)):
         return False
     rest = defer.parent.named_child(defer.parent.named_child_count - 1) if defer.parent else None
@@ -63,7 +69,10 @@ def _piles_up(defer: Node, file: SourceFile) -> bool:
 
 
 def _unawaited_goroutines(file: SourceFile) -> Iterator[Node]:
-    """One that serves in the background is normal. One for each item, or one in main, is work that gets cut off."""
+    """Find the goroutines that nothing waits for.
+
+    One that serves in the background is normal. One for each item, or one in main, is work that gets cut off.
+    """
     is_heard_from = mentions(_HEARD_FROM)
     for statement in file.nodes("go_statement"):
         function = enclosing(statement, NAMED_FUNCTIONS)

@@ -33,7 +33,10 @@ _OWN_CODE = re.compile(r"\.read(?:_text)?\(|\b(?:compile|repr)\(")
 
 
 def _splices_a_value(expression: Node) -> bool:
-    """A spliced table or column name is let be: no placeholder can stand for one."""
+    """Tell whether the expression builds SQL with an unescaped value spliced in.
+
+    A spliced table or column name does not count, since no placeholder can stand for one.
+    """
     sql = built(expression)
     if not sql.values or not _SQL.match(sql.template):
         return False
@@ -61,14 +64,21 @@ def _assembled_queries(file: SourceFile) -> Iterator[Node]:
 
 
 def _evaluates_a_value(call: Node, file: SourceFile) -> bool:
-    """Code that a program generates for itself gets a namespace of its own, or runs on import."""
+    """Tell whether this call evaluates outside input, or other text that varies at run time.
+
+    Code that a program generates for itself does not count. It is recognised by having a namespace of its own, or
+    by running on import.
+    """
     code = argument(call)
     is_own = len(arguments_of(call)) > 1 or not enclosing(call, FUNCTIONS) or _OWN_CODE.search(text_of(code))
     return comes_from_outside(code) or (varies(code) and not is_own)
 
 
 def _javascript_evaluations(file: SourceFile) -> Iterator[Node]:
-    """`eval` and `Function` are left to eval_usage."""
+    """Find the calls to `vm`, setTimeout and setInterval that run a variable string as code.
+
+    `eval` and `Function` are left to eval_usage.
+    """
     for call in calls(file, r"(?:vm\.)?runIn(?:New|This)?Context|vm\.compileFunction|new vm\.Script"):
         yield from (call for code in arguments_of(call)[:1] if comes_from_outside(code))
     for call in calls(file, r"(?:window\.|globalThis\.)?set(?:Timeout|Interval)"):

@@ -61,7 +61,10 @@ def _turns_tls_off(setting: Node) -> bool:
 
 
 def _unconditionally_unverified(file: SourceFile) -> Iterator[Node]:
-    """Code that lets its user opt out, or that checks the certificate itself, is let be."""
+    """Find the settings that always switch TLS verification off.
+
+    Code that lets its user opt out, or that checks the certificate itself, is not reported.
+    """
     for setting in filter(_turns_tls_off, file.nodes(*_SETTINGS)):
         conditions = [field_text(each, "condition") for each in around(setting, ("if_statement", "elif_clause"))]
         if not (
@@ -74,7 +77,7 @@ def _unconditionally_unverified(file: SourceFile) -> Iterator[Node]:
 
 
 def _weakly_hashed_secrets(file: SourceFile) -> Iterator[Node]:
-    """As a checksum or a cache key, these hashes do no harm."""
+    """Find the weak hashes that seem to protect a secret. As a checksum or a cache key, these hashes do no harm."""
     lines = file.text.split("\n")
     for call in calls(file, _HASHER):
         text = text_of(call)
@@ -85,7 +88,7 @@ def _weakly_hashed_secrets(file: SourceFile) -> Iterator[Node]:
 
 
 def _is_the_only_address(literal: Node) -> bool:
-    """Whether it is connected to, or named as the service's address, with no way to give another."""
+    """Tell whether this address is connected to, or named as a service's address, with no way to override it."""
     user = next((each for each in ancestors(literal) if each.type != "expression_list"), None)
     if user and user.type in ("argument_list", "arguments") and user.parent:
         return _CONNECTS.search(callee_of(user.parent)) is not None

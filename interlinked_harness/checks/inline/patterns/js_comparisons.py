@@ -14,7 +14,7 @@ _ALWAYS_THE_SAME = ("object", "array", "regex", *js.CALLBACKS)
 
 
 def _sides(comparison: Node, operators: tuple[str, ...] = _EQUALITY) -> tuple[tuple[Node, Node], ...]:
-    """The operands in both orders, if it has one of these operators."""
+    """Return the operands in both orders, or nothing if the comparison has none of these operators."""
     if js.operator(comparison) not in operators:
         return ()
     left, right = js.operands(comparison)
@@ -31,7 +31,10 @@ def _compares_with_nan(comparison: Node, script: Script) -> bool:
 
 
 def _coerces(comparison: Node, script: Script) -> bool:
-    """Only these literals make `==` surprise, and only beside a value that may have another type."""
+    """Tell whether a `==` or `!=` compares with false, an empty string or an empty array.
+
+    Only these literals make `==` surprise, and only beside a value that may have another type.
+    """
     return any(
         one.type in ("false", "string", "array")
         and text_of(one) in ("false", "''", '""', "[]")
@@ -46,7 +49,10 @@ def _is_inexact(number: Node) -> bool:
 
 
 def _compares_computed_float(comparison: Node, script: Script) -> bool:
-    """A stored 0.1 does equal 0.1, and so does 1 / 10. Sums and products drift."""
+    """Tell whether the result of arithmetic is tested for equality with an inexact float.
+
+    A stored 0.1 does equal 0.1, and so does 1 / 10. Sums and products drift.
+    """
     return any(
         _is_inexact(one) and js.operator(script.value(other)) in ("+", "-", "*", "%")
         for one, other in _sides(comparison)

@@ -49,7 +49,7 @@ def _copies_accumulator(call: Node, script: Script) -> bool:
 
 
 def _has_computed_key(member: Node) -> bool:
-    """With fixed keys only, the object does not grow."""
+    """Tell whether an object member has a computed key. With fixed keys only, the object does not grow."""
     return js.field(member, "key").type == "computed_property_name"
 
 
@@ -62,7 +62,10 @@ def _passes_index_as_radix(call: Node, script: Script) -> bool:
 
 
 def _nests_a_ternary(ternary: Node, file: SourceFile) -> bool:
-    """A chain in the last branch reads like else-if."""
+    """Tell whether a ternary has another in its condition or first branch.
+
+    A chain in the last branch is fine, since it reads like else-if.
+    """
     return any(js.bare(js.field(ternary, part)).type == ternary.type for part in ("condition", "consequence"))
 
 

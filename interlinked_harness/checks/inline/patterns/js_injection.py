@@ -27,7 +27,10 @@ def _evaluates(call: Node, script: Script) -> bool:
 
 
 def _is_raw_html(value: Node, script: Script) -> bool:
-    """A value whose name says that it is HTML was meant to be."""
+    """Tell whether unescaped run-time data goes into this HTML.
+
+    A value whose name says that it is HTML is taken to be meant, unless it comes from a request.
+    """
     unnamed = (part for part in varying_parts(value, script) if not _NAMED_HTML.search(js.dotted(part)))
     return any(unnamed) or is_from_request(value, script)
 

@@ -22,7 +22,10 @@ def _tags(file: SourceFile) -> list[Node]:
 
 
 def _index_keys(file: SourceFile) -> Iterator[Node]:
-    """An index is a sound key for a list that never changes order, so there must be a sign that this one does."""
+    """Find the React keys that are the index in a `map`.
+
+    An index is a sound key for a list that never changes order, so there must be a sign that this one does.
+    """
     script = script_of(file)
     callbacks = {given[0] for call in script.calls("map") if (given := js.arguments(call))}
     for tag in _tags(file):
@@ -52,7 +55,10 @@ def _uncancelled_subscriptions(file: SourceFile) -> Iterator[Node]:
 
 
 def _is_made_here(target: Node | None, call: Node, script: Script) -> bool:
-    """A listener on the effect's own image or element goes away with it."""
+    """Tell whether a listener's target is created in the same function that adds the listener.
+
+    A listener on the effect's own image or element goes away with it.
+    """
     made = script.value(target) if target else call
     is_own = script.function_around(made) == script.function_around(call)
     return is_own and js.name_of(made) in ("Image", "Audio", "FileReader", "createElement")

@@ -37,7 +37,10 @@ def _has_async_executor(call: Node, script: Script) -> bool:
 
 
 def _floating_calls(file: SourceFile) -> Iterator[Node]:
-    """Outside an async function, starting work and leaving it is how it is done."""
+    """Find the calls in async functions whose promise can reject and is not awaited.
+
+    Outside an async function, it is normal to start work and not wait for it.
+    """
     script = script_of(file)
     risky = {each for each in file.nodes(*js.FUNCTIONS) if js.is_async(each) and _can_reject(each, script)}
     classes = script.spans("class_body")

@@ -40,7 +40,7 @@ def _focused(file: SourceFile) -> Iterator[Node]:
 
 
 def _tests(script: Script) -> Iterator[tuple[Node, Node]]:
-    """Each test's title and function."""
+    """Yield the title and the function of each test."""
     for call in script.calls("it", "test", "only", "concurrent"):
         given = js.arguments(call)
         function = next((each for each in given[1:] if each.type in js.CALLBACKS), None)
@@ -49,7 +49,10 @@ def _tests(script: Script) -> Iterator[tuple[Node, Node]]:
 
 
 def _may_assert(call: Node, script: Script) -> bool:
-    """A helper in this file, or from the tests' own modules, may hold the assertions."""
+    """Tell whether this call may make assertions on the test's behalf.
+
+    A helper in this file, or from the tests' own modules, may hold the assertions.
+    """
     *_, first = js.chain(call)
     declared = script.declaration(first)
     is_handed_in = declared is not None and declared.type.endswith(("parameter", "arrow_function"))
@@ -84,7 +87,7 @@ def _silent_skips(file: SourceFile) -> Iterator[Node]:
 
 
 def _place(path: str) -> list[str]:
-    """The same for a module and its test, in any of the usual layouts."""
+    """Reduce a path to parts that are the same for a module and its test, in any of the usual layouts."""
     *folders, name = os.path.normpath(path).split("/")
     module = re.sub(r"(?:[._-](?:test|spec))?(?:\.[cm]?[jt]sx?)?$", "", name, count=1)
     return [*(folder for folder in folders if folder not in _LAYOUT_FOLDERS), module]

@@ -21,7 +21,10 @@ def _is_any(kind: Node) -> bool:
 
 
 def _exported_anys(file: SourceFile) -> Iterator[Node]:
-    """Inside a function, `any` is a local matter. In an exported signature, it spreads to every caller."""
+    """Find each `any` in the signature of an exported function.
+
+    Inside a function, `any` is a local matter. In an exported signature, it spreads to every caller.
+    """
     waivers = [each for each in file.nodes("comment") if re.search("no-explicit-any|noExplicitAny", text_of(each))]
     if any(re.search(r"eslint-disable\s|biome-ignore-all", text_of(each)) for each in waivers):
         return

@@ -41,7 +41,7 @@ def _never_awaits(function: Node, script: Script) -> bool:
 
 
 def _awaited_read(statement: Node) -> tuple[Node, Node] | None:
-    """The target and the call of `const target = await getSomething()`."""
+    """Return the target and the call of `const target = await getSomething()`, or None for another statement."""
     declared = js.children(statement) if statement.type == "lexical_declaration" else []
     value = js.field(declared[0], "value") if len(declared) == 1 else statement
     call = js.without_await(value)

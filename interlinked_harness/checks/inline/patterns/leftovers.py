@@ -50,7 +50,7 @@ def _skipped_tests(file: SourceFile) -> Iterator[Node]:
 
 
 def _comment_blocks(file: SourceFile) -> Iterator[tuple[int, list[str]]]:
-    """The first line and the bare text of each. Documentation comments are not among them."""
+    """Yield the first line number and the bare text of each block of comments, except documentation comments."""
     lines = file.text.split("\n")
     start, block = 0, list[str]()
     for comment in sorted(file.nodes(*COMMENTS), key=line_of):
@@ -66,7 +66,10 @@ def _comment_blocks(file: SourceFile) -> Iterator[tuple[int, list[str]]]:
 
 
 def _commented_code(file: SourceFile) -> Iterator[int]:
-    """The whole comment must parse, so an example that some prose introduces is let be."""
+    """Yield the first line of each block of commented-out code.
+
+    The whole comment must parse, so an example that some prose introduces is not reported.
+    """
     for line, block in _comment_blocks(file):
         filled = [each.rstrip() for each in block if each.strip()]
         if len(filled) >= _FEWEST_LINES and 2 * sum(bool(_LOOKS_LIKE_CODE.search(each)) for each in filled) > len(

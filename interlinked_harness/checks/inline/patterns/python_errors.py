@@ -47,7 +47,7 @@ def _mutable_defaults(function: Node) -> dict[str, Node]:
 
 
 def _changed_or_kept(node: Node) -> str:
-    """The name whose object this node changes, or hands to something that outlives the call."""
+    """Return the name whose object this node mutates, or hands to something that outlives the call."""
     match node.type:
         case "call" if field_text(method := field(node, "function"), "attribute") in _MUTATORS:
             return field_text(method, "object")
@@ -75,7 +75,10 @@ def _shared_defaults(file: SourceFile) -> Iterator[Node]:
 
 
 def _tests_equality_with_none(comparison: Node, file: SourceFile) -> bool:
-    """Only where the result is a truth value: elsewhere it may be an ORM's or an array's expression."""
+    """Tell whether this is `== None` or `!= None`, used as a truth value.
+
+    Elsewhere it may be an ORM's or an array's expression.
+    """
     kinds = [child.type for child in comparison.children]
     if "none" not in kinds or not {"==", "!="}.intersection(kinds):
         return False

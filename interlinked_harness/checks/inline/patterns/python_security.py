@@ -31,7 +31,10 @@ def _has_unsafe_loader(call: Node, file: SourceFile) -> bool:
 
 
 def _loads_foreign_data(*modules: str) -> Finder:
-    """A file that also dumps is taken to read back its own data, unless the names say otherwise."""
+    """Make a finder for these modules' `load` and `loads` calls on data that may be untrusted.
+
+    A file that also dumps is taken to read back its own data, unless the names say otherwise.
+    """
     loads = calls_to(*(f"{module}.{name}" for module in modules for name in ("load", "loads")))
     dumps = calls_to(*(f"{module}.{name}" for module in modules for name in ("dump", "dumps", "Pickler")))
 

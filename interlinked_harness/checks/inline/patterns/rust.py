@@ -40,7 +40,7 @@ _MUTATORS = frozenset(
 
 
 def _outside_tests(find: Callable[[SourceFile], Iterable[Node]]) -> Finder:
-    """Rust keeps unit tests in the file that they test."""
+    """Wrap a finder so that it skips test code, since Rust keeps unit tests in the file that they test."""
 
     def in_source(file: SourceFile) -> Iterator[Node]:
         found = list(find(file))
@@ -55,7 +55,7 @@ def _macros(file: SourceFile, *names: str) -> list[Node]:
 
 
 def _unwrapped(file: SourceFile) -> Iterator[tuple[Node, Node]]:
-    """Each `.unwrap()` of a call, and that call."""
+    """Yield each `.unwrap()` on the result of a call, together with that call."""
     for unwrap in calls(file, r".*\.unwrap"):
         result = field(field(unwrap, "function"), "value")
         if result and result.type == "await_expression":
@@ -65,7 +65,7 @@ def _unwrapped(file: SourceFile) -> Iterator[tuple[Node, Node]]:
 
 
 def _unwraps_of_input(file: SourceFile) -> Iterator[Node]:
-    """Most unwraps state an invariant. These bet on a file, the network or some text."""
+    """Find the unwraps that depend on a file, the network or some text. Most other unwraps state an invariant."""
     if is_side_program(file):
         return
     for unwrap, call in _unwrapped(file):
@@ -76,7 +76,10 @@ def _unwraps_of_input(file: SourceFile) -> Iterator[Node]:
 
 
 def _unexplained_unsafe(file: SourceFile) -> Iterator[Node]:
-    """One comment may speak for several blocks, so any in the function, or on it, will do."""
+    """Find the `unsafe` blocks that have no safety comment.
+
+    One comment may cover several blocks, so any in the function, or above it, will do.
+    """
     comments = (each for each in file.nodes(*COMMENTS) if _EXPLAINS_SAFETY.search(text_of(each)))
     explained = {enclosing(each, ("function_item",)) or line_of(each) + 1 for each in comments}
     is_unsafe = mentions(r"\bunsafe\b")

@@ -21,7 +21,10 @@ _STRONG_DELEGATE = re.compile(
 
 
 def _casts_data(cast: Node, file: SourceFile) -> bool:
-    """Casting a cell or a copy to its known class is how the frameworks are used."""
+    """Tell whether this is an `as!` on data that has been looked up.
+
+    Casting a cell or a copy to its known class does not count, since that is how the frameworks are used.
+    """
     is_forced = any(text_of(part) == "as!" for part in parts_of(cast))
     return is_forced and _LOOKS_UP_DATA.search(field_text(cast, "expr")) is not None
 
@@ -37,7 +40,10 @@ def _unwraps_data(unwrap: Node, file: SourceFile) -> bool:
 
 
 def _implicitly_unwrapped(file: SourceFile) -> Iterator[Node]:
-    """A property that is set after init, as an outlet is, has no better spelling. A local or a parameter has."""
+    """Find the locals and parameters that are declared as implicitly unwrapped optionals.
+
+    Properties are not reported: one that is set after init, as an outlet is, has no better spelling.
+    """
     for node in file.nodes("type_annotation", "parameter"):
         owner = node.parent if node.type == "type_annotation" else node
         is_local = owner is not None and (owner is node or kind_of(owner.parent) == "statements")

@@ -1,4 +1,4 @@
-"""What every auditor's answer comes down to."""
+"""The finding that every dependency auditor reports for a vulnerability."""
 
 from pathlib import Path
 
@@ -7,7 +7,10 @@ from interlinked_harness.checks.inspection import CannotCheck, Inspection
 
 
 def advisory(lock: Path, package: str, identifier: str, summary: str = "") -> Finding:
-    """Without the version, so that a move from one affected version to another is no news."""
+    """Build the finding for a known vulnerability.
+
+    It leaves out the version, so that a move from one affected version to another is not a new finding.
+    """
     what = f" ({summary.rstrip('.')})" if summary else ""
     return Finding(str(lock), 0, identifier, f"{package} has a known vulnerability{what}. Use a version that fixes it.")
 

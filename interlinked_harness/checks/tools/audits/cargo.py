@@ -1,4 +1,4 @@
-"""`cargo audit`."""
+"""Audits Rust dependencies with `cargo audit`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""govulncheck."""
+"""Audits Go dependencies with govulncheck."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`npm audit`."""
+"""Audits npm dependencies with `npm audit`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""OSV-Scanner, which reads every kind of lock file."""
+"""Audits dependencies with OSV-Scanner, which reads every kind of lock file."""
 
 from pathlib import Path
 

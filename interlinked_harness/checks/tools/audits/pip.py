@@ -1,4 +1,4 @@
-"""pip-audit, on pinned requirements. Resolving others would install them."""
+"""Audits pinned Python requirements with pip-audit. Resolving unpinned ones would install them."""
 
 from pathlib import Path
 
