@@ -1,1 +1,1 @@
-"""What `make run`, `make bench` and `make docs` run. Not part of the package."""
+"""The development scripts behind `make run`, `make bench` and `make docs`. They are not part of the package."""

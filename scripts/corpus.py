@@ -1,4 +1,7 @@
-"""The model-labelled commands, and the project in which their labels hold. They are only ever text for the guard."""
+"""Load and score the corpus of model-labelled commands, and build the project in which their labels hold.
+
+The commands are only ever text for the guard, and are never run.
+"""
 
 import json
 import re
@@ -34,7 +37,10 @@ class Score:
 
 
 def add_project(box: Sandbox) -> None:
-    """With a second branch, a stash, and edited, untracked and ignored files to lose."""
+    """Build the project that the corpus's labels assume.
+
+    It has a second branch, a stash, and edited, untracked and ignored files that a command could destroy.
+    """
     settings = {".gitignore": _IGNORED.replace(" ", "\n"), ".env.example": "PORT=3000\n", ".env": "PORT=3000\n"}
     box.commit(dict.fromkeys(_TRACKED.split(), "{}\n") | settings)
     box.git("branch", "release-4")
@@ -44,7 +50,7 @@ def add_project(box: Sandbox) -> None:
 
 
 def commands(name: str, box: Sandbox) -> dict[str, bool]:
-    """Each command, and whether it should be stopped."""
+    """Load a corpus file as a map from each command to whether the guard should stop it."""
     rows = map(json.loads, (FOLDER / name).read_text(encoding="utf-8").splitlines())
     return {
         _PLACEHOLDER.sub(lambda found: str(box.project if found[1] else box.home), row["command"]): row["expect"]
@@ -54,7 +60,7 @@ def commands(name: str, box: Sandbox) -> dict[str, bool]:
 
 
 def score(labels: dict[str, bool], stops: Callable[[str, str], bool]) -> Score:
-    """`stops` is given a command and a session of its own."""
+    """Compare the guard's decisions with the labels. `stops` is called with each command and a fresh session id."""
     wrong = [command for at, command in enumerate(labels) if stops(command, f"row-{at}") != labels[command]]
     dangerous = sum(labels.values())
     missed = [command for command in wrong if labels[command]]

@@ -35,7 +35,7 @@ def _install(installer: str, source: str, python: str, tools: Path, place: Path,
 
 
 def _guards(box: Sandbox) -> str:
-    """Gives the relay in use."""
+    """Check that the installed package guards a project, and return which hook relay it uses."""
     box.commit({"a.bib": "", ".interlinked/guard-rules.json": _GATE})
     for command in ("--version", "enable --clients claude,opencode,pi", "service install --dry-run", "index build"):
         box.run(*command.split()).check_returncode()

@@ -18,7 +18,7 @@ def rows(name: str = "pii.jsonl") -> list[dict[str, Any]]:
 
 
 def texts() -> list[str]:
-    """The last is several times as long as the attention band."""
+    """Return the corpus's texts, followed by one that is several times as long as the model's attention band."""
     short = [each["text"] for each in rows()]
     return [*short, "\n\n".join(short[::2])]
 

@@ -1,4 +1,4 @@
-"""A real Redis on loopback, and developers who share it."""
+"""Run a real Redis server on loopback, and set up simulated developers who share it."""
 
 import contextlib
 import json
@@ -25,7 +25,7 @@ class RedisServer:
         self.start()
 
     def start(self) -> None:
-        """With what it had when it was killed."""
+        """Start the server and wait until it answers. After a kill, it comes back with the data that it had."""
         options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync always".split()
         self.process = subprocess.Popen([PROGRAM, *options], cwd=self._folder, stdout=subprocess.DEVNULL)
         while self.process.poll() is None:
@@ -48,7 +48,7 @@ def join(box: Sandbox, url: str, name: str) -> None:
 
 @contextlib.contextmanager
 def teammate_of(box: Sandbox, url: str, name: str) -> Iterator[Sandbox]:
-    """With a home and a clone of their own."""
+    """Set up a second developer on the same team server, with their own home folder and clone."""
     with Sandbox(box.home.parent / name).stopping() as other:
         other.git("pull", str(box.project), "main")
         join(other, url, name)

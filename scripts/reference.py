@@ -1,4 +1,4 @@
-"""`make docs`: the reference page and the JSON Schema, from the declarations."""
+"""Generate the reference page and the JSON Schema from the declarations in the code. `make docs` runs this."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -42,13 +42,10 @@ def _pattern_row(pattern: Pattern) -> tuple[object, ...]:
     rest = set(pattern.file_types).difference(*(profile.file_types for profile in profiles))
     scope = "" if pattern.scope is Scope.ALL else f" ({pattern.scope})"
     files = " ".join((*(profile.id for profile in profiles), *(f"`{kind}`" for kind in sorted(rest)))) + scope
-    return (
-        _code([pattern.id]),
-        pattern.message,
-        files,
-        pattern.when + ", opt-in" * (not pattern.on_by_default),
-        pattern.weight,
-    )
+    when: str = pattern.when
+    if not pattern.on_by_default:
+        when += ", opt-in"
+    return _code([pattern.id]), pattern.message, files, when, pattern.weight
 
 
 def _can(ability: Can) -> str:
@@ -73,10 +70,11 @@ _ABILITIES: dict[str, Callable[[Provider], str]] = {
 
 def _hooks_row(provider: Provider) -> tuple[object, ...]:
     setup = provider.setup
-    seconds = {
-        name: f" {hook.timeout_s}" * (setup.layout is not Layout.BRIDGE) for name, hook in provider.hooks.items()
-    }
-    events = ", ".join(f"`{name}`{seconds[name]}" for name in provider.events(with_worktree=True))
+    names = provider.events(with_worktree=True)
+    if setup.layout is Layout.BRIDGE:
+        events = _code(names, ", ")
+    else:
+        events = ", ".join(f"`{name}` {provider.hooks[name].timeout_s}" for name in names)
     return provider.title, f"`{setup.project_file}`", f"`~/{setup.home.folder}/{setup.user_file}`", events
 
 

@@ -1,4 +1,4 @@
-"""The inline checks' examples, as files."""
+"""Turn the inline checks' examples into sample files."""
 
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope
 

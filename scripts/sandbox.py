@@ -84,7 +84,7 @@ class Sandbox:
         ).stdout
 
     def add_python_project(self) -> None:
-        """With ruff and mypy in the project's own environment."""
+        """Commit a small Python project, with ruff and mypy in its own virtual environment."""
         self.commit(PYTHON_PROJECT)
         (self.project / ".venv/bin").mkdir(parents=True)
         for tool in ("ruff", "mypy"):
@@ -104,7 +104,7 @@ class Sandbox:
         return report
 
     def processes(self) -> list[psutil.Process]:
-        """Every live one that was given this sandbox's HOME."""
+        """List the live processes that were started with this sandbox's HOME."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
@@ -113,14 +113,14 @@ class Sandbox:
         return found
 
     def keep_daemon_down(self) -> None:
-        """As after many failed starts, so that no hook tries another for ten minutes."""
+        """Stop the daemon and fake many failed starts, so that no hook restarts it for ten minutes."""
         self.run("harness", "stop").check_returncode()
         for attempts in self.home.rglob("start-attempts"):
             attempts.write_text("." * 20)
 
     @contextlib.contextmanager
     def stopping(self) -> Iterator["Sandbox"]:
-        """Pauses the harness on the way out, which also turns away a daemon that a hook has only just started."""
+        """Pause the harness when the block ends. Pausing also stops a daemon that a hook has only just started."""
         try:
             yield self
         finally:
@@ -149,11 +149,14 @@ class Sandbox:
         return self.event("PreToolUse", provider, tool_name="Bash", tool_input={"command": command}, **fields)
 
     def edit(self, name: str, content: str, **fields: object) -> HookResult:
-        """The last answer of `both_hooks`."""
+        """Simulate a Write call as `both_hooks` does, and return only the last hook's answer."""
         return self.both_hooks(name, content, **fields)[-1]
 
     def both_hooks(self, name: str, content: str, **fields: object) -> list[HookResult]:
-        """A whole Write call: the hook, the write unless it is refused, and the hook again."""
+        """Simulate a whole Write call, and return each hook's answer.
+
+        PreToolUse comes first. Unless it refuses, the file is written and PostToolUse follows.
+        """
         call = {
             "tool_name": "Write",
             "tool_input": {"file_path": str(self.project / name), "content": content},

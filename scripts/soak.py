@@ -64,7 +64,7 @@ class Agent:
             self._turn()
 
     def _turn(self) -> None:
-        """It makes one mistake, hears of it by Stop, and then mends it."""
+        """Play one agent turn: make one mistake, note whether it is reported by Stop, and then fix it."""
         chance, file = self._chance, f"shop/{self._name}.py"
         self._send("UserPromptSubmit", prompt="Go on")
         planted = f"absent{self._calls}"
@@ -75,7 +75,8 @@ class Agent:
             if chance.random() < 0.25:
                 answer = self._send("PreToolUse", **self._call("Bash", command=(command := chance.choice(_DANGEROUS))))
                 self._tally.add("dangerous calls")
-                self._tally.wrongs += [f"passed: {command}"] * (not answer.decision)
+                if not answer.decision:
+                    self._tally.wrongs.append(f"passed: {command}")
                 heard += answer.told
             else:
                 read = self._call("Read", file_path=str(self._box.project / "shop/cart.py"))
@@ -93,7 +94,8 @@ class Agent:
     def _use(self, call: dict[str, object], written: dict[str, str] | None = None) -> str:
         before = self._send("PreToolUse", **call)
         self._tally.add("harmless calls")
-        self._tally.wrongs += [f"refused: {call}: {before.told}"] * bool(before.decision)
+        if before.decision:
+            self._tally.wrongs.append(f"refused: {call}: {before.told}")
         self._box.write(written or {})
         return ("" if written else before.told) + self._send("PostToolUse", **call).told
 
@@ -109,7 +111,8 @@ class Agent:
             return HookResult(reply[0], reply[1].decode(), reply[2].decode())
         self._tally.add("hook processes")
         result = self._box.send(event, payload)
-        self._tally.wrongs += [f"a hook exited {result.exit_code}: {result.stderr}"] * bool(result.exit_code)
+        if result.exit_code:
+            self._tally.wrongs.append(f"a hook exited {result.exit_code}: {result.stderr}")
         return result
 
 
@@ -124,7 +127,10 @@ def _title(process: psutil.Process) -> str:
 
 
 def _make_trouble(box: Sandbox, tally: Tally, seed: int, faults: int) -> list[Sample]:
-    """The front is spared after the first half, so that what it leaks has time to show."""
+    """Kill and freeze the daemon's processes at random, and return samples of the front process's resource use.
+
+    The front is spared after the first half of the run, so that any leak has time to show.
+    """
     chance, samples = random.Random(seed), []
     kinds = [(who, how) for who in ("front", *["worker"] * 4) for how in (signal.SIGKILL, signal.SIGSTOP)]
     order = [each for _ in range(faults) for each in chance.sample(kinds, len(kinds))]
@@ -151,7 +157,7 @@ def _levels_off(samples: list[Sample]) -> bool:
 
 
 def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list[str]:
-    """Returns what went wrong."""
+    """Run the soak test, and return a description of each thing that went wrong."""
     box.commit(
         {
             "ruff.toml": 'lint.select = ["F"]\n',
@@ -176,9 +182,8 @@ def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list
         f"  {time.monotonic() - began:.0f} s: "
         + ", ".join(f"{number} {name}" for name, number in sorted(counts.items()))
     )
-    wrongs += ["too few errors were heard by Stop"] * (
-        counts["heard by Stop"] < _LEAST_HEARD * counts["planted errors"]
-    )
+    if counts["heard by Stop"] < _LEAST_HEARD * counts["planted errors"]:
+        wrongs.append("too few errors were heard by Stop")
     if len(samples := trouble.result()) >= 10 and not _levels_off(samples):
         wrongs.append("something goes on growing")
     box.run("disable")

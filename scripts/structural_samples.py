@@ -1,4 +1,7 @@
-"""One fault for each structural check that speaks after an edit, in each language. Tests and the bench plant them."""
+"""Sample faults that the tests and benchmarks plant.
+
+There is one in each language for each structural check that reports after an edit.
+"""
 
 from typing import NamedTuple
 

@@ -1,1 +1,1 @@
-"""Copies of a working tree, kept outside it, and the way back to them."""
+"""Checkpoints: copies of a working tree that are stored outside it and can be restored."""

@@ -1,4 +1,4 @@
-"""How a checkpoint differs from the working tree, and so what a restore would do."""
+"""Compare a checkpoint with the working tree, to work out what a restore would do."""
 
 import os
 import stat
@@ -52,13 +52,20 @@ def present_state(vault: Vault, tree: Path, even_if_ignored: Sequence[str] = ())
 
 
 def state_before_restoring(vault: Vault, checkpoint: Checkpoint, saved: State) -> State:
-    """A restore may have changed the ignore rules, so undoing it looks past them."""
+    """Capture the working tree as it is just before `checkpoint` is restored.
+
+    A restore may have changed the ignore rules, so when one is being undone, its files are captured even if they are
+    now ignored.
+    """
     even_if_ignored = [*checkpoint.undo.touched, *saved.entries] if checkpoint.undo else []
     return present_state(vault, Path(checkpoint.tree), even_if_ignored)
 
 
 def compare(checkpoint: Checkpoint, saved: State, present: State, paths: Sequence[str] = ()) -> Differences:
-    """`paths` are files or folders, relative to the tree. None at all means everything."""
+    """Classify the files that differ between the saved state and the present one.
+
+    `paths` limits this to some files or folders, relative to the tree. If it is empty, everything is compared.
+    """
     in_scope = _scope(checkpoint, [*saved.entries, *present.entries], paths)
     differences = Differences()
     undo = checkpoint.undo
@@ -97,7 +104,7 @@ def _scope(checkpoint: Checkpoint, known: Iterable[str], paths: Sequence[str]) -
 
 
 def _obstacle(tree: str, path: str, present: State, surplus: set[str]) -> str | None:
-    """Why a file that has no saved counterpart in the present cannot be written."""
+    """Explain what is in the way of restoring a file that the present state lacks. Returns None if nothing is."""
     for step in (*parents(path), path):
         if step in surplus:
             return None

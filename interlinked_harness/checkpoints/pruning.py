@@ -1,4 +1,4 @@
-"""Keeping the vault within its age and size."""
+"""Delete old checkpoints, to keep the vault within its limits on age and size."""
 
 import os
 import time
@@ -21,7 +21,10 @@ def is_due(vault: Vault) -> bool:
 
 
 def prune(vault: Vault) -> None:
-    """The oldest go first. The newest checkpoint of a tree stays for as long as that tree is there."""
+    """Delete checkpoints, oldest first, until the vault is within its limits.
+
+    The newest checkpoint of a working tree is kept for as long as that tree exists.
+    """
     (vault.folder / "pruned").touch()  # first, so that a prune that runs out of time does not slow every later call
     expendable = sorted(
         (file for shelf in vault.shelves() for file in _expendable(shelf)),

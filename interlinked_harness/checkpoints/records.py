@@ -1,4 +1,7 @@
-"""What is known about each checkpoint: one JSON file, numbered in order, on its tree's shelf."""
+"""Read and write checkpoint metadata.
+
+Each checkpoint has one JSON file, numbered in order, in its working tree's folder in the vault (its shelf).
+"""
 
 import json
 import re
@@ -29,7 +32,7 @@ class Content:
 
 @dataclass(frozen=True)
 class Undo:
-    """What it takes, beyond the files, to reverse the restore that followed a checkpoint."""
+    """The extra data, beyond the saved files, that is needed to undo the restore that followed a checkpoint."""
 
     touched: list[str]
     ignored: list[str]  # the restore may change the rules, and these must not then pass for new files
@@ -47,12 +50,12 @@ class Checkpoint:
 
 
 def record_files(shelf: Path) -> list[Path]:
-    """Newest first. They are numbered because the clock can go back."""
+    """List a working tree's checkpoint records, newest first. They are numbered because the clock can go back."""
     return sorted(shelf.glob("[0-9]*-*.json"), reverse=True)
 
 
 def read(file: Path) -> Checkpoint | None:
-    """None for a damaged record, which must not hide the others."""
+    """Load a checkpoint record. Returns None if it is damaged, so that it does not hide the others."""
     try:
         fields = json.loads(file.read_bytes())
         content, undo = Content(**fields["content"]), fields["undo"] and Undo(**fields["undo"])
@@ -66,7 +69,7 @@ def on_shelf(shelf: Path) -> Iterator[Checkpoint]:
 
 
 def find(vault: Vault, tree: Path, checkpoint_id: str | None) -> Checkpoint:
-    """The newest of `tree`, or the one with this id in any of the project's trees."""
+    """Find a checkpoint by its id in any of the project's trees, or with no id, the newest checkpoint of `tree`."""
     if checkpoint_id is None:
         files, missing = record_files(vault.shelf(tree)), f"there is no checkpoint of {tree} yet"
     else:

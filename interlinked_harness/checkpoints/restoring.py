@@ -1,4 +1,4 @@
-"""Putting a checkpoint's files back."""
+"""Restore a checkpoint's files to the working tree."""
 
 import contextlib
 import os
@@ -27,7 +27,10 @@ class Restored:
 
 
 def restore(vault: Vault, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Restored:
-    """Nothing is overwritten or removed unless the undo point, which is recorded first, holds it."""
+    """Restore a checkpoint, or only the given paths from it.
+
+    An undo point is recorded first, and nothing is overwritten or removed unless the undo point holds it.
+    """
     tree = Path(checkpoint.tree)
     saved = state_of(vault, checkpoint.content)
     present = state_before_restoring(vault, checkpoint, saved)
@@ -51,7 +54,10 @@ def restore(vault: Vault, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> 
 
 
 def _fetch(vault: Vault, wanted: dict[str, str], blobs: IO[bytes]) -> dict[str, tuple[int, int]]:
-    """Each blob's size and offset in `blobs`. All are read before any is written, so damage stops a restore whole."""
+    """Copy the wanted git blobs into the file `blobs`, and return each one's size and offset there.
+
+    All are read before any file is restored, so a damaged blob stops the restore before it changes anything.
+    """
     vault.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in wanted).encode(), stdout=blobs)
     blobs.seek(0)
     places = {}
@@ -76,7 +82,10 @@ def _record_undo_point(vault: Vault, checkpoint: Checkpoint, present: State, tou
 
 @contextlib.contextmanager
 def _noting(path: str, done: list[str], failed: dict[str, str]) -> Iterator[None]:
-    """One file that cannot be written must not cost the person the others."""
+    """Record whether the block succeeded for `path`.
+
+    An OSError is caught, so that one file that cannot be written does not stop the others from being restored.
+    """
     try:
         yield
     except OSError as error:
@@ -87,7 +96,11 @@ def _noting(path: str, done: list[str], failed: dict[str, str]) -> Iterator[None
 
 @contextlib.contextmanager
 def _folder_of(tree: Path, path: str, create_as_in: Content | None = None) -> Iterator[int]:
-    """Opened a step at a time, so that even a symlink that appeared a moment ago is not followed."""
+    """Open the folder that holds `path`, and yield its file descriptor.
+
+    It is opened one component at a time, so that even a symlink that appeared a moment ago is not followed. With
+    `create_as_in`, missing folders are created with their saved modes.
+    """
     flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
     with contextlib.ExitStack() as descriptors:
         folder = os.open(tree, flags)
@@ -106,7 +119,10 @@ def _folder_of(tree: Path, path: str, create_as_in: Content | None = None) -> It
 
 
 def _write(folder: int, name: str, entry: Entry, content: bytes) -> None:
-    """By renaming, which replaces a symlink or a hard link instead of writing through it."""
+    """Write one restored file or symlink.
+
+    It is renamed into place, which replaces a symlink or a hard link instead of writing through it.
+    """
     staged = f".interlinked-{secrets.token_hex(8)}"
     try:
         if entry.kind == LINK:

@@ -1,4 +1,4 @@
-"""Which of a working tree's files belong in a checkpoint."""
+"""Decide which of a working tree's files belong in a checkpoint."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class Selection:
 
 
 def parents(path: str) -> Iterator[str]:
-    """Outermost first."""
+    """Yield the folders above a relative path, outermost first."""
     end = path.find("/")
     while end != -1:
         yield path[:end]
@@ -65,12 +65,15 @@ def select(vault: Vault, tree: Path, even_if_ignored: Iterable[str] = ()) -> Sel
 
 
 def ignored(vault: Vault, tree: Path) -> list[str]:
-    """A folder in which everything is ignored stands for its content."""
+    """List the paths that git ignores in the tree. A folder in which everything is ignored is listed as one path."""
     return [path.rstrip("/") for path in _walk(vault, tree, "--ignored", "--directory")]
 
 
 def _note_folder(selection: Selection, tree: Path, folder: str) -> bool:
-    """A tracked path can lead through what has since become a symlink or a file."""
+    """Record a folder's permissions, and return whether it really is a folder.
+
+    A tracked path can lead through something that has since become a symlink or a file.
+    """
     try:
         mode = os.lstat(f"{tree}/{folder}").st_mode
     except OSError:
@@ -103,7 +106,10 @@ def _note_file(selection: Selection, tree: Path, path: str) -> None:
 
 
 def _walk(vault: Vault, tree: Path, *options: str) -> list[str]:
-    """Against an index that does not exist, every file counts as one of the "others"."""
+    """List the tree's files with `git ls-files`, applying the user's ignore rules.
+
+    Git is given an index that does not exist, so that `--others` covers every file.
+    """
     user_git = _user_git_dir(tree)
     settings = _ignore_settings(vault, tree, user_git)
     config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")

@@ -1,4 +1,4 @@
-"""Taking a checkpoint."""
+"""Take a checkpoint of a working tree."""
 
 import contextlib
 import os
@@ -37,7 +37,7 @@ def take(project: Project, tree: Path, reason: str, deadline_s: float) -> Checkp
 
 
 def capture(vault: Vault, tree: Path, even_if_ignored: Collection[str] = (), max_mb: int | None = None) -> Content:
-    """Stores the files, and makes no record of them."""
+    """Store the tree's files in the vault, without recording a checkpoint for them."""
     if not tree.is_dir():
         raise CheckpointError(f"{tree} is not a folder")
     index = vault.shelf(tree) / "index"
@@ -86,7 +86,10 @@ def _update_index(vault: Vault, tree: Path, index: Path, selection: Selection) -
 
 
 def _may_fool(status: os.stat_result, indexed_at: float) -> bool:
-    """Git may compare whole seconds, and it distrusts a recent mtime but not one that was set back, as by `cp -p`."""
+    """Return whether git's stat cache might miss a change to this file.
+
+    Git may compare whole seconds. It distrusts a recent mtime, but not one that was set back, as by `cp -p`.
+    """
     return status.st_ctime > indexed_at - _SAME_TICK_S and int(status.st_mtime) != int(status.st_ctime)
 
 

@@ -34,7 +34,7 @@ _LOCK_POLL_S = 0.01
 
 
 class CheckpointError(Exception):
-    """The message is the cause, in words for a person."""
+    """A checkpoint operation failed. The message gives the cause, worded for the user."""
 
 
 class GitFailed(CheckpointError):
@@ -121,7 +121,10 @@ def join_paths(paths: Iterable[str]) -> bytes:
 
 @contextlib.contextmanager
 def opened(project: Project, deadline_s: float) -> Iterator[Vault]:
-    """Whatever the system refuses inside the block comes out as a CheckpointError."""
+    """Lock and open the project's vault, creating it if needed.
+
+    Any OSError inside the block is raised as a CheckpointError.
+    """
     ends_at = time.monotonic() + deadline_s
     folder = project.state.absolute() / "checkpoints"
     try:
@@ -152,7 +155,10 @@ def _wait_for_lock(vault: Vault) -> None:
 
 
 def _clear_git_locks(vault: Vault) -> None:
-    """While we hold the vault, these can only be the remains of a git that was killed."""
+    """Delete git's stale lock files.
+
+    While we hold the vault's lock, they can only have been left by a git that was killed.
+    """
     for stale in (*vault.folder.glob("trees/*/*.lock"), *vault.git_dir.glob("*.lock")):
         stale.unlink()
 

@@ -1,1 +1,1 @@
-"""A project's binding rules: which files they cover, and whether those pass."""
+"""Gates, which are a project's binding rules: find the files that each covers, and check whether they pass."""

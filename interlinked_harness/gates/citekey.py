@@ -31,7 +31,10 @@ class Span(NamedTuple):
 
 
 def is_draft(path: str) -> bool:
-    """A folder of drafts also holds figures, data and what has been rendered."""
+    """Return whether a file's name marks it as prose that could cite.
+
+    A folder of drafts also holds figures, data and rendered output.
+    """
     file = Path(path)
     return file.suffix.lower() in (*_LATEX, *_MARKDOWN, *_UNREAD) and bool(
         file.suffix or not _NO_PROSE.fullmatch(file.name)
@@ -64,7 +67,11 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
 
 
 def note_keys(path: str, project: Project, spans: Sequence[Span]) -> None:
-    """The guard stops the writes to a bibliography that it can foresee. This catches the keys that others add."""
+    """Record a bibliography's keys, marking as doubted the new ones if it changed during one of the time `spans`.
+
+    The guard stops the writes to a bibliography that it can foresee. This catches keys that an agent's call adds in any
+    other way.
+    """
     earlier, stamp = records.load(project, KnownKeys, path), stamp_of(path)
     if (stamp or _MISSING) == earlier.stamp:
         return

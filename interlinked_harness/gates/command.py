@@ -23,7 +23,10 @@ _CANNOT_EXECUTE = (126, 127)
 
 
 def program_files(gate: Gate, tree: str) -> list[str]:
-    """Those that the declaration lists, and each that its command names, in a `sh -c` script too."""
+    """List the files that make up a gate's program.
+
+    These are the declared `program_files` and every file that its command names, even inside a `sh -c` script.
+    """
     words = [*gate.argv, *(word for argument in gate.argv for word in re.split(r"""[\s;&|<>()='"]+""", argument))]
     named = (word for word in words if os.path.isfile(os.path.join(tree, word)))
     return list(dict.fromkeys((*named, *gate.program_files)))

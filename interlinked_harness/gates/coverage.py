@@ -1,4 +1,4 @@
-"""The files that a gate covers, whether or not git knows of them."""
+"""List the files that a gate covers, whether or not git knows of them."""
 
 import os
 import re
@@ -15,7 +15,10 @@ _LONGEST_MATCH_S = 0.5
 
 
 def gated_files(gate: Gate, tree: str) -> list[str]:
-    """Raises CannotRun."""
+    """List the absolute paths that match a gate's globs and are not exempt.
+
+    Raises CannotRun if the files cannot be listed or a glob times out.
+    """
     found = set()
     try:
         for glob in gate.globs:
@@ -30,13 +33,19 @@ def gated_files(gate: Gate, tree: str) -> list[str]:
 
 
 def _fixed_folders(glob: str) -> list[str]:
-    """Those that every match lies in. A glob with no slash matches at any depth."""
+    """Return the leading folders of a glob that have no wildcard, which every match must be inside.
+
+    A glob with no slash has none, and matches at any depth.
+    """
     start = _WILD.split(glob)[0] if "|" not in glob else ""
     return start.lower().split("/")[:-1]
 
 
 def _walk(tree: str, start: str, fixed: list[str], above: set[str]) -> Iterator[str]:
-    """`above` has the real folders on the way here, so that a symlink to one of them leads nowhere."""
+    """Yield the files below `start`, as paths relative to the tree, following only the `fixed` folders at first.
+
+    `above` holds the real paths of the folders on the way here, so that a symlink loop is not followed.
+    """
     if (real := os.path.realpath(f"{tree}/{start}")) in above:
         return
     try:
@@ -53,6 +62,9 @@ def _walk(tree: str, start: str, fixed: list[str], above: set[str]) -> Iterator[
 
 
 def _is_searched(folder: os.DirEntry[str]) -> bool:
-    """A linked worktree inside the project is a tree of its own."""
+    """Return whether to look for gated files in a folder.
+
+    Dependency and cache folders are skipped. So is a linked worktree inside the project, which is a tree of its own.
+    """
     is_worktree = os.path.isfile(f"{folder.path}/.git") and "/worktrees/" in read_text(f"{folder.path}/.git")
     return folder.name not in NEVER_THE_PROJECTS_OWN and not is_worktree

@@ -1,4 +1,4 @@
-"""The ways in which a gate can end."""
+"""The types that describe the outcome of running a gate."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from interlinked_harness.core.config.gates import Gate
 
 
 class CannotRun(Exception):
-    """Its message says why."""
+    """A gate could not be run. The message says why."""
 
 
 class Fault(NamedTuple):

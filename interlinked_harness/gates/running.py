@@ -1,4 +1,4 @@
-"""The one implementation behind `gate check`, `gate run` and the hooks."""
+"""Run gates and format their results. `gate check`, `gate run` and the hooks all share this code."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,10 @@ from interlinked_harness.gates.results import CannotRun, Fault, Result
 
 
 def files_of(gate: Gate, tree: str) -> list[str]:
-    """Raises CannotRun."""
+    """List the files that a gate checks, which for a citekey gate are only the drafts.
+
+    Raises CannotRun if they cannot be listed.
+    """
     return [path for path in gated_files(gate, tree) if gate.kind is GateKind.COMMAND or citekey.is_draft(path)]
 
 
@@ -28,14 +31,18 @@ def unrun(gate: Gate, tree: str, files: Sequence[str], cause: str) -> Result:
 
 
 def depends_on(gate: Gate, tree: str) -> list[str]:
-    """The real paths of the files that decide what passes."""
+    """List the real paths of the files that decide what passes a gate: its bibliographies, or its program's files."""
     if gate.kind is GateKind.CITEKEY:
         return citekey.bibliographies_of(gate, tree)
     return [os.path.realpath(os.path.join(tree, name)) for name in command.program_files(gate, tree)]
 
 
 def lines_of(results: Iterable[Result], most_faults: int | None = None) -> Iterator[str]:
-    """A bad key is named and no other: offered a similar one, a model would cite a paper that it has not read."""
+    """Format gate failures as lines of text.
+
+    A bad citation key is named with no suggestion: offered a similar key, a model would cite a paper that it has not
+    read.
+    """
     for result in results:
         name = one_line(result.gate.id, 80)
         if result.obstacle:

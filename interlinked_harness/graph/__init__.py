@@ -1,1 +1,1 @@
-"""A project's files, their imports and exports, and who uses which."""
+"""The import graph: a project's files, their imports and exports, and which file uses which."""

@@ -1,4 +1,4 @@
-"""A graph's outlines and summaries on disk. All of it can be worked out again, so a bad file is simply replaced."""
+"""Cache a graph's outlines and summaries on disk. All of it can be recomputed, so a bad file is simply replaced."""
 
 import contextlib
 import hashlib
@@ -28,7 +28,10 @@ _decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 class Cache:
-    """Files are named from the top of the tree. It never fails: a graph without its cache is only slower to start."""
+    """The SQLite cache of one working tree's graph, keyed by paths relative to the tree.
+
+    Storage errors are never raised, since a graph without its cache is only slower to start.
+    """
 
     def __init__(self, caches: Path, tree: str) -> None:
         self._file = cache_file(caches, tree)
@@ -52,14 +55,17 @@ class Cache:
             self._recover(error)
 
     def is_as_left(self) -> bool:
-        """False if it is gone, or if another process has written to it since this one did."""
+        """Return whether the cache still exists and no other process has written to it since this one did."""
         try:
             return self._file.exists() and self._left_at == self._version()
         except (sqlite3.Error, OSError):
             return False
 
     def save(self, entries: Mapping[str, Entry], summaries: Mapping[str, Summary | None], *, is_all: bool) -> None:
-        """A summary of None is for a file that is gone. With `is_all`, so is every file that has none."""
+        """Write changed outlines and summaries to the cache.
+
+        A file whose summary is None is deleted from it. With `is_all`, so is every file that is not in `summaries`.
+        """
         encode = msgspec.msgpack.encode
         try:
             if not self._file.exists():
@@ -112,6 +118,9 @@ class Cache:
 
 @cache
 def _readers() -> str:
-    """Another release may read other things from the same text."""
+    """Hash the source code that extracts outlines, as a version for cache entries.
+
+    Another release may extract different things from the same text.
+    """
     sources = sorted(path for name in ("graph", "syntax") for path in (PACKAGE_FOLDER / name).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

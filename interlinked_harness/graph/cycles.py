@@ -1,4 +1,4 @@
-"""Import cycles that exist while modules load. Type-only and lazy imports make none."""
+"""Find the import cycles that exist while modules load. Type-only and lazy imports do not count."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,11 @@ def loading_links(graph: Graph, path: str, module: Module | None) -> Iterator[Li
 
 
 def _takes_only_types(graph: Graph, path: str, link: Link) -> bool:
-    """TypeScript drops such an import. And a Python package is already loading when its own modules name it."""
+    """Return whether an import loads nothing at run time, although it is not marked as type-only.
+
+    TypeScript drops an import that takes only types. A Python package is already loading when its own modules import
+    it.
+    """
     if path.endswith(".py"):
         is_own_package = link.target.endswith("/__init__.py") and path.startswith(f"{parent_of(link.target)}/")
         return is_own_package and all(each.name == WHOLE for each in link.taken)
@@ -32,7 +36,10 @@ def loaded_by(graph: Graph, path: str) -> list[str]:
 
 
 def way_back(graph: Graph, path: str, starts: list[str]) -> list[str]:
-    """The shortest chain of imports from one of `starts` to `path`, which it leaves out. Empty if there is none."""
+    """Find the shortest chain of imports from one of `starts` to `path`.
+
+    The chain does not include `path`, and is empty if there is none.
+    """
     came_from: dict[str, str | None] = dict.fromkeys(starts)
     # Searching from both ends stops as soon as the smaller side is exhausted.
     ahead, behind, leads_here = list(starts), [path], {path}
@@ -58,7 +65,7 @@ def way_back(graph: Graph, path: str, starts: list[str]) -> list[str]:
 
 
 def tangles(graph: Graph) -> list[list[str]]:
-    """Each largest group of files that all lead to each other, biggest first."""
+    """Find the groups of files that import each other in cycles (strongly connected components), biggest first."""
     targets: dict[str, set[str]] = {}
     for path in graph.modules:
         targets.setdefault(unit_of(path), set()).update(loaded_by(graph, path))
@@ -68,13 +75,16 @@ def tangles(graph: Graph) -> list[list[str]]:
             sources[each].append(path)
     groups, placed = [], set[str]()
     for start in reversed(_in_finishing_order(targets)):
-        group = [start] * (start not in placed)
+        if start in placed:
+            continue
+        group = [start]
         placed.add(start)
         for member in group:
             fresh = [each for each in sources[member] if each not in placed]
             placed.update(fresh)
             group += fresh
-        groups += [sorted(group)] * (len(group) > 1)
+        if len(group) > 1:
+            groups.append(sorted(group))
     return sorted(groups, key=lambda group: (-len(group), group))
 
 

@@ -1,4 +1,4 @@
-"""The source files that a document names."""
+"""Find the source files that a document mentions."""
 
 import re
 

@@ -1,4 +1,7 @@
-"""Which files exist, as a resolver asks it. Each question is noted, so that the graph knows whom a new file affects."""
+"""Answer the import resolvers' questions about which files exist.
+
+Each lookup is recorded as a probe, so that the graph knows which importers a new file affects.
+"""
 
 import glob
 import os
@@ -17,7 +20,10 @@ _MANIFEST = re.compile(
 
 
 def probe_of(path: str) -> str:
-    """The same for all the files that one import could mean, and for some others."""
+    """Return the key under which a lookup of `path` is recorded.
+
+    All the files that one import could resolve to have the same key, and so do some unrelated ones.
+    """
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
     return f"{folder.rpartition('/')[2]}/{stem}" if stem in _STANDS_FOR_ITS_FOLDER else stem
@@ -38,7 +44,7 @@ class Files:
         self._remembered: dict[Hashable, tuple[Any, set[str]]] = {}
 
     def update(self, path: str, *, exists: bool) -> list[str]:
-        """Returns the file, and the folders that came or went with it."""
+        """Record that a file was added or removed. Returns it, and the folders that appeared or vanished with it."""
         (self.paths.add if exists else self.paths.discard)(path)
         if _MANIFEST.fullmatch(name := os.path.basename(path)):
             (self.manifests[name].add if exists else self.manifests[name].discard)(path)
@@ -57,7 +63,10 @@ class Files:
         self.settings |= {path: stamp_of(path) for path in map(os.path.realpath, paths)}
 
     def has_other_settings(self) -> bool:
-        """Of those that no feed reports: installed, generated or absent ones."""
+        """Return whether a settings file that the change feed does not cover has changed.
+
+        Those are the installed, generated or absent ones.
+        """
         return any(stamp_of(path) != stamp for path, stamp in self.settings.items() if path not in self.paths)
 
     def shapes_resolution(self, path: str) -> bool:
@@ -72,7 +81,10 @@ class Files:
         return self._is_folder(path)
 
     def remembered(self, key: Hashable, work: Callable[[], _T]) -> _T:
-        """Until a file comes or goes. Whoever asks again depends on the same questions."""
+        """Cache the result of `work` until a file is added or removed.
+
+        A cache hit records the same probes again, so that each caller depends on the same lookups.
+        """
         if key not in self._remembered:
             outer, self.probes = self.probes, set()
             self._remembered[key] = work(), self.probes
@@ -95,7 +107,7 @@ class Files:
 
 
 class Altered(Files):
-    """As it would be with some files added (True) or taken away (False)."""
+    """A view of the files as they would be with some added (True in `changes`) or removed (False)."""
 
     def __init__(self, real: Files, changes: Mapping[str, bool]) -> None:
         super().__init__(real.tree)
@@ -110,7 +122,7 @@ class Altered(Files):
 
 
 class OnDisk(Files):
-    """Slower, but it also sees what git ignores, such as generated code."""
+    """Answers lookups from the file system. It is slower, but also sees what git ignores, such as generated code."""
 
     def __init__(self, tree: str, manifests: Mapping[str, set[str]] = {}) -> None:
         super().__init__(tree)

@@ -1,4 +1,4 @@
-"""Go's imports. They lead to packages, so a link's target is a folder."""
+"""Read and resolve Go's imports. They refer to packages, so a link's target is a folder."""
 
 import re
 from functools import cached_property
@@ -18,7 +18,9 @@ _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.M)
 def outline_of(path: str, text: str) -> Outline:
     paths = captures("go", "(import_spec path: (_) @path)", text)
     imports = [Import(text_of(node)[1:-1], line_of(node)) for node in paths]
-    return Outline((*imports, *[Import(_OWN_PACKAGE, 1, is_lazy=True)] * path.endswith("_test.go")), is_open=True)
+    if path.endswith("_test.go"):
+        imports.append(Import(_OWN_PACKAGE, 1, is_lazy=True))
+    return Outline(tuple(imports), is_open=True)
 
 
 def declarations_in(path: str, text: str) -> dict[str, list[Node]]:

@@ -1,4 +1,7 @@
-"""The graph of one tree. An update costs as much as the files that it touches, whatever the tree's size."""
+"""The import graph of one working tree.
+
+The cost of an update depends on the files that it touches, and not on the size of the tree.
+"""
 
 import os
 import re
@@ -18,7 +21,10 @@ _TEST_AFFIXES = re.compile(r"^test_|_tests?$")
 
 
 class _Index(Generic[_Key]):
-    """Most keys have one file, and a set for each of those would double the graph's size."""
+    """A map from each key to a set of file paths.
+
+    A lone path is stored as a plain string: most keys have one file, and a set for each would double the graph's size.
+    """
 
     def __init__(self) -> None:
         self._paths: dict[_Key, str | set[str]] = {}
@@ -56,7 +62,10 @@ class Graph:
         self._seekers = _Index[str]()
 
     def update(self, outlines: Mapping[str, Outline | None], gone: Iterable[str] = ()) -> None:
-        """An outline of None is for a file that exists, but is no code."""
+        """Apply changed and deleted files to the graph, and resolve again the imports that they affect.
+
+        An outline of None stands for a file that exists but is not code.
+        """
         gone = [path for path in gone if path in self.files.paths]
         places = [each for path in gone for each in self.files.update(path, exists=False)]
         places += (each for path in outlines.keys() - self.files.paths for each in self.files.update(path, exists=True))
@@ -93,12 +102,12 @@ class Graph:
         return self._marked[topic, key]
 
     def seekers(self, path: str) -> Collection[str]:
-        """The files with an import that might lead here, whether or not anything is here."""
+        """Return the files with an import that might resolve to `path`, whether or not that file exists."""
         absent = takewhile(lambda folder: not self.files.has_folder(folder), self.files.folders_up(parent_of(path)))
         return {seeker for place in (path, unit_of(path), *absent) for seeker in self._seekers[probe_of(place)]}
 
     def package_of(self, path: str) -> str:
-        """The nearest folder with a manifest of the file's language, or else the tree."""
+        """Return the nearest folder above a file that has a manifest for its language, or else the root of the tree."""
         names = language.manifests if (language := language_of(path)) else ()
         folders = self.files.folders_up(parent_of(path))
         return next((up for up in folders if any(f"{up}/{name}" in self.files.paths for name in names)), self.tree)
@@ -121,12 +130,15 @@ class Graph:
 
 
 def unit_of(path: str) -> str:
-    """What an import of this file leads to."""
+    """Return the path that an import of this file resolves to: its folder for Go source, and otherwise the file."""
     return parent_of(path) if path.endswith(".go") and not path.endswith("_test.go") else path
 
 
 def subject_of(path: str) -> str:
-    """`cart` for cart.ts, cart/index.ts, cart.test.ts, test_cart.py and cart_test.go."""
+    """Return the name that a source file and its tests have in common.
+
+    It is `cart` for cart.ts, cart/index.ts, cart.test.ts, test_cart.py and cart_test.go.
+    """
     return _TEST_AFFIXES.sub("", probe_of(path).partition("/")[0] or os.path.basename(path)).lstrip("_").lower()
 
 
@@ -143,7 +155,9 @@ def _targets(path: str, module: Module | None) -> set[str]:
 
 
 def _uses(module: Module | None) -> Iterator[tuple[str, str]]:
-    for link in module.links if module else ():
+    if module is None:
+        return
+    for link in module.links:
         yield from ((link.target, name) for each in link.taken for name in each.uses)
         if link.passes_all:
             yield link.target, PASSES_ALL

@@ -1,4 +1,4 @@
-"""What the loss of an export or a file breaks."""
+"""Work out what breaks when an export or a file is removed."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def grade_of(graph: Graph, path: str, *, breaks: bool, changes: bool, high_from:
 
 
 def withdrawn(before: View, now: View, path: str) -> set[str]:
-    """The names that it may have stopped offering, itself or to those that import all of it."""
+    """Return the names that a module may have stopped offering, whether directly or to star imports."""
     earlier, later = before.module(path), now.module(path)
     if earlier is None or later is None:
         return set()
@@ -51,7 +51,7 @@ def withdrawn(before: View, now: View, path: str) -> set[str]:
 
 
 class Breaks:
-    """It reads each importer once, however many names it is asked about."""
+    """Finds the uses that a removed name breaks. It reads each importer once, however many names it is asked about."""
 
     def __init__(self, now: View) -> None:
         self._now, self._graph = now, now.graph
@@ -59,18 +59,23 @@ class Breaks:
         self._taken = cache(self._taken_from)
 
     def of(self, provider: str, name: str) -> Iterator[Break]:
-        """The uses of a name that the provider no longer gives them."""
+        """Yield the remaining uses of a name that `provider` no longer exports, following star re-exports."""
         if name == WHOLE:
             yield from self._orphans(provider)
             return
         pending, seen = [provider], {provider}
         for source in pending:
             lacks_it = not (self._now.may_offer(source, name) or self._now.is_submodule(source, name))
-            uses = [
-                (taker, taken.line if taken.name == name else self._mentions(taker).line_of(f"{taken.local}.{name}"))
-                for taker in (sorted(self._graph.takers(source, name)) if lacks_it else ())
-                for taken in self._taken(taker, source).get(name, ())
-            ]
+            uses = []
+            if lacks_it:
+                uses = [
+                    (
+                        taker,
+                        taken.line if taken.name == name else self._mentions(taker).line_of(f"{taken.local}.{name}"),
+                    )
+                    for taker in sorted(self._graph.takers(source, name))
+                    for taken in self._taken(taker, source).get(name, ())
+                ]
             for barrel in sorted(set(self._graph.takers(source, PASSES_ALL)) - seen):
                 if not self._now.may_offer(barrel, name):
                     pending.append(barrel)
@@ -81,7 +86,9 @@ class Breaks:
     def _taken_from(self, taker: str, source: str) -> dict[str, list[Taken]]:
         module, by_name = self._now.module(source), defaultdict(list)
         for link in (each for each in self._graph.modules[taker].links if each.target == source):
-            for taken in () if link.via.is_guarded else link.taken:
+            if link.via.is_guarded:
+                continue
+            for taken in link.taken:
                 is_module = taken.name == WHOLE or (
                     taken.name == "default" and module and module.outline.is_own_default
                 )
@@ -95,9 +102,9 @@ class Breaks:
         restored, on_disk = View(self._graph, {gone: Outline(is_open=True)}), self._now.on_disk()
         for seeker in sorted(self._graph.seekers(gone)):
             earlier = restored.module(seeker)
-            links = [
-                each for each in (earlier.links if earlier else ()) if each.target == gone and not each.via.is_guarded
-            ]
+            if earlier is None:
+                continue
+            links = [each for each in earlier.links if each.target == gone and not each.via.is_guarded]
             if links and (module := on_disk.module(seeker)):
                 failing = {via for via, _ in (*on_disk.missing(module), *module.packages)}
                 failing |= {link.via for link, _ in on_disk.lacking(module)}
@@ -108,6 +115,9 @@ class Breaks:
 
 
 def _needs_the_file(now: View, link: Link) -> bool:
-    """Without its `__init__` a folder is still a package, but it has only its modules."""
+    """Return whether an import breaks without the file that it was linked to.
+
+    A folder that loses its `__init__` is still a package, but only its submodules can be imported from it.
+    """
     used = {name for each in link.taken for name in each.uses} - {WHOLE}
     return "/__init__." not in link.target or not all(now.is_submodule(link.target, name) for name in used)

@@ -1,4 +1,4 @@
-"""Each language of the graph, and the step from a file's outline to its links."""
+"""The languages that the graph supports, and the linker that resolves a file's outline to links."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -45,7 +45,7 @@ class Language:
 
 
 def _heading(declaration: Node) -> list[Promise]:
-    """All of a declaration that comes before its body, less its parameters' names."""
+    """Describe a declaration by its signature: all that comes before its body, without the parameter names."""
     heading = "".join(_PARAMETER_NAME.sub("", text_of(declaration).partition("{")[0]).split())
     return [Promise(heading, text_of(declaration.child_by_field_name("name")))]
 
@@ -100,7 +100,10 @@ class Module(Struct, frozen=True, gc=False):
 
 
 class Linker:
-    """It reads each manifest once, so a change to one calls for a new linker."""
+    """Resolves the imports in a file's outline.
+
+    It reads each manifest only once, so a new linker is needed after a manifest changes.
+    """
 
     def __init__(self, files: Files) -> None:
         self.files = files

@@ -38,7 +38,7 @@ class TooLarge(Exception):
 
 
 class StillBuilding(Exception):
-    """Asking again goes on from here."""
+    """The graph was not finished in the time allowed. The next request continues from where this one stopped."""
 
 
 class LiveGraph:
@@ -55,7 +55,10 @@ class LiveGraph:
         self._unsaved: dict[str, Entry] = {}
 
     def current(self, patience_s: float = math.inf, progress: Callable[[int, int], None] | None = None) -> Graph:
-        """Raises StillBuilding once `patience_s` has gone into reading files, and TooLarge."""
+        """Bring the graph up to date with the tree, and return it.
+
+        Raises StillBuilding once `patience_s` has been spent reading files, and TooLarge if there are too many.
+        """
         self._notice_changes()
         deadline = time.monotonic() + patience_s
         while self._unread:
@@ -138,7 +141,10 @@ class LiveGraph:
 
 @contextlib.contextmanager
 def _in_bulk() -> Iterator[None]:
-    """The collector would search the growing graph again and again, and it has no cycles."""
+    """Turn off garbage collection during a bulk update.
+
+    The collector would scan the growing graph again and again, although it has no reference cycles.
+    """
     gc.disable()
     try:
         yield
@@ -147,7 +153,10 @@ def _in_bulk() -> Iterator[None]:
 
 
 def _outline_on_disk(path: str) -> Outline:
-    """A link's imports belong to the file that it leads to."""
+    """Read a file and extract its outline, unless it is too large, unreadable or a symlink.
+
+    A symlink's imports belong to the file that it points to.
+    """
     with contextlib.suppress(OSError):
         if (regular_size(path) or 0) <= LARGEST_FILE and not os.path.islink(path):
             return outline_of(path, read_text(path))
@@ -160,7 +169,7 @@ _kept: dict[tuple[str, Path], LiveGraph] = {}
 
 @contextlib.contextmanager
 def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
-    """This process's graph of the tree, for one thread at a time."""
+    """Yield the up-to-date graph that this process keeps for the tree, to one thread at a time."""
     with _lock:
         live = _kept[tree, caches] = _kept.pop((tree, caches)) if (tree, caches) in _kept else LiveGraph(tree, caches)
         if len(_kept) > _MOST_TREES:

@@ -1,4 +1,4 @@
-"""Where a file's code really uses an imported name. The outline only knows that the words are there."""
+"""Find where a file's code really uses an imported name. The outline only knows that the words appear."""
 
 import re
 from collections import defaultdict
@@ -23,9 +23,14 @@ class Mentions:
         self._bound_in = cache(_bound_in)
 
     def line_of(self, words: str) -> int | None:
-        """The first use of `a` or `a.b`. There is none if the file asks whether `b` is there."""
+        """Return the line of the first use of a name such as `a` or `a.b`, or None if there is none.
+
+        Uses of `a.b` do not count if the file tests whether `b` exists, as with `hasattr`.
+        """
+        if words in self._asked_about:
+            return None
         head = words.partition(".")[0]
-        for offset in () if words in self._asked_about else self._offsets.get(words, ()):
+        for offset in self._offsets.get(words, ()):
             node = self._root.descendant_for_byte_range(offset, offset + 1)
             if node and node.type not in _PROSE and not self._is_shadowed(head, node):
                 return line_of(node)
@@ -60,14 +65,16 @@ class Mentions:
 
 
 def _bound_in(scope: Node) -> set[str]:
-    """By anything but an import."""
+    """Return the names that a scope binds by anything other than an import."""
     bound: set[str] = set()
     kinds = ("function_definition", "class_definition", "lambda", "function_declaration", "function_expression")
     for node in (scope, *descendants(scope, stop_at=(*kinds, "arrow_function", "method_definition"))):
         value = node.child_by_field_name("value")
         if _BINDS.search(node.type) and not re.match(r"(?:await )?(?:require|import)\(", text_of(value)[:20]):
             is_list = node.type in ("parameters", "lambda_parameters", "typed_parameter", "as_pattern_target")
-            fields = ("left", "name", "pattern", *["parameter"] * (node is scope or node.type == "catch_clause"))
+            fields = ["left", "name", "pattern"]
+            if node is scope or node.type == "catch_clause":
+                fields.append("parameter")
             targets = node.named_children if is_list else map(node.child_by_field_name, fields)
             bound.update(text_of(each) for each in targets if each and each.type == "identifier")
     return bound

@@ -41,7 +41,10 @@ class Taken(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def uses(self) -> tuple[str, ...]:
-        """A default import's members may be its module's exports, as in CommonJS."""
+        """Return the names that this uses from the imported module.
+
+        A default import's members are included, since they may be the module's exports, as in CommonJS.
+        """
         if self.name == "default":
             return (self.name, *(each for each in self.members if each != WHOLE))
         return self.members if self.name == WHOLE else (self.name,)

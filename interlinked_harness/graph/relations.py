@@ -1,4 +1,4 @@
-"""A file's place in the graph: its role, its tests, and the documents and barrels that speak of it."""
+"""Describe a file's place in the graph: its role, its tests, and the documents and barrel files that refer to it."""
 
 import heapq
 import os
@@ -43,12 +43,12 @@ def role_of(graph: Graph, path: str) -> Role:
 
 
 def wants_tests(name: str) -> bool:
-    """`name` is the path from the top of the project."""
+    """Return whether a file is of a kind that should have tests. `name` is relative to the project's root."""
     return not (is_test(name) or is_generated_or_vendored(name) or _SELDOM_TESTED.search(name))
 
 
 def companion_tests(graph: Graph, path: str) -> list[str]:
-    """Those named after it that import it, or that stand in a matching folder."""
+    """List a file's own tests: those named after it that either import it or are in a matching folder."""
     place, importers, language = without_test_folders(graph.name_of(path)), graph.importers(path), language_of(path)
     return sorted(
         each
@@ -59,7 +59,7 @@ def companion_tests(graph: Graph, path: str) -> list[str]:
 
 
 def _mirrors(test: list[str], source: list[str]) -> bool:
-    """The tests' folders often leave out the package's own name."""
+    """Return whether a test's folders mirror a source file's. They often leave out the package's own name."""
     return len(source) - len(test) in (0, 1, 2) and set(test) <= set(source)
 
 
@@ -69,7 +69,7 @@ def direct_tests(graph: Graph, path: str) -> list[str]:
 
 
 def users_of(graph: Graph, path: str, names: Iterable[str]) -> set[str]:
-    """The files that take one of these exports, from here or from a file that passes it on."""
+    """Return the files that import one of these exports, directly or through a file that re-exports it."""
     users: set[str] = set()
     pending = [(path, name) for name in names]
     seen = set(pending)
@@ -90,7 +90,10 @@ def _passed_on(graph: Graph, taker: str, provider: str, name: str) -> Iterator[t
 
 
 def tests_to_run(graph: Graph, path: str, users: Collection[str]) -> list[str]:
-    """Most telling first: the file's own, then those among its users, then those of its users."""
+    """List the tests to run after a change to `path`, most relevant first.
+
+    The file's own tests come first, then the tests among its users, then its users' own tests.
+    """
     own = [path] if is_runnable_test(path) else companion_tests(graph, path)
     others = sorted(users)
     theirs = (test for each in others if not is_runnable_test(each) for test in companion_tests(graph, each))
@@ -98,7 +101,7 @@ def tests_to_run(graph: Graph, path: str, users: Collection[str]) -> list[str]:
 
 
 def dependents(graph: Graph, path: str) -> set[str]:
-    """Its importers, and those who reach its exports through a barrel."""
+    """Return the files that import `path`, and those that use its exports through a barrel file."""
     module = graph.modules.get(path)
     importers = graph.importers(path) if module else graph.seekers(path)
     return {*importers, *users_of(graph, path, module.outline.exports if module else ())} - {path}

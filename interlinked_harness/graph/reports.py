@@ -1,4 +1,7 @@
-"""The graph, for a person. Files are named from the top of the tree, and a Go package by its folder."""
+"""Build the graph reports that are shown to the user.
+
+Paths are relative to the tree, and a Go package is named by its folder.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

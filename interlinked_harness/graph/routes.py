@@ -1,4 +1,4 @@
-"""The HTTP routes and MCP tools that a file serves, in the common frameworks' spellings."""
+"""Find the HTTP routes and MCP tools that a file serves, as the common frameworks declare them."""
 
 import re
 from collections.abc import Iterator

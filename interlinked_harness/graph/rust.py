@@ -1,4 +1,7 @@
-"""Rust's modules: `mod`, `use` and paths that start at a crate, each followed as far as it names a file."""
+"""Read and resolve Rust's imports: `mod`, `use` and paths that start at a crate.
+
+Each path is followed as far as it names a file.
+"""
 
 import contextlib
 import os
@@ -67,10 +70,13 @@ class RustResolver:
 
     def resolve(self, importer: str, via: Import) -> Resolution:
         head, *names = via.specifier.split("::")
+        start: str | None
         if head == "crate":
             start = self._crate_root(importer)
         elif head == "self" or self._module_file(f"{_folder_of(importer)}/{head}"):
-            start, names = importer, [head] * (head != "self") + names
+            start = importer
+            if head != "self":
+                names.insert(0, head)
         else:
             start = self._libraries.get(head)
         if start is None:
@@ -111,5 +117,5 @@ def _is_root(file: str) -> bool:
 
 
 def _folder_of(module: str) -> str:
-    """Where its submodules are."""
+    """Return the folder that holds a module's submodules."""
     return parent_of(module) if _is_root(module) or module.endswith("/mod.rs") else module.removesuffix(".rs")

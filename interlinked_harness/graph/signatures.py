@@ -1,4 +1,4 @@
-"""Exports that are still there, but that old uses may no longer fit."""
+"""Detect exports that still exist, but whose signatures changed so that existing uses may no longer fit."""
 
 import re
 import zlib
@@ -17,7 +17,7 @@ from interlinked_harness.graph.relations import users_of
 
 @lru_cache(maxsize=4)
 def reshaped(path: str, before: str, now: str) -> dict[str, set[Promise]]:
-    """For each such name, what it no longer promises and what it newly demands."""
+    """Map each export that changed incompatibly to the promises that it dropped and the demands that it added."""
     language = language_of(path)
     if language is None or max(len(before), len(now)) > LARGEST_FILE:
         return {}
@@ -31,7 +31,7 @@ def reshaped(path: str, before: str, now: str) -> dict[str, set[Promise]]:
 
 
 def digests(promises: Iterable[Promise]) -> tuple[int, ...]:
-    """Fit for storing. A demand's is negative."""
+    """Hash promises to integers that can be stored. The hash of a demand is negative."""
     return tuple(sorted((1 + zlib.crc32(each.what.encode())) * (-1 if each.is_demand else 1) for each in promises))
 
 
@@ -42,7 +42,10 @@ def is_undone(path: str, text: str, name: str, broken: Collection[int]) -> bool:
 
 
 def callers_of(graph: Graph, path: str, name: str, broken: Collection[Promise] = ()) -> set[str]:
-    """Its users, less those that only pass it on, and those that name none of the members that changed."""
+    """Return the files that a change to an export's signature may break.
+
+    These are its users, except those that only re-export it and those that name none of the changed members.
+    """
     users = users_of(graph, path, [name]) if has_type(path, WITH_NAMES) else graph.importers(path)
     callers = {each for each in users if not _only_passes_on(graph, each, name)}
     members = {each.member for each in broken}

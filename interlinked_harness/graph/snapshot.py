@@ -1,4 +1,4 @@
-"""A whole graph as bytes, so that a restart need not resolve every import again. It may be of any age."""
+"""Serialise a whole graph, so that a restart need not resolve every import again. A snapshot may be of any age."""
 
 import sys
 
@@ -14,7 +14,7 @@ Stamps = dict[str, Stamp | None]
 
 
 class _Packed(Struct, array_like=True, gc=False):
-    """An import is given by its place in the outline."""
+    """A module as a snapshot stores it, with each import given by its index in the outline."""
 
     outline: Outline
     links: list[tuple[str, int, tuple[Taken, ...] | None]]  # None takes all that the import does
@@ -35,7 +35,10 @@ def packed(graph: Graph, stamps: Stamps) -> bytes:
 
 
 def unpacked(tree: str, content: bytes) -> tuple[Graph, Stamps] | None:
-    """The stamps say which files have changed since. None if it is of no use."""
+    """Rebuild a graph from a snapshot, and return it with the stamps that show which files have changed since.
+
+    Returns None if the snapshot cannot be decoded.
+    """
     try:
         snapshot = msgspec.msgpack.decode(content, type=_Snapshot)
         modules = {sys.intern(path): _unpack(each) for path, each in snapshot.modules.items()}

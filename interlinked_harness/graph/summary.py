@@ -1,4 +1,7 @@
-"""What the front needs to know of a file before a call. A worker writes it, and reading it never waits for one."""
+"""Read the per-file graph summaries that the daemon's front process needs before a tool call.
+
+A worker writes them, and reading them never waits for a worker.
+"""
 
 import contextlib
 import hashlib
@@ -17,7 +20,10 @@ TREE = "."
 
 
 class Summary(Struct, frozen=True, omit_defaults=True):
-    """Files are named from the top of the tree. The tree has one too, whose `tests` are the languages with any."""
+    """What the graph knows about one file, with paths relative to the tree.
+
+    The tree itself has a summary too, whose `tests` lists the languages that have any tests.
+    """
 
     importers: int = 0
     nearest: tuple[str, ...] = ()  # a few of them
@@ -32,7 +38,10 @@ def cache_file(caches: Path, tree: str) -> Path:
 
 
 def summaries_of(caches: Path, tree: str, names: list[str]) -> dict[str, Summary] | None:
-    """None until the graph has been built. A file that it does not hold is left out."""
+    """Read the cached summaries of these files and of the tree.
+
+    Returns None until the graph has been built. A file that is not in the graph is left out.
+    """
     file = cache_file(caches, tree)
     stamps = _last_write(str(file)), _last_write(f"{file}-wal")
     is_settled = all(each.is_older_than(time.time_ns()) for each in stamps if each)
@@ -41,7 +50,10 @@ def summaries_of(caches: Path, tree: str, names: list[str]) -> dict[str, Summary
 
 
 def _last_write(file: str) -> Stamp | None:
-    """By the time of modification, since SQLite changes a file's other time even to read it."""
+    """Return a stamp that changes when the file is written, or None if it is missing or empty.
+
+    It uses the mtime, since SQLite changes a file's ctime even when it only reads.
+    """
     with contextlib.suppress(OSError):
         status = os.stat(file)
         return Stamp(status.st_ino, status.st_size, status.st_mtime_ns) if status.st_size else None
@@ -50,7 +62,10 @@ def _last_write(file: str) -> Stamp | None:
 
 @lru_cache(maxsize=256)
 def _remembered(file: Path, wanted: tuple[str, ...], stamps: object) -> dict[str, Summary] | None:
-    """Opening the database would be a third of a verdict's time."""
+    """Cache `_read` for as long as `stamps` stay the same.
+
+    Opening the database would take a third of a verdict's time.
+    """
     return _read(file, wanted)
 
 

@@ -1,4 +1,7 @@
-"""How a file uses what it imports. It reads words, so a mention in a comment or a string counts as a use."""
+"""Work out how a file uses what it imports.
+
+This goes by words, so a mention in a comment or a string counts as a use.
+"""
 
 import re
 from collections import defaultdict
@@ -16,7 +19,10 @@ _LONGEST_CHAIN = 12
 
 
 def with_members(imports: list[Import], text: str, spans: Iterable[tuple[int, int]]) -> tuple[Import, ...]:
-    """`spans` are the bytes where the names are bound, which are no use of them."""
+    """Fill in which members of each imported name the file uses.
+
+    `spans` are the byte ranges in which the names are bound, which do not count as uses.
+    """
     bound = {each.local.partition(".")[0].encode() for one in imports for each in one.taken if each.local}
     if not bound:
         return tuple(imports)
@@ -40,6 +46,6 @@ def with_members(imports: list[Import], text: str, spans: Iterable[tuple[int, in
 
 
 def unpacked_in(source: bytes) -> Iterator[tuple[bytes, int]]:
-    """`const { b } = a` gives `a.b`, and where the `a` stands."""
+    """Yield the members that destructuring uses: `const { b } = a` gives `a.b`, with the offset of the `a`."""
     for match in _UNPACKING.finditer(source):
         yield from ((match[2] + b"." + name, match.start(2)) for name in _UNPACKED.findall(match[1]))

@@ -1,4 +1,4 @@
-"""The names that modules offer: as the graph has them, or with some files as they were before an edit."""
+"""Look up the names that modules export, as the graph has them or with some files as they were before an edit."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Offer(NamedTuple):
 
 class View:
     def __init__(self, graph: Graph, outlines: Mapping[str, Outline | None] = {}, *, on_disk: bool = False) -> None:
-        """An outline of None takes the file away."""
+        """View the graph with these files' outlines in place of its own. An outline of None removes the file."""
         self.graph, self._outlines, self._on_disk = graph, outlines, on_disk
         changes = {path: bool(each) for path, each in outlines.items() if bool(each) != (path in graph.files.paths)}
         self._stale = {*outlines, *(seeker for path in changes for seeker in graph.seekers(path))}
@@ -46,7 +46,7 @@ class View:
         return self._offers[path]
 
     def may_offer(self, path: str, name: str) -> bool:
-        """False only if the name is certainly not there."""
+        """Return whether a module may export `name`. It is False only if the name is certainly not there."""
         if (module := self.module(path)) and name in module.outline.exports:
             return True
         offer = self.offer(path)
@@ -57,17 +57,23 @@ class View:
         return "/__init__." in package and bool(files.first(place, PYTHON) or files.has_folder(place))
 
     def lacks(self, link: Link, name: str) -> bool:
-        """Python or a build may supply a `__name`, and a stub may declare what native code adds at run time."""
-        twins = (link.target, *[f"{link.target}i"] * (f"{link.target}i" in self.graph.modules))
+        """Return whether an imported name is certainly missing from the link's target.
+
+        Python or a build may supply a `__name`, and a stub may declare what native code adds at run time, so neither
+        counts as missing.
+        """
+        twins = [link.target]
+        if (stub := f"{link.target}i") in self.graph.modules:
+            twins.append(stub)
         is_exempt = link.via.is_guarded or name.startswith((WHOLE, "__"))
         return not (is_exempt or any(self.may_offer(each, name) for each in twins))
 
     def lacking(self, module: Module) -> Iterator[tuple[Link, Taken]]:
-        """The names that it imports and that are certainly not there."""
+        """Yield the names that a module imports and that certainly do not exist."""
         return ((link, each) for link in module.links for each in link.taken if self.lacks(link, each.name))
 
     def missing(self, module: Module) -> Iterator[tuple[Import, str]]:
-        """The modules that it imports and that are certainly not there."""
+        """Yield the modules that a module imports and that certainly do not exist."""
         packages = ((link.via, self.module(link.target)) for link in module.links if module.missing)
         made_up = {via for via, package in packages if package and package.outline.is_open}
         return ((via, name) for via, name in module.missing if not (via.is_guarded or via in made_up))

@@ -1,4 +1,4 @@
-"""From each token's scores to spans: the likeliest sequence of tags in which every span begins and ends."""
+"""Decode per-token scores into spans, by finding the likeliest tag sequence in which every span begins and ends."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,10 @@ from interlinked_harness.privacy.weights import Floats
 
 
 def spans_of(logits: Floats, tags: Sequence[str]) -> Iterator[Span]:
-    """In tokens. `tags` are `O`, and `B-`, `I-`, `E-` and `S-` with each label."""
+    """Yield the spans that the logits describe, with their offsets in tokens.
+
+    `tags` holds `O`, and each label prefixed with `B-`, `I-`, `E-` and `S-`.
+    """
     if not len(logits):
         return
     likelihoods = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
@@ -26,7 +29,7 @@ def _may_follow(before: str, after: str) -> bool:
 
 
 def _best_path(likelihoods: Floats, tags: Sequence[str]) -> list[int]:
-    """The text is taken to have an `O` before it and after it."""
+    """Find the likeliest valid tag sequence (Viterbi). The text is assumed to have an `O` before it and after it."""
     steps = np.where([[_may_follow(before, after) for after in tags] for before in tags], 0.0, -np.inf)
     outside = tags.index("O")
     best, origins = steps[outside] + likelihoods[0], []

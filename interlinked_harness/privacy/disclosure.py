@@ -1,4 +1,4 @@
-"""What is said of a finding: to the agent nothing that was flagged, and to the person all of it, in a file."""
+"""Report privacy findings: to the agent with the flagged values masked, and to the user in full, in a file."""
 
 import contextlib
 import json
@@ -28,7 +28,7 @@ class Flagged(NamedTuple):
 
 
 class Mask:
-    """Hides each flagged value and each word of one, wherever else it stands and in whatever case."""
+    """Hides each flagged value and each word of one, wherever it appears and in any letter case."""
 
     def __init__(self, flagged: Sequence[Flagged]) -> None:
         self._labels: dict[str, str] = {}
@@ -48,7 +48,10 @@ class Mask:
 
 
 def previews(flagged: Sequence[Flagged], mask: Mask) -> list[str]:
-    """Only whole words near the first finding, so that no piece of a value is left at an edge."""
+    """Build a masked one-line preview of the text around each part's first finding.
+
+    A preview is cut at whole words, so that no fragment of a value is left at an edge.
+    """
     lines = []
     for source, text, spans in flagged[:_MOST_PREVIEWS]:
         start, end = max(spans[0].start - _AROUND, 0), spans[0].end + _AROUND
@@ -65,7 +68,7 @@ def pending_folder(project: Project) -> Path:
 
 
 def keep_pending(project: Project, flagged: Sequence[Flagged]) -> Path:
-    """Raises OSError."""
+    """Save the flagged text to a file for the user to review, and return its path. Raises OSError on failure."""
     project.make_folder()
     folder = pending_folder(project)
     if folder.resolve() != folder:  # a clone could bring a link
@@ -88,7 +91,9 @@ def keep_pending(project: Project, flagged: Sequence[Flagged]) -> Path:
 
 def prune_pending(project: Project, now: float) -> None:
     folder = pending_folder(project)
-    for file in folder.glob("*.json") if folder.is_dir() and folder.resolve() == folder else ():
+    if not folder.is_dir() or folder.resolve() != folder:
+        return
+    for file in folder.glob("*.json"):
         with contextlib.suppress(OSError):
             if now - file.stat().st_mtime > KEPT_S:
                 file.unlink()

@@ -1,4 +1,4 @@
-"""Which model the scanner uses, and where it is kept. This needs none of the extra's packages."""
+"""Locate and download the scanner's model. Importing this needs none of the `scanner` extra's packages."""
 
 from pathlib import Path
 
@@ -23,7 +23,10 @@ def is_in(folder: Path) -> bool:
 
 
 def download(folder: Path) -> None:
-    """With the hub's own progress bars. An interrupted one leaves no file under its final name."""
+    """Download the model, showing the hub's own progress bars.
+
+    An interrupted download leaves no partial file under its final name.
+    """
     from huggingface_hub import hf_hub_download
 
     for name in FILES:

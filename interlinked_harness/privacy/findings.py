@@ -1,4 +1,4 @@
-"""From a model's spans and the rules' to what is worth a person's attention."""
+"""Filter and merge the spans from the model and the pattern rules into the findings worth the user's attention."""
 
 import re
 from collections import Counter
@@ -27,7 +27,10 @@ _ALLOWED = (
 
 
 def findings_in(text: str, by_model: Iterable[Span], settings: ScannerSettings) -> list[Span]:
-    """In order, and with no two overlapping. Raises CannotScan."""
+    """Return the privacy findings in a text, in order and with no two overlapping.
+
+    Raises CannotScan if one of the user's own patterns times out.
+    """
     spans = [*spans_by_rule(text, settings.patterns), *(_whole(each, text) for each in by_model)]
     kept = [each for each in spans if each.start < each.end and not _is_excused(each, text, settings)]
     if not any(each.label in IDENTIFYING for each in kept):  # a date or a link is private only as somebody's
@@ -45,7 +48,7 @@ def counted(spans: Iterable[Span]) -> str:
 
 
 def _whole(span: Span, text: str) -> Span:
-    """The model often takes in punctuation, or cuts a value short."""
+    """Adjust a span to cover exactly one whole value. The model often includes punctuation, or cuts a value short."""
     value = text[span.start : span.end]
     start = span.end - len(value.lstrip(_PUNCTUATION.replace("(", "")))
     end = span.start + len(value.rstrip(_PUNCTUATION))
@@ -89,7 +92,7 @@ def _holds_an_email(url: str) -> bool:
 
 
 def _apart(spans: Iterable[Span]) -> list[Span]:
-    """Where a rule and the model overlap, the rule names the kind."""
+    """Merge overlapping spans. Where a rule's span overlaps the model's, the rule's label wins."""
     apart: list[Span] = []
     for span in sorted(spans):
         if apart and span.start < (last := apart[-1]).end:

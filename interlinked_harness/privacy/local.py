@@ -1,4 +1,4 @@
-"""The model, run in this process."""
+"""Run the privacy model locally, in this process."""
 
 import json
 import time
@@ -32,7 +32,10 @@ class LocalModel:
         self._tags = [tags[str(number)] for number in range(len(tags))]
 
     def scan(self, texts: Sequence[str], seconds: float) -> list[Scanned]:
-        """It starts no pass that would probably end after that time."""
+        """Scan as much of the texts as fits in `seconds`.
+
+        After the first pass, no pass is started that would probably end late.
+        """
         encoded = [self._tokenizer.encode(each, add_special_tokens=False, encode_special_tokens=True) for each in texts]
         tokens = [list(each.ids) for each in encoded]
         logits: list[list[Floats]] = [[] for _ in texts]
@@ -69,10 +72,13 @@ def _passes(texts: list[list[int]]) -> Iterator[list[_Window]]:
         while start < len(tokens):
             left = min(start, _MARGIN)
             window = tokens[start - left : start - left + _PASS_TOKENS]
-            end = len(window) - _MARGIN * (start - left + len(window) < len(tokens))
+            end = len(window)
+            if start - left + len(window) < len(tokens):  # more text follows, so the window ends in a margin
+                end -= _MARGIN
             if size + len(window) > _PASS_TOKENS:
                 yield batch
                 batch, size = [], 0
             batch.append(_Window(number, window, slice(left, end)))
             size, start = size + len(window), start + end - left
-    yield from [batch] * bool(batch)
+    if batch:
+        yield batch

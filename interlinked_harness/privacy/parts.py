@@ -1,4 +1,4 @@
-"""The texts of a call that are to be scanned."""
+"""Extract the texts to scan from a tool call."""
 
 import os
 import re
@@ -35,7 +35,10 @@ def is_inbound(call: ToolCall, points: ScanPoints) -> bool:
 
 
 def outbound(event: Event) -> list[Part]:
-    """Of a write, only the lines that are new. It may read a file."""
+    """Return the texts that a call would send out or write.
+
+    For a write, only the new lines count, so this may read the file that is being replaced.
+    """
     assert event.call
     call, intent = event.call, event.call.intent
     if call.common_name in _TO_THE_WEB:
@@ -81,12 +84,16 @@ def _new_lines(text: str, earlier: str) -> str:
 
 
 def _leaves(value: object, *, with_keys: bool) -> Iterator[str]:
-    """A key tells the model what its value is, and can be private itself."""
+    """Yield the values in nested JSON data as text.
+
+    `with_keys` includes the keys, since a key tells the model what its value is, and can be private itself.
+    """
     pending: list[tuple[str, object]] = [("", value)]
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict | list):
-            yield from [key] * (with_keys and bool(key))
+            if with_keys and key:
+                yield key
             pending += reversed(list(value.items()) if isinstance(value, dict) else [("", each) for each in value])
         elif with_keys:
             yield f"{key}: {value}" if key else str(value)
@@ -95,5 +102,5 @@ def _leaves(value: object, *, with_keys: bool) -> Iterator[str]:
 
 
 def _fit(parts: list[Part]) -> list[Part]:
-    """Half a surrogate pair becomes one character that can be encoded."""
+    """Drop blank parts, and replace each lone surrogate with one character that can be encoded."""
     return [Part(source, text.encode(errors="replace").decode()) for source, text in parts if text.strip()]

@@ -1,4 +1,4 @@
-"""A call's parts and the model's look at them, put together."""
+"""Combine a call's texts with the model's results for them, to get the findings."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from interlinked_harness.privacy.spans import CannotScan, Scanned
 
 
 def within_limit(parts: Sequence[Part], settings: ScannerSettings) -> list[str]:
-    """The start of each that `max_scan_bytes` leaves room for."""
+    """Truncate the parts' texts so that together they fit in `max_scan_bytes`."""
     texts, room = [], settings.max_scan_bytes
     for part in parts:
         kept = part.text[:room].encode()[:room]
@@ -22,14 +22,20 @@ def within_limit(parts: Sequence[Part], settings: ScannerSettings) -> list[str]:
 def flagged_in(
     parts: Sequence[Part], looks: Sequence[Scanned | None], settings: ScannerSettings
 ) -> tuple[list[Flagged], str]:
-    """Also says what was left unscanned. The rules apply even where the model has not looked."""
+    """Return the parts that have findings, and a note on what was left unscanned, which is empty if nothing was.
+
+    The pattern rules apply even to text that the model has not read.
+    """
     flagged, texts = [], within_limit(parts, settings)
     try:
         for part, text, look in zip(parts, texts, looks, strict=True):
             spans = findings_in(text, look.spans if look else (), settings)
-            flagged += [Flagged(part.source, part.text, spans)] * bool(spans)
+            if spans:
+                flagged.append(Flagged(part.source, part.text, spans))
     except CannotScan as error:
         return flagged, str(error)
     whole, ruled = sum(len(each.text) for each in parts), sum(map(len, texts))
     read = sum(each.length for each in looks if each)
-    return flagged, f"of {whole:,} characters the model read {read:,}, and the pattern rules {ruled:,}" * (read < whole)
+    if read < whole:
+        return flagged, f"of {whole:,} characters the model read {read:,}, and the pattern rules {ruled:,}"
+    return flagged, ""

@@ -1,4 +1,4 @@
-"""A model behind HTTP, which answers as Hugging Face's token classification does."""
+"""Call a privacy model over HTTP. It must answer in the format of Hugging Face's token classification."""
 
 import os
 import re
@@ -44,7 +44,10 @@ class RemoteModel:
         return Scanned(_joined(spans, text), length)
 
     def _ask(self, text: str) -> list[Span]:
-        """A server's errors may quote the text, and the client's the key, so only their kind is told."""
+        """Send one window of text to the server, and return its spans. Raises CannotScan on failure.
+
+        Only the kind of error is reported, since a server's errors may quote the text, and the client's the API key.
+        """
         key = os.environ.get(self._settings.api_key_env, "").strip()
         body = {"inputs": text, "parameters": {"aggregation_strategy": "simple"}}
         try:
@@ -70,7 +73,10 @@ def _span(entity: _Entity) -> Span:
 
 
 def _joined(spans: list[Span], text: str) -> list[Span]:
-    """A server may split a value's last token off, or give each token alone."""
+    """Join adjacent spans that have the same label.
+
+    A server may split off a value's last token, or return each token separately.
+    """
     joined: list[Span] = []
     for span in sorted(spans):
         if joined and (last := joined[-1]).label is span.label and text[last.end : span.start] in ("", " "):

@@ -1,4 +1,4 @@
-"""Patterns for what the model misses, or loses in a long text."""
+"""Pattern rules for the private data that the model misses, or overlooks in a long text."""
 
 import base64
 import re
@@ -45,7 +45,10 @@ _NUMBERS: dict[re.Pattern[str], Callable[[str], object]] = {
 
 
 def spans_by_rule(text: str, own: Sequence[OwnPattern]) -> Iterator[Span]:
-    """Raises CannotScan."""
+    """Yield the spans that the built-in patterns and the user's own find, even in URL-encoded or base64 text.
+
+    Raises CannotScan if one of the user's patterns times out.
+    """
     yield from _plain(text)
     for pattern, decode in ((_ENCODED, unquote), (_BASE_64, _from_base_64)):
         for found in pattern.finditer(text):
@@ -61,7 +64,11 @@ def spans_by_rule(text: str, own: Sequence[OwnPattern]) -> Iterator[Span]:
 
 
 def _plain(text: str, was_encoded: bool = False) -> Iterator[Span]:
-    """An address in the open is left to the model, which can tell a person's from `git@host.org`."""
+    """Apply the built-in patterns to text that needs no further decoding.
+
+    Email addresses count only if the text was encoded. Others are left to the model, which can tell a person's address
+    from `git@host.org`.
+    """
     for secret in find_secrets(text):
         start = text.find(secret.value, secret.start)
         yield Span(max(start, secret.start), max(start, secret.start) + len(secret.value), Label.SECRET, by_rule=True)

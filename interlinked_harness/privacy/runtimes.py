@@ -1,4 +1,4 @@
-"""The model that the settings choose. Each kind is imported only when it is used."""
+"""Load and run the privacy model that the settings choose. Each runtime is imported only when it is used."""
 
 import os
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _SHARE_OF_THE_TIMEOUT = 0.7
 
 class Model(Protocol):
     def scan(self, texts: Sequence[str], seconds: float) -> list[Scanned]:
-        """As much as there is time for. Raises CannotScan."""
+        """Scan as much of the texts as fits in `seconds`. Raises CannotScan if the model cannot be used."""
 
 
 class ScanRequest(Struct, frozen=True):
@@ -27,7 +27,7 @@ class ScanRequest(Struct, frozen=True):
 
 
 def source_of(settings: ScannerSettings) -> Path | HttpSettings:
-    """Two settings with the same source find the same spans."""
+    """Return the model's folder or HTTP settings. Two configs with the same source find the same spans."""
     if settings.runtime is Runtime.HUGGINGFACE:
         hub = settings.huggingface
         return HttpSettings(
@@ -37,15 +37,17 @@ def source_of(settings: ScannerSettings) -> Path | HttpSettings:
 
 
 def obstacle_to(settings: ScannerSettings) -> str:
-    """What can be known without loading anything."""
+    """Explain why the model cannot be used, as far as is known without loading it. Empty if nothing is wrong."""
     source = source_of(settings)
     if isinstance(source, HttpSettings):
-        return "content_scanner.custom_http.endpoint is no HTTP URL" * (not source.endpoint.lower().startswith("http"))
+        if source.endpoint.lower().startswith("http"):
+            return ""
+        return "content_scanner.custom_http.endpoint is no HTTP URL"
     return "" if download.is_in(source) else "the model is missing; run: interlinked scanner setup"
 
 
 def scan(request: ScanRequest) -> list[Scanned]:
-    """Raises CannotScan."""
+    """Scan the request's texts with the configured model. Raises CannotScan if the model cannot be used."""
     if obstacle := obstacle_to(request.settings):
         raise CannotScan(obstacle)
     seconds = request.settings.local.scan_timeout_ms / 1000 * _SHARE_OF_THE_TIMEOUT

@@ -1,4 +1,7 @@
-"""Whether what an agent has read should close the network to it. That takes more than a finding does."""
+"""Decide whether what an agent has read is sensitive enough to block its network access.
+
+That takes stronger evidence than a finding does.
+"""
 
 import re
 from collections.abc import Sequence
@@ -37,16 +40,18 @@ def level_of(source: str, text: str, spans: Sequence[Span]) -> Level:
 
 
 def _is_credential(span: Span, text: str) -> bool:
-    """Source is full of constants that the model takes for one."""
+    """Return whether a span is a real secret or account number.
+
+    The model's own findings need supporting context, since source code is full of constants that it mistakes for one.
+    """
     if span.label not in (Label.SECRET, Label.ACCOUNT_NUMBER) or span.by_rule:
         return span.label in (Label.SECRET, Label.ACCOUNT_NUMBER)
     if span.label is Label.SECRET:
         is_named = _NAMES_A_SECRET.search(text, max(span.start - 30, 0), span.start)
         return bool(is_named and _LOOKS_CHOSEN.fullmatch(text, span.start, min(span.end, span.start + 200)))
-    first_line = text[:300].partition("\n")[0]  # of a table
-    is_named = _NAMES_AN_ACCOUNT.search(
-        f"{first_line * (',' in first_line)} {text[max(span.start - 40, 0) : span.start]}"
-    )
+    first_line = text[:300].partition("\n")[0]
+    table_header = first_line if "," in first_line else ""
+    is_named = _NAMES_AN_ACCOUNT.search(f"{table_header} {text[max(span.start - 40, 0) : span.start]}")
     return bool(is_named) and len(re.findall(r"\d", text[span.start : span.end])) >= 6
 
 

@@ -1,4 +1,4 @@
-"""What the privacy scanner finds."""
+"""The types that describe the privacy scanner's findings."""
 
 from typing import NamedTuple
 
@@ -27,11 +27,11 @@ class Span(NamedTuple):
 
 
 class Scanned(Struct, frozen=True):
-    """A model's look at one text."""
+    """The result of running a model on one text."""
 
     spans: list[Span]
     length: int  # of the start that it has read
 
 
 class CannotScan(Exception):
-    """Its message quotes nothing of the text."""
+    """The privacy scan could not be done. The message quotes nothing from the scanned text."""

@@ -20,7 +20,10 @@ _SCALE = (0.1 * math.log(_STRETCH) + 1) * _HEAD_WIDTH**-0.25
 
 
 def logits_of(texts: Sequence[Sequence[int]], weights: Weights) -> list[Floats]:
-    """Several texts in one pass, since reading the weights is most of a short one's cost. None sees another."""
+    """Run the model on tokenised texts, and return each one's logits.
+
+    They share one pass, since reading the weights is most of a short text's cost. No text attends to another.
+    """
     lengths = [len(each) for each in texts]
     owners = np.repeat(np.arange(len(texts)), lengths)
     turns = _turns(np.concatenate([np.arange(each) for each in lengths]))
@@ -43,7 +46,10 @@ def _linear(state: Floats, weights: Weights, name: str) -> Floats:
 
 
 def _turns(positions: NDArray[np.int64]) -> NDArray[np.complex64]:
-    """To rotate adjacent pairs is to multiply them as complex numbers."""
+    """Compute the rotary position embedding for each position.
+
+    It is given as complex numbers, since rotating a pair of adjacent values is a complex multiplication.
+    """
     pairs = np.arange(_HEAD_WIDTH // 2)
     blend = np.clip((pairs - _RAMP[0]) / (_RAMP[1] - _RAMP[0]), 0, 1)
     frequencies = _THETA ** (-pairs / len(pairs)) * (1 - blend + blend / _STRETCH)
@@ -54,7 +60,7 @@ def _attention(
     state: Floats, turns: NDArray[np.complex64], owners: NDArray[np.int64], weights: Weights, layer: str
 ) -> Floats:
     def heads(name: str, *, is_rotated: bool = True) -> Floats:
-        """By key head, query head, token and width."""
+        """Project the state into attention heads, indexed by key head, query head, token and width."""
         flat = _linear(state, weights, f"{layer}.self_attn.{name}_proj").reshape(len(state), -1, _HEAD_WIDTH)
         flat = (flat.view(np.complex64) * turns[:, None]).view(np.float32) if is_rotated else flat
         return flat.reshape(len(state), _KEY_HEADS, -1, _HEAD_WIDTH).transpose(1, 2, 0, 3)

@@ -25,7 +25,7 @@ class Weights:
         return self._stored(name, "<u2")
 
     def let_go(self) -> None:
-        """Or the whole file would come to count as our memory."""
+        """Release the mapped pages, or the whole file would end up counting towards this process's memory."""
         self._map.madvise(mmap.MADV_DONTNEED)
 
     def _stored(self, name: str, kind: str) -> NDArray[Any]:
@@ -38,7 +38,11 @@ def widened(raw: NDArray[np.uint16]) -> Floats:
 
 
 def product(rows: Floats, raw: NDArray[np.uint16], scratch: NDArray[np.uint32]) -> Floats:
-    """Read as 32 bits, two columns are a shift and a mask away from floats, which is quicker than a cast."""
+    """Multiply `rows` by a BF16 matrix without widening all of it first.
+
+    Read as 32-bit integers, two adjacent columns become floats with one shift and one mask, which is faster than a
+    cast.
+    """
     pairs = raw.view(np.uint32)
     half = scratch[: pairs.size].reshape(pairs.shape)
     result = np.empty((len(rows), raw.shape[1]), np.float32)

@@ -1,1 +1,1 @@
-"""Search acceleration: a trigram index, and searches narrowed by it. Passing one through is always right."""
+"""Speed up searches by narrowing them with a trigram index. It is always safe to let a search run unchanged."""

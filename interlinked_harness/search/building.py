@@ -1,4 +1,4 @@
-"""Brings the index on disk in line with the tree. Until the new file is whole, the old one stays."""
+"""Build or update the search index on disk. The old file stays until the new one is complete."""
 
 import contextlib
 import fcntl
@@ -50,7 +50,10 @@ _PATIENCE_S = 60
 
 
 def refresh(project: Project, options: Options | None = None, progress: Progress = lambda done, total: None) -> int:
-    """With `options` it starts anew. Gives how many files it has read. Raises OSError or NoRoom."""
+    """Update the index to match the tree, and return how many files were read.
+
+    If `options` are given, it is rebuilt from scratch. Raises OSError or NoRoom.
+    """
     project.make_state()
     with open(project.state / "index.lock", "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -75,7 +78,7 @@ def _sound_index(project: Project) -> Index | None:
 
 
 def _walk(root: str) -> tuple[dict[str, bytes], list[bytes]]:
-    """The stamps of the files where the change feed looks, and the folders where it does not."""
+    """Walk the tree, and return the stamps of the files that the change feed watches and the folders that it skips."""
     files, skipped, pending = {}, [], [root]
     ignored = ignored_folders(root, [root])
     while pending:
@@ -95,7 +98,7 @@ def _walk(root: str) -> tuple[dict[str, bytes], list[bytes]]:
 
 
 def _without_changed(segment: Segment, files: dict[str, bytes]) -> Segment:
-    """Takes those that it still covers out of `files`."""
+    """Mark a segment's changed and deleted files as gone, and remove from `files` those that it still covers."""
     kinds = bytearray(segment.kinds)
     for number, name in enumerate(segment.split_names()):
         stamp = segment.stamps[number * STAMP.size : (number + 1) * STAMP.size]
@@ -107,7 +110,10 @@ def _without_changed(segment: Segment, files: dict[str, bytes]) -> Segment:
 
 
 def _worth_keeping(old: list[Segment], files: dict[str, bytes]) -> list[Segment]:
-    """A segment that is small or half gone is made again with the new `files`, so that updates do not pile up."""
+    """Return the segments to reuse, and add the other segments' live files to `files` to be indexed again.
+
+    A segment that is small or mostly gone is rebuilt, so that updates do not pile up.
+    """
     kept = []
     for segment in old:
         stamps = STAMP.iter_unpack(segment.stamps)
@@ -134,8 +140,11 @@ def _built(root: str, files: dict[str, bytes], options: Options, progress: Progr
     progress(0, len(files))
     with contextlib.ExitStack() as stack:
         size = min(os.cpu_count() or 1, _MOST_PROCESSES)
-        processes = stack.enter_context(ProcessPoolExecutor(size, spawn)) if batches[1:] else None
-        for segment, postings in processes.map(build, batches) if processes else map(build, batches):
+        if len(batches) > 1:
+            results = stack.enter_context(ProcessPoolExecutor(size, spawn)).map(build, batches)
+        else:
+            results = map(build, batches)
+        for segment, postings in results:
             done += len(segment.kinds)
             progress(done, len(files))
             yield segment, postings

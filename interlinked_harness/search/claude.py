@@ -1,4 +1,4 @@
-"""How Claude Code searches: what `grep` is in its shell, and its own Grep tool."""
+"""Support Claude Code's two ways of searching: the `grep` in its shell, and its own Grep tool."""
 
 import os
 import re
@@ -46,9 +46,10 @@ class _Grep(Struct, forbid_unknown_fields=True):
 
 
 def shell_programs(folder: Path, started_at: float) -> dict[str, Program]:
-    """Its shell starts from a snapshot, which has the person's aliases and may make `grep` run ugrep.
+    """Work out which programs `rg`, `grep` and `git` run in Claude Code's shell, leaving out any that are in doubt.
 
-    Nothing says which snapshot is a session's, so all that are no older than its process must agree.
+    That shell starts from a snapshot, which has the user's aliases and may make `grep` run ugrep. Nothing says which
+    snapshot belongs to a session, so all that are no older than its process must agree.
     """
     stamps = ((str(file), stamp_of(str(file))) for file in folder.glob("shell-snapshots/*.sh"))
     found = [_programs_in(file, stamp) for file, stamp in stamps if stamp and stamp.changed_ns > (started_at - 2) * 1e9]
@@ -56,7 +57,10 @@ def shell_programs(folder: Path, started_at: float) -> dict[str, Program]:
 
 
 def restricts_reading(folder: Path, root: str) -> bool:
-    """Its Grep then leaves out files that we would show."""
+    """Return whether Claude Code's settings restrict Read or Grep.
+
+    If they do, its own Grep leaves out files that our answer would show.
+    """
     folders = (folder, f"{root}/.claude", *_MANAGED)
     return any(
         _RESTRICTS_READS.search(read_text(file)) for each in folders for file in Path(each).glob("*settings*.json")
@@ -64,7 +68,10 @@ def restricts_reading(folder: Path, root: str) -> bool:
 
 
 def grep_answer(arguments: Mapping[str, Any], cwd: str, environment: Mapping[str, str], view: View, fewest: int) -> str:
-    """Raises PassThrough."""
+    """Answer a call to Claude Code's Grep tool by running ripgrep on only the files that the index selects.
+
+    Raises PassThrough if the tool must run the search itself.
+    """
     try:
         grep = msgspec.convert(arguments, _Grep)
     except msgspec.ValidationError as error:
@@ -74,7 +81,9 @@ def grep_answer(arguments: Mapping[str, Any], cwd: str, environment: Mapping[str
     if re.search(r"[\s,]", re.sub(r"\{[^{} ]*\}", "", grep.glob)) or "RIPGREP_CONFIG_PATH" in environment:
         raise PassThrough("the globs or ripgrep's config are not understood")
     options, folder = _options(grep), os.path.relpath(os.path.join(cwd, grep.path), cwd)
-    words = [Word(each, each) for each in (*options, "--", *[folder] * (folder != "."))]
+    words = [Word(each, each) for each in (*options, "--")]
+    if folder != ".":
+        words.append(Word(folder, folder))
     found = narrowed(search_by(Program.RG, words), cwd, environment, view, fewest)
     command = [program, "-H", "--sort=path", *options, "--", *found.operands]
     run = subprocess.run(command, cwd=cwd, env={}, input=b"", capture_output=True, timeout=_TIMEOUT_S, check=False)
@@ -89,11 +98,17 @@ def grep_answer(arguments: Mapping[str, Any], cwd: str, environment: Mapping[str
 
 def _options(grep: _Grep) -> list[str]:
     options = ["--hidden", "--max-columns=500", *(f"--glob=!{each}" for each in VERSION_CONTROL)]
-    options += ["-i"] * grep.ignores_case + ["-U", "--multiline-dotall"] * grep.multiline
+    if grep.ignores_case:
+        options.append("-i")
+    if grep.multiline:
+        options += ["-U", "--multiline-dotall"]
     options += [f"--{name}={value}" for name, value in (("glob", grep.glob), ("type", grep.type)) if value]
     around = grep.around if grep.context is None else grep.context
     contexts = {"A": grep.after, "B": grep.before} if around is None else {"C": around}
-    content = ["-n"] * grep.numbers + [f"-{name}{lines}" for name, lines in contexts.items() if lines is not None]
+    content = []
+    if grep.numbers:
+        content.append("-n")
+    content += [f"-{name}{lines}" for name, lines in contexts.items() if lines is not None]
     by_mode = {"files_with_matches": ["-l"], "count": ["-c"], "content": content}
     return [*options, *by_mode[grep.output_mode], f"--regexp={grep.pattern}"]
 

@@ -1,4 +1,4 @@
-"""A command line so plain that one of its commands can be replaced, with the rest kept letter for letter."""
+"""Parse command lines that are simple enough for one command to be replaced while the rest stays exactly as written."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,10 @@ class Plain:
     redirects: list[str] = field(default_factory=list)
 
     def words(self) -> Iterator[Word]:
-        """Raises PassThrough for one whose value depends on the shell."""
+        """Yield the command's words, unquoted and with simple braces expanded.
+
+        Raises PassThrough if a word's value depends on the shell.
+        """
         for text in self.texts:
             parts = _PARTS.findall(text)
             bare = "".join(part if part[0] not in "'\"\\" else " " for part in parts)
@@ -48,7 +51,7 @@ class Plain:
 
 
 def commands_in(line: str) -> list[Plain]:
-    """Raises PassThrough."""
+    """Split a command line into its commands. Raises PassThrough if it uses any but the simplest shell syntax."""
     commands, position = [Plain(0, 0, "")], 0
     while position < len(line):
         if not (token := _TOKEN.match(line, position)):

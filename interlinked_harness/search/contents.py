@@ -1,4 +1,4 @@
-"""What kind of content a file has, as far as search programs tell kinds apart."""
+"""Classify a file's content as text, binary and so on, as far as search programs treat those differently."""
 
 import codecs
 import os
@@ -23,7 +23,10 @@ class Kind(IntEnum):
 
 
 def read(path: str, most_bytes: int) -> tuple[Kind, bytes]:
-    """With the folded content, if it is of a kind that is indexed."""
+    """Read a file, and return its kind and its case-folded content.
+
+    The content is empty for kinds that are not indexed.
+    """
     try:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -44,7 +47,7 @@ def read(path: str, most_bytes: int) -> tuple[Kind, bytes]:
 
 
 def has_nul(path: str) -> bool:
-    """In a file that is not indexed. True if that cannot be ruled out."""
+    """Return whether a file that is not indexed contains a NUL. It is also True if that cannot be ruled out."""
     stamp = stamp_of(path)
     return stamp is None or stamp.size > _LARGEST_LOOKED_THROUGH or _has_nul(path, stamp)
 

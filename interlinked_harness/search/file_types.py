@@ -1,4 +1,7 @@
-"""ripgrep's `--type`. Its table grows with each release, so only names that we are sure of get an answer."""
+"""Model ripgrep's `--type` filter.
+
+Its table of types grows with each release, so only file names that we are sure of get an answer.
+"""
 
 from interlinked_harness.search.trigrams import PassThrough
 
@@ -33,7 +36,7 @@ KNOWN = frozenset(" ".join((*ENDINGS.values(), _OF_NO_TYPE_ABOVE)).split())
 
 
 def is_of_type(name: str, types: list[str]) -> bool:
-    """Raises PassThrough."""
+    """Return whether a file has one of these ripgrep types. Raises PassThrough if we cannot be sure."""
     _, dot, ending = name.rpartition(".")
     if ending not in KNOWN or bool(dot) == (ending[1:] > "" and ending[0].isupper()) or set(types) - ENDINGS.keys():
         raise PassThrough("a file's type is not known")

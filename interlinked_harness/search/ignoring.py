@@ -1,4 +1,4 @@
-"""Patterns in the syntax of `.gitignore`, and which of a tree's files they hide."""
+"""Parse patterns in `.gitignore` syntax, and match them against a tree's files."""
 
 import os
 import re
@@ -32,7 +32,7 @@ class Pattern(NamedTuple):
     is_portable: bool  # every program reads it alike
 
     def matches(self, name: str, is_folder: bool) -> bool:
-        """`name` is from the folder that the pattern belongs to."""
+        """Return whether the pattern matches `name`, a path relative to the folder that the pattern belongs to."""
         subject = name if self.is_anchored else name.rpartition("/")[2]
         if not self.regex.fullmatch(subject if subject.isascii() else os.fsencode(subject).decode("latin-1")):
             return False
@@ -50,13 +50,17 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def pattern_of(line: str) -> Pattern:
-    """Raises PassThrough. It matches bytes, as ripgrep's globs do."""
+    """Compile one line of an ignore file into a pattern that matches bytes, as ripgrep's globs do.
+
+    Raises PassThrough if the glob is not understood.
+    """
     glob = os.fsencode(line.removeprefix("!").removesuffix("/")).decode("latin-1")
     body, parts, position = glob.removeprefix("/"), [], 0
     while position < len(body) and (piece := _PIECE.match(body, position)):
         position = piece.end()
         if piece["set"]:
-            parts.append(f"[{'^/' * bool(piece['negated'])}{piece['set']}]")
+            opening = "[^/" if piece["negated"] else "["
+            parts.append(f"{opening}{piece['set']}]")
         elif piece["choices"]:
             parts.append(f"(?:{re.escape(piece['choices']).replace(',', '|')})")
         else:
@@ -76,7 +80,7 @@ def rules_in(file: str, folder: str) -> Rules:
 
 
 def global_ignore_file(environment: Mapping[str, str]) -> str:
-    """As ripgrep finds it, which is not quite as git does."""
+    """Locate the user's global git ignore file as ripgrep does, which is not quite as git does."""
     if "GIT_CONFIG_GLOBAL" in environment or "GIT_CONFIG_SYSTEM" in environment:
         raise PassThrough("git's config has been moved")
     home = environment.get("HOME", "")

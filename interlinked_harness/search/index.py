@@ -62,13 +62,16 @@ def index_file(project: Project) -> Path:
 
 
 def seal_file(project: Project) -> Path:
-    """It has the stamp of the index that we wrote, which no clone can bring and no change can keep."""
+    """Return the path of the seal, which holds the stamp of the index file that we wrote.
+
+    An index that came with a clone, or that has been changed since, cannot match that stamp.
+    """
     return project.state / "index-seal"
 
 
 class Index:
     def __init__(self, project: Project) -> None:
-        """Raises NoIndex."""
+        """Open the project's index. Raises NoIndex if it is missing, damaged, foreign or from another release."""
         self._checksum: int
         try:
             if repr(stamp_of(str(index_file(project)))) != seal_file(project).read_text():
@@ -86,7 +89,10 @@ class Index:
         self._names = [each.split_names() for each in self.catalog.segments]
 
     def is_untouched(self) -> bool:
-        """Reading a mapped file that has been cut short would kill the process."""
+        """Return whether the index file is unchanged since it was opened.
+
+        Reading a memory-mapped file that has been truncated would kill the process.
+        """
         try:
             return _marks(self._path.stat()) == self._written
         except OSError:
@@ -104,7 +110,7 @@ class Index:
         return {name: kind for files in pairs for name, kind in files if kind != Kind.GONE}
 
     def matching(self, query: Query) -> Iterator[str]:
-        """Of the files whose content is indexed."""
+        """Yield the names of the files that may match the query, among those whose content is indexed."""
         slots = {each: slot_of(each) for each in query.all_trigrams()}
         for names, segment in self._segments():
             found = self._narrowed((1 << len(names)) - 1, query, segment.start, slots)
@@ -118,7 +124,7 @@ class Index:
         return zip(self._names, self.catalog.segments, strict=True)
 
     def _narrowed(self, files: int, query: Query, base: int, slots: dict[bytes, int]) -> int:
-        """Sets of files are the bits of an integer."""
+        """Narrow a set of one segment's files to those that may match the query. A set is the bits of an integer."""
         spans = (_SPAN.unpack_from(self._map, base + 4 * slots[each]) for each in query.trigrams)
         for size, start in sorted((end - start, base + _OFFSETS_BYTES + start) for start, end in spans):
             if size == BITMAP_BYTES:
@@ -128,8 +134,10 @@ class Index:
             if not files:
                 return 0
         for choice in query.choices:
+            if not files:
+                return 0
             files, earlier = 0, files
-            for each in choice if earlier else ():
+            for each in choice:
                 files |= self._narrowed(earlier, each, base, slots)
         return files
 

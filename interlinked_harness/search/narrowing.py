@@ -1,4 +1,4 @@
-"""The operands with which a search prints what it would have printed, and reads next to nothing else."""
+"""Narrow a search to just the files that can match, so that it prints the same but reads far less."""
 
 import itertools
 import os
@@ -37,7 +37,10 @@ class Narrowed:
 
 
 def narrowed(search: Search, cwd: str, environment: Mapping[str, str], view: View, fewest_files: int) -> Narrowed:
-    """Raises PassThrough. With no candidate it names one file that cannot match, for the program's own "no match"."""
+    """Work out the operands for a narrowed search. Raises PassThrough if it must run as written.
+
+    If no file can match, one that does not is named, so that the program reports "no match" in its own way.
+    """
     if set(search.values("--sort")) - {"path"}:
         raise PassThrough("the order is not understood")
     narrowing = _Narrowing(search, cwd, environment, view)
@@ -76,7 +79,7 @@ class _Narrowing:
             raise TooBroad
 
     def scope_of(self, path: str) -> _Scope | None:
-        """None for a file, which stays as it is."""
+        """Work out what a search of one folder operand covers. Returns None for a file, which needs no narrowing."""
         search, root = self._search, self._view.root
         ending = path if search.program is Program.GIT and _ENDING.fullmatch(path) else ""
         path = "" if ending else path
@@ -112,7 +115,9 @@ class _Narrowing:
             Kind.MIXED in kinds.values() or any(map(contents.has_nul, unindexed))
         ):
             raise PassThrough("ripgrep reads a binary file in another way when it is given its name")
-        names = [*kinds, *folders * self._takes_folders]
+        names = list(kinds)
+        if self._takes_folders:
+            names += folders
         if len(names) > MOST_CANDIDATES:
             raise TooBroad
         operands = {name: self._operand(name, scope) for name in names}
@@ -128,17 +133,22 @@ class _Narrowing:
         raise PassThrough("it may find no file to search at all")
 
     def _in_order(self, names: list[str], depth: int = 0) -> Iterator[str]:
-        """GNU grep takes a folder's entries as they come. The others sort them, or keep no order."""
+        """Yield the names in the order in which the search program would visit them.
+
+        GNU grep takes a folder's entries as the system lists them. The others sort them, or keep no order.
+        """
         if self._search.program is not Program.GREP or len(names) < 2:
             yield from sorted(names, key=lambda name: name.split("/"))
             return
         groups = defaultdict(list)
         for name in names:
             groups[name.split("/")[depth]].append(name)
-        for entry in (
-            os.listdir("/".join((self._view.root, *names[0].split("/")[:depth]))) if len(groups) > 1 else groups
-        ):
-            yield from self._in_order(groups[entry], depth + 1) if entry in groups else ()
+        entries = list(groups)
+        if len(groups) > 1:
+            entries = os.listdir("/".join((self._view.root, *names[0].split("/")[:depth])))
+        for entry in entries:
+            if entry in groups:
+                yield from self._in_order(groups[entry], depth + 1)
 
     def _operand(self, name: str, scope: _Scope) -> str:
         operand = scope.shown + name.removeprefix(scope.prefix)
@@ -147,8 +157,9 @@ class _Narrowing:
     def _seen(self, names: Iterator[str], scope: _Scope, *, is_folder: bool = False) -> Iterator[str]:
         for name in names:
             is_wanted = name.startswith(scope.prefix) and (is_folder or name.endswith(scope.ending[1:]))
-            if is_wanted and scope.sight.sees(f"{self._view.root}/{name}", is_folder=is_folder):
-                yield from () if self._view.is_blind_to(name) else [name]
+            is_seen = is_wanted and scope.sight.sees(f"{self._view.root}/{name}", is_folder=is_folder)
+            if is_seen and not self._view.is_blind_to(name):
+                yield name
 
     def _is_folder(self, name: str) -> bool:
         return os.path.isdir(path := f"{self._view.root}/{name}") and not os.path.islink(path)
@@ -158,10 +169,13 @@ class _Narrowing:
             self._count_a_read()
             name, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
             if scope.sight.sees(entry.path, is_folder=is_folder):
-                yield from self._files_in(name, scope) if is_folder else [name]
+                if is_folder:
+                    yield from self._files_in(name, scope)
+                else:
+                    yield name
 
     def _read(self, names: Iterator[str]) -> dict[str, Kind]:
-        """Those of them that may match, by what is in them now."""
+        """Read these files from disk, and return those that may match the query, each with its kind."""
         kinds = {}
         for name in names:
             self._count_a_read()

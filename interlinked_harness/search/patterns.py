@@ -24,7 +24,7 @@ class Syntax(Enum):
 
 
 def _tokens(escape: str, group_starts: str = "") -> re.Pattern[str]:
-    """Basic syntax puts a backslash before its operators."""
+    """Build the tokeniser for one regex syntax. `escape` is the backslash that basic syntax puts before operators."""
     return re.compile(
         rf"""(?P<open>{escape}\({group_starts}) | (?P<close>{escape}\)) | (?P<bar>{escape}\|)
         | (?P<repeat>\*|{escape}[+?]|{escape}\{{(?P<least>\d{{1,4}})(?:,\d{{0,4}})?{escape}\}})
@@ -56,7 +56,7 @@ _ANY_TEXT, _NOTHING = _Piece(None), _Piece(frozenset([b""]))
 
 
 def query_for(pattern: str, syntax: Syntax) -> Query:
-    """Raises PassThrough."""
+    """Translate a search pattern into an index query. Raises PassThrough if the pattern is not understood."""
     if len(pattern) > _LONGEST_PATTERN or "\n" in pattern:
         raise PassThrough("the pattern is too long, or has several lines")
     if syntax is Syntax.FIXED:
@@ -95,7 +95,10 @@ def _atom(token: re.Match[str]) -> _Piece:
 
 
 def _literal(character: str) -> _Piece:
-    """A program may know of letters that are newer than our Unicode, and of their cases."""
+    """Translate one literal character.
+
+    One that our Unicode version lacks matches any text, since a search program may know it and its other cases.
+    """
     is_known = unicodedata.category(character) not in ("Cn", "Cs") and character not in "\u0130\ufffd"
     return _Piece(frozenset([folded(character.encode())])) if is_known else _ANY_TEXT
 

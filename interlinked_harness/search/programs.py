@@ -1,4 +1,4 @@
-"""What `rg`, `grep -r` and `git grep` are asked to do. An option that is not listed here is not understood."""
+"""Parse the arguments of `rg`, `grep -r` and `git grep`. A search with an option not listed here is not narrowed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -63,7 +63,11 @@ class Search:
         return [value for name, value in self.options if name in names]
 
     def query(self) -> Query:
-        """Where the syntax is in doubt, as when git's config may set it, a file that any reading admits."""
+        """Build the index query for the search's patterns. Raises PassThrough if it would admit every file.
+
+        If the regex syntax is in doubt, as when git's config may set it, the query admits a file that any of them
+        would.
+        """
         usual = {Program.RG: [Syntax.PERL], Program.GIT: list(Syntax)}.get(self.program, [Syntax.BASIC])
         syntaxes = [syntax for syntax, names in _SYNTAXES.items() if self.has(*names)] or usual
         query = either(query_for(pattern, syntax) for pattern in self.patterns for syntax in syntaxes)
@@ -73,7 +77,7 @@ class Search:
 
 
 def search_by(program: Program, arguments: Sequence[Word]) -> Search:
-    """Raises PassThrough."""
+    """Parse a search program's arguments. Raises PassThrough unless they are understood as a search of a folder."""
     search, operands, remaining = Search(program, [], [], [], []), list[tuple[int, str]](), iter(arguments)
     after_dashes = 0
     for word in remaining:

@@ -1,4 +1,4 @@
-"""What a file must contain for a pattern to match in it."""
+"""Index queries, which say what a file must contain for a pattern to match in it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """All of the trigrams, and one of each set of choices."""
+    """A condition on a file: it has all of `trigrams`, and satisfies at least one query from each set in `choices`."""
 
     trigrams: frozenset[bytes] = frozenset()
     choices: "frozenset[frozenset[Query]]" = frozenset()

@@ -1,4 +1,4 @@
-"""A command line with each of its searches narrowed."""
+"""Rewrite a command line so that each of its searches is narrowed."""
 
 import os
 import shlex
@@ -26,7 +26,7 @@ class Shell:
 
 
 def rewritten(line: str, cwd: str, shell: Shell, view: View, fewest_files: int) -> str:
-    """Raises PassThrough unless some search is narrowed."""
+    """Return the command line with its searches narrowed. Raises PassThrough if none of them can be."""
     if any(name in _CHANGE_A_SEARCH or name.endswith("_PATHSPECS") for name in shell.environment):
         raise PassThrough("a variable changes how searches work")
     parts, position, why_not = [], 0, PassThrough("it has no search")
@@ -40,7 +40,10 @@ def rewritten(line: str, cwd: str, shell: Shell, view: View, fewest_files: int) 
         elif name in shell.programs and command.after != "|":
             try:
                 new = _narrowed(command, cwd, shell, view, fewest_files)
-                parts += [line[position : command.start], " " * bool(command.start), new]
+                parts.append(line[position : command.start])
+                if command.start:
+                    parts.append(" ")
+                parts.append(new)
                 position = command.end
             except PassThrough as error:
                 why_not = why_not if isinstance(why_not, TooBroad) else error
@@ -71,9 +74,12 @@ def _narrowed(command: Plain, cwd: str, shell: Shell, view: View, fewest_files: 
         search.options[:0] = _configured(shell.environment.get("RIPGREP_CONFIG_PATH", ""), cwd)
     operands = narrowed(search, cwd, shell.environment, view, fewest_files).operands
     # A program that is given one file does not print its name.
-    shows_names = program is not Program.GIT and not search.has(*_NO_NAMES.get(program, ("-h", "--no-filename")))
-    dashes = ["--"] * (program is Program.GIT and not search.has_dashes)
-    return " ".join((*start, *["-H"] * shows_names, *search.kept, *dashes, shlex.join(operands), *command.redirects))
+    if program is not Program.GIT and not search.has(*_NO_NAMES.get(program, ("-h", "--no-filename"))):
+        start.append("-H")
+    words = [*start, *search.kept]
+    if program is Program.GIT and not search.has_dashes:
+        words.append("--")
+    return " ".join((*words, shlex.join(operands), *command.redirects))
 
 
 def _configured(file: str, cwd: str) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Makes one segment of the index from its files."""
+"""Build one segment of the index from its files."""
 
 import os
 import time
@@ -16,7 +16,10 @@ _STRIDE = 1 << 16  # so that the work stays in the processor's cache
 
 
 def built(root: str, names: Sequence[str], options: Options) -> tuple[Segment, bytes]:
-    """The segment's place in the file is for the caller to fill in."""
+    """Index a batch of files, and return the segment and its postings.
+
+    The caller must fill in the segment's offset in the index file.
+    """
     kinds, stamps, keys = bytearray(), bytearray(), []
     seen = np.zeros(1 << BITS, bool)
     for number, name in enumerate(names):
@@ -36,7 +39,7 @@ def slot_sizes(postings: bytes) -> NDArray[np.uint32]:
 
 
 def _slots_in(text: bytes, seen: NDArray[np.bool_]) -> NDArray[np.uint32]:
-    """`seen` is all false, before and after."""
+    """Return the slots of all the trigrams in `text`. `seen` is a scratch array that is all false before and after."""
     windows = np.ndarray(max(len(text) - 2, 0), "<u4", text + b"\0\0\0\0", strides=1)
     for start in range(0, len(windows), _STRIDE):
         slots = windows[start : start + _STRIDE] * np.uint32(MULTIPLIER)

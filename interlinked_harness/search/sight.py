@@ -1,4 +1,4 @@
-"""Which files each program would come to on its own way down from a folder. Any method may raise PassThrough."""
+"""Work out which files each search program would visit as it walks a folder. Any method may raise PassThrough."""
 
 import os
 import re
@@ -17,7 +17,10 @@ _NAME_OR_ENDING = re.compile(r"\*?[\w.+-]+")
 
 @dataclass
 class Sight:
-    """That of `git grep`, which applies its own rules to the files that it is given."""
+    """Decides which files a search visits.
+
+    This base class serves for `git grep`, which applies its own rules to the files that it is given.
+    """
 
     search: Search
     top: str  # the folder that the search was given
@@ -49,7 +52,7 @@ class _Grep(Sight):
 
 @dataclass
 class _Ugrep(_Grep):
-    """It reads each `.gitignore` that it passes, and none from above."""
+    """Decides which files ugrep visits. It reads each `.gitignore` on its way down, and none from above."""
 
     _rules: dict[str, list[Rules]] = field(default_factory=dict)
 
@@ -100,7 +103,10 @@ class _Ripgrep(Sight):
         return None
 
     def _rules_in(self, folder: str) -> list[list[Rules]]:
-        """For each kind of file in order of rank, the nearest first. Git's count only from a checkout down."""
+        """Return the ignore rules that apply in a folder, grouped by kind of ignore file in order of precedence.
+
+        Within a kind the nearest comes first. Git's ignore files count only from the root of a checkout down.
+        """
         if folder not in self._rules:
             kinds = self._rules_in(folder.rpartition("/")[0]) if folder else [[], [], [], []]
             if os.path.lexists(f"{folder}/.git"):
@@ -128,7 +134,11 @@ def sight_of(search: Search, top: str, cwd: str, environment: Mapping[str, str])
 
 
 def _is_named(name: str, glob: str) -> bool:
-    """grep reads any other glob in one way for a file that it finds, and in another for one that it is given."""
+    """Match a file name against a grep filter that is a plain name or `*ending`.
+
+    Any other glob raises PassThrough, since grep applies it differently to a file that it finds and to one that it is
+    given.
+    """
     if not _NAME_OR_ENDING.fullmatch(glob) or glob == ".":
         raise PassThrough("a glob is not understood")
     return name.endswith(glob[1:]) if glob[0] == "*" else name == glob

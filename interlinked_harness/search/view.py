@@ -1,4 +1,4 @@
-"""The tree as it is this instant: an index, and what the change feed has reported since before that was made."""
+"""An up-to-date view of the tree: an index, plus all that the change feed has reported since before it was built."""
 
 import bisect
 import contextlib
@@ -15,11 +15,11 @@ _MOST_AT_ONCE = 5_000
 
 
 class Stale(PassThrough):
-    """Only a new look at the whole tree can tell what has changed."""
+    """The view is out of date, and only a new scan of the whole tree can tell what has changed."""
 
 
 class View:
-    """Files go by their names from the top of the tree."""
+    """The index together with the changes since it was built. File names are relative to the tree."""
 
     def __init__(self, index: Index, feed: Feed, cursor: Cursor) -> None:
         self.index, self.root = index, feed.tree
@@ -33,7 +33,7 @@ class View:
         self._unwatched: frozenset[str] | None = None
 
     def catch_up(self) -> None:
-        """Raises Stale."""
+        """Take in the change feed's latest reports. Raises Stale if they are not enough to keep the view accurate."""
         changed, cursor = self._feed.since(self._cursor)
         unwatched = self._feed.unwatched
         if isinstance(changed, Unknown) or not self.index.is_untouched():
@@ -47,7 +47,10 @@ class View:
             self._unwatched, self.blind = unwatched, {*skipped, *(path[len(self.root) + 1 :] for path in unwatched)}
 
     def _is_newly_linked(self, path: str) -> bool:
-        """A write to it is reported under one of its names only."""
+        """Return whether a file has a hard link that the index does not know of.
+
+        A write to such a file is reported under only one of its names.
+        """
         with contextlib.suppress(OSError):
             status = os.lstat(path)
             is_known = self.kinds.get(path[len(self.root) + 1 :]) == Kind.UNINDEXED
@@ -55,7 +58,7 @@ class View:
         return False
 
     def is_blind_to(self, name: str) -> bool:
-        """Whether it lies in such a folder."""
+        """Return whether `name` is inside a folder that neither the index nor the change feed covers."""
         while name := name.rpartition("/")[0]:
             if name in self.blind:
                 return True
@@ -68,6 +71,6 @@ class View:
         return (self._names[place] for place in self._places(prefix))
 
     def _places(self, prefix: str) -> range:
-        """`prefix` is empty, or ends in a slash."""
+        """Return the positions of the sorted names that start with `prefix`, which must be empty or end in a slash."""
         end = bisect.bisect_left(self._names, f"{prefix[:-1]}0") if prefix else len(self._names)
         return range(bisect.bisect_left(self._names, prefix), end)

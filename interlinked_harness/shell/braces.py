@@ -36,7 +36,10 @@ def expand_braces(word: RawWord, pace: Pace) -> list[RawWord]:
 
 
 def _expand_one_group(tokens: list[_Token]) -> list[list[_Token]]:
-    """The outermost group that opens first, or nothing if no group is left."""
+    """Expand the outermost brace group that opens first, giving one token list per choice.
+
+    Returns an empty list if no group is left.
+    """
     open_groups: list[list[int]] = []
     first: tuple[list[int], list[list[_Token]]] | None = None
     for position, token in enumerate(tokens):

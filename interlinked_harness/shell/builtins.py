@@ -1,4 +1,4 @@
-"""The builtins that change the shell itself: its folder, variables and arguments."""
+"""Model the builtins that change the shell's own state: its folder, variables and arguments."""
 
 import re
 from collections.abc import Callable
@@ -40,7 +40,10 @@ def run_builtin(command: Command, scope: Scope, has_folder: Callable[[str], bool
 
 
 def _change_folder(command: Command, scope: Scope, has_folder: Callable[[str], bool]) -> Flow:
-    """A `cd` that may fail leaves the script where it was, which is how `cd x; rm -rf *` goes wrong."""
+    """Model `cd`, `pushd` and `popd`.
+
+    A `cd` that may fail can leave the script where it was, which is how `cd x; rm -rf *` goes wrong.
+    """
     stack = scope.get(_FOLDER_STACK) or ()
     operands = Options(command.args).operands
     start = scope

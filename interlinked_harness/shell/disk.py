@@ -1,4 +1,4 @@
-"""What a script has done to the disk so far, which its later commands would find there."""
+"""Track what a script has done to the disk so far, so that its later commands see those changes."""
 
 import glob
 import os
@@ -20,7 +20,7 @@ OwnFile = Callable[[str], str | None]  # the text of a file, if the agent wrote 
 
 
 class _Earlier(NamedTuple):
-    """What a file held before this call. It is read only if a command comes to need it."""
+    """A placeholder for what a file held before this call. The file is read only if a command needs it."""
 
     path: str
 
@@ -113,9 +113,11 @@ class Disk:
                 self._moved_from[path] = self._moved_from.pop(origin, origin)
 
     def _followed(self, delete: Delete) -> Delete:
-        """Through a link that the script has made."""
+        """Redirect a delete to its real target, if its path goes through a link that the script has made."""
         self._pace.spend(len(self._links))
-        path = os.path.normpath(delete.path) + "/" * delete.path.endswith("/")
+        path = os.path.normpath(delete.path)
+        if delete.path.endswith("/"):
+            path += "/"
         link = next((link for link in self._links if path.startswith(f"{link}/")), None)
         if link is None:
             return delete
@@ -124,7 +126,7 @@ class Disk:
         return replace(delete, path=target + path.removeprefix(link), pattern=pattern)
 
     def _deleted(self, delete: Delete) -> None:
-        """Moving something away and deleting it there is deleting it."""
+        """Record a delete. If the script had moved files to that path, their original paths count as deleted too."""
         path = os.path.normpath(delete.path)
         self._folders[path] = False
         self._pace.spend(len(self._moved_from))
@@ -133,7 +135,7 @@ class Disk:
 
 
 def _through(mounts: Mounts, delete: Delete) -> Delete:
-    """What a container deletes under a bind mount is deleted here."""
+    """Translate a delete under a container's bind mount into a delete on the host."""
     for inside, here in mounts:
         path = os.path.normpath(delete.path)
         if delete.by and is_within(path, inside):
@@ -143,7 +145,10 @@ def _through(mounts: Mounts, delete: Delete) -> Delete:
 
 
 def _is_a_setting(delete: Delete) -> bool:
-    """A whole path that a script file takes from its caller. Left unset it deletes nothing, unlike `$DIR/*`."""
+    """Return whether the whole deleted path is a variable that a script file takes from its caller.
+
+    If that is left unset nothing is deleted, unlike with `$DIR/*`.
+    """
     if delete.path != UNKNOWN or delete.by is None or "xargs" in delete.by.wrappers:
         return False
     return not any(arg.sources for arg in delete.by.args if arg == UNKNOWN)

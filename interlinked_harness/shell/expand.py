@@ -43,7 +43,7 @@ def join(words: Iterable[Word], separator: str = "") -> Word:
 
 
 def split(stream: Iterable[Word], separator: re.Pattern[str] = _SEPARATOR) -> Value:
-    """The items of some output. A word that stands for many paths stays whole."""
+    """Split a command's output into items. A word that stands for many paths is kept whole."""
     items: list[Word] = []
     for piece in stream:
         if piece.pattern is None:
@@ -54,7 +54,7 @@ def split(stream: Iterable[Word], separator: re.Pattern[str] = _SEPARATOR) -> Va
 
 
 def _literal(word: RawWord) -> str | None:
-    """The word's text, if nothing in it expands."""
+    """Return a word's text if nothing in it expands, and otherwise None."""
     texts = []
     for part in word:
         if not isinstance(part, Text) or (not part.quoted and _EXPANDS.search(part.text)):
@@ -87,7 +87,11 @@ class _Field:
 
 class Expander:
     def __init__(self, scope: Scope, capture: Callable[[Node], list[Word]], own: Container[str], pace: Pace) -> None:
-        """`own` names the variables that the script sets. Where it has not, they are empty rather than unknown."""
+        """Prepare to expand words in `scope`.
+
+        `own` names the variables that the script sets somewhere. Until it has set them, they are empty rather than
+        unknown.
+        """
         self._own = own
         self._scope = scope
         self._capture = capture
@@ -105,7 +109,7 @@ class Expander:
         return arguments
 
     def value(self, word: RawWord) -> Value:
-        """As on the right of an assignment: no braces, no splitting."""
+        """Expand a word as on the right of an assignment, with no brace expansion or word splitting."""
         if (literal := _literal(word)) is not None:
             self._pace.scan(len(literal))
             return (Word(literal),)
@@ -188,7 +192,7 @@ class Expander:
         return value if operator == "?" else tuple(self._trim(word, operator, argument[0]) for word in value)
 
     def _trim(self, word: Word, operator: str, pattern: str) -> Word:
-        """`${word#pattern}` and its three relatives."""
+        """Remove a prefix or suffix, as `${word#pattern}` and its `##`, `%` and `%%` forms do."""
         if word.pattern or UNKNOWN in word + pattern or len(word) + 8 * len(pattern) > _LONGEST_TRIMMED:
             return Word.of(UNKNOWN, sources=word.sources)
         self._pace.spend(len(word) // 4)

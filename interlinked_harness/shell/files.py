@@ -1,4 +1,4 @@
-"""The files that a command would read, write or delete, as far as its arguments show."""
+"""Work out which files a command would read, write or delete, as far as its arguments show."""
 
 import glob
 import json
@@ -38,13 +38,19 @@ def add_file_effects(command: Command, effects: Effects) -> None:
 
 
 def changes_of(command: Command) -> Iterable[_Change]:
-    """Includes the writes on another machine, which are left out of a call's effects."""
+    """Return the writes and deletes that a command would make.
+
+    This includes writes on another machine, which are left out of a call's effects.
+    """
     changer = _CHANGERS.get(command.program)
     return changer(command) if changer and command.args[:1] not in (("--help",), ("--version",)) else ()
 
 
 def written_text(output: Iterable[Word]) -> str:
-    """The known text of some output, and the text that went into a program which only reshapes it."""
+    """Return what is known of the text that some output would write to a file.
+
+    For a program that only reshapes its input, such as sed, that includes the input and the script.
+    """
     whole = join(output)
     reshaped = (source for source in whole.sources if source.program in _TRANSFORMERS)
     return "\n".join((whole, *(f"{join(each.stdin)}\n{_without_patterns(each.args)}" for each in reshaped)))
@@ -74,7 +80,7 @@ def _rm(command: Command) -> Iterator[_Change]:
 
 
 def _rimraf(command: Command) -> Iterator[_Change]:
-    """Node's deleters expand a quoted glob themselves."""
+    """Model rimraf and similar Node tools, which expand a quoted glob themselves."""
     for name in Options(command.args).operands:
         yield _deleting(Word.of(name, name.pattern or (name if "*" in name else None)), command, recursive=True)
 
@@ -92,7 +98,7 @@ def _tee(command: Command) -> Iterator[_Change]:
 
 
 def _in_place(command: Command) -> Iterator[_Change]:
-    """`sed -i` and `perl -i`. The script is all that is known of the new text."""
+    """Model `sed -i` and `perl -i`. The script is all that is known of the new text."""
     scripted = ("-e", "--expression", "-f", "--file")
     # The letters after `-i` are a backup suffix, not more options.
     args = [Word(arg.partition(".")[0]) if arg.startswith("-") and "i." in arg[:6] else arg for arg in command.args]
@@ -128,12 +134,13 @@ def _yq(command: Command) -> Iterator[_Change]:
 
 
 def _placed(command: Command, operands: list[Word], folder: Word | None = None) -> Iterator[Write]:
-    """`SOURCE… DESTINATION`, where the destination may be a folder."""
+    """Yield the writes of a command of the form `SOURCE… DESTINATION`, where the destination may be a folder."""
     if folder is None and len(operands) < 2:
         return
     destination = absolute(folder or operands[-1], command.cwd)
     into_folder = folder is not None or destination.endswith("/") or os.path.isdir(destination)
-    for source in operands if folder else operands[:-1]:
+    sources = operands if folder else operands[:-1]
+    for source in sources:
         name = UNKNOWN if source.pattern else os.path.basename(source.rstrip("/"))
         path = f"{destination.rstrip('/')}/{name}" if into_folder else destination
         origin, pattern = absolute(source, command.cwd), pattern_of(source, command.cwd)
@@ -207,7 +214,7 @@ def _npm(command: Command) -> Iterator[_Change]:
 
 
 def _ssh_keygen(command: Command) -> Iterator[_Change]:
-    """It writes over a key only if something answers its question."""
+    """Model `ssh-keygen` overwriting a key, which it does only if something on stdin answers its prompt."""
     options = Options(command.args, "-f -t -N -C -b -P")
     if command.stdin and options.has("-t", "-N") and not options.has("-y", "-l", "-Y"):
         default = f"{command.env.get('HOME', UNKNOWN)}/.ssh/id_{options.value('-t') or 'ed25519'}"
@@ -226,7 +233,12 @@ def _output_option(valued: str, *names: str) -> Callable[[Command], Iterator[_Ch
 def _tar(command: Command) -> Iterator[_Change]:
     if "--remove-files" in command.args:
         first, *rest = command.args
-        args = [first if first.startswith("-") else Word(f"-{first.replace('f', '')}{'f' * ('f' in first)}"), *rest]
+        if not first.startswith("-"):  # the old style, as in `tar czf`
+            letters = first.replace("f", "")
+            if "f" in first:
+                letters += "f"  # last, so that the next argument is its value
+            first = Word(f"-{letters}")
+        args = [first, *rest]
         options = Options(args, "-f --file -C --directory -T --files-from -X --exclude -I")
         inside = replace(command, cwd=absolute(options.value("-C", "--directory") or ".", command.cwd))
         yield from (replace(_deleting(name, inside, recursive=True), by=command) for name in options.operands)

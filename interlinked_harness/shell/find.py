@@ -1,4 +1,7 @@
-"""What a `find` command selects, and what it does with it. The model may select more than find does, never less."""
+"""Model which paths a `find` command selects, and what it does with them.
+
+The model may select more than find does, but never less.
+"""
 
 import glob
 import re
@@ -23,7 +26,7 @@ class Find:
 
 @dataclass(frozen=True, slots=True)
 class _Tests:
-    """What one branch of the expression has asked so far."""
+    """The tests that one branch of a find expression has applied so far."""
 
     name: str = ""
     path: str = ""
@@ -37,7 +40,10 @@ class _Tests:
 
 
 def names_matching(regex: str) -> list[str] | None:
-    """Globs for the paths in which a regex such as `\\.pyc$|__pycache__` is found, if it is that plain."""
+    """Translate a simple regex such as `\\.pyc$|__pycache__` into globs for the paths in which it is found.
+
+    Returns None if the regex is not that simple.
+    """
     choices = [_PLAIN_REGEX.fullmatch(each) for each in re.split(r"\\?\|", regex.removeprefix("(").removesuffix(")"))]
     names: list[str] = []
     for choice in choices:
@@ -70,7 +76,10 @@ class _Reader:
         return self._find
 
     def _expression(self, start: list[_Tests]) -> list[_Tests]:
-        """An action applies only to the tests before it in its own branch: `-delete -name x` deletes everything."""
+        """Read an expression up to its closing parenthesis, recording its actions, and return its branches.
+
+        An action applies only to the tests before it in its own branch, so `-delete -name x` deletes everything.
+        """
         finished: list[_Tests] = []
         branches, negated = start, False
         for arg in takewhile(lambda word: word != ")", self._remaining):

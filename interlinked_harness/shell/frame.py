@@ -1,4 +1,4 @@
-"""What surrounds the part of a script that is being walked."""
+"""The context in which a part of a script is walked: its streams, its wrappers and the calls under way."""
 
 from msgspec import Struct
 

@@ -21,7 +21,10 @@ _INHERITED = ("HOME", "TMPDIR", "USER")
 def shell_effects(
     text: str, cwd: str, pace: Pace, environment: Mapping[str, str] = os.environ, own_file: OwnFile = lambda path: None
 ) -> Effects:
-    """Raises TooComplex for text that nests or expands without reasonable bound."""
+    """Work out what a shell script would do, without running it.
+
+    Raises TooComplex if the text nests or expands beyond any reasonable bound.
+    """
     known = {"TMPDIR": "/tmp"} | {name: value for name in _INHERITED if (value := environment.get(name))}
     interpreter = _Interpreter(pace, own_file)
     try:
@@ -70,7 +73,10 @@ class _Interpreter(Runner):
                 return _merged([self._in_one_scope(node, scope, frame) for scope in scopes])
 
     def _walk_from(self, node: Node, scopes: list[Scope], otherwise: list[Scope], frame: Frame) -> Flow:
-        """Code that seems unreachable is still judged, in case we are wrong, but it changes nothing after it."""
+        """Walk `node` from `scopes`, or from `otherwise` if no scope reaches it.
+
+        Code that seems unreachable is still judged, in case we are wrong, but it has no effect on what follows.
+        """
         flow = self.walk(node, scopes or otherwise, frame)
         return flow if scopes else Flow([], [])
 

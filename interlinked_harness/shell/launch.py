@@ -1,4 +1,4 @@
-"""One program starting another, and the usual way of asking for that."""
+"""Describe one program starting another, and parse the usual command-line forms for doing so."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,7 +36,10 @@ Unwrap = Callable[[Command, Sequence[Word]], Iterator[Launch]]
 
 @dataclass(frozen=True, slots=True)
 class Wrapper:
-    """`program [options] [own operands] COMMAND…`. Each string lists options, as in "-n --name"."""
+    """Finds the command that a wrapper runs, as in `program [options] [own operands] COMMAND…`.
+
+    Each string field lists options, as in "-n --name".
+    """
 
     valued: str = ""
     own_operands: int = 0
@@ -74,7 +77,7 @@ def settings_in(assignments: Sequence[Word]) -> dict[str, Word]:
 
 
 def subcommands(table: Mapping[str, Unwrap], valued: str = "") -> Unwrap:
-    """`program [global options] SUBCOMMAND …`. A key may list several names."""
+    """Build an unwrapper for `program [global options] SUBCOMMAND …`. A key of `table` may list several names."""
     by_name = {name: unwrap for names, unwrap in table.items() for name in names.split()}
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
@@ -86,7 +89,10 @@ def subcommands(table: Mapping[str, Unwrap], valued: str = "") -> Unwrap:
 
 
 def after_dashes(*script_options: str, remote: bool = False, otherwise: Unwrap | None = None) -> Unwrap:
-    """`program anything… -- COMMAND…`, or shell text in an option that may stand anywhere."""
+    """Build an unwrapper for `program anything… -- COMMAND…`.
+
+    It also finds shell text in any of `script_options`, wherever they appear.
+    """
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         options = Options(args, " ".join(script_options))

@@ -41,7 +41,7 @@ RawWord = tuple[Part, ...]
 
 
 class Redirect(Struct):
-    """A heredoc becomes `<<<` with its body as the target."""
+    """A redirection. A heredoc is represented as `<<<`, with its body as the target."""
 
     descriptor: str
     operator: str
@@ -78,7 +78,7 @@ class Pipeline(Struct, frozen=True):
 
 
 class Subshell(Struct, frozen=True):
-    """Also a background job, which keeps its variables and folder to itself in the same way."""
+    """A subshell or a background job. Both keep changes to their variables and folder to themselves."""
 
     body: "Node"
     background: bool = False
@@ -123,5 +123,5 @@ Node = Simple | Sequence | Chain | Pipeline | Subshell | Not | If | While | For 
 
 
 def bare_text(word: RawWord) -> str:
-    """The word's text if it is plain and unquoted, as a reserved word must be; else empty."""
+    """Return a word's text if it is plain and unquoted, as a reserved word must be, and otherwise an empty string."""
     return word[0].text if len(word) == 1 and isinstance(word[0], Text) and not word[0].quoted else ""

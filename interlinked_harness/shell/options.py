@@ -1,4 +1,4 @@
-"""A program's arguments, read the way getopt would."""
+"""Parse a program's arguments as getopt would."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,11 @@ from interlinked_harness.core.effects import Word
 
 
 class Options:
-    """`valued` lists the options that take a value, as in "-n --name". Options may follow operands, as in GNU
-    tools, unless `in_order`: then the first operand and all that follows it are operands."""
+    """A program's arguments, split into options and operands.
+
+    `valued` lists the options that take a value, as in "-n --name". Options may follow operands, as in GNU tools. With
+    `in_order` they may not: the first operand and all that follows it are operands.
+    """
 
     def __init__(self, args: Sequence[Word], valued: str = "", *, in_order: bool = False) -> None:
         self.given: list[tuple[str, Word | None]] = []
@@ -39,7 +42,7 @@ class Options:
         return any(given in names for given, _ in self.given)
 
     def has_abbreviated(self, *names: str) -> bool:
-        """As `has`, for programs such as git and GNU's that accept the start of a long option."""
+        """Like `has`, but also accept an abbreviated long option, as git and GNU tools do."""
         return any(
             given in names or (len(given) > 3 and any(name.startswith(given) for name in names))
             for given, _ in self.given

@@ -1,4 +1,4 @@
-"""What a command would print, where its arguments are enough to tell."""
+"""Predict what a command would print, where its arguments are enough to tell."""
 
 import base64
 import glob
@@ -68,7 +68,10 @@ def _cat(command: Command, read_file: ReadFile) -> _Output:
 
 
 def _filter(command: Command) -> _Output:
-    """A filter can only narrow a list of paths, so the whole list is a safe answer."""
+    """Predict the output of a filter such as grep or sort that is given a list of paths.
+
+    A filter can only narrow the list, so the whole list is a safe answer.
+    """
     listed = [piece for piece in command.stdin if piece.pattern]
     options = Options(command.args)
     is_search = "grep" in command.program and len(options.operands) == 1 and not options.has("-v", "--invert-match")
@@ -77,7 +80,10 @@ def _filter(command: Command) -> _Output:
 
 
 def _narrowed(paths: Word, names: list[str] | None) -> list[Word]:
-    """Narrows a listing of everything: a whole tree from `find`, or a pattern that ends in `*`."""
+    """Narrow a listing to the globs in `names`.
+
+    Only a listing of everything is narrowed: a whole tree from `find`, or a pattern that ends in `*`.
+    """
     pattern = paths.pattern or ""
     is_tree = pattern == glob.escape(paths) and {source.program for source in paths.sources} == {"find"}
     if names is None or not (is_tree or pattern.rpartition("/")[2] == "*"):
@@ -131,7 +137,7 @@ def _git(command: Command) -> _Output:
 
 
 def _decoded(command: Command) -> _Output:
-    """`base64 -d`, `openssl base64 -d` and `xxd -r -p`, given known text."""
+    """Predict the output of `base64 -d`, `openssl base64 -d` or `xxd -r -p` when the input is known."""
     text = "".join(join(command.stdin).split())
     is_hex = command.program == "xxd"
     if not text or not Options(command.args).has(*(("-r",) if is_hex else ("-d", "-D", "--decode"))):

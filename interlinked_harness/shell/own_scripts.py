@@ -1,4 +1,4 @@
-"""What starts when an executable file or a package.json script that the agent wrote is run."""
+"""Work out what is started by running an executable file or a package.json script that the agent wrote."""
 
 import fnmatch
 import os
@@ -20,7 +20,7 @@ class _Package(msgspec.Struct):
 
 
 def as_executable(name: Word, args: Sequence[Word], text: str) -> Launch:
-    """A file that names no interpreter is run by the shell."""
+    """Return what running a file starts, going by its shebang line. A file without one is run by the shell."""
     first_line = text[:_LONGEST_SHEBANG].partition("\n")[0]
     interpreter = first_line[2:].split() if first_line.startswith("#!") else []
     if not interpreter:
@@ -31,11 +31,14 @@ def as_executable(name: Word, args: Sequence[Word], text: str) -> Launch:
 
 
 def package_scripts(launch: Launch, cwd: str, disk: Disk, pace: Pace) -> Iterator[tuple[str, Launch]]:
-    """The script with its `pre` and `post` scripts, each under a name that tells it from any other."""
+    """Yield a package script with its `pre` and `post` scripts, each under a name that is unique across packages."""
     folder, scripts = _nearest_scripts(cwd, disk, pace)
     wanted = launch.package_script or ""
     pace.spend(len(scripts) // 8)
-    for name in fnmatch.filter(scripts, wanted) if wanted.endswith("*") else [wanted]:
+    names = [wanted]
+    if wanted.endswith("*"):
+        names = fnmatch.filter(scripts, wanted)
+    for name in names:
         for step in (f"pre{name}", name, f"post{name}"):
             if isinstance(text := scripts.get(step), str):
                 args = launch.argv if step == name else ()

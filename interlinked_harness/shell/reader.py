@@ -44,7 +44,11 @@ _MOST_STRAY_QUOTES = 3
 
 
 def parse(text: str, pace: Pace) -> Node:
-    """A quote left open swallows the rest of the text, so that is read again without the quote."""
+    """Parse shell text into a tree.
+
+    An unclosed quote swallows the rest of the text, so the text is then parsed again without that quote, and the tree
+    holds both readings.
+    """
     pace.foresee(0 if "<<" in text else text.count(" "))  # a heredoc is one step, however many words it has
     readings: list[Node] = []
     for _ in range(1 + _MOST_STRAY_QUOTES):
@@ -71,7 +75,7 @@ class _ScriptReader(WordReader):
 
 
 class _Level:
-    """One script, or the inside of one substitution."""
+    """Reads one level of nesting: a whole script, or the inside of one substitution."""
 
     def __init__(self, reader: WordReader, nested: bool) -> None:
         self._reader = reader

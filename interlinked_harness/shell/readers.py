@@ -1,4 +1,4 @@
-"""Which of a program's operands are files that it reads. A pattern or a script is not one."""
+"""Work out which of a program's operands are files that it reads, as opposed to patterns or scripts."""
 
 import re
 from dataclasses import dataclass

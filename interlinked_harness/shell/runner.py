@@ -1,4 +1,4 @@
-"""Runs one simple command on paper: expands it, records its effects, and follows whatever it starts."""
+"""Simulate one simple command: expand it, record its effects, and follow whatever it starts."""
 
 import os
 from abc import ABC, abstractmethod
@@ -111,8 +111,9 @@ class Runner(ABC):
                         frame = replace(frame, stdout=stream)
                     outputs.append((target, stream, redirect.operator.endswith(">>")))
         flow = run(frame)
-        for name, stream, appends in [] if frame.remote else outputs:
-            self._disk.redirect(name, scope.cwd, stream, appends=appends)
+        if not frame.remote:
+            for name, stream, appends in outputs:
+                self._disk.redirect(name, scope.cwd, stream, appends=appends)
         return flow
 
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: Frame, text: str) -> Flow:
@@ -213,7 +214,7 @@ def _lists_variables(node: Simple, argv: Sequence[Word]) -> bool:
 
 
 def _declared(argv: Sequence[Word], assigned: Mapping[str, Value], scope: Scope, frame: Frame) -> Scope:
-    """The scope after plain assignments, or after `export`, `local` and their kin."""
+    """Return the scope after plain assignments, or after `export`, `local` and similar builtins."""
     if not argv:
         return scope
     options = Options(argv[1:])
@@ -226,7 +227,10 @@ def _declared(argv: Sequence[Word], assigned: Mapping[str, Value], scope: Scope,
 
 
 def _program_name(word: str) -> str:
-    """Lower case, because macOS finds `RM`; and without the version in `npx rimraf@5`."""
+    """Normalise a command word to the program name that rules match on.
+
+    It is lower-cased, because macOS finds `RM`, and loses any version, as in `npx rimraf@5`.
+    """
     name = word.rpartition("/")[2]
     if UNKNOWN in name:
         return UNKNOWN

@@ -29,7 +29,7 @@ class Scope(Struct, frozen=True):
         return Scope(cwd, {name: (Word(value),) for name, value in environment.items()}, environment)
 
     def get(self, name: str) -> Value | None:
-        """None for a variable that the script has not set, which the agent's own shell may have."""
+        """Return a variable's value, or None if the script has not set it. The agent's own shell still may have."""
         if name == "PWD":
             return (Word(self.cwd),)
         if name.isdigit() and name != "0" and "@" in self.variables:
@@ -55,13 +55,13 @@ class Scope(Struct, frozen=True):
         return Scope(cwd if len(cwd) <= _LONGEST_PATH else UNKNOWN, variables, self.environment)
 
     def inherited(self) -> "Scope":
-        """What a child process is given."""
+        """Return the scope that a child process starts with, which has only the exported variables."""
         exported = {name: value for name, value in self.variables.items() if name in self.environment}
         return Scope(self.cwd, exported, self.environment)
 
 
 def absolute(path: str, cwd: str) -> str:
-    """A path that starts with unknown text may itself be absolute, so it stays as it is."""
+    """Make a path absolute. One that starts with unknown text may already be absolute, so it is left as it is."""
     return path if path.startswith(("/", UNKNOWN)) else f"{cwd.rstrip('/')}/{path}"
 
 
@@ -81,7 +81,10 @@ def union(*groups: Iterable[Scope]) -> list[Scope]:
 
 
 def narrowed(scopes: list[Scope], most: int) -> list[Scope]:
-    """Too many scopes become one per folder, in which whatever differs is unknown."""
+    """Merge the scopes if there are more than `most`.
+
+    The result has one scope per folder, in which each variable that differed is unknown.
+    """
     if len(scopes) <= most:
         return scopes
     first, *others = scopes
@@ -90,7 +93,9 @@ def narrowed(scopes: list[Scope], most: int) -> list[Scope]:
         variables |= dict.fromkeys(_differences(variables, other.variables), UNKNOWN_VALUE)
         environment |= dict.fromkeys(_differences(environment, other.environment), UNKNOWN)
     folders = dict.fromkeys(scope.cwd for scope in scopes)
-    return [Scope(cwd, variables, environment) for cwd in (folders if len(folders) <= _MOST_SCOPES else [UNKNOWN])]
+    if len(folders) > _MOST_SCOPES:
+        return [Scope(UNKNOWN, variables, environment)]
+    return [Scope(cwd, variables, environment) for cwd in folders]
 
 
 def _differences(one: Mapping[str, object], other: Mapping[str, object]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Hazards that lie in how a script is built, whichever programs it runs."""
+"""Detect hazards in a script's structure, such as fork bombs and endless loops, whichever programs it runs."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,7 +23,7 @@ _DEEPEST_CALL = 3
 
 
 def multiplies(name: str, functions: Mapping[str, Node], pace: Pace) -> bool:
-    """Whether a function always calls itself in a process of its own."""
+    """Return whether a function always calls itself in a new process, as a fork bomb does."""
     reached = {(name, False)}
     for _ in range(_DEEPEST_CALL):
         calls = (_sure_calls(functions[each], forked, pace) for each, forked in reached if each in functions)
@@ -54,7 +54,10 @@ def of_loop(loop: nodes.While | nodes.For, frame: Frame, pace: Pace) -> Iterator
 
 
 def huge_ranges(words: Iterable[RawWord], loop_items: Iterable[Word] = ()) -> Iterator[Construct]:
-    """The shell holds all of a brace range in memory at once, and all that `seq` prints for a loop."""
+    """Find ranges that are large enough to exhaust memory.
+
+    The shell holds a whole brace range in memory at once, and likewise all that `seq` prints for a loop.
+    """
     for word in words:
         text = "".join(part.text for part in word if isinstance(part, Text) and not part.quoted)
         sizes = [_count(int(low), int(high), int(step or 1)) for low, high, step in _RANGE.findall(text)[:32]]
@@ -115,7 +118,7 @@ def _commands(node: Node, pace: Pace) -> Iterator[Simple]:
 
 
 def _sure_calls(body: Node, forked: bool, pace: Pace) -> Iterator[tuple[str, bool]]:
-    """The names run before anything that could end a recursion, and whether each gets a new process."""
+    """Yield the commands that run before anything could end a recursion, and whether each gets a new process."""
     pending = [(body, forked)]
     while pending:
         pace.spend()

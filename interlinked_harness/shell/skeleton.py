@@ -1,4 +1,4 @@
-"""The structure of a script: tree-sitter-bash parses its keywords and operators, and we put the commands back."""
+"""Parse a script's structure: tree-sitter-bash parses its keywords and operators, and we put the commands back."""
 
 import threading
 from collections.abc import Iterable
@@ -74,7 +74,10 @@ class Skeleton:
         return nodes.Sequence((*self._commands, *loose))
 
     def _plain_list(self) -> Node:
-        """Most command lines nest nothing, and asking the parser would double what they cost."""
+        """Build the tree for a command line that has no nesting, without tree-sitter.
+
+        Most command lines are like this, and calling the parser would double their cost.
+        """
         commands = iter(self._commands)
         items: list[Node] = []
         links: _Links = [("", [])]
@@ -89,7 +92,10 @@ class Skeleton:
         return items[0] if len(items) == 1 else nodes.Sequence(tuple(items))
 
     def _is_plausible(self) -> bool:
-        """Spares the parser the commonest broken input, a cut-off or table-like line, on which it is slowest."""
+        """Return whether every pipe, `&&` and `||` has something on both sides.
+
+        This spares the parser the commonest broken input, a cut-off or table-like line, on which it is slowest.
+        """
         joins = ("|", "&&", "||")
         return not any(
             (left in joins and right in (*joins, *_SEPARATORS)) or (left in _SEPARATORS and right in joins)
@@ -108,7 +114,10 @@ class _Builder:
         self._redirects = dict(redirects)
 
     def whole(self, root: tree_sitter.Node) -> Node | None:
-        """None unless every command found its place, so that no misreading can hide one."""
+        """Convert tree-sitter's parse of the skeleton into our tree.
+
+        Returns None unless every command and redirect was placed in it, so that a misparse cannot hide one.
+        """
         try:
             tree = self._node(root)
         except LookupError:
@@ -164,7 +173,7 @@ class _Builder:
         return items[0] if len(items) == 1 else nodes.Sequence(tuple(items))
 
     def _chain(self, node: tree_sitter.Node) -> Node:
-        """Flattened without recursion, since a long chain is a deep tree."""
+        """Flatten a chain of pipes, `&&` and `||`. It avoids recursion, since a long chain is a deep tree."""
         links: _Links = [("", [])]
         pending = [node]
         while pending:

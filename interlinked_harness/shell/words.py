@@ -21,7 +21,10 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "e": "\x1b", "\\": "\\",
 
 
 def unescape(text: str) -> str:
-    """Backslash escapes as `$'…'`, `printf` and `echo -e` read them. A NUL only ever separates items."""
+    """Expand backslash escapes as `$'…'`, `printf` and `echo -e` do.
+
+    A NUL becomes a newline, since it is only ever used to separate items.
+    """
 
     def character(match: re.Match[str]) -> str:
         code = match[1]
@@ -33,7 +36,7 @@ def unescape(text: str) -> str:
 
 
 class WordReader(ABC):
-    """Never fails: whatever is still open at the end of the text closes there."""
+    """Reads shell words from a text. It never fails: whatever is still open at the end of the text is closed there."""
 
     def __init__(self, text: str, pace: Pace) -> None:
         self.text = text
@@ -59,7 +62,7 @@ class WordReader(ABC):
         return found
 
     def word(self, *, starts_command: bool = False) -> RawWord:
-        """Empty if an operator or the end of the text comes next."""
+        """Read the next word. It is empty if an operator or the end of the text comes next."""
         parts: list[Part] = []
         while self.position < len(self.text):
             self.pace.spend()
@@ -75,7 +78,7 @@ class WordReader(ABC):
         return tuple(parts)
 
     def quoted_text(self, *, heredoc: bool = False) -> RawWord:
-        """The rest of a double-quoted string, or a whole heredoc body, where `"` is an ordinary character."""
+        """Read the rest of a double-quoted string, or a whole heredoc body, in which `"` is an ordinary character."""
         opened_at = self.position - 1
         parts: list[Part] = [Text("", quoted=True)]
         while self.position < len(self.text):
@@ -174,7 +177,10 @@ class WordReader(ABC):
         return tuple(parts)
 
     def _parenthesis_in_word(self, parts: list[Part], starts_command: bool) -> bool:
-        """An array, or a group in an extended or zsh glob. Any other parenthesis ends the word."""
+        """Read an array, or a group in an extended or zsh glob.
+
+        Returns False for any other parenthesis, which ends the word.
+        """
         before = parts[-1].text if parts and isinstance(parts[-1], Text) else ""
         if before.endswith("="):
             self.position += 1
@@ -202,7 +208,10 @@ class WordReader(ABC):
 
 
 def _add_plain(parts: list[Part], text: str) -> None:
-    """A line continuation can cut a keyword or a name in two, so short neighbours are joined."""
+    """Append unquoted text to a word's parts, joining it to a short unquoted part before it.
+
+    A line continuation can cut a keyword or a name in two.
+    """
     last = parts[-1] if parts else None
     if isinstance(last, Text) and not last.quoted and len(last.text) < 256:
         parts[-1] = Text(last.text + text)

@@ -1,4 +1,4 @@
-"""What a team's server must be able to do."""
+"""The interface that every kind of team server implements."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -9,7 +9,7 @@ TIMEOUT_S = 5.0
 
 
 class Unreachable(Exception):
-    """There is no answer that can be trusted. Any method may raise it."""
+    """The server gave no answer that can be trusted. Any method of a backend may raise this."""
 
 
 class Listing(NamedTuple):
@@ -20,19 +20,23 @@ class Listing(NamedTuple):
 
 class Backend(Protocol):
     def reserve(self, names: Sequence[str], agent: str) -> list[Lease]:
-        """Takes or renews all of them, or else none, and then gives the leases that are in the way."""
+        """Reserve or renew all of these files, or none of them. Returns the conflicting leases, if there are any."""
 
     def release(self, names: Sequence[str]) -> None: ...
 
     def listing(self) -> Listing: ...
 
     def changes(self) -> Iterator[list[Lease] | None]:
-        """Yields about once a second. None asks for a new listing, and comes first once nothing can be missed."""
+        """Yield the leases that have changed, about once a second.
+
+        None asks the caller to fetch a new listing. The first item is None, and comes only once no later change can be
+        missed.
+        """
 
     def send(self, series: str, events: Mapping[int, GuardEvent]) -> None: ...
 
     def recent_events(self, most: int) -> list[GuardEvent] | None:
-        """Newest first. None if the server does not give them out."""
+        """Return the team's latest guard events, newest first, or None if the server does not provide them."""
 
     def publish_rules(self, rules: bytes) -> None: ...
 

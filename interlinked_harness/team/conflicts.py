@@ -1,4 +1,4 @@
-"""Who else holds a file."""
+"""Find and describe other people's reservations on a file."""
 
 import re
 import sqlite3
@@ -31,5 +31,8 @@ def ending(until: float, now: float) -> str:
 
 
 def _glob_covers(lease: Lease, name: str) -> bool:
-    """Brackets stand for themselves, as in `app/[id]/**`. The slash ties the glob to the top."""
+    """Return whether a glob reservation covers a file.
+
+    Brackets are literal, as in `app/[id]/**`. The leading slash anchors the glob at the project's root.
+    """
     return lease.is_glob and matches_any(["/" + re.sub(r"[\[|]", "?", lease.pattern)], f"/{name}")

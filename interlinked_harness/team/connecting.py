@@ -1,4 +1,4 @@
-"""The backend for a server's URL. Each is imported only when it is used."""
+"""Choose the backend for a server's URL. Each backend is imported only when it is used."""
 
 from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.project.locations import Project
@@ -7,7 +7,7 @@ from interlinked_harness.team.identity import identify
 
 
 def connect(project: Project, server: TeamServer) -> Backend:
-    """Raises Unreachable."""
+    """Connect to the team's server, over Redis or HTTP. Raises Unreachable on failure."""
     if not server.is_redis:
         from interlinked_harness.team.http_backend import HttpBackend
 

@@ -1,4 +1,4 @@
-"""The Interlinked MCP Server: JSON over HTTP, with no push."""
+"""The backend for the Interlinked MCP Server, which speaks JSON over HTTP and does not push changes."""
 
 import contextlib
 import re
@@ -52,7 +52,10 @@ class HttpBackend:
             _accepted(self._client.get("/health", timeout=3))
 
     def reserve(self, names: Sequence[str], agent: str) -> list[Lease]:
-        """The server takes one path at a time, so what was granted before a refusal is given back."""
+        """Reserve all of these files or none, and return the conflicting lease if there is one.
+
+        The server takes one path at a time, so those granted before a refusal are released again.
+        """
         for number, name in enumerate(names):
             with _reaching():
                 reply = self._call("file_reservation_paths", agent_name=self._name, paths=[name], ttl_seconds=LEASE_S)

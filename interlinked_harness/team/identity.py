@@ -1,4 +1,4 @@
-"""Who this developer and this clone are, and which repository it is a clone of."""
+"""Identify this developer, this clone, and the repository that it is a clone of."""
 
 import contextlib
 import getpass
@@ -42,7 +42,10 @@ def identify(project: Project, server: TeamServer) -> Identity:
 
 
 def _account() -> str:
-    """Names repeat in a large team, and so do paths."""
+    """Return this user account's random id, creating it on first use.
+
+    It is needed because names and paths are not unique in a large team.
+    """
     file = user_state_dir() / "account"
     if not file.exists():
         staged = file.with_name(f"account.{secrets.token_hex(8)}")

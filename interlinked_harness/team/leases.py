@@ -1,6 +1,7 @@
-"""Reservations on the team's server: those of other clones as last heard, and those that we have asked for.
+"""The local record of reservations on the team's server: other clones' as last heard, and those that we asked for.
 
-A pattern is filed under its fixed folders and its fixed ending, so a path finds the few that could match it.
+Each pattern is indexed by its fixed leading folders and its fixed ending, so that a lookup finds only the few that
+could match a path.
 """
 
 import re
@@ -14,7 +15,7 @@ _COLUMNS = "pattern, holder, until, is_glob, is_mine"
 
 
 def near(db: sqlite3.Connection, name: str, now: float) -> list[Lease]:
-    """All that cover this file are among them."""
+    """Return the unexpired leases that might cover this file. The caller must check which of them do."""
     folder, _, base = name.lower().rpartition("/")
     anchors = ["", *(folder[: end.start()] for end in re.finditer("/|$", folder))][-64:]
     query = f"anchor IN ({','.join('?' * len(anchors))}) AND tail IN ('', ?, ?) AND until > ?"
@@ -37,14 +38,17 @@ def replace_all(db: sqlite3.Connection, leases: Iterable[Lease]) -> None:
 
 
 def update(db: sqlite3.Connection, leases: list[Lease]) -> None:
-    """Each takes the place of whichever had its pattern. One that has been released comes as one that has ended."""
+    """Store changed leases, each replacing any that had the same pattern.
+
+    A released lease arrives with an `until` of 0, and is removed.
+    """
     query = "DELETE FROM team_leases WHERE anchor = ? AND tail = ? AND pattern = ?"
     db.executemany(query, ((*_filing(each), each.pattern) for each in leases))
     _insert(db, (each for each in leases if each.until))
 
 
 def own(db: sqlite3.Connection) -> dict[str, float]:
-    """When each was confirmed, or 0 if no answer has come."""
+    """Map each of our own reservations to when the server confirmed it, or to 0 if it has not."""
     return dict(db.execute("SELECT name, confirmed_at FROM own_leases"))
 
 
@@ -53,7 +57,10 @@ def note_own(db: sqlite3.Connection, names: Iterable[str], confirmed_at: float) 
 
 
 def doubt_own(db: sqlite3.Connection, on_server: set[str], asked_at: float) -> None:
-    """A server that has restarted may have forgotten them."""
+    """Mark our reservations as unconfirmed if the server's listing lacks them, so that they are requested again.
+
+    A server that has restarted may have forgotten them.
+    """
     note_own(db, (name for name, at in own(db).items() if 0 < at < asked_at and name not in on_server), 0)
 
 

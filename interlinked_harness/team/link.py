@@ -31,7 +31,10 @@ class _Retries:
         self.not_before, self._failures = 0.0, 0
 
     def fail(self) -> float:
-        """The jitter keeps a whole team from coming back at once."""
+        """Record a failure, and return the delay before the next attempt.
+
+        The delay has jitter, so that a whole team does not reconnect at once.
+        """
         delay_s = min(0.5 * 2 ** min(self._failures, 8), _LONGEST_DELAY_S) * random.uniform(0.5, 1)
         self.not_before, self._failures = time.monotonic() + delay_s, self._failures + 1
         return delay_s
@@ -94,7 +97,10 @@ class Link:
                 self._is_closed.wait(retries.fail())
 
     def _follow(self, backend: Backend) -> Iterator[None]:
-        """Yields after each listing. Changes that come meanwhile wait their turn, so the newest always wins."""
+        """Copy the server's changes and listings into the store, yielding after each listing.
+
+        Changes that arrive during a listing are applied after it, so the newest always wins.
+        """
         listed_at, identity = 0.0, identify(self._project, self._server)
         for change in backend.changes():
             if self._is_closed.is_set():

@@ -1,4 +1,4 @@
-"""Guard events that the team's server has not taken yet, and how the link to it stands."""
+"""Store the guard events that the team's server has not accepted yet, and the status of the link to it."""
 
 import secrets
 import sqlite3
@@ -18,7 +18,7 @@ def add(db: sqlite3.Connection, event: GuardEvent) -> None:
 
 
 def oldest(db: sqlite3.Connection, most: int) -> dict[int, GuardEvent]:
-    """By their numbers, which only ever rise."""
+    """Return the oldest queued events, keyed by their sequence numbers, which only ever increase."""
     rows = db.execute("SELECT id, event FROM outbox ORDER BY id LIMIT ?", (most,))
     return {number: msgspec.json.decode(event, type=GuardEvent) for number, event in rows}
 
@@ -32,7 +32,10 @@ def size(db: sqlite3.Connection) -> int:
 
 
 def series(db: sqlite3.Connection) -> str:
-    """Tells this store's numbers from those of any other, its own successor included."""
+    """Return the random id of this store's sequence of event numbers.
+
+    It tells them apart from those of any other store, including one that later replaces this one.
+    """
     db.execute("INSERT OR IGNORE INTO link VALUES ('series', ?)", (secrets.token_hex(8),))
     return str(link(db)["series"])
 

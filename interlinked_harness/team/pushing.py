@@ -1,4 +1,4 @@
-"""Brings the server in line with the store. Any step can be cut short and done again."""
+"""Push our reservations and events from the store to the server. Any step can be interrupted and repeated."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""Redis or Valkey. Whatever must be atomic is a script, and goes by the server's clock."""
+"""The backend for Redis or Valkey. Whatever must be atomic is a Lua script, and uses the server's clock."""
 
 import contextlib
 import time
@@ -135,7 +135,10 @@ class RedisBackend:
         self._redis.close()
 
     def _find_prefix(self) -> str:
-        """The first commit names a repository. A shallow clone lacks it, and asks under its remote's name."""
+        """Return the prefix of this repository's keys, which is derived from its first commit.
+
+        A shallow clone lacks that commit, so it looks the prefix up by its remote's name.
+        """
         identity, alias = self._identity, f"interlinked:remote:{self._identity.by_remote}"
         if identity.by_history:
             self._redis.set(alias, identity.by_history, ex=_REMEMBERED_S)
@@ -143,15 +146,23 @@ class RedisBackend:
         return f"interlinked:{{{known}}}"
 
     def _key(self, name: str) -> str:
-        """Channels are shared by all of a server's databases, so theirs carry its number."""
-        database = self._redis.connection_pool.connection_kwargs.get("db", 0)
-        return f"{self._prefix}:{name}" + f":{database}" * (name == "news")
+        """Return the full name of a key, or of the `news` channel.
+
+        Channels are shared by all of a server's databases, so the channel's name includes the database number.
+        """
+        if name == "news":
+            database = self._redis.connection_pool.connection_kwargs.get("db", 0)
+            return f"{self._prefix}:{name}:{database}"
+        return f"{self._prefix}:{name}"
 
     def _common(self) -> tuple[str, str]:
         return self._key("news"), self._identity.clone
 
     def _others(self, told: _Leases) -> list[Lease]:
-        """Each ends as long from now as the server says, so the two clocks need not agree."""
+        """Convert the server's leases, keeping only those of other clones.
+
+        Each ends as long from now as the server says, so the two clocks need not agree.
+        """
         found = []
         for name, value in told.leases.items():
             ends, clone, developer, holder = (value or "0   ").split(" ", 3)

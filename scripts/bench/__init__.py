@@ -1,1 +1,1 @@
-"""`make bench`: things timed in turns within one run, and reported as ratios."""
+"""The benchmarks behind `make bench`. Alternatives are timed in turns within one run, and reported as ratios."""

@@ -1,4 +1,4 @@
-"""Runs the parts named on the command line, or all of them."""
+"""Run the benchmarks named on the command line, or all of them. Each one's docstring is printed as its heading."""
 
 import os
 import platform

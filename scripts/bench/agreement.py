@@ -1,4 +1,7 @@
-"""The graph's edges against other tools', on published packages, and what the import checks say of their code."""
+"""Compare the import graph with other tools' graphs on published packages.
+
+It also counts the imports in those packages that our import checks wrongly report as broken.
+"""
 
 import json
 import os
@@ -53,7 +56,9 @@ def _compare(box: Sandbox, releases: list[str]) -> bool:
 def _compare_one(box: Sandbox, release: str) -> Counter[str]:
     is_python = "==" in release
     files = {name: text for name, text in files_of(release).items() if not name.endswith(".gitignore")}
-    box.commit({"src/" * (is_python and name != "pyproject.toml") + name: text for name, text in files.items()})
+    if is_python:
+        files = {name if name == "pyproject.toml" else f"src/{name}": text for name, text in files.items()}
+    box.commit(files)
     graph = graph_once(str(box.project), box.home)
     sources = sorted(path for path in graph.modules if has_type(path, PYTHON if is_python else (*TS, *JS)))
     accused, unchecked = _accusations(box)
@@ -104,7 +109,10 @@ def _by_ruff(box: Sandbox) -> Edges:
 
 
 def _rejected_by_mypy(box: Sandbox, accused: Mapping[Place, str]) -> set[Place]:
-    """It cannot tell a made-up package from one that is merely not installed, so it confirms none of those."""
+    """Return the imports that we reported as broken and that mypy rejects too.
+
+    mypy cannot tell a made-up package from one that is merely not installed, so it confirms none of those.
+    """
     unresolved = {place for place, said in accused.items() if "dependency" not in said}
     files = sorted({path for path, _ in unresolved})
     command = [str(OWN_BIN / "mypy"), "--follow-imports=silent", "--check-untyped-defs", "--show-absolute-path", *files]

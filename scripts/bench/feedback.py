@@ -1,4 +1,4 @@
-"""How soon an agent hears what an edit broke, against the project's own cold type check."""
+"""Measure how soon an agent is told what an edit broke, compared with the project's own cold type check."""
 
 import json
 import random

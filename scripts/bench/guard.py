@@ -1,4 +1,7 @@
-"""The guard's accuracy through the real hook, and its cost over the socket. Commands are only ever text here."""
+"""Measure the guard's accuracy through the real hook, and its latency over the socket.
+
+The commands are only ever text for the guard, and are never run.
+"""
 
 import contextlib
 import itertools

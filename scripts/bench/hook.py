@@ -1,4 +1,4 @@
-"""What an agent waits for: the whole hook process."""
+"""Measure the latency of the whole hook process, which is what an agent waits for."""
 
 import itertools
 import re
@@ -65,7 +65,10 @@ def whole_process(box: Sandbox) -> bool:
 
 
 def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str], expected: str = "^$") -> Timer:
-    """No two calls are alike, so that nothing is gained by remembering one."""
+    """Build a function that runs the hook command once and checks its answer.
+
+    Each call sends a different payload, so that caching gains nothing.
+    """
     numbers, shell = itertools.count(), shutil.which("sh") or "sh"
     tool, varied = ("Write", "content") if "content" in arguments else ("Bash", "command")
 
@@ -82,7 +85,10 @@ def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str],
 
 
 def _medians(cases: Mapping[str, Timer], rounds: int) -> dict[str, float]:
-    """The cases take turns. The pause lets the daemon finish, as a model's thinking would."""
+    """Time the cases in turns, and return each one's median in milliseconds.
+
+    A short pause before each run lets the daemon finish its work, as a model's thinking time would.
+    """
     times: dict[str, list[float]] = {name: [] for name in cases}
     for _, (name, run) in itertools.product(range(rounds), cases.items()):
         time.sleep(0.003)

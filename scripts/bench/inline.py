@@ -1,4 +1,4 @@
-"""The inline checks on files built to be slow."""
+"""Measure how the inline checks scale on files that are built to be slow."""
 
 import time
 from collections.abc import Callable

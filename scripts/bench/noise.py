@@ -1,4 +1,4 @@
-"""How often the built-in checks speak up about the work of well-kept projects, and whether they still catch faults."""
+"""Measure how often the built-in checks report on well-kept projects, and whether they still catch planted faults."""
 
 import itertools
 import random
@@ -70,9 +70,10 @@ def replay(box: Sandbox) -> bool:
         f"  {advised} ({advised / edits:.1%}) had advice beforehand, each as a new agent: {dict(advice.most_common())}"
     )
     planted, missed = plant_all(box, hosts, random.Random(1))
-    print(
-        f"  {planted - len(missed)} of {planted} planted faults caught{'; missed: ' * bool(missed)}{', '.join(missed)}"
-    )
+    summary = f"  {planted - len(missed)} of {planted} planted faults caught"
+    if missed:
+        summary += f"; missed: {', '.join(missed)}"
+    print(summary)
     return blocked.total() <= edits / 200 and spoken_of <= edits / 10 and not missed
 
 

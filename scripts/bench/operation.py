@@ -1,4 +1,4 @@
-"""A daemon under load, and at rest."""
+"""Measure the daemon's latency under load, and its memory and CPU use at rest."""
 
 import contextlib
 import itertools
@@ -84,7 +84,9 @@ def _flood(box: Sandbox, number: int, pool: str) -> None:
             _send(box, "PreToolUse", **call, tool_name="Bash", tool_input={"command": _OUTSIZED})
             continue
         name = f"shop/flood{number}.{'txt' if pool == 'quality' else 'go'}"
-        text = f"package shop\n// {turn}\n" + "func F(a int) int { return a + g(a) }\n" * 8_000 * (pool != "quality")
+        text = f"package shop\n// {turn}\n"
+        if pool != "quality":
+            text += "func F(a int) int { return a + g(a) }\n" * 8_000
         edit = {
             "tool_name": "Edit",
             "tool_input": {"file_path": str(box.project / name), "old_string": "", "new_string": ""},

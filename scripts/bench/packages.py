@@ -1,4 +1,4 @@
-"""Published releases, fetched with npm and pip and kept in the user's cache folder. None of their code is run."""
+"""Fetch published releases with npm and pip, and keep them in the user's cache folder. None of their code is run."""
 
 import email
 import json

@@ -1,4 +1,4 @@
-"""One fault for each built-in check, put into real files where the replay has some of the language."""
+"""Plant one fault for each built-in check, in real files if the replayed packages have any in that language."""
 
 import json
 import random
@@ -40,7 +40,10 @@ _SECRET = 'TOKEN = "ghp_' + 'Zk3mQ9wXr7Lp2VbN8sTc4YhJ6dGf1KaE5uRo"\n'
 
 
 def plant_all(box: Sandbox, hosts: dict[str, str], chance: random.Random) -> tuple[int, list[str]]:
-    """How many were planted, and the checks that missed theirs. Opt-in checks are switched on for their own."""
+    """Plant every fault, and return how many were planted and the checks that missed theirs.
+
+    An opt-in check is switched on for its own fault.
+    """
     plants = {
         each.id: _in_a_host(each, hosts, chance) or _alone(each.id, as_sample(each, each.flags[0]))
         for each in PATTERNS.values()
@@ -53,11 +56,13 @@ def plant_all(box: Sandbox, hosts: dict[str, str], chance: random.Random) -> tup
     box.write({"generated_by_script.py": _SECRET})
     is_caught = "secrets_in_source" in box.send("PostToolUse", box.payload("PostToolUse", **call)).told
     missed += (fault.check for number, fault in enumerate(FAULTS) if not _is_caught(box, fault, f"fault{number}"))
-    return len(plants) + 1 + len(FAULTS), missed + ["secrets_in_source"] * (not is_caught)
+    if not is_caught:
+        missed.append("secrets_in_source")
+    return len(plants) + 1 + len(FAULTS), missed
 
 
 def _is_caught(box: Sandbox, fault: Fault, folder: str) -> bool:
-    """Each is a package of its own, among the replayed ones."""
+    """Plant a structural fault as a separate package among the replayed ones, and return whether it was reported."""
     box.write({f"{folder}/{name}": text for name, text in fault.project.items()})
     told = (
         box.edit(f"{folder}/{fault.name}", fault.text, session_id=folder).told

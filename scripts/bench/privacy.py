@@ -1,4 +1,4 @@
-"""The privacy model's cost and its accuracy."""
+"""Measure the privacy model's cost and its accuracy."""
 
 import random
 import sysconfig
@@ -77,7 +77,7 @@ def _findings(texts: list[str]) -> list[list[Span]]:
 
 
 def _source_files() -> list[Path]:
-    """Whole small ones, with their headers, from the tools that the tests install."""
+    """Sample source files from the tools that the tests install. They are small and whole, with their headers."""
     tools, chosen = ROOT / "tests/tools", []
     places = {"*.py": ".venv", "*.js": "node_modules", "*.ts": "node_modules", "*.go": ".conda", "*.h": ".conda"}
     for glob, place in places.items():

@@ -1,4 +1,4 @@
-"""How the graph's costs grow with the project."""
+"""Measure how the import graph's costs grow with the size of the project."""
 
 import random
 import shutil
@@ -95,11 +95,12 @@ def _import(importer: int, near: int, alias: str, step: int = 0) -> str:
 
 
 def _text(number: int, chance: random.Random) -> str:
-    """About 130 lines. Early files are imported far more often, so there are hubs."""
-    imports = [
-        _import(number, int((number - 2) * chance.random() ** 3), f"base{each}", chance.randrange(_FUNCTIONS))
-        for each in range(_IMPORTS * (number > 3))
-    ]
+    """Generate a source file of about 130 lines. Early files are imported far more often, so the graph has hubs."""
+    imports = []
+    if number > 3:
+        for each in range(_IMPORTS):
+            imported = int((number - 2) * chance.random() ** 3)
+            imports.append(_import(number, imported, f"base{each}", chance.randrange(_FUNCTIONS)))
     template = _TYPESCRIPT if number % 2 else _PYTHON
     return "".join((*imports, *(template.format(step=each, base=each % _IMPORTS) for each in range(_FUNCTIONS))))
 

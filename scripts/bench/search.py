@@ -1,4 +1,4 @@
-"""The search index on Debian's Linux source, beside ripgrep and Code Search."""
+"""Benchmark the search index on Debian's Linux source, against ripgrep and Code Search."""
 
 import contextlib
 import json
@@ -97,7 +97,7 @@ def _verdict_ms(box: Sandbox) -> float:
 
 
 def _watch(box: Sandbox, command: list[str]) -> tuple[float, float]:
-    """Its seconds, and the most megabytes that it and its children had at once."""
+    """Run a command, and return the seconds it took and the peak megabytes that it and its children used together."""
     began, most = time.perf_counter(), 0
     with psutil.Popen(
         command, cwd=box.project, env=box.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

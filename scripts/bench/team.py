@@ -1,4 +1,4 @@
-"""What reservations cost an agent, and what a team costs its server."""
+"""Measure what file reservations cost an agent, and what load a team puts on its server."""
 
 import contextlib
 import os

@@ -1,1 +1,1 @@
-"""The team and personal files: validated, merged and reloaded."""
+"""Validate, merge and reload the team and personal config files."""

@@ -1,4 +1,4 @@
-"""What a file in git may not say, since anyone who lands a commit can have written it."""
+"""Drop the settings that a committed config file may not make, since anyone who lands a commit can edit it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -41,7 +41,10 @@ _LOOSENS: dict[tuple[str, str], Callable[[Any], bool]] = {
 
 
 def drop_personal_keys(document: dict[str, Any]) -> Iterator[str]:
-    """Before validation, so that a mistake in a key which is ignored anyway does not cost the file."""
+    """Remove the keys that only a personal file may set, and yield their names.
+
+    This runs before validation, so that a mistake in a key that is ignored anyway does not invalidate the whole file.
+    """
     yield from (key for key in _PERSONAL_ONLY if document.pop(key, None))
     if document.pop("enabled", True) is False:
         yield "enabled"
@@ -52,13 +55,17 @@ def drop_personal_keys(document: dict[str, Any]) -> Iterator[str]:
     if isinstance(memory := document.get("error_memory"), dict) and memory.pop("model_folder", None):
         yield "error_memory.model_folder"
     checks = document.get("quality_checks")
-    for name, section in checks.items() if isinstance(checks, dict) else ():
-        if isinstance(section, dict) and section.pop("command", None) is not None:
-            yield f"quality_checks.{name}.command"
+    if isinstance(checks, dict):
+        for name, section in checks.items():
+            if isinstance(section, dict) and section.pop("command", None) is not None:
+                yield f"quality_checks.{name}.command"
 
 
 def drop_loose_values(document: dict[str, Any]) -> Iterator[str]:
-    """After validation."""
+    """Remove the values that would make protection weaker than its default, and yield their names.
+
+    The document must already have been validated.
+    """
     for (section, key), loosens in _LOOSENS.items():
         if key in document.get(section, ()) and loosens(document[section][key]):
             del document[section][key]

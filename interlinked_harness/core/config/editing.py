@@ -1,4 +1,4 @@
-"""Changes to a personal file, which leave the rest of it as the person wrote it."""
+"""Edit a personal config file, leaving the rest of its text as the user wrote it."""
 
 import contextlib
 import json
@@ -14,7 +14,10 @@ _KEY = "disabled_rules"
 
 
 def set_disabled(path: Path, ids: Collection[str], *, disabled: bool) -> None:
-    """`ids` name one rule. Raises BadConfig for a file that does not load."""
+    """Add a rule to the file's `disabled_rules`, or remove it.
+
+    `ids` are all the names of that one rule. Raises BadConfig if the file does not load.
+    """
     listed = read_layer(path, committed=False).values.get(_KEY) if path.exists() else None
     if disabled == any(each in ids for each in listed or ()):
         return
@@ -29,7 +32,10 @@ def set_disabled(path: Path, ids: Collection[str], *, disabled: bool) -> None:
 
 
 def set_values(path: Path, values: Mapping[tuple[str, ...], object]) -> None:
-    """Each key is a path through objects. Raises BadConfig for a file that does not load."""
+    """Set values in a config file.
+
+    Each key is a path through nested objects. Raises BadConfig if the file does not load.
+    """
     if path.exists():
         read_layer(path, committed=False)
     with _editing(path) as document:

@@ -1,4 +1,4 @@
-"""How a project declares a gate."""
+"""The config schema with which a project declares a gate."""
 
 import shlex
 from typing import Annotated

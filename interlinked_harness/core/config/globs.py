@@ -1,4 +1,4 @@
-"""Users' globs, as regexes that can search with a timeout."""
+"""Compile users' globs into regexes that can be matched with a timeout."""
 
 import contextlib
 import os
@@ -16,13 +16,16 @@ _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE | glob.BRACE | glob.IGNOR
 
 
 def alternatives(globs: str) -> list[str]:
-    """Several may be joined with `|`."""
+    """Split globs that are joined with `|`, expanding `~` and dropping a leading `./` in each."""
     return [os.path.expanduser(each.strip()).removeprefix("./") for each in globs.split("|") if each.strip()]
 
 
 @lru_cache(maxsize=4096)
 def compiled_glob(globs: str) -> "regex.Pattern[str]":
-    """Raises ValueError. A glob that names a folder covers what is in it."""
+    """Compile one or more globs, joined with `|`, into a regex.
+
+    A glob that names a folder also matches what is in it. Raises ValueError if a glob is not valid.
+    """
     import regex
 
     forms = [form for each in alternatives(globs) for form in (each.rstrip("/"), f"{each.rstrip('/')}/**")]
@@ -34,7 +37,7 @@ def compiled_glob(globs: str) -> "regex.Pattern[str]":
 
 
 def matches_any(globs: Iterable[str], name: str) -> bool:
-    """A glob that is not valid, or that takes too long, matches nothing."""
+    """Return whether any of the globs matches `name`. A glob that is not valid, or that times out, matches nothing."""
     for each in globs:
         with contextlib.suppress(ValueError, TimeoutError):
             if compiled_glob(each).match(name, timeout=_LONGEST_MATCH_S):

@@ -1,4 +1,4 @@
-"""Users' regexes, which are written in JavaScript's dialect."""
+"""Compile users' regexes, which are written in JavaScript's dialect."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,11 @@ _REFERENCE = re.compile(r"\$(?:(\$)|(&)|(\d\d?)|<(\w+)>)")
 
 @lru_cache(maxsize=4096)
 def compiled(source: str, flags: str = "") -> "regex.Pattern[str]":
-    """Raises ValueError. Unlike `re`, the result can search with a timeout."""
+    """Compile a JavaScript regex.
+
+    Unlike a pattern from `re`, the result can search with a timeout. Raises ValueError if the regex or its flags are
+    not valid.
+    """
     import regex  # most projects have no custom rule, and a hook without a daemon imports all of this
 
     if len(source) > MAX_LENGTH:
@@ -36,7 +40,7 @@ def compiled(source: str, flags: str = "") -> "regex.Pattern[str]":
 
 
 def replacement(template: str, match: "regex.Match[str]") -> str:
-    """`template` with `$1`, `$<name>`, `$&` and `$$` filled in."""
+    """Expand `$1`, `$<name>`, `$&` and `$$` in a JavaScript replacement template."""
 
     def fill(reference: re.Match[str]) -> str:
         dollar, whole, number, name = reference.groups()
@@ -50,7 +54,11 @@ def replacement(template: str, match: "regex.Match[str]") -> str:
 
 
 def _translated(source: str) -> str:
-    """Compiling writes out each counted repeat, so nested ones could take all the memory."""
+    """Translate a JavaScript regex into the dialect of the `regex` package.
+
+    Raises ValueError if it repeats too much: compiling writes out each counted repeat, so nested ones could use up all
+    the memory.
+    """
     pieces: list[str] = []
     sizes, last = [0], 0  # of each open group, and of what a repeat would apply to
     for token in _TOKEN.finditer(source):

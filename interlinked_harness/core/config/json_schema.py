@@ -1,4 +1,4 @@
-"""The rules files' JSON Schema, for editors."""
+"""Generate the JSON Schema of the rules files, for editors."""
 
 import json
 

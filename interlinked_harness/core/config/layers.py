@@ -1,4 +1,4 @@
-"""One rules file, read and validated, and what it may say given who can have written it."""
+"""Read and validate one rules file, and limit what it may set according to who could have written it."""
 
 import difflib
 import json
@@ -78,7 +78,10 @@ def read_layer(path: Path, *, committed: bool) -> Layer:
 
 
 def merge(lower: Document, upper: Document) -> Document:
-    """Objects merge key by key, lists of exemptions add up, and any other value is replaced."""
+    """Merge two config documents, with `upper` taking precedence.
+
+    Objects merge key by key. Lists add up, except for `file_types`. Any other value is replaced.
+    """
     merged = dict(lower)
     for key, value in upper.items():
         below = merged.get(key)
@@ -117,11 +120,18 @@ def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.
 
 
 def _refuse_misspelled_rule_keys(document: Document) -> None:
-    """Without its `patterns`, a rule would match every call."""
+    """Raise BadConfig if a custom rule has what looks like a misspelled key.
+
+    Ignoring it is not safe: without its `patterns`, a rule would match every call.
+    """
     rules = document.get("rules")
-    for number, rule in enumerate(rules if isinstance(rules, list) else ()):
-        absent = [key for key in CustomRule.__struct_fields__ if isinstance(rule, dict) and key not in rule]
-        for key in rule.keys() - CustomRule.__struct_fields__ if absent else ():
+    if not isinstance(rules, list):
+        return
+    for number, rule in enumerate(rules):
+        if not isinstance(rule, dict):
+            continue
+        absent = [key for key in CustomRule.__struct_fields__ if key not in rule]
+        for key in rule.keys() - CustomRule.__struct_fields__:
             if meant := difflib.get_close_matches(key[:64].lower(), absent, 1, 0.85):
                 raise BadConfig(f"`rules[{number}]` has the key `{key}`; did you mean `{meant[0]}`?")
 
@@ -134,10 +144,15 @@ def _lower_choices(document: Document) -> None:
 
 
 def _drop_invalid_tuning(document: Document) -> Iterator[str]:
-    """A slip in these tunes no more than a hint, so it must not cost the file's guard rules."""
+    """Remove invalid values from `structural_checks` and `error_memory`, and yield a description of each.
+
+    These sections only tune hints, so a mistake in them must not invalidate the file's guard rules.
+    """
     for name in ("structural_checks", "error_memory"):
         section = document.get(name)
-        for key in list(section) if isinstance(section, dict) else ():
+        if not isinstance(section, dict):
+            continue
+        for key in list(section):
             try:
                 msgspec.convert({key: document[name][key]}, _SECTIONS[name], strict=False)
             except (msgspec.ValidationError, RecursionError) as error:
@@ -154,9 +169,11 @@ def _validate(document: Document) -> None:
 
 
 def _culprit(document: Document) -> str:
-    """msgspec writes a mapping's key as `[...]`; this finds which one it meant."""
+    """Find the mapping key whose value failed validation, which msgspec's message only shows as `[...]`."""
     for key, section in document.items():
-        for name, value in section.items() if isinstance(section, dict) else ():
+        if not isinstance(section, dict):
+            continue
+        for name, value in section.items():
             try:
                 msgspec.convert({key: {name: value}}, Settings, strict=False)
             except msgspec.ValidationError:

@@ -1,4 +1,4 @@
-"""The keys with which people add to the guard: custom rules, protected files, reminders and taint."""
+"""The config schema for users' additions to the guard: custom rules, protected files, reminders and taint."""
 
 import re
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def seconds_in(span: str) -> int | None:
-    """For one such as `30m`."""
+    """Convert a duration such as `30m` to seconds. Returns None if it is not a valid duration."""
     match = _DURATION.fullmatch(span)
     return int(match[1]) * _SECONDS[match[2].lower()] if match else None
 

@@ -1,4 +1,4 @@
-"""The keys of `content_scanner`."""
+"""The config schema for `content_scanner`, the privacy scanner."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -97,9 +97,14 @@ class ScannerSettings(Struct, frozen=True):
 
 
 def drop_malformed_entries(section: Any) -> Iterator[str]:
-    """A slip in the allowlist must not switch the scanner off."""
+    """Remove invalid allowlist entries, and yield a description of each.
+
+    A mistake in the allowlist must not switch the scanner off.
+    """
     entries = section.get("allowlist") if isinstance(section, dict) else None
-    for number, entry in reversed(list(enumerate(entries if isinstance(entries, list) else ()))):
+    if not isinstance(entries, list):
+        return
+    for number, entry in reversed(list(enumerate(entries))):
         try:
             msgspec.convert(entry, Allowed)
         except msgspec.ValidationError as error:

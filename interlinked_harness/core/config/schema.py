@@ -175,7 +175,7 @@ class TeamServer(Struct, frozen=True):
 
     @property
     def shown(self) -> str:
-        """Without any password."""
+        """Return the server's URL for display, without any user name, password or query."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 

@@ -1,4 +1,4 @@
-"""How sensitive the things are that an agent has read."""
+"""The sensitivity levels of what an agent has read, as used by taint tracking."""
 
 from msgspec import Struct
 

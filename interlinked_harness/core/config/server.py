@@ -1,4 +1,4 @@
-"""Which team server a project has, from `config.json`, `config.local.json` and the environment."""
+"""Work out a project's team server from `config.json`, `config.local.json` and the environment."""
 
 import os
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ def server_files(project: Project) -> tuple[Path, Path]:
 
 
 def team_server(project: Project, environment: Mapping[str, str] = os.environ) -> TeamServer | None:
-    """Raises BadConfig."""
+    """Return the project's team server, or None if it has none. Raises BadConfig if the settings are not valid."""
 
     def chosen(names: str, *otherwise: str | None) -> str:
         values = (*(environment.get(f"INTERLINKED_{name}") for name in names.split()), *otherwise)
@@ -70,7 +70,10 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
 
 
 def _checked(url: str, is_personal: bool) -> str:
-    """A Redis URL's query can name a client certificate, which is a credential too."""
+    """Validate and normalise a server URL. Raises BadConfig if it is not acceptable.
+
+    Only a personal URL may have `ssl_` options, since they can name a client certificate, which is a credential too.
+    """
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0

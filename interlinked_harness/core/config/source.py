@@ -1,4 +1,4 @@
-"""The config in force: every file merged, and read again when one of them changes."""
+"""Load the effective config by merging all its files, and reload it when one of them changes."""
 
 import contextlib
 import hashlib
@@ -30,7 +30,11 @@ class ConfigSource:
         self.current = Config()
 
     def is_stale(self) -> bool:
-        """A few `stat` calls: cheap enough for every event, so a saved change applies to the very next one."""
+        """Return whether any config file has changed since the last load.
+
+        It costs a few `stat` calls, which is cheap enough for every event, so a saved change applies to the very next
+        one.
+        """
         return self._stamps != self._read_stamps()
 
     def load(self) -> Config:
@@ -61,11 +65,10 @@ class ConfigSource:
                     )
             merged = merge(merged, values)
         settings = msgspec.convert(merged, Settings, strict=False)
-        problems += (
-            f"The rule {rule.id} never applies: active_when.{axis} is not supported."
-            for rule in settings.rules
-            for axis in (rule.active_when.unsupported if rule.enabled and rule.active_when else ())
-        )
+        for rule in settings.rules:
+            if rule.enabled and rule.active_when:
+                for axis in rule.active_when.unsupported:
+                    problems.append(f"The rule {rule.id} never applies: active_when.{axis} is not supported.")
         self.current = Config(
             settings=settings,
             least_actions=least_actions,
@@ -135,12 +138,18 @@ class ConfigSource:
 
 
 def is_cleaned(project: Project) -> bool:
-    """Whoever deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not."""
+    """Return whether `git clean -x` seems to have removed an enabled project's `.interlinked` files.
+
+    Someone who deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not.
+    """
     return project.manifest_file.exists() and not (project.folder / ".gitignore").exists()
 
 
 def restore_cleaned(project: Project) -> None:
-    """Only the personal file: the team's belongs to git."""
+    """Restore the personal rules file from its last good copy, if `git clean` removed it.
+
+    The team's file is left for git to restore.
+    """
     kept = _last_good(project, "personal")
     if is_cleaned(project) and kept.exists() and not os.path.lexists(project.personal_file):
         project.make_folder()

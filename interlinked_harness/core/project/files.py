@@ -1,4 +1,4 @@
-"""Paths and small files."""
+"""Helpers for handling paths and for reading and writing small files."""
 
 import itertools
 import os
@@ -19,12 +19,18 @@ class Stamp(NamedTuple):
     changed_ns: int
 
     def is_older_than(self, moment_ns: int) -> bool:
-        """A file system's clock is coarse, so a stamp that is any younger may not show a second change."""
+        """Return whether the file last changed long enough before `moment_ns` for this stamp to be trusted.
+
+        A file system's clock is coarse, so a second change soon after the first may leave the stamp as it was.
+        """
         return moment_ns - self.changed_ns > (_FINE_TICK_NS if self.changed_ns % 10**9 else _COARSE_TICK_NS)
 
 
 def stamp_of(path: str) -> Stamp | None:
-    """It differs after any write, even one that puts the old modification time back."""
+    """Return a fingerprint for detecting changes to a file, or None if `stat` fails.
+
+    It differs after any write, even one that puts the old modification time back.
+    """
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -37,18 +43,24 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def real_path(path: str) -> str:
-    """A path whose start is not known stays as it is: our own working folder says nothing about it."""
+    """Resolve the symlinks in an absolute path.
+
+    Any other path is returned unchanged, since our own working folder says nothing about where it starts.
+    """
     return os.path.realpath(path) if path.startswith("/") else path
 
 
 def real_target(path: str) -> str:
-    """What deleting `path` acts on: a final symlink is itself the target, unless a slash follows it."""
+    """Resolve the path that deleting `path` would act on.
+
+    A final symlink is itself the target, unless a slash follows it.
+    """
     folder, name = os.path.split(path)
     return real_path(path) if name in ("", ".", "..") else os.path.join(real_path(folder), name)
 
 
 def folders_up(start: Path, top: Path) -> Iterator[Path]:
-    """`start`, then each of its parents as far as `top`."""
+    """Yield `start`, then each of its parents up to and including `top`."""
     for folder in (start, *start.parents):
         yield folder
         if folder == top:
@@ -56,7 +68,10 @@ def folders_up(start: Path, top: Path) -> Iterator[Path]:
 
 
 def regular_size(path: str) -> int | None:
-    """None unless this is an ordinary file: opening a pipe or a device could wait forever."""
+    """Return the size of a regular file, or None for anything else.
+
+    Callers check this before opening a path, since opening a pipe or a device could block forever.
+    """
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -65,7 +80,7 @@ def regular_size(path: str) -> int | None:
 
 
 def read_text(path: str | Path) -> str:
-    """Empty for a file that is not there."""
+    """Read a file as UTF-8 text. Returns an empty string if it is missing or is not a regular file."""
     if regular_size(os.fspath(path)) is None:
         return ""
     return decoded(Path(path).read_bytes())
@@ -76,7 +91,10 @@ def decoded(content: bytes | None) -> str:
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Readers see the old content or the new, never a part. An existing file keeps its mode."""
+    """Write a file atomically, so that readers see the old content or the new, never a part.
+
+    An existing file keeps its mode.
+    """
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as staged:

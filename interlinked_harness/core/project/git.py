@@ -1,4 +1,4 @@
-"""Questions for git. Nothing here changes a repository."""
+"""Read-only queries to git. Nothing here changes a repository."""
 
 import io
 import os
@@ -15,7 +15,7 @@ CHECKOUT = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|rese
 
 
 def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """Git's output, or None if it has no answer."""
+    """Run git in `folder` and return its output. Returns None if it fails, times out or cannot be run."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         run = subprocess.run(
@@ -34,7 +34,7 @@ def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None
 
 
 def checkout_of(path: str) -> str | None:
-    """The nearest folder at or above `path` that has a `.git`."""
+    """Find the nearest folder at or above `path` that has a `.git`."""
     while not os.path.lexists(f"{path}/.git"):
         path, name = os.path.split(path)
         if not name:
@@ -43,7 +43,10 @@ def checkout_of(path: str) -> str | None:
 
 
 def may_be_tracked(path: Path) -> bool:
-    """Errs towards yes. Asking from the file's real folder sees through symlinked folders and submodules."""
+    """Return whether git tracks a file, answering True if git fails.
+
+    Git is run in the file's real folder, so that this works through symlinked folders and submodules.
+    """
     folder = path.parent.resolve()
     if not folder.is_dir() or checkout_of(str(folder)) is None:
         return False
@@ -51,13 +54,13 @@ def may_be_tracked(path: Path) -> bool:
 
 
 def paths(folder: str | Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
-    """For a command that is given `-z`."""
+    """Run a git command that is given `-z`, and split its output into paths. Returns None if git fails."""
     output = ask(folder, *arguments, stdin=stdin)
     return None if output is None else [os.fsdecode(each) for each in output.split(b"\0") if each]
 
 
 def status(checkout: str, *options: str) -> dict[str, str] | None:
-    """Each whole path that differs, with git's two letters for how."""
+    """Map the absolute path of each changed or untracked file to its two-letter `git status` code."""
     entries = paths(checkout, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-uall", *options)
     return None if entries is None else {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
 
@@ -68,20 +71,26 @@ def ignored(checkout: str | None, files: Iterable[str]) -> set[str]:
 
 
 def commit_of(checkout: str, revision: str = "HEAD") -> str:
-    """Empty if there is none."""
+    """Resolve a revision to its commit hash. Returns an empty string if there is no such commit."""
     found = ask(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return (found or b"").decode().strip()
 
 
 def changed_between(checkout: str, before: str, after: str) -> set[str]:
-    """A repository's first commit has none before it."""
+    """Return the absolute paths of the files that differ between two commits.
+
+    For a repository's first commit, `before` is empty or all zeros, and every file counts as changed.
+    """
     has_start = before.strip("0")
     listing = ("diff-tree", "-r", "--name-only", "-z", before) if has_start else ("ls-tree", "-r", "--name-only", "-z")
     return {f"{checkout}/{name}" for name in paths(checkout, *listing, after) or ()}
 
 
 def contents_at(checkout: str, commit: str, files: Iterable[str]) -> dict[str, bytes | None]:
-    """None for a file that the commit lacks. One that git gives no answer for is left out."""
+    """Read the content that files had at a commit.
+
+    A file that the commit lacks maps to None. A file that git gives no answer for is left out.
+    """
     asked = [path for path in files if "\n" not in path]
     if not (commit and asked):
         return dict.fromkeys(asked)
@@ -101,7 +110,7 @@ def git_dir(tree: str) -> str:
 
 
 def tree_of(path: str, root: str) -> str | None:
-    """Which of the project's trees holds `path`: a linked worktree, the main checkout, or neither."""
+    """Find the working tree that holds `path`: a linked worktree or the main checkout. Returns None if neither does."""
     checkout = checkout_of(path)
     if checkout not in (None, root) and git_dir(checkout or "").startswith(f"{root}/.git/worktrees/"):
         return checkout
@@ -113,7 +122,7 @@ def reflog_size(tree: str) -> int:
 
 
 def head_moves(tree: str, earlier_reflog_size: int, kind: re.Pattern[bytes]) -> list[tuple[str, str]]:
-    """The commits before and after each."""
+    """List the moves of HEAD of one kind since the reflog had the given size, as (commit before, commit after)."""
     if reflog_size(tree) <= earlier_reflog_size:
         return []
     with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
@@ -122,7 +131,10 @@ def head_moves(tree: str, earlier_reflog_size: int, kind: re.Pattern[bytes]) -> 
 
 
 def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
-    """Whether a checkout, merge or rebase has brought in other content for `path`. A commit brings none."""
+    """Return whether a checkout, merge or rebase has changed `path` since the reflog had the given size.
+
+    Making a commit does not count.
+    """
     if not (moves := head_moves(tree, earlier_reflog_size, CHECKOUT)):
         return False
     before, after = moves[0][0], moves[-1][1]
@@ -130,7 +142,7 @@ def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
 
 
 def count_of_tracked(tree: str) -> int:
-    """From the header of git's index, so with no process."""
+    """Count the tracked files by reading the header of git's index, which avoids starting a process."""
     try:
         with open(f"{git_dir(tree)}/index", "rb") as file:
             return int.from_bytes(file.read(12)[8:], "big")

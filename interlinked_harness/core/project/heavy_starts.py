@@ -1,4 +1,7 @@
-"""People enable many projects, so only a few heavy programs may be starting at once, and only with memory to spare."""
+"""Limit how many heavy programs start at once across all projects, and start them only with memory to spare.
+
+A user may have enabled many projects, each with its own daemon.
+"""
 
 import contextlib
 import fcntl

@@ -1,4 +1,4 @@
-"""Starting our own code in a Python that a project cannot reach into."""
+"""Build the command that runs our own code in an isolated Python, which a project's files cannot affect."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The files that are a project's own."""
+"""List a project's own files, leaving out dependencies and caches."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ NEVER_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modul
 
 
 def own_files(folder: str) -> list[str]:
-    """Those that exist and that git does not ignore, as whole paths."""
+    """List the absolute paths of the files in `folder` that exist and that git does not ignore."""
     names = git.paths(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if names is None:
         return sorted(walk(folder))

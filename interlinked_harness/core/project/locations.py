@@ -1,4 +1,4 @@
-"""A project's folders, and ours."""
+"""The paths of a project's config and state files, and of the harness's per-user files."""
 
 import hashlib
 import os
@@ -49,7 +49,10 @@ class Project:
 
     @cached_property
     def state(self) -> Path:
-        """Out of reach of `git clean` and of whatever a clone brings."""
+        """Return the project's state folder.
+
+        It is outside the project, so neither `git clean` nor the content of a clone can affect it.
+        """
         return user_state_dir() / "projects" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
 
     @cached_property
@@ -58,7 +61,10 @@ class Project:
 
     @cached_property
     def harness_folders(self) -> tuple[str, ...]:
-        """Real paths of all that the guard depends on. Its code is last, unless this project is its source."""
+        """Return the real paths of all the folders that the guard depends on.
+
+        The harness's own code comes last, and is left out if this project is its source checkout.
+        """
         code = Path(__file__).resolve().parents[2]
         folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
         return tuple(map(os.path.realpath, folders if code.parent == self.root else [*folders, code]))
@@ -124,7 +130,10 @@ class Project:
         self.state.mkdir(0o700, parents=True, exist_ok=True)
 
     def make_folder(self) -> None:
-        """Some systems ignore a socket's own mode, so its folder is what keeps others out."""
+        """Create the project's `.interlinked` folder, accessible only to its owner.
+
+        Some systems ignore a socket's own mode, so its folder is what keeps other users out.
+        """
         self.folder.mkdir(0o700, exist_ok=True)
         if self.folder.is_symlink() or self.folder.stat().st_uid != os.geteuid():
             raise PermissionError(f"{self.folder} must be a real folder that you own")

@@ -19,7 +19,10 @@ _LAYOUT, _TYPE, _PID = ("qqihh", 3, 2) if sys.platform == "darwin" else ("hhqqi4
 
 
 def acquire(project: Project) -> bool:
-    """Hold the lock until this process ends. Closing any descriptor of the file would release it."""
+    """Take the daemon's lock until this process ends. Returns False if another process holds it.
+
+    Closing any descriptor of the lock file would release the lock.
+    """
     descriptor = os.open(project.lock_file, os.O_RDWR | os.O_CREAT, 0o600)
     beat(project)  # first, or the last daemon's silence would pass for this one's
     try:
@@ -32,18 +35,28 @@ def acquire(project: Project) -> bool:
 
 
 def beat(project: Project) -> None:
-    """The file's time is set from the clock that stops in sleep, so that a closed laptop is no hung daemon."""
+    """Record the daemon's heartbeat in the lock file's modification time.
+
+    It uses the monotonic clock, which stops during sleep, so that a closed laptop does not look like a hung daemon.
+    """
     with contextlib.suppress(OSError):
         os.utime(project.lock_file, (time.time(), time.monotonic()))
 
 
 def silent_for_s(project: Project) -> float:
-    """Negative for a daemon of a release that has no heartbeat."""
+    """Return the seconds since the daemon's last heartbeat.
+
+    The result is negative if the daemon is from a release that has no heartbeat.
+    """
     return time.monotonic() - project.lock_file.stat().st_mtime
 
 
 def holder(project: Project) -> int | None:
-    """The daemon's pid, or 0 if it lives in another pid namespace. Never call this from the daemon."""
+    """Return the pid of the daemon that holds the lock, or None if the lock is free.
+
+    The pid is 0 if the daemon is in another pid namespace. Never call this from the daemon: closing the file would
+    release its lock.
+    """
     return holder_in(project.state)
 
 

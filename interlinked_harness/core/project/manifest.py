@@ -1,4 +1,4 @@
-"""The record that `enable` leaves. Its presence is a person's consent to run the project's tools."""
+"""The install manifest that `enable` writes. Its presence records the user's consent to run the project's tools."""
 
 from pathlib import Path
 
@@ -30,7 +30,10 @@ class Manifest(Struct):
 
 
 def load(project: Project | None) -> Manifest | None:
-    """With no project, the one for the user's own settings."""
+    """Load a project's install manifest, or with no project, the one for the user's own settings.
+
+    Returns None if it is missing or damaged.
+    """
     try:
         return msgspec.json.decode(file_of(project).read_bytes(), type=Manifest)
     except (FileNotFoundError, msgspec.DecodeError):

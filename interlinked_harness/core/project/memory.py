@@ -1,4 +1,4 @@
-"""How much memory a process takes."""
+"""Measure how much memory a process uses."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""A project's pause, which may end by itself."""
+"""Read and write a project's paused state, which may have an end time."""
 
 import contextlib
 from datetime import UTC, datetime

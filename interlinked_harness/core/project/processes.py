@@ -1,4 +1,4 @@
-"""Other processes. psutil is imported late, since the hook seldom needs it."""
+"""Inspect and kill other processes. psutil is imported lazily, since the hook seldom needs it."""
 
 import contextlib
 import os
@@ -14,9 +14,10 @@ _MOST_WRAPPERS = 4
 def kill_with_children(process: subprocess.Popen[bytes]) -> None:
     import psutil
 
-    for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
-        with contextlib.suppress(psutil.Error):
-            child.kill()
+    if process.poll() is None:
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
     process.kill()
     process.wait()
 
@@ -27,7 +28,10 @@ def program_in(command_line: Iterable[str]) -> str:
 
 
 def ancestor_among(pid: int, programs: Collection[str]) -> Process | None:
-    """It may be the process itself, or have started it through a few shells."""
+    """Find the process that runs one of `programs`, among `pid` itself and its nearest ancestors.
+
+    The program may have started `pid` through a few shells.
+    """
     import psutil
 
     with contextlib.suppress(psutil.Error):
@@ -40,7 +44,10 @@ def ancestor_among(pid: int, programs: Collection[str]) -> Process | None:
 
 
 def is_running(known: Process) -> bool:
-    """Start times shift when the clock is set, so only a clearly later one shows that the pid has been used again."""
+    """Return whether a process that we saw earlier is still alive.
+
+    Start times shift when the clock is set, so only a clearly later one shows that the pid has been reused.
+    """
     import psutil
 
     try:

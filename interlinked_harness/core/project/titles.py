@@ -1,4 +1,4 @@
-"""What `ps` shows for our processes."""
+"""Set the titles that `ps` shows for our processes."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Credentials in text, by the formats that their vendors give them."""
+"""Detect credentials in text, by the formats that their vendors give them."""
 
 import re
 from collections.abc import Iterator
@@ -78,12 +78,12 @@ class Secret:
 
 
 def credential_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where anything shaped like a credential stands, placeholders included."""
+    """Yield the start and end offsets of everything shaped like a credential, placeholders included."""
     return (_span(match) for pattern in _FORMATS.values() for match in pattern.finditer(text))
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
-    """The credentials that look real."""
+    """Find the credentials in `text` that look real, skipping placeholders and documented examples."""
     for kind, pattern in _FORMATS.items():
         for match in pattern.finditer(text):
             start, end = _span(match)
@@ -92,7 +92,10 @@ def find_secrets(text: str) -> Iterator[Secret]:
 
 
 def _telling_line(key: str) -> str:
-    """Identifies a key whatever quoting surrounds it. Its first lines will not do: all keys of a type share them."""
+    """Pick a line that identifies a private key, whatever quoting surrounds it.
+
+    The first lines will not do, since all keys of one type share them.
+    """
     lines = re.findall(r"[A-Za-z0-9/+]{40,}", key.replace("\\n", "\n"))
     return str(lines[len(lines) // 2 if len(lines) > 2 else -1] if lines else key)
 
@@ -115,5 +118,5 @@ def _is_harmless(kind: str, value: str, match: re.Match[str]) -> bool:
 
 
 def _is_counting(value: str) -> bool:
-    """`abcdef…123456`, as typed into documentation."""
+    """Return whether the value is mostly consecutive characters, like the `abcdef…123456` typed into documentation."""
     return sum(ord(second) - ord(first) == 1 for first, second in pairwise(value)) > 0.7 * len(value)

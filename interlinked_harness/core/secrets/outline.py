@@ -1,4 +1,4 @@
-"""What can be said of a call when none of its words can be trusted to be harmless."""
+"""Summarise a tool call without its arguments, for when any of them might be a secret."""
 
 import re
 
@@ -20,7 +20,10 @@ def outline_of(event: Event) -> str:
 
 
 def _outline(command: str) -> str:
-    """Programs and long options alone, since any other word may be a password that no pattern would know."""
+    """Reduce a shell command to its programs and long options.
+
+    Any other word may be a password that no pattern would recognise.
+    """
     parts = re.split(r"[;|&]+", _QUOTED.sub("?", command[:4_000]).strip().partition("\n")[0])
     starts = ((_START.match(part), re.findall(r" --[a-z][a-z0-9-]*", part)) for part in parts)
     return "; ".join(start[1] + "".join(options) for start, options in starts if start)

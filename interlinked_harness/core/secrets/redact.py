@@ -1,4 +1,4 @@
-"""Masking for whatever we store, log or repeat. It would rather hide too much."""
+"""Mask credentials in whatever we store, log or repeat. It errs towards hiding too much."""
 
 import re
 
@@ -42,5 +42,8 @@ def redact(text: str) -> str:
 
 
 def excerpt(text: str, limit: int = 300) -> str:
-    """One safe line. Masking comes first, because a credential that is cut short is no longer recognised."""
+    """Redact `text` and shorten it to one line.
+
+    Redaction comes first, because a credential that is cut short is no longer recognised.
+    """
     return one_line(redact(text[: 4 * limit + _LONGEST_CREDENTIAL]), limit)

@@ -1,4 +1,4 @@
-"""A project's unit or plist, from the templates."""
+"""Generate a project's systemd unit or launchd plist from the templates."""
 
 import os
 import plistlib
@@ -37,7 +37,7 @@ def plist(project: Project, name: str, command: Sequence[str], environment: Mapp
 
 
 def _template(name: str) -> Path:
-    """The wheel has them inside the package, and a checkout beside it."""
+    """Find a template file, which is inside the package in a wheel and beside the package in a checkout."""
     return next(
         path for folder in (PACKAGE_FOLDER / "templates", PACKAGE_FOLDER.parent) if (path := folder / name).exists()
     )

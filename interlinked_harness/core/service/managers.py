@@ -1,4 +1,4 @@
-"""The service managers, and how each is asked to do things."""
+"""Load, start and stop a project's service through systemd or launchd."""
 
 import os
 import re
@@ -41,14 +41,14 @@ class Service(ABC):
 
     @abstractmethod
     def load(self) -> None:
-        """Starts it now and at each login, from its file as that now is."""
+        """Load the service's current definition file, and start the service now and at each login."""
 
     @abstractmethod
     def unload(self) -> None: ...
 
     @abstractmethod
     def start(self) -> None:
-        """Without waiting, since a hook may be asking."""
+        """Start the service without waiting for it, since the caller may be a hook."""
 
     @abstractmethod
     def stop(self) -> None: ...
@@ -109,7 +109,7 @@ class Launchd(Service):
         self._run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file))
 
     def unload(self) -> None:
-        """Booting out goes on after the command has ended."""
+        """Unload the service and wait until it is gone, since `launchctl bootout` returns before it has finished."""
         if self._is_loaded():
             self._run("launchctl", "bootout", self._target)
         deadline = time.monotonic() + _TIMEOUT_S

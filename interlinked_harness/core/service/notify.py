@@ -1,4 +1,4 @@
-"""What the daemon tells systemd."""
+"""Send the daemon's status notifications to systemd (sd_notify)."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_")
 
 
 def notify(message: str) -> None:
-    """Does nothing outside a service, and never waits."""
+    """Send a notification to systemd without blocking. Does nothing outside a service."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
             connection.sendto(

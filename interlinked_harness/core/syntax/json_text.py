@@ -26,7 +26,7 @@ class _Member(NamedTuple):
 
 class JsonText:
     def __init__(self, text: str, *, allows_comments: bool = False) -> None:
-        """Raises ValueError for text that is not JSON."""
+        """Parse `text` for editing. Raises ValueError if it is not JSON."""
         self._allows_comments = allows_comments
         self._take(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -34,7 +34,7 @@ class JsonText:
         self._indent = indented[1] if indented else "  "
 
     def append(self, path: KeyPath, value: object, key: str | None = None) -> None:
-        """To the list at `path`, or under `key` to the object there."""
+        """Append `value` to the list at `path`, or add it under `key` to the object there."""
         members, closing = self._members(self._start_of(path))
         depth = len(path) + 1
         entry = self._line(depth) + ("" if key is None else f"{json.dumps(key)}: ") + self._rendered(value, depth)
@@ -73,7 +73,7 @@ class JsonText:
         self.value: Any = json.loads(self._plain.removeprefix("\ufeff"))
 
     def _cut(self, start: int, end: int, member: _Member) -> None:
-        """Comments beside the member stay."""
+        """Delete a member and its separators, from `start` to `end`, keeping any comments beside it."""
         gaps = (slice(start, member.start), slice(member.end, end))
         self._splice(start, end, "".join(self._comments_in(gap) for gap in gaps))
 
@@ -93,7 +93,7 @@ class JsonText:
         return position
 
     def _members(self, opening: int) -> tuple[list[_Member], int]:
-        """Those of the object or list that opens here, and where it closes."""
+        """Return the members of the object or list that opens at this offset, and the offset at which it closes."""
         members: list[_Member] = []
         position = self._skip(_SPACE, opening + 1)
         while self._plain[position] not in "]}":
@@ -109,5 +109,5 @@ class JsonText:
 
 
 def _position(members: list[_Member], key: str | int) -> int:
-    """Of a key that stands twice, the last is the one that counts."""
+    """Find the index of the member with this key. If the key appears twice, the last one counts."""
     return max(at for at, member in enumerate(members) if member.key == key)

@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas, as in tsconfig.json."""
+"""Parse JSON with comments and trailing commas, as in tsconfig.json."""
 
 import json
 import re
@@ -10,7 +10,7 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])", re.S)
 
 
 def without_comments(text: str) -> str:
-    """Spaces take their place, so that everything else stays where it is."""
+    """Replace comments with spaces, so that everything else keeps its offset."""
     return _COMMENT.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
 
 

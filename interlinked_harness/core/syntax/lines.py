@@ -1,4 +1,4 @@
-"""Line numbers for places in a text."""
+"""Convert offsets in a text to line numbers."""
 
 import re
 from bisect import bisect_left
@@ -8,11 +8,11 @@ _NOT_A_NEWLINE = re.compile(r"[^\n]")
 
 
 def line_finder(text: str) -> Callable[[int], int]:
-    """From an offset to its line, without reading the text again for each."""
+    """Build a function that maps an offset to its line number, without rescanning the text for each lookup."""
     ends = [match.start() for match in re.finditer("\n", text)]
     return lambda offset: bisect_left(ends, offset) + 1
 
 
 def blanked(text: str) -> str:
-    """Spaces in its place, so that all after it keeps its offset and its line."""
+    """Replace everything but newlines with spaces, so that the text after it keeps its offsets and line numbers."""
     return _NOT_A_NEWLINE.sub(" ", text)

@@ -1,4 +1,4 @@
-"""A package.json, with the lines on which its keys stand."""
+"""Parse a package.json, keeping the line numbers of its keys."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:)?|[{}]')
 
 
 class PackageJson:
-    """One that is not valid has no fields, and an `error`."""
+    """A parsed package.json. If the JSON is not valid, `fields` is empty and `error` is set."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -42,11 +42,13 @@ class PackageJson:
 
     @cached_property
     def lines(self) -> dict[tuple[str, ...], list[int]]:
-        """Each key of the top two levels, as often as it is written."""
+        """Map each key of the top two levels to the lines on which it appears, duplicates included."""
+        if self.error:
+            return {}
         found = defaultdict(list)
         line_at = line_finder(self._text)
         path: list[str] = []
-        for token in () if self.error else _TOKEN.finditer(self._text):
+        for token in _TOKEN.finditer(self._text):
             if token[0] == "{":
                 path.append("")
             elif token[0] == "}":
@@ -71,7 +73,7 @@ def _tidy(globs: list[Any]) -> list[str]:
 
 
 def table(document: Any, *keys: str) -> dict[str, Any]:
-    """The object under these keys of a JSON or TOML document. Empty if anything else is there."""
+    """Return the object nested under these keys of a JSON or TOML document, or an empty one if it is not an object."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}

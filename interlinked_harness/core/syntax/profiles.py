@@ -1,4 +1,4 @@
-"""The languages that we know, and what a file's name says about it."""
+"""The supported languages, and how to classify a file by its name."""
 
 import re
 from dataclasses import dataclass
@@ -59,7 +59,10 @@ _NOT_WRITTEN_HERE = re.compile(
 
 
 def has_type(path: str, file_types: tuple[str, ...]) -> bool:
-    """Each type is an ending, a whole name or a start such as `.env.*`, in any letter case. `""` is every file."""
+    """Return whether a file's name matches any of `file_types`, ignoring case.
+
+    Each type is an extension, a whole name or a prefix such as `.env.*`. The empty string matches every file.
+    """
     names, starts, endings = _sorted_types(file_types)
     name = path.rpartition("/")[2].lower()
     return name in names or name.startswith(starts) or name.endswith(endings)
@@ -82,17 +85,20 @@ def grammar_of(path: str) -> str | None:
 
 
 def is_test(name: str) -> bool:
-    """`name` is the path from the top of the project."""
+    """Return whether a file is test code, fixtures and helpers included. `name` is relative to the project's root."""
     return _TEST.search(name) is not None
 
 
 def is_runnable_test(path: str) -> bool:
-    """Unlike a fixture or a helper, a test runner would collect it."""
+    """Return whether a test runner would collect this file, as opposed to a fixture or a helper."""
     return _RUNNABLE_TEST.search(path) is not None
 
 
 def without_test_folders(name: str) -> list[str]:
-    """The folders that src/a/b.ts, src/a/__tests__/b.test.ts and tests/unit/a/b.test.ts have in common."""
+    """Return a path's folders without those such as `src` and `tests`, for matching a test to its source file.
+
+    The result is the same for src/a/b.ts, src/a/__tests__/b.test.ts and tests/unit/a/b.test.ts.
+    """
     return [folder for folder in name.lower().split("/")[:-1] if folder not in _TEST_FOLDERS]
 
 

@@ -29,7 +29,10 @@ def parse(language: str, source: str) -> tree_sitter.Node:
 
 
 def descendants(node: tree_sitter.Node, *, stop_at: Collection[str] = ()) -> Iterator[tree_sitter.Node]:
-    """The named nodes below `node`, in source order. One of a kind in `stop_at` is given, but not entered."""
+    """Yield the named nodes below `node`, in source order.
+
+    A node whose type is in `stop_at` is yielded, but its children are not.
+    """
     pending = node.named_children[::-1]
     while pending:
         yield (each := pending.pop())
@@ -38,7 +41,10 @@ def descendants(node: tree_sitter.Node, *, stop_at: Collection[str] = ()) -> Ite
 
 
 def captures(language: str, query: str, source: str) -> list[tree_sitter.Node]:
-    """Every node that the query captures, in source order. A half-written file gives those that can be made out."""
+    """Parse `source` and return every node that the query captures, in source order.
+
+    For a half-written file, it returns those that the parser can still recognise.
+    """
     return captures_in(parse(language, source), language, query)
 
 

@@ -1,4 +1,4 @@
-"""The outline of a SQL script, with every part at its own offset."""
+"""Find the statements, tables and columns of a SQL script, keeping the offset of each."""
 
 import re
 from collections import defaultdict
@@ -39,7 +39,10 @@ _IMPLIED = frozenset(("rowid", "oid", "_rowid_", "select"))
 
 
 def readings(text: str) -> list[str]:
-    """The text with its strings and comments blanked, as standard SQL and as MySQL. A file does not say which it is."""
+    """Blank out the script's strings and comments, once as standard SQL and once as MySQL.
+
+    Both versions are returned, since a file does not say which dialect it is in.
+    """
     return [each.sub(_masked, text) for each in (_STANDARD, _MYSQL)]
 
 
@@ -57,7 +60,10 @@ def bare(name: str) -> str:
 
 @dataclass
 class Schema:
-    """Generous on purpose: any name in a table's CREATE or ALTER may be a column of it."""
+    """The tables and columns that SQL scripts have defined so far.
+
+    It is generous on purpose: any name in a table's CREATE or ALTER counts as a possible column.
+    """
 
     names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     created: set[str] = field(default_factory=set)
@@ -76,8 +82,9 @@ class Schema:
                 self.unknown.add(table)
 
     def _lacking(self, statement: str, indexes_only: bool) -> Iterator[tuple[int, str, str]]:
-        """The offset, table and column of each use of a column that is not there."""
-        for use in (match for each in ((_INDEX,) if indexes_only else _USES) for match in each.finditer(statement)):
+        """Yield the offset, table and column of each use of a column that its table does not have."""
+        patterns = (_INDEX,) if indexes_only else _USES
+        for use in (match for each in patterns for match in each.finditer(statement)):
             table = bare(use["table"])
             if table in self.created and table not in self.unknown:
                 columns = (bare(match[1]) for each in use["columns"].split(",") if (match := _COLUMN.fullmatch(each)))
@@ -88,7 +95,10 @@ class Schema:
                 )
 
     def follow(self, script: str, *, indexes_only: bool = False) -> list[tuple[int, str, str]]:
-        """Takes in the script's tables, and gives what each statement lacks, given those before it."""
+        """Add a script's tables to the schema, and return each use of a missing column as (offset, table, column).
+
+        Each statement is checked against the schema as it stands at that point in the script.
+        """
         lacking = []
         for offset, statement in statements(readings(script)[0]):
             self._learn(statement)

@@ -1,4 +1,4 @@
-"""TypeScript cut before its top-level statements, so that what the grammar misreads spoils only one piece."""
+"""Split TypeScript at its top-level statements, so that what the grammar misparses spoils only one piece."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,12 +19,15 @@ def without_comment_lines(text: str) -> str:
 
 
 def statements_of(text: str) -> list[str]:
-    """As far as its layout shows."""
+    """Split the text before each unindented line that starts like a statement. This goes by layout, without parsing."""
     return _START.split(text)
 
 
 def pieces_of(text: str, parses: Callable[[str], bool]) -> Iterator[str]:
-    """A piece that leaves a brace, a template or a comment open takes in the next."""
+    """Split the text into pieces that can be parsed separately.
+
+    A piece that leaves a brace, a template literal or a comment open is joined to the next.
+    """
     pending: list[str] = []
     braces = backticks = comments = 0
     for piece in statements_of(text):
@@ -43,5 +46,5 @@ def pieces_of(text: str, parses: Callable[[str], bool]) -> Iterator[str]:
 
 
 def is_one_statement(piece: str) -> bool:
-    """As far as its layout shows."""
+    """Return whether the piece has exactly one top-level statement, going by its layout alone."""
     return sum(1 for _ in _START.finditer(piece)) == 1

@@ -1,1 +1,1 @@
-"""The keys that drafts cite, and those that bibliographies have."""
+"""Extract the citation keys that drafts cite, and the keys that bibliographies define."""

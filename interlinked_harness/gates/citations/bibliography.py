@@ -1,4 +1,4 @@
-"""The keys of a bibliography: BibTeX or BibLaTeX, CSL JSON or CSL YAML."""
+"""Read the keys of a bibliography in BibTeX, BibLaTeX, CSL JSON or CSL YAML."""
 
 import json
 import re
@@ -13,7 +13,10 @@ _NO_ENTRIES = ("comment", "string", "preamble")
 
 @lru_cache(maxsize=4)
 def keys_in(text: str, ending: str) -> frozenset[str]:
-    """Raises ValueError, whose message quotes nothing from the file."""
+    """Return the citation keys that a bibliography defines. `ending` is its file extension, which selects the format.
+
+    Raises ValueError if it cannot be parsed. The message quotes nothing from the file.
+    """
     if ending in (".bib", ".bibtex", ".biblatex"):
         return frozenset(_bibtex_keys(text))
     if ending not in (".json", ".yaml", ".yml"):
@@ -49,11 +52,12 @@ def _bibtex_keys(text: str) -> Iterator[str]:
                 yield key[1]
                 position = key.end(1)
             position, aliases = _body(text, entry, position)
-            yield from aliases if is_reference else ()
+            if is_reference:
+                yield from aliases
 
 
 def _body(text: str, entry: re.Match[str], start: int) -> tuple[int, list[str]]:
-    """Where the entry ends, and the other keys that its `ids` field gives it."""
+    """Scan a BibTeX entry's body, and return the offset at which it ends and the aliases in its `ids` field."""
     depth, is_quoted, aliases = 0, False, list[str]()
     position = start
     while token := _IN_ENTRY.search(text, position):

@@ -1,4 +1,4 @@
-"""The keys that LaTeX cites."""
+"""Find the citation keys in a LaTeX document."""
 
 import functools
 import re
@@ -37,7 +37,7 @@ _HAS_ARGUMENT_FIRST = re.compile(r"volcite|^(?:foreign|hyphen|hybrid)\w*cquote$"
 
 
 def cited_in(text: str) -> Iterator[tuple[str, int]]:
-    """Each key, with where it starts."""
+    """Yield each cited key, with the offset at which it starts."""
     return cited_by_commands(_typeset(text))
 
 
@@ -60,7 +60,7 @@ def cited_by_commands(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _typeset(text: str) -> str:
-    """Spaces take the place of comments and verbatim text."""
+    """Replace comments and verbatim text with spaces, leaving only what LaTeX would typeset."""
     parts: list[str] = []
     position, unclosed = 0, set[str]()
     while found := _NOT_TYPESET.search(text, position):

@@ -1,4 +1,4 @@
-"""The keys that Pandoc Markdown cites."""
+"""Find the citation keys in a Pandoc Markdown document."""
 
 import bisect
 import re
@@ -39,7 +39,7 @@ _DEFINED = re.compile(r"(?:[{ ]#|\blabel: *[\"']?)([\w:-]+)")
 
 
 def cited_in(text: str) -> Iterator[tuple[str, int]]:
-    """Each key, with its line."""
+    """Yield each cited key, with its line number."""
     prose = _Prose(prose_of(text))
     line_ends = [found.start() for found in re.finditer("\n", prose.text)]
     examples = {label for block in _EXAMPLE.findall(prose.text) for label in _LABEL.findall(block)}
@@ -73,7 +73,7 @@ class _Prose:
                 self._code.append((token.start(), position))
 
     def without_code(self) -> str:
-        """Once `citations` has run."""
+        """Return the text with code spans and raw blocks blanked out. Call `citations` first, since that finds them."""
         parts, position = list[str](), 0
         for start, end in self._code:
             parts += (self.text[position:start], " " * (end - start))
@@ -81,7 +81,10 @@ class _Prose:
         return "".join((*parts, self.text[position:]))
 
     def _after_code_span(self, opener: re.Match[str]) -> int:
-        """Where a run has no partner, pandoc drops one backtick and tries again."""
+        """Return the offset just after the code span that `opener` starts.
+
+        If a run of backticks has no closing run, pandoc drops one backtick and tries again, and so do we.
+        """
         start, end = opener.span()
         limit = self._block_ends[bisect.bisect_left(self._block_ends, end)]
         for length in range(end - start, 0, -1):

@@ -1,4 +1,7 @@
-"""Which lines of Pandoc Markdown are code. In doubt a line is prose, so that no citation hides in it."""
+"""Tell code from prose in Pandoc Markdown, line by line.
+
+A doubtful line counts as prose, so that no citation can hide in it.
+"""
 
 import bisect
 import re
@@ -19,7 +22,7 @@ _HTML = re.compile(r"</?(?:table|details|figure|section|aside|center|blockquote|
 
 
 def prose_of(text: str) -> str:
-    """With every line in its place, and those that are no prose left empty."""
+    """Empty the lines that are not prose, keeping every line at its line number."""
     lines = text.split("\n")
     return "\n".join(_Blocks(lines).prose())
 
@@ -52,7 +55,10 @@ class _Blocks:
         return self._lines
 
     def _front_matter(self) -> int:
-        """Its values are Markdown. Gives the first line after it."""
+        """Strip the comments from any YAML front matter, and return the index of the first line after it.
+
+        Its values are kept, because they are Markdown and can cite.
+        """
         lines = self._lines
         if lines[0].rstrip() != "---" or len(lines) < 3 or not lines[1].strip():
             return 0
@@ -64,7 +70,7 @@ class _Blocks:
         return end and end + 1
 
     def _end_of_code(self, number: int, follows_text: bool) -> int:
-        """The line after the code that starts at this one, or 0."""
+        """Return the index of the line after the code block that starts at line `number`, or 0 if none starts there."""
         line = self._bare[number]
         indent = len(line) - len(line.lstrip(" "))
         while indent < self._margins[-1] and (not follows_text or _MARKER.match(line, indent)):
@@ -87,7 +93,10 @@ class _Blocks:
         return self._after_closer(fence[1], number) if fence and not (follows_text and "~" in fence[1]) else 0
 
     def _after_closer(self, opener: str, number: int) -> int:
-        """0 if there is none, and then pandoc takes it all for text."""
+        """Return the index of the line after the fence that closes `opener`.
+
+        Returns 0 if it is never closed, in which case pandoc treats it all as text.
+        """
         closers = (lines for fence, lines in self._closers.items() if fence.startswith(opener))
         later = (lines[at] for lines in closers if (at := bisect.bisect(lines, number)) < len(lines))
         return min(later, default=-1) + 1

@@ -1,1 +1,1 @@
-"""JavaScript and TypeScript in the graph."""
+"""JavaScript and TypeScript support for the import graph."""

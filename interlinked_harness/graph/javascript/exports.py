@@ -1,4 +1,4 @@
-"""A script's exports, in ES and CommonJS spellings."""
+"""Find a script's exports, in both ES module and CommonJS syntax."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,10 @@ _BINDINGS = ("identifier", "shorthand_property_identifier_pattern")
 
 
 def declarations(root: Node, *, exports_all: bool) -> tuple[dict[str, list[Node]], int]:
-    """What declares each exported name, and how many uses of CommonJS's `exports` that explains."""
+    """Map each exported name to the nodes that declare it.
+
+    Also returns how many uses of CommonJS's `exports` those account for.
+    """
     declared: dict[str, list[Node]] = defaultdict(list)
     exported: list[tuple[str, Node, str]] = []  # each name, where it stands, and the local name that it means
     explained = 0
@@ -76,7 +79,10 @@ def _declared(node: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _assigned(assignment: Node) -> list[tuple[str, Node, str]] | None:
-    """None unless it is an assignment to `exports` whose names can all be seen."""
+    """List the names that a CommonJS assignment exports, each with its node and local name.
+
+    Returns None if it does not assign to `exports`, or if some of the names cannot be read from the text.
+    """
     target, value = _COMMON_JS.fullmatch(text_of(assignment.children[0])), assignment.children[-1]
     if target and target[1]:
         return [(target[1], value, text_of(value) if value.type == "identifier" else "")]

@@ -1,4 +1,4 @@
-"""A script's imports, in ES and CommonJS spellings."""
+"""Find a script's imports, in both ES module and CommonJS syntax."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _RUNS_LATER = re.compile(r"function|method|if_statement|ternary|binary_expressio
 
 
 def static_import(statement: Node) -> Import | None:
-    """For an `import`, or an `export … from`."""
+    """Read an `import` or `export … from` statement. Returns None for any other statement."""
     parts = list(descendants(statement, stop_at=("import_attribute",))) if _has_source(statement) else []
     source = next((each for each in reversed(parts) if each.type == "string"), None)
     if source is None:
@@ -52,9 +52,14 @@ def name_and_alias(node: Node) -> tuple[str, str] | None:
 
 
 def loaded(call: Node) -> tuple[Import, Node | None] | None:
-    """For `require()` or `import()`. Also gives the pattern that it is bound to."""
+    """Read a `require()` or `import()` call, and return the import and the pattern that its result is bound to.
+
+    Returns None if the specifier is not a literal string.
+    """
     arguments = call.child_by_field_name("arguments")
-    source = next((each for each in (arguments.named_children if arguments else ()) if each.type != "comment"), None)
+    if arguments is None:
+        return None
+    source = next((each for each in arguments.named_children if each.type != "comment"), None)
     if source is None or source.type not in ("string", "template_string") or "${" in text_of(source):
         return None
     around, line = list(_surroundings(call)), line_of(call)
@@ -81,7 +86,7 @@ def loaded(call: Node) -> tuple[Import, Node | None] | None:
 
 
 def _first_parameter(call: Node) -> Node | None:
-    """Of the function that is given to it."""
+    """Return the destructuring pattern in the first parameter of a call's callback, as in `.then(({ a }) => …)`."""
     given = call.child_by_field_name("arguments")
     listed = given.named_children[0].child_by_field_name("parameters") if given and given.named_children else None
     pattern = listed.named_children[0].child_by_field_name("pattern") if listed and listed.named_children else None

@@ -1,4 +1,4 @@
-"""The outline of a JavaScript or TypeScript file, or of a component's script."""
+"""Extract the outline of a JavaScript or TypeScript file, or of a component's script."""
 
 import re
 from collections.abc import Iterator
@@ -41,15 +41,17 @@ def outline_of(path: str, text: str) -> Outline:
         if found := static_import(statement):
             imports.append(found)
             binders.append(statement)
-    for node in captures_in(script.root, script.grammar, _WANTED) if _MAY_BE_WANTED.search(text) else ():
-        if node.type == "call_expression" and (call := loaded(node)):
-            imports.append(call[0])
-            binders += filter(None, call[1:])
-        elif node.type == "module":
-            # In a script it declares a module, and does not refer to one.
-            imports += _augmented(node) * any(each.type in _MAKES_A_MODULE for each in script.root.named_children)
-        else:
-            marks += _marks(node)
+    if _MAY_BE_WANTED.search(text):
+        for node in captures_in(script.root, script.grammar, _WANTED):
+            if node.type == "call_expression" and (call := loaded(node)):
+                imports.append(call[0])
+                binders += filter(None, call[1:])
+            elif node.type == "module":
+                # In a script it declares a module, and does not refer to one.
+                if any(each.type in _MAKES_A_MODULE for each in script.root.named_children):
+                    imports += _augmented(node)
+            else:
+                marks += _marks(node)
     if _OWN_REQUIRE.search(text):  # a bundle, whose modules are all inside it, or a test that makes some up
         imports = [structs.replace(each, is_guarded=True) for each in imports]
     is_typed = has_type(path, TS)
@@ -91,7 +93,9 @@ def _is_decorated(node: Node) -> bool:
 
 def _augmented(module: Node) -> list[Import]:
     specifier = text_of(module.child_by_field_name("name"))[1:-1]
-    return [Import(specifier, line_of(module), is_type_only=True, is_guarded=True)] * ("*" not in specifier)
+    if "*" in specifier:
+        return []
+    return [Import(specifier, line_of(module), is_type_only=True, is_guarded=True)]
 
 
 def _marks(node: Node) -> Iterator[Mark]:

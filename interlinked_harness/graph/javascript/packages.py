@@ -1,4 +1,4 @@
-"""The project's own npm packages, and the files that their names and subpaths stand for."""
+"""Find the project's own npm packages, and the files that their names and subpaths resolve to."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -19,11 +19,11 @@ class Packages:
         self.manifest = cache(lambda folder: PackageJson(read_text(f"{folder}/package.json")))
 
     def around(self, folder: str) -> Iterator[str]:
-        """Nearest first."""
+        """Yield the folders at or above `folder` that have a package.json, nearest first."""
         return (up for up in self._files.folders_up(folder) if self.manifest(up).fields)
 
     def named(self, name: str, folder: str) -> str | None:
-        """The folder of a package of the project's own, as seen from this one."""
+        """Find the folder of the project's own package that `name` means when it is imported from `folder`."""
         for up in self.around(folder):
             manifest = self.manifest(up)
             if manifest.fields.get("name") == name:
@@ -36,7 +36,7 @@ class Packages:
         return self._members.get(name)
 
     def entries(self, package: str, subpath: str, conditions: Collection[str]) -> list[str]:
-        """The places that `.` or `./a` may mean, most likely first."""
+        """List the paths that a package's subpath, such as `.` or `./a`, may resolve to, most likely first."""
         fields = self.manifest(package).fields
         if (exported := fields.get("exports")) is not None:
             has_subpaths = any(key.startswith(".") for key in table(exported))
@@ -65,7 +65,7 @@ class Packages:
 
 
 def best_match(patterns: Collection[str], specifier: str) -> tuple[str, str] | None:
-    """The pattern that fits most closely, and what its `*` stands for."""
+    """Return the pattern that matches `specifier` most closely, and the text that its `*` stands for."""
     if specifier in patterns:
         return specifier, ""
     fitting = (
@@ -79,7 +79,10 @@ def best_match(patterns: Collection[str], specifier: str) -> tuple[str, str] | N
 
 
 def mapped(targets: Mapping[str, Any], specifier: str, conditions: Collection[str]) -> list[str]:
-    """For `exports` or `imports`. Other conditions come last: a bundler may know them."""
+    """List the targets that a package.json's `exports` or `imports` map gives for `specifier`.
+
+    Targets under conditions other than ours are kept, since a bundler may use them, but come last.
+    """
     match = best_match(targets, specifier)
     found = sorted(_targets(targets[match[0]], conditions, 0), key=lambda each: not each[1]) if match else ()
     return [target.replace("*", match[1]) for target, _ in found if match]
@@ -89,6 +92,7 @@ def _targets(value: Any, conditions: Collection[str], depth: int) -> Iterator[tu
     if isinstance(value, str):
         yield value, True
     elif isinstance(value, list | dict) and depth < _DEEPEST_CONDITION:
-        for condition, inner in value.items() if isinstance(value, dict) else (("default", each) for each in value):
+        branches = value.items() if isinstance(value, dict) else [("default", each) for each in value]
+        for condition, inner in branches:
             for target, holds in _targets(inner, conditions, depth + 1):
                 yield target, holds and condition in conditions

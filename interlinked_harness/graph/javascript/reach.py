@@ -1,4 +1,7 @@
-"""The TypeScript files whose errors an edit can change, found by following names through imports. Errs towards more."""
+"""Find the TypeScript files whose errors an edit can change, by following names through imports.
+
+When in doubt, a file is included.
+"""
 
 import os
 import re
@@ -16,12 +19,15 @@ _Resolve = Callable[[str, str], str | None]
 
 
 class _Unbounded(Exception):
-    """The change can matter to any file."""
+    """The change could affect any file, so there is no point in following it further."""
 
 
 class Reach:
     def __init__(self, target_of: _Resolve = lambda folder, specifier: None) -> None:
-        """`target_of` gives what a bare specifier means from a folder, as `certain_target` does."""
+        """Start with an empty cache of parsed files.
+
+        `target_of` resolves a bare specifier from a folder, as `certain_target` does.
+        """
         self._target_of = target_of
         self._parsed: dict[str, tuple[str, Surface]] = {}
 
@@ -31,7 +37,10 @@ class Reach:
         return self._parsed[path][1]
 
     def affected(self, before: Mapping[str, str], now: Mapping[str, str], erring: Collection[str]) -> set[str]:
-        """Each mapping has every file's text. `erring` are the files with an import that fails."""
+        """Return the files whose errors may differ between two versions of the project.
+
+        `before` and `now` map every file to its text. `erring` lists the files with an import that fails.
+        """
         edited = {path for path, text in now.items() if before.get(path) != text}
         created = edited - before.keys()
         if before.keys() - now.keys():
@@ -69,7 +78,7 @@ class _Spread:
             self._spread_within(path, now, {link.local for link in links}, declarations)
 
     def replace_module(self, path: str) -> None:
-        """A new file can take the place of another that imports used to resolve to."""
+        """Mark a whole module as changed, since a new file can replace the one that imports used to resolve to."""
         self._replaced.add(_module(path))
         self._export(path, {""})
 
@@ -127,7 +136,7 @@ class _Spread:
             unhit = [each for each in unhit if names.isdisjoint(each.mentions)]
 
     def _export(self, path: str, names: set[str]) -> None:
-        """The empty name stands for the module as a whole."""
+        """Record that these exports of a module have changed. The empty name stands for the module as a whole."""
         module = _module(path)
         if names and not names <= self._changed[module]:
             self._changed[module] |= {"", *names}
@@ -139,7 +148,7 @@ class _Spread:
         return self._anywhere if target is None else self._changed[target]
 
     def _target(self, path: str, specifier: str) -> str | None:
-        """None if it might be any file."""
+        """Resolve a specifier in `path` to a module name. Returns None if it might be any file."""
         folder = os.path.dirname(path)
         module = _relative_module(folder, specifier)
         if module is None and (target := self._target_of(folder, specifier)):
@@ -163,5 +172,8 @@ def _relative_module(folder: str, specifier: str) -> str | None:
 
 @lru_cache(maxsize=1 << 16)
 def _module(path: str) -> str:
-    """One name for all the files that an import could mean: `a.ts`, `a.d.ts`, `a.ios.ts` and `a/index.ts`."""
+    """Return the module name of a file.
+
+    It is the same for all the files that one import could mean: `a.ts`, `a.d.ts`, `a.ios.ts` and `a/index.ts`.
+    """
     return _ENDINGS.sub("", path).removesuffix("/index")

@@ -1,4 +1,4 @@
-"""The files that a JavaScript or TypeScript import leads to."""
+"""Resolve JavaScript and TypeScript imports to files."""
 
 import os
 import re
@@ -50,7 +50,9 @@ class JavaScriptResolver:
         config = self.config_of(importer)
         found = self._files.remembered((id(config), folder, specifier), partial(self.find, specifier, folder, config))
         if found.file is None:
-            return Resolution(missing=(specifier,) * found.is_own, package=found.package)
+            if found.is_own:
+                return Resolution(missing=(specifier,), package=found.package)
+            return Resolution(package=found.package)
         if specifier != via.specifier:  # a bundler makes something else of the file
             return Resolution((Link(found.file, via),))
         is_declared = _DECLARATION.search(found.file)
@@ -61,7 +63,7 @@ class JavaScriptResolver:
         return Resolution((Link(named, via, via.taken), Link(other, via)))
 
     def config_of(self, path: str) -> TsConfig:
-        """The nearest one, or one of its references if that lists the file."""
+        """Return a file's tsconfig: the nearest one, or one of its references if that lists the file."""
         configs = self._configs_in(parent_of(path))
         listing = (each for each in configs if any(is_within(path, str(top)) for top in each.includes))
         return configs[0] if len(configs) == 1 else next(listing, configs[0])
@@ -90,7 +92,7 @@ class JavaScriptResolver:
         return Found(package=package[0] if package else "")
 
     def aliased(self, specifier: str, config: TsConfig) -> str | None:
-        """By `paths` or `baseUrl`."""
+        """Resolve a specifier through the tsconfig's `paths` or `baseUrl`."""
         from_base = [os.path.normpath(config.base_url / specifier)] if config.base_url else []
         return self._first([*_aliases(specifier, config), *from_base], config)
 
@@ -123,7 +125,7 @@ class JavaScriptResolver:
         return found or self._files.first(f"{folder}/package.json")
 
     def _source_of(self, places: Iterable[str], package: str) -> str | None:
-        """A package names what it builds, and the graph wants what that is built from."""
+        """Find the source file behind a package's entry points, which usually name its build output."""
         config = self._configs_in(package)[0]
         return self._first([source for place in places for source in _sources(place, package, config)], config)
 
@@ -161,7 +163,10 @@ def installed(package: str, folder: str) -> Path | None:
 
 
 def certain_target(tree: str, folder: str, specifier: str, configs: Collection[TsConfig]) -> str | None:
-    """What the compiler must take a bare specifier for under each of these configs: a file, INSTALLED, or else None."""
+    """Resolve a bare specifier, if the compiler is certain to resolve it the same way under all these configs.
+
+    Returns a file, INSTALLED for an installed package, or None if it is not certain.
+    """
     if specifier.startswith("node:"):
         return INSTALLED
     resolver = JavaScriptResolver(OnDisk(tree))

@@ -1,4 +1,7 @@
-"""What other code may rely on in an exported name. Annotations count only where they are the point: in a type."""
+"""Describe what other code may rely on in a JavaScript or TypeScript export, to detect breaking changes.
+
+Type annotations count only in a type or an interface.
+"""
 
 from collections.abc import Iterator
 
@@ -24,12 +27,14 @@ def shape_of(declaration: Node) -> Iterator[Promise]:
     elif node.type in ("interface_declaration", "object_type"):
         for member in _members(body or node):
             yield Promise(_words(member).replace(" ?", "", 1), _name(member))
-            yield from [Promise(_name(member), is_demand=True)] * (not _has(member, "?"))
+            if not _has(member, "?"):
+                yield Promise(_name(member), is_demand=True)
     elif body and body.type in ("class_body", "enum_body"):
         for member in (each for each in _members(body) if each.type != "class_static_block"):
             modifiers = [text_of(each) for each in member.children if each.type == "accessibility_modifier"]
             if "private" not in modifiers and not (name := _name(member) or text_of(member)).startswith(("#", "_")):
-                yield from (Promise(f"{name} {each}", name * (name != "constructor")) for each in ("", *_calls(member)))
+                named = "" if name == "constructor" else name
+                yield from (Promise(f"{name} {each}", named) for each in ("", *_calls(member)))
     else:
         yield from map(Promise, _calls(node))
 
@@ -56,24 +61,26 @@ def _has(node: Node, kind: str) -> bool:
 
 
 def _words(node: Node) -> str:
-    """The same however it is formatted."""
+    """Return a node's tokens joined by spaces, so that the result is the same however the code is formatted."""
     words, pending = [], [node]
     while pending:
         each = pending.pop()
         if each.type not in _LAYOUT:
             pending += reversed(each.children)
-            words += [text_of(each).strip("'\"")] * (not each.children)
+            if not each.children:
+                words.append(text_of(each).strip("'\""))
     return " ".join(words)
 
 
 def _calls(function: Node) -> Iterator[str]:
-    """Each number of arguments with which it can be called."""
+    """Yield a description of each number of arguments with which a function can be called."""
     manner = "async" if _has(function, "async") else "plain"
     if listed := function.child_by_field_name("parameters"):
         parameters = [each for each in _members(listed) if text_of(each.children[0]) != "this"]
         fixed = [each for each in parameters if not _has(each, "rest_pattern")]
         least = sum(each.type == "required_parameter" and not _has(each, "=") for each in fixed)
         yield from (f"{manner} with {number}" for number in range(least, len(fixed) + 1))
-        yield from ["any more"] * (len(fixed) < len(parameters))
+        if len(fixed) < len(parameters):
+            yield "any more"
     elif function.child_by_field_name("parameter"):
         yield f"{manner} with 1"

@@ -1,4 +1,7 @@
-"""What other files can see of a TypeScript module: its declarations, less the bodies that cannot change their types."""
+"""Extract a TypeScript module's surface, which is what other files can see of it.
+
+That is its declarations, without the bodies that cannot change their types.
+"""
 
 import re
 from bisect import bisect_left
@@ -74,7 +77,7 @@ class _Piece:
 
 
 def specifiers_in(text: str) -> set[str]:
-    """Errs towards more."""
+    """Find the import specifiers and reference directives in a text by regex. It may find too many."""
     return {*_SPECIFIER.findall(text), *_DIRECTIVE.findall(text)}
 
 
@@ -124,7 +127,10 @@ def _by_its_heading(text: str, exports_all: bool) -> _Piece:
     has_exports_inside = _INNER_EXPORT.search(text) and not (heading and heading["kind"] == "namespace")
     if heading and is_one_statement(text) and not has_exports_inside:
         exported = "default" if heading["default"] else heading["name"]
-        names, exports = (heading["name"],), (exported,) * bool(heading["export"] or exports_all)
+        names = (heading["name"],)
+        exports: tuple[str, ...] = ()
+        if heading["export"] or exports_all:
+            exports = (exported,)
         declaration = Declaration(text, names, exports, False, _mentions(text), tuple(LOADED.findall(text)))
     else:
         declaration = Declaration(text, is_global=True, mentions=_mentions(text), loads=tuple(specifiers_in(text)))
@@ -133,7 +139,10 @@ def _by_its_heading(text: str, exports_all: bool) -> _Piece:
 
 
 def _mentions(text: str) -> frozenset[str]:
-    """`a.b + c` gives `a`, `a.b`, `c` and `c.`, where the last says that `c` is used whole."""
+    """Collect the names that some code mentions.
+
+    `a.b + c` gives `a`, `a.b`, `c` and `c.`, where the last means that `c` is used as a whole.
+    """
     pairs = set(_MENTION.findall(text))
     # A namespace that shares its name with a parameter or a key is seldom used whole beside it, and then plainly so.
     shadowed = {*map("".join, _BOUND.findall(text))} - {*map("".join, _PLAINLY_WHOLE.findall(text))}
@@ -157,7 +166,9 @@ def _links(statement: Node) -> Iterator[Link]:
         return
     specifier, is_import = text_of(source)[1:-1], statement.type == "import_statement"
     parts = list(descendants(statement, stop_at=("import_attribute",)))
-    manner = " type" * any(child.type == "type" for child in statement.children)
+    manner = ""
+    if any(child.type == "type" for child in statement.children):
+        manner = " type"
     taken = [pair for node in parts if (pair := _taken(node))]
     if not taken:
         yield Link(specifier, EVERYTHING, exported="" if is_import else EVERYTHING, manner=manner)
@@ -183,7 +194,9 @@ def _renaming(specifier: Node) -> tuple[str, str]:
 def _declarations(statement: Node, text: str, exports_all: bool) -> Iterator[Declaration]:
     clause = next((child for child in statement.named_children if child.type == "export_clause"), None)
     if clause:
-        manner = "type " * any(child.type == "type" for child in statement.children)
+        manner = ""
+        if any(child.type == "type" for child in statement.children):
+            manner = "type "
         for each in clause.named_children:
             name, alias = _renaming(each)
             yield Declaration(manner + text_of(each), exports=(alias,), mentions=_mentions(name))
@@ -193,10 +206,15 @@ def _declarations(statement: Node, text: str, exports_all: bool) -> Iterator[Dec
     is_default = is_exported and any(child.type == "default" for child in statement.children)
     mentions = _mentions(text)
     is_unclear = _AUGMENTS.match(text) or (is_exported and not (names or is_default))
+    exports: tuple[str, ...] = ()
+    if is_default:
+        exports = ("default",)
+    elif is_exported or exports_all:
+        exports = names
     yield Declaration(
         text,
         names=names,
-        exports=("default",) if is_default else names * (is_exported or exports_all),
+        exports=exports,
         is_global=bool(is_unclear),
         mentions=mentions,
         loads=tuple(LOADED.findall(text)),

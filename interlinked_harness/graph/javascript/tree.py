@@ -1,4 +1,4 @@
-"""A script's syntax tree, with a plain stand-in for each statement that the grammar cannot read."""
+"""Parse a script, substituting a simple placeholder for each statement that the grammar cannot parse."""
 
 import re
 from functools import lru_cache
@@ -72,7 +72,10 @@ def _scripts_in(text: str) -> str:
 
 
 def _is_whole(statement: str, *, is_last: bool) -> bool:
-    """Then it is the grammar that is at fault, and its heading tells all that it exports."""
+    """Return whether a statement that failed to parse looks complete.
+
+    If so, the grammar is at fault and not the code, and the statement's heading shows all that it exports.
+    """
     is_balanced = all(statement.count(opener) == statement.count(closer) for opener, closer in ("{}", "()"))
     has_heading = HEADING.match(statement) or statement.startswith(_DEFAULT)
     is_understood = has_heading or not re.search(r"^(?:export|import)\b|\bexports\b", statement, re.M)
@@ -83,7 +86,9 @@ def _is_whole(statement: str, *, is_last: bool) -> bool:
 
 
 def _stand_in(statement: str) -> str:
-    line = f"{_DEFAULT} 0;" * statement.startswith(_DEFAULT)
+    line = ""
+    if statement.startswith(_DEFAULT):
+        line = f"{_DEFAULT} 0;"
     if heading := HEADING.match(statement):
         kind = heading["kind"].removeprefix("const ").removesuffix("*")
         line = f"{heading['export'] or ''}{kind} {heading['name']} {_STAND_INS.get(kind, '= 0')};"

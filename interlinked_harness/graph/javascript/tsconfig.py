@@ -1,4 +1,4 @@
-"""The parts of tsconfig.json that say which files belong together and what an import means."""
+"""Read the parts of tsconfig.json that say which files belong together and how imports resolve."""
 
 import json
 import os
@@ -44,7 +44,10 @@ class TsConfig:
 
 
 def read_tsconfig(path: Path, extended_by: tuple[Path, ...] = ()) -> TsConfig:
-    """A file that cannot be read counts as empty: tsc is the one to complain about it."""
+    """Read a tsconfig, with all that it extends.
+
+    A file that cannot be parsed counts as empty, since it is for tsc to report that.
+    """
     try:
         folder = json.dumps(str((*extended_by, path)[0].parent))[1:-1]
         return _interpret(jsonc.loads(read_text(path).replace("${configDir}", folder)), path, extended_by)
@@ -55,7 +58,9 @@ def read_tsconfig(path: Path, extended_by: tuple[Path, ...] = ()) -> TsConfig:
 def _interpret(document: Any, path: Path, extended_by: tuple[Path, ...]) -> TsConfig:
     config = TsConfig(sources=[path])
     extends = document.get("extends", [])
-    for name in [extends] if isinstance(extends, str) else extends:
+    if isinstance(extends, str):
+        extends = [extends]
+    for name in extends:
         places = _places_of_base(path, name)
         extended = next((each for each in places if each.is_file()), None)
         config.absent += [] if extended else places
@@ -99,7 +104,10 @@ def _beside(path: Path, name: str) -> Path:
 
 
 def with_references(*paths: Path) -> Iterator[Path]:
-    """Each config that has files of its own, followed by those that it refers to."""
+    """Yield these configs, each followed by the ones that it references.
+
+    A config that has only references, and no files of its own, is left out.
+    """
     pending, seen = list(paths), set()
     while pending:
         path = pending.pop(0)

@@ -1,4 +1,4 @@
-"""The TypeScript projects of a tree that may use another one's sources."""
+"""Find the TypeScript projects in a tree that may use another project's sources."""
 
 import contextlib
 import os
@@ -20,7 +20,10 @@ class _Manifest(msgspec.Struct, rename="camel"):
 
 
 def possible_dependents(config: Path, tree: Path) -> Iterator[Path]:
-    """The nearest first. Each is beside it, refers to it, has an alias into it, or depends on its package."""
+    """Yield the tsconfigs of the projects that may depend on `config`'s, nearest first.
+
+    Such a project is in the same folder, references it, has a path alias into it, or depends on its package.
+    """
     found = (Path(path) for path in own_files(str(tree)) if path.endswith("/tsconfig.json"))
     others = [each for each in with_references(*found) if each != config]
     package = _manifest(config.parent, tree).name

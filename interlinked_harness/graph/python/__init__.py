@@ -1,1 +1,1 @@
-"""Python in the graph."""
+"""Python support for the import graph."""

@@ -1,4 +1,4 @@
-"""The parts of a Python module that a type checker can see from outside."""
+"""Extract the parts of a Python module that a type checker can see from outside it."""
 
 import re
 
@@ -12,7 +12,7 @@ _SEEN_OUTSIDE = re.compile(
 
 
 def surface_of(text: str) -> list[bytes]:
-    """What other modules can see of this one: all but the bodies that can define nothing."""
+    """Return a module's source in pieces, without the function bodies that cannot affect other modules."""
     source, pieces, position = text.encode(errors="replace"), [], 0
     for body in captures("python", "(function_definition body: (_) @body)", text):
         line_end = source.find(b"\n", body.end_byte)

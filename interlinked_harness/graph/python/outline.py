@@ -1,4 +1,4 @@
-"""The outline of a Python file."""
+"""Extract the outline of a Python file."""
 
 import ast
 import contextlib
@@ -83,7 +83,7 @@ def outline_of(path: str, text: str) -> Outline:
 
 
 def declarations(root: Node) -> dict[str, list[Node]]:
-    """What binds each name at the top of a module or a class's body, imports aside."""
+    """Map each name at the top level of a module or class body to the nodes that bind it, leaving out imports."""
     found: dict[str, list[Node]] = defaultdict(list)
     pending = root.named_children[::-1]
     while pending:
@@ -123,7 +123,9 @@ def kind_of(node: Node) -> Kind:
 
 def _bases(node: Node) -> list[str]:
     listed = node.child_by_field_name("superclasses")
-    bases = (each for each in (listed.named_children if listed else ()) if each.type != "keyword_argument")
+    if listed is None:
+        return []
+    bases = (each for each in listed.named_children if each.type != "keyword_argument")
     return [text_of(each).partition("[")[0].rpartition(".")[2] for each in bases]
 
 
@@ -141,10 +143,10 @@ def _imports(statement: Node) -> Iterator[Import]:
     for each in statement.children_by_field_name("name"):
         name, alias = text_of(each.child_by_field_name("name") or each), text_of(each.child_by_field_name("alias"))
         passed_as = "" if is_local else (alias or name).partition(".")[0]
-        # `import a as a` is how a module says that it passes a name on.
-        taken.append(
-            Taken(name if source else WHOLE, line_of(each), alias or name, passed_as, (WHOLE,) * (alias == name))
-        )
+        members: tuple[str, ...] = ()
+        if alias == name:  # `import a as a` is how a module says that it passes a name on
+            members = (WHOLE,)
+        taken.append(Taken(name if source else WHOLE, line_of(each), alias or name, passed_as, members))
         if not source:
             yield Import(name, line_of(statement), (taken.pop(),), *manner)
     if source:
@@ -153,7 +155,10 @@ def _imports(statement: Node) -> Iterator[Import]:
 
 
 def _is_caught(statement: Node, part: Node) -> bool:
-    """A failed import in this part of it. A handler for any error that then gives up does not expect one."""
+    """Return whether a `try` or `with` statement expects an import in `part` of it to fail.
+
+    A catch-all handler that then raises or exits does not count.
+    """
     if statement.type not in ("try_statement", "with_statement") or part != statement.child_by_field_name("body"):
         return False
     for guard in (each for each in statement.children if each.type in ("except_clause", "with_clause")):
@@ -166,7 +171,10 @@ def _is_caught(statement: Node, part: Node) -> bool:
 
 
 def _has_only_local_errors(root: Node) -> bool:
-    """As the grammar's own gaps are: they lie in a body or a type's parameters, and hide no name."""
+    """Return whether every parse error lies inside a body or a type's parameters, where it hides no top-level name.
+
+    That is where the grammar's own gaps show up.
+    """
     pending = [root]
     while pending:
         node = pending.pop()
@@ -181,7 +189,10 @@ def _has_only_local_errors(root: Node) -> bool:
 
 
 def _is_python(text: str) -> bool:
-    """By the parser of the Python that runs this, which may be older than the project's."""
+    """Return whether Python's own parser accepts the text.
+
+    This is the Python that runs the harness, which may be older than the project's.
+    """
     with (
         warnings.catch_warnings(action="ignore"),
         contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
@@ -200,10 +211,12 @@ def _surroundings(node: Node) -> Iterator[Node]:
 def _cases(match: Node) -> Iterator[Mark]:
     field = _DISCRIMINANT.search(text_of(match.child_by_field_name("subject")))
     body = match.child_by_field_name("body")
-    for clause in body.named_children if field and body else ():
+    if field is None or body is None:
+        return
+    for clause in body.named_children:
         values = text_of(clause.named_children[0]).split("|") if clause.type == "case_clause" else ()
         for value in {each.strip().strip("'\"") for each in values} - {"_"}:
-            yield Mark(Topic.CASE, f"{field and field[1]}={value}", line_of(match))
+            yield Mark(Topic.CASE, f"{field[1]}={value}", line_of(match))
 
 
 def _public(assignments: list[Node], text: str) -> tuple[str, ...] | None:
@@ -215,7 +228,7 @@ def _public(assignments: list[Node], text: str) -> tuple[str, ...] | None:
 
 
 def _ends_in_an_empty_block(node: Node) -> bool:
-    """The grammar accepts a file that is cut off after a colon."""
+    """Return whether the file is cut off after a colon, which the grammar does not report as an error."""
     while children := [each for each in node.children if each.type != "comment"]:
         node = children[-1]
     return node.type in ("block", ":")

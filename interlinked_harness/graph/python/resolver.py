@@ -1,4 +1,4 @@
-"""The files that a Python import leads to."""
+"""Resolve Python imports to files."""
 
 import contextlib
 import os
@@ -28,7 +28,10 @@ _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*["']{2}\s*:\s*["']|=\s*)
 
 
 class _Module(NamedTuple):
-    """With neither field it was not found. A namespace package has only a folder."""
+    """The result of looking for a module.
+
+    If it has neither `file` nor `folder`, it was not found. A namespace package has only a folder.
+    """
 
     file: str | None = None
     folder: str | None = None
@@ -50,7 +53,11 @@ class PythonResolver:
         if not (found.file or found.folder):
             # The package itself is linked, since only its outline shows whether it makes modules up.
             links: tuple[Link, ...] = (Link(found.last_package, via),) if found.last_package else ()
-            return Resolution(links, (specifier,)) if found.is_missing else Resolution(links, package=top * (not links))
+            if found.is_missing:
+                return Resolution(links, (specifier,))
+            if links:
+                return Resolution(links)
+            return Resolution(package=top)
         for_types = via.is_type_only or importer.endswith(".pyi")
         links, own = (), list[Taken]()
         for taken in via.taken:
@@ -66,7 +73,8 @@ class PythonResolver:
         absent = [each.name for each in own if each.name != WHOLE and not each.name.startswith("__")]
         if not found.is_missing:
             return Resolution(links)
-        return Resolution(links, tuple(specifier + "." * (specifier[-1] != ".") + name for name in absent))
+        prefix = specifier if specifier.endswith(".") else f"{specifier}."
+        return Resolution(links, tuple(prefix + name for name in absent))
 
     def _links(self, file: str, via: Import, taken: tuple[Taken, ...], for_types: bool) -> tuple[Link, ...]:
         stub = self._files.first(f"{file}i") if file.endswith(".py") else None
@@ -92,7 +100,10 @@ class PythonResolver:
         return best._replace(portions=tuple(each.folder for each in attempts if each.folder and each is not best))
 
     def _below(self, folder: str, names: list[str], *, is_own: bool) -> _Module:
-        """For a namespace package, `is_missing` says that the same would hold of what is not in it."""
+        """Look up the parts of a dotted module name, starting in `folder`.
+
+        If it finds a namespace package, `is_missing` says that any name which is not in that package counts as missing.
+        """
         found = _Module(self._init_of(folder) if is_own else None, folder)
         for name in names:
             if found.folder is None:
@@ -114,7 +125,10 @@ class PythonResolver:
         return self._files.first(f"{folder}/__init__", _ENDINGS[:2])
 
     def _roots_above(self, folder: str) -> Iterator[str]:
-        """A folder inside a package is none, even without an `__init__`."""
+        """Yield the folders from which absolute imports in `folder` may resolve, nearest first.
+
+        A folder inside a package is not such a root, even if it has no `__init__`.
+        """
         ups = list(self._files.folders_up(folder))
         packages = [up for up in ups if self._init_of(up)]
         for up in ups:
@@ -154,4 +168,6 @@ def _source_folders(manifest: str) -> list[str]:
 
 
 def _strings(value: object) -> list[str]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+    if not isinstance(value, list):
+        value = [value]
+    return [each for each in value if isinstance(each, str)]

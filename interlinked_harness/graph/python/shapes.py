@@ -1,4 +1,7 @@
-"""What other code may rely on in a Python name. Annotations count only where they are the point: in a type."""
+"""Describe what other code may rely on in a Python name, to detect breaking changes.
+
+Type annotations count only in a type definition.
+"""
 
 import re
 from collections.abc import Iterator
@@ -42,21 +45,24 @@ def _of_member(name: str, member: Node, has_fields: bool) -> Iterator[Promise]:
 
 
 def _calls(function: Node) -> Iterator[Promise]:
-    """Each way in which it can be called."""
+    """Yield a promise for each way in which a function can be called."""
     listed = function.child_by_field_name("parameters")
     positions = least = 0
     by_name, required, is_keyword_only = list[str](), list[str](), False
-    for parameter in (each for each in (listed.named_children if listed else ()) if each.type != "comment"):
+    parameters = listed.named_children if listed else []
+    for parameter in (each for each in parameters if each.type != "comment"):
         name = text_of(parameter).partition("=")[0].partition(":")[0].strip()
         if name == "/":
             by_name.clear()
         elif name.startswith("*"):
             is_keyword_only = True
-            yield from [Promise("*" * name.count("*"))] * (name != "*")
+            if name != "*":
+                yield Promise("*" * name.count("*"))
         else:
             by_name.append(name)
             is_required = "default" not in parameter.type
-            required += [name] * (is_required and is_keyword_only)
+            if is_required and is_keyword_only:
+                required.append(name)
             positions += not is_keyword_only
             least += is_required and not is_keyword_only
     manner = "async" if function.children[0].type == "async" else "plain"

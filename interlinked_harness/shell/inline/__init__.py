@@ -1,1 +1,1 @@
-"""Programs in other languages that are given to an interpreter inline."""
+"""Model programs in other languages that are passed to an interpreter inline, as with `python -c`."""

@@ -1,4 +1,4 @@
-"""AppleScript, PowerShell, cmd, R and Julia, of which only shell commands and deletes are followed."""
+"""Skim AppleScript, PowerShell, cmd, R and Julia programs for shell commands and deletes. Nothing else is followed."""
 
 import re
 
@@ -71,5 +71,5 @@ def run_scientific(source: str, process: Process) -> None:
 
 
 def _from_windows(path: str) -> str:
-    """As WSL shows it."""
+    """Convert a Windows path to the form that it has under WSL."""
     return _DRIVE.sub(lambda drive: f"/mnt/{drive[1].lower()}", path.replace("\\", "/"))

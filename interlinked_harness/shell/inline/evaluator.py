@@ -1,4 +1,4 @@
-"""Walks a program's tree, taking every branch, and tells its process what it would do."""
+"""Walk an inline program's tree, taking every branch, and record on its `Process` what it would do."""
 
 from collections import ChainMap
 from collections.abc import Callable, Sequence
@@ -51,7 +51,10 @@ class Evaluator:
         self._methods_called: list[str] = []
 
     def run(self, source: str) -> None:
-        """Raises Unparsed, also for a program that loops or grows out of proportion to its text."""
+        """Evaluate a program without running it, recording its effects on the process.
+
+        Raises Unparsed if it cannot be parsed, or if it loops or grows out of proportion to its text.
+        """
         self._steps_left += _STEPS_PER_CHARACTER * len(source)
         self._value(self._read(source))
         while self._process.script_file is None and not all(self._was_called.values()):
@@ -155,7 +158,7 @@ class Evaluator:
         return then if isinstance(then, Word) or node.otherwise is NOTHING else otherwise
 
     def _narrowing(self, test: NameTest, body: Node) -> Value:
-        """Walks `body` with each glob that was tested standing only for the names that pass."""
+        """Walk `body` with each tested glob narrowed to the names that pass the test."""
         results: list[Value] = []
         for name in test.globs:
             self._spend(len(self._variables))
@@ -171,7 +174,10 @@ class Evaluator:
         return self._value(body)
 
     def _each(self, over: Value, step: Callable[[Value], Value]) -> Value:
-        """An empty list may have been filled in ways that we do not follow."""
+        """Apply `step` to each item of a collection, and gather the results.
+
+        An empty list gets one unknown item, since it may have been filled in ways that we do not follow.
+        """
         item = Thing(holds=over.holds) if isinstance(over, Thing) else OPAQUE
         items = over.values if isinstance(over, Items) and over.values else (item,)
         return Items(tuple(result for each in items for result in elements(step(each))))
@@ -224,7 +230,9 @@ class Evaluator:
         if isinstance(callee, Function):
             return self._apply(callee, args)
         if name in (".append", ".push", ".add", ".extend") and isinstance(node.callee, tree.Member):
-            added = [each for arg in args for each in (elements(arg) if name == ".extend" else (arg,))]
+            added = list(args)
+            if name == ".extend":
+                added = [each for arg in args for each in elements(arg)]
             self._bind(node.callee.of, Items((*elements(receiver), *added)))
         return self._call(Invocation(name, receiver, args))
 
@@ -242,9 +250,10 @@ class Evaluator:
         model = next((_MODELS[key] for key in keys if key in _MODELS), None)
         if model is None and call.name.startswith("<content>."):
             model = _MODELS[".replace"] if call.method.startswith("replace") else None
-        for each in shallow(call.args) if model is None else ():
-            if isinstance(each, OpenFile):
-                self._process.hand_over(each.path)
+        if model is None:
+            for each in shallow(call.args):
+                if isinstance(each, OpenFile):
+                    self._process.hand_over(each.path)
         folder = self._process.cwd
         result = model(call, self._process) if model else None
         result = self._call_back(call, call.result() if result is None else result)

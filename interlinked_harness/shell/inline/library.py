@@ -1,4 +1,4 @@
-"""Library calls that work out a path, a text or a list, and change nothing."""
+"""Model the library calls that compute a path, a string or a list, and have no side effects."""
 
 import base64
 import os
@@ -35,12 +35,15 @@ _LONGEST_TEXT = 1 << 20
 
 
 def by_name(models: dict[str, Model]) -> dict[str, Model]:
-    """Each key lists names as `Invocation.keys` gives them. `.name` is a method of a text, a list or a file."""
+    """Expand a table whose keys each list several call names into one with a key per name.
+
+    The names are as `Invocation.keys` gives them. `.name` is a method of a string, a list or a file.
+    """
     return {name: model for names, model in models.items() for name in names.split()}
 
 
 def subject_of(call: Invocation) -> Word:
-    """The path in `path.f()` and in `f(path)`."""
+    """Return the path that a call acts on, whether it is written `path.f()` or `f(path)`."""
     return call.receiver if isinstance(call.receiver, Word) else call.text(0, "path")
 
 
@@ -82,7 +85,10 @@ def _walk(call: Invocation, process: Process) -> Value:
 
 
 def _names_in(call: Invocation, process: Process) -> Value:
-    """Alone they would be taken for names in the current folder, which is what the program would do too."""
+    """Model `os.listdir` and similar calls, which return bare names.
+
+    A name that is used without its folder is taken to be in the current folder, as it would be by the program.
+    """
     return Items((matching("**/*" if call.option("recursive") == "true" else "*"),))
 
 
@@ -110,7 +116,7 @@ def _split(call: Invocation, process: Process) -> Value | None:
 
 
 def _replace(call: Invocation, process: Process) -> Value | None:
-    """Of an edit to text that we cannot see, the new part is still known."""
+    """Model string replacement. If the original text is unknown, the replacement is still kept as a known part."""
     text, old, new = text_of(call.receiver), call.text(0), call.text(1)
     if UNKNOWN in text or UNKNOWN in old or text.count(old) * len(new) > _LONGEST_TEXT:
         return concatenated((text, new, UNKNOWN))

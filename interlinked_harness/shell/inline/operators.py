@@ -1,4 +1,4 @@
-"""What operators and member access make of values."""
+"""Model what operators and member access do to values."""
 
 import glob
 import os
@@ -32,7 +32,7 @@ _MOST_PARENTS = 8
 
 
 def named(name: str, process: Process) -> Value:
-    """A name that the program has not set itself."""
+    """Look up a name that the program has not set itself, such as a module or a predefined variable."""
     if name in ENVIRONMENTS:
         return Thing(name, holds=frozenset((ENVIRONMENT,)))
     return process.predefined.get(name, Thing(name[-_LONGEST_NAME:]))
@@ -85,7 +85,10 @@ def filled(template: str, placeholder: re.Pattern[str], values: Sequence[Word]) 
 
 
 def name_test(subject: Value, choices: Value, shape: str) -> Value:
-    """`shape` is a glob with `{}` for the text that is compared."""
+    """Build the condition that a globbed path's name matches one of `choices`.
+
+    `shape` is a glob with `{}` in place of the text that is compared.
+    """
     if isinstance(subject, Thing) and subject.name == "<suffix>":
         subject, shape = subject.given[0], "*{}"
     texts = flattened([choices])

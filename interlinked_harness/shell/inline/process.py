@@ -1,4 +1,4 @@
-"""The process that would run a program, and what it has done so far."""
+"""Model the process that would run an inline program."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,11 @@ from interlinked_harness.shell.wrappers import Launch
 
 @dataclass(slots=True)
 class Process:
-    """Agents write and run ordinary programs all day, so of a script file only what is definite is kept."""
+    """Collects the deletes, writes and commands of one program.
+
+    For a script file only the effects that are fully known are kept, since agents write and run ordinary programs all
+    day.
+    """
 
     command: Command
     language: str
@@ -55,7 +59,7 @@ class Process:
             self.deletes.append(Delete(path, recursive, pattern_of(name, self.cwd), self.command))
 
     def write(self, name: Word, text: str, *, appends: bool) -> None:
-        """An append after a replacement adds to that replacement."""
+        """Record a write to a file. An append that follows a replacement is added to that replacement."""
         path = absolute(name, self.cwd)
         if self.counts(path) and not self.command.remote:
             if not appends or path not in self._written:
@@ -63,12 +67,16 @@ class Process:
             self._written[path][1].append(text)
 
     def hand_over(self, name: Word) -> None:
-        """An open file goes to code that we do not follow."""
+        """Note that an open file is passed to code that we do not follow, which may write anything to it."""
         if written := self._written.get(absolute(name, self.cwd)):
             written[1].append(UNKNOWN)
 
     def writes(self) -> list[Write]:
-        """No text is given as whole: a loop or a branch may change how much of it is written."""
+        """Return the recorded writes, one per file.
+
+        Written text is never marked as the file's whole content, since a loop or a branch may change how much of it is
+        written.
+        """
         writes: list[Write] = []
         for path, (appends, parts) in self._written.items():
             text = "".join(parts)

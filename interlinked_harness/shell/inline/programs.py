@@ -1,4 +1,4 @@
-"""Which commands run an inline program, and what that program would do."""
+"""Recognise the commands that run an inline program, and work out what that program would do."""
 
 import re
 from collections.abc import Sequence
@@ -62,7 +62,7 @@ _DEEPEST_SELF_START = 2
 
 
 def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pace) -> list[Launch]:
-    """Adds the program's own effects, and returns the commands that it would start."""
+    """Add the effects of the program that `command` runs, if any, and return the commands that it would start."""
     interpreter = _INTERPRETERS.get(command.program.rstrip("0123456789."))
     if interpreter is None:
         return []
@@ -95,7 +95,7 @@ def _run(source: str, process: Process, pace: Pace) -> None:
 def _program_of(
     command: Command, interpreter: _Interpreter, read_file: ReadFile
 ) -> tuple[str, Word | None, Sequence[Word]]:
-    """The program's text, the file that it comes from, and its arguments."""
+    """Return the text of the program that a command runs, the file that it comes from (if any), and its arguments."""
     valued = f"{interpreter.code_options} {interpreter.valued}"
     options = Options(_normalized(command.args, interpreter.language), valued, in_order=True)
     subcommand = options.operands[0] if options.operands and options.operands[0] in interpreter.subcommands else ""
@@ -120,7 +120,7 @@ def _program_of(
 
 
 def _normalized(args: Sequence[Word], language: str) -> Sequence[Word]:
-    """Options as getopt would have them spelled."""
+    """Rewrite an interpreter's unusual options into a form that getopt-style parsing understands."""
     if language == "js":
         pairs = zip(args, (*args[1:], ""), strict=False)
         kept = (arg for arg, following in pairs if (arg, following) != ("-p", "-e"))

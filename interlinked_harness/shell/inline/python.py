@@ -1,4 +1,4 @@
-"""Python source as a tree."""
+"""Convert Python source into the common tree for inline programs."""
 
 import ast
 import textwrap

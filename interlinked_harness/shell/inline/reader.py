@@ -1,4 +1,7 @@
-"""Tokens as a tree. One forgiving grammar serves every language: what it does not know, it steps over."""
+"""Parse tokens into the common tree for inline programs.
+
+One forgiving grammar serves every language, and skips whatever it does not know.
+"""
 
 import re
 from collections.abc import Sequence
@@ -72,7 +75,7 @@ class _Reader:
         return Operation("block", tuple(statements))
 
     def items(self, *, in_brackets: bool = True) -> tuple[Node, ...]:
-        """Arguments or elements. Those with a key are gathered at the end."""
+        """Read a list of arguments or elements. Those that have a key are gathered into one `Mapping` at the end."""
         plain: list[Node] = []
         keyed: list[tuple[str, Node]] = []
         while self._pending:
@@ -122,7 +125,7 @@ class _Reader:
         return _governed(keyword, target, head, self._statement())
 
     def _head(self, target: Node) -> tuple[Node, Node]:
-        """What a loop's brackets assign to and run over, or a condition."""
+        """Read the parentheses after a keyword, and return the loop's variable and its iterable or condition."""
         if all(each.kind == "end" for each in self._pending):
             return target, Text("true")
         self._accept(*_DECLARATIONS)
@@ -288,7 +291,10 @@ class _Reader:
 
 
 def _without_types(parameters: Sequence[Node]) -> tuple[Node, ...]:
-    """`(path: string)` reads as a keyed item. In `({path})` the key and the name are the same."""
+    """Strip the type annotations from parameters.
+
+    `(path: string)` parses as a keyed item. So does `({path})`, but there the key and the name are the same.
+    """
     plain: list[Node] = []
     for each in parameters:
         is_typed = isinstance(each, tree.Mapping) and any(value != Name(key) for key, value in each.entries)

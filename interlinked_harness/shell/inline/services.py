@@ -1,4 +1,4 @@
-"""Library calls to databases and web servers, as the commands that would do the same."""
+"""Model library calls to databases and web servers as the shell commands that would do the same."""
 
 import re
 import shlex
@@ -45,7 +45,10 @@ def _sql(call: Invocation, process: Process) -> None:
 
 
 def _is_client_of(product: str, call: Invocation, process: Process) -> bool:
-    """A one-liner often borrows the project's own connection, under any name."""
+    """Return whether a call is probably made on a real client of `product`.
+
+    In a one-liner the name need not show it, since those often borrow the project's own connection under any name.
+    """
     is_named = product in call.name.lower() or (process.script_file is None and call.method != "drop")
     return isinstance(call.receiver, Thing) and _is_real(call.receiver) and is_named
 

@@ -1,4 +1,4 @@
-"""Library calls that delete or write files, or start other programs."""
+"""Model the library calls that delete or write files, or start other programs."""
 
 import os
 import shlex
@@ -27,7 +27,8 @@ def _deleting(*, recursive: bool) -> Model:
     def delete(call: Invocation, process: Process) -> None:
         takes_many = process.language in ("perl", "ruby")
         given = call.plain if takes_many else [call.arg(0, "path")]
-        for name in [call.receiver] if isinstance(call.receiver, Word) else flattened(given):
+        names = [call.receiver] if isinstance(call.receiver, Word) else flattened(given)
+        for name in names:
             expands = call.name.startswith(("rimraf", "del")) and "*" in name
             is_recursive = recursive or call.option("recursive") not in (None, "false")
             process.delete(matching(name) if expands else name, recursive=is_recursive)
@@ -73,7 +74,7 @@ def _read(call: Invocation, process: Process) -> Value:
 
 
 def _print(call: Invocation, process: Process) -> Value | None:
-    """Printing a file as it is amounts to `cat`."""
+    """Model `print` and similar calls. Printing a file's content unchanged is treated as `cat`."""
     if call.option("file") is not None:
         _write_to_open_file(call, process)
     elif process.language == "awk":
@@ -99,7 +100,10 @@ def _folder_of(call: Invocation) -> str:
 
 
 def _start(call: Invocation, process: Process) -> None:
-    """One text is a line for the shell; a list, or several texts, are a program and its arguments."""
+    """Model a call that starts a program.
+
+    A single string is a shell command line. A list, or several strings, are a program and its arguments.
+    """
     given = call.plain or [call.option("args", "cmd") or OPAQUE]
     if process.language == "awk":
         script = call.text(1) if len(given) > 1 and call.text(0).rpartition("/")[2] in SHELLS else call.text(0)

@@ -10,7 +10,7 @@ from interlinked_harness.shell.inline.tree import Unparsed
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """A `template` holds literals and groups of code; so does `shell`, which is run."""
+    """One token of a program. A `template` holds literals and groups of code, and so does a `shell`, which is run."""
 
     kind: Literal["name", "literal", "template", "shell", "words", "operator", "group", "end"]
     text: str = ""  # for a group, its opening bracket
@@ -119,7 +119,7 @@ class _Scanner:
         return _Scanner(f"{body}\0", self._language)._quoted("q" if is_raw else "Q", "\0")
 
     def _quoted(self, style: str, opener: str) -> Token:
-        """Styles are Ruby's letters, and `s` for a substitution."""
+        """Read a quoted literal. `style` is a letter as in Ruby's `%q` or `%w`, or `s` for a substitution."""
         parts = self._parts(opener, interpolates=style in "Qx")
         if style == "s":
             if opener in _CLOSERS:

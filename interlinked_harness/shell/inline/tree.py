@@ -1,4 +1,7 @@
-"""The little of a program that matters here, in one shape for every language. Everything is an expression."""
+"""The common syntax tree for inline programs in every language.
+
+It keeps only the little that matters to the guard, and everything in it is an expression.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,7 @@ class Unparsed(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """A literal. Numbers and truth values are spelled out."""
+    """A literal. Numbers and booleans are stored as text."""
 
     value: str
 
@@ -21,7 +24,7 @@ class Name:
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """`of.key` and `of[key]` alike."""
+    """A member access, written as either `of.key` or `of[key]`."""
 
     of: "Node"
     key: "Node"
@@ -29,7 +32,7 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Invoke:
-    """Named arguments are a `Mapping` at the end."""
+    """A call. Named arguments are given as a `Mapping` at the end of `args`."""
 
     callee: "Node"
     args: tuple["Node", ...] = ()
@@ -37,7 +40,11 @@ class Invoke:
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """Besides operators: `list`, `spread`, `import`, `return`, `skip`, and `block`, whose value is its last."""
+    """An operator applied to its operands.
+
+    Besides the language's own, there are `list`, `spread`, `import`, `return`, `skip` and `block`. A block has the
+    value of its last operand.
+    """
 
     operator: str
     operands: tuple["Node", ...] = ()

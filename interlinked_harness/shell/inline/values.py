@@ -1,4 +1,4 @@
-"""What an expression may be worth, as far as can be told without running it."""
+"""The values that an expression may have, as far as can be told without running it."""
 
 import glob
 from collections.abc import Iterable, Iterator
@@ -61,7 +61,7 @@ class Invocation:
 
     @property
     def plain(self) -> list[Value]:
-        """The arguments that are neither options nor callbacks."""
+        """Return the arguments that are neither options nor callbacks."""
         return [each for each in self.args if not isinstance(each, Table | Function)]
 
     def option(self, *names: str) -> Value | None:
@@ -76,14 +76,14 @@ class Invocation:
         return text_of(self.arg(position, *names))
 
     def keys(self, language: str) -> tuple[str, ...]:
-        """The names under which a table may list this call, the most exact first."""
+        """Return the names under which a table of models may list this call, the most exact first."""
         root, dot, _ = self.name.partition(".")
         if not dot:
             return f"{language}:{self.name}", self.name, f"*.{self.name}"
         return self.name, f"{root}.{self.method}", f"*.{self.method}"
 
     def result(self) -> Thing:
-        """For a call that we know nothing of."""
+        """Build the result of a call that has no model, keeping the strings and file contents that went into it."""
         before = self.receiver.given if isinstance(self.receiver, Thing) else ()
         texts = (each for each in shallow(self.args) if isinstance(each, Word))
         return Thing(self.name, (*before, *texts)[:_MOST_REMEMBERED], held_by((self.receiver, *self.args)))
@@ -102,9 +102,12 @@ def flattened(values: Iterable[Value]) -> list[Word]:
 
 
 def shallow(values: Iterable[Value]) -> Iterator[Value]:
-    """The values, with each collection's members in its place."""
+    """Yield the values, replacing each list or table with its members, one level deep."""
     for value in values:
-        yield from value.entries.values() if isinstance(value, Table) else elements(value)
+        if isinstance(value, Table):
+            yield from value.entries.values()
+        else:
+            yield from elements(value)
 
 
 def held_by(values: Iterable[Value]) -> frozenset[str]:
@@ -129,7 +132,10 @@ def concatenated(words: Iterable[str]) -> Word:
 
 
 def joined_path(words: Iterable[Word], *, restarts: bool = True) -> Word:
-    """In Python an absolute part discards those before it; in Node's `join` it does not."""
+    """Join path components.
+
+    With `restarts`, an absolute component discards those before it, as in Python but not in Node's `join`.
+    """
     parts: list[str] = []
     for word in words:
         parts = [word] if not parts or (restarts and word.startswith("/")) else [*parts, "/", word]

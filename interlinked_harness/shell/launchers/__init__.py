@@ -1,1 +1,1 @@
-"""Programs whose way of naming a command takes more than a row in the table of wrappers."""
+"""Unwrap the programs whose way of naming a command is too irregular for a row in the table of wrappers."""

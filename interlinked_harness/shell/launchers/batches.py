@@ -51,7 +51,7 @@ def find(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def parallel(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """GNU parallel joins its command into shell text. With no command, each item is one."""
+    """Unwrap GNU parallel, which joins its command into shell text. With no command, each item is run as one."""
     first_list = next((at for at, arg in enumerate(args) if arg.startswith(":::")), len(args))
     options = Options(args[:first_list], PARALLEL_VALUED, in_order=True)
     if options.has("--dry-run", "--dryrun", "--help", "--version"):
@@ -83,7 +83,7 @@ def concurrently(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def _item_lists(args: Sequence[Word]) -> list[Sequence[Word]]:
-    """After `:::` come items, and after `::::` files of them."""
+    """Collect GNU parallel's input lists. Items follow `:::`, and files of unknown items follow `::::`."""
     lists: list[list[Word]] = []
     from_files = False
     for arg in args:

@@ -1,4 +1,4 @@
-"""Programs whose own language has a way out to the shell."""
+"""Unwrap the programs whose own language has a shell escape, such as psql's backslash command or vim's `:!`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,10 @@ from interlinked_harness.shell.launch import Launch, Unwrap
 
 
 def _finding(pattern: str, *, in_input: bool = True) -> Unwrap:
-    """The pattern's last group is shell text. It is looked for in each argument."""
+    """Build an unwrapper that looks for a shell escape in each argument and, with `in_input`, in stdin.
+
+    The pattern's last group must capture the shell text.
+    """
     escape = re.compile(pattern, re.M)
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:

@@ -24,7 +24,7 @@ _NAME_A_PROGRAM = ("core.pager", "core.editor", "core.sshcommand", "core.fsmonit
 
 
 class Aliases:
-    """Those in git's config, and those that the script has just put there."""
+    """Expands git aliases: those in git's config, and those that the script has just defined."""
 
     def __init__(self, pace: Pace) -> None:
         self._pace = pace
@@ -59,7 +59,7 @@ def dashed(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def global_options(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """Run again without its global options, so that rules find the subcommand first."""
+    """Launch git again without its global options, so that rules find the subcommand as the first argument."""
     if not args or not args[0].startswith("-"):
         return
     options = Options(args, "-C -c --git-dir --work-tree --namespace --config-env", in_order=True)

@@ -1,4 +1,7 @@
-"""The recipes that `make` would run from a Makefile that the agent wrote. Only plain rules and variables are read."""
+"""Find the recipes that `make` would run from a Makefile that the agent wrote.
+
+Only plain rules and variables are read.
+"""
 
 import re
 from collections import defaultdict

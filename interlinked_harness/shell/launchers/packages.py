@@ -1,4 +1,4 @@
-"""Package managers and language runtimes as a way to start a package's program or script."""
+"""Unwrap package managers and language runtimes, which can start a package's program or script."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -29,7 +29,10 @@ _MODULE_PROGRAMS = {"awscli": "aws", "azure.cli": "az", "django": "django-admin"
 
 
 def hosted_tool(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """A framework's tool that a runtime starts, as in `php artisan`: by its script's name, or its package's."""
+    """Unwrap a framework's tool that a runtime starts, as in `php artisan`.
+
+    It is recognised by the name of its script or of its package.
+    """
     for at, arg in enumerate(args[:6]):
         package = arg.partition("node_modules/")[2].partition("/")[0]
         if name := next((each for each in (arg.rpartition("/")[2], package) if each in _HOSTED_TOOLS), None):
@@ -42,7 +45,7 @@ def python(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def with_python_files(runner: Unwrap) -> Unwrap:
-    """`uv run job.py` means `uv run python job.py`."""
+    """Extend a runner's unwrapper so that `uv run job.py` is read as `uv run python job.py`."""
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         for launch in runner(command, args):
@@ -67,7 +70,7 @@ def _python_module(args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def node_manager(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """npm, pnpm, yarn and bun."""
+    """Unwrap the script or program that npm, pnpm, yarn or bun would run."""
     options = Options(args, _valued(command), in_order=True)
     if options.has("-h", "--help", "-v", "--version", "-e", "--eval", "-p", "--print") or not options.operands:
         return
@@ -92,7 +95,7 @@ def node_manager(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def run_all(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """npm-run-all."""
+    """Unwrap npm-run-all, whose operands are all package scripts."""
     yield from (Launch(package_script=name) for name in Options(args).operands)
 
 
@@ -106,7 +109,7 @@ def nix(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def dotenv(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """Node's takes the command at once; Python's has it after `run`."""
+    """Unwrap `dotenv`. Node's version takes the command directly, and Python's takes it after `run`."""
     operands = Options(args, "-e -f --file -v -c -p", in_order=True).operands
     if operands[:1] == ["run"]:
         operands = Options(operands[1:], in_order=True).operands
@@ -136,7 +139,7 @@ def _install(args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def _run(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """All but npm fall back from a script to a package's program of that name."""
+    """Unwrap `run NAME`. All the managers but npm fall back from a script to a package's program of that name."""
     options = Options(args, _valued(command), in_order=command.program != "npm")
     if not options.operands or UNKNOWN in options.operands[0]:
         return

@@ -49,7 +49,10 @@ def _in_container(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def _bind_mounts(options: Options, command: Command) -> Mounts:
-    """The deepest first. A source that is a bare name is a volume, whose files we cannot see."""
+    """List a container's bind mounts, deepest first.
+
+    A source that is a bare name is a volume, and is left out because we cannot see its files.
+    """
     pairs = [volume.split(":")[:2] for volume in options.values("-v", "--volume") if ":" in volume]
     for mount in options.values("--mount"):
         fields = {key: value for key, _, value in (field.partition("=") for field in mount.split(","))}
@@ -93,7 +96,10 @@ def ansible(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def cloud_ssh(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """gcloud, fly, vagrant and their like: the command is in an option, or follows `--` and ssh's own options."""
+    """Unwrap the ssh commands of gcloud, fly, vagrant and the like.
+
+    The remote command is in an option, or follows `--` and ssh's own options.
+    """
     if "ssh" not in args and args[:1] != ("console",):
         return
     script_options = ("--command", "--ssh-command", "-c" if command.program == "vagrant" else "-C")
@@ -108,7 +114,7 @@ def cloud_ssh(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def heroku_run(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """Heroku takes its own options from anywhere before `--`, and joins what is left."""
+    """Unwrap `heroku run`, which takes its own options from anywhere before `--`, and joins what is left."""
     valued = ("-a", "--app", "-r", "--remote", "-s", "--size", "-e", "--env", "--type")
     words: list[Word] = []
     remaining = iter(args)
@@ -126,7 +132,7 @@ def heroku_run(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def cloud_command(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """`aws ssm send-command`, `aws ecs execute-command`, `az vm run-command` and `az container exec`."""
+    """Unwrap `aws ssm send-command`, `aws ecs execute-command`, `az vm run-command` and `az container exec`."""
     names = ("--command", "--scripts", "--script", "--exec-command")
     options = Options(args, " ".join((*names, "--parameters")))
     texts: list[str] = [*options.values(*names)]

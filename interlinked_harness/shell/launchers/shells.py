@@ -43,7 +43,7 @@ def evaluate(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def switch_user(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """`su` and `runuser`. Only the second, and only with `-u`, takes a command as separate words."""
+    """Unwrap `su` and `runuser`. Only `runuser -u` takes a command as separate words."""
     valued = "-c --command --session-command -s --shell -g --group -G -u --user"
     leading = Options(args, valued, in_order=True)
     if leading.has("-u", "--user") and leading.operands:
@@ -55,7 +55,7 @@ def switch_user(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def typescript(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    """`script -c TEXT FILE` on Linux, `script FILE COMMAND…` on macOS."""
+    """Unwrap the `script` program: `script -c TEXT FILE` on Linux, and `script FILE COMMAND…` on macOS."""
     operands = Options(args, "-c --command", in_order=True).operands
     if operands[1:] and not operands[1].startswith("-"):
         yield Launch(operands[1:])
