@@ -13,8 +13,10 @@ from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Scope
 from interlinked_harness.core.config.json_schema import json_schema
 from interlinked_harness.core.syntax.profiles import PROFILES
+from interlinked_harness.guard import rule_index
+from interlinked_harness.guard.rules import catalog
 from interlinked_harness.guard.rules.catalog import CATEGORIES
-from interlinked_harness.supervisor.pools import POOLS
+from interlinked_harness.pipeline.stages import POOLS
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 SCHEMA = PAGE.with_name("guard-rules.schema.json")
@@ -120,3 +122,4 @@ def render() -> str:
 if __name__ == "__main__":
     PAGE.write_text(render())
     SCHEMA.write_text(json_schema() + "\n")
+    rule_index.FILE.write_text(catalog.index())

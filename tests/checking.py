@@ -4,7 +4,8 @@ from pathlib import Path
 
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.compare import run_check
-from interlinked_harness.checks.findings import Baseline, Checked, CheckRequest, Tuning
+from interlinked_harness.checks.findings import Checked, CheckRequest, Tuning
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 

@@ -3,11 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from interlinked_harness.core.answers import CheckpointDue
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.events import RunShell
-from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.touches import touches
@@ -17,31 +15,30 @@ _EDITS = "edits"  # a tally
 _GIT_OVERWRITES = {"--abort", "--skip", "--ours", "--theirs", "--merge", "--keep", "--reverse", "-R", "--"}
 
 
-def checkpoints_due(situation: Situation, *, is_risky: bool) -> tuple[CheckpointDue, ...]:
-    """`is_risky` if the call is asked about, or let through as an exception. Also counts the call among the edits."""
-    settings, event, effects = situation.config.settings.checkpoints, situation.event, situation.effects
-    if not settings.enabled:
-        return ()
+def endangered_trees(situation: Situation, *, is_risky: bool) -> list[str]:
+    """The trees in which a call could destroy work. It `is_risky` if it is asked about, or passes as an exception."""
+    event, effects = situation.event, situation.effects
     folders = [event.cwd, *(each.cwd for each in effects.commands)] if is_risky else []
     folders += (each.cwd for each in effects.commands if _git_may_discard(each) or _unpacks(each))
     if not (folders or effects.writes or effects.deletes):
-        return ()
+        return []
     trees = _trees([*folders, *_endangered(situation)], situation)
-    if is_risky and not trees:
-        trees = _trees([situation.root], situation)
-    if trees:
-        reason = f"before {excerpt(event.subject or (event.call.name if event.call else ''), 120)}"
-        return tuple(CheckpointDue(tree, reason) for tree in trees)
-    if not (trees := _trees([write.path for write in effects.writes], situation)):
-        return ()
+    return _trees([situation.root], situation) if is_risky and not trees else trees
+
+
+def count_edit(situation: Situation) -> tuple[list[str], int]:
+    """Count an ordinary edit. Returns the trees that are due a routine checkpoint, and the number of the edit."""
+    trees = _trees([write.path for write in situation.effects.writes], situation)
+    if not trees:
+        return [], 0
     situation.new_tallies.append(_EDITS)
-    edits = situation.tally(_EDITS)
-    due = (CheckpointDue(tree, f"at edit {edits + 1} of a session", is_routine=True) for tree in trees)
-    return () if edits % settings.every_edits else tuple(due)
+    earlier = situation.tally(_EDITS)
+    is_due = earlier % situation.config.settings.checkpoints.every_edits == 0
+    return trees if is_due else [], earlier + 1
 
 
 def _trees(paths: list[str], situation: Situation) -> list[str]:
-    """Unless a person has enabled it, a folder that is not a repository could be all of their home."""
+    """The trees that hold these paths. A folder that is no repository could be a whole home, unless it is enabled."""
     real = (situation.real(path) for path in dict.fromkeys(paths) if not path.startswith(("/dev/", UNKNOWN)))
     trees = filter(None, dict.fromkeys(map(situation.tree_of, real)))
     return [tree for tree in trees if situation.config.enabled or os.path.lexists(f"{tree}/.git")]

@@ -6,15 +6,15 @@ from interlinked_harness.checks.inline.pattern import SourceFile
 from interlinked_harness.checks.inline.refusal import introduced
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.project import git
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import one_line
-from interlinked_harness.effects.edits import current_text
 
 
 def refusal_of_writes(situation: Situation) -> Answer | None:
-    """A write whose result is not known in full is left to the checks that follow it."""
-    for write in situation.effects.writes if situation.config.enabled else ():
+    """The refusal of the first such fault. A write whose result is not known in full is left to the later checks."""
+    for write in situation.effects.writes:
         path = situation.real(write.path) if write.is_whole else ""
         if not path.startswith("/") or not (tree := git.tree_of(path, situation.root)):
             continue

@@ -11,9 +11,10 @@ from msgspec import structs
 
 from interlinked_harness.checks import built_in, tools
 from interlinked_harness.checks.check import Check, Past, Site
-from interlinked_harness.checks.findings import Baseline, CheckRequest, Tuning
+from interlinked_harness.checks.findings import CheckRequest, Tuning
 from interlinked_harness.checks.tools import command
 from interlinked_harness.checks.usage import project_root_of
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.globs import matches_any
 from interlinked_harness.core.config.schema import CheckSettings, Settings
 from interlinked_harness.core.project import git
@@ -43,7 +44,7 @@ def active_checks(settings: Settings) -> dict[str, Check]:
 
 
 def why_off(check: Check, settings: Settings) -> str:
-    """Empty if the config leaves the check on."""
+    """Why the config has this check off, or empty if it is on."""
     structural = settings.structural_checks
     if check.uses_graph and not (structural.enabled and getattr(structural, check.id, True)):
         return "structural_checks switches it off"
@@ -96,7 +97,7 @@ def check_for(request: CheckRequest) -> Check:
 
 
 def switches(settings: Settings) -> dict[str, bool]:
-    """For the inline and structural checks, which the config names as it does any other."""
+    """The inline and structural checks that the config turns on or off, by id."""
     structural = settings.structural_checks
     off = [
         name
@@ -142,7 +143,7 @@ def _tuned(check: Check, chosen: CheckSettings, settings: Settings) -> Check:
 
 
 def _wherever_asked(check: Check) -> Check:
-    """A check that the config switches on needs no other sign of its tool."""
+    """Make a check apply everywhere, since one that the config switches on needs no other sign of its tool."""
 
     def locate(file: Path, tree: Path) -> Site:
         return check.locate(file, tree) or Site(

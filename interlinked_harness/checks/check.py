@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from interlinked_harness.checks.findings import Finding, NotApplicable, Severity, Tuning
+from interlinked_harness.checks.findings import Finding, NotApplicable, Tuning
 from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.core.config.schema import Severity
 from interlinked_harness.core.syntax.profiles import has_type, is_generated_or_vendored, is_test
 
 
@@ -61,7 +62,7 @@ class Check:
         return self.pool == "structural"
 
     def covers(self, name: str) -> bool:
-        """`name` is the path from the top of the project."""
+        """Whether the check applies to a file, given by its path from the top of the project."""
         return (
             has_type(name, self.file_types)
             and not (self.skips_tests and is_test(name))

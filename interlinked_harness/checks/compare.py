@@ -15,20 +15,14 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
-from interlinked_harness.checks.findings import (
-    Baseline,
-    Checked,
-    CheckRequest,
-    Finding,
-    NotApplicable,
-    NotChecked,
-    Outcome,
-)
-from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused, program_folders
+from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
+from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.locations import Project
@@ -50,8 +44,10 @@ def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome
                 outcome = _Comparison(check, request, project).outcome(_inspection(request, project, Path(private)))
             if _digests(request) == contents:
                 return outcome
-    except (CannotCheck, BadSuppressions, OSError) as error:
-        return NotChecked(excerpt(str(error)), isinstance(error, Paused))
+    except CannotCheck as error:
+        return NotChecked(excerpt(str(error)), error.obstacle)
+    except (BadSuppressions, OSError) as error:
+        return NotChecked(excerpt(str(error)))
     return NotChecked("the file kept changing while it was being checked")
 
 
@@ -127,7 +123,7 @@ class _Comparison:
         )
 
     def _outcome_of_proposal(self, disk: Inspection) -> Outcome:
-        """The disk is looked at first, since that is what a warm checker follows."""
+        """Compare proposed content with the disk, which is looked at first since a warm checker follows it."""
         earlier = self._look(disk)
         if isinstance(earlier, NotApplicable) and not disk.gone:
             return earlier
@@ -174,7 +170,7 @@ class _Comparison:
         return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
 
     def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:
-        """Anchored to their lines, and without those that are silenced."""
+        """The findings anchored to their lines, and without those that are silenced."""
         by_file: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             by_file[finding.path].append(finding)
@@ -188,7 +184,7 @@ class _Comparison:
 
 
 def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
-    """Git stands in for a baseline that was never taken, that a checkout has outdated, or that was in conflict."""
+    """The baseline to compare with. Git stands in for one that is unknown, outdated by a checkout, or in conflict."""
     was_in_conflict = _CONFLICT.search(baseline.content or b"") and not _CONFLICT.search(read_text(path).encode())
     if baseline.known and not was_in_conflict and not git.checked_out_since(tree, path, baseline.reflog_size):
         return baseline

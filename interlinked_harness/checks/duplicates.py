@@ -12,7 +12,7 @@ _LONGEST_IMPORT = 50  # lines; a tool may name its first
 
 
 def duplicates_among(findings: Iterable[tuple[str, Finding]]) -> set[Finding]:
-    """Each finding comes after the check that ran for it."""
+    """The findings that only repeat another. Each is given with the id of the check that ran for it."""
     said: dict[str, list[tuple[str, Finding]]] = defaultdict(list)
     for check, finding in findings:
         said[finding.path].append((check, finding))

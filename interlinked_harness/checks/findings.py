@@ -1,10 +1,10 @@
 """What a check is asked, and the only ways in which it can end."""
 
-from typing import Literal
-
 from msgspec import Struct
 
-Severity = Literal["error", "warning"]
+from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.config.schema import LayerRule
+from interlinked_harness.core.jobs import NotChecked
 
 
 class Concern(Struct, frozen=True):
@@ -43,22 +43,6 @@ class Finding(Struct, frozen=True):
         if self.line or self.code:
             return f"it stops at an error that was there before, in {self.path.rpartition('/')[2]}"
         return "it failed in the same way before this edit, and its output does not name the file"
-
-
-class Baseline(Struct, frozen=True):
-    """A file as it was before an edit."""
-
-    content: bytes | None = None  # None when the file did not exist
-    known: bool = True
-    origin: str | None = None  # where the content stood, if the edit moved or copied it
-    taken_at: float = 0.0
-    reflog_size: int = 0  # shows whether HEAD has moved since
-
-
-class LayerRule(Struct, frozen=True):
-    from_glob: str
-    cannot_import_glob: str
-    reason: str = ""
 
 
 class Tuning(Struct, frozen=True):
@@ -104,11 +88,6 @@ class Checked(Struct, frozen=True, tag=True):
 
 class NotApplicable(Struct, frozen=True, tag=True):
     pass
-
-
-class NotChecked(Struct, frozen=True, tag=True):
-    cause: str
-    is_pause: bool = False  # the work is under way, and asking again goes on with it
 
 
 Outcome = Checked | NotApplicable | NotChecked

@@ -13,6 +13,7 @@ from typing import IO, TypeVar
 import msgspec
 
 from interlinked_harness.checks.findings import Background, Tuning
+from interlinked_harness.core.jobs import Obstacle
 from interlinked_harness.core.project.files import decoded, folders_up, read_text
 from interlinked_harness.core.project.processes import kill_with_children
 from interlinked_harness.core.text import one_line
@@ -25,11 +26,21 @@ _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECO
 
 
 class CannotCheck(Exception):
-    """Its message is the cause that NOT CHECKED gives."""
+    """A check cannot give a verdict. The message is the cause that NOT CHECKED gives."""
+
+    obstacle = Obstacle.FAILED
+
+
+class TimedOut(CannotCheck):
+    """The tool took longer than the check's `timeout_ms`."""
+
+    obstacle = Obstacle.TIMED_OUT
 
 
 class Paused(CannotCheck):
-    """It is getting ready, and has stopped only to let other work in."""
+    """The check is getting ready, and has stopped only to let other work in."""
+
+    obstacle = Obstacle.PAUSED
 
 
 @dataclass(frozen=True)
@@ -132,7 +143,7 @@ class Inspection:
                 raise CannotCheck(f"{name} could not be started: {error}") from error
             except subprocess.TimeoutExpired as error:
                 kill_with_children(process)
-                raise CannotCheck(f"it took longer than its timeout_ms of {self.timeout_s * 1000:.0f}") from error
+                raise TimedOut(f"it took longer than its timeout_ms of {self.timeout_s * 1000:.0f}") from error
             run = Run(name, process.returncode, _read(stdout), _read(stderr))
         if run.exit_code < 0 or run.exit_code >= 126:  # not found, not executable, or killed
             raise run.unreadable()

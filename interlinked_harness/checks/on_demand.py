@@ -14,11 +14,13 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.duplicates import duplicates_among
-from interlinked_harness.checks.findings import Baseline, Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
+from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.changes.finder import CannotFindChanges, status_within
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.config.schema import Settings, Severity
+from interlinked_harness.core.jobs import NotChecked, Obstacle
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import is_within, regular_size
 from interlinked_harness.core.project.listing import own_files
@@ -127,7 +129,7 @@ def _run(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     tuning = structs.replace(request.tuning, most_mb=_SERVER_MB if request.check == "typescript" else 0)
     while True:
         outcome = run_check(structs.replace(request, tuning=tuning), project, scratch)
-        if not (isinstance(outcome, NotChecked) and outcome.is_pause):
+        if not (isinstance(outcome, NotChecked) and outcome.obstacle is Obstacle.PAUSED):
             return outcome
 
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from msgspec import structs
 
-from interlinked_harness.checks.findings import Baseline, Finding
+from interlinked_harness.checks.findings import Finding
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.project.files import decoded, read_text
 
 _BY_DISTANCE = ((20, 1.0), (50, 0.7))

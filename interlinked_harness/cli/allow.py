@@ -5,10 +5,9 @@ import time
 import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
-from interlinked_harness.core.answers import Refusal
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard import approvals
-from interlinked_harness.guard.approvals import Scope
+from interlinked_harness.guard.approvals import Refusal, Scope
 from interlinked_harness.guard.refusals import line_of
 
 _LISTED = 50

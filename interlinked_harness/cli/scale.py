@@ -12,7 +12,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.text import printable
 from interlinked_harness.hook import daemon
 from interlinked_harness.install.ignores import ignore_own_folder
-from interlinked_harness.supervisor.pools import POOLS, configured_pools
+from interlinked_harness.pipeline.stages import POOLS, configured_pools
 
 _KEYS = PoolSettings.__struct_fields__
 

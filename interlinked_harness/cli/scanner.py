@@ -21,6 +21,7 @@ from interlinked_harness.core.text import moment, not_checked, one_line
 from interlinked_harness.hook import daemon
 from interlinked_harness.privacy import download, runtimes
 from interlinked_harness.privacy.parts import Part
+from interlinked_harness.privacy.pools import ScanRequest
 from interlinked_harness.privacy.reading import flagged_in
 from interlinked_harness.privacy.spans import CannotScan
 
@@ -53,7 +54,7 @@ def setup(given: Path | None, as_json: bool) -> None:
         if not download.is_in(folder):
             click.echo(f"Downloading {download.REPOSITORY} ({download.SIZE}) to {folder}.", err=True)
             download.download(folder)
-        runtimes.scan(runtimes.ScanRequest(ScannerSettings(local=LocalSettings(str(folder))), ["A first try."]))
+        runtimes.scan(ScanRequest(ScannerSettings(local=LocalSettings(str(folder))), ["A first try."]))
     except ImportError as error:
         raise Refused(f"this needs an extra: {download.INSTALL}") from error
     except Exception as error:  # the hub's client has errors of its own
@@ -106,7 +107,7 @@ def scan(file: BinaryIO, as_json: bool) -> None:
     patient = structs.replace(settings.local, scan_timeout_ms=_A_DAY_MS)
     settings = structs.replace(settings, max_scan_bytes=4 * _LARGEST_FILE, local=patient)
     try:
-        look, problem = runtimes.scan(runtimes.ScanRequest(settings, [text]))[0], ""
+        look, problem = runtimes.scan(ScanRequest(settings, [text]))[0], ""
     except CannotScan as error:
         look, problem = None, str(error)
     flagged, gap = flagged_in([Part("", text)], [look], settings)

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -13,9 +12,14 @@ from interlinked_harness.agents.claude import CLAUDE
 from interlinked_harness.agents.payload import MAX_PAYLOAD_BYTES, read_event
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.project import pause
-from interlinked_harness.hook.bounded import rule_in_time
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.guard.notes import GuardNotes
+from interlinked_harness.hook.runner import HookRunner
+from interlinked_harness.pipeline.assessing import Assessor
 
 _MOST_LISTED = 30
 _SUBJECT_KEYS = {"Read": "file_path", "WebFetch": "url"}
@@ -65,23 +69,25 @@ def test(
     project = current_project()
     config = ConfigSource(project).load()
     payload = json.dumps({"tool_name": tool, "tool_input": arguments}).encode()
-    ruling = rule_in_time(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), project, config, explains=True)
-    answer = ruling.answer
+    store, clock = Store(project), Clock()
+    exchange = Exchange(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), payload, config, 0, clock.instant())
+    runner = HookRunner(project, store)
+    assessment = runner.complete(Assessor(project, store, runner, clock).assess_in_worker(exchange, is_trial=True))
+    answer = assessment.answer
     # No refusal is recorded, so its code would be of no use.
-    reason = answer.reason.rpartition("\n")[0] if ruling.refusal else answer.reason
+    reason = answer.reason.rpartition("\n")[0] if assessment.notes.of(GuardNotes).refusal else answer.reason
     warnings = [*answer.context, *config.problems]
-    warnings += (
-        ["The harness is paused here, so an agent would not be stopped."] if pause.current(project, time.time()) else []
-    )
+    if pause.current(project, clock.now()):
+        warnings.append("The harness is paused here, so an agent would not be stopped.")
     result = {
         "decision": answer.verdict.value,
         "rule_id": answer.rule_id or None,
         "reason": reason or None,
         "warnings": warnings,
         "updated_input": answer.rewritten,
-        "effects": ruling.explanation,
+        "effects": assessment.explanation,
     }
-    lines = [*filter(None, (_HEADINGS[answer.verdict], reason, *warnings)), *_effect_lines(ruling.explanation)]
+    lines = [*filter(None, (_HEADINGS[answer.verdict], reason, *warnings)), *_effect_lines(assessment.explanation)]
     show(as_json, result, lines)
     raise SystemExit(0 if answer.verdict is Verdict.ALLOW else 1)
 
@@ -91,4 +97,5 @@ def _effect_lines(effects: dict[str, list[str]]) -> Iterator[str]:
         if texts:
             yield f"\n{kind.capitalize()}:"
             yield from (f"  {text}" for text in texts[:_MOST_LISTED])
-            yield from [f"  and {len(texts) - _MOST_LISTED} more"] * (len(texts) > _MOST_LISTED)
+            if len(texts) > _MOST_LISTED:
+                yield f"  and {len(texts) - _MOST_LISTED} more"

@@ -1,7 +1,7 @@
 """A hook event, in terms that are the same for every agent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -34,7 +34,7 @@ class Phase(Enum):
 
     @property
     def is_between_turns(self) -> bool:
-        """The agent has no call in flight."""
+        """Whether the agent has no call in flight at this event."""
         return self.is_stop or self in (Phase.PROMPT, Phase.INTERRUPT)
 
     @property
@@ -133,6 +133,7 @@ class Several:
 Intent = (
     RunShell | WriteFile | EditFile | InsertText | ApplyPatch | DeleteFile | ReadFile | Fetch | CreateWorktree | Several
 )
+_FILE_EDITS = (WriteFile, EditFile, InsertText, ApplyPatch, DeleteFile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +178,15 @@ class Event:
     def subject(self) -> str:
         """What the call is about, without any file's content."""
         return subject_of(self.call.intent if self.call else None)
+
+    @property
+    def is_file_edit(self) -> bool:
+        """Whether the call is one of a file tool, which names all that it changes."""
+        return self.call is not None and isinstance(self.call.intent, _FILE_EDITS)
+
+    def having_returned(self, result: object) -> "Event":
+        """The event that would follow this call, if that were its result."""
+        return replace(self, phase=Phase.AFTER_TOOL, call=self.call and replace(self.call, result=result))
 
 
 def subject_of(intent: Intent | None) -> str:

@@ -1,55 +1,72 @@
-"""Work for the pools, and the messages that carry it."""
+"""Work for the worker pools: how a pool is declared, what a job is, and how one can fail."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-from msgspec import Struct
+import msgspec
+from msgspec import Struct, structs
+
+from interlinked_harness.core.config.schema import PoolSettings, Settings
+
+Request = TypeVar("Request")
+Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, slots=True)
-class PoolSpec:
+class Obstacle(StrEnum):
+    """The kinds of NOT CHECKED that code tells apart. People read the cause instead."""
+
+    FAILED = "failed"
+    TIMED_OUT = "timed out"
+    PAUSED = "paused"  # the work is under way, and asking again goes on with it
+    QUEUE_FULL = "queue full"
+    REPLACED = "replaced"
+
+
+class NotChecked(Struct, frozen=True, tag=True):
+    cause: str
+    obstacle: Obstacle = Obstacle.FAILED
+
+
+QUEUE_FULL = NotChecked("the queue is full", Obstacle.QUEUE_FULL)
+REPLACED = NotChecked("a newer job replaced it", Obstacle.REPLACED)
+
+
+class PoolSpec(Struct, Generic[Request, Result], frozen=True):
+    """Declares a pool. Requests and results may be of any type that msgspec can encode."""
+
     name: str
-    module: str  # has `handle(payload: bytes, project: Project) -> bytes`
+    module: str  # has `handle(request: Request, project: Project) -> Result`
+    result_type: Any
     size: int = 1
     queue_limit: int = 64
     max_rss_mb: int = 400
     idle_timeout_ms: int = 300_000
     niceness: int = 10
+    runs_in_hook: bool = False  # with no daemon, the hook runs its jobs in a child process
+    own_settings: Callable[[Settings], PoolSettings] | None = None  # from the feature's own config keys
+
+    def tuned(self, settings: Settings) -> "PoolSpec[Request, Result]":
+        """This pool with the sizes and limits that the config chooses."""
+        layers = [settings.workers.get(self.name, PoolSettings())]
+        if self.own_settings:
+            layers.insert(0, self.own_settings(settings))
+        chosen = {key: value for layer in layers for key, value in structs.asdict(layer).items() if value is not None}
+        return structs.replace(self, **chosen)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Job:
-    pool: str
+class Job(Struct, Generic[Request, Result], frozen=True, eq=False, dict=True):
+    pool: PoolSpec[Request, Result]
+    request: Request
     kind: str  # jobs of one kind take about as long as each other
     owner: str  # owners take turns
-    payload: bytes
     deadline_s: float  # counted from when a worker takes it
     quick: bool = False  # what to expect of its kind before one has run
     replace_key: str | None = None  # a newer job with this key takes this one's place in the queue
     affinity_key: str | None = None  # jobs with this key go to the worker that holds its warm state
+    is_warm_up: bool = False  # nobody needs its result, so `status` does not count it as NOT CHECKED
 
-
-class Launch(Struct, frozen=True):
-    """All that a new worker process is told."""
-
-    pool: str
-    module: str
-    identity: bytes
-    endpoint: str
-    project_root: str
-    niceness: int
-
-
-class Ready(Struct, frozen=True, tag=True):
-    build_id: str
-
-
-class Done(Struct, frozen=True, tag=True):
-    result: bytes
-
-
-class Failed(Struct, frozen=True, tag=True):
-    error: str
-    traceback: str
-
-
-WorkerMessage = Ready | Done | Failed
+    @cached_property
+    def payload(self) -> bytes:
+        return msgspec.msgpack.encode(self.request)

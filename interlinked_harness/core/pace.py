@@ -36,7 +36,7 @@ class Pace:
             raise Outsized
 
     def foresee(self, steps: int) -> None:
-        """Gives up now, and not after using all that the place allows."""
+        """Give up now if this many more steps would be too many, and not only after taking them."""
         self.spend(steps)
         self._steps -= steps
 

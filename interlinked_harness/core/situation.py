@@ -1,39 +1,60 @@
-"""What a rule may know besides the call itself."""
+"""What a rule, or a stage that assesses a call, may know."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
-from interlinked_harness.checks.advice.habits import Visit
+from interlinked_harness.core.clock import Instant
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Read
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects
 from interlinked_harness.core.events import Agent, AgentFiles, Event
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import is_within, real_path
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.store import facts
 from interlinked_harness.core.store.store import Store
-from interlinked_harness.effects.edits import current_text
+
+_T = TypeVar("_T")
 
 
-@dataclass
 class Situation:
-    event: Event
-    project: Project
-    config: Config
-    store: Store
-    pace: Pace
-    agent_files: tuple[AgentFiles, ...]
-    effects: Effects = field(default_factory=Effects)
-    # What a rule adds to these is saved if the call may run.
-    new_facts: list[str] = field(default_factory=list)
-    new_tallies: list[str] = field(default_factory=list)
-    new_visits: list[Visit] = field(default_factory=list)
-    shown: list[Read] | None = None  # worked out once, by `shown_reads`
-    _git_answers: dict[object, bytes | None] = field(default_factory=dict)
-    _real_paths: dict[str, str] = field(default_factory=dict)
-    _trees: dict[str, str | None] = field(default_factory=dict)
+    """A call and its effects, with the means to look around: the config, the store, the disk and git."""
+
+    def __init__(
+        self,
+        event: Event,
+        project: Project,
+        config: Config,
+        store: Store,
+        pace: Pace,
+        agent_files: tuple[AgentFiles, ...],
+        now: Instant,
+    ) -> None:
+        self.project, self.config, self.store, self.pace = project, config, store, pace
+        self.agent_files, self.now = agent_files, now
+        self.is_trial = False  # a person is asking what the guard would say, and no agent will hear it
+        self._git_answers: dict[object, bytes | None] = {}
+        self._real_paths: dict[str, str] = {}
+        self._trees: dict[str, str | None] = {}
+        self.set_call(event, Effects())
+
+    def set_call(self, event: Event, effects: Effects) -> None:
+        """Turn to another call, such as a rewritten one, and forget what was worked out about the last."""
+        self.event, self.effects = event, effects
+        # What a rule adds to these two is saved if the call may run.
+        self.new_facts: list[str] = []
+        self.new_tallies: list[str] = []
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, work: Callable[["Situation"], _T]) -> _T:
+        """The result of `work`, which is worked out once for the call however many rules ask."""
+        if work not in self._derived:
+            self._derived[work] = work(self)
+        result: _T = self._derived[work]
+        return result
 
     @cached_property
     def root(self) -> str:
@@ -97,7 +118,7 @@ class Situation:
         return self._git_answers[question]
 
     def git_beside(self, command: Command, *arguments: str) -> bytes | None:
-        """Asks in the repository where `command` would run, if we can see it."""
+        """Ask git in the repository where `command` would run, if we can see it."""
         return None if command.remote or UNKNOWN in command.cwd else self.git(command.cwd, *arguments)
 
     def tracks(self, path: str) -> bool:

@@ -8,9 +8,11 @@ from interlinked_harness.core.effects import UNKNOWN
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+STORE_UNUSABLE = "the harness's store is busy or damaged"
+
 
 def printable(text: str) -> str:
-    """Without the characters that a terminal would obey."""
+    """Replace the characters that a terminal would obey."""
     return _CONTROL.sub("\ufffd", text.replace(UNKNOWN, "…"))
 
 
@@ -27,9 +29,10 @@ def count(number: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int, total: int = 0) -> str:
-    """`total` is for when `names` are only some of them."""
+    """List the first few names, and count the rest. `total` is for when `names` are only some of them."""
     more = max(total, len(names)) - len(names[:most])
-    return ", ".join(one_line(name, 120) for name in names[:most]) + f" and {more} more" * (more > 0)
+    shown = ", ".join(one_line(name, 120) for name in names[:most])
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def not_checked(check: str, cause: str) -> str:

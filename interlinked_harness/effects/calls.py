@@ -2,8 +2,8 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, McpCall, Read, Write
 from interlinked_harness.core.events import (
@@ -11,6 +11,7 @@ from interlinked_harness.core.events import (
     CreateWorktree,
     DeleteFile,
     EditFile,
+    Event,
     Fetch,
     InsertText,
     Intent,
@@ -21,10 +22,8 @@ from interlinked_harness.core.events import (
     Unreadable,
     WriteFile,
 )
-from interlinked_harness.core.pace import Pace
-from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.effects.edits import add_patch_effects, edit_write
-from interlinked_harness.guard.programs.network import contacts
 from interlinked_harness.shell.disk import OwnFile
 from interlinked_harness.shell.interpreter import shell_effects
 
@@ -33,14 +32,23 @@ _DIFF_HEADER = re.compile(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
 
 
 def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
-    """With no call, the event itself is the creation of a worktree."""
+    """Work out what a call would do. With no call, the event itself is the creation of a worktree."""
     intent = call.intent if call else CreateWorktree()
     effects = shell_effects(intent.command, cwd, pace, own_file=own_file) if isinstance(intent, RunShell) else Effects()
-    for part in intent.parts if isinstance(intent, Several) else (intent,):
-        _add(part, cwd, pace, effects)
+    _add(intent, cwd, pace, effects)
     if call and call.common_name.startswith("mcp__"):
         effects.mcp_calls.append(McpCall(call.common_name, call.arguments))
     return effects
+
+
+def effects_of_edit(event: Event) -> Effects:
+    """Which files a file tool has changed, by its after-event. It serves when the call's own record is missing."""
+    call = event.call
+    if call is None or not event.is_file_edit:
+        return Effects()
+    if isinstance(call.intent, EditFile):  # working out its result would search the file for text that is gone
+        call = replace(call, intent=InsertText(call.intent.path, ""))
+    return effects_of(call, event.cwd, Pace(Place.KILLABLE))
 
 
 def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
@@ -65,7 +73,10 @@ def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
             effects.fetches.append(url)
         case CreateWorktree():
             effects.creates_worktree = True
-        case Several() | None:
+        case Several(parts):
+            for part in parts:
+                _add(part, cwd, pace, effects)
+        case None:
             pass
 
 
@@ -82,27 +93,8 @@ def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:
 
 
 def _diff_writes(command: Command) -> Iterator[Write]:
-    """Only git's own headers say for certain which file is meant."""
+    """The writes of a diff on standard input. Only git's own headers say for certain which file is meant."""
     unnamed, *sections = _DIFF_HEADER.split("".join(command.stdin))
     for name, text in ((UNKNOWN, unnamed), *zip(sections[::2], sections[1::2], strict=True)):
         added = (line[1:] for line in text.splitlines() if line.startswith("+"))
         yield Write(f"{command.cwd}/{name}", "\n".join(added), mode="edit", by=command)
-
-
-def explained(effects: Effects) -> dict[str, list[str]]:
-    """For a person, by kind."""
-    hosts = (each.host or f"a {each.kind} host" for command in effects.commands for each in contacts(command))
-    kinds = {
-        "commands": map(_described, effects.commands),
-        "reads": (each.path for each in effects.reads),
-        "writes": (each.path for each in effects.writes),
-        "deletes": (each.path + " and all in it" * each.recursive for each in effects.deletes),
-        "contacts": (*hosts, *effects.fetches, *(each.tool for each in effects.mcp_calls)),
-    }
-    return {kind: [excerpt(text) for text in dict.fromkeys(texts)] for kind, texts in kinds.items()}
-
-
-def _described(command: Command) -> str:
-    notes = [f"through {', '.join(command.wrappers)}"] * bool(command.wrappers) + ["elsewhere"] * command.remote
-    words = (shlex.quote(word) if word.split() != [word] else word for word in (command.spelled, *command.args))
-    return " ".join(words) + (f" ({'; '.join(notes)})" if notes else "")

@@ -6,23 +6,11 @@ import re
 from interlinked_harness.core.effects import Delete, Effects, Write
 from interlinked_harness.core.events import EditFile
 from interlinked_harness.core.pace import Pace
-from interlinked_harness.core.project.files import read_text, regular_size
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.effects.patch import apply_chunks, parse_patch
 
-_LARGEST_FILE = 64 << 20
 _FORGIVEN = re.compile(r"[^!#-&(-~]+")
-
-
-def current_text(path: str, pace: Pace) -> str:
-    """Empty for a file that is missing, unreadable or vast; the caller then has only the new text to go on."""
-    size = regular_size(path)
-    if size is None or size > _LARGEST_FILE:
-        return ""
-    pace.scan(size)
-    try:
-        return read_text(path)
-    except OSError:
-        return ""
 
 
 def added_text(write: Write, pace: Pace) -> str:

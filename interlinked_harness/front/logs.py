@@ -19,8 +19,9 @@ def start_logging(project: Project, *, verbose: bool, to_terminal: bool) -> logg
         logging.handlers.RotatingFileHandler(
             project.log_file, maxBytes=_FILE_BYTES, backupCount=_OLDER_FILES, delay=True
         ),
-        *([logging.StreamHandler()] if to_terminal else []),
     ]
+    if to_terminal:
+        handlers.append(logging.StreamHandler())
     logging.raiseExceptions = False  # on a full disk each record would leave a traceback
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     logger = logging.Logger("interlinked")

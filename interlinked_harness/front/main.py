@@ -22,6 +22,7 @@ from interlinked_harness.front.logs import start_logging
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CANNOT_START, stop
 from interlinked_harness.hook.launcher import installed_python_and_relay
+from interlinked_harness.pipeline.stages import preload
 
 _THREAD_TURN_S = 0.0002  # after each system call, a verdict may wait this long for another thread
 
@@ -58,14 +59,15 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
         replace_file(project.state / Project.ROOT_FILE, bytes(project.root))
     os.chdir(project.state)
     set_title("front", project)
+    preload()
     gc.freeze()  # a full collection would walk all the rules, and hold up a verdict
     sys.setswitchinterval(_THREAD_TURN_S)
     _reap_children()
     logs = start_logging(project, verbose=arguments.verbose, to_terminal=arguments.foreground)
 
     async def serve() -> str | None:
-        manner = StartMode(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
-        return await Daemon(project, build_id, arguments.restarted_for, manner).run()
+        mode = StartMode(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
+        return await Daemon(project, build_id, arguments.restarted_for, mode).run()
 
     try:
         newer_build = asyncio.run(serve())
@@ -79,14 +81,14 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
 
 
 def _reap_children() -> None:
-    """Those of the code that this process ran before an upgrade."""
+    """Reap the children of the code that this process ran before an upgrade."""
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
 
 
 def _replace_self(build_id: str) -> None:
-    """The pid and the lock stay, so a service manager notices nothing and no second daemon can slip in."""
+    """Run the new build in this process. The pid and the lock stay, so no second daemon can slip in."""
     python, relay_file = installed_python_and_relay() or (sys.executable, relay.__file__)
     command = isolated_python("interlinked_harness.front.main", python, Path(relay_file).parents[1])
     arguments = [each for each in sys.argv[1:] if not each.startswith("--restarted-for=")]

@@ -19,9 +19,9 @@ from pathlib import Path
 
 import structlog
 
-from interlinked_harness.core.answers import HookOutput
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_state_dir
 from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S, spare_folder
+from interlinked_harness.pipeline.flow import Handled
 
 _REQUEST_TIMEOUT_S = 10.0
 _KEEPALIVE_S = SILENCE_S / 8
@@ -40,7 +40,7 @@ class Request:
     pid: int  # of whoever sent it
 
 
-Handler = Callable[[Request], Awaitable[tuple[HookOutput, Callable[[], None]] | None]]
+Handler = Callable[[Request], Awaitable[Handled | None]]
 
 
 class Server:
@@ -53,7 +53,7 @@ class Server:
         self._connections: set[asyncio.Task[None]] = set()
 
     async def listen(self) -> None:
-        """Only the holder of the project's lock may call this: it takes the path from whoever had it."""
+        """Bind the socket, taking its path from whoever had it. Only the holder of the project's lock may do so."""
         self._project.make_folder()
         listening = socket.socket(socket.AF_UNIX)
         try:
@@ -82,7 +82,7 @@ class Server:
             return False
 
     async def close(self, drain_s: float) -> None:
-        """A hook that is cut off answers by itself, from the store."""
+        """Stop listening, and give open requests time to end. A hook that is cut off answers by itself."""
         if self._listener:
             self._listener.close()
         if self.is_reachable():
@@ -108,22 +108,20 @@ class Server:
             # A hook that gave up on a frozen daemon has answered by itself, and its call may have run since.
             if _has_hung_up(peer.fileno()) or (handled := await self._handle(request, writer)) is None:
                 return
-            reply, delivered = handled
+            reply = handled.output
             writer.write(
                 b"%d %d %d\n%b%b" % (reply.exit_code, len(reply.stdout), len(reply.stderr), reply.stdout, reply.stderr)
             )
             writer.write_eof()  # so that the hook does not wait for what we do next
             async with asyncio.timeout(_REQUEST_TIMEOUT_S):
                 await writer.drain()
-            delivered()
+            handled.on_delivery()
         except (OSError, EOFError, ValueError) as error:
             log.debug("request dropped", cause=repr(error))
         finally:
             writer.close()
 
-    async def _handle(
-        self, request: Request, writer: asyncio.StreamWriter
-    ) -> tuple[HookOutput, Callable[[], None]] | None:
+    async def _handle(self, request: Request, writer: asyncio.StreamWriter) -> Handled | None:
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from interlinked_harness.core.config.gates import Gate
 from interlinked_harness.core.project.files import regular_size, stamp_of
@@ -14,6 +13,7 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates import records
 from interlinked_harness.gates.citations import latex, markdown
 from interlinked_harness.gates.citations.bibliography import keys_in
+from interlinked_harness.gates.pools import Span
 from interlinked_harness.gates.records import KnownKeys
 from interlinked_harness.gates.results import CannotRun, Fault, Result
 
@@ -23,11 +23,6 @@ _MARKDOWN = ("", ".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdx", ".pandoc
 _UNREAD = (".org", ".typ", ".rst", ".ipynb", ".adoc")  # they can cite, in ways of their own
 _NO_PROSE = re.compile(r"\..*|(?:GNU)?(?:make|docker|container|just|rake|snake|gem|pip)file|licen[cs]e|latexmkrc", re.I)
 _MISSING = (0,)  # as a stamp
-
-
-class Span(NamedTuple):
-    start: float
-    end: float
 
 
 def is_draft(path: str) -> bool:

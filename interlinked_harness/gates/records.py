@@ -39,13 +39,20 @@ class KnownKeys(Struct):
 
 
 class Watch(Struct):
-    """A session."""
+    """What a session is being held to, by the session's key."""
 
-    stamps: dict[str, dict[str, tuple[int, ...]]] = {}  # by tree and path, from its first write to the turn's end
+    # For each tree, from the turn's first write to its end: the time, in ns, up to which changes are dealt with.
+    since: dict[str, int] = {}
     failing: dict[str, tuple[str, str]] = {}  # by path: its tree, and the `agent_id` of its writer
     refusals: dict[str, int] = {}  # of Stop, in a row, by `agent_id`
     was_told_of_obstacle: bool = False
     has_given_up: bool = False
+    stamps: dict[str, dict[str, tuple[int, ...]]] = {}  # what the first release stored in place of `since`
+
+    def __post_init__(self) -> None:
+        for tree, files in self.stamps.items():
+            self.since[tree] = 1 + max((changed_ns for *_, changed_ns in files.values()), default=0)
+        self.stamps = {}
 
 
 def file_of(project: Project, kind: type[Struct], name: str) -> Path:
@@ -53,7 +60,7 @@ def file_of(project: Project, kind: type[Struct], name: str) -> Path:
 
 
 def load(project: Project, kind: type[_R], name: str) -> _R:
-    """An empty one if there is none."""
+    """Read a record, or make an empty one if there is none."""
     try:
         return msgspec.convert(json.loads(file_of(project, kind, name).read_bytes()), kind)
     except (OSError, ValueError, msgspec.ValidationError):
@@ -73,7 +80,7 @@ def prune(project: Project, kind: type[Struct], before: float) -> None:
 
 
 def digest_of(path: str) -> str:
-    """Empty for a file that cannot be read."""
+    """The digest of a file's content, or empty if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -122,5 +122,5 @@ def _readers() -> str:
 
     Another release may extract different things from the same text.
     """
-    sources = sorted(path for name in ("graph", "syntax") for path in (PACKAGE_FOLDER / name).rglob("*.py"))
+    sources = sorted(path for name in ("graph", "core/syntax") for path in (PACKAGE_FOLDER / name).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

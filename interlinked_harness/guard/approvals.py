@@ -4,12 +4,25 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from interlinked_harness.core.answers import Refusal
+from msgspec import Struct
+
 from interlinked_harness.core.events import Agent
+from interlinked_harness.core.store.retention import DAY_S
 
 Scope = Literal["once", "session", "always"]
 
+DAYS_KEPT = 7
+
 _COLUMNS = "code, digest, rule_id, subject"
+
+
+class Refusal(Struct, frozen=True):
+    """A refused call, which a person can let through by its code."""
+
+    code: str
+    digest: str  # tells this exact call from any other
+    rule_id: str
+    subject: str
 
 
 class Approval(NamedTuple):
@@ -25,7 +38,7 @@ def record_refusal(db: sqlite3.Connection, agent: Agent, refusal: Refusal, now: 
 
 
 def unshown_refusals(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
-    """Those of the whole session, oldest first."""
+    """The session's refusals that the person has not been shown, oldest first."""
     query = f"SELECT {_COLUMNS} FROM refusals WHERE session = ? AND is_shown = 0 ORDER BY at"
     return [Refusal(*row) for row in db.execute(query, (agent.parent.key,))]
 
@@ -39,7 +52,7 @@ def latest_refusals(db: sqlite3.Connection, limit: int) -> list[Refusal]:
 
 
 def approve(db: sqlite3.Connection, code: str, scope: Scope, now: float) -> Approval | None:
-    """None if no refusal has that code."""
+    """Let a refused call through. Returns None if no refusal has that code."""
     query = f"INSERT OR REPLACE INTO approvals SELECT {_COLUMNS}, session, ?, ?, 0 FROM refusals WHERE code = ?"
     db.execute(query, (now, scope, code))
     mark_shown(db, [code])
@@ -56,7 +69,7 @@ def standing(db: sqlite3.Connection) -> list[Approval]:
 
 
 def covering(db: sqlite3.Connection, agent: Agent, digest: str, *, even_if_spent: bool) -> Approval | None:
-    """A lasting one is preferred, so that a one-time approval is not used up for nothing."""
+    """The approval of this call, if any. A lasting one is preferred, so that a one-time one is not wasted."""
     query = f"""SELECT scope, {_COLUMNS} FROM approvals
         WHERE digest = ? AND (scope != 'session' OR session = ?) AND (? OR NOT is_spent) ORDER BY scope = 'once'"""
     rows = db.execute(query, (digest, agent.parent.key, even_if_spent)).fetchall()
@@ -64,5 +77,9 @@ def covering(db: sqlite3.Connection, agent: Agent, digest: str, *, even_if_spent
 
 
 def spend(db: sqlite3.Connection, code: str) -> bool:
-    """False if another call has been quicker."""
+    """Use up a one-time approval. Returns False if another call has been quicker."""
     return db.execute("UPDATE approvals SET is_spent = 1 WHERE code = ? AND NOT is_spent", (code,)).rowcount > 0
+
+
+def prune(db: sqlite3.Connection, now: float) -> None:
+    db.execute("DELETE FROM approvals WHERE scope != 'always' AND at < ?", (now - DAYS_KEPT * DAY_S,))

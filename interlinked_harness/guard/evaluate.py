@@ -34,7 +34,7 @@ class Hit:
 
     @property
     def fact(self) -> str:
-        """An agent is warned once by each rule. A soft block stops its first attempt at each thing."""
+        """What to remember, so that a rule warns an agent once, and a soft block stops only its first attempt."""
         about = self.rule.reason if self.action is Action.WARN else self.matched
         return f"{self.action.value} {self.rule.id} {hashlib.sha256(about.encode()).hexdigest()[:16]}"
 
@@ -47,55 +47,58 @@ class Hit:
 
 
 @dataclass(slots=True)
-class Judgement:
-    hits: list[Hit] = field(default_factory=list)
+class Hits:
+    """The rules that a call has matched."""
+
+    all: list[Hit] = field(default_factory=list)
     is_excepted: bool = False  # a rule that would have stopped the call lets it pass this time
 
     @property
     def stop(self) -> Hit | None:
-        worst = max(self.hits, key=lambda hit: hit.action.strictness, default=None)
+        worst = max(self.all, key=lambda hit: hit.action.strictness, default=None)
         return None if worst is None or worst.action is Action.WARN else worst
 
     def having(self, action: Action) -> list[Hit]:
-        return list({hit.fact: hit for hit in reversed(self.hits) if hit.action is action}.values())[::-1]
+        return list({hit.fact: hit for hit in reversed(self.all) if hit.action is action}.values())[::-1]
 
 
-def evaluate(situation: Situation) -> Judgement:
+def evaluate(situation: Situation) -> Hits:
     return _judge(_subjects(situation), situation)
 
 
-def evaluate_afterwards(situation: Situation) -> Judgement:
+def evaluate_afterwards(situation: Situation) -> Hits:
     return _judge([(AFTER_CALL, situation.effects)], situation)
 
 
 def runaway_hit(rule: Rule, action: Action) -> Hit:
-    """Whether the rule applies is not known, so the person decides."""
+    """The hit for a pattern that took too long. Whether the rule applies is not known, so the person decides."""
     matched = f"NOT CHECKED: its pattern took more than {RUNAWAY_S} s on this call"
     return Hit(replace(rule, repeats=True), Action.WARN if action is Action.WARN else Action.ASK, matched)
 
 
-def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Judgement:
+def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Hits:
     entries, exceptions = policy_of(situation.config).entries, situation.config.settings.extra_exceptions
-    judgement = Judgement()
+    hits = Hits()
     runaways: set[Rule] = set()
     for key, subject in subjects:
-        for rule, action, trigger in entries.get(key, ()):
+        for rule, action, trigger in entries(key):
             try:
                 matched = None if rule in runaways else trigger.find(subject, situation)
             except Runaway:
                 runaways.add(rule)
-                judgement.hits += [runaway_hit(rule, action)] if action else []
+                if action:
+                    hits.all.append(runaway_hit(rule, action))
                 continue
             if matched is None:
                 continue
             is_exempt = any(text in matched for name in rule.ids for text in exceptions.get(name, ()))
             hit = None if action is None or is_exempt else Hit(rule, action, matched)
             if hit and _is_news(hit, situation):
-                judgement.hits.append(hit)
+                hits.all.append(hit)
                 if action is Action.BLOCK:
-                    return judgement
-            judgement.is_excepted = judgement.is_excepted or rule.action is not Action.WARN
-    return judgement
+                    return hits
+            hits.is_excepted = hits.is_excepted or rule.action is not Action.WARN
+    return hits
 
 
 def _is_news(hit: Hit, situation: Situation) -> bool:
@@ -104,7 +107,7 @@ def _is_news(hit: Hit, situation: Situation) -> bool:
 
 
 def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
-    """Among rules of equal action the first to match is named, so the most particular subjects come first."""
+    """Each thing that rules look at, with its key. The most particular come first, since the first match is named."""
     effects = situation.effects
     for command in effects.commands:
         yield command.program, command
@@ -117,7 +120,7 @@ def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
         yield from ((loss.hazard.value, loss) for loss in losses(delete, situation))
     yield from ((TOUCH, each) for each in touches(situation))
     yield from ((WRITE, each) for each in effects.writes)
-    if TOUCH_BY_READING in policy_of(situation.config).entries:
+    if policy_of(situation.config).entries(TOUCH_BY_READING):
         yield from ((TOUCH_BY_READING, each) for each in read_touches(situation))
     yield from ((SHOW, each) for each in shown_reads(situation))
     yield from ((ANY_COMMAND, each) for each in effects.commands)

@@ -24,17 +24,16 @@ _WHOLE_OR_SECRET = re.compile(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cr
 
 
 def shown_reads(situation: Situation) -> list[Read]:
-    """Return the reads whose content the model would see.
+    """The reads that the model would see. A glob is followed by its files, unless they can only be source."""
+    return situation.derived(_expanded)
 
-    Each glob is followed by the files that it matches, unless it can only match source code.
-    """
-    if situation.shown is None:
-        situation.shown = [
-            Read(path, by=read.by, is_partial=read.is_partial)
-            for read in _shown(situation)
-            for path in paths_of(read.path, _pattern_to_expand(read), situation)
-        ]
-    return situation.shown
+
+def _expanded(situation: Situation) -> list[Read]:
+    return [
+        Read(path, by=read.by, is_partial=read.is_partial)
+        for read in _shown(situation)
+        for path in paths_of(read.path, _pattern_to_expand(read), situation)
+    ]
 
 
 def _pattern_to_expand(read: Read) -> str | None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
 from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax import jsonc
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.touches import Touch
 
 SWITCHES = re.compile(

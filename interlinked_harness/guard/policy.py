@@ -1,16 +1,14 @@
 """The rules in force under one config, each with its action, filed by what they look at."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import CustomAction, CustomRule, Moment
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.guard import rule_index
 from interlinked_harness.guard.custom.files import file_rules
-from interlinked_harness.guard.custom.rules import as_rule
 from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.guard.rules.catalog import RULES
 
 
 class Entry(NamedTuple):
@@ -19,12 +17,34 @@ class Entry(NamedTuple):
     trigger: Trigger
 
 
-@dataclass(frozen=True)
 class Policy:
-    config: Config
-    entries: dict[str, list[Entry]]
-    rewrites: list[CustomRule]
-    looks_back: bool
+    def __init__(self, config: Config) -> None:
+        settings = config.settings
+        custom = [each for each in settings.rules if each.enabled and each.id not in settings.disabled_rules]
+        rewrites = [each for each in custom if each.action is CustomAction.REWRITE]
+        own = [*file_rules(settings), *_as_rules([each for each in custom if each not in rewrites])]
+        self.config = config
+        self.rewrites = [each for each in rewrites if each.trigger is not Moment.AFTER]
+        self.looks_back = any(each.looks_back for each in custom)
+        self._own_rules = [each for each in own if action_of(each, config)]
+        self._own_keys = {key for rule in self._own_rules for trigger in rule.when for key in trigger.keys}
+        self._entries: dict[str, list[Entry]] = {}
+
+    def entries(self, key: str) -> Iterable[Entry]:
+        """The triggers that are filed under a key: first those of the built-in rules, and then the project's own."""
+        if key not in self._entries:
+            has_built_in = rule_index.has_rules_for(key)
+            if not (has_built_in or key in self._own_keys):  # keys come from commands, so these are not remembered
+                return ()
+            built_in = rule_index.rules_near(key) if has_built_in else ()
+            self._entries[key] = [each for rule in (*built_in, *self._own_rules) for each in self._filed(rule, key)]
+        return self._entries[key]
+
+    def _filed(self, rule: Rule, key: str) -> list[Entry]:
+        action = action_of(rule, self.config)
+        if action is None and rule.action is Action.WARN:
+            return []
+        return [Entry(rule, action, trigger) for trigger in rule.when if key in trigger.keys]
 
 
 _latest: Policy | None = None
@@ -34,12 +54,12 @@ def policy_of(config: Config) -> Policy:
     global _latest  # noqa: PLW0603 - a Config cannot be hashed, and a process has one at a time
     policy = _latest
     if policy is None or policy.config is not config:
-        policy = _latest = _build(config)
+        policy = _latest = Policy(config)
     return policy
 
 
 def action_of(rule: Rule, config: Config) -> Action | None:
-    """None if the person has switched the rule off."""
+    """The rule's action under this config, or None if the person has switched it off."""
     settings = config.settings
     if any(name in settings.disabled_rules for name in rule.ids):
         return None
@@ -48,16 +68,9 @@ def action_of(rule: Rule, config: Config) -> Action | None:
     return personal or max((rule.action, *raised), key=lambda action: action.strictness)
 
 
-def _build(config: Config) -> Policy:
-    settings = config.settings
-    custom = [each for each in settings.rules if each.enabled and each.id not in settings.disabled_rules]
-    rewrites = [each for each in custom if each.action is CustomAction.REWRITE]
-    own = [*file_rules(settings), *(as_rule(each) for each in custom if each not in rewrites)]
-    entries = defaultdict(list)
-    for rule in (*RULES, *(each for each in own if action_of(each, config))):
-        action = action_of(rule, config)
-        for trigger in rule.when if action or rule.action is not Action.WARN else ():
-            for key in trigger.keys:
-                entries[key].append(Entry(rule, action, trigger))
-    rewrites = [each for each in rewrites if each.trigger is not Moment.AFTER]
-    return Policy(config, dict(entries), rewrites, any(each.looks_back for each in custom))
+def _as_rules(custom: list[CustomRule]) -> list[Rule]:
+    if not custom:
+        return []
+    from interlinked_harness.guard.custom.rules import as_rule  # few projects have any
+
+    return list(map(as_rule, custom))

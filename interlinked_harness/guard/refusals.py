@@ -4,46 +4,69 @@ import hashlib
 import json
 
 from interlinked_harness.agents.registry import PROVIDERS
-from interlinked_harness.core.answers import Answer, Refusal, Ruling, Verdict
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.effects import Effects
 from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import count
 from interlinked_harness.guard import approvals
+from interlinked_harness.guard.approvals import Refusal
+from interlinked_harness.guard.notes import GuardNotes
 
 _MOST_LISTED = 10
 
 
-def stopped(answer: Answer, event: Event, config: Config, store: Store, effects: Effects) -> Ruling:
+def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, store: Store, effects: Effects) -> None:
+    """Give a call the answer that a rule's stop leads to: a pass if it is approved, a question, or a refusal."""
     if event.call is None:
-        return Ruling(answer)
-    digest = _digest(event, effects)
+        assessment.answer = answer
+        return
+    digest, notes = _digest(event, effects), assessment.notes.of(GuardNotes)
     # A permission request follows a call that has just been let through.
     is_second_look = event.phase is Phase.PERMISSION
-    if approval := store.read_or_none(approvals.covering, event.agent, digest, even_if_spent=is_second_look):
-        spends = approval.refusal.code if approval.scope == "once" and not is_second_look else ""
-        return Ruling(Answer(rule_id=answer.rule_id), spends=spends)
     can_ask = (
         PROVIDERS[event.agent.provider].can.ask.does and not event.is_unattended and config.settings.ask_mode == "ask"
     )
-    if answer.verdict is Verdict.ASK and (can_ask or is_second_look):
-        return Ruling(Answer() if is_second_look else answer)
-    code = hashlib.sha256(f"{event.agent.parent.key} {digest}".encode()).hexdigest()[:8]
-    needs = "This needs a person, who cannot be asked here. They" if answer.verdict is Verdict.ASK else "A person"
-    reason = f"{answer.reason}\n{needs} can let this exact call through: interlinked allow {code}"
-    refusal = Refusal(code, digest, answer.rule_id, excerpt(event.subject or event.call.name, 200))
-    return Ruling(Answer(Verdict.BLOCK, reason, answer.rule_id), refusal=refusal)
+    if approval := store.read_or_none(approvals.covering, event.agent, digest, even_if_spent=is_second_look):
+        assessment.answer = Answer(rule_id=answer.rule_id)
+        if approval.scope == "once" and not is_second_look:
+            notes.spends = approval.refusal.code
+    elif answer.verdict is Verdict.ASK and is_second_look:
+        assessment.answer = Answer()
+    elif answer.verdict is Verdict.ASK and can_ask:
+        assessment.answer = answer
+    else:
+        code = hashlib.sha256(f"{event.agent.parent.key} {digest}".encode()).hexdigest()[:8]
+        needs = "This needs a person, who cannot be asked here. They" if answer.verdict is Verdict.ASK else "A person"
+        reason = f"{answer.reason}\n{needs} can let this exact call through: interlinked allow {code}"
+        assessment.answer = Answer(Verdict.BLOCK, reason, answer.rule_id)
+        notes.refusal = Refusal(code, digest, answer.rule_id, excerpt(event.subject or event.call.name, 200))
 
 
-def summary(refusals: list[Refusal]) -> tuple[str, ...]:
-    """For the person, at Stop."""
-    if not refusals:
-        return ()
-    heading = f"[interlinked] Refused {count(len(refusals), 'call')}. To let one through: interlinked allow CODE"
-    unlisted = ["  For the earlier ones: interlinked allow --list"] * (len(refusals) > _MOST_LISTED)
-    return (heading, *map(line_of, refusals[-_MOST_LISTED:]), *unlisted)
+def not_judged(event: Event, config: Config, store: Store, cause: str) -> Assessment:
+    """The assessment of a call that the guard could not get through. A person has to decide."""
+    rule_id, assessment = "harness-not-judged", Assessment(call_id=event.call_id)
+    reason = f"[interlinked:{rule_id}] This call could not be judged: {cause}. Split it into smaller calls."
+    stop(assessment, Answer(Verdict.ASK, reason, rule_id), event, config, store, Effects())
+    return assessment
+
+
+def record_on_delivery(exchange: Exchange, refusal: Refusal, now: float) -> None:
+    """Store a refusal once the agent has it, so that `interlinked allow` knows its code."""
+    exchange.saves_after_reply.append(lambda db: approvals.record_refusal(db, exchange.event.agent, refusal, now))
+
+
+def summary(refusals: list[Refusal]) -> list[str]:
+    """The lines that tell the person, at Stop, what was refused."""
+    lines = [f"[interlinked] Refused {count(len(refusals), 'call')}. To let one through: interlinked allow CODE"]
+    lines += map(line_of, refusals[-_MOST_LISTED:])
+    if len(refusals) > _MOST_LISTED:
+        lines.append("  For the earlier ones: interlinked allow --list")
+    return lines
 
 
 def line_of(refusal: Refusal) -> str:
@@ -51,7 +74,7 @@ def line_of(refusal: Refusal) -> str:
 
 
 def _digest(event: Event, effects: Effects) -> str:
-    """Covers the commands inside a script too, so that changing the script ends the approval."""
+    """What tells this exact call from any other. It covers a script's commands, so changing them ends an approval."""
     call = event.call
     spelled = call and (call.intent or call.arguments)
     extra = call.arguments if call and effects.mcp_calls else None

@@ -1,5 +1,6 @@
 """Custom rules that change a call before it runs. The guard judges it both before and after the change."""
 
+import copy
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,38 +13,36 @@ from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.calls import effects_of
 from interlinked_harness.guard.custom.rewriting import rewritten
 from interlinked_harness.guard.custom.rules import as_rule, matched_by
-from interlinked_harness.guard.evaluate import Hit, Judgement, evaluate, runaway_hit
+from interlinked_harness.guard.evaluate import Hit, Hits, evaluate, runaway_hit
 from interlinked_harness.guard.matching import Runaway
 from interlinked_harness.guard.policy import policy_of
 
 
-def apply_rewrites(original: Situation, judgement: Judgement) -> Situation:
-    """The situation of the call that would run. Its hits are added to `judgement`."""
+def apply_rewrites(original: Situation, hits: Hits) -> None:
+    """Turn the situation to the call that would really run, and add the rules that this one matches to `hits`."""
     situation = original
     for custom in policy_of(original.config).rewrites:
         rule = replace(as_rule(custom), repeats=True)
         try:
             changed = custom.rewrite and _changed(situation, custom, custom.rewrite)
         except Runaway:
-            judgement.hits.append(runaway_hit(rule, Action.ASK))
+            hits.all.append(runaway_hit(rule, Action.ASK))
             continue
         if not changed:
             continue
         new_form = excerpt(changed.event.subject, 2_000)
         if _may_replace(situation, changed, custom):
-            judgement.hits.append(
-                Hit(replace(rule, instead=f"It runs as: {new_form}"), Action.WARN, original.event.subject)
-            )
+            hits.all.append(Hit(replace(rule, instead=f"It runs as: {new_form}"), Action.WARN, original.event.subject))
             situation = changed
         else:
-            judgement.hits.append(
+            hits.all.append(
                 Hit(replace(rule, instead=f"The rule wants: {new_form}"), Action.BLOCK, original.event.subject)
             )
     if situation is not original:
-        second = evaluate(situation)
-        judgement.hits += second.hits
-        judgement.is_excepted = judgement.is_excepted or second.is_excepted
-    return situation
+        original.set_call(situation.event, situation.effects)
+        second = evaluate(original)
+        hits.all += second.all
+        hits.is_excepted = hits.is_excepted or second.is_excepted
 
 
 def _changed(situation: Situation, custom: CustomRule, rewrite: Rewrite) -> Situation | None:
@@ -59,13 +58,13 @@ def _changed(situation: Situation, custom: CustomRule, rewrite: Rewrite) -> Situ
         return None
     call = provider.tools.call(call.id if provider.can.number_calls.does else None, call.name, arguments, event.cwd)
     effects = effects_of(call, event.cwd, situation.pace, situation.own_file)
-    return replace(
-        situation, event=replace(event, call=call), effects=effects, shown=None, new_facts=[], new_tallies=[]
-    )
+    changed = copy.copy(situation)
+    changed.set_call(replace(event, call=call), effects)
+    return changed
 
 
 def _may_replace(before: Situation, after: Situation, custom: CustomRule) -> bool:
-    """A committed rule may only adjust the arguments of a command, and only once a person has enabled the project."""
+    """Whether a rewrite is safe. A committed rule may only adjust the arguments of a command, in an enabled project."""
     call, changed, can = before.event.call, after.event.call, PROVIDERS[before.agent.provider].can
     if call is None or changed is None or changed.folder != call.folder:
         return False

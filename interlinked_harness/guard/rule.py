@@ -55,7 +55,7 @@ def read_of(path: str) -> Use:
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """`find` runs only for effects filed under one of `keys`, and names the part that matched."""
+    """When a rule applies. `find` runs only for effects filed under one of `keys`, and names what matched."""
 
     keys: tuple[str, ...]
     find: Callable[[Any, Situation], str | None]
@@ -63,7 +63,7 @@ class Trigger:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rule:
-    """The tests judge `matches` and `ignores`, and check that each command quoted in `instead` passes."""
+    """One rule of the guard. The tests judge `matches`, `ignores` and each command that `instead` quotes."""
 
     id: str
     action: Action
@@ -82,7 +82,7 @@ class Rule:
 
 
 def command(*names: str, test: Callable[[Call], object] | None = None, valued: str = "") -> Trigger:
-    """Each name is a program, or each is a program and its subcommand."""
+    """A trigger for commands. Each name is a program, or each is a program and its subcommand."""
     own_words = names[0].count(" ")
 
     def find(subject: Command, situation: Situation) -> str | None:
@@ -110,7 +110,7 @@ def touching(find: Callable[[Touch, Situation], str | None]) -> Trigger:
 
 
 def showing(find: Callable[[Read, Situation], str | None]) -> Trigger:
-    """For a file whose content would reach the model."""
+    """A trigger for a file whose content would reach the model."""
     return Trigger((SHOW,), find)
 
 
@@ -130,10 +130,10 @@ def construct(kind: str) -> Trigger:
 
 
 def any_command(find: Callable[[Command, Situation], str | None]) -> Trigger:
-    """Runs for every command of every call, so `find` must rule most of them out at a glance."""
+    """A trigger for every command of every call, so `find` must rule most of them out at a glance."""
     return Trigger((ANY_COMMAND,), find)
 
 
 def whole_call(find: Callable[[Effects, Situation], str | None]) -> Trigger:
-    """Runs once for every call."""
+    """A trigger that runs once for every call."""
     return Trigger((WHOLE_CALL,), find)

@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterable
 
 from interlinked_harness.core.config.policy import Sensitivity
-from interlinked_harness.core.config.sensitivity import Level, Taint
+from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.core.effects import Read
 from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard import taints
 from interlinked_harness.guard.credential_files import is_public
 from interlinked_harness.guard.matching import glob_covers
+from interlinked_harness.guard.taints import Taint
 
 STEPS = "steps"  # a tally
 BY_NAME = {
@@ -38,7 +39,7 @@ def taints_so_far(situation: Situation) -> list[Taint]:
 
 
 def taint_of(read: Read, situation: Situation) -> Taint | None:
-    """For a file that would be shown to the model."""
+    """The taint that an agent gets if this file is shown to it, or None."""
     settings = situation.config.settings.taint_tracking
     if not settings.enabled or (read.by and read.by.remote) or (size := regular_size(read.path)) is None:
         return None

@@ -3,9 +3,17 @@
 import sqlite3
 from typing import NamedTuple
 
-from interlinked_harness.core.config.sensitivity import Level, Taint
+from msgspec import Struct
+
+from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.store import activity
+
+
+class Taint(Struct, frozen=True):
+    level: Level
+    file: str
+    by_name_alone: bool  # no credential was recognised in the file
 
 
 class Rise(NamedTuple):
@@ -20,7 +28,7 @@ def add(db: sqlite3.Connection, agent: Agent, taint: Taint, now: float) -> None:
 
 
 def rises(db: sqlite3.Connection, session: str | None) -> list[Rise]:
-    """Those of one session, or of all."""
+    """Each time that an agent's level rose, in one session or in all."""
     where, values = ("", ()) if session is None else ("WHERE session = ?", (session,))
     rows = db.execute(f"SELECT * FROM taints {where} ORDER BY at", values)
     return [
@@ -30,7 +38,7 @@ def rises(db: sqlite3.Connection, session: str | None) -> list[Rise]:
 
 
 def of_agent(db: sqlite3.Connection, agent: Agent) -> list[Taint]:
-    """A parent hears from every subagent, and passes on what it knows to those that it starts afterwards."""
+    """The taints that bind an agent. A parent takes on its subagents', and passes its own to those it starts later."""
     return [
         rise.taint
         for rise in rises(db, agent.session)

@@ -6,15 +6,14 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.events import Event, Phase, ReadFile, RunShell
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.guard.injection import injected_orders
-from interlinked_harness.judge.ledger import is_file_edit
 
 _MOST_PARTS = 10_000
 
 
 def output_of(event: Event, config: Config) -> str:
-    """Of a long output, the start and the end, which is what agents pass on."""
+    """The text to scan. Of a long output that is the start and the end, which is what agents pass on."""
     settings = config.settings.output_scanning
-    if not (settings.enabled and event.call and event.phase is Phase.AFTER_TOOL) or is_file_edit(event):
+    if not (settings.enabled and event.call and event.phase is Phase.AFTER_TOOL) or event.is_file_edit:
         return ""
     text, half = "\n".join(_texts(event.call.result)), (settings.max_scan_bytes + 1) // 2
     return text if len(text) <= settings.max_scan_bytes else f"{text[:half]}\n{text[-half:]}"

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from interlinked_harness.privacy.spans import Label, Span
+from interlinked_harness.core.config.scanner import Label
+from interlinked_harness.privacy.spans import Span
 from interlinked_harness.privacy.weights import Floats
 
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from interlinked_harness.core.config.scanner import Allowed, AllowKind, ScannerSettings
+from interlinked_harness.core.config.scanner import Allowed, AllowKind, Label, ScannerSettings
 from interlinked_harness.privacy.rules import decoded, spans_by_rule
-from interlinked_harness.privacy.spans import Label, Span
+from interlinked_harness.privacy.spans import Span
 
 IDENTIFYING = (Label.PERSON, Label.EMAIL, Label.PHONE, Label.ADDRESS)
 

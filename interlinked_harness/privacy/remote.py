@@ -9,8 +9,8 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.core.config.scanner import HttpSettings
-from interlinked_harness.privacy.spans import CannotScan, Label, Scanned, Span
+from interlinked_harness.core.config.scanner import HttpSettings, Label
+from interlinked_harness.privacy.spans import CannotScan, Scanned, Span
 
 _WINDOW, _OVERLAP = 8_000, 500  # in characters
 

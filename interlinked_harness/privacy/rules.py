@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote
 
-from interlinked_harness.core.config.scanner import OwnPattern
+from interlinked_harness.core.config.scanner import Label, OwnPattern
 from interlinked_harness.core.secrets.detect import find_secrets
-from interlinked_harness.privacy.spans import CannotScan, Label, Span
+from interlinked_harness.privacy.spans import CannotScan, Span
 
 _LONGEST_MATCH_S = 0.5
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,24}\b", re.I)

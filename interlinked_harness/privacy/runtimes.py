@@ -6,11 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct
-
 from interlinked_harness.core.config.scanner import HttpSettings, Runtime, ScannerSettings
 from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.privacy import download
+from interlinked_harness.privacy.pools import ScanRequest
 from interlinked_harness.privacy.spans import CannotScan, Scanned
 
 _SHARE_OF_THE_TIMEOUT = 0.7
@@ -19,11 +18,6 @@ _SHARE_OF_THE_TIMEOUT = 0.7
 class Model(Protocol):
     def scan(self, texts: Sequence[str], seconds: float) -> list[Scanned]:
         """Scan as much of the texts as fits in `seconds`. Raises CannotScan if the model cannot be used."""
-
-
-class ScanRequest(Struct, frozen=True):
-    settings: ScannerSettings
-    texts: list[str]
 
 
 def source_of(settings: ScannerSettings) -> Path | HttpSettings:

@@ -6,8 +6,9 @@ That takes stronger evidence than a finding does.
 import re
 from collections.abc import Sequence
 
+from interlinked_harness.core.config.scanner import Label
 from interlinked_harness.core.config.sensitivity import Level
-from interlinked_harness.privacy.spans import Label, Span
+from interlinked_harness.privacy.spans import Span
 
 _CREDIT = re.compile(
     r"(?<![a-z])(?:(?:author|maintainer|contributor|committer|reviewer)s?|credits|thanks)(?![a-z])|copyright|\(c\)|©"

@@ -4,18 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from interlinked_harness.core.choice import Choice
-
-
-class Label(Choice):
-    ACCOUNT_NUMBER = "account_number"
-    ADDRESS = "private_address"
-    DATE = "private_date"
-    EMAIL = "private_email"
-    PERSON = "private_person"
-    PHONE = "private_phone"
-    URL = "private_url"
-    SECRET = "secret"
+from interlinked_harness.core.config.scanner import Label
 
 
 class Span(NamedTuple):

@@ -7,8 +7,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from interlinked_harness.core.jobs import Launch
 from interlinked_harness.core.project.interpreter import isolated_python
+from interlinked_harness.supervisor.messages import Launch
 
 _RUNTIME = "interlinked_workers.runtime"
 # A process, because a thread cannot act while the worker is frozen or holds the GIL.
@@ -27,7 +27,7 @@ def boot(launch: Launch) -> None:
 
 
 def _give_way(niceness: int) -> None:
-    """Linux shares the cores among sessions first, so there the session's own niceness is the one that counts."""
+    """Lower this worker's priority. Linux shares the cores among sessions first, so its session's is set too."""
     os.nice(niceness)
     with contextlib.suppress(OSError):
         Path("/proc/self/autogroup").write_text(str(niceness))

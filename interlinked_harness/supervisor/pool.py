@@ -2,20 +2,17 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import structlog
 
-from interlinked_harness.checks.findings import NotChecked
-from interlinked_harness.core.jobs import Done, Failed, Job, PoolSpec
+from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, NotChecked, PoolSpec
 from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.backoff import Backoff
+from interlinked_harness.supervisor.messages import Done, Failed
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
 from interlinked_harness.supervisor.statistics import Statistics, Timing
 from interlinked_harness.supervisor.worker import State, Worker
-
-QUEUE_FULL = NotChecked("the queue is full")
-REPLACED = NotChecked("a newer job replaced it")
 
 _START_DEADLINE_S = 30.0
 _FROZEN_LIMIT_S = 1.0
@@ -36,7 +33,7 @@ class Host(Protocol):
 
 
 class Pool:
-    def __init__(self, spec: PoolSpec, host: Host) -> None:
+    def __init__(self, spec: PoolSpec[Any, Any], host: Host) -> None:
         self.spec = spec
         self.workers: list[Worker] = []
         self.queue = JobQueue()
@@ -47,7 +44,7 @@ class Pool:
         self._backoff = Backoff()
         self._is_slow: dict[str, bool] = {}  # by kind of job, as last seen
 
-    def submit(self, job: Job, now: float) -> asyncio.Future[Result]:
+    def submit(self, job: Job[Any, Any], now: float) -> asyncio.Future[Result]:
         ticket = Ticket(job, asyncio.get_running_loop().create_future(), now)
         if replaced := self.queue.replace(ticket):
             replaced.finish(REPLACED)
@@ -60,7 +57,7 @@ class Pool:
         return ticket.result
 
     def forgive(self, seconds: float) -> None:
-        """For time in which nothing on the machine ran, which is no worker's fault."""
+        """Move the deadlines on by a time in which nothing on the machine ran, which is no worker's fault."""
         for worker in self.workers:
             worker.since, worker.frozen_since = worker.since + seconds, None
 
@@ -92,6 +89,12 @@ class Pool:
         self._start_workers(now)
         if self._is_short_of_workers(now):
             self.statistics.short_of_workers_at = now
+
+    def has_waiting_jobs(self) -> bool:
+        return bool(self.queue)
+
+    def has_idle_warm_worker(self) -> bool:
+        return any(worker.has_worked and not worker.ticket for worker in self.workers)
 
     def is_running(self, replace_key: str) -> bool:
         return any(worker.ticket and worker.ticket.job.replace_key == replace_key for worker in self.workers)
@@ -128,7 +131,7 @@ class Pool:
         return None
 
     def _is_short_of_workers(self, now: float) -> bool:
-        """A job has waited long, and not for a worker to start or for the one that holds its warm state."""
+        """Whether a job has waited long, and not for a worker to start or for the one that holds its warm state."""
         held = {worker.ticket.job.affinity_key for worker in self.workers if worker.ticket} - {None}
         is_at_work = any(worker.ticket for worker in self.workers) and all(
             each.state is not State.STARTING for each in self.workers
@@ -175,7 +178,9 @@ class Pool:
 
     def _assign_one(self, now: float) -> bool:
         idle = [worker for worker in self.workers if worker.state is State.IDLE and worker.frozen_since is None]
-        for ticket in filter(self._may_run(), self.queue) if idle else ():
+        if not idle:
+            return False
+        for ticket in filter(self._may_run(), self.queue):
             key = ticket.job.affinity_key
             worker = min(idle, key=lambda each: (key not in each.affinities, len(each.affinities)))
             if key is not None:
@@ -188,8 +193,8 @@ class Pool:
             return True
         return False
 
-    def _lane(self, job: Job) -> str | None:
-        """Slow jobs share a lane, an untried kind has its own, and quick ones need none."""
+    def _lane(self, job: Job[Any, Any]) -> str | None:
+        """The job's lane. Slow jobs share one, an untried kind has its own, and quick ones need none."""
         if job.kind not in self._is_slow:
             return None if job.quick else job.kind
         return _SLOW_LANE if self._is_slow[job.kind] else None
@@ -198,7 +203,7 @@ class Pool:
         return [lane for worker in self.workers if worker.ticket and (lane := self._lane(worker.ticket.job))]
 
     def _most_workers(self) -> int:
-        """Untried kinds can all prove slow and fill the pool. Quick jobs then get one worker more."""
+        """The pool's size, and one more for quick jobs if untried kinds have all proved slow and fill it."""
         return self.spec.size + (1 < self.spec.size <= len(self._busy_lanes()))
 
     def _may_run(self) -> Callable[[Ticket], bool]:

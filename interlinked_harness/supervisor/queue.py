@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from interlinked_harness.checks.findings import NotChecked
-from interlinked_harness.core.jobs import Job
+from interlinked_harness.core.jobs import Job, NotChecked
 
 Result = bytes | NotChecked
 
 
 @dataclass(slots=True, eq=False)
 class Ticket:
-    job: Job
+    job: Job[Any, Any]
     result: asyncio.Future[Result]
     queued_at: float = 0.0
     retried: bool = False
@@ -53,7 +53,7 @@ class JobQueue:
         return most.pop() if len(most) > len(self._by_owner.get(owner, ())) + 1 else None
 
     def take(self, ticket: Ticket) -> None:
-        """Its owner goes to the back of the line."""
+        """Take a ticket out of the queue. Its owner goes to the back of the line."""
         tickets = self._by_owner.pop(ticket.job.owner)
         tickets.remove(ticket)
         if tickets:

@@ -5,15 +5,18 @@ import multiprocessing
 import os
 import time
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 import structlog
 import zmq
 import zmq.asyncio
 
-from interlinked_harness.core.jobs import Job, Launch, PoolSpec, Ready, WorkerMessage
+from interlinked_harness.core.jobs import Job, PoolSpec
+from interlinked_harness.supervisor.messages import Launch, Ready, WorkerMessage
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.queue import Result
+from interlinked_harness.supervisor.statistics import Timing
 from interlinked_harness.supervisor.worker import State, Worker
 
 # Relative to the working folder, which workers inherit: a full path could outgrow a socket's 104 bytes.
@@ -28,7 +31,7 @@ log = structlog.get_logger()
 class Supervisor:
     """Create it inside the event loop, in a working folder that only the owner can enter."""
 
-    def __init__(self, specs: Iterable[PoolSpec], project_root: str, on_build: Callable[[str], bool]) -> None:
+    def __init__(self, specs: Iterable[PoolSpec[Any, Any]], project_root: str, on_build: Callable[[str], bool]) -> None:
         """`on_build` is told each new worker's build id, and says whether that worker may be used."""
         self.pools = {spec.name: Pool(spec, self) for spec in specs}
         self._project_root = project_root
@@ -43,16 +46,21 @@ class Supervisor:
         self._router.bind(_ENDPOINT)
         self._listener = asyncio.create_task(self._listen())
 
-    def submit(self, job: Job) -> asyncio.Future[Result]:
+    def submit(self, job: Job[Any, Any]) -> asyncio.Future[Result]:
+        _ = job.payload  # encoded now, so that a request that cannot be encoded fails here and not in the pool
         self._allow_for_a_stall()
-        result = self.pools[job.pool].submit(job, time.monotonic())
+        result = self.pools[job.pool.name].submit(job, time.monotonic())
         self._schedule_tick()
         return result
 
-    def retune(self, specs: Iterable[PoolSpec]) -> None:
+    def retune(self, specs: Iterable[PoolSpec[Any, Any]]) -> None:
         for spec in specs:
             self.pools[spec.name].spec = spec
         self._reconcile()
+
+    def take_timings(self) -> list[Timing]:
+        """How long each job waited and ran, since this was last asked."""
+        return [each for pool in self.pools.values() for each in pool.statistics.take_unsaved()]
 
     def close(self) -> None:
         self._listener.cancel()
@@ -116,13 +124,14 @@ class Supervisor:
         self._schedule_tick()
 
     def _allow_for_a_stall(self) -> None:
-        """A suspended virtual machine's clock runs on, and every deadline would pass at once."""
+        """Move the deadlines on after a stall. A suspended virtual machine's clock runs on, and all would pass."""
         late_s = self._loop.time() - self._tick.when() if self._tick and not self._tick.cancelled() else 0
-        for pool in self.pools.values() if late_s > _LATE_TICK_S else ():
-            pool.forgive(late_s)
+        if late_s > _LATE_TICK_S:
+            for pool in self.pools.values():
+                pool.forgive(late_s)
 
     def _schedule_tick(self) -> None:
-        """With no workers and no jobs there is no timer at all."""
+        """Set the timer for the next `reconcile`. With no workers and no jobs there is none."""
         states = {worker.state for pool in self.pools.values() for worker in pool.workers}
         is_busy = bool(states - {State.IDLE}) or any(pool.queue for pool in self.pools.values())
         if self._tick:

@@ -7,9 +7,9 @@ from enum import StrEnum
 
 import psutil
 
-from interlinked_harness.core.jobs import Launch
 from interlinked_harness.supervisor import child
 from interlinked_harness.supervisor.kill_session import kill_session
+from interlinked_harness.supervisor.messages import Launch
 from interlinked_harness.supervisor.queue import Ticket
 
 # Forking is unsafe once libzmq runs its threads.
@@ -59,6 +59,6 @@ class Worker:
         return 0.0
 
     def kill(self) -> None:
-        """With its tools. A worker holds nothing that a gentler end would save."""
+        """Kill the worker with its tools. A worker holds nothing that a gentler end would save."""
         self._process.kill()
         kill_session(self.pid)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.touches import Touch, expand, paths_of
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute, pattern_of
@@ -29,10 +29,19 @@ _PATCHED = re.compile(r"^\+\+\+ (?:b/)?([^\t\r\n]+)", re.M)
 _PATCH_FILE = re.compile(r"[^\s<'\"]+\.(?:diff|patch)\b")
 
 
-def likely_writes(command: Command, situation: Situation) -> Iterator[Touch]:
-    if command.program in PROGRAMS and not command.remote and _ONLY_LOOKS.isdisjoint(command.args):
-        paths = _in_place(command, situation) if command.program in _IN_PLACE else _copied(command, situation)
-        yield from (Touch(situation.real(each), (Operation.EDIT,), command) for each in paths if UNKNOWN not in each)
+def likely_writes(command: Command, situation: Situation) -> list[Touch]:
+    """The files that one of the call's commands will probably write."""
+    return situation.derived(_by_command).get(command, []) if command.program in PROGRAMS else []
+
+
+def _by_command(situation: Situation) -> dict[Command, list[Touch]]:
+    found = {}
+    for command in situation.effects.commands:
+        if command.program in PROGRAMS and not command.remote and _ONLY_LOOKS.isdisjoint(command.args):
+            paths = _in_place(command, situation) if command.program in _IN_PLACE else _copied(command, situation)
+            known = (each for each in paths if UNKNOWN not in each)
+            found[command] = [Touch(situation.real(each), (Operation.EDIT,), command) for each in known]
+    return found
 
 
 def _in_place(command: Command, situation: Situation) -> Iterator[str]:
@@ -49,7 +58,7 @@ def _in_place(command: Command, situation: Situation) -> Iterator[str]:
 
 
 def _copied(command: Command, situation: Situation) -> Iterator[str]:
-    """Only the files that a copy of many would replace."""
+    """The files that a copy of many would replace. Those that it would add are left out."""
     *sources, destination = Options(command.args).operands or [Word("")]
     if not destination or not os.path.isdir(folder := absolute(destination, command.cwd)):
         return
@@ -60,8 +69,6 @@ def _copied(command: Command, situation: Situation) -> Iterator[str]:
         for top in paths_of(absolute(source, command.cwd), pattern_of(source, command.cwd), situation):
             base = top if is_contents else os.path.dirname(top.rstrip("/"))
             is_walked = os.path.isdir(top) and situation.tree_of(situation.real(top))
-            landing = (
-                f"{folder}/{os.path.relpath(each, base)}"
-                for each in (expand(top, "**", situation) if is_walked else [top])
-            )
+            copied = expand(top, "**", situation) if is_walked else [top]
+            landing = (f"{folder}/{os.path.relpath(each, base)}" for each in copied)
             yield from filter(os.path.isfile, landing)

@@ -13,6 +13,12 @@ def get(db: sqlite3.Connection, agent: Agent) -> Member | None:
     return next(iter(_select(db, "agent = ?", agent.key)), None)
 
 
+def started_at(db: sqlite3.Connection, agent: Agent) -> float:
+    """When the agent's process started, or 0 if that is not known."""
+    member = get(db, agent)
+    return member.process.started_at if member and member.process else 0
+
+
 def save(db: sqlite3.Connection, member: Member) -> None:
     is_watched = member.presence is Presence.LIVE or member.waited is not None
     row = (member.agent.key, member.heard.wall, is_watched, msgspec.msgpack.encode(member))
@@ -20,7 +26,7 @@ def save(db: sqlite3.Connection, member: Member) -> None:
 
 
 def watched(db: sqlite3.Connection) -> list[Member]:
-    """Those of which the passing of time may yet change something."""
+    """The members of which the passing of time may yet change something."""
     return _select(db, "is_watched = 1")
 
 
@@ -38,7 +44,7 @@ def add_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable[
 
 
 def writes_of(db: sqlite3.Connection, agent: Agent, tree: str) -> list[tuple[str, float, int]]:
-    """Each name, with when it was last written and how long git's reflog was then."""
+    """The files that an agent has written: each name, when it was last written, and the size of git's reflog then."""
     query = "SELECT name, at, reflog_size FROM authored WHERE agent = ? AND tree = ?"
     return db.execute(query, (agent.key, tree)).fetchall()
 

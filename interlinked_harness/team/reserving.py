@@ -13,21 +13,22 @@ MOST_RESERVED = 1_000
 
 
 def tree_and_name(touch: Touch, situation: Situation) -> tuple[str, str] | None:
-    """None outside the project, and in one that is only linked to it."""
+    """Where a touched file is. None outside the project, and in one that is only linked to it."""
     tree = situation.tree_of(touch.path)
     is_own = tree == situation.root or (tree and git.tree_of(tree, situation.root) == tree)
     name = reservable_name(touch.path, tree) if tree and is_own else None
     return (tree, name) if tree and name else None
 
 
-def to_reserve(situation: Situation) -> tuple[tuple[str, str], ...]:
+def to_reserve(situation: Situation) -> list[tuple[str, str]]:
+    """The tree and name of each file to reserve for a call."""
     likely = (each for command in situation.effects.commands for each in likely_writes(command, situation))
     files = (file for touch in itertools.chain(touches(situation), likely) for file in files_of(touch, situation))
-    return tuple(dict.fromkeys(itertools.islice(files, MOST_RESERVED)))
+    return list(dict.fromkeys(itertools.islice(files, MOST_RESERVED)))
 
 
 def files_of(touch: Touch, situation: Situation) -> list[tuple[str, str]]:
-    """Of a folder that goes, those that git tracks."""
+    """The files that a touch affects. For a folder that goes, they are those that git tracks."""
     if not (found := tree_and_name(touch, situation)) or _is_a_glob(touch.path):
         return []
     if not touch.is_folder:

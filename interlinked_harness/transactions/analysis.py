@@ -7,13 +7,15 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from interlinked_harness.checks.findings import CheckRequest, NotChecked, Outcome
+from interlinked_harness.checks.findings import CheckRequest, Outcome
 from interlinked_harness.checks.on_demand import run_here
 from interlinked_harness.checks.proposals import requests_for
+from interlinked_harness.checks.stage import PROPOSAL
 from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project.locations import STATE_VARIABLE, Project, user_state_dir
 from interlinked_harness.hook import relay
-from interlinked_harness.hook.daemon import CONTROL, PROPOSAL
+from interlinked_harness.hook.daemon import CONTROL
 
 
 def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings) -> list[tuple[CheckRequest, Outcome]]:
@@ -26,7 +28,7 @@ def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings)
 
 
 def _from_daemon(proposed: Mapping[str, bytes], project: Project) -> dict[tuple[str, str], Outcome]:
-    """What it could not run is left out: its queue may be full, or its PATH poorer than ours."""
+    """The daemon's outcomes, without those it could not run: its queue may be full, or its PATH poorer than ours."""
     with contextlib.chdir("."):
         reply = relay.exchange(
             str(project.root), CONTROL, PROPOSAL, msgspec.msgpack.encode(proposed), str(user_state_dir())
@@ -40,7 +42,7 @@ def _from_daemon(proposed: Mapping[str, bytes], project: Project) -> dict[tuple[
 
 @contextlib.contextmanager
 def _with_writable_state(project: Project) -> Iterator[Project]:
-    """An agent's sandbox lets it write only to the project and to temp folders."""
+    """The project, with a temporary state folder if an agent's sandbox does not let us write to the real one."""
     try:
         project.make_state()
         tempfile.TemporaryFile(dir=project.state).close()

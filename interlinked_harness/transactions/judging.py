@@ -9,13 +9,16 @@ from functools import partial
 
 from msgspec import Struct, structs
 
-from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotChecked, Outcome, Severity
+from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
 from interlinked_harness.checks.inline.pattern import SourceFile, When
 from interlinked_harness.checks.inline.refusal import introduced
 from interlinked_harness.checks.proposals import ANALYZERS
-from interlinked_harness.core.answers import Ruling, Verdict
-from interlinked_harness.core.config.schema import CheckSettings, Config
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.clock import Clock
+from interlinked_harness.core.config.schema import CheckSettings, Config, Severity
 from interlinked_harness.core.events import Agent, Event, Phase, ToolCall, WriteFile
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import decoded
@@ -25,7 +28,8 @@ from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.syntax.profiles import TS, has_type
 from interlinked_harness.guard import approvals
-from interlinked_harness.judge.ruling import rule_on
+from interlinked_harness.guard.notes import GuardNotes
+from interlinked_harness.pipeline.assessing import assess_here
 from interlinked_harness.transactions.analysis import analyze
 from interlinked_harness.transactions.proposal import Target
 
@@ -48,10 +52,10 @@ class Judge:
         self._targets = {each.path: each for each in targets if each.is_changed}
         self._project, self._config, self._cwd = project, config, cwd
         self._store = Store(project)
-        self._rulings: list[Ruling] = []
+        self._assessments: list[Assessment] = []
 
     def failures(self, *, with_warnings: bool = False, may_leave: bool = False) -> list[Failure]:
-        """No tool is run on what the guard refuses."""
+        """All that is wrong with the proposal. No tool is run on what the guard refuses."""
         found = [failure for target in self._targets.values() for failure in self._guarded(target, may_leave)]
         if found:
             return found
@@ -60,15 +64,16 @@ class Judge:
         return found + list(self._inline(When.AFTER, "pre_warn", "warning") if with_warnings else ())
 
     def note_refusals(self) -> None:
-        """So that `interlinked allow` knows their codes, and a soft block passes the second time."""
+        """Store the refusals, so that `interlinked allow` knows their codes and a soft block passes next time."""
         with contextlib.suppress(*StoreError):
-            for ruling in (each for each in self._rulings if each.answer.verdict is not Verdict.ALLOW):
-                self._store.write(facts.remember, _WRITER, ruling.lessons, time.time())
-                if ruling.refusal:
-                    self._store.write(approvals.record_refusal, _WRITER, ruling.refusal, time.time())
+            for assessment in (each for each in self._assessments if each.answer.verdict is not Verdict.ALLOW):
+                self._store.write(facts.remember, _WRITER, assessment.facts, time.time())
+                if refusal := assessment.notes.of(GuardNotes).refusal:
+                    self._store.write(approvals.record_refusal, _WRITER, refusal, time.time())
 
     def spend_approvals(self) -> bool:
-        return all(self._store.write(approvals.spend, each.spends) for each in self._rulings if each.spends)
+        codes = (each.notes.of(GuardNotes).spends for each in self._assessments)
+        return all(self._store.write(approvals.spend, code) for code in codes if code)
 
     def _guarded(self, target: Target, may_leave: bool) -> Iterator[Failure]:
         text = decoded(target.content)
@@ -80,10 +85,11 @@ class Judge:
             settings = structs.replace(settings, repo_confinement_allowlist=allowed)
         # Not enabled, the guard alone speaks.
         config = structs.replace(self._config, enabled=False, settings=settings)
-        self._rulings.append(ruling := rule_on(event, self._project, config, self._store, Place.KILLABLE))
-        if ruling.answer.verdict is not Verdict.ALLOW:
-            message, _, hint = ruling.answer.reason.partition("] ")[2].partition("\n")
-            yield Failure(target.name, "guard", ruling.answer.rule_id, 0, message, "error", hint)
+        assessment = assess_here(self._project, self._store, Clock(), event, config)
+        self._assessments.append(assessment)
+        if assessment.answer.verdict is not Verdict.ALLOW:
+            message, _, hint = assessment.answer.reason.partition("] ")[2].partition("\n")
+            yield Failure(target.name, "guard", assessment.answer.rule_id, 0, message, "error", hint)
 
     def _inline(self, when: When, tool: str, severity: Severity) -> Iterator[Failure]:
         root, settings = str(self._project.root), self._config.settings
@@ -118,7 +124,7 @@ class Judge:
             for each in outcome.introduced:
                 is_doubtful = outcome.may_predate and not each.halts and self._is_on_an_old_line(each)
                 severity: Severity = "warning" if is_lenient or each.is_mild or is_doubtful else "error"
-                hint = "It may predate this change: the tool could not get this far before." * is_doubtful
+                hint = "It may predate this change: the tool could not get this far before." if is_doubtful else ""
                 yield Failure(self._name_of(each.path), tool, each.code, each.line, each.message, severity, hint)
             cause = next((each.as_obstacle for each in outcome.older if each.halts), "")
         if cause:

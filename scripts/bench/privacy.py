@@ -13,6 +13,7 @@ from interlinked_harness.core.config.scanner import LocalSettings, ScannerSettin
 from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.privacy import runtimes
 from interlinked_harness.privacy.findings import findings_in
+from interlinked_harness.privacy.pools import ScanRequest
 from interlinked_harness.privacy.sensitivity import level_of
 from interlinked_harness.privacy.spans import Span
 from scripts import privacy_samples
@@ -72,7 +73,7 @@ def accuracy(box: Sandbox) -> bool:
 
 
 def _findings(texts: list[str]) -> list[list[Span]]:
-    looks = runtimes.scan(runtimes.ScanRequest(_SETTINGS, texts))
+    looks = runtimes.scan(ScanRequest(_SETTINGS, texts))
     return [findings_in(text, look.spans, _SETTINGS) for text, look in zip(texts, looks, strict=True)]
 
 

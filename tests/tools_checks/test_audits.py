@@ -10,7 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from interlinked_harness.checks.findings import Checked, NotChecked
+from interlinked_harness.checks.findings import Checked
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
 
 

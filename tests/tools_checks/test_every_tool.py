@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.checks.findings import NotChecked
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit
 
 # The program, a file that it checks, and a sign that the project uses it.

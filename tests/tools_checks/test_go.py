@@ -2,7 +2,8 @@
 
 import pytest
 
-from interlinked_harness.checks.findings import Checked, NotChecked
+from interlinked_harness.checks.findings import Checked
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
 
 PRICE = "package price\n\nfunc Of() int { return 1 }\n"

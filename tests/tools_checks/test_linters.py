@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from interlinked_harness.checks.findings import Checked, NotApplicable, NotChecked
+from interlinked_harness.checks.findings import Checked, NotApplicable
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
 from tests.helpers import TOKEN
 

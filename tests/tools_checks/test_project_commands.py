@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from interlinked_harness.checks.findings import Checked, NotApplicable, NotChecked
+from interlinked_harness.checks.findings import Checked, NotApplicable
+from interlinked_harness.core.jobs import NotChecked
 from scripts.sandbox import OWN_BIN
 from tests.checking import edit, introduced
 from tests.helpers import NODE_MODULES

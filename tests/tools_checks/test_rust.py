@@ -1,6 +1,7 @@
 import pytest
 
-from interlinked_harness.checks.findings import Checked, NotChecked
+from interlinked_harness.checks.findings import Checked
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
 
 PRICE = "pub fn price() -> u32 {\n    1\n}\n"

@@ -8,7 +8,8 @@ from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Habit, Visit
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.history import failures
-from interlinked_harness.checks.pending import table as debts
+from interlinked_harness.checks.pending import table
+from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
 from interlinked_harness.core.answers import Verdict
 from interlinked_harness.core.config.layers import read_layer
 from interlinked_harness.core.config.schema import Config, Settings
@@ -106,8 +107,8 @@ def test_reading_what_another_agent_has_just_written(advisor):
 
 def test_coming_back_to_a_file_that_failed(advisor):
     path, tree = str(advisor.box.project / "src/app.py"), str(advisor.box.project)
-    told = [debts.TrackedFinding(Finding(path, 1, "", "wrong"), debts.FindingState.TOLD)]
-    advisor.store.write(debts.save, debts.PendingCheck(ME, "ruff_lint", path, tree, tree, findings=told))
+    told = [TrackedFinding(Finding(path, 1, "", "wrong"), FindingState.TOLD)]
+    advisor.store.write(table.save, PendingCheck(ME, "ruff_lint", path, tree, tree, findings=told))
     advisor.edited("src/app.py")
     assert "recently_failed" not in advisor.write("src/app.py")
     advisor.edited("src/util.py")

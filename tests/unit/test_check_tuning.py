@@ -5,13 +5,13 @@ import contextlib
 import pytest
 
 from interlinked_harness.checks.catalog import checks_covering
-from interlinked_harness.checks.findings import Baseline, Checked, Finding
-from interlinked_harness.checks.pending.table import PendingCheck
+from interlinked_harness.checks.findings import Checked, Finding
+from interlinked_harness.checks.pending.lifecycle import PendingCheck, end_run
 from interlinked_harness.checks.scoring import weighed
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.schema import CheckSettings, Settings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
-from interlinked_harness.judge.standings import take_in
 from tests.checking import edit, introduced
 
 
@@ -50,9 +50,9 @@ def test_a_guess_far_from_the_edit_falls_below_the_threshold(tmp_path):
     guesses = [Finding(path, line, "", f"guess {line}", score=0.8) for line in (5, 30, 70)]
     scored = tuple(weighed(guesses, {path: Baseline(before.encode())}))
     assert [each.score for each in scored] == pytest.approx([0.8, 0.56, 0.4])
-    debt = PendingCheck(Agent("claude", "one"), "inline_checks", path, "/", "/")
-    take_in(debt, Checked(scored), 0.5)
-    assert [each.finding.line for each in debt.untold] == [5, 30]
+    pending = PendingCheck(Agent("claude", "one"), "inline_checks", path, "/", "/")
+    end_run(pending, Checked(scored), 0.5)
+    assert [each.finding.line for each in pending.untold] == [5, 30]
 
 
 def test_only_three_checkers_start_at_once():

@@ -7,11 +7,12 @@ import pytest
 from interlinked_harness.agents.payload import read_event
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.clock import Instant
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.processes import Process
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.rule import write_of
 from interlinked_harness.team import cohort, reservations
-from interlinked_harness.team.values import Instant, Process
 
 DISTURBING = {
     "git stash -u": "builtin-cohort-git-stash",

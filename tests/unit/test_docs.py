@@ -7,6 +7,8 @@ import pytest
 from interlinked_harness.core.config.json_schema import json_schema
 from interlinked_harness.core.config.layers import read_layer
 from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.guard import rule_index
+from interlinked_harness.guard.rules import catalog
 from scripts import reference
 from tests.helpers import ROOT
 
@@ -16,6 +18,10 @@ EXAMPLES = re.findall(r"```json\n(.*?)```", CONFIGURATION + (ROOT / "docs/custom
 
 def test_the_reference_page_is_current():
     assert reference.PAGE.read_text() == reference.render(), "run `make docs`"
+
+
+def test_the_rule_index_is_current():
+    assert rule_index.FILE.read_text() == catalog.index(), "run `make docs`"
 
 
 def test_the_schema_is_current_and_tells_good_files_from_bad():

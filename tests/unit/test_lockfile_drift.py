@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from interlinked_harness.checks.findings import NotApplicable, NotChecked
+from interlinked_harness.checks.findings import NotApplicable
+from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit
 
 ROOT = '{"name": "root", "workspaces": ["packages/*"]}'

@@ -2,10 +2,12 @@
 
 import asyncio
 
+import msgspec
 import pytest
 
-from interlinked_harness.core.jobs import Done, Failed, Job, PoolSpec
-from interlinked_harness.supervisor.pool import QUEUE_FULL, REPLACED, Pool
+from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, PoolSpec
+from interlinked_harness.supervisor.messages import Done, Failed
+from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.worker import State, Worker
 
 
@@ -27,20 +29,20 @@ class PaperWorker(Worker):
 class Bench:
     def __init__(self, loop, **spec):
         self.loop, self.now, self.sent = loop, 0.0, []
-        self.pool = Pool(PoolSpec("test", "none", **spec), self)
+        self.pool = Pool(PoolSpec("test", "none", str, **spec), self)
 
     def start(self, pool, now):
         return PaperWorker(now)
 
     def send(self, worker, payload):
-        self.sent.append(payload.decode())
+        self.sent.append(msgspec.msgpack.decode(payload))
 
     def end(self, worker):
         worker.death = "ended"
 
     def submit(self, name, kind="check", owner="one", **keys):
         async def in_loop():
-            return self.pool.submit(Job("test", kind, owner, name.encode(), 10, **keys), self.now)
+            return self.pool.submit(Job(self.pool.spec, name, kind, owner, 10, **keys), self.now)
 
         result = self.loop.run_until_complete(in_loop())
         self.wait(0)
@@ -55,9 +57,7 @@ class Bench:
             self.pool.reconcile(self.now)
 
     def running(self, name):
-        return next(
-            (each for each in self.pool.workers if each.ticket and each.ticket.job.payload == name.encode()), None
-        )
+        return next((each for each in self.pool.workers if each.ticket and each.ticket.job.request == name), None)
 
     def finish(self, name, message=None):
         worker = self.running(name)

@@ -10,7 +10,7 @@ import pytest
 from interlinked_harness.agents.payload import read_event
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.config.layers import read_layer
-from interlinked_harness.core.config.scanner import HttpSettings, ScannerSettings, ScanPoints
+from interlinked_harness.core.config.scanner import HttpSettings, Label, ScannerSettings, ScanPoints
 from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.privacy import decoder, local, parts, runtimes
 from interlinked_harness.privacy.disclosure import Flagged, Mask, previews
@@ -18,7 +18,7 @@ from interlinked_harness.privacy.findings import findings_in
 from interlinked_harness.privacy.reading import flagged_in
 from interlinked_harness.privacy.remote import RemoteModel
 from interlinked_harness.privacy.sensitivity import level_of
-from interlinked_harness.privacy.spans import CannotScan, Label, Scanned, Span
+from interlinked_harness.privacy.spans import CannotScan, Scanned, Span
 from tests.helpers import TOKEN
 from tests.model_server import EMAIL, NAME
 

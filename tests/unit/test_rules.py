@@ -8,8 +8,8 @@ import pytest
 from interlinked_harness.core.answers import Action, Verdict
 from interlinked_harness.core.config.schema import Config, Settings
 from interlinked_harness.core.pace import NeedsThread, Outsized, Place
+from interlinked_harness.guard import judging
 from interlinked_harness.guard.rules.catalog import RULES
-from interlinked_harness.judge import ruling
 from tests.helpers import TOKEN
 
 VERDICTS = {Action.WARN: Verdict.ALLOW, Action.ASK: Verdict.ASK}
@@ -304,7 +304,7 @@ def test_text_that_cannot_be_modelled_asks(command, judge):
 
 
 def test_a_guard_that_throws_refuses(judge, monkeypatch):
-    monkeypatch.setattr(ruling, "evaluate", lambda *_: 1 / 0)
+    monkeypatch.setattr(judging, "evaluate", lambda *_: 1 / 0)
     answer = judge("ls")
     assert answer.verdict is Verdict.BLOCK
     assert "interlinked harness restart" in answer.reason

@@ -2,10 +2,9 @@ import sqlite3
 
 import pytest
 
-from interlinked_harness.core.answers import Lessons
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.locations import Project
-from interlinked_harness.core.store import database, facts, timings
+from interlinked_harness.core.store import database, facts, retention, timings
 
 AGENT = Agent("claude", "one")
 
@@ -14,7 +13,7 @@ AGENT = Agent("claude", "one")
 def test_a_later_format_step_keeps_what_is_stored(version, tmp_path, monkeypatch):
     steps = database.MIGRATIONS
     monkeypatch.setattr(database, "MIGRATIONS", steps[:version])
-    facts.remember(database.connect(Project(tmp_path)), AGENT, Lessons(("fact",)), 1.0)
+    facts.remember(database.connect(Project(tmp_path)), AGENT, ["fact"], 1.0)
     monkeypatch.setattr(database, "MIGRATIONS", (*steps, "CREATE TABLE later (x)"))
     db = database.connect(Project(tmp_path))
     assert facts.is_known(db, AGENT, "fact")
@@ -29,9 +28,9 @@ def test_a_newer_releases_store_is_left_alone(tmp_path):
 
 def test_old_rows_are_pruned(tmp_path):
     db = database.connect(Project(tmp_path))
-    facts.remember(db, AGENT, Lessons(("old",)), 0.0)
-    facts.remember(db, AGENT, Lessons(("new",)), 1e9)
-    database.prune(db, 1e9)
+    facts.remember(db, AGENT, ["old"], 0.0)
+    facts.remember(db, AGENT, ["new"], 1e9)
+    retention.prune(db, retention.DAYS_KEPT, 1e9)
     assert (facts.is_known(db, AGENT, "old"), facts.is_known(db, AGENT, "new")) == (False, True)
 
 
@@ -41,11 +40,11 @@ def test_the_store_levels_off_and_keeps_the_newest(tmp_path):
     for turn in range(60):
         with database.transaction(db):
             db.executemany(f"INSERT INTO activity VALUES {row}", [(turn, "x" * 500)] * 200)
-            database.shrink_to(db, 1)
+            retention.shrink_to(db, 1)
         sizes.append(db.execute("PRAGMA page_count").fetchone()[0])
     assert sizes[-1] <= sizes[20] * 1.05 < 400
     assert db.execute("SELECT count(*) FROM activity WHERE at = 59").fetchone() == (200,)
-    database.prune(db, 59 + 86_400, activity_days=1)
+    retention.prune(db, {"activity": 1}, 59 + 86_400)
     assert db.execute("SELECT DISTINCT at FROM activity").fetchall() == [(59,)]
 
 

@@ -4,7 +4,9 @@ import pytest
 
 from interlinked_harness.checks.built_in.structural_hints import HINTS
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.checks.findings import Background, LayerRule, NotChecked
+from interlinked_harness.checks.findings import Background
+from interlinked_harness.core.config.schema import LayerRule
+from interlinked_harness.core.jobs import NotChecked
 from scripts.structural_samples import FAULTS, PY, TS
 from tests.checking import edit, introduced
 

@@ -12,8 +12,10 @@ import psutil
 import pytest
 
 from interlinked_harness.checks.compare import run_check
-from interlinked_harness.checks.findings import Baseline, CheckRequest, NotApplicable, NotChecked, Tuning
+from interlinked_harness.checks.findings import CheckRequest, NotApplicable, Tuning
 from interlinked_harness.checks.warm import keeper
+from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.javascript.reach import Reach

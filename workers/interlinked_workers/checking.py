@@ -7,30 +7,28 @@ import time
 from functools import cache
 from pathlib import Path
 
-import msgspec
 import psutil
 
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.compare import run_check
-from interlinked_harness.checks.findings import CheckRequest
+from interlinked_harness.checks.findings import CheckRequest, Outcome
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.project.locations import Project
 
 _UNUSED_CACHE_S = 14 * 86_400
 
 
-def handle(payload: bytes, project: Project) -> bytes:
-    request = msgspec.msgpack.decode(payload, type=CheckRequest)
+def handle(request: CheckRequest, project: Project) -> Outcome:
     outcome = run_check(request, project, _own_scratch(project))
     keeper.stop_idle(request.tuning.longest_idle_s, time.monotonic())
     if check_for(request).stays_warm:
         keeper.stop_oversized(request.tuning.most_mb)
-    return msgspec.msgpack.encode(outcome)
+    return outcome
 
 
 @cache
 def _own_scratch(project: Project) -> Path:
-    """A killed worker leaves earlier file contents in its folder, so each new one clears up."""
+    """This worker's scratch folder. A killed worker leaves file contents in its own, so each new one clears up."""
     scratch = project.state / "scratch" / str(os.getpid())
     scratch.mkdir(parents=True, exist_ok=True)
     for other in scratch.parent.iterdir():

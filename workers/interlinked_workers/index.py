@@ -6,7 +6,6 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.search.building import refresh
 
 
-def handle(payload: bytes, project: Project) -> bytes:
+def handle(request: None, project: Project) -> None:
     multiprocessing.current_process().daemon = False  # so that it may have children, which end with its session
     refresh(project)
-    return b""

@@ -4,15 +4,16 @@ import faulthandler
 import importlib
 import traceback
 from pathlib import Path
+from typing import get_type_hints
 
 import msgspec
 import zmq
 
-from interlinked_harness.core.jobs import Done, Failed, Launch, Ready, WorkerMessage
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.titles import set_title
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.hook.relay import build_id
+from interlinked_harness.supervisor.messages import Done, Failed, Launch, Ready, WorkerMessage
 
 
 def serve(launch: Launch) -> None:
@@ -20,6 +21,7 @@ def serve(launch: Launch) -> None:
     set_title(f"{launch.pool} worker", project)
     faulthandler.enable()
     handle = importlib.import_module(launch.module).handle
+    request_type = next(iter(get_type_hints(handle).values()))  # that of its first parameter
     socket = zmq.Context().socket(zmq.DEALER)
     socket.linger = 0
     socket.identity = launch.identity
@@ -29,6 +31,7 @@ def serve(launch: Launch) -> None:
         socket.send(msgspec.msgpack.encode(message))
         payload = socket.recv()
         try:
-            message = Done(handle(payload, project))
+            result = handle(msgspec.msgpack.decode(payload, type=request_type), project)
+            message = Done(msgspec.msgpack.encode(result))
         except Exception as error:
             message = Failed(excerpt(repr(error)), traceback.format_exc())

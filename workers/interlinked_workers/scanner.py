@@ -1,15 +1,14 @@
 """The scanner pool: the privacy model, loaded at its first job."""
 
-import msgspec
-
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project.locations import Project
-from interlinked_harness.privacy.runtimes import ScanRequest, scan
-from interlinked_harness.privacy.spans import CannotScan
+from interlinked_harness.privacy.pools import ScanRequest
+from interlinked_harness.privacy.runtimes import scan
+from interlinked_harness.privacy.spans import CannotScan, Scanned
 
 
-def handle(payload: bytes, project: Project) -> bytes:
-    """What was found in each text, or else why nothing was."""
+def handle(request: ScanRequest, project: Project) -> list[Scanned] | NotChecked:
     try:
-        return msgspec.msgpack.encode(scan(msgspec.msgpack.decode(payload, type=ScanRequest)))
+        return scan(request)
     except CannotScan as error:
-        return msgspec.msgpack.encode(str(error))
+        return NotChecked(str(error))

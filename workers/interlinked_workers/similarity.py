@@ -4,10 +4,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from interlinked_harness.checks.findings import NotChecked
 from interlinked_harness.checks.history import sentence_model
+from interlinked_harness.checks.pools import Comparison
+from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.core.project.locations import Project
 
@@ -17,11 +16,7 @@ if TYPE_CHECKING:
 _PATIENCE_S = 10.0
 
 
-def handle(payload: bytes, project: Project) -> bytes:
-    return msgspec.msgpack.encode(_closest(msgspec.msgpack.decode(payload, type=sentence_model.Comparison)))
-
-
-def _closest(asked: sentence_model.Comparison) -> int | NotChecked | None:
+def handle(asked: Comparison, project: Project) -> int | NotChecked | None:
     if not sentence_model.is_in(Path(asked.folder)):
         return NotChecked("the sentence model is not there (interlinked errors setup)")
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from interlinked_harness.checks.advice import patterns, propagation, session, surroundings, testing
-from interlinked_harness.checks.advice.habits import Doing, Visit
+from interlinked_harness.checks.advice.habits import Visit
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
 from interlinked_harness.checks.catalog import is_checked, switches
 from interlinked_harness.core.answers import Answer, Verdict
@@ -15,7 +15,6 @@ from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import not_checked, printable
 from interlinked_harness.graph.summary import TREE, Summary, summaries_of
-from interlinked_harness.guard.custom.history import runs_tests
 from interlinked_harness.guard.exposure import shown_reads
 
 TIPS = (*surroundings.TIPS, *testing.TIPS, *session.TIPS, *propagation.TIPS, *patterns.TIPS)
@@ -32,14 +31,18 @@ def active_tips(settings: Settings) -> list[Tip]:
     return [tip for tip in TIPS if chosen.get(tip.id, True) and is_on[tip.id in _FROM_HISTORY]]
 
 
-def advice_for(situation: Situation, *, may_write: bool) -> Answer:
-    """Raises StoreError. Only `test_first_mode: enforce` makes it a refusal."""
+def advice_for(situation: Situation, visits: list[Visit]) -> Answer:
+    """The advice before a call, whose reads are added to `visits`. Raises StoreError.
+
+    Only `test_first_mode: enforce` makes it a refusal.
+    """
     settings = situation.config.settings
     tips, occasions = active_tips(settings), list(_occasions(situation))
-    _note_visits(situation, occasions, may_write)
+    visits += (at.reading for at in occasions if at.when in When.READ | When.SKIM)
     unchecked = _add_summaries(situation, occasions, [tip for tip in tips if tip.needs_graph])
-    for at in occasions if testing.TIP in tips else ():
-        if (demand := testing.demand_for_a_test(at)) and not situation.knows(fact := told(testing.TIP.id, at.path)):
+    for at in occasions:
+        demand = testing.demand_for_a_test(at) if testing.TIP in tips else ""
+        if demand and not situation.knows(fact := told(testing.TIP.id, at.path)):
             situation.new_facts.append(fact)
             reason = f"[interlinked:{testing.TIP.id}] {excerpt(demand)} If it needs none, send this call again."
             return Answer(Verdict.BLOCK, reason, testing.TIP.id)
@@ -77,15 +80,8 @@ def _occasions(situation: Situation) -> Iterator[Occasion]:
                 yield Occasion(situation, When.CREATE if regular_size(path) is None else when, path, tree, write)
 
 
-def _note_visits(situation: Situation, occasions: list[Occasion], may_write: bool) -> None:
-    """Edits are noted once they have happened."""
-    situation.new_visits += (at.reading for at in occasions if at.when in When.READ | When.SKIM)
-    if may_write and (commands := situation.effects.commands):
-        situation.new_visits.append(Visit(Doing.TEST if any(map(runs_tests, commands)) else Doing.SHELL))
-
-
 def _add_summaries(situation: Situation, occasions: list[Occasion], tips: list[Tip]) -> tuple[str, ...]:
-    """Returns NOT CHECKED for a write that has to do without."""
+    """Give each occasion what the graph knows of its file. Returns NOT CHECKED for a write that has to do without."""
     wanting = [
         at
         for at in occasions
@@ -100,7 +96,7 @@ def _add_summaries(situation: Situation, occasions: list[Occasion], tips: list[T
         summaries = next(filter(None, found), None)
         if summaries is None:
             ids = [tip.id for tip in tips if any(at.when in tip.when and at.when is not When.SKIM for at in own)]
-            return (not_checked(", ".join(ids), "the import graph is not built yet"),) * bool(ids)
+            return (not_checked(", ".join(ids), "the import graph is not built yet"),) if ids else ()
         for at in own:
             at.summary, at.of_tree = summaries.get(at.name, Summary()), summaries[TREE]
     return ()

@@ -32,7 +32,7 @@ class Habit(IntFlag):
 
 
 def habits_in(latest: Sequence[Visit]) -> Habit:
-    """`latest` is newest first."""
+    """The habits that an agent's latest visits show. They are given newest first."""
 
     def edits_since(*doings: Doing) -> int:
         return sum(each.doing is Doing.EDIT for each in takewhile(lambda each: each.doing not in doings, latest))

@@ -7,8 +7,8 @@ from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Habit, Visit, habits_in
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
 from interlinked_harness.checks.history import failures
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.text import count, listed
-from interlinked_harness.effects.edits import current_text
 
 _HOUR_S = 3600
 _BAND, _NEAR = 30, 10  # lines
@@ -23,7 +23,7 @@ _HABITS = {
 
 
 def _edits(at: Occasion) -> list[failures.Failure]:
-    """One edit may fail several checks."""
+    """The file's failures, one for each edit, though an edit may fail several checks."""
     return list({each.at: each for each in at.failures}.values())
 
 
@@ -32,10 +32,9 @@ def _history(at: Occasion) -> Iterator[tuple[str, str]]:
         checks = [name for name, _ in Counter(each.check for each in at.failures).most_common(3)]
         unfixed = len({each.at for each in at.failures if not each.is_fixed})
         message = f"{count(len(_edits(at)), 'recent edit')} of {at.name} failed {', '.join(checks)}"
-        yield (
-            at.path,
-            f"{message}{f'; {unfixed} with no fix on record' * bool(unfixed)}. The latest: {at.failures[0].message}",
-        )
+        if unfixed:
+            message += f"; {unfixed} with no fix on record"
+        yield at.path, f"{message}. The latest: {at.failures[0].message}"
 
 
 def _hot_region(at: Occasion) -> Iterator[tuple[str, str]]:
@@ -77,7 +76,7 @@ def _edit_pair(at: Occasion) -> Iterator[tuple[str, str]]:
 
 
 def _in_the_last_hour(at: Occasion) -> tuple[int, bool]:
-    """How many failures, and whether that is a burst."""
+    """How many edits of the file have failed in the last hour, and whether that is a burst."""
     times = [each.at for each in _edits(at)]
     recent = sum(at.now - each < _HOUR_S for each in times)
     hours = max(1, (at.now - min(times, default=at.now)) / _HOUR_S)
@@ -97,9 +96,11 @@ def _temporal(at: Occasion) -> Iterator[tuple[str, str]]:
 
 
 def _sequence(at: Occasion) -> Iterator[tuple[str, str]]:
-    """One is enough: they tend to hold together."""
+    """Name a habit that has come before failures. One is enough, since they tend to hold together."""
     situation = at.situation
-    for habit in () if situation.knows(told("sequence-pattern", "")) else habits_in(at.latest):
+    if situation.knows(told("sequence-pattern", "")):
+        return
+    for habit in habits_in(at.latest):
         if (times := situation.store.read(failures.edits_failed_after, habit, at.remembered_since)) >= _REPEATED:
             what, advice = _HABITS[habit]
             yield "", f"You have made {what}, which came before {times} failures in this project. {advice}"

@@ -8,9 +8,9 @@ from pathlib import Path
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
 from interlinked_harness.checks.built_in.lockfile_drift import nearest_locks
 from interlinked_harness.core.project.files import env_template
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.syntax.profiles import is_test
 from interlinked_harness.core.text import listed
-from interlinked_harness.effects.edits import current_text
 
 _MOST_NAMED = 6
 _EXPORTED = re.compile(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
@@ -20,7 +20,7 @@ _COMPLETIONS = ("completions", "completion", "contrib/completions")
 
 
 def _followers(at: Occasion) -> Iterator[str]:
-    """The surest first."""
+    """The files that may have to follow a change to this one, the surest first."""
     folder, name = os.path.split(at.name)
     stem, ending = os.path.splitext(name)
     words = set(re.split(r"[\W_]+", at.name.lower()))
@@ -33,7 +33,8 @@ def _followers(at: Occasion) -> Iterator[str]:
         return (f"{name}/" for name in names if os.path.isdir(f"{at.tree}/{name}"))
 
     yield from (os.path.relpath(lock, at.tree) for lock in nearest_locks(Path(at.path), Path(at.tree)))
-    yield from beside("go.sum") if name == "go.mod" else ()
+    if name == "go.mod":
+        yield from beside("go.sum")
     if not at.is_code or is_test(at.name):
         return
     yield from at.summary.documents
@@ -43,7 +44,8 @@ def _followers(at: Occasion) -> Iterator[str]:
         base = stem.partition(".")[0]
         yield from beside(f"{base}.schema.ts", f"{base}.schema.json", f"{base}.zod.ts")
     yield from beside(f"{stem}.pyi" if ending == ".py" else f"{stem}.d.ts")
-    yield from at.summary.barrels if at.summary.barrels and _changes_its_names(at) else ()
+    if at.summary.barrels and _changes_its_names(at):
+        yield from at.summary.barrels
     yield from folders(os.path.join(folder, "__fixtures__"))
     if named & {"schema", "models", "migration"}:
         places = folders(os.path.join(folder, "migrations"), *_MIGRATIONS)
@@ -52,7 +54,8 @@ def _followers(at: Occasion) -> Iterator[str]:
         yield from filter(at.has, _API_DOCUMENTS)
     if words & {"cli", "command", "commands"}:
         yield from folders(*_COMPLETIONS)
-        yield from ["the usage in README.md"] * at.has("README.md")
+        if at.has("README.md"):
+            yield "the usage in README.md"
     if named & {"config", "env", "settings"} and (template := env_template(Path(at.path), Path(at.tree))):
         yield os.path.relpath(template, at.tree)
 

@@ -7,8 +7,8 @@ from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
 from interlinked_harness.checks.built_in import export_surface
-from interlinked_harness.checks.pending import table as debts
-from interlinked_harness.checks.pending.table import FindingState
+from interlinked_harness.checks.pending import table
+from interlinked_harness.checks.pending.lifecycle import FindingState
 from interlinked_harness.core.text import count, listed
 
 
@@ -25,28 +25,30 @@ def _reread(at: Occasion) -> Iterator[tuple[str, str]]:
 
 
 def _recently_failed(at: Occasion) -> Iterator[tuple[str, str]]:
-    """An agent that is still at work on the file has only just been told."""
+    """Remind an agent that comes back to a file with open errors. One that never left it has only just been told."""
     last_edited = next((each.path for each in at.latest if each.doing is Doing.EDIT), None)
     if last_edited is None or (last_edited == at.path and at.when is When.EDIT):
         return
-    owed = at.situation.store.read(debts.of_agent, at.situation.agent)
+    own = at.situation.store.read(table.of_agent, at.situation.agent)
     told = [
-        (debt.check, each)
-        for debt in owed
-        for each in debt.open
-        if each.standing in (FindingState.TOLD, FindingState.SENT_BACK)
+        (pending.check, each)
+        for pending in own
+        for each in pending.open
+        if each.state in (FindingState.TOLD, FindingState.SENT_BACK)
     ]
     if checks := sorted({check for check, each in told if each.finding.path == at.path}):
         yield f"{at.path} {checks}", f"{at.name} failed {listed(checks, 3)} after your edits, and that is still open."
 
 
 def _follow_ups(at: Occasion) -> tuple[str, list[str], list[str]]:
-    """A digest of the open ones, the files to update, and the files whose change they follow."""
-    owed = at.situation.store.read(debts.of_check, at.situation.agent, export_surface.CHECK.id)
-    heard = [(debt, each.finding) for debt in owed for each in debt.open if each.standing is not FindingState.UNTOLD]
-    concerns = [(debt, each, each.concern) for debt, each in heard if each.concern]
+    """The open follow-ups of changed exports: a digest of them, the files to update, and the changed files."""
+    own = at.situation.store.read(table.of_check, at.situation.agent, export_surface.CHECK.id)
+    heard = [
+        (pending, each.finding) for pending in own for each in pending.open if each.state is not FindingState.UNTOLD
+    ]
+    concerns = [(pending, each, each.concern) for pending, each in heard if each.concern]
     to_update = {
-        path[len(debt.tree) + 1 :] for debt, each, concern in concerns for path in concern.users or [each.path]
+        path[len(pending.tree) + 1 :] for pending, each, concern in concerns for path in concern.users or [each.path]
     }
     names = sorted({concern.name for *_, concern in concerns})
     digest = f"{zlib.crc32(repr((names, sorted(to_update))).encode()):x}"

@@ -31,7 +31,7 @@ def _test_first(at: Occasion) -> Iterator[tuple[str, str]]:
 
 
 def demand_for_a_test(at: Occasion) -> str:
-    """With `enforce`, the reason to refuse a new file."""
+    """The reason to refuse a new file that has no test, or empty. Only `test_first_mode: enforce` gives one."""
     is_enforced = (
         at.settings.test_first_mode == "enforce" and at.when is When.CREATE and not (at.write and at.write.origin)
     )
@@ -39,7 +39,7 @@ def demand_for_a_test(at: Occasion) -> str:
 
 
 def _has_a_test(at: Occasion) -> bool:
-    """The graph knows nothing of a file that is still to be written."""
+    """Whether the file has a test by its name. The graph knows nothing of a file that is still to be written."""
     folder, name = os.path.split(at.name)
     stem, ending = os.path.splitext(name)
     names = (f"test_{name}", *(f"{stem}{mark}{ending}" for mark in (".test", ".spec", "_test")))

@@ -1,6 +1,5 @@
 """How a piece of advice is declared, and what it may know."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
@@ -36,7 +35,10 @@ class Occasion:
     write: Write | None = None
     summary: Summary = field(default_factory=Summary)
     of_tree: Summary = field(default_factory=Summary)
-    now: float = field(default_factory=time.time)
+
+    @property
+    def now(self) -> float:
+        return self.situation.now.wall
 
     @property
     def name(self) -> str:

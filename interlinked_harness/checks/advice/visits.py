@@ -15,7 +15,7 @@ def add(db: sqlite3.Connection, agent: Agent, visits: Iterable[Visit], now: floa
 
 
 def latest(db: sqlite3.Connection, agent: Agent, limit: int) -> list[Visit]:
-    """Newest first."""
+    """The agent's latest visits, newest first."""
     query = "SELECT doing, path, stamp FROM visits WHERE agent = ? ORDER BY id DESC LIMIT ?"
     return [Visit(Doing(doing), path, stamp) for doing, path, stamp in db.execute(query, (agent.key, limit))]
 
@@ -26,7 +26,7 @@ def has_made(db: sqlite3.Connection, agent: Agent, visit: Visit) -> bool:
 
 
 def edited_by(db: sqlite3.Connection, agent: Agent, since: float) -> list[str]:
-    """Newest first."""
+    """The files that the agent has edited since then, newest first."""
     return _paths(db, "agent = ?", Doing.EDIT, agent, since)
 
 
@@ -35,7 +35,7 @@ def read_by_others(db: sqlite3.Connection, agent: Agent, since: float) -> list[s
 
 
 def last_edit_by_another(db: sqlite3.Connection, agent: Agent, path: str) -> float:
-    """0 if there was none."""
+    """When another agent last edited the file, or 0 if none has."""
     query = "SELECT max(at) FROM visits INDEXED BY visits_path WHERE path = ? AND agent != ? AND doing = ?"
     return float(db.execute(query, (path, agent.key, Doing.EDIT)).fetchone()[0] or 0)
 

@@ -12,7 +12,7 @@ _MOST_READ = 200
 
 
 class Failure(Struct):
-    """Files are named from the top of their tree, so that worktrees share a history."""
+    """An edit that failed a check. Files are named from the top of their tree, so that worktrees share a history."""
 
     at: float  # of the edit, so the same for each check that it failed
     session: str
@@ -83,6 +83,6 @@ def edits_failed_after(db: sqlite3.Connection, habit: Habit, since: float) -> in
 
 
 def _select(db: sqlite3.Connection, condition: str, *values: str | float) -> list[Failure]:
-    """Newest first."""
+    """The failures that meet a condition, newest first."""
     rows = db.execute(f"SELECT id, failure FROM failures WHERE {condition} ORDER BY id DESC LIMIT {_MOST_READ}", values)
     return [msgspec.structs.replace(msgspec.msgpack.decode(row, type=Failure), id=number) for number, row in rows]

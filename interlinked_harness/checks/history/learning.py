@@ -1,25 +1,26 @@
 """Learning from failed checks, and recalling how a similar failure was fixed.
 
-A refactor passes through broken states and leaves what it wrote alone. So a failure counts only if its fix had to
-rewrite what the failing edit wrote, or if it was still there when the agent stopped.
+A refactor in several steps is broken in between, and is fixed by adding to it. That is no mistake to learn from. So a
+failure counts only if its fix had to rewrite what the failing edit wrote, or if it was still there when the agent
+stopped.
 """
 
 import os
 import sqlite3
-import time
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import HABIT_SPAN, habits_in
-from interlinked_harness.checks.findings import Baseline, Checked, Finding
+from interlinked_harness.checks.findings import Checked, Finding
 from interlinked_harness.checks.history import failures
 from interlinked_harness.checks.history.failures import Failure
 from interlinked_harness.checks.matching import kind_of
-from interlinked_harness.checks.pending import table as debts
-from interlinked_harness.checks.pending.table import FindingState, PendingCheck, TrackedFinding
-from interlinked_harness.core.answers import Lessons
+from interlinked_harness.checks.pending import table
+from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
+from interlinked_harness.core.changes import baselines
+from interlinked_harness.core.changes.values import SavedBaseline
 from interlinked_harness.core.config.schema import ErrorMemorySettings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.files import decoded, is_within, read_text
@@ -42,47 +43,49 @@ _NEVER_QUOTED = ("secrets_in_source", "gitleaks")
 class Question:
     """A new error, and the earlier ones of its check whose fix is known."""
 
-    debt: PendingCheck
+    pending: PendingCheck
     finding: Finding
     candidates: list[Failure]
 
 
 def learn(
     db: sqlite3.Connection,
-    debt: PendingCheck,
+    pending: PendingCheck,
     run: Checked,
-    edits: Mapping[str, Baseline],
+    edits: Mapping[str, SavedBaseline],
     settings: ErrorMemorySettings,
+    now: float,
 ) -> Question | None:
-    """`debt` has taken the run in."""
+    """Close the failures that a run shows fixed, and record its first new error. `pending` has taken the run in."""
     found = (*run.introduced, *run.older)
-    unfixed = failures.unfixed(db, debt.check, {_name(path, debt) for path in debt.files})
-    kinds = {_kind(each, debt) for each in found} if unfixed else set()
-    for failure in unfixed if not any(each.halts for each in found) else ():
-        if failure.kind not in kinds:
-            _close(db, failure, debt, edits)
-    new = [each.finding for each in debt.untold if each.finding.score is None and not each.may_predate]
+    unfixed = failures.unfixed(db, pending.check, {_name(path, pending) for path in pending.files})
+    kinds = {_kind(each, pending) for each in found} if unfixed else set()
+    is_complete = not any(each.halts for each in found)
+    for failure in unfixed:
+        if is_complete and failure.kind not in kinds:
+            _close(db, failure, pending, edits)
+    new = [each.finding for each in pending.untold if each.finding.score is None and not each.may_predate]
     finding = min(new, key=lambda each: each.path not in edits, default=None)
-    if debt.meanwhile or not (edits and finding) or any(each.kind == _kind(finding, debt) for each in unfixed):
+    if pending.meanwhile or not (edits and finding) or any(each.kind == _kind(finding, pending) for each in unfixed):
         return None
     path = finding.path if finding.path in edits else next(iter(edits))
-    written = set(_lines(read_text(path))) - set(_lines(decoded(edits[path].content)))
+    written = set(_lines(read_text(path))) - set(_lines_before(db, edits[path]))
     failure = Failure(
         at=edits[path].taken_at,
-        session=debt.agent.parent.key,
-        file=_name(path, debt),
-        check=debt.check,
+        session=pending.agent.parent.key,
+        file=_name(path, pending),
+        check=pending.check,
         message=wording_of(finding),
         line=finding.line if finding.path == path else 0,
-        kind=_kind(finding, debt),
+        kind=_kind(finding, pending),
         written=tuple(sorted(map(_digest, written))[:_MOST_LINES_WRITTEN]),
-        habits=int(habits_in(visits.latest(db, debt.agent, HABIT_SPAN + 1)[1:])),
+        habits=int(habits_in(visits.latest(db, pending.agent, HABIT_SPAN + 1)[1:])),
     )
-    failures.save(db, _with_co_edited(db, failure, debt.agent, debt.tree))
+    failures.save(db, _with_co_edited(db, failure, pending.agent, pending.tree))
     failures.keep_within(db, settings.max_records)
-    fixed = failures.fixed(db, debt.check, time.time() - settings.max_age_s)
+    fixed = failures.fixed(db, pending.check, now - settings.max_age_s)
     candidates = [each for each in fixed if profile_of(each.file) is profile_of(path)]
-    return Question(debt, finding, candidates) if candidates else None
+    return Question(pending, finding, candidates) if candidates else None
 
 
 def wording_of(finding: Finding) -> str:
@@ -95,36 +98,36 @@ def count_what_is_left(db: sqlite3.Connection, agent: Agent) -> None:
         failures.save(db, failure)
 
 
-def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, problem: str = "") -> None:
-    """As a debt of its own, so that it goes out like any other result."""
-    source, finding = question.debt, question.finding
-    debt = PendingCheck(
+def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, problem: str, now: float) -> None:
+    """Store how the closest earlier error was fixed, as a pending check, so that it goes out like any result."""
+    source, finding = question.pending, question.finding
+    pending = PendingCheck(
         source.agent, CHECK, finding.path, source.tree, source.tree, {finding.path: None}, cause=problem
     )
     earlier = None if closest is None else question.candidates[closest]
-    if earlier and not facts.is_known(db, debt.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
-        facts.remember(db, debt.agent, Lessons((fact,)), time.time())
+    if earlier and not facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
+        facts.remember(db, pending.agent, [fact], now)
         message = f"A similar error in {earlier.file} ({clip(earlier.message, 100)}) was fixed so:"
         hint = Finding(finding.path, finding.line, "", message, score=_SCORE, details=earlier.fix)
-        debt.findings = [TrackedFinding(hint, FindingState.UNTOLD)]
-    debts.save(db, debt)
+        pending.findings = [TrackedFinding(hint, FindingState.UNTOLD)]
+    table.save(db, pending)
 
 
-def _close(db: sqlite3.Connection, failure: Failure, debt: PendingCheck, edits: Mapping[str, Baseline]) -> None:
-    own = f"{debt.tree}/{failure.file}"
+def _close(db: sqlite3.Connection, failure: Failure, pending: PendingCheck, edits: Mapping[str, SavedBaseline]) -> None:
+    own = f"{pending.tree}/{failure.file}"
     was_rewritten = not set(map(_digest, _lines(read_text(own)))).issuperset(failure.written)
     if not (failure.counts or was_rewritten):
         failures.delete(db, failure)
         return
     failure.counts, failure.is_fixed, failure.written = True, True, ()
     fixed_in = own if own in edits else next(iter(edits), None)
-    if fixed_in and edits[fixed_in].known and debt.check not in _NEVER_QUOTED:
-        before, now = _lines(decoded(edits[fixed_in].content)), _lines(read_text(fixed_in))
+    if fixed_in and edits[fixed_in].known and pending.check not in _NEVER_QUOTED:
+        before, now = _lines_before(db, edits[fixed_in]), _lines(read_text(fixed_in))
         changed = (*_only_in(before, now, "-"), *_only_in(now, before, "+"))
         # In a larger edit nothing shows which lines were the fix.
         failure.fix = tuple(excerpt(line, 160) for line in changed) if len(changed) <= _MOST_FIX_LINES else ()
-    is_same_session = failure.session == debt.agent.parent.key
-    failures.save(db, _with_co_edited(db, failure, debt.agent, debt.tree) if is_same_session else failure)
+    is_same_session = failure.session == pending.agent.parent.key
+    failures.save(db, _with_co_edited(db, failure, pending.agent, pending.tree) if is_same_session else failure)
 
 
 def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree: str) -> Failure:
@@ -139,18 +142,22 @@ def _only_in(lines: Sequence[str], others: Sequence[str], sign: str) -> list[str
     return [f"{sign} {line}" for line in lines if line not in known]
 
 
+def _lines_before(db: sqlite3.Connection, saved: SavedBaseline) -> list[str]:
+    return _lines(decoded(baselines.load(db, [saved])[saved].content))
+
+
 def _lines(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.split("\n"))))
 
 
 def _digest(line: str) -> int:
-    """A formatter's spacing and quotes are no rewrite."""
+    """A line's digest, without its spacing and quotes, since a formatter's changes are no rewrite."""
     return zlib.crc32(line.replace(" ", "").replace("'", '"').encode())
 
 
-def _name(path: str, debt: PendingCheck) -> str:
-    return os.path.relpath(path, debt.tree)
+def _name(path: str, pending: PendingCheck) -> str:
+    return os.path.relpath(path, pending.tree)
 
 
-def _kind(finding: Finding, debt: PendingCheck) -> str:
-    return " ".join((_name(finding.path, debt), *kind_of(finding)[1:]))
+def _kind(finding: Finding, pending: PendingCheck) -> str:
+    return " ".join((_name(finding.path, pending), *kind_of(finding)[1:]))

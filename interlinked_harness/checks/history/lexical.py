@@ -9,7 +9,7 @@ _WORD = re.compile(r"\w+")
 
 
 def closest(message: str, candidates: Sequence[str]) -> int | None:
-    """None if none is close. The earlier of two equals wins."""
+    """The position of the candidate that is most like the message, or None if none is close. Of equals, the first."""
     words = set(_WORD.findall(message.lower()))
     others = (set(_WORD.findall(each.lower())) for each in candidates)
     scores = [len(words & other) / math.sqrt(len(words) * len(other) or 1) for other in others]

@@ -1,21 +1,14 @@
-"""Where the sentence model is, and what a worker is asked. It needs none of the extra's packages."""
+"""Where the sentence model is. It needs none of the extra's packages."""
 
 from pathlib import Path
 
 import platformdirs
-from msgspec import Struct
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MEGABYTES = 24
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 INSTALL = "in the harness's source folder: pip install '.[embeddings]'"
-
-
-class Comparison(Struct, frozen=True):
-    folder: str
-    message: str
-    candidates: list[str]
 
 
 def folder_of(setting: str) -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks
 from interlinked_harness.checks.findings import Finding
-from interlinked_harness.checks.pending.table import FindingState, PendingCheck, TrackedFinding
+from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.text import clip, count, not_checked, one_line
 
@@ -21,20 +21,22 @@ WhyWaiting = Callable[[PendingCheck], str]
 
 
 def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
-    """A line for each check. The guesses and the graph's checks share one, and so do the `repeated` causes."""
+    """A NOT CHECKED line for each check. The guesses and the graph's checks share one, as do `repeated` causes."""
     new: dict[tuple[str, str], list[PendingCheck]] = defaultdict(list)
     old: list[PendingCheck] = []
-    for debt in sorted((debt for debt in about if debt.due or debt.cause), key=lambda debt: debt.check):
-        cause = why(debt) if debt.due else debt.cause
-        check = BUILT_IN.get(debt.check)
+    for pending in sorted(
+        (pending for pending in about if pending.due or pending.cause), key=lambda pending: pending.check
+    ):
+        cause = why(pending) if pending.due else pending.cause
+        check = BUILT_IN.get(pending.check)
         shares_a_line = check is not None and (check.is_heuristic or check.uses_graph)
-        (old if cause in repeated else new["" if shares_a_line else debt.check, cause]).append(debt)
+        (old if cause in repeated else new["" if shares_a_line else pending.check, cause]).append(pending)
     groups = sorted(new.items(), key=lambda item: not item[0][0])
-    for (_, cause), debts in groups[:_MOST_CAUSES]:
-        yield not_checked(_checks(debts), f"{cause} ({_files(debts)})")
-    if unlisted := [debt for _, debts in groups[_MOST_CAUSES:] for debt in debts]:
+    for (_, cause), group in groups[:_MOST_CAUSES]:
+        yield not_checked(_checks(group), f"{cause} ({_files(group)})")
+    if unlisted := [pending for _, group in groups[_MOST_CAUSES:] for pending in group]:
         yield not_checked(_checks(unlisted), "too many causes to list; see `interlinked check`")
-    if causes := list({clip(debt.cause.partition(" (")[0], _LONGEST_REPEAT): None for debt in old}):
+    if causes := list({clip(pending.cause.partition(" (")[0], _LONGEST_REPEAT): None for pending in old}):
         yield not_checked(_checks(old), f"as before, {'; '.join(causes[:_MOST_CAUSES])}")
 
 
@@ -43,58 +45,66 @@ def finding_lines(
     config: Config,
     select: Callable[[PendingCheck], list[TrackedFinding]],
     adjective: str,
-    echoed: Collection[Finding],
+    duplicates: Collection[Finding],
 ) -> Iterator[str]:
-    """All that is proven comes first, and then the best few guesses."""
-    chosen = [(tracked, debt) for debt in about for tracked in select(debt) if tracked.finding not in echoed]
+    """The lines for the selected findings: all that is proven, and then the best few guesses."""
+    chosen = [
+        (tracked, pending) for pending in about for tracked in select(pending) if tracked.finding not in duplicates
+    ]
     proven: dict[tuple[bool, str], list[str]] = defaultdict(list)
-    for tracked, debt in chosen:
+    for tracked, pending in chosen:
         if tracked.finding.score is None:
-            proven[debt.meanwhile, debt.check].append(_line(tracked, debt))
+            proven[pending.meanwhile, pending.check].append(_line(tracked, pending))
     checks = active_checks(config.settings)
     room = max(1, _MOST_LINES // max(1, len(proven)))
     for (meanwhile, check), found in sorted(proven.items(), key=lambda item: item[0][0]):
         noun = checks[check].severity if check in checks else "error"
-        whose = " in files that changed meanwhile, perhaps not by you" * meanwhile
+        whose = " in files that changed meanwhile, perhaps not by you" if meanwhile else ""
         yield f"[interlinked:{check}] [proven] {count(len(found), adjective + noun)}{whose}:"
         yield from (f"  {line}" for line in found[:room])
         if len(found) > room:
             yield f"  and {len(found) - room} more"
     guesses = [each for each in chosen if each[0].finding.score is not None]
     guesses.sort(key=lambda each: -(each[0].finding.score or 0))
-    for tracked, debt in guesses[: config.settings.suggestion_limit]:
-        yield f"[interlinked:{tracked.finding.check or debt.check}] [heuristic] {_line(tracked, debt)}"
+    for tracked, pending in guesses[: config.settings.suggestion_limit]:
+        yield f"[interlinked:{tracked.finding.check or pending.check}] [heuristic] {_line(tracked, pending)}"
         yield from (f"  {one_line(each, _LONGEST_DETAIL)}" for each in tracked.finding.details)
 
 
-def reminder_lines(touched: list[PendingCheck], echoed: Collection[Finding]) -> Iterator[str]:
-    for check in dict.fromkeys(debt.check for debt in touched):
-        own = [debt for debt in touched if debt.check == check]
+def reminder_lines(touched: list[PendingCheck], duplicates: Collection[Finding]) -> Iterator[str]:
+    for check in dict.fromkeys(pending.check for pending in touched):
+        own = [pending for pending in touched if pending.check == check]
         heard = (FindingState.TOLD, FindingState.SENT_BACK)
-        told = ((each, debt) for debt in own for each in debt.open if each.standing in heard)
-        if known := [_line(each, debt) for each, debt in told if each.finding not in echoed]:
-            was_stopped = any(each.finding.halts for debt in own for each in debt.open)
-            nothing_new = "" if was_stopped or any(debt.untold or debt.cause for debt in own) else "no new errors; "
+        told = ((each, pending) for pending in own for each in pending.open if each.state in heard)
+        if known := [_line(each, pending) for each, pending in told if each.finding not in duplicates]:
+            was_stopped = any(each.finding.halts for pending in own for each in pending.open)
+            nothing_new = (
+                "" if was_stopped or any(pending.untold or pending.cause for pending in own) else "no new errors; "
+            )
             yield f"[interlinked:{check}] {nothing_new}{len(known)} still open, such as {known[0]}"
 
 
-def _checks(debts: Iterable[PendingCheck]) -> str:
-    return ", ".join(dict.fromkeys(debt.check for debt in debts))
+def _checks(group: Iterable[PendingCheck]) -> str:
+    return ", ".join(dict.fromkeys(pending.check for pending in group))
 
 
-def _files(debts: list[PendingCheck]) -> str:
-    edited = {path: debt for debt in debts for path in [p for p, before in debt.files.items() if before] or debt.files}
+def _files(group: list[PendingCheck]) -> str:
+    edited = {
+        path: pending
+        for pending in group
+        for path in [p for p, before in pending.files.items() if before] or pending.files
+    }
     more = f" and {len(edited) - _MOST_FILES} more" if len(edited) > _MOST_FILES else ""
     return ", ".join(_shown(path, edited[path]) for path in list(edited)[:_MOST_FILES]) + more
 
 
-def _line(tracked: TrackedFinding, debt: PendingCheck) -> str:
+def _line(tracked: TrackedFinding, pending: PendingCheck) -> str:
     finding = tracked.finding
-    place = _shown(finding.path, debt) + (f":{finding.line}" if finding.line else "")
+    place = _shown(finding.path, pending) + (f":{finding.line}" if finding.line else "")
     code = f" [{one_line(finding.code, 60)}]" if finding.code else ""
-    doubt = " (may predate this edit)" * tracked.may_predate
+    doubt = " (may predate this edit)" if tracked.may_predate else ""
     return f"{place}: {clip(finding.message, _LONGEST_MESSAGE)}{code}{doubt}"
 
 
-def _shown(path: str, debt: PendingCheck) -> str:
-    return one_line(os.path.relpath(path, debt.tree), 120)
+def _shown(path: str, pending: PendingCheck) -> str:
+    return one_line(os.path.relpath(path, pending.tree), 120)

@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import CannotCheck, Inspection, TimedOut
 from interlinked_harness.core.project.processes import kill_with_children
 from interlinked_harness.core.text import one_line
 
@@ -30,7 +30,7 @@ class OutOfMemory(ServerFailed):
     pass
 
 
-class ServerLate(CannotCheck):
+class ServerLate(TimedOut):
     pass
 
 

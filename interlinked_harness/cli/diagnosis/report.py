@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.agents.registry import PROVIDERS, ends_session
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.scanner import scanner_report
 from interlinked_harness.cli.diagnosis.team import team_report
@@ -21,9 +21,8 @@ from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import moment
 from interlinked_harness.hook import daemon
 from interlinked_harness.hook.launcher import installed_python_and_relay, relay_in_use
-from interlinked_harness.supervisor.pools import configured_pools
+from interlinked_harness.pipeline.stages import configured_pools
 from interlinked_harness.supervisor.statistics import Statistics
-from interlinked_harness.team.cohort import ENDINGS
 
 Report = dict[str, Any]
 
@@ -110,7 +109,7 @@ def every_daemon() -> Report:
 def _agent(hooked: Hooked, *, is_on: bool) -> Report:
     missing = "" if not hooked.commands else f" for {', '.join(hooked.missing_events)}"
     repair = "enable --scope user" if hooked.scope == "user" else "doctor --fix"
-    uninstalled = f"It has no hook{missing}. Run: interlinked {repair}" * bool(hooked.missing_events)
+    uninstalled = f"It has no hook{missing}. Run: interlinked {repair}" if hooked.missing_events else ""
     return {
         "name": hooked.provider.name,
         "title": hooked.provider.title,
@@ -143,7 +142,7 @@ def _history(store: Store | None, now: float) -> Report:
             "p99_ms": round(ordered[len(ordered) * 99 // 100], 2) if ordered else None,
             "p50_ms_by_minute": [round(median(each), 2) if each else None for each in minutes],
         },
-        "active_agents": [as_json(each) for each in active or () if each.event not in ENDINGS],
+        "active_agents": [as_json(each) for each in active or () if not ends_session(each.provider, each.event)],
         "recent_refusals": [as_json(each) for each in refusals or ()],
     }
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from interlinked_harness.cli.diagnosis.items import Health, Item
+from interlinked_harness.core.changes import open_calls
+from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config, TeamServer
 from interlinked_harness.core.text import moment
 from interlinked_harness.team import cohort, leases, members, outbox, reservations
@@ -17,8 +19,8 @@ _NAME_IT = "put its server_url in .interlinked/config.local.json too, if you tru
 
 
 def team_report(db: sqlite3.Connection, server: TeamServer | None) -> dict[str, Any]:
-    now, confirmed = cohort.now(), leases.own(db)
-    known = [(each, cohort.presence_of(each, now)) for each in members.heard_since(db, now.wall - _SHOWN_S)]
+    now, confirmed = Clock().instant(), leases.own(db)
+    known = [(each, cohort.presence_of(db, each, now)) for each in members.heard_since(db, now.wall - _SHOWN_S)]
     own = [
         {
             "path": each.name,
@@ -38,7 +40,7 @@ def team_report(db: sqlite3.Connection, server: TeamServer | None) -> dict[str, 
                 "session": member.agent.session,
                 "agent_id": member.agent.agent_id,
                 "state": presence.value,
-                "calls_in_flight": len(member.calls),
+                "calls_in_flight": open_calls.count_in_flight(db, member.agent) if presence is Presence.LIVE else 0,
                 "last_heard_at": moment(member.heard.wall),
             }
             for member, presence in known
@@ -61,7 +63,7 @@ def lease_as_json(lease: Lease) -> dict[str, Any]:
 
 
 def team_items(config: Config, report: dict[str, Any] | None) -> Iterator[Item]:
-    """Everything local goes on without the server, so nothing here is a failure."""
+    """What `doctor` says of the server. Everything local goes on without it, so nothing here is a failure."""
     if config.server and config.server.withholds_token and not config.server.is_redis:
         yield Item("team", Health.WARN, _WITHHELD, _NAME_IT)
     if link := report and report["link"]:
@@ -75,9 +77,9 @@ def _link(db: sqlite3.Connection, server: TeamServer, now: float) -> dict[str, A
     noted = outbox.link(db)
     own = noted if noted.get("url") == server.shown else {}
     is_stale = now - own.get("heard_at", 0) > 2 * POLL_S
-    problem = (
-        own.get("pull") or own.get("reservations") or own.get("events") or "no daemon is in touch with it" * is_stale
-    )
+    problem = own.get("pull") or own.get("reservations") or own.get("events")
+    if is_stale and not problem:
+        problem = "no daemon is in touch with it"
     return {
         "url": server.shown,
         "connected": not problem,

@@ -46,7 +46,7 @@ class _Lost(Exception):
 
 
 class Feed:
-    """`since` may block, so call it on a thread. `is_quiet` never does."""
+    """Watches one tree. `since` may block, so call it on a thread; `is_quiet` never does."""
 
     def __init__(self, tree: str) -> None:
         self.tree = tree
@@ -76,7 +76,7 @@ class Feed:
             self._lock.release()
 
     def since(self, cursor: Cursor | None) -> tuple[frozenset[str] | Unknown, Cursor]:
-        """Also gives the cursor for next time. Files in ignored folders are left out; other ignored files are not."""
+        """The paths changed since the cursor, and the next cursor. Only files in ignored folders are left out."""
         with self._lock:
             cause = "the feed has restarted"
             try:
@@ -143,7 +143,7 @@ class Feed:
         self._latest[path] = self._cursor.position
 
     def _watch(self, tops: list[str]) -> Iterator[str]:
-        """Gives the files that are there already. Each folder is watched before it is read, so none can slip by."""
+        """Watch these folders, and give the files in them. Each is watched before it is read, so none can slip by."""
         from inotify_simple import flags
 
         assert self._inotify

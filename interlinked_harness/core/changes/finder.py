@@ -1,17 +1,14 @@
-"""What has changed in a tree since it was last seen, and what each file held before.
-
-A tree as last seen is a commit, and the files that differed from it.
-"""
+"""Compares a tree with how it was last seen: which files have changed, and what each held before."""
 
 import os
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from interlinked_harness.checks.findings import Baseline
+from msgspec import Struct
+
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Base, FileState, Writes
+from interlinked_harness.core.changes.values import Baseline, FileState, Head, Writes
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import is_within, regular_size, stamp_of
 from interlinked_harness.core.project.listing import walk
@@ -21,98 +18,147 @@ MOST_FILES = 2_000
 _LARGEST_KEPT = 1 << 20
 _SIGNS_OF_A_MERGE = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
+NO_HEAD = Head("", -1)  # of a tree that git was not asked about
 
 
 class CannotFindChanges(Exception):
     pass
 
 
-@dataclass
-class TreeChanges:
+class TreeChanges(Struct):
+    """What one look at a tree has found."""
+
     tree: str
-    base: Base
-    is_whole: bool  # `sightings` has every file that differs from the base
-    sightings: dict[str, FileState] = field(default_factory=dict)
-    changed: dict[str, Baseline] = field(default_factory=dict)
+    head: Head
+    is_whole: bool  # `states` has every file that differs from the commit
+    states: dict[str, FileState] = {}
+    changed: dict[str, Baseline] = {}  # without what git brought in or ignores
+    followed_changed: set[str] = set()  # the followed files that have changed, in whatever way
 
 
-def sight(path: str, *, reads: bool = True) -> FileState:
+def state_of(path: str, *, keeps_content: bool = True) -> FileState:
     stamp, size = stamp_of(path), regular_size(path)
     if stamp is None or size is None:
         return FileState()
     trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) else ()
     try:
-        if reads and size <= _LARGEST_KEPT:
+        if keeps_content and size <= _LARGEST_KEPT:
             return FileState(Path(path).read_bytes(), stamp=trusted)
     except OSError:
         pass
     return FileState(known=False, stamp=tuple(stamp))
 
 
-@dataclass(frozen=True)
-class ChangeFinder:
+class ChangeFinder(Struct, frozen=True):
+    """It runs git and reads files, so use it on a thread and outside any transaction."""
+
     tree: str
-    matters: Callable[[str], bool]
-    base: Base | None  # None if the tree has never been seen
+    is_covered: Callable[[str], bool]  # whether some feature wants this file's baseline
+    followed: frozenset[str]  # files whose changes are wanted even if git ignores them
+    head: Head | None  # None if the tree has never been seen
     last_seen: Callable[[Collection[str] | None], Mapping[str, FileState]]  # of these paths, or of all
+    now: float
 
-    def survey(self, candidates: Collection[str] | None, writes: Writes) -> TreeChanges:
-        """With no candidates from the feed, git's status serves."""
-        checkout, base = git.checkout_of(self.tree), self.base
+    def find(self, candidates: Collection[str] | None, writes: Writes) -> TreeChanges:
+        """Look at the feed's candidates, or with none at all that git's status lists. Raises CannotFindChanges."""
+        checkout, head = git.checkout_of(self.tree), self.head
         reflog_size = git.reflog_size(checkout) if checkout else 0
-        if base is None or candidates is None or writes.has_checkout or reflog_size != base.reflog_size:
-            return self._whole(checkout, reflog_size, writes)
-        paths = [path for path in candidates if self.matters(path) and not os.path.islink(path)]
-        survey = TreeChanges(self.tree, base, is_whole=False)
-        self._compare(survey, sorted(set(paths) - git.ignored(checkout, paths)), self.last_seen(paths), checkout)
-        return survey
+        if head is None or candidates is None or writes.has_checkout or reflog_size != head.reflog_size:
+            return self._in_whole_tree(checkout, reflog_size, writes)
+        paths = {path for path in candidates if self._is_wanted(path)}
+        found, seen = TreeChanges(self.tree, head, is_whole=False), self.last_seen(paths | self.followed)
+        paths |= {path for path in self._restamped(seen) if self._is_wanted(path)}
+        self._compare(found, paths - git.ignored(checkout, paths), seen, checkout)
+        self._compare_other_followed(found, seen)
+        return found
 
-    def _whole(self, checkout: str | None, reflog_size: int, writes: Writes) -> TreeChanges:
-        survey = TreeChanges(self.tree, Base(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
+    def find_followed(self) -> TreeChanges:
+        """Look at the followed files alone, without running git."""
+        found = TreeChanges(self.tree, self.head or NO_HEAD, is_whole=False)
+        self._compare_other_followed(found, self.last_seen(self.followed))
+        return found
+
+    def _is_wanted(self, path: str) -> bool:
+        return self.is_covered(path) and not os.path.islink(path)
+
+    def _restamped(self, seen: Mapping[str, FileState]) -> list[str]:
+        """The followed files that may have changed since they were seen."""
+        return [path for path in self.followed if path not in seen or seen[path].stamp != stamp_of(path)]
+
+    def _in_whole_tree(self, checkout: str | None, reflog_size: int, writes: Writes) -> TreeChanges:
+        found = TreeChanges(self.tree, Head(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
         differing = status_within(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
         seen = self.last_seen(None)
-        paths = {*differing, *seen}
-        if checkout and self.base and survey.base.commit not in ("", self.base.commit):
-            paths |= git.changed_between(checkout, self.base.commit, survey.base.commit)
-        own = (path for path in paths if is_within(path, self.tree) and self.matters(path))
-        self._compare(survey, sorted(path for path in own if not os.path.islink(path)), seen, checkout)
-        survey.sightings = {path: each for path, each in survey.sightings.items() if path in differing}
+        paths = {*differing, *seen, *self.followed}
+        if checkout and self.head and found.head.commit not in ("", self.head.commit):
+            paths |= git.changed_between(checkout, self.head.commit, found.head.commit)
+        paths = {path for path in paths if is_within(path, self.tree) and self._is_wanted(path)}
+        paths -= git.ignored(checkout, (paths - differing.keys()) & self.followed)
+        self._compare(found, paths, seen, checkout)
+        found.states = {path: each for path, each in found.states.items() if path in differing or path in self.followed}
+        self._compare_other_followed(found, seen)
+        if checkout:
+            by_git = self._brought_by_git(found, checkout, differing, writes)
+            found.changed = {path: each for path, each in found.changed.items() if path not in by_git}
+        return found
+
+    def _brought_by_git(
+        self, found: TreeChanges, checkout: str, differing: Mapping[str, str], writes: Writes
+    ) -> set[str]:
+        """The changes that a checkout, merge or rebase made, and so nobody wrote."""
         by_git = {path for path, how in differing.items() if how in _IN_CONFLICT}
-        if (
-            checkout
-            and self.base
-            and (writes.has_checkout or git.head_moves(checkout, self.base.reflog_size, git.CHECKOUT))
-        ):
-            commits = git.head_moves(checkout, self.base.reflog_size, git.COMMIT)
-            committed = {path for commit in commits for path in git.changed_between(checkout, *commit)}
-            # Git stages what it brings in while it merges. At other times it is `git add` that stages.
-            is_merging = any(os.path.exists(f"{git.git_dir(checkout)}/{name}") for name in _SIGNS_OF_A_MERGE)
-            staged = {path for path, how in differing.items() if how[1] == " " and is_merging}
-            by_git |= {path for path in survey.changed if path not in differing or path in staged} - committed
-            if writes is Writes.ONLY_CHECKOUT:
-                by_git |= {path for path in survey.changed if differing.get(path) != "??"}
-        survey.changed = {path: each for path, each in survey.changed.items() if path not in by_git}
-        return survey
+        if self.head is None:
+            return by_git
+        if not (writes.has_checkout or git.head_moves(checkout, self.head.reflog_size, git.CHECKOUT)):
+            return by_git
+        commits = git.head_moves(checkout, self.head.reflog_size, git.COMMIT)
+        committed = {path for commit in commits for path in git.changed_between(checkout, *commit)}
+        # Git stages what it brings in while it merges. At other times it is `git add` that stages.
+        is_merging = any(os.path.exists(f"{git.git_dir(checkout)}/{name}") for name in _SIGNS_OF_A_MERGE)
+        staged = {path for path, how in differing.items() if how[1] == " " and is_merging}
+        by_git |= {path for path in found.changed if path not in differing or path in staged} - committed
+        if writes is Writes.ONLY_CHECKOUT:
+            by_git |= {path for path in found.changed if differing.get(path) != "??"}
+        return by_git
 
     def _compare(
-        self, survey: TreeChanges, paths: list[str], seen: Mapping[str, FileState], checkout: str | None
+        self, found: TreeChanges, paths: set[str], seen: Mapping[str, FileState], checkout: str | None
     ) -> None:
-        base, now = self.base or survey.base, time.time()
+        """Compare covered files with their last state, or with the commit if they did not differ from it."""
+        head = self.head or found.head
         untouched = {path for path in paths if path in seen and seen[path].stamp == stamp_of(path)}
-        survey.sightings = {path: seen[path] for path in untouched if survey.is_whole}
-        paths = [path for path in paths if path not in untouched]
-        unseen = [path for path in paths[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
-        committed = git.contents_at(checkout or "", base.commit, unseen)
-        for number, path in enumerate(paths):
-            sighting = survey.sightings[path] = sight(path, reads=number < MOST_FILES)
+        if found.is_whole:
+            found.states = {path: seen[path] for path in untouched}
+        touched = sorted(paths - untouched)
+        unseen = [path for path in touched[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
+        committed = git.contents_at(checkout or "", head.commit, unseen)
+        for number, path in enumerate(touched):
+            state = found.states[path] = state_of(path, keeps_content=number < MOST_FILES)
             earlier = seen.get(path) or FileState(committed.get(path), known=path in committed)
-            if not sighting.is_same_as(earlier):
-                survey.changed[path] = Baseline(earlier.content, earlier.known, None, now, base.reflog_size)
-        survey.changed = with_origins(survey.changed)
+            if not state.is_same_as(earlier):
+                found.changed[path] = Baseline(earlier.content, earlier.known, None, self.now, head.reflog_size)
+        found.followed_changed = found.changed.keys() & self.followed
+        found.changed = with_origins(found.changed)
+
+    def _compare_other_followed(self, found: TreeChanges, seen: Mapping[str, FileState]) -> None:
+        """Compare the followed files of which no baseline is wanted. Their stamps alone are kept."""
+        for path in self.followed - found.states.keys():
+            earlier = seen.get(path)
+            if earlier and earlier.stamp == stamp_of(path):
+                if found.is_whole:
+                    found.states[path] = earlier
+                continue
+            # A stamp that is very young may not show a second change, so until it is older the content stands in.
+            stamp = stamp_of(path)
+            is_young = stamp is not None and not stamp.is_older_than(time.time_ns())
+            state = state_of(path, keeps_content=is_young or bool(earlier and earlier.known))
+            if earlier is None or not state.is_same_as(earlier):
+                found.followed_changed.add(path)
+            found.states[path] = FileState(known=False, stamp=state.stamp) if state.stamp else state
 
 
 def status_within(checkout: str) -> dict[str, str]:
-    """With that of the submodules and other repositories inside it."""
+    """Git's status of a checkout, with that of the submodules and other repositories inside it."""
     differing = git.status(checkout)
     if differing is None:
         raise CannotFindChanges("`git status` failed or took too long")

@@ -1,40 +1,46 @@
-"""Each working tree as it was last seen."""
+"""Each working tree as it was last seen: a commit, and the files that differed from it."""
 
 import os
 import sqlite3
-import time
 from collections.abc import Collection, Mapping
 
 import msgspec
 
-from interlinked_harness.core.changes.values import Base, FileState
+from interlinked_harness.core.changes.values import FileState, Head
 
 
-def base_of(db: sqlite3.Connection, tree: str) -> Base | None:
+def head_of(db: sqlite3.Connection, tree: str) -> Head | None:
+    """Where HEAD stood at the last look, or None if the tree has never been seen."""
     row = db.execute("SELECT base FROM trees WHERE tree = ?", (os.fsencode(tree),)).fetchone()
-    return msgspec.msgpack.decode(row[0], type=Base) if row else None
+    return msgspec.msgpack.decode(row[0], type=Head) if row else None
 
 
-def set_base(db: sqlite3.Connection, tree: str, base: Base) -> None:
-    row = (os.fsencode(tree), time.time(), msgspec.msgpack.encode(base))
-    db.execute("INSERT OR REPLACE INTO trees VALUES (?, ?, ?)", row)
+def set_head(db: sqlite3.Connection, tree: str, head: Head, now: float) -> None:
+    db.execute("INSERT OR REPLACE INTO trees VALUES (?, ?, ?)", (os.fsencode(tree), now, msgspec.msgpack.encode(head)))
 
 
-def of(db: sqlite3.Connection, tree: str, paths: Collection[str] | None) -> dict[str, FileState]:
-    query, key = "SELECT path, sighting FROM sightings WHERE tree = ?", os.fsencode(tree)
+def files(db: sqlite3.Connection, tree: str, paths: Collection[str] | None) -> dict[str, FileState]:
+    """The stored state of these files, or of all of the tree's."""
+    query, key = "SELECT path, state FROM last_seen WHERE tree = ?", os.fsencode(tree)
     if paths is None:
         rows = db.execute(query, (key,)).fetchall()
     else:
         rows = [row for path in paths for row in db.execute(f"{query} AND path = ?", (key, os.fsencode(path)))]
-    return {os.fsdecode(path): msgspec.msgpack.decode(sighting, type=FileState) for path, sighting in rows}
+    return {os.fsdecode(path): msgspec.msgpack.decode(state, type=FileState) for path, state in rows}
 
 
-def keep(db: sqlite3.Connection, tree: str, sightings: Mapping[str, FileState]) -> None:
-    rows = ((os.fsencode(tree), os.fsencode(path), msgspec.msgpack.encode(each)) for path, each in sightings.items())
-    query = "INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET sighting = excluded.sighting"
-    db.executemany(f"{query} WHERE sighting != excluded.sighting", rows)
+def keep(db: sqlite3.Connection, tree: str, states: Mapping[str, FileState]) -> None:
+    rows = ((os.fsencode(tree), os.fsencode(path), msgspec.msgpack.encode(each)) for path, each in states.items())
+    query = "INSERT INTO last_seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state"
+    db.executemany(f"{query} WHERE state != excluded.state", rows)
 
 
 def forget(db: sqlite3.Connection, tree: str, paths: Collection[str]) -> None:
     rows = ((os.fsencode(tree), os.fsencode(path)) for path in paths)
-    db.executemany("DELETE FROM sightings WHERE tree = ? AND path = ?", rows)
+    db.executemany("DELETE FROM last_seen WHERE tree = ? AND path = ?", rows)
+
+
+def prune(db: sqlite3.Connection) -> None:
+    """Forget the files of the trees whose own rows have expired."""
+    for table in ("last_seen", "change_log"):
+        db.execute(f"DELETE FROM {table} WHERE tree NOT IN (SELECT tree FROM trees)")

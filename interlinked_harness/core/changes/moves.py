@@ -5,14 +5,14 @@ from collections import Counter
 
 from msgspec import structs
 
-from interlinked_harness.checks.findings import Baseline
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.project.files import decoded, read_text
 
 _MOST_COMPARED = 100
 
 
 def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
-    """A new file takes the past of one that is gone: with its lines, else its name, else most of its lines."""
+    """Give each new file the baseline of a deleted one with the same lines, else name, else most of its lines."""
     gone = {path: each for path, each in changed.items() if each.content and not os.path.lexists(path)}
     lines = {path: _lines(decoded(each.content)) for path, each in gone.items()}
     by_lines = {held: path for path, held in lines.items()}

@@ -1,4 +1,4 @@
-"""A working tree as it was last seen, and the calls that may be changing it."""
+"""The values of change tracking: a file before and after, and the calls that may be changing it."""
 
 from enum import StrEnum
 
@@ -7,18 +7,42 @@ from msgspec import Struct
 from interlinked_harness.core.events import Agent
 
 
-class Base(Struct, frozen=True):
+class Baseline(Struct, frozen=True):
+    """A file as it was before an edit."""
+
+    content: bytes | None = None  # None when the file did not exist
+    known: bool = True
+    origin: str | None = None  # where the content stood, if the edit moved or copied it
+    taken_at: float = 0.0
+    reflog_size: int = 0  # shows whether HEAD has moved since
+
+
+class SavedBaseline(Struct, frozen=True):
+    """A baseline whose content is in the store, where all who need it share one copy."""
+
+    digest: str | None = None  # None when the file did not exist
+    known: bool = True
+    origin: str | None = None
+    taken_at: float = 0.0
+    reflog_size: int = 0
+
+
+class Head(Struct, frozen=True):
+    """Where a tree's HEAD stood when the tree was last seen."""
+
     commit: str  # empty if there is none
     reflog_size: int
 
 
 class FileState(Struct, frozen=True):
+    """A file as it was last seen."""
+
     content: bytes | None = None  # None when the file did not exist
-    known: bool = True  # False for one that was too large, or one too many, to keep
+    known: bool = True  # False for one whose content was not kept
     stamp: tuple[int, ...] = ()
 
     def is_same_as(self, other: "FileState") -> bool:
-        """Git may store other line endings than it checks out."""
+        """Compare two states. Line endings do not count, since git may store other ones than it checks out."""
         if not (self.known and other.known):
             return bool(self.stamp) and self.stamp == other.stamp
         if self.content is None or other.content is None:
@@ -40,10 +64,39 @@ class Writes(StrEnum):
         return self not in (Writes.NOTHING, Writes.ANYTHING)
 
 
+class Target(Struct, frozen=True):
+    """A file that a call is about to change, and of which a baseline is wanted."""
+
+    path: str
+    origin: str | None = None
+
+
+class PlannedWrites(Struct, frozen=True):
+    """What a call would change, as far as its effects show."""
+
+    named: tuple[str, ...] = ()  # the real paths of the files that it writes
+    targets: tuple[Target, ...] = ()
+    unnamed: Writes = Writes.NOTHING
+    trees: tuple[str, ...] = ()  # where to look for its unnamed writes afterwards
+    may_write: bool = False
+
+
 class OpenCall(Struct, frozen=True):
+    """A call from its before-event to its after-event."""
+
     agent: Agent
     call_id: str
     trees: tuple[str, ...]
     writes: Writes
     at: float
-    is_expired: bool = False
+    named: tuple[str, ...] = ()
+
+
+class Changes(Struct, frozen=True):
+    """Files that have changed, with what is known of who changed them."""
+
+    files: dict[str, SavedBaseline]
+    agents: tuple[Agent, ...]  # those to tell
+    is_certain: bool  # there is one agent, and the change is its doing
+    unnamed_by: OpenCall | None = None  # the command that certainly made the change, without naming the files
+    tree: str = ""  # set for changes that a look at a tree has found

@@ -8,10 +8,20 @@ from msgspec import Meta, Struct, field
 
 from interlinked_harness.core.choice import Choice
 from interlinked_harness.core.config.policy import Count, Text
-from interlinked_harness.privacy.spans import Label
 
 # Together they stay inside the timeout that the hook is installed with.
 Milliseconds = Annotated[int, Meta(ge=1, le=100_000)]
+
+
+class Label(Choice):
+    ACCOUNT_NUMBER = "account_number"
+    ADDRESS = "private_address"
+    DATE = "private_date"
+    EMAIL = "private_email"
+    PERSON = "private_person"
+    PHONE = "private_phone"
+    URL = "private_url"
+    SECRET = "secret"
 
 
 class Runtime(Choice):

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
-from interlinked_harness.checks.findings import LayerRule, Severity
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.gates import Gate
 from interlinked_harness.core.config.policy import (
@@ -19,6 +18,14 @@ from interlinked_harness.core.config.policy import (
     Text,
 )
 from interlinked_harness.core.config.scanner import ScannerSettings
+
+Severity = Literal["error", "warning"]
+
+
+class LayerRule(Struct, frozen=True):
+    from_glob: str
+    cannot_import_glob: str
+    reason: str = ""
 
 
 class CheckSettings(Struct, frozen=True):

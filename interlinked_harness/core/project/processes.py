@@ -4,11 +4,15 @@ import contextlib
 import os
 import subprocess
 from collections.abc import Collection, Iterable
-
-from interlinked_harness.team.values import Process
+from typing import NamedTuple
 
 _RUNTIMES = ("node", "bun")
 _MOST_WRAPPERS = 4
+
+
+class Process(NamedTuple):
+    pid: int
+    started_at: float
 
 
 def kill_with_children(process: subprocess.Popen[bytes]) -> None:

@@ -2,28 +2,24 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from interlinked_harness.core.answers import Answer
 from interlinked_harness.core.events import Agent, Event
 from interlinked_harness.core.secrets.outline import outline_of
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.text import one_line
-from interlinked_harness.team.values import Process
 
 _TEXT_LIMIT = 1_000
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     at: float
     event: Event
     answer: Answer
     duration_ms: float
     by_daemon: bool
-    is_shared: bool = False  # the project has a team server
-    process: Process | None = None  # the agent's
-    is_private: bool = False  # the privacy scanner is on, and has not found this call clean
+    is_private: bool = False  # the call may hold private data, so only its outline is stored
 
 
 def record(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:

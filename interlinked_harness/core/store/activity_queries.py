@@ -37,8 +37,9 @@ class Filter:
             conditions.append("(provider = lower(?) OR instr(session, ?) = 1 OR instr(agent_id, ?) = 1)")
             values += [self.agent] * 3
         for column, wanted in (("rule_id", self.rule_ids), ("verdict", self.verdicts)):
-            conditions += [f"{column} COLLATE NOCASE IN ({','.join('?' * len(wanted))})"] * bool(wanted)
-            values += wanted
+            if wanted:
+                conditions.append(f"{column} COLLATE NOCASE IN ({','.join('?' * len(wanted))})")
+                values += wanted
         return " AND ".join(conditions), values
 
 
@@ -49,7 +50,7 @@ def page_after(db: sqlite3.Connection, wanted: Filter, last_id: int) -> list[Row
 
 
 def id_before_last(db: sqlite3.Connection, wanted: Filter, number: int) -> int:
-    """What to page on from, for the last `number` rows."""
+    """The id to page on from, in order to get the last `number` rows."""
     condition, values = wanted.as_sql()
     query = f"SELECT id FROM activity NOT INDEXED WHERE {condition} ORDER BY id DESC LIMIT 1 OFFSET ?"
     return int(next(iter(db.execute(query, (*values, number)).fetchall()), [0])[0])

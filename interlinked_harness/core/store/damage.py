@@ -23,7 +23,7 @@ def inode_of(project: Project) -> int | None:
 
 
 def set_aside(project: Project, inode: int | None) -> None:
-    """Only the file that was found damaged: another process may have replaced it already."""
+    """Rename the damaged store, unless another process has replaced it already."""
     with open(project.state / "store.lock", "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if inode is not None and inode == inode_of(project):

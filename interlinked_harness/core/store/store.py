@@ -15,7 +15,7 @@ _T = TypeVar("_T")
 
 class Store:
     def __init__(self, project: Project, *, may_wait: bool = True) -> None:
-        """One that may not wait fails when another is writing, and leaves flushing the log to the others."""
+        # One that may not wait fails when another is writing, and leaves flushing the log to the others.
         self._project, self._may_wait = project, may_wait
         self._local = threading.local()
 
@@ -26,7 +26,15 @@ class Store:
 
         return self.read(in_a_transaction)
 
+    def close(self) -> None:
+        """Close this thread's connection. The next read or write opens another."""
+        db: sqlite3.Connection | None = getattr(self._local, "db", None)
+        self._local.db = None
+        if db is not None:
+            db.close()
+
     def impatient(self) -> "Store":
+        """The same store, for writes that fail at once if another is under way."""
         return Store(self._project, may_wait=False)
 
     def read(self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -41,19 +49,17 @@ class Store:
     def read_or_none(
         self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
     ) -> _T | None:
-        """None when the store cannot be read: the guard must go on working without its memory."""
+        """Read, or give None if the store cannot be read: the guard must go on working without its memory."""
         try:
             return self.read(work, *args, **kwargs)
         except StoreError:
             return None
 
     def _connection(self, inode: int | None) -> sqlite3.Connection:
-        """A new one if the file has been replaced."""
+        """This thread's connection, or a new one if the file has been replaced."""
         db: sqlite3.Connection | None = getattr(self._local, "db", None)
         if db is None or inode != self._local.inode:
-            self._local.db = None
-            if db is not None:
-                db.close()
+            self.close()
             db = connect(self._project)
             if not self._may_wait:
                 db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 0")

@@ -41,7 +41,7 @@ def spreads(db: sqlite3.Connection, by: str, since: float) -> list[Spread]:
 def latest_verdicts(
     db: sqlite3.Connection, events: Iterable[str], since: float, most: int
 ) -> list[tuple[float, float]]:
-    """When each was, and its milliseconds."""
+    """The latest verdicts: when each was, and how many milliseconds it took."""
     names = list(events)
     query = f"""SELECT at, duration_ms FROM activity INDEXED BY activity_at
         WHERE at >= ? AND event IN ({",".join("?" * len(names))}) ORDER BY at DESC LIMIT ?"""

@@ -1,13 +1,13 @@
 """An agent's earlier calls, for rules that depend on them."""
 
-from interlinked_harness.core.answers import Step
 from interlinked_harness.core.config.js_regex import compiled
 from interlinked_harness.core.config.policy import Earlier, Verification
 from interlinked_harness.core.effects import Command
 from interlinked_harness.core.events import RunShell
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.core.store import facts
+from interlinked_harness.guard import earlier_calls
+from interlinked_harness.guard.earlier_calls import EarlierCall
 from interlinked_harness.guard.matching import glob_covers, search
 
 _LONGEST_COMMAND = 2_000
@@ -29,14 +29,14 @@ _RUNNERS = {
 }
 
 
-def step_of(situation: Situation) -> Step | None:
+def as_earlier_call(situation: Situation) -> EarlierCall | None:
     call, effects = situation.event.call, situation.effects
     if call is None:
         return None
     kinds = {kind for command in effects.commands for kind in _verifies(command)}
     if any(word in call.name.lower() for word in ("browser", "playwright", "chrome")):
         kinds.add(Verification.BROWSER)
-    return Step(
+    return EarlierCall(
         tool=call.common_name,
         command=excerpt(call.intent.command, _LONGEST_COMMAND) if isinstance(call.intent, RunShell) else "",
         reads=tuple(situation.real(read.path) for read in effects.reads[:_MOST_READS]),
@@ -47,11 +47,11 @@ def step_of(situation: Situation) -> Step | None:
 def has_happened(earlier: Earlier, situation: Situation) -> bool:
     if (earlier.within_last_n or _QUICK_TO_SEARCH) >= _QUICK_TO_SEARCH:
         situation.pace.will_wait()
-    steps = situation.store.read_or_none(facts.latest_steps, situation.agent, earlier.within_last_n) or ()
+    steps = situation.store.read_or_none(earlier_calls.latest, situation.agent, earlier.within_last_n) or ()
     return any(_fits(step, earlier, situation) for step in steps)
 
 
-def _fits(step: Step, earlier: Earlier, situation: Situation) -> bool:
+def _fits(step: EarlierCall, earlier: Earlier, situation: Situation) -> bool:
     situation.pace.spend()
     pattern, glob = earlier.bash_match, earlier.file_read
     return (

@@ -7,9 +7,9 @@ import re
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Read, Write
 from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax import jsonc
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, edit_of, showing, write_of, writing
 
 LARGEST_READ_MB = 10

@@ -6,8 +6,8 @@ import re
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, Trigger, write_of, writing
 
 _TEST_PATH = re.compile(

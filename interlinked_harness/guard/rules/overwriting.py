@@ -7,8 +7,8 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Write
 from interlinked_harness.core.project.files import is_within, real_path, regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.system_files import described

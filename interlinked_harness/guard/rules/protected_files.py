@@ -7,9 +7,9 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Read
 from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable

@@ -7,9 +7,9 @@ from wcmatch import glob
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.effects.edits import current_text
 from interlinked_harness.guard.rule import Rule, writing
 
 # In two halves, so that no scanner finds a token in this file.

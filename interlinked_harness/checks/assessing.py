@@ -1,0 +1,64 @@
+"""What the checks add to a call's assessment: the refusal of a write that is never meant, and advice.
+
+Both are slow to import, so each is reached only by a call that it could concern.
+"""
+
+from interlinked_harness.checks.advice.habits import Doing, Visit
+from interlinked_harness.checks.notes import CheckNotes
+from interlinked_harness.checks.pending import table
+from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.changes.values import Writes
+from interlinked_harness.core.pace import NeedsThread, Outsized
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.text import not_checked
+from interlinked_harness.effects.planned_writes import unnamed_writes
+from interlinked_harness.guard import refusals
+from interlinked_harness.guard.custom.history import runs_tests
+from interlinked_harness.guard.notes import GuardNotes
+
+_FOLLOWED_UP = "export_surface"  # the one check whose open findings bring advice to a call that touches no file
+
+
+def assess(situation: Situation, assessment: Assessment) -> None:
+    event, effects = situation.event, situation.effects
+    if effects.writes and not assessment.notes.of(GuardNotes).was_stopped:
+        from interlinked_harness.checks.bad_writes import refusal_of_writes
+
+        if refusal := refusal_of_writes(situation):
+            rewritten = assessment.answer.rewritten
+            refusals.stop(assessment, refusal, event, situation.config, situation.store, effects)
+            if not assessment.is_refused:
+                assessment.answer = assessment.answer.joined_with(Answer(rewritten=rewritten))
+    if assessment.answer.verdict is not Verdict.ALLOW or event.by_person or situation.is_trial:
+        return
+
+    visits = assessment.notes.of(CheckNotes).visits
+    known_facts = len(situation.new_facts)
+    advice = _advice(situation, visits)
+    if advice.verdict is Verdict.BLOCK:
+        assessment.answer, assessment.facts = advice, situation.new_facts[known_facts:]
+        assessment.notes.of(GuardNotes).spends = ""  # an approval is not used up on a call that is refused after all
+        return
+    assessment.answer = assessment.answer.adding(context=advice.context)
+    if effects.commands and situation.derived(unnamed_writes) is not Writes.NOTHING:
+        visits.append(Visit(Doing.TEST if any(map(runs_tests, effects.commands)) else Doing.SHELL))
+
+
+def _advice(situation: Situation, visits: list[Visit]) -> Answer:
+    """The advice for a call. It has been judged by now, so a fault here must not refuse it."""
+    effects = situation.effects
+    try:
+        touches_files = effects.reads or effects.writes or effects.deletes
+        if not (touches_files or situation.store.read(table.of_check, situation.agent, _FOLLOWED_UP)):
+            return Answer()
+        from interlinked_harness.checks.advice.advising import advice_for
+
+        return advice_for(situation, visits)
+    except (NeedsThread, Outsized):
+        raise
+    except Exception as error:
+        if not effects.writes:
+            return Answer()
+        return Answer(context=(not_checked("advice before this edit", excerpt(repr(error))),))

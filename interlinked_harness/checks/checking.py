@@ -1,0 +1,145 @@
+"""Checks an agent's edits: makes the checks due, waits for them as long as the event allows, and tells the results."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Collection
+from functools import partial
+
+import msgspec
+
+from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.checks.notes import CheckNotes
+from interlinked_harness.checks.pending import reporting, table, updates
+from interlinked_harness.checks.pending.runs import Runs
+from interlinked_harness.checks.proposals import requests_for
+from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.changes.tracker import AfterCommit
+from interlinked_harness.core.changes.values import Changes
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.exchange import Exchange, Save
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.stage import Context
+from interlinked_harness.core.store import activity, damage, facts
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.queued import PATIENCE_S
+from interlinked_harness.core.store.retention import DAY_S
+from interlinked_harness.core.text import not_checked
+
+_STOP_POLL_S = 0.05
+
+
+class Checking:
+    def __init__(self, context: Context) -> None:
+        self.runs = Runs(context)
+        self._context, self._root = context, str(context.project.root)
+        self._runner, self._store, self._clock = context.runner, context.store, context.clock
+
+    def warm_up(self, event: Event) -> None:
+        folder = real_path(event.cwd)
+        if tree := git.tree_of(folder, self._root):
+            self._runner.spawn(self.runs.jobs.warm_up_at(folder, tree))
+
+    def before_move(self, exchange: Exchange) -> None:
+        agent, call_id, now = exchange.event.agent, exchange.assessment.call_id, self._clock.now()
+        exchange.saves.append(Save(lambda db: updates.keep_past_of_moved_files(db, agent, call_id, now)))
+
+    def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
+        settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
+        due = [
+            pending
+            for agent in changes.agents
+            for pending in updates.add_edits(db, agent, changes.files, self._root, settings, now, meanwhile=is_unclear)
+        ]
+
+        def start() -> None:
+            self.runs.start(due)
+            notes = exchange.notes.of(CheckNotes)
+            notes.touched |= {pending.key for pending in due if pending.agent == exchange.event.agent}
+            if changes.tree and len(changes.files) > updates.MOST_FILES_ONE_BY_ONE:
+                notes.remarks.append(
+                    f"[interlinked] {len(changes.files)} files have changed, and are checked together."
+                )
+
+        return start
+
+    async def after_call(self, exchange: Exchange) -> None:
+        """Wait for the checks of the call's edits, and tell the agent what is known by then."""
+        agent, call, notes = exchange.event.agent, exchange.call, exchange.notes.of(CheckNotes)
+        awaited = set(notes.touched)
+        if call and call.trees and not self._runner.outage:
+            awaited.update(self.runs.meanwhile_keys(agent))
+            if call.writes.has_checkout:  # what git brings is checked by nobody, so the graph would miss it
+                for tree in call.trees:
+                    self.runs.jobs.refresh_graph(tree)
+        await self.runs.wait_for(awaited, exchange.began.awake + exchange.config.settings.post_tool_wait_ms / 1000)
+        exchange.tell_agent(*notes.remarks)
+        has_news = self._store.read_or_none(table.has_news, agent)
+        if notes.touched or has_news:
+            await self._tell_news(exchange, set(notes.touched))
+
+    async def tell_late_news(self, exchange: Exchange) -> None:
+        """Tell the results that came after their edit's hook had ended. With a busy store they wait once more."""
+        with contextlib.suppress(*StoreError):
+            await self._runner.within(PATIENCE_S, self._tell_news(exchange, ()))
+
+    async def _tell_news(self, exchange: Exchange, touched: Collection[str]) -> None:
+        agent, why = exchange.event.agent, self.runs.why_waiting()
+        answer, shown = await self._store.write(reporting.news, agent, exchange.config, touched, why)
+        exchange.add(answer)
+        if shown:
+            exchange.saves_after_reply.append(partial(updates.mark_told, shown=shown, now=self._clock.now()))
+
+    async def at_stop(self, exchange: Exchange) -> None:
+        event = exchange.event
+        if not self._runner.outage:
+            await self._run_all_for_stop(exchange)
+        answer, shown = await self._store.write(reporting.at_stop, event, exchange.config, self.runs.why_waiting())
+        exchange.add(answer)
+        now = self._clock.now()
+        if answer.verdict is Verdict.BLOCK:
+            exchange.saves_after_reply.append(lambda db: updates.mark_sent_back(db, shown, now))
+        elif exchange.answer.verdict is Verdict.ALLOW:  # no other stage has sent the agent back either
+            exchange.saves_after_reply.append(lambda db: updates.mark_let_go(db, event.agent, shown, now))
+        if event.phase is Phase.STOP:
+            exchange.tell_person(*await self._store.write(_lost_to_damage, event, self._context.project, now))
+
+    async def _run_all_for_stop(self, exchange: Exchange) -> None:
+        agent, wait_s = exchange.event.agent, exchange.config.settings.stop_wait_ms / 1000
+        deadline = exchange.began.awake + wait_s
+        await self._context.changes.finish_looking(wait_s)
+        # The second round is for a run that was under way when Stop came, and then failed.
+        for only_unchecked in (False, True):
+            await self._store.write(updates.reopen_for_stop, agent, only_unchecked=only_unchecked)
+            due = await self._store.write(updates.due_at_stop, agent)
+            while due:
+                self.runs.start(due)
+                await self.runs.wait_for([pending.key for pending in due], deadline)
+                if self._clock.awake() >= deadline:
+                    return
+                if due := await self._store.write(updates.due_at_stop, agent):
+                    await self._runner.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
+
+    async def check_proposal(self, payload: bytes, config: Config) -> bytes:
+        """Check files that `interlinked write` proposes. Our own config says which tools run, and not the request."""
+        proposed = msgspec.msgpack.decode(payload, type=dict[str, bytes])
+        requests = await self._runner.in_thread(lambda: list(requests_for(proposed, self._root, config.settings)))
+        checks = active_checks(config.settings)
+        runs = [self._runner.spawn(self.runs.jobs.run(checks[each.check], each, "transactions")) for each in requests]
+        await self._runner.wait(runs)
+        outcomes = [(each.check, each.folder, run.result()) for each, run in zip(requests, runs, strict=True)]
+        return msgspec.msgpack.encode(outcomes)
+
+
+def _lost_to_damage(db: sqlite3.Connection, event: Event, project: Project, now: float) -> list[str]:
+    """Tell the person, once, of a session that began before a damaged store was replaced."""
+    when, _ = damage.latest_set_aside(project) or (0, None)
+    fact = f"told of the damage at {when}"
+    if now - when > DAY_S or facts.is_known(db, event.agent, fact) or activity.has_start_of(db, event.agent):
+        return []
+    facts.remember(db, event.agent, [fact], now)
+    cause = "the store was damaged, so open errors, taint and approvals are forgotten. Run: interlinked check"
+    return [not_checked(f"edits before {time.strftime('%H:%M', time.localtime(when))}", cause)]

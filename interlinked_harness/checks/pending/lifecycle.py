@@ -1,0 +1,247 @@
+"""The life of a pending check. Every change of its state is in this file.
+
+An edit makes a check pending: one check, for one agent, over one file or one project folder. It stays pending for as
+long as there is something to run, to tell the agent, or to hold the agent to. The store has the only copy, so no crash
+or restart can lose a baseline and let a new error pass for an old one.
+
+The check as a whole:
+
+              edit                    run ends
+    (none) ──────────▶  DUE  ───────────────────────▶  HAS NEWS  ──────────▶  OPEN
+                       ▲ │ ▲   findings or a cause        │        told         │
+       edit: the run   └─┘ └──────────────────────────────┴─────────────────────┘
+       under way is     │            another edit, or Stop, makes it due again
+       now stale        │ run ends clean
+                        ▼
+                     (deleted)
+
+A run compares the files with their baselines. The oldest unchecked baseline of a file is kept until a run has really
+looked at the file, so neither a second edit nor a failed run can absorb the first edit's error.
+
+Each of its findings:
+
+                 ┌─▶ UNTOLD ── told after an edit ──▶ TOLD
+    introduced ──┤      │                               │
+                 └─▶ HELD ──────── told at Stop ────────┴──▶ SENT_BACK
+
+    there before, too weak a guess, or a guess that has been told ──▶ OLDER
+
+A finding ends when a run no longer shows it. When a subagent stops, its open findings become its parent's, untold.
+
+Nothing here reads the store or the disk. `updates.py` applies these steps to the stored checks.
+"""
+
+import time
+from enum import StrEnum
+
+from msgspec import Struct, field, structs
+
+from interlinked_harness.checks.findings import Checked, Finding, NotApplicable, Outcome
+from interlinked_harness.checks.matching import kind_of, pair
+from interlinked_harness.core.changes.values import SavedBaseline
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.jobs import NotChecked
+
+
+class FindingState(StrEnum):
+    OLDER = "older"  # not the agent's to fix; kept only to tell it from an introduced twin
+    UNTOLD = "untold"
+    HELD = "held"  # a sign of half-done work, which waits for Stop
+    TOLD = "told"
+    SENT_BACK = "sent_back"  # the agent was refused a Stop over it
+
+
+class TrackedFinding(Struct):
+    finding: Finding
+    state: FindingState = field(name="standing")  # as it is stored
+    may_predate: bool = False
+    despite_obstacle: bool = False  # an older error stopped the tool, but not before it had reached this one
+
+
+class PendingCheck(Struct):
+    agent: Agent
+    check: str
+    scope: str  # a file, or a project folder for a compiler or a mass change
+    tree: str
+    folder: str  # where the tool runs
+    files: dict[str, SavedBaseline | None] = {}  # None for a file that has no unchecked edit
+    findings: list[TrackedFinding] = []
+    run_id: int = 0  # the run that is due, or 0; the result of any other is stale
+    cause: str = ""  # why the last run gave no verdict
+    cause_told: bool = False
+    reviewed: bool = False  # a Stop has passed since the last edit, so later ones need not run it again
+    saved_at: int = 0
+    meanwhile: bool = False  # nothing shows that the change was this agent's, so it is told once and never held to it
+
+    @property
+    def key(self) -> str:
+        scope = f"meanwhile{self.scope}" if self.meanwhile else self.scope
+        return f"{self.agent.key}/{self.check}/{scope}"
+
+    @property
+    def due(self) -> bool:
+        return self.run_id != 0
+
+    @property
+    def has_news(self) -> bool:
+        return not self.due and bool(self.untold or (self.cause and not self.cause_told))
+
+    @property
+    def is_over(self) -> bool:
+        return not (self.due or self.cause or self.open)
+
+    @property
+    def awaits_stop(self) -> bool:
+        return not self.meanwhile and (not self.reviewed or bool(self.untold))
+
+    @property
+    def open(self) -> list[TrackedFinding]:
+        return [tracked for tracked in self.findings if tracked.state is not FindingState.OLDER]
+
+    @property
+    def untold(self) -> list[TrackedFinding]:
+        return [tracked for tracked in self.findings if tracked.state is FindingState.UNTOLD]
+
+
+# An edit.
+
+
+def add_edit(pending: PendingCheck, path: str, baseline: SavedBaseline) -> None:
+    _add_file(pending, path, baseline)
+    pending.reviewed = False
+    _make_due(pending)
+
+
+def follow_move(source: PendingCheck, pending: PendingCheck, origin: str, path: str) -> None:
+    """Carry what was unchecked or open in a file over to its new name."""
+    if unchecked := source.files.get(origin):
+        _add_file(pending, path, structs.replace(unchecked, origin=unchecked.origin or origin))
+    moved = [each for each in source.findings if each.finding.path == origin]
+    pending.findings += (structs.replace(each, finding=structs.replace(each.finding, path=path)) for each in moved)
+
+
+def _add_file(pending: PendingCheck, path: str, baseline: SavedBaseline | None) -> None:
+    candidates = [each for each in (pending.files.get(path), baseline) if each is not None]
+    pending.files[path] = min(candidates, key=lambda each: each.taken_at, default=None)
+
+
+def _make_due(pending: PendingCheck) -> None:
+    pending.run_id, pending.cause, pending.cause_told = time.time_ns(), "", False
+
+
+# A run ends.
+
+
+def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None:
+    pending.run_id = 0
+    match outcome:
+        case NotChecked():
+            pending.cause = outcome.cause
+        case NotApplicable():
+            pending.findings = []
+        case Checked():
+            _take_findings(pending, outcome, least_score)
+
+
+def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> None:
+    earlier = pending.findings
+    tracked = _carried_over(earlier, run, least_score)
+    halting = [each for each in tracked if each.finding.halts]
+    if halting:
+        # The tool gave up early. What it did not reach is still open, and still to be compared with the baselines.
+        is_blocked = all(each.state is FindingState.OLDER for each in halting)
+        for each in tracked:
+            each.despite_obstacle = is_blocked
+        seen = {kind_of(each.finding) for each in tracked}
+        unreached = (each for each in earlier if not (each.finding.halts or (is_blocked and each.despite_obstacle)))
+        tracked += (each for each in unreached if kind_of(each.finding) not in seen)
+        if is_blocked:
+            pending.cause = halting[0].finding.as_obstacle
+    else:
+        pending.files = dict.fromkeys(pending.files)
+    open_kinds = {kind_of(each.finding) for each in tracked if each.state is not FindingState.OLDER}
+    pending.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
+
+
+def _carried_over(earlier: list[TrackedFinding], run: Checked, least_score: float) -> list[TrackedFinding]:
+    """The run's findings, each in the state that it had before, or else in its first."""
+    now = [TrackedFinding(each, _first_state(each, least_score), run.may_predate) for each in run.introduced]
+    now += (TrackedFinding(each, FindingState.OLDER) for each in run.older)
+    pairs = pair([each.finding for each in earlier], [each.finding for each in now])
+    # An open error whose surroundings were all changed, by an edit that we did not see.
+    paired = set(pairs.values())
+    lost = [at for at in range(len(earlier)) if at not in paired]
+    strays = [at for at in range(len(run.introduced), len(now)) if at not in pairs]
+    loose = pair(
+        [earlier[at].finding for at in lost],
+        [now[at].finding for at in strays],
+        anywhere_in={each.finding.path for each in earlier},
+    )
+    for at, before in (pairs | {strays[stray]: lost[twin] for stray, twin in loose.items()}).items():
+        if earlier[before].state is not FindingState.OLDER:
+            now[at].state, now[at].may_predate = earlier[before].state, earlier[before].may_predate
+    return now
+
+
+def _first_state(finding: Finding, least_score: float) -> FindingState:
+    if finding.deferred or not finding.is_worth(least_score):
+        return FindingState.OLDER
+    return FindingState.HELD if finding.waits_for_stop else FindingState.UNTOLD
+
+
+def set_aside(tracked: TrackedFinding) -> None:
+    """Drop a hint that the agent has had before."""
+    tracked.state = FindingState.OLDER
+
+
+# The agent is told. Each of these returns the findings that it has now heard.
+
+
+def mark_told(pending: PendingCheck) -> list[TrackedFinding]:
+    """The news has reached the agent, after an edit or at a later event."""
+    pending.cause_told = True
+    return _hear(pending.untold, FindingState.TOLD)
+
+
+def mark_sent_back(pending: PendingCheck) -> list[TrackedFinding]:
+    """The agent has been refused a Stop, and given all that is open."""
+    pending.cause_told = True
+    return _hear(pending.open, FindingState.SENT_BACK)
+
+
+def mark_let_go(pending: PendingCheck) -> list[TrackedFinding]:
+    """The agent has stopped, and only the person was told. What the agent has not heard stays news for it."""
+    pending.reviewed = pending.reviewed or not pending.due
+    return _hear([each for each in pending.open if each.state is not FindingState.UNTOLD], FindingState.SENT_BACK)
+
+
+def _hear(findings: list[TrackedFinding], state: FindingState) -> list[TrackedFinding]:
+    for tracked in findings:
+        is_guess = tracked.finding.score is not None  # a guess is told once, and then it is the agent's to weigh
+        tracked.state = FindingState.OLDER if is_guess else state
+    return findings
+
+
+# Stop.
+
+
+def reopen_for_stop(pending: PendingCheck, *, only_unchecked: bool) -> bool:
+    """Make the check due again, if Stop depends on it. Returns whether it did.
+
+    Open errors may have been fixed by a command or in another file, and a run that failed may work now.
+    """
+    if pending.due or not pending.awaits_stop or (only_unchecked and not pending.cause):
+        return False
+    _make_due(pending)
+    return True
+
+
+def hand_over(subagents: PendingCheck, parents: PendingCheck) -> None:
+    """Add a finished subagent's check to its parent's."""
+    for path, baseline in subagents.files.items():
+        _add_file(parents, path, baseline)
+    for tracked in subagents.open:
+        tracked.state = FindingState.UNTOLD
+    parents.findings = [*parents.open, *subagents.findings]
+    parents.reviewed = False
+    _make_due(parents)

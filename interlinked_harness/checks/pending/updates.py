@@ -1,0 +1,151 @@
+"""Applies the steps of `lifecycle.py` to the stored checks. Each function runs inside one transaction."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+
+from msgspec import structs
+
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.advice.habits import Doing, Visit
+from interlinked_harness.checks.built_in.structural_hints import HINTS
+from interlinked_harness.checks.catalog import sites_of
+from interlinked_harness.checks.findings import Checked, Finding, Outcome
+from interlinked_harness.checks.history import learning
+from interlinked_harness.checks.pending import lifecycle, table
+from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
+from interlinked_harness.core.changes import call_baselines
+from interlinked_harness.core.changes.values import SavedBaseline
+from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.store import facts
+
+MOST_FILES_ONE_BY_ONE = 25
+
+
+def add_edits(
+    db: sqlite3.Connection,
+    agent: Agent,
+    changed: Mapping[str, SavedBaseline],
+    root: str,
+    settings: Settings,
+    now: float,
+    *,
+    meanwhile: bool,
+) -> list[PendingCheck]:
+    """Make each check of each changed file due. Guesses are kept for code that the agent itself has written."""
+    is_mass = len(changed) > MOST_FILES_ONE_BY_ONE
+    if not (is_mass or meanwhile):
+        visits.add(db, agent, (Visit(Doing.EDIT, path) for path in changed), now)
+    touched: dict[str, PendingCheck] = {}
+    for check, tree, folder, path in sites_of(changed, root, settings):
+        if check.is_heuristic and (is_mass or meanwhile):
+            continue
+        baseline, scope = changed[path], folder if check.whole_folder or is_mass else path
+        fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
+        pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
+        lifecycle.add_edit(pending, path, baseline)
+        if origin := baseline.origin:
+            source = pending if check.whole_folder else table.get(db, structs.replace(fresh, scope=origin).key)
+            if source:
+                lifecycle.follow_move(source, pending, origin, path)
+    for pending in touched.values():
+        table.save(db, pending)
+    return list(touched.values())
+
+
+def keep_past_of_moved_files(db: sqlite3.Connection, agent: Agent, call_id: str, now: float) -> None:
+    """Give a file that is about to be moved the oldest unchecked baseline of its origin.
+
+    A run that finds the origin gone drops that baseline, perhaps before we hear of the move.
+    """
+    moved = {path: each for path, each in call_baselines.of_call(db, agent, call_id).items() if each.origin}
+    checks = table.of_agent(db, agent)
+    for path, baseline in moved.items():
+        unchecked = filter(None, (pending.files.get(baseline.origin or "") for pending in checks))
+        oldest = min((baseline, *unchecked), key=lambda each: each.taken_at)
+        moved[path] = structs.replace(baseline, digest=oldest.digest, known=oldest.known)
+    call_baselines.keep(db, agent, call_id, moved, now)
+
+
+def end_run(
+    db: sqlite3.Connection, started: PendingCheck, outcome: Outcome, settings: Settings, now: float
+) -> learning.Question | None:
+    """Take in a run's outcome, unless a newer edit has made it stale. Returns what to ask the error history."""
+    pending = table.get(db, started.key)
+    if pending is None or pending.run_id != started.run_id:
+        return None
+    edits = {path: baseline for path, baseline in pending.files.items() if baseline}
+    lifecycle.end_run(pending, outcome, settings.suggestion_threshold)
+    question = None
+    if isinstance(outcome, Checked):
+        for tracked in pending.open:
+            if tracked.finding.check in HINTS and facts.is_known(db, pending.agent, _hint_heard(tracked.finding)):
+                lifecycle.set_aside(tracked)
+        if settings.error_memory.enabled:
+            question = learning.learn(db, pending, outcome, edits, settings.error_memory, now)
+    table.save(db, pending)
+    return question
+
+
+def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: bool) -> None:
+    for pending in table.of_agent(db, agent):
+        if lifecycle.reopen_for_stop(pending, only_unchecked=only_unchecked):
+            table.save(db, pending)
+
+
+def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
+    return [pending for pending in table.of_agent(db, agent) if pending.due and not pending.meanwhile]
+
+
+def mark_told(db: sqlite3.Connection, shown: Iterable[PendingCheck], now: float) -> None:
+    """Note that news of these checks has reached the agent."""
+    for pending in _unchanged(db, shown):
+        _note_hints(db, pending, lifecycle.mark_told(pending), now)
+        if pending.cause:
+            facts.remember(db, pending.agent, [cause_heard(pending.cause)], now)
+        if pending.meanwhile:
+            table.delete(db, pending)
+        else:
+            table.save(db, pending)
+
+
+def mark_sent_back(db: sqlite3.Connection, shown: Iterable[PendingCheck], now: float) -> None:
+    for pending in _unchanged(db, shown):
+        _note_hints(db, pending, lifecycle.mark_sent_back(pending), now)
+        table.save(db, pending)
+
+
+def mark_let_go(db: sqlite3.Connection, agent: Agent, shown: Iterable[PendingCheck], now: float) -> None:
+    """Note that an agent has stopped. What a subagent leaves passes to its parent."""
+    for pending in _unchanged(db, shown):
+        _note_hints(db, pending, lifecycle.mark_let_go(pending), now)
+        table.save(db, pending)
+    if not agent.agent_id:
+        learning.count_what_is_left(db, agent)
+        return
+    for pending in table.of_agent(db, agent):
+        table.delete(db, pending)
+        if not pending.meanwhile:
+            fresh = PendingCheck(agent.parent, pending.check, pending.scope, pending.tree, pending.folder)
+            parents = table.get(db, fresh.key) or fresh
+            lifecycle.hand_over(pending, parents)
+            table.save(db, parents)
+
+
+def cause_heard(cause: str) -> str:
+    """The fact that an agent has been given this cause of a NOT CHECKED in full."""
+    return f"not checked: {cause}"
+
+
+def _unchanged(db: sqlite3.Connection, shown: Iterable[PendingCheck]) -> list[PendingCheck]:
+    """The checks that are still as the agent was shown them. One that has changed is at worst told twice."""
+    stored = ((each, table.get(db, each.key)) for each in shown)
+    return [now for then, now in stored if now is not None and now.saved_at == then.saved_at]
+
+
+def _note_hints(db: sqlite3.Connection, pending: PendingCheck, heard: list[TrackedFinding], now: float) -> None:
+    facts.remember(db, pending.agent, [_hint_heard(each.finding) for each in heard if each.finding.check in HINTS], now)
+
+
+def _hint_heard(finding: Finding) -> str:
+    return f"heard {finding.path} {finding.message}"

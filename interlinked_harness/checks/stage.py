@@ -1,0 +1,106 @@
+"""The checks' part in each event: advice before a call, runs after it, and holding the agent to its errors at Stop."""
+
+import sqlite3
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from interlinked_harness.checks.advice import visits
+from interlinked_harness.checks.history import failures
+from interlinked_harness.checks.notes import CheckNotes
+from interlinked_harness.checks.pending import table
+from interlinked_harness.checks.pools import QUALITY_POOL, SIMILARITY_POOL, STRUCTURAL_POOL
+from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.changes.tracker import AfterCommit
+from interlinked_harness.core.changes.values import Changes
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Agent, Phase
+from interlinked_harness.core.exchange import Exchange, Save
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.stage import Stage, nothing_checked
+
+if TYPE_CHECKING:
+    from interlinked_harness.checks.checking import Checking
+
+PROPOSAL = "proposal"  # the command line's request to have files checked that are not on disk yet
+
+
+class CheckStage(Stage):
+    """Most events have nothing to do with the checks. Those that do go on to `checking.py`, which is slow to import."""
+
+    pools = (QUALITY_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
+    days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1}
+
+    @staticmethod
+    def preload() -> None:
+        from interlinked_harness.checks import assessing, bad_writes, checking  # noqa: F401
+        from interlinked_harness.checks.advice import advising  # noqa: F401
+
+    @staticmethod
+    def assess(situation: Situation, assessment: Assessment) -> None:
+        if situation.config.enabled:
+            from interlinked_harness.checks import assessing
+
+            assessing.assess(situation, assessment)
+
+    @staticmethod
+    def covers(path: str, tree: str, config: Config) -> bool:
+        from interlinked_harness.checks.catalog import checks_covering
+
+        return config.enabled and bool(checks_covering(path, tree, config.settings))
+
+    def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
+        return self._checking.on_changes(db, changes, exchange)
+
+    async def before_call(self, exchange: Exchange) -> None:
+        agent, assessment, now = exchange.event.agent, exchange.assessment, self.context.clock.now()
+        if exchange.may_run and (made := assessment.notes.of(CheckNotes).visits):
+            exchange.saves.append(Save(lambda db: visits.add(db, agent, made, now)))
+        if exchange.may_run and any(target.origin for target in assessment.writes.targets):
+            self._checking.before_move(exchange)
+        if self._has_news(exchange):
+            await self._checking.tell_late_news(exchange)
+
+    async def after_call(self, exchange: Exchange) -> None:
+        event = exchange.event
+        if not exchange.config.enabled:
+            if event.is_file_edit:
+                exchange.add(nothing_checked(event, "nobody has run `interlinked enable` in this project"))
+        elif exchange.notes.of(CheckNotes).touched or not self.context.runner.outage or self._has_news(exchange):
+            await self._checking.after_call(exchange)
+
+    async def at_stop(self, exchange: Exchange) -> None:
+        if exchange.config.enabled:
+            await self._checking.at_stop(exchange)
+
+    async def between_calls(self, exchange: Exchange) -> None:
+        event = exchange.event
+        if not exchange.config.enabled:
+            return
+        if event.phase is Phase.SESSION_START:  # it also comes after the agent's context has been compacted
+            self.context.store.write(visits.forget_what_was_read, event.agent)
+        if event.phase in (Phase.SESSION_START, Phase.PROMPT) and not self.context.runner.outage:
+            self._checking.warm_up(event)
+        if self._has_news(exchange):
+            await self._checking.tell_late_news(exchange)
+
+    def has_jobs_for(self, agent: Agent) -> bool:
+        return any(each.awaits_stop for each in self.context.store.read_or_none(table.of_agent, agent) or ())
+
+    async def upkeep(self, config: Config) -> None:
+        await self._checking.runs.start_all_due()
+
+    def prune(self, db: sqlite3.Connection, config: Config, now: float) -> None:
+        failures.forget_before(db, now - config.settings.error_memory.max_age_s)
+
+    async def serve(self, request: str, payload: bytes, config: Config) -> bytes | None:
+        return await self._checking.check_proposal(payload, config) if request == PROPOSAL and config.enabled else None
+
+    def _has_news(self, exchange: Exchange) -> bool:
+        event = exchange.event
+        return event.phase.reaches_model and bool(self.context.store.read_or_none(table.has_news, event.agent))
+
+    @cached_property
+    def _checking(self) -> "Checking":
+        from interlinked_harness.checks.checking import Checking
+
+        return Checking(self.context)

@@ -1,0 +1,203 @@
+"""The one change tracker: it finds which files have changed, whatever changed them, and tells the features.
+
+A file that a call names has its baseline taken before the call, and is compared with it afterwards. Any other change is
+found by looking at the tree before and after each command that may write, where the daemon's change feed says which
+files to look at. Either way, the features hear of a change in the transaction that marks it as seen, so no crash can
+lose it.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+
+from interlinked_harness.core.changes import attribution, call_baselines, change_log, last_seen, open_calls
+from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.changes.finder import CannotFindChanges, ChangeFinder, TreeChanges, state_of
+from interlinked_harness.core.changes.values import Changes, SavedBaseline, Writes
+from interlinked_harness.core.clock import Clock
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.exchange import Exchange
+from interlinked_harness.core.project import git
+from interlinked_harness.core.runner import Future, Lane, Runner
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.queued import QueuedStore
+from interlinked_harness.core.text import not_checked
+
+PATIENCE_S = 0.5  # how long a hook waits for a look whose result it does not need
+
+AfterCommit = Callable[[], None]
+
+_MOST_TREES = 8
+_LOOKING = Lane("changes", 2)
+
+
+class ChangeListener:
+    """The part of a stage that the tracker uses."""
+
+    @staticmethod
+    def covers(path: str, tree: str, config: Config) -> bool:
+        """Whether this feature wants to hear when the file changes, with its baseline."""
+        return False
+
+    @staticmethod
+    def follows(config: Config) -> Callable[[str], Iterable[str]] | None:
+        """What lists the files of a tree whose changes go into the change log, even if git ignores them."""
+        return None
+
+    def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit | None:
+        """Store what follows from a change. The result is called once the transaction has been committed."""
+        return None
+
+
+class _Watch:
+    """The tracker's place in one tree's change feed."""
+
+    def __init__(self, tree: str) -> None:
+        self.feed = Feed(tree)
+        self.cursor: Cursor | None = None
+        self.postponed: set[str] = set()
+        self.latest_look: Future[list[str]] | None = None
+
+    @property
+    def is_quiet(self) -> bool:
+        is_looking = self.latest_look is not None and not self.latest_look.done()
+        return not (self.postponed or is_looking) and self.feed.is_quiet(self.cursor)
+
+
+class ChangeTracker:
+    def __init__(
+        self, root: str, store: QueuedStore, runner: Runner, clock: Clock, listeners: Sequence[ChangeListener]
+    ) -> None:
+        self._root, self._store, self._runner, self._clock, self._listeners = root, store, runner, clock, listeners
+        self._watches: dict[str, _Watch] = {}
+
+    async def look(self, trees: Iterable[str], exchange: Exchange, patience_s: float) -> list[str]:
+        """Look for changes in these trees, and pass them to the listeners. Returns any NOT CHECKED lines.
+
+        Giving up the wait cancels nothing: whatever is found later is passed on all the same.
+        """
+        is_following = any(each.follows(exchange.config) for each in self._listeners)
+        looks = []
+        for tree in trees:
+            if tree in exchange.trees_seen:
+                continue
+            watch = self._watch(tree)
+            if is_following or not watch.is_quiet:  # the feed does not watch ignored folders
+                watch.latest_look = self._runner.spawn(self._look(watch, watch.latest_look, exchange))
+                looks.append(watch.latest_look)
+        await self._runner.wait(looks, patience_s)
+        unchecked = [line for each in looks if each.done() for line in each.result()]
+        if not all(each.done() for each in looks):
+            unchecked.append(_failed("the search for them is still running; any error will follow"))
+        return unchecked
+
+    async def finish_looking(self, patience_s: float) -> None:
+        await self._runner.wait([each.latest_look for each in self._watches.values() if each.latest_look], patience_s)
+
+    async def end_call(self, exchange: Exchange, named: Mapping[str, SavedBaseline]) -> None:
+        """Close the call whose after-event this is, and pass on the changes in the files that it named."""
+
+        def end(db: sqlite3.Connection) -> list[AfterCommit]:
+            open_calls.close_writer(db, exchange.event.agent, exchange.event.call_id)
+            return self._pass_on_named(db, exchange.event.agent, named, exchange)
+
+        write = self._store.write if named else self._store.write_small
+        for follow_up in await write(end):
+            follow_up()
+
+    async def expire_calls(self, exchange: Exchange, begun_before: float) -> None:
+        """Give up on the agent's calls that have had no after-event.
+
+        A command may have been interrupted halfway, so its files are compared. A file tool has written nothing.
+        """
+        agent = exchange.event.agent
+
+        def expire(db: sqlite3.Connection) -> list[AfterCommit]:
+            follow_ups = []
+            for call in open_calls.writers_begun_before(db, agent, begun_before):
+                open_calls.expire(db, call)
+                if call.writes is not Writes.NOTHING:
+                    named = call_baselines.of_call(db, agent, call.call_id)
+                    follow_ups += self._pass_on_named(db, agent, named, exchange)
+            return follow_ups
+
+        if self._store.read_or_none(open_calls.writers_begun_before, agent, begun_before):
+            for follow_up in await self._store.write(expire):
+                follow_up()
+
+    def feed_of(self, tree: str) -> Feed:
+        return self._watch(tree).feed
+
+    def status(self) -> list[dict[str, object]]:
+        feeds = (watch.feed for watch in self._watches.values())
+        return [{"tree": feed.tree, "watches": feed.watches, "problem": feed.problem or None} for feed in feeds]
+
+    def close(self) -> None:
+        for watch in self._watches.values():
+            self._runner.in_thread(watch.feed.close, _LOOKING)
+
+    def _watch(self, tree: str) -> _Watch:
+        """The tree's watch. Only those of the trees that were used last are kept."""
+        watch = self._watches[tree] = self._watches.pop(tree) if tree in self._watches else _Watch(tree)
+        if len(self._watches) > _MOST_TREES:
+            oldest = self._watches.pop(next(iter(self._watches)))
+            self._runner.in_thread(oldest.feed.close, _LOOKING)
+        return watch
+
+    async def _look(self, watch: _Watch, earlier: Future[list[str]] | None, exchange: Exchange) -> list[str]:
+        def take_in(db: sqlite3.Connection, found: TreeChanges) -> tuple[attribution.Attribution, list[AfterCommit]]:
+            result = attribution.attribute(db, exchange.event, found, self._clock.now())
+            return result, self._pass_on(db, result.changes, exchange) if result.changes else []
+
+        if earlier:  # each look compares with what the one before it has stored
+            await self._runner.wait([earlier])
+        try:
+            found, cursor = await self._runner.in_thread(partial(self._find, watch, exchange), _LOOKING)
+            result, follow_ups = await self._store.write(take_in, found)
+        except (CannotFindChanges, *StoreError) as error:
+            return [_failed(str(error))]
+        watch.cursor, watch.postponed = cursor, result.postponed
+        exchange.trees_seen.add(found.tree)
+        for follow_up in follow_ups:
+            follow_up()
+        return result.unchecked
+
+    def _find(self, watch: _Watch, exchange: Exchange) -> tuple[TreeChanges, Cursor | None]:
+        tree, config, now, read = watch.feed.tree, exchange.config, self._clock.now(), self._store.read
+        listers = filter(None, (each.follows(config) for each in self._listeners))
+        finder = ChangeFinder(
+            tree=tree,
+            is_covered=lambda path: any(each.covers(path, tree, config) for each in self._listeners),
+            followed=frozenset(path for lister in listers for path in lister(tree)),
+            head=read(attribution.known_head, tree),
+            last_seen=lambda paths: read(last_seen.files, tree, paths),
+            now=now,
+        )
+        if not config.enabled:  # git may run programs that the project's config names
+            return finder.find_followed(), None
+        candidates, cursor = None, None
+        if not self._runner.outage:  # a feed is of use only to a process that stays
+            changed, cursor = watch.feed.since(watch.cursor)
+            if not isinstance(changed, Unknown):
+                candidates = changed | watch.postponed
+        return finder.find(candidates, read(attribution.expected_writes, exchange.event, tree, now)), cursor
+
+    def _pass_on_named(
+        self, db: sqlite3.Connection, agent: Agent, named: Mapping[str, SavedBaseline], exchange: Exchange
+    ) -> list[AfterCommit]:
+        changed = {path: baseline for path, baseline in named.items() if call_baselines.has_changed(path, baseline)}
+        for path in changed:
+            tree = git.tree_of(path, self._root)
+            if tree and last_seen.head_of(db, tree):  # so that the next look does not find it a second time
+                last_seen.keep(db, tree, {path: state_of(path)})
+                change_log.add(db, tree, [path], int(self._clock.now() * 1e9))
+        return self._pass_on(db, Changes(changed, (agent,), is_certain=True), exchange) if changed else []
+
+    def _pass_on(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> list[AfterCommit]:
+        return list(filter(None, (each.on_changes(db, changes, exchange) for each in self._listeners)))
+
+
+def _failed(cause: str) -> str:
+    return not_checked("files that this command changed", excerpt(cause))

@@ -1,0 +1,1 @@
+"""The guard's rule that keeps agents from changing what a gate judges them by."""

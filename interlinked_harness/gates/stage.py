@@ -1,0 +1,135 @@
+"""The gates' part in each event: they are run after each call that may have written, and at Stop.
+
+They go by what has changed on the disk and not by what a call says, so they see every way of writing.
+"""
+
+import contextlib
+import math
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from interlinked_harness.core.changes import change_log, open_calls
+from interlinked_harness.core.changes.values import OpenCall, Writes
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Phase
+from interlinked_harness.core.exchange import Exchange
+from interlinked_harness.core.jobs import Job, NotChecked
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.stage import Stage
+from interlinked_harness.gates import records
+from interlinked_harness.gates.pools import GATE_POOL, GateRequest, Span
+from interlinked_harness.gates.records import Watch
+
+_BEFORE_WRITE_S = 1.0
+_LOOK_S = 10.0
+_DEADLINE_S = 100.0  # with the look, within the timeout of the hook after a tool
+_CLOCK_TICK_S = 0.02
+
+
+class GateStage(Stage):
+    pools = (GATE_POOL,)
+
+    @staticmethod
+    def preload() -> None:
+        from interlinked_harness.gates import enforcing  # noqa: F401
+
+    @staticmethod
+    def follows(config: Config) -> Callable[[str], Iterable[str]] | None:
+        return partial(_gated_files, config) if config.settings.gates else None
+
+    async def before_call(self, exchange: Exchange) -> None:
+        if exchange.config.settings.gates and exchange.may_run and exchange.assessment.writes.may_write:
+            runner = self.context.runner
+            await runner.wait([runner.spawn(self._start_watching(exchange))], _BEFORE_WRITE_S)
+
+    async def after_call(self, exchange: Exchange) -> None:
+        if exchange.config.settings.gates and (exchange.call or exchange.event.is_file_edit):
+            await self._enforce(exchange)
+
+    async def at_stop(self, exchange: Exchange) -> None:
+        if self._is_watching(exchange):
+            await self._enforce(exchange)
+
+    async def between_calls(self, exchange: Exchange) -> None:
+        if exchange.event.phase is Phase.PROMPT and self._is_watching(exchange):  # the last turn was interrupted
+            await self._enforce(exchange)
+
+    def _is_watching(self, exchange: Exchange) -> bool:
+        session = exchange.event.agent.parent.key
+        return bool(exchange.config.settings.gates) and records.file_of(self.context.project, Watch, session).exists()
+
+    async def _start_watching(self, exchange: Exchange) -> None:
+        """Note the moment of a turn's first write. What stands there before it is not the agent's doing."""
+        from interlinked_harness.gates import enforcing
+
+        project, session, trees = self.context.project, exchange.event.agent.parent.key, self._trees(exchange, ())
+        in_thread = self.context.runner.in_thread
+        await in_thread(partial(enforcing.note_keys, trees, project, exchange.config, self._spans(exchange)))
+        if new_trees := trees - records.load(project, Watch, session).since.keys():
+            await self.context.changes.look(new_trees, exchange, _LOOK_S)
+            await in_thread(partial(enforcing.start_watching, project, session, new_trees, self._now_ns()))
+
+    async def _enforce(self, exchange: Exchange) -> None:
+        from interlinked_harness.effects.planned_writes import named_by_edit
+        from interlinked_harness.gates import enforcing
+
+        event, context = exchange.event, self.context
+        named = (exchange.call.named if exchange.call else ()) or named_by_edit(event)
+        watch = records.load(context.project, Watch, event.agent.parent.key)
+        trees = self._trees(exchange, named) if event.call else set()
+        await context.changes.look(trees | watch.since.keys(), exchange, _LOOK_S)
+        changed = {
+            tree: context.store.read_or_none(change_log.since, tree, moment)
+            for tree, moment in watch.since.items()
+            if tree in exchange.trees_seen
+        }
+        request = GateRequest(
+            agent=event.agent,
+            phase=event.phase,
+            is_continued=event.continued,
+            is_final=event.is_final,
+            trees=sorted(trees),
+            named=frozenset(named),
+            changed={
+                tree: {os.fsencode(path): when for path, when in log.items()}
+                for tree, log in changed.items()
+                if log is not None
+            },
+            spans=self._spans(exchange),
+            config=exchange.config,
+            now_ns=self._now_ns(),
+        )
+        result = await context.runner.run(Job(GATE_POOL, request, "gates", event.agent.key, _DEADLINE_S, quick=True))
+        if isinstance(result, NotChecked):
+            result = await context.runner.in_thread(partial(enforcing.enforce, request, context.project, result.cause))
+        exchange.add(result)
+
+    def _trees(self, exchange: Exchange, named: Iterable[str]) -> set[str]:
+        root = str(self.context.project.root)
+        return set(filter(None, (git.tree_of(path, root) for path in (root, real_path(exchange.event.cwd), *named))))
+
+    def _spans(self, exchange: Exchange) -> list[Span]:
+        return self.context.store.read_or_none(_writing_spans, exchange.call) or []
+
+    def _now_ns(self) -> int:
+        return int(self.context.clock.now() * 1e9)
+
+
+def _writing_spans(db: sqlite3.Connection, own: OpenCall | None) -> list[Span]:
+    """When an agent's call may have written: this one, another session's, or one that was interrupted."""
+    calls = [(each, each.at + open_calls.LONGEST_WRITE_S) for each in open_calls.unexpired_writers(db)]
+    if own:
+        calls.append((own, math.inf))
+    return [Span(each.at - _CLOCK_TICK_S, end) for each, end in calls if each.writes is not Writes.ONLY_CHECKOUT]
+
+
+def _gated_files(config: Config, tree: str) -> Iterator[str]:
+    from interlinked_harness.gates.results import CannotRun
+    from interlinked_harness.gates.running import files_of
+
+    for gate in config.settings.gates:
+        with contextlib.suppress(CannotRun):  # the gate itself says so when it runs
+            yield from files_of(gate, tree)

@@ -1,0 +1,16 @@
+"""What the guard notes about a call, for its own later steps and for the features that build on it."""
+
+from msgspec import Struct
+
+from interlinked_harness.guard.approvals import Refusal
+from interlinked_harness.guard.earlier_calls import EarlierCall
+from interlinked_harness.guard.taints import Taint
+
+
+class GuardNotes(Struct):
+    was_stopped: bool = False  # a rule stops the call, though a person may be asked or may have let it through
+    is_excepted: bool = False  # a rule that would have stopped the call lets it pass this time
+    refusal: Refusal | None = None
+    spends: str = ""  # the code of a one-time approval, without which the answer does not stand
+    taints: list[Taint] = []
+    earlier_call: EarlierCall | None = None

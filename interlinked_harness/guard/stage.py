@@ -1,0 +1,87 @@
+"""The guard's part in each event: it judges every call by the rules, and warns about what a tool has shown."""
+
+import sqlite3
+from functools import partial
+from typing import ClassVar
+
+from interlinked_harness.core.answers import Answer
+from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.config.policy import Moment
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.exchange import Exchange, Save
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.stage import Stage
+from interlinked_harness.core.store import facts
+from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
+from interlinked_harness.guard import approvals, earlier_calls, refusals, taints
+from interlinked_harness.guard.notes import GuardNotes
+
+_SHORT_OUTPUT = 8_000
+
+
+class GuardStage(Stage):
+    days_kept: ClassVar = {"taints": 90, "earlier_calls": 7, "refusals": approvals.DAYS_KEPT}
+
+    @staticmethod
+    def preload() -> None:
+        from interlinked_harness.guard import judging, tool_output  # noqa: F401
+        from interlinked_harness.guard.rules import catalog  # noqa: F401
+
+    @staticmethod
+    def assess(situation: Situation, assessment: Assessment) -> None:
+        from interlinked_harness.guard import judging
+
+        judging.judge(situation, assessment)
+
+    async def before_call(self, exchange: Exchange) -> None:
+        # Two calls can race for a one-time approval. The one that loses is judged again, without it.
+        while code := exchange.assessment.notes.of(GuardNotes).spends:
+            if await self.context.store.write(approvals.spend, code):
+                break
+            exchange.take(await self.context.assess(exchange))
+
+        notes = exchange.assessment.notes.of(GuardNotes)
+        if exchange.may_run and (notes.taints or notes.earlier_call):
+            lost = Answer(notices=(not_checked("network use after this sensitive read", STORE_UNUSABLE),))
+            exchange.saves.append(Save(partial(self._remember, exchange), lost if notes.taints else Answer()))
+        if notes.refusal:
+            refusals.record_on_delivery(exchange, notes.refusal, self.context.clock.now())
+
+    def _remember(self, exchange: Exchange, db: sqlite3.Connection) -> None:
+        if not exchange.may_run:  # a later stage has refused the call
+            return
+        agent, notes, now = exchange.event.agent, exchange.assessment.notes.of(GuardNotes), self.context.clock.now()
+        for taint in notes.taints:
+            taints.add(db, agent, taint, now)
+        if notes.earlier_call:
+            earlier_calls.add(db, agent, notes.earlier_call, now)
+
+    async def on_output(self, exchange: Exchange, event: Event) -> None:
+        from interlinked_harness.guard import tool_output
+
+        if output := tool_output.output_of(event, exchange.config):
+            scan = partial(tool_output.warnings_about, output, event, exchange.config)
+            exchange.tell_agent(*(await self.context.runner.in_thread(scan) if len(output) > _SHORT_OUTPUT else scan()))
+
+    async def after_call(self, exchange: Exchange) -> None:
+        """Apply the custom rules that speak after a call. It has run, so any action can only tell the agent."""
+        if not any(rule.enabled and rule.trigger is not Moment.BEFORE for rule in exchange.config.settings.rules):
+            return
+        assessment = await self.context.assess(exchange)
+        exchange.tell_agent(*assessment.answer.context, *filter(None, [assessment.answer.reason]))
+        if assessment.facts:
+            self.context.store.write(facts.remember, exchange.event.agent, assessment.facts, self.context.clock.now())
+
+    async def at_stop(self, exchange: Exchange) -> None:
+        """Show the person the calls that were refused, with the codes that let them through."""
+        if exchange.event.phase is not Phase.STOP:
+            return
+        # As a write, so that it comes after the refusals that are still waiting to be stored.
+        unshown = await self.context.store.write(approvals.unshown_refusals, exchange.event.agent)
+        if unshown:
+            exchange.tell_person(*refusals.summary(unshown))
+            exchange.saves_after_reply.append(partial(approvals.mark_shown, codes=[each.code for each in unshown]))
+
+    def prune(self, db: sqlite3.Connection, config: Config, now: float) -> None:
+        approvals.prune(db, now)

@@ -1,0 +1,52 @@
+"""The runner of a hook that has no daemon. The few jobs that cannot wait for one run in a child process."""
+
+import os
+import select
+import signal
+
+import msgspec
+
+from interlinked_harness.core.jobs import Job, NotChecked, Obstacle, Request, Result
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store.store import Store
+from interlinked_harness.pipeline.inline import InlineRunner
+
+
+class HookRunner(InlineRunner):
+    outage = "the daemon is not answering"
+
+    def __init__(self, project: Project, store: Store) -> None:
+        super().__init__(project)
+        self._store = store
+
+    async def run(self, job: Job[Request, Result]) -> Result | NotChecked:
+        if not job.pool.runs_in_hook:
+            return NotChecked(self.outage)
+        self._store.close()  # a SQLite connection must not cross a fork
+        return self._in_a_child(job)
+
+    def _in_a_child(self, job: Job[Request, Result]) -> Result | NotChecked:
+        """Run a job where it can be killed, since a parser that holds the GIL cannot be interrupted."""
+        reading, writing = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                signal.alarm(int(job.deadline_s) + 1)  # in case the agent kills the hook first
+                result = self.handle(job)
+                ending = (result, None) if isinstance(result, NotChecked) else (None, result)
+                with open(writing, "wb") as pipe:
+                    pipe.write(msgspec.msgpack.encode(ending))
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with open(reading, "rb") as pipe:
+            in_time = select.select([pipe], [], [], job.deadline_s)[0]
+            written = pipe.read() if in_time else b""
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        if not in_time:
+            return NotChecked(f"it took more than {job.deadline_s:.0f} s", Obstacle.TIMED_OUT)
+        if not written:
+            return NotChecked(f"the {job.pool.name} crashed")
+        failure, value = msgspec.msgpack.decode(written, type=tuple[NotChecked | None, msgspec.Raw])
+        return failure or msgspec.msgpack.decode(value, type=job.pool.result_type)

@@ -1,0 +1,123 @@
+"""Opens each call in the record of calls in flight, closes it again, and has the change tracker look around it."""
+
+import math
+import sqlite3
+from dataclasses import replace
+from functools import partial
+
+from interlinked_harness.agents.toolbox import MADE_UP
+from interlinked_harness.core.changes import call_baselines, open_calls, tracker
+from interlinked_harness.core.changes.values import OpenCall, SavedBaseline, Writes
+from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.exchange import Exchange
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.stage import Context
+from interlinked_harness.core.store import facts
+from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.queued import PATIENCE_S
+from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
+from interlinked_harness.effects.calls import effects_of_edit
+from interlinked_harness.effects.planned_writes import targets_of
+from interlinked_harness.pipeline.stages import is_covered
+
+
+class Calls:
+    def __init__(self, context: Context) -> None:
+        self._root = str(context.project.root)
+        self._store, self._changes = context.store, context.changes
+        self._runner, self._clock = context.runner, context.clock
+
+    async def begin(self, exchange: Exchange) -> None:
+        """Save, in one transaction, all that must be saved before the reply. The verdict stands even if that fails."""
+        assessment = exchange.assessment
+        trees = assessment.writes.trees if exchange.may_run else ()
+        try:
+            if trees:  # what has changed up to now is not this call's doing
+                overdue = self._changes.expire_calls(exchange, self._clock.now() - open_calls.PARALLEL_S)
+                await self._runner.within(PATIENCE_S, overdue)
+                await self._changes.look(trees, exchange, tracker.PATIENCE_S)
+            if exchange.saves or assessment.facts or assessment.tallies or _is_writer(exchange):
+                reads_files = assessment.writes.targets or any(each.reads_files for each in exchange.saves)
+                write = self._store.write if reads_files else self._store.write_small
+                not_after = self._clock.now() + 0.9 * PATIENCE_S
+                await self._runner.within(PATIENCE_S, write(self._save, exchange, not_after))
+        except StoreError:
+            if trees:  # a file tool's after-event names its files again, but a command's writes would be forgotten
+                exchange.tell_agent(not_checked("this call's edits", STORE_UNUSABLE))
+            for save in exchange.saves:
+                exchange.add(save.if_lost)
+
+    def _save(self, db: sqlite3.Connection, exchange: Exchange, not_after: float) -> None:
+        agent, assessment, now = exchange.event.agent, exchange.assessment, self._clock.now()
+        if now > not_after:  # the call may have run by now, and a baseline would hold its errors
+            raise TimeoutError
+        facts.remember(db, agent, assessment.facts, now)
+        facts.count_up(db, agent, assessment.tallies, now)
+        if _is_writer(exchange):
+            writes, call_id = assessment.writes, assessment.call_id
+            open_calls.add_writer(db, OpenCall(agent, call_id, writes.trees, writes.unnamed, now, writes.named))
+            if writes.targets:
+                call_baselines.take(db, agent, call_id, writes.targets, self._root, now)
+        for save in exchange.saves:
+            save.work(db)
+
+    async def end(self, exchange: Exchange) -> None:
+        """Close a call that may have written, and have the stages told what it changed."""
+        event = exchange.event = self._paired(exchange.event)
+        exchange.call = self._store.read(open_calls.writer, event.agent, event.call_id)
+        if exchange.call is None and not event.is_file_edit:
+            return
+        trees = exchange.call.trees if exchange.call else ()
+        patience_s = max(exchange.config.settings.post_tool_wait_ms / 1000, tracker.PATIENCE_S)
+        exchange.tell_agent(*await self._changes.look(trees, exchange, patience_s))
+        named = self._store.read(call_baselines.of_call, event.agent, event.call_id)
+        if named:  # a hook that is cut off before its reply answers by itself, and needs them again
+            exchange.saves_after_reply.append(partial(call_baselines.discard, agent=event.agent, call_id=event.call_id))
+        await self._changes.end_call(exchange, named or self._without_baselines(exchange))
+
+    async def catch_up(self, exchange: Exchange) -> None:
+        """Between calls, expire those that never ended, and note what a person has changed."""
+        event = exchange.event
+        if event.phase.is_between_turns:
+            await self._changes.expire_calls(exchange, math.inf)
+        begins_a_turn = exchange.config.enabled and event.phase in (Phase.SESSION_START, Phase.PROMPT)
+        if begins_a_turn and (tree := git.tree_of(real_path(event.cwd), self._root)):
+            await self._changes.look([tree], exchange, tracker.PATIENCE_S)
+
+    def _paired(self, event: Event) -> Event:
+        """Find the call that an after-event ends, for an agent that does not number its calls.
+
+        That is the call with the very same input, or else the latest by this tool on this file.
+        """
+        if event.call is None or not event.call.id.startswith(MADE_UP):
+            return event
+        alike = self._store.read_or_none(
+            open_calls.writer_ids_starting_with, event.agent, event.call.id.partition("/")[0]
+        )
+        if not alike or event.call.id in alike:
+            return event
+        return replace(event, call=replace(event.call, id=alike[-1]))
+
+    def _without_baselines(self, exchange: Exchange) -> dict[str, SavedBaseline]:
+        """The covered files of a file tool's call whose before-event we missed."""
+        if exchange.call:
+            return {}
+        targets = targets_of(effects_of_edit(exchange.event), self._root, partial(is_covered, exchange.config))
+        return {target.path: SavedBaseline(known=False, taken_at=self._clock.now()) for target in targets}
+
+
+def record_reader(db: sqlite3.Connection, exchange: Exchange) -> None:
+    """Open or close a call that writes nothing. No verdict depends on that, so it happens with the activity row."""
+    event = exchange.event
+    if event.phase.is_between_turns:
+        open_calls.close_all_readers(db, event.agent)
+    elif event.phase is Phase.AFTER_TOOL:
+        open_calls.close_reader(db, event.agent, event.call_id)
+    elif exchange.may_run and not (exchange.result or event.by_person or _is_writer(exchange)):
+        call_id = exchange.assessment.call_id
+        open_calls.add_reader(db, OpenCall(event.agent, call_id, (), Writes.NOTHING, exchange.began.wall))
+
+
+def _is_writer(exchange: Exchange) -> bool:
+    return exchange.may_run and exchange.assessment.writes.may_write

@@ -1,0 +1,45 @@
+"""The features, in the order in which they see each event. A feature joins the pipeline by its line in `STAGES`."""
+
+from typing import Any
+
+from interlinked_harness.checkpoints.stage import CheckpointStage
+from interlinked_harness.checks.stage import CheckStage
+from interlinked_harness.core.config.schema import Config, Settings
+from interlinked_harness.core.jobs import PoolSpec
+from interlinked_harness.core.stage import Stage
+from interlinked_harness.gates.stage import GateStage
+from interlinked_harness.guard.stage import GuardStage
+from interlinked_harness.pipeline.pools import ASSESSMENT_POOL
+from interlinked_harness.privacy.stage import PrivacyStage
+from interlinked_harness.search.stage import SearchStage
+from interlinked_harness.team.stage import TeamStage
+
+STAGES: tuple[type[Stage], ...] = (
+    GuardStage,  # first, so that nothing is done for a call that a rule refuses
+    PrivacyStage,  # it may still stop the call, and decides how the others may name it
+    CheckpointStage,
+    GateStage,  # before the checks, which go on in their workers meanwhile
+    CheckStage,
+    SearchStage,
+    TeamStage,  # last, since it reports the final verdict
+)
+POOLS = (*(pool for stage in STAGES for pool in stage.pools), ASSESSMENT_POOL)
+
+
+def configured_pools(settings: Settings) -> list[PoolSpec[Any, Any]]:
+    return [pool.tuned(settings) for pool in POOLS]
+
+
+def is_covered(config: Config, path: str, tree: str) -> bool:
+    """Whether any feature wants the baseline of this file."""
+    return any(stage.covers(path, tree, config) for stage in STAGES)
+
+
+def preload() -> None:
+    """Import all that the stages would import later.
+
+    The daemon does this as it starts: an import would hold up every verdict, and after an upgrade it would bring in
+    code of another build.
+    """
+    for stage in STAGES:
+        stage.preload()

@@ -1,0 +1,1 @@
+"""The guard's rules that keep agents off each other's work."""
