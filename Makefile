@@ -8,7 +8,7 @@ PYPI_TOOLS := tests/tools/.venv/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
-.PHONY: run tools test test-all model test-model record-model lint docs bench installs soak
+.PHONY: run tools test model test-model record-model lint docs bench installs soak
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run: export TARGET := $(value PROJECT)
@@ -27,9 +27,6 @@ tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
 
 test: $(DEVELOPING) tools
 	$(BIN)/pytest -n 2 --dist worksteal
-
-test-all: $(DEVELOPING) tools
-	$(BIN)/pytest -n 2 --dist worksteal -m 'not model'
 
 model: $(DEVELOPING)
 	$(BIN)/python -c 'from scripts.privacy_samples import fetch; fetch()'

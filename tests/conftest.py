@@ -1,5 +1,4 @@
 import contextlib
-import fnmatch
 import os
 import signal
 
@@ -8,7 +7,7 @@ import pytest
 from interlinked_harness.checks.warm import keeper
 from scripts import redis_server
 from scripts.sandbox import Sandbox
-from tests.helpers import ROOT, eventually, require
+from tests.helpers import eventually, require
 from tests.mcp_server import StandIn
 from tests.model_server import ModelServer
 
@@ -64,12 +63,3 @@ def mcp_server():
 def model_server():
     with contextlib.closing(ModelServer()) as server:
         yield server
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    globs = [each for each in (ROOT / "tests/thorough.txt").read_text().splitlines() if each and each[0] != "#"]
-    for item in items:
-        name = item.nodeid.removeprefix("tests/").translate(str.maketrans("[]", "()"))
-        if any(fnmatch.fnmatchcase(name, each) for each in globs):
-            item.add_marker(pytest.mark.thorough)
