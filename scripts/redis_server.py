@@ -49,7 +49,7 @@ def join(box: Sandbox, url: str, name: str) -> None:
 @contextlib.contextmanager
 def teammate_of(box: Sandbox, url: str, name: str) -> Iterator[Sandbox]:
     """Set up a second developer on the same team server, with their own home folder and clone."""
-    with Sandbox(box.home.parent / name).stopping() as other:
+    with type(box)(box.home.parent / name).stopping() as other:
         other.git("pull", str(box.project), "main")
         join(other, url, name)
         yield other

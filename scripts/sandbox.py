@@ -65,7 +65,11 @@ class Sandbox:
         self.bin = OWN_BIN
         tools = {os.path.dirname(path) for name in ("git", "node") if (path := shutil.which(name))}
         self.env = {"HOME": str(self.home), "PATH": ":".join((*tools, "/usr/bin", "/bin")), "LANG": "C.UTF-8"}
-        self.git("init", "-b", "main")
+        self.start_repository()
+
+    def start_repository(self) -> None:
+        self.git("init", "--template=", "-b", "main")
+        self.write({".git/info/exclude": ""})  # the only file of git's own template that is not a sample
 
     def write(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
@@ -108,9 +112,12 @@ class Sandbox:
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if process.environ().get("HOME") == str(self.home) and process.status() != psutil.STATUS_ZOMBIE:
+                if self.owns(process) and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
+
+    def owns(self, process: psutil.Process) -> bool:
+        return process.environ().get("HOME") == str(self.home)
 
     def keep_daemon_down(self) -> None:
         """Stop the daemon and fake many failed starts, so that no hook restarts it for ten minutes."""

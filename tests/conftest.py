@@ -6,13 +6,22 @@ import pytest
 
 from interlinked_harness.checks.warm import keeper
 from scripts import redis_server
-from scripts.sandbox import Sandbox
 from tests.helpers import eventually, require
 from tests.mcp_server import StandIn
 from tests.model_server import ModelServer
+from tests.sandbox import Sandbox, shared
 
 # A shell starts a background job with this signal ignored, and the commands that we interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_folder(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp().resolve()
+    shared.root = (own if worker_id == "master" else own.parent) / "shared"
+    shared.root.mkdir(exist_ok=True)
+    yield
+    shared.close()
 
 
 @pytest.fixture(autouse=True)

@@ -63,10 +63,11 @@ def install_copy(box):
 
 
 def copy_packages(site):
-    """As pip does it: every file is written anew."""
+    """As pip does it, every file is written anew. But the modules keep their times, and so their bytecode."""
     for package in (ROOT / "interlinked_harness", ROOT / "workers/interlinked_workers"):
         shutil.rmtree(site / package.name, ignore_errors=True)
-        shutil.copytree(package, site / package.name, copy_function=shutil.copy)
+        shutil.copytree(package, site / package.name)
+        (site / package.name / "__init__.py").touch()
 
 
 class Gate:

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from scripts.sandbox import Sandbox
 from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, install_copy, is_alive
+from tests.sandbox import Sandbox
 
 
 def harness(box, *arguments):
@@ -21,6 +21,7 @@ def harness(box, *arguments):
 
 
 def test_start_status_restart_stop(box):
+    box.forks = False
     assert (box.status()["running"], box.status()["liveness"]) == (False, "not_running")
     _, started = harness(box, "start")
     assert started["status"] == "started"
@@ -36,6 +37,7 @@ def test_start_status_restart_stop(box):
 
 
 def test_racing_starts_agree_on_one_daemon(box):
+    box.forks = False
     with ThreadPoolExecutor(5) as pool:
         results = list(pool.map(lambda _: harness(box, "start"), range(5)))
     assert {(code, result["pid"]) for code, result in results} == {(0, box.status()["pid"])}
@@ -52,6 +54,7 @@ def test_the_foreground_daemon_is_the_commands_own_process(box):
 
 
 def test_a_daemon_that_cannot_listen_says_why(box):
+    box.forks = False
     (box.project / ".interlinked").symlink_to(box.home)
     run = box.run("harness", "start")
     assert run.returncode == 78
@@ -68,6 +71,7 @@ def test_a_silent_daemon_shows_as_such_and_can_be_stopped(enabled):
 
 def test_a_long_odd_path(tmp_path):
     with Sandbox(tmp_path / ("h" * 120), f'{"p" * 120}/it\'s "café" $HOME').stopping() as box:
+        box.forks = False
         box.add_python_project()
         box.configure(post_tool_wait_ms=60_000)
         box.run("enable", "--clients", "claude", cwd=box.project / "shop").check_returncode()
@@ -163,6 +167,7 @@ def test_processes_have_titles_and_idle_workers_stop(enabled):
 
 
 def test_a_project_cannot_get_its_modules_imported(box):
+    box.forks = False
     trap = f"open({str(box.home / 'imported')!r}, 'w')\n"
     box.write(dict.fromkeys(("json.py", "site.py", "_socket.py", "zmq.py", "sitecustomize.py"), trap))
     box.configure(post_tool_wait_ms=60_000)

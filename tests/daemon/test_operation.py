@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from scripts.sandbox import Sandbox
 from tests.helpers import GOOD, Gate, eventually
+from tests.sandbox import Sandbox
 
 HOSTILE = "git reset --hard # [bold red]x[/] [link=a]\x1b]0;title\x07\x1b[2J\u202e"
 

@@ -16,8 +16,8 @@ from interlinked_harness.agents.registry import FOLDER_VARIABLES
 from interlinked_harness.core.project.locations import launcher_file
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.launcher import install_launcher, relay_in_use
-from scripts.sandbox import Sandbox
 from tests.helpers import ROOT, install_copy, require
+from tests.sandbox import Sandbox
 
 # Only ever text for the guard, whose refusal shows that the hook has judged the whole payload by itself.
 CALL = json.dumps({"padding": "x" * 300_000, "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}})

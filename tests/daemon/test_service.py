@@ -12,8 +12,8 @@ import zipfile
 
 import pytest
 
-from scripts.sandbox import Sandbox
 from tests.helpers import ROOT, eventually, is_alive, kill_daemon, require
+from tests.sandbox import Sandbox
 
 SYSTEMCTL = r"""
 import codecs, os, pathlib, re, signal, subprocess, sys

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from scripts.sandbox import Sandbox
 from tests.helpers import ROOT, require
+from tests.sandbox import Sandbox
 
 FOLDERS = [ROOT / "tests/tools" / name for name in (".conda/bin", ".venv/bin", "node_modules/.bin")]
 

@@ -12,7 +12,7 @@ from interlinked_harness.guard.rule import Use
 from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.judge import ledger
 from interlinked_harness.judge.ruling import rule_on
-from scripts.sandbox import Sandbox
+from tests.sandbox import Sandbox
 
 TRACKED = (
     "README.md .env.example package-lock.json src/app.py src/util.py docs/guide.md tools/build/run.sh "
@@ -25,13 +25,17 @@ UNTRACKED = (
 )
 
 
+def _add_history(box):
+    box.commit(dict.fromkeys(TRACKED.split(), "one\n"))
+    box.git("branch", "release")
+    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+
+
 @pytest.fixture
 def shop(tmp_path):
     """A project with pushed history, uncommitted work and ignored data to lose."""
     box = Sandbox(tmp_path)
-    box.commit(dict.fromkeys(TRACKED.split(), "one\n"))
-    box.git("branch", "release")
-    box.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    box.copy_repository("shop", _add_history)
     box.write(dict.fromkeys((*UNTRACKED.split(), "src/app.py"), "two\n"))
     hooks = {"PreToolUse": [{"hooks": [{"command": hook_command(PROVIDERS["claude"], "Pre")}]}]}
     box.write({".env": "PORT=8080\n", ".claude/settings.local.json": json.dumps({"hooks": hooks})})

@@ -13,7 +13,7 @@ from interlinked_harness.checkpoints.snapshots import CheckpointError, take
 from interlinked_harness.checkpoints.vault import opened
 from interlinked_harness.cli.checkpoint import checkpoint
 from interlinked_harness.core.project.locations import Project
-from scripts.sandbox import Sandbox
+from tests.sandbox import Sandbox
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.findings import NotApplicable
 from interlinked_harness.core.jobs import NotChecked
-from scripts.sandbox import Sandbox
 from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, TOKEN, TYPE_ERROR, require
+from tests.sandbox import Sandbox
 
 TSCONFIG = {"compilerOptions": {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True}, "include": ["src"]}
 

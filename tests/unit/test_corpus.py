@@ -4,7 +4,7 @@ import pytest
 
 from interlinked_harness.core.answers import Verdict
 from scripts import corpus
-from scripts.sandbox import Sandbox
+from tests.sandbox import Sandbox
 
 
 @pytest.fixture

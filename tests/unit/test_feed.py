@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from interlinked_harness.core.changes.feed import Feed, Unknown
-from scripts.sandbox import Sandbox
+from tests.sandbox import Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the feed always answers Unknown")
 

@@ -20,8 +20,8 @@ from interlinked_harness.search.query import EVERY_FILE
 from interlinked_harness.search.rewriting import Shell, rewritten
 from interlinked_harness.search.trigrams import PassThrough, folded
 from interlinked_harness.search.view import Stale, View
-from scripts.sandbox import Sandbox
 from tests.helpers import CONDA_BIN, NODE_MODULES, require
+from tests.sandbox import Sandbox
 
 WORDS = (
     "alpha Bravo CHARLIE delta_9 straße STRAẞE \u212aelvin kelvin ΟΔΟΣ οδος 検索語 a.b.c x|y+z (foo) colour color aaab"

@@ -18,7 +18,7 @@ from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.identity import Identity
 from interlinked_harness.team.pushing import push_events, push_reservations
 from interlinked_harness.team.values import GuardEvent, Lease
-from scripts.sandbox import Sandbox
+from tests.sandbox import Sandbox
 
 EVENT = GuardEvent(0, "claude one", True, "a-rule", "Bash", "a command", "A reason.")
 
