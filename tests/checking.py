@@ -10,7 +10,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 
 
-def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, background=None, **tuning):
+def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, background=None, looks_back=True, **tuning):
     """A text of None deletes the file. Every call also proves that the check left the project as it was."""
     tree = str(box.project)
     paths = [box.project / name for name in changes]
@@ -18,6 +18,8 @@ def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, back
         str(path): Baseline(path.read_bytes() if path.exists() else None, reflog_size=git.reflog_size(tree))
         for path in paths
     }
+    if not looks_back:  # every finding then counts as older, for half the runs of the tool
+        files = dict.fromkeys(files)
     for name, text in changes.items():
         (box.project / name).unlink() if text is None else box.write({name: text})
     folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project).folder

@@ -1,7 +1,7 @@
-"""Runs `interlinked` commands, and the daemons that they start, as forks of a Python that has imported them already.
+"""Runs `interlinked` commands, their daemons and those daemons' workers as forks of a Python that has imported them.
 
-Importing is nine tenths of what a short command costs. Each fork is still a process of its own, with the
-environment, working folder and standard streams that it would have had. Hooks and workers are always executed.
+Importing is most of what these cost. Each fork is still a process of its own, with the environment, working folder,
+umask and standard streams that it would have had, though not the parent. Hooks, and all that they start, are executed.
 """
 
 import atexit
@@ -9,6 +9,7 @@ import contextlib
 import gc
 import importlib
 import json
+import multiprocessing
 import os
 import pkgutil
 import select
@@ -18,23 +19,31 @@ import subprocess
 import sys
 import threading
 import traceback
+from multiprocessing import forkserver, spawn
 
 _BOOT = "import runpy, sys; runpy.run_path(sys.argv[1])['serve'](*map(int, sys.argv[2:4]))"
 _ROOM_FOR_A_TITLE = " " * 500  # a process's title is written over its command line
 _COMMAND, _DAEMON = "interlinked_harness.cli.main", "interlinked_harness.front.main"
+_WORKER = "worker"
+_WORKERS_CODE = ("interlinked_workers.runtime", "interlinked_workers.checking", "interlinked_workers.guard")
+
+
+def _ask(requests, program, argv, cwd, env, descriptors):
+    """Gives a pipe that will have the fork's pid and then its exit code, as from multiprocessing's own server."""
+    reading, writing = os.pipe()
+    request = json.dumps([program, list(map(os.fspath, argv)), os.fspath(cwd), dict(env)])
+    socket.send_fds(requests, [request.encode()], [writing, *descriptors])
+    os.close(writing)
+    return reading
 
 
 class Fork:
     """As much of `Popen` as its callers use."""
 
-    def __init__(self, requests, module, argv, cwd, env, streams):
+    def __init__(self, requests, program, argv, cwd, env, streams):
         self.returncode = None
-        reading, writing = os.pipe()
-        self._news = open(reading, "rb", buffering=0)  # noqa: SIM115 - until the fork has ended
-        request = json.dumps([module, list(map(os.fspath, argv)), os.fspath(cwd), env])
-        socket.send_fds(requests, [request.encode()], [writing, *(each.fileno() for each in streams)])
-        os.close(writing)
-        self.pid = int(self._news.readline())
+        self._news = _ask(requests, program, argv, cwd, env, [each.fileno() for each in streams])
+        self.pid = forkserver.read_signed(self._news)
 
     def poll(self):
         if self.returncode is None and select.select([self._news], [], [], 0)[0]:
@@ -42,8 +51,8 @@ class Fork:
         return self.returncode
 
     def wait(self):
-        with self._news:
-            self.returncode = int(self._news.readline())
+        self.returncode = forkserver.read_signed(self._news)
+        os.close(self._news)
         return self.returncode
 
 
@@ -91,11 +100,11 @@ def serve(own_end, other_end):
     signal.signal(signal.SIGCHLD, _reap)
     print("ready", flush=True)
     while sys.stdin not in select.select([incoming, sys.stdin], [], [])[0]:
-        request, descriptors, _, _ = socket.recv_fds(incoming, 1 << 17, 4)
+        request, descriptors, _, _ = socket.recv_fds(incoming, 1 << 17, 5)
         if os.fork() == 0:
             try:
                 incoming.close()
-                _attend(json.loads(request), descriptors, requests)
+                _attend(json.loads(request), descriptors)
             except BrokenPipeError:
                 pass  # a daemon outlives the command that started it
             finally:
@@ -116,49 +125,68 @@ def _prepare(requests):
 
     from interlinked_harness import cli
     from interlinked_harness.hook import daemon
+    from interlinked_harness.supervisor import worker
 
-    def spawn(project, *flags):
+    def fork_daemon(project, *flags):
         project.make_state()
         with open(os.devnull) as nothing, open(project.stderr_file, "ab") as log:
             log.truncate(0)
             argv = ["-c", project.root, *flags]
             return Fork(requests, _DAEMON, argv, project.state, daemon.environment(), (nothing, log, log))
 
-    daemon.spawn = spawn
+    def fork_worker(descriptors):
+        assert not descriptors
+        theirs, ours = os.pipe()
+        news = _ask(requests, _WORKER, [], os.getcwd(), os.environ, (0, 1, 2, theirs))
+        os.close(theirs)
+        return news, ours
+
+    daemon.spawn = fork_daemon
+    forkserver.connect_to_new_process = fork_worker
+    worker._SPAWN = multiprocessing.get_context("forkserver")
     setproctitle.getproctitle()  # it finds the command line by way of the environment, which each fork replaces
-    for name in (_DAEMON, *(each.name for each in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}."))):
+    for name in (
+        _DAEMON,
+        *_WORKERS_CODE,
+        *(each.name for each in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}.")),
+    ):
         importlib.import_module(name)
     requests.set_inheritable(False)
     gc.freeze()
 
 
-def _attend(request, descriptors, requests):
+def _attend(request, descriptors):
     """Tells whoever asked the fork's pid, and later its exit code."""
-    news, *streams = descriptors
+    news, streams, others = descriptors[0], descriptors[1:4], descriptors[4:]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
         os.close(descriptor)
     if (pid := os.fork()) == 0:
         os.close(news)
-        os._exit(_be(*request, requests))
-    os.closerange(0, 3)
+        os._exit(_be(*request, *others))
+    for descriptor in (0, 1, 2, *others):
+        os.close(descriptor)
     with contextlib.suppress(BrokenPipeError):
-        os.write(news, b"%d\n" % pid)
-    os.write(news, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        forkserver.write_signed(news, pid)
+    forkserver.write_signed(news, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 
 
-def _be(module, argv, cwd, env, requests):
+def _be(program, argv, cwd, env, from_front=None):
     """From where the interpreter would have started the program to where it would end."""
     try:
-        if module == _DAEMON:
-            os.setsid()
-            requests.close()
         os.chdir(cwd)
         os.environ.clear()
         os.environ.update(env)
         sys.argv = argv
-        code = sys.modules[module].main()
+        if program == _DAEMON:
+            os.setsid()
+        if program == _WORKER:
+            os.umask(0o077)  # the front's
+            os.set_inheritable(from_front, False)
+            code = spawn._main(from_front, os.dup(from_front))
+        else:
+            code = sys.modules[program].main()
     except SystemExit as ending:
         code = ending.code
     except BaseException:

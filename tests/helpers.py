@@ -26,11 +26,13 @@ def require(present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
-def eventually(condition, timeout=30):
-    deadline = time.monotonic() + timeout
+def eventually(condition, timeout=120):
+    """It asks ever more rarely, so that a long wait leaves the processor to other tests."""
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.25)
     return result
 
 

@@ -27,9 +27,10 @@ class ModelServer(ThreadingHTTPServer):
                 middle, start, end = found.start() + 3, found.start(), found.end()
                 tokens = [{"entity": f"B-{label}", "start": start, "end": middle}]
                 tokens += [{"entity": f"E-{label}", "start": middle, "end": end}]
-                yield from (
-                    [{"entity_group": label, "start": start, "end": end, "score": 0.9}] if self.is_grouped else tokens
-                )
+                if self.is_grouped:
+                    yield {"entity_group": label, "start": start, "end": end, "score": 0.9}
+                else:
+                    yield from tokens
 
 
 class _Handler(BaseHTTPRequestHandler):

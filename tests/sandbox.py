@@ -10,8 +10,6 @@ import sys
 import threading
 from unittest import mock
 
-import psutil
-
 from interlinked_harness.core.project.locations import Project
 from scripts import sandbox
 from scripts.sandbox import OWN_BIN, PYTHON_PROJECT
@@ -80,13 +78,19 @@ class Sandbox(sandbox.Sandbox):
             super().add_python_project()
         seed_mypy(self)
 
+    def do_without_dmypy(self):
+        """For a test that is not about it. It uses no cache, so its start costs as much as five runs of mypy."""
+        alone = shared.folder("mypy-alone", lambda folder: shutil.copy(OWN_BIN / "mypy", folder))
+        (self.project / ".venv/bin/mypy").unlink()
+        (self.project / ".venv/bin/mypy").symlink_to(alone / "mypy")
+
     def run(self, *arguments, cwd=None, stdin=""):
         is_for_the_interpreter = any(name.startswith(("PYTHON", "LC_")) for name in self.env)
         if not self.forks or self.bin != OWN_BIN or is_for_the_interpreter:
             return super().run(*arguments, cwd=cwd, stdin=stdin)
         return shared.server.run([self.bin / "interlinked", *arguments], cwd or self.project, self.env, stdin)
 
-    def owns(self, process: psutil.Process):
+    def owns(self, process):
         home = process.environ().get("HOME")
         if home == str(shared.root / "fork-server"):
             return f"{process.cwd()}/".startswith(f"{self.home}/")

@@ -50,7 +50,10 @@ def assert_outcomes(box, heard, *, has_daemon):
     for name, scenario in SCENARIOS.items():
         wanted = scenario.heard if has_daemon else scenario.heard_with_no_daemon or scenario.heard
         assert wanted in heard[name] if wanted else "[interlinked" not in heard[name], (name, heard[name])
-    for name in ("a warning", "a rewrite", *["an edit that adds an error"] * has_daemon):
+    said_once = ["a warning", "a rewrite"]
+    if has_daemon:
+        said_once.append("an edit that adds an error")
+    for name in said_once:
         assert heard[name].count(SCENARIOS[name].heard) == 1, heard[name]
     assert (box.project / "notes.txt").read_text() != "committed\n"
     assert not (box.project / "shop/keys.py").exists()

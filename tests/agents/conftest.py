@@ -12,6 +12,7 @@ import sys
 import pytest
 
 from tests.helpers import GOOD, NODE_MODULES, ROOT, require
+from tests.sandbox import shared
 
 UNCOMMITTED = "work that is not committed\n"
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -65,8 +66,8 @@ class Agent:
         drivers, start = ROOT / "tests/drivers", self.box.project / folder
         if self.name in ("claude", "codex"):
             command = [drivers / f"drive_{self.name}.py", start, "-"]
-            # Its own sandbox would stop a reset whether or not we do.
-            command += ["--sandbox", "danger-full-access"] * (self.name == "codex")
+            if self.name == "codex":  # its own sandbox would stop a reset whether or not we do
+                command += ["--sandbox", "danger-full-access"]
         else:
             script = json.dumps([step | {"args": step["input"]} if "tool" in step else step for step in steps])
             command = [
@@ -76,6 +77,8 @@ class Agent:
                 script,
                 "--env",
                 f"XDG_CACHE_HOME={self._cache}",
+                "--env",
+                f"NODE_COMPILE_CACHE={shared.folder('node')}",
             ]
         run = subprocess.run(
             [sys.executable, *command, "--home", self.box.home, "--timeout", "150", *options],
@@ -114,6 +117,7 @@ def agent(request, box, tmp_path_factory):
     can_isolate = shutil.which("unshare") and subprocess.run(["unshare", "-rn", "true"], check=False).returncode == 0
     require(can_isolate and shutil.which("ip", path=SYSTEM_PATH), "`unshare -n` and `ip`")
     box.add_python_project()
+    box.do_without_dmypy()
     box.commit({"notes.txt": "committed\n"})
     box.write({"notes.txt": UNCOMMITTED})
     box.configure(post_tool_wait_ms=60_000)

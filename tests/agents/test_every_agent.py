@@ -60,8 +60,10 @@ def test_untrusted_or_in_a_subfolder_status_tells_what_the_agent_does(agent):
         return
     box.run("enable", "--clients", agent.name).check_returncode()
     assert not box.status()["agents"][0]["trusted"]
-    where = {"folder": "shop"} if agent.name == "gemini" else {}  # untrusted, it does not start at all
-    agent.play([agent.shell("git reset --hard")], *["--untrusted"] * (not where), **where)
+    if agent.name == "gemini":  # untrusted, it does not start at all
+        agent.play([agent.shell("git reset --hard")], folder="shop")
+    else:
+        agent.play([agent.shell("git reset --hard")], "--untrusted")
     assert not agent.work_survives()
 
 
@@ -96,11 +98,9 @@ def test_a_patch_and_a_subagent_from_a_subfolder(agent):
         "copilot": {"tool": "task", "input": task | {"agent_type": "task", "name": "a", "mode": "sync"}},
     }[agent.program]
     patch = agent.patch(f"*** Add File: {agent.box.project}/shop/new.py\n+{TYPE_ERROR}")
-    options = [
-        "--model",
-        "gpt-5.4",
-        *["--env", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true"] * (agent.name == "copilot"),
-    ]
+    options = ["--model", "gpt-5.4"]
+    if agent.name == "copilot":
+        options += ["--env", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true"]
     edit, _, refusal = agent.heard([patch, delegate, agent.shell("git reset --hard")], *options, folder=folder)
     assert "Incompatible types in assignment" in edit
     assert "builtin-git-reset-hard" in refusal

@@ -11,6 +11,7 @@ from tests.helpers import GOOD
 @pytest.fixture
 def patient(box):
     box.add_python_project()
+    box.do_without_dmypy()
     box.run("enable", "--clients", "claude").check_returncode()
     return box
 

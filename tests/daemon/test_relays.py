@@ -17,19 +17,18 @@ from interlinked_harness.core.project.locations import launcher_file
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.launcher import install_launcher, relay_in_use
 from tests.helpers import ROOT, install_copy, require
-from tests.sandbox import Sandbox
+from tests.sandbox import Sandbox, shared
 
 # Only ever text for the guard, whose refusal shows that the hook has judged the whole payload by itself.
 CALL = json.dumps({"padding": "x" * 300_000, "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}})
 
 
-@pytest.fixture(scope="session")
-def sanitized(tmp_path_factory):
+@pytest.fixture
+def sanitized():
     require(shutil.which("cc"), "a C compiler")
-    program = tmp_path_factory.mktemp("relay") / "relay-native"
     flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["cc", *flags, "-o", program, ROOT / "interlinked_harness/hook/relay.c"], check=True)
-    return program
+    command = ["cc", *flags, "-o", "relay-native", ROOT / "interlinked_harness/hook/relay.c"]
+    return shared.folder("relay", lambda folder: subprocess.run(command, cwd=folder, check=True)) / "relay-native"
 
 
 @pytest.fixture(params=["python", "native"])

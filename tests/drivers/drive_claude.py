@@ -51,7 +51,9 @@ def model(script, offered):
                 results, context = {}, []
                 for message in messages[last + 1 :]:
                     context += texts(message["content"])
-                    for block in message["content"] if isinstance(message["content"], list) else []:
+                    if not isinstance(message["content"], list):
+                        continue
+                    for block in message["content"]:
                         if block["type"] == "tool_result":
                             results[block["tool_use_id"]] = {
                                 "result": "\n".join(texts(block.get("content", ""))),
@@ -144,7 +146,7 @@ def main():
     parser.add_argument("--prompt", default="Run the scripted steps.")
     parser.add_argument("--mode", default="manual", help="value for --permission-mode")
     parser.add_argument("--tools", help="value for --tools, e.g. Bash,Read,Grep,Glob")
-    parser.add_argument("--think", type=float, default=0.3, help="seconds the user takes to answer a prompt")
+    parser.add_argument("--think", type=float, default=0, help="seconds the user takes to answer a prompt")
     parser.add_argument("--no-user", action="store_true", help="nobody answers prompts, as in a plain `claude -p`")
     args = parser.parse_args()
     common.enter_loopback_namespace()

@@ -250,6 +250,7 @@ def gemini(url: str, model: str | None, home: Path) -> Recipe:
     }
     update_json(home / ".gemini/settings.json", settings)
     env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+    env["GEMINI_CLI_NO_RELAUNCH"] = "1"  # else it starts itself a second time, for a larger heap
     command = [".bin/gemini", "--model", model or "gemini-2.5-pro"]
     trust_env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}  # --skip-trust runs, but without the project's hooks
     return Recipe(command, env, headless=["-p"], trust_env=trust_env, auto_approve=["--yolo"])
@@ -334,7 +335,6 @@ def drive(args: argparse.Namespace, clis: Path, steps: list, home: Path) -> dict
         **dict(pair.split("=", 1) for pair in args.env),
     }
     result = run_cli(command + args.arg, project, env, args.timeout, args.interactive)
-    server.shutdown()
     return {"provider": args.provider, "model_turns": len(server.turns), **result, **summarize(steps, server.turns)}
 
 

@@ -143,7 +143,7 @@ def test_sql(awkward, text, expected):
 def test_schema_drift(awkward, text, is_drift):
     awkward.write({"db/schema.sql": "CREATE TABLE users (id int, name varchar(9));"})
     awkward.write({"db/migrations/1/up.sql": "ALTER TABLE users ADD age int;"})
-    assert lines(edit(awkward, "schema_drift", {"db/migrations/2/up.sql": text})) == [1] * is_drift
+    assert lines(edit(awkward, "schema_drift", {"db/migrations/2/up.sql": text})) == ([1] if is_drift else [])
 
 
 def test_migrations_in_another_language_may_have_added_any_column(awkward):

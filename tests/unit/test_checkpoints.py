@@ -307,9 +307,11 @@ def test_a_git_that_hangs_is_ended_and_leaves_no_lock(shop, monkeypatch):
     slow.chmod(0o755)
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(slow.parent), prepend=":")
-        with pytest.raises(CheckpointError, match="not finished within 3 s"):
-            save(shop, deadline_s=3)
-    assert slow.with_suffix(".hung").exists()
+        deadline_s = 1
+        while not slow.with_suffix(".hung").exists():  # a slow machine runs out of time before that call
+            with pytest.raises(CheckpointError, match=f"not finished within {deadline_s} s"):
+                save(shop, deadline_s=deadline_s)
+            deadline_s *= 2
     assert list(vault_of(shop).rglob("*.lock")) == []
     assert [save(shop)] == listed()
 

@@ -91,10 +91,12 @@ def pandoc(text, *options):
 def cited_by_pandoc(text, form):
     def ids(node):
         if isinstance(node, dict):
-            yield from [node["citationId"]] if "citationId" in node else ()
+            if "citationId" in node:
+                yield node["citationId"]
             node = list(node.values())
-        for each in node if isinstance(node, list) else ():
-            yield from ids(each)
+        if isinstance(node, list):
+            for each in node:
+                yield from ids(each)
 
     return set(ids(pandoc(text, "--from", form, "--to", "json")))
 

@@ -151,7 +151,7 @@ def test_writes_carry_their_text(runner, program, written):
     ],
 )
 def test_endless_forking_is_a_fork_bomb(runner, program, is_bomb):
-    assert [each.kind for each in effects_of(runner, program).constructs] == ["fork-bomb"] * is_bomb
+    assert [each.kind for each in effects_of(runner, program).constructs] == (["fork-bomb"] if is_bomb else [])
 
 
 @pytest.mark.parametrize(

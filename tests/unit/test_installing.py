@@ -33,7 +33,9 @@ def test_all_seven_go_in_once_and_come_out_without_a_trace(awkward, for_user, ha
         ".gemini/settings.json": '\ufeff{\r\n\t// https://a, b\r\n\t"ui": {"a": "//"} /* c */\r\n}\r\n',
         ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [\n  {"command": "./mine"} // mine, really\n]}}',
     }
-    awkward.write({"../" * for_user + name: text for name, text in own.items() if has_own})
+    folder = "../" if for_user else ""
+    if has_own:
+        awkward.write({folder + name: text for name, text in own.items()})
     before = everything_in(awkward)
     assert len(enable(awkward, for_user=for_user).changed) == 7
     assert enable(awkward, for_user=for_user).changed == []

@@ -59,7 +59,10 @@ def pattern(chance, words):
         word = chance.choice(words)
         word, at = chance.choice((word, word, word.upper(), word[1:])), chance.randrange(len(word))
         odd = chance.choice([""] * 12 + ODD.split())
-        return word[:at] + odd + word[at + chance.randrange(2) * bool(odd) :]
+        replaced = chance.randrange(2)
+        if not odd:
+            return word
+        return word[:at] + odd + word[at + replaced :]
 
     shapes = ("%", "%", "%", "%|%", r"%\|%", "(%|%)", r"\(%\)\?%", "(%)* %", "%.*%", "(?i)%", "(?:%|)%", "^%", "% %")
     return re.sub("%", lambda _: part(), chance.choice(shapes))
@@ -158,7 +161,9 @@ def test_a_narrowed_search_prints_the_same_lines_and_exits_alike(plant, program,
         patterns = [shlex.quote(pattern(chance, tree.words)) for _ in range(chance.choice((1, 1, 1, 2)))]
         line = " ".join((program, *chance.sample(FLAGS[program].split("|"), chance.randrange(4))))
         line += "".join(f" -e {each}" for each in patterns) if patterns[1:] else f" {patterns[0]}"
-        line += f"{' --' * (program == 'git grep')} {chance.choice(PATHS).replace('ROOT', str(tree.box.project))}"
+        if program == "git grep":
+            line += " --"
+        line += f" {chance.choice(PATHS).replace('ROOT', str(tree.box.project))}"
         cwd = tree.box.project / chance.choice(("", "", "", "src"))
         try:
             narrowed = tree.rewritten(line, cwd, Program.UGREP if is_claudes else Program.GREP)

@@ -23,6 +23,7 @@ from interlinked_harness.graph.javascript.resolver import certain_target
 from interlinked_harness.graph.javascript.tsconfig import TsConfig
 from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, ROOT, TYPE_ERROR, require
+from tests.sandbox import seed_mypy
 
 OPTIONS = {"strict": True, "lib": ["es5"], "types": [], "module": "esnext", "moduleResolution": "bundler"}
 TSCONFIG = {"compilerOptions": OPTIONS | {"skipLibCheck": True, "paths": {"@/*": ["./src/*"]}}, "include": ["src"]}
@@ -66,6 +67,7 @@ PYTHON = {
         "from shop.middle import Box\n\ndef use() -> int:\n    return len(Box().value)\n",
     ],
 }
+MYPY_CONFIG = "[tool.mypy]\nwarn_unused_ignores = true\n"
 PROGRAMS = {
     "typescript": NODE_MODULES / "typescript/bin/tsc",
     "typescript7": NODE_MODULES / "typescript7/bin/tsc",
@@ -83,9 +85,13 @@ def using(box, tool):
         (box.project / "node_modules/.bin").mkdir(parents=True)
         (box.project / "node_modules/.bin/tsc").symlink_to(PROGRAMS[tool])
         return "typescript"
-    box.write({"pyproject.toml": f"[tool.{tool}]\n" + "warn_unused_ignores = true\n" * (tool == "mypy")})
-    for program in PROGRAMS[tool].parent.glob(f"{tool}*") if tool in PROGRAMS else ():
-        (box.project / ".venv/bin" / program.name).symlink_to(program)
+    if tool == "mypy":
+        box.write({"pyproject.toml": MYPY_CONFIG})
+        seed_mypy(box, MYPY_CONFIG)
+    else:
+        box.write({"pyproject.toml": f"[tool.{tool}]\n"})
+        for program in PROGRAMS[tool].parent.glob(f"{tool}*"):
+            (box.project / ".venv/bin" / program.name).symlink_to(program)
     return "python_typecheck"
 
 
@@ -111,7 +117,7 @@ def test_after_any_changes_the_findings_are_a_cold_runs(tool, steps, awkward):
         same = {probe: (awkward.project / probe).read_text()}
         warm = everything(edit(awkward, check, same))
         assert servers()
-        assert warm == everything(edit(awkward, check, same, most_mb=0))
+        assert warm == everything(edit(awkward, check, same, most_mb=0, looks_back=False))
         results.add(tuple(warm))
     assert len(results) > 1
 
@@ -131,6 +137,13 @@ def test_a_new_file_does_not_make_the_projects_older_errors_new(tool, most_mb, a
     awkward.write({"shop/old.py": TYPE_ERROR, "src/old.ts": "export const a: number = '';\n"})
     outcome = edit(awkward, check, {"src/new/a.ts" if check == "typescript" else "new/a.py": ""}, most_mb=most_mb)
     assert (introduced(outcome), len(outcome.older)) == ([], 1)
+
+
+def test_the_seeded_cache_is_the_one_that_mypy_uses(awkward):
+    check = using(awkward, "mypy")
+    (seeded,) = Project(awkward.project).caches.iterdir()
+    assert introduced(edit(awkward, check, {"shop/cart.py": GOOD + "\n"}, most_mb=0)) == []
+    assert list(Project(awkward.project).caches.iterdir()) == [seeded]
 
 
 def test_a_fixture_that_does_not_parse_does_not_stop_mypy(awkward):
