@@ -25,8 +25,9 @@ endif
 
 tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
 
+# Four workers keep two cores busy, since many tests wait for a daemon's timers.
 test: $(DEVELOPING) tools
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 4 --dist load --maxschedchunk 1
 
 model: $(DEVELOPING)
 	$(BIN)/python -c 'from scripts.privacy_samples import fetch; fetch()'
@@ -78,9 +79,11 @@ $(CONDA_TOOLS): tests/tools/conda.txt
 	touch $@; fi
 
 # Apart from our own environment, since Semgrep pins libraries that we use too.
+# The harness lets no tool write bytecode, so the import compiles the few modules that each run needs.
 $(PYPI_TOOLS): tests/tools/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement $<
+	$(@D)/bin/python -I -c 'import pip_audit._cli, semgrep.console_scripts.pysemgrep, semgrep.main'
 	touch $@
 
 $(REFERENCE):

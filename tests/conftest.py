@@ -72,3 +72,19 @@ def mcp_server():
 def model_server():
     with contextlib.closing(ModelServer()) as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    """Spreads the tests that mostly wait among those that compute, and ends on quick ones, so that no core idles."""
+    waiting, heavy, quick = [], [], []
+    for item in items:
+        if item.nodeid.startswith("tests/daemon/"):
+            waiting.append(item)
+        elif item.nodeid.startswith(("tests/agents/", "tests/tools_checks/", "tests/unit/test_warm_checkers.py")):
+            heavy.append(item)
+        else:
+            quick.append(item)
+    starts = {}
+    for group, begin, end in ((waiting, 0, 0.8), (heavy, 0, 0.8), (quick, 0.4, 1)):
+        starts |= {item: begin + (end - begin) * number / len(group) for number, item in enumerate(group)}
+    items.sort(key=starts.get)

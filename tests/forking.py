@@ -71,7 +71,9 @@ class ForkServer:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=ends,
+                start_new_session=True,  # after Ctrl-C it still has daemons to stop
             )
+        self._process.wait()
         assert self._process.stdout.readline() == b"ready\n"
 
     def run(self, argv, cwd, env, stdin):
@@ -95,6 +97,8 @@ class ForkServer:
 
 
 def serve(own_end, other_end):
+    if os.fork():  # some tests count pytest's children
+        os._exit(0)
     incoming, requests = socket.socket(fileno=own_end), socket.socket(fileno=other_end)
     _prepare(requests)
     signal.signal(signal.SIGCHLD, _reap)
@@ -114,7 +118,6 @@ def serve(own_end, other_end):
 
 
 def _reap(*_):
-    """Ignoring the signal would do this too, but `time` would then leave the forks out."""
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -124,6 +127,7 @@ def _prepare(requests):
     import setproctitle
 
     from interlinked_harness import cli
+    from interlinked_harness.front import searching
     from interlinked_harness.hook import daemon
     from interlinked_harness.supervisor import worker
 
@@ -144,12 +148,10 @@ def _prepare(requests):
     daemon.spawn = fork_daemon
     forkserver.connect_to_new_process = fork_worker
     worker._SPAWN = multiprocessing.get_context("forkserver")
+    searching._PATIENCE_S = 60  # or on a busy machine a search would pass through that a test expects to be narrowed
     setproctitle.getproctitle()  # it finds the command line by way of the environment, which each fork replaces
-    for name in (
-        _DAEMON,
-        *_WORKERS_CODE,
-        *(each.name for each in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}.")),
-    ):
+    commands = [each.name for each in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}.")]
+    for name in (_DAEMON, *_WORKERS_CODE, *commands):
         importlib.import_module(name)
     requests.set_inheritable(False)
     gc.freeze()

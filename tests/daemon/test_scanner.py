@@ -94,7 +94,8 @@ def test_the_commands(box, model_server):
     assert json.loads(box.run("scanner", "toggle", "--json").stdout)["problem"].endswith("interlinked scanner setup")
     assert box.run("scanner", "scan", "-", stdin="plain").returncode == 3
     assert "model.safetensors" in box.run("scanner", "setup", "--from", ".").stderr
-    box.configure(content_scanner={"runtime": "Custom_HTTP", "custom_http": {"endpoint": model_server.url}})
+    served = {"endpoint": model_server.url, "timeout_ms": 60_000}
+    box.configure(content_scanner={"runtime": "Custom_HTTP", "custom_http": served})
     (box.project / "a.txt").write_text(f"One\r\nTwo {EMAIL}\r\n", encoding="utf-16")
     found = box.run("scanner", "scan", "a.txt")
     assert (found.returncode, found.stdout) == (1, f"2: private_email (0.9): {EMAIL}\n")

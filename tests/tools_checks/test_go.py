@@ -39,7 +39,10 @@ def test_deletions_and_imports(module):
     assert introduced(outcome) == [("new.go", 3, "")]
 
 
-def test_an_edited_test_is_compiled_and_embedded_files_are_found(module):
+def test_an_edited_test_is_compiled_and_embedded_files_are_found(module, monkeypatch):
+    # This builds `testing` and all that it imports, which takes a third less time unoptimised.
+    monkeypatch.setenv("GOFLAGS", "'-gcflags=std=-N -l -dwarf=false'")
+    monkeypatch.setenv("GOGC", "400")
     page = 'package price\n\nimport "embed"\n\n//go:embed all:dist "a b.txt"\nvar Page embed.FS\n'
     module.write({"price/page.go": page, "price/dist/js/main.js": "", "price/a b.txt": ""})
     outcome = edit(module, "go_build", {"price/price_test.go": "package price\n\nvar want string = Of()\n"})
