@@ -78,9 +78,11 @@ def pytest_collection_modifyitems(items):
     """Spreads the tests that mostly wait among those that compute, and ends on quick ones, so that no core idles."""
     waiting, heavy, quick = [], [], []
     for item in items:
-        if item.nodeid.startswith("tests/daemon/"):
+        if item.nodeid.startswith(("tests/daemon/", "tests/released/")):
             waiting.append(item)
-        elif item.nodeid.startswith(("tests/agents/", "tests/tools_checks/", "tests/unit/test_warm_checkers.py")):
+        elif item.nodeid.startswith(
+            ("tests/agents/", "tests/pipeline/", "tests/tools_checks/", "tests/unit/test_warm_checkers.py")
+        ):
             heavy.append(item)
         else:
             quick.append(item)

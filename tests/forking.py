@@ -127,8 +127,9 @@ def _prepare(requests):
     import setproctitle
 
     from interlinked_harness import cli
-    from interlinked_harness.front import searching
     from interlinked_harness.hook import daemon
+    from interlinked_harness.pipeline import stages
+    from interlinked_harness.search import live_index
     from interlinked_harness.supervisor import worker
 
     def fork_daemon(project, *flags):
@@ -148,7 +149,8 @@ def _prepare(requests):
     daemon.spawn = fork_daemon
     forkserver.connect_to_new_process = fork_worker
     worker._SPAWN = multiprocessing.get_context("forkserver")
-    searching._PATIENCE_S = 60  # or on a busy machine a search would pass through that a test expects to be narrowed
+    stages.preload()
+    live_index._PATIENCE_S = 60  # or on a busy machine a search would pass through that a test expects to be narrowed
     setproctitle.getproctitle()  # it finds the command line by way of the environment, which each fork replaces
     commands = [each.name for each in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}.")]
     for name in (_DAEMON, *_WORKERS_CODE, *commands):

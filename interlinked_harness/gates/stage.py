@@ -10,6 +10,8 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from msgspec import Struct
+
 from interlinked_harness.core.changes import change_log, open_calls
 from interlinked_harness.core.changes.values import OpenCall, Writes
 from interlinked_harness.core.config.schema import Config
@@ -29,6 +31,10 @@ _DEADLINE_S = 100.0  # with the look, within the timeout of the hook after a too
 _CLOCK_TICK_S = 0.02
 
 
+class GateNotes(Struct):
+    spans: list[Span] = []  # of the calls that were still open when the turn ended
+
+
 class GateStage(Stage):
     pools = (GATE_POOL,)
 
@@ -39,6 +45,10 @@ class GateStage(Stage):
     @staticmethod
     def follows(config: Config) -> Callable[[str], Iterable[str]] | None:
         return partial(_gated_files, config) if config.settings.gates else None
+
+    async def prepare(self, exchange: Exchange) -> None:
+        if exchange.config.settings.gates and exchange.event.phase.is_between_turns:  # those calls are about to expire
+            exchange.notes.of(GateNotes).spans = self._spans(exchange)
 
     async def before_call(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and exchange.may_run and exchange.assessment.writes.may_write:
@@ -98,7 +108,7 @@ class GateStage(Stage):
                 for tree, log in changed.items()
                 if log is not None
             },
-            spans=self._spans(exchange),
+            spans=exchange.notes.of(GateNotes).spans or self._spans(exchange),
             config=exchange.config,
             now_ns=self._now_ns(),
         )

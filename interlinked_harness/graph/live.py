@@ -184,6 +184,13 @@ def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
         yield graph
 
 
+def close_kept_graphs() -> None:
+    """Let go of the graphs that this process keeps, and of their change feeds."""
+    with _lock:
+        while _kept:
+            _kept.popitem()[1].close()
+
+
 def graph_once(
     tree: str, caches: Path, progress: Callable[[int, int], None] | None = None, patience_s: float = math.inf
 ) -> Graph:

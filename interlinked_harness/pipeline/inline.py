@@ -44,6 +44,9 @@ class _Outcome(Generic[_T]):
         return self.result()
 
 
+_Task = tuple[Coroutine[Any, Any, Any], _Outcome[Any]]
+
+
 class _NoLog:
     def debug(self, event: str, **fields: object) -> None:
         """Only the daemon keeps a log."""
@@ -51,7 +54,9 @@ class _NoLog:
     info = warning = error = debug
 
 
-class _IdlePool:
+class IdlePool:
+    """The state of a pool that has no workers."""
+
     restarts = 0
     last_failure = ""
 
@@ -73,7 +78,7 @@ class InlineRunner:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._tasks: list[tuple[Coroutine[Any, Any, Any], _Outcome[Any]]] = []
+        self._tasks: list[_Task] = []
 
     def complete(self, work: Coroutine[Any, Any, _T]) -> _T:
         """Run a coroutine of the pipeline to its end, and then the tasks that it has left behind."""
@@ -83,18 +88,27 @@ class InlineRunner:
         return outcome.result()
 
     def run_tasks(self) -> None:
-        """Run each task until it ends, or awaits something that is not done."""
-        waiting = []
+        """Run the tasks until each has ended, or awaits something that no task will complete."""
+        waiting: list[_Task] = []
         while self._tasks:
             work, outcome = task = self._tasks.pop(0)
             try:
                 work.send(None)
-                waiting.append(task)
             except StopIteration as end:
                 outcome.set_result(end.value)
             except Exception as error:
                 outcome.set_error(error)
-        self._tasks += waiting
+            if outcome.done():  # which may be what the others are waiting for
+                self._tasks, waiting = [*waiting, *self._tasks], []
+            else:
+                waiting.append(task)
+        self._tasks = waiting
+
+    def close(self) -> None:
+        """Drop the tasks that have not ended."""
+        for work, _ in self._tasks:
+            work.close()
+        self._tasks = []
 
     async def run(self, job: Job[Request, Result]) -> Result | NotChecked:
         return self.handle(job)
@@ -124,12 +138,12 @@ class InlineRunner:
         return _Outcome[None]()
 
     async def wait(self, futures: Collection[Future[Any]], timeout_s: float | None = None) -> None:
-        if not all(each.done() for each in futures):
-            self.run_tasks()
         if timeout_s is None:
             for each in futures:
                 with contextlib.suppress(Exception):
                     await each
+        elif not all(each.done() for each in futures):
+            self.run_tasks()  # whatever is still not done then would outlast any timeout
 
     async def within(self, timeout_s: float, work: Awaitable[_T]) -> _T:
         return await work
@@ -138,7 +152,7 @@ class InlineRunner:
         """Nothing else is going on that could be waited for."""
 
     def pool(self, spec: PoolSpec[Any, Any]) -> PoolState:
-        return _IdlePool()
+        return IdlePool()
 
     def configure(self, pools: Iterable[PoolSpec[Any, Any]]) -> None:
         """There are no workers to size."""

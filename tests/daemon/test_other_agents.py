@@ -93,7 +93,7 @@ def test_the_scenarios_on_cursor(everyone, daemon):
     assert_outcomes(everyone, heard, has_daemon=daemon == "up")
     assert "interlinked allow" in heard["an ask"]
     followups = [each["followup_message"] for each in cursor.fire("stop", recorded("cursor/stop", everyone)) if each]
-    assert ["before you stop" in each for each in followups] == [True] * (daemon == "up")
+    assert ["before you stop" in each for each in followups] == ([True] if daemon == "up" else [])
 
 
 def test_calls_with_no_id_and_hooks_outside_the_project(everyone):

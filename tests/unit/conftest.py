@@ -4,14 +4,19 @@ import pytest
 
 from interlinked_harness.agents.payload import read_event
 from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.checkpoints.stage import CheckpointStage
+from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.pace import Place
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.stage import Stage
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.rule import Use
 from interlinked_harness.hook.launcher import hook_command
-from interlinked_harness.judge import ledger
-from interlinked_harness.judge.ruling import rule_on
+from interlinked_harness.pipeline.assessing import assess
+from interlinked_harness.pipeline.flow import HookRequest, Pipeline
+from interlinked_harness.pipeline.inline import InlineRunner
 from tests.sandbox import Sandbox
 
 TRACKED = (
@@ -23,6 +28,7 @@ UNTRACKED = (
     "node_modules/left/index.js node_modules/left/package-lock.json .wrangler/state/v3/db.sqlite "
     "db/migrations/002.sql server.key secrets/plan.txt ../.bashrc ../Documents/notes.txt ../.cache/pip/x"
 )
+_NO_CONFIG = Config()
 
 
 def _add_history(box):
@@ -44,23 +50,41 @@ def shop(tmp_path):
     return box
 
 
+class LastAnswer(Stage):
+    """A stage that keeps the answer, before it takes an agent's own shape."""
+
+    def record(self, db, exchange):
+        self.answer = exchange.answer
+
+
 @pytest.fixture
 def judge(shop, monkeypatch):
-    """Gives the answer to a call. Commands are only ever text here."""
+    """Gives the pipeline's answer to a call. Commands are only ever text here.
+
+    With a `place`, the call is only assessed, and may raise to leave that place.
+    """
     project = Project(shop.project)
-    store = Store(project)
+    store, runner = Store(project), InlineRunner(project)
     project.make_state()
     monkeypatch.chdir(project.state)  # as the daemon does
+    pipeline = Pipeline(project, runner, Clock(), store)
+    last, source = LastAnswer(pipeline.context), pipeline.context.config
+    # Checkpoints have tests of their own, and would take most of these tests' time.
+    pipeline.stages[:] = [*(each for each in pipeline.stages if not isinstance(each, CheckpointStage)), last]
+    monkeypatch.setattr(source, "is_stale", lambda: False)
 
-    def answer(call, tool="Bash", *, config=None, provider="claude", place=Place.KILLABLE, session="one", agent=""):
+    def answer(call, tool="Bash", *, config=None, provider="claude", place=None, session="one", agent=""):
         tool, call = (call.tool, call.arguments) if isinstance(call, Use) else (tool, call)
         arguments = {"command": call} if isinstance(call, str) else call
-        payload = json.dumps(
-            {"session_id": session, "agent_id": agent, "tool_name": tool, "tool_input": arguments}
-        ).encode()
-        event = read_event(PROVIDERS[provider], "PreToolUse", payload, str(shop.project))
-        ruling = rule_on(event, project, config or Config(), store, place)
-        store.write(ledger.before_call, event, ruling, project)
-        return ruling.answer
+        fields = {"session_id": session, "agent_id": agent, "tool_name": tool, "tool_input": arguments}
+        payload, source.current = json.dumps(fields).encode(), config or _NO_CONFIG
+        if place:
+            event = read_event(PROVIDERS[provider], "PreToolUse", payload, str(shop.project))
+            return assess(Situation(event, project, source.current, store, Pace(place), (), Clock().instant())).answer
+        request = HookRequest(PROVIDERS[provider], provider, "PreToolUse", payload, 0, str(shop.project))
+        runner.complete(pipeline.handle(request))
+        return last.answer
 
-    return answer
+    yield answer
+    pipeline.close()
+    store.close()

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, require
+from tests.helpers import GOOD, TYPE_ERROR
+from tests.in_process import TextCheck
 
 SCRIPT = "./generate"
 _numbers = itertools.count()
@@ -15,8 +16,8 @@ _numbers = itertools.count()
 @pytest.fixture
 def gated(box):
     box.commit({"a.txt": "BAD committed\n", ".gitignore": "ignored/\nnode_modules\nsecret.txt\n"})
-    Gate(box)
-    box.run("enable", "--clients", "claude").check_returncode()
+    TextCheck(box)
+    box.enable()
     return box
 
 
@@ -58,7 +59,7 @@ def test_a_file_tools_edit_is_not_found_a_second_time(gated):
 
 def test_a_command_that_only_reads_is_not_followed_up(gated):
     assert changing(gated, {"b.txt": "BAD\n"}, "git status && cat a.txt | grep -c x; sed -n 1,3p a.txt") == ""
-    assert gated.status()["change_feeds"] == []
+    assert gated.upkeep.status()["change_feeds"] == []
 
 
 def test_a_change_between_calls_is_told_once_and_never_holds_up_stop(gated):
@@ -151,44 +152,19 @@ def test_a_change_is_found_across_a_gap_in_the_feed(outage, gated):
     gated.write({"a.txt": "BAD committed\nBAD uncommitted\nBAD new\n"})
     if outage == "down":
         assert "NOT CHECKED: gate: the daemon is not answering" in end()
-        gated.run("harness", "start").check_returncode()
+        gated.restart()
     else:
-        gated.run("harness", "restart").check_returncode()
+        gated.restart()
         assert places(end()) == ["a.txt:3"]
     assert places(gated.event("Stop").told) == ["a.txt:3"]
-
-
-def test_with_the_watch_limit_exhausted(gated):
-    """The limit is lowered only in a user namespace of the daemon's own."""
-    limited = ["unshare", "--user", "--map-root-user", "sh", "-c"]
-    lower = "echo 1 > /proc/sys/user/max_inotify_watches"
-    probe = shutil.which("unshare") and subprocess.run([*limited, lower], capture_output=True, check=False)
-    require(probe and probe.returncode == 0, "user namespaces")
-    gated.commit({"one/b.txt": "fine\n"})
-    gated.run("harness", "stop").check_returncode()
-    start = [*limited, f'{lower} && exec "$0" harness start', gated.bin / "interlinked"]
-    subprocess.run(start, cwd=gated.project, env=gated.env, capture_output=True, check=True)
-    assert places(changing(gated, {"one/b.txt": "BAD\n"})) == ["one/b.txt:1"]
-    assert [(each["watches"], each["problem"]) for each in gated.status()["change_feeds"]] == [
-        (0, "the limit on watches is reached")
-    ]
 
 
 def test_a_project_without_git(box):
     shutil.rmtree(box.project / ".git")
     box.write({"a.txt": "BAD older\n"})
-    Gate(box)
-    box.run("enable", "--clients", "claude").check_returncode()
+    TextCheck(box)
+    box.enable()
     assert places(changing(box, {"a.txt": "BAD older\nBAD new\n"})) == ["a.txt:2"]
-
-
-def test_a_session_warms_the_type_checker_and_counts_its_memory(enabled):
-    enabled.event("SessionStart")
-
-    def warm_workers():
-        return [each for each in enabled.status()["pools"]["quality"]["workers"] if each["state"] == "idle"]
-
-    assert eventually(warm_workers)[0]["rss_mb"] > 100
 
 
 def test_what_is_staged_after_a_switch_is_still_the_agents(gated):

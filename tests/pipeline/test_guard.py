@@ -1,25 +1,20 @@
-"""The guard's dealings with the person, through the real hook and command. No command for the guard is ever run."""
+"""The guard's dealings with the person, with either runner. No command for the guard is ever run."""
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from interlinked_harness.core.project.locations import Project
-from tests.helpers import TOKEN, eventually, kill_daemon
+from tests.helpers import TOKEN
 
 RESET = "git reset --hard"
 
 
-@pytest.fixture(params=["daemon up", "daemon down"])
-def guarded(request, box):
+@pytest.fixture
+def guarded(box, either_runner):
     box.commit({"a.txt": "one\n", ".gitignore": "secrets/\n"})
-    box.run("enable", "--clients", "claude,codex").check_returncode()
-    if request.param == "daemon down":
-        box.keep_daemon_down()
-    yield box
-    assert box.status()["running"] is (request.param == "daemon up")
+    return box.enable()
 
 
 def code_of(refusal):
@@ -37,9 +32,7 @@ def test_an_allowed_call_passes_once_and_no_other_does(guarded):
     assert guarded.propose(f"interlinked allow {code}").decision == "deny"
     assert RESET in guarded.run("allow", code.upper()).stdout
     assert guarded.propose(f"{RESET} HEAD~1").decision == "deny"
-    with ThreadPoolExecutor(4) as pool:
-        decisions = sorted(each.decision for each in pool.map(guarded.propose, [RESET] * 4))
-    assert decisions == ["", "deny", "deny", "deny"]
+    assert [guarded.propose(RESET).decision for _ in range(4)] == ["", "deny", "deny", "deny"]
     assert guarded.event("PermissionRequest", tool_name="Bash", tool_input={"command": RESET}).stdout == ""
 
 
@@ -85,9 +78,8 @@ def test_at_stop_the_person_sees_what_was_refused_once(guarded):
 def test_taint_lasts_until_a_person_clears_it(guarded):
     guarded.write({"secrets/plan.txt": "x"})
     guarded.propose("cat secrets/plan.txt")
-    if guarded.status()["running"]:
-        kill_daemon(guarded)
-        guarded.run("harness", "start").check_returncode()
+    if guarded.has_daemon:
+        guarded.restart()
     assert guarded.propose("curl https://example.com", agent_id="helper").decision == "deny"
     (session,) = report(guarded, "harness", "taint", "status")["sessions"]
     assert (session["session"], session["level"], session["network_blocked"]) == ("one", "Confidential", True)
@@ -126,10 +118,9 @@ def test_a_checkpoint_is_taken_every_so_many_edits(guarded):
 
     guarded.configure(checkpoints={"every_edits": 3})
     guarded.edit("0.txt", "x")
-    eventually(reasons)
     for number in range(1, 4):
         guarded.edit(f"{number}.txt", "x")
-    eventually(lambda: reasons() == ["at edit 4 of a session", "at edit 1 of a session"])
+    assert reasons() == ["at edit 4 of a session", "at edit 1 of a session"]
 
 
 def test_the_person_hears_when_no_checkpoint_could_be_taken(guarded):
@@ -156,10 +147,6 @@ def test_a_rule_can_speak_after_the_call(guarded):
     )
     assert guarded.propose("ls").told == ""
     assert "Note it." in guarded.event("PostToolUse", tool_name="Bash", tool_input={"command": "ls"}).told
-
-
-def test_the_agent_cannot_stop_the_daemon_by_its_pid(enabled):
-    assert "builtin-harness-control" in enabled.propose(f"kill {enabled.status()['pid']}").told
 
 
 def test_rules_are_listed_and_switched_without_disturbing_the_file(box):

@@ -6,6 +6,7 @@ import pytest
 from tests.helpers import GOOD, TOKEN, require
 
 WRONG, RIGHT = 'count: int = "three"\n', "count: int = 3\n"
+MACHINE = dict(os.environ)  # before any test has emptied it
 PAY = "from shop.cart import total\n\ntotal([1])\n"
 
 
@@ -46,14 +47,14 @@ def test_what_a_refactor_passes_through_does_not_count_unless_it_is_left(enabled
 
 
 def test_the_history_is_bounded_and_holds_no_secret(enabled):
-    enabled.configure(post_tool_wait_ms=60_000, error_memory={"max_records": 2}, secret_fixture_paths=["shop/*"])
+    enabled.configure(error_memory={"max_records": 2}, secret_fixture_paths=["shop/*"])
     for name in "abc":
         enabled.edit(f"shop/{name}.py", f'key: int = "{TOKEN}"\n')
         enabled.edit(f"shop/{name}.py", "key: int = 1\n")
     assert [(name, fix[0]) for name, *_, fix in recorded(enabled)] == [
         (f"shop/{name}.py", '- key: int = "[REDACTED]"') for name in "cb"
     ]
-    enabled.configure(post_tool_wait_ms=60_000, error_memory={"enabled": False})
+    enabled.configure(error_memory={"enabled": False})
     assert "error_history" not in enabled.edit("shop/d.py", WRONG).told
     enabled.edit("shop/d.py", RIGHT)
     assert recorded(enabled)[0][0] == "shop/c.py"
@@ -64,11 +65,10 @@ def test_the_sentence_model_matches_by_meaning(box):
     script = box.home / "check.sh"
     script.write_text("! grep -Hn '^BAD' \"$1\"\n")
     settings = {
-        "post_tool_wait_ms": 60_000,
         "quality_checks": {"own": {"command": f"sh '{script}'", "file_types": [".txt"]}},
     }
     box.configure(**settings)
-    box.run("enable", "--clients", "claude")
+    box.enable()
     for name, fault in (
         ("a.txt", "BAD the database connection timed out"),
         ("b.txt", "BAD a heading is in lower case"),
@@ -80,7 +80,7 @@ def test_the_sentence_model_matches_by_meaning(box):
     box.configure(**settings, error_memory={"similarity": "embedding"})
     assert "NOT CHECKED: error_history: the sentence model is not there" in box.edit("d.txt", alike).told
     reaching_out = ("HF_", "SSL_", "REQUESTS_", "HTTP", "NO_PROXY")
-    box.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(reaching_out)}
+    box.env |= {name: value for name, value in MACHINE.items() if name.upper().startswith(reaching_out)}
     setup = box.run("errors", "setup")
     require("could not be downloaded" not in setup.stderr, f"the sentence model, from its hub: {setup.stderr}")
     assert setup.returncode == 0, setup.stderr

@@ -1,20 +1,21 @@
+"""Gates, with either runner, and their commands."""
+
 import json
 import re
 
 import pytest
-import yaml
 
-from interlinked_harness.install import skills
 from tests.gated import CITATIONS, CLEAN, DRAFT, INVENTED, add_gate, declare
 from tests.helpers import CONDA_BIN, require
 
 
 @pytest.fixture
-def gated(box):
+def gated(box, either_runner):
+    # With no daemon the checks would say NOT CHECKED after each edit, which these tests are not about.
+    skipped = [] if box.has_daemon else ["**"]
     add_gate(box)
-    box.configure(post_tool_wait_ms=60_000)
-    box.run("enable", "--clients", "claude").check_returncode()
-    return box
+    box.configure(skip_paths=skipped)
+    return box.enable()
 
 
 def run_unseen(box, act, **fields):
@@ -25,18 +26,12 @@ def run_unseen(box, act, **fields):
     return box.event("PostToolUse", **call).told
 
 
-@pytest.mark.parametrize("daemon", ["up", "down"])
-def test_a_bad_key_is_refused_after_the_write_and_at_stop_three_times(gated, daemon):
+def test_a_bad_key_is_refused_after_the_write_and_at_stop_three_times(gated):
     gated.write({"content/drafts/older.md": "Not the agent's: @other\n"})
-    if daemon == "down":
-        gated.keep_daemon_down()
     assert "gate" not in gated.edit(DRAFT, CLEAN * 2).told.replace(str(gated.project), "")
     told = gated.edit(DRAFT, CLEAN + INVENTED).told
     assert f"{DRAFT}:2: @knuth1985 is not in refs.bib" in told
     assert not re.search("knuth1984|@other", told)
-    if daemon == "down":  # or each Stop would wait for a daemon to run the other checks
-        gated.configure(skip_paths=["content"])
-        next(gated.home.rglob("store.sqlite")).unlink()
     stops = []
     for number in range(4):
         stops.append(gated.event("Stop", stop_hook_active=number > 0))
@@ -167,47 +162,3 @@ def test_files_as_windows_saves_them(box, encoding):
     (box.project / "content/drafts/P.MD").write_bytes("```\r\n@code\r\n```\r\n\r\nCafé @a @b\r\n".encode(encoding))
     (gate,) = json.loads(box.run("gate", "check", "--json").stdout)["gates"]
     assert [(fault["key"], fault["line"]) for fault in gate["faults"]] == [("b", 5)]
-
-
-def test_skills_come_with_the_gates_and_go_without_a_trace(box):
-    add_gate(box)
-    config = '{\r\n  // mine\r\n  "permission": {"bash": "ask"}\r\n}\r\n'
-    box.commit({skills.DENY_FILE: config})
-    before = sorted(box.project.rglob("[!.]*/"))
-    box.run("enable", "--clients", "claude,codex,opencode").check_returncode()
-    assert all((box.project / name).read_text() == skills.copy_for(client) for client, name in skills.FILES.items())
-    box.write({skills.DENY_FILE: config, skills.FILES["codex"]: "Mine now."})
-    assert "no deny entry" in box.run("doctor").stdout
-    assert "is not our file" in box.run("enable").stdout
-    assert '"interlinked-gates": "deny"' in (box.project / skills.DENY_FILE).read_text()
-    box.write({skills.FILES["codex"]: skills.copy_for("codex")})
-    box.run("disable", "--uninstall").check_returncode()
-    assert box.git("status", "--porcelain") == ""
-    assert sorted(box.project.rglob("[!.]*/")) == before
-    assert not (box.project / ".claude").exists()
-
-
-# Every place in which the copies are meant to differ: for Claude Code, Codex and OpenCode.
-PHRASES = {
-    "<name>": ("name: interlinked-gates\n", "name: interlinked-gates\n", "name: interlinked-gates-opencode\n"),
-    "<search>": ("with the `Grep` tool", "by running `rg`", "with the `grep` tool"),
-    "<shell>": ("with the `Bash` tool", "with `exec_command`", "with the `bash` or `shell` tool"),
-    "<edit>": ("with `Edit`, and not with `Write`", "with `apply_patch`", "with `edit`, and not with `write`"),
-}
-
-
-def test_the_copies_of_the_skill_are_valid_and_differ_only_by_the_phrase_map():
-    neutral = []
-    for column, (client, name) in enumerate(skills.FILES.items()):
-        text = skills.copy_for(client)
-        heading = yaml.safe_load(text.split("---\n")[1])
-        assert heading.keys() == {"name", "description"}
-        assert heading["name"] == name.split("/")[-2]
-        assert re.fullmatch(r"(?=.{1,64}$)[a-z]+(-[a-z]+)*", heading["name"])
-        assert len(heading["description"]) <= 1024
-        for key, phrases in PHRASES.items():
-            assert text.count(phrases[column]) == 1
-            text = text.replace(phrases[column], key)
-        assert not re.search("`(bash|shell|edit|write|grep|apply_patch|exec_command)`", text, re.I)
-        neutral.append(text.splitlines())
-    assert neutral[0] == neutral[1] == neutral[2]

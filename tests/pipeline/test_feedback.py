@@ -1,14 +1,9 @@
-"""What an agent hears after its edits, through the real hook, daemon, workers and tools."""
-
-import contextlib
-import json
-import sqlite3
-import subprocess
-from pathlib import Path
+"""What an agent hears after its edits, with the project's real tools."""
 
 import pytest
 
-from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually
+from tests.helpers import GOOD, TYPE_ERROR
+from tests.in_process import TextCheck
 
 OLDER = "older: str = 1\nprint(long_gone)  # type: ignore\n"
 
@@ -34,7 +29,6 @@ def test_an_error_from_introduced_to_fixed(enabled):
     assert "no new errors; 1 still open" in enabled.edit("shop/cart.py", "\n" + GOOD + OLDER + TYPE_ERROR).told
     assert enabled.edit("shop/cart.py", GOOD + OLDER).stdout == ""
     assert enabled.event("Stop").stdout == ""
-    assert {pool["not_checked"] for pool in enabled.status()["pools"].values()} == {0}
 
 
 def test_stop_sends_the_agent_back_once(enabled):
@@ -75,9 +69,7 @@ def test_an_older_syntax_error_is_not_checked_rather_than_clean(enabled):
 
 
 def test_a_command_that_always_crashes_is_never_clean(enabled):
-    enabled.configure(
-        post_tool_wait_ms=60_000, quality_checks={"own": {"command": "echo boom; false", "file_types": ["txt"]}}
-    )
+    enabled.configure(quality_checks={"own": {"command": "echo boom; false", "file_types": ["txt"]}})
     enabled.write({"a.txt": "one"})
     assert "NOT CHECKED: own" in enabled.edit("a.txt", "two").told
     stop = enabled.event("Stop")
@@ -112,7 +104,7 @@ def shell_call(box, command, happen):
 @pytest.mark.parametrize("first_check", ["done", "under way"])
 def test_moving_a_file_does_not_launder_its_errors(first_check, enabled):
     enabled.write({"a.txt": "BAD older\n"})
-    gate = Gate(enabled)
+    gate = TextCheck(enabled)
     if first_check == "under way":
         gate.hold()
     enabled.edit("a.txt", "BAD older\nBAD introduced\n")
@@ -123,16 +115,13 @@ def test_moving_a_file_does_not_launder_its_errors(first_check, enabled):
 
 
 def test_nor_does_a_check_that_finds_the_file_gone_before_the_move_is_reported(enabled):
-    gate = Gate(enabled, workers={"quality": {"size": 1}})
+    gate = TextCheck(enabled)
     gate.hold()
-    enabled.edit("first.txt", "fine\n")
-    gate.running()
     enabled.edit("a.txt", "BAD introduced\n")
 
     def move():
         (enabled.project / "a.txt").rename(enabled.project / "b.txt")
         gate.release()
-        eventually(lambda: {each["state"] for each in enabled.status()["pools"]["quality"]["workers"]} == {"idle"})
 
     heard = shell_call(enabled, "mv a.txt b.txt", move)
     assert "b.txt:1: BAD introduced" in heard + enabled.event("Stop").told
@@ -150,16 +139,8 @@ def test_a_rebase_that_leaves_the_file_alone_keeps_its_baseline(enabled):
     assert "shop/new.py:1" in shell_call(enabled, "echo x > shop/new.py; git rebase upstream", commit_and_rebase)
 
 
-def test_a_busy_store_holds_up_no_verdict_and_is_not_silent(enabled):
-    enabled.edit("shop/cart.py", GOOD + "\n")
-    with contextlib.closing(sqlite3.connect(Path(enabled.status()["state_dir"], "store.sqlite"))) as db:
-        db.execute("BEGIN IMMEDIATE")
-        assert "NOT CHECKED" in enabled.propose("echo x > shop/new.py").told
-        assert enabled.propose("git reset --hard").decision == "deny"
-
-
 def test_a_second_edit_does_not_absorb_one_that_had_no_baseline(enabled):
-    gate = Gate(enabled)
+    gate = TextCheck(enabled)
     gate.hold()
     enabled.write({"a.txt": "BAD\n"})
     enabled.event("PostToolUse", tool_name="Write", tool_input={"file_path": "a.txt", "content": "BAD\n"})
@@ -191,50 +172,39 @@ def test_a_checkout_is_not_blamed_on_the_agent(enabled):
     enabled.git("checkout", "-b", "other")
     enabled.commit({"a.txt": "BAD theirs\n"})
     enabled.git("checkout", "main")
-    gate = Gate(enabled)
+    gate = TextCheck(enabled)
     gate.hold()
     enabled.edit("a.txt", "still fine\n")
-    gate.running()
     enabled.git("checkout", "--force", "other")
     gate.release()
     assert enabled.event("Stop").stdout == ""
 
 
 def test_a_late_result_goes_to_its_own_agent_at_the_next_event(enabled):
-    gate = Gate(enabled)
+    gate = TextCheck(enabled)
     gate.hold()
-    assert "NOT CHECKED: gate: it is" in enabled.edit("a.txt", "BAD late\n").told
+    assert "NOT CHECKED: gate: it is still running" in enabled.edit("a.txt", "BAD late\n").told
     gate.release()
 
     def next_event():
         assert enabled.propose("ls", session_id="another").stdout == ""
         return enabled.propose("ls").told
 
-    assert "a.txt:1: BAD late" in eventually(next_event)
+    assert "a.txt:1: BAD late" in next_event()
     assert next_event() == ""
 
 
 def test_a_result_that_a_newer_edit_made_stale_is_dropped(enabled):
-    gate = Gate(enabled)
+    gate = TextCheck(enabled)
     gate.hold()
     enabled.edit("a.txt", "BAD for a moment\n")
-    gate.running()
     enabled.edit("a.txt", "fine\n")
     gate.release()
     assert enabled.event("Stop").stdout == ""
 
 
-def test_a_slow_check_does_not_hold_up_a_quick_one(enabled):
-    gate = Gate(enabled)
-    gate.hold()
-    for session in ("two", "three"):
-        enabled.edit(f"{session}.txt", "x", session_id=session)
-    enabled.configure(**gate.settings)
-    assert "F821" in enabled.edit("shop/cart.py", GOOD + "gone\n").told
-
-
 def test_stop_waits_only_so_long(enabled):
-    Gate(enabled, stop_wait_ms=100).hold()
+    TextCheck(enabled, stop_wait_ms=100).hold()
     enabled.edit("a.txt", "x")
     stop = enabled.event("Stop")
     assert (stop.decision, "NOT CHECKED: gate" in stop.notice) == ("", True)
@@ -245,30 +215,3 @@ def test_what_a_subagent_leaves_passes_to_its_parent(enabled):
     assert enabled.event("SubagentStop", agent_id="helper").decision == "block"
     assert enabled.event("SubagentStop", agent_id="helper", stop_hook_active=True).decision == ""
     assert "shop/cart.py:3" in enabled.event("Stop").told
-
-
-def test_a_linked_worktree_is_served_by_the_same_daemon(enabled):
-    other = enabled.home / "other"
-    enabled.git("worktree", "add", str(other))
-    call = {"cwd": str(other), "tool_name": "Write", "tool_input": {"file_path": "shop/cart.py", "content": TYPE_ERROR}}
-    assert enabled.send("PreToolUse", enabled.payload("PreToolUse", **call), cwd=other).stdout == ""
-    (other / "shop/cart.py").write_text(TYPE_ERROR)
-    assert "  shop/cart.py:1" in enabled.send("PostToolUse", enabled.payload("PostToolUse", **call), cwd=other).told
-
-
-def test_without_enable_a_project_gets_the_guard_and_none_of_its_tools_run(box):
-    box.configure(quality_checks={"own": {"command": f"touch {box.home}/ran; true"}})
-    box.run("harness", "start")
-    box.write({"a.py": "x"})
-
-    def hook(event, **call):
-        command = [box.bin / "interlinked-hook", "--runner", "claude-code", "--event", event]
-        run = subprocess.run(
-            command, cwd=box.project, env=box.env, input=box.payload(event, **call), capture_output=True, check=True
-        )
-        return json.loads(run.stdout)["hookSpecificOutput"]
-
-    assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "git clean -f"})["permissionDecision"] == "deny"
-    after = hook("PostToolUse", tool_name="Write", tool_input={"file_path": "a.py", "content": "x"})
-    assert "NOT CHECKED" in after["additionalContext"]
-    assert not (box.home / "ran").exists()

@@ -1,12 +1,8 @@
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 
 from scripts.structural_samples import FAULTS, PY, TS
-from tests.helpers import eventually, is_alive
 
 FILES = FAULTS[0].project | FAULTS[1].project | {"tests/test_pay.py": "import shop.pay\n", "shop/other.py": "x = 1\n"}
 RENAMED = PY.replace("total", "add")
@@ -16,8 +12,7 @@ PAY = FILES["shop/pay.py"]
 @pytest.fixture
 def untyped(box):
     box.commit(FILES)
-    box.configure(post_tool_wait_ms=60_000)
-    box.run("enable", "--clients", "claude").check_returncode()
+    box.enable()
     return box
 
 
@@ -35,9 +30,9 @@ def test_a_removed_export_is_followed_up_until_it_is_done(untyped):
     assert "1 still open, such as shop/pay.py:1" in untyped.edit("shop/also.py", PAY.replace("total", "add")).told
     reminders = ["Still to be updated: shop/pay.py." in untyped.propose("ls").told for _ in range(12)]
     assert reminders == [False] * 9 + [True, False, False]
-    untyped.run("harness", "restart")
+    untyped.restart()
     stop = untyped.event("Stop")
-    assert (stop.decision, "shop/pay.py:1" in stop.told, "also" in stop.told) == ("block", True, False)
+    assert (stop.decision, "shop/pay.py:1" in stop.told, "also" in stop.told) == ("block", True, False), stop.told
     assert untyped.edit("shop/pay.py", PAY.replace("total", "add")).told == ""
     assert untyped.event("Stop").stdout == ""
 
@@ -97,33 +92,11 @@ def test_another_agent_has_read_an_importer(untyped):
     assert "Another agent has just read shop/pay.py" in untyped.edit("shop/cart.py", PY + "\n").told
 
 
-def test_unseen_changes_a_larger_pool_and_a_killed_worker(untyped):
-    untyped.configure(post_tool_wait_ms=60_000, workers={"structural": {"size": 3}})
-    for number in range(3):
-        untyped.edit("shop/cart.py", PY, session_id="restorer")
-        untyped.write({f"shop/new{number}/user.py": PAY})
-        assert f"{number + 2} new errors" in untyped.edit("shop/cart.py", RENAMED, session_id=str(number)).told
-        pid = untyped.status()["pools"]["structural"]["workers"][0]["pid"]
-        if number == 1:
-            os.kill(pid, 9)
-            eventually(lambda pid=pid: not is_alive(pid))
-
-
-def test_a_graph_that_is_being_built_is_not_checked_and_then_is(untyped):
-    untyped.write({f"bulk/m{number}.py": "def f(a):\n    return [a.b(c) for c in a]\n" * 150 for number in range(500)})
-    for each in untyped.home.rglob("graph.sqlite*"):
-        each.unlink()
-    untyped.configure(post_tool_wait_ms=0)
-    assert "NOT CHECKED: blast_radius" in before_edit(untyped, "shop/cart.py")
-    assert "NOT CHECKED: export_surface" in untyped.edit("shop/cart.py", RENAMED).told
-    assert "shop/pay.py:1" in untyped.event("Stop").told
-
-
 def test_advice_needs_neither_a_worker_nor_the_daemon(untyped):
     untyped.commit({f"shop/u{number}.py": PAY for number in range(4)})
     untyped.run("graph").check_returncode()
     assert "shop/cart.py has 5 importers" in before_edit(untyped, "shop/cart.py")
-    assert untyped.status()["pools"]["structural"]["workers"] == []
+    assert untyped.runner.jobs == []
     untyped.keep_daemon_down()
     assert "shop/cart.py has 5 importers" in before_edit(untyped, "shop/cart.py", session_id="two")
 
@@ -131,7 +104,7 @@ def test_advice_needs_neither_a_worker_nor_the_daemon(untyped):
 def test_all_26_are_listed_and_can_be_switched_off(untyped):
     counts = json.loads(untyped.run("harness", "checks", "--json").stdout)["counts"]["structural"]
     assert counts == {"on": 25, "total": 26}
-    untyped.configure(post_tool_wait_ms=60_000, structural_checks={"enabled": False})
+    untyped.configure(structural_checks={"enabled": False})
     assert json.loads(untyped.run("harness", "checks", "--json").stdout)["counts"]["structural"]["on"] == 0
     assert before_edit(untyped, "shop/new.py") + untyped.edit("shop/cart.py", RENAMED).told == ""
 
@@ -156,17 +129,3 @@ def test_impact_and_graph_for_a_person(box):
     assert '"shop/a \\"b\\" <c>.ts" -> "shop/cart.ts";' in dot
     assert ('"shop/pay.py" -> "shop/cart.py" [color=red];' in dot, "tests" in dot) == (True, False)
     assert '["shop/a #34;b#34; #60;c#62;.ts"]' in box.run("graph", "--format", "mermaid").stdout
-
-
-def test_a_long_build_shows_its_progress_on_a_terminal(box):
-    box.write({f"m{number}.py": "x = 1" for number in range(400)})
-    screen, terminal = pty.openpty()
-    command = [box.bin / "interlinked", "graph", "--json"]
-    environment = box.env | {"TERM": "xterm"}
-    with subprocess.Popen(command, cwd=box.project, env=environment, stdout=subprocess.PIPE, stderr=terminal) as run:
-        os.close(terminal)
-        shown = b""
-        while b"Reading the project" not in shown:
-            shown += os.read(screen, 4096)
-        assert len(json.loads(run.stdout.read())["files"]) == 400
-    os.close(screen)

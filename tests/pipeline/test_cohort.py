@@ -1,18 +1,15 @@
-import json
+"""The cohort of one developer's agents, and their reservations."""
+
+import re
+import shutil
 import subprocess
 
 import psutil
 import pytest
 
-from interlinked_harness.agents.payload import read_event
-from interlinked_harness.agents.registry import PROVIDERS
-from interlinked_harness.core.answers import Answer
 from interlinked_harness.core.clock import Instant
-from interlinked_harness.core.project.locations import Project
-from interlinked_harness.core.project.processes import Process
-from interlinked_harness.core.store.store import Store
-from interlinked_harness.guard.rule import write_of
 from interlinked_harness.team import cohort, reservations
+from tests.helpers import eventually
 
 DISTURBING = {
     "git stash -u": "builtin-cohort-git-stash",
@@ -42,51 +39,81 @@ HARMLESS = (
 
 
 class Clone:
-    def __init__(self, shop, judge):
-        self.shop, self.judge, self.store, self.began = shop, judge, Store(Project(shop.project)), cohort.now()
+    """A clone in which the session `two` is at work. Times are seconds from the test's start."""
+
+    def __init__(self, box):
+        self.box = box
+        box.clock.stopped_at = box.clock.now()
 
     def after(self, awake, asleep=0):
-        return Instant(self.began.wall + awake + asleep, self.began.awake + awake)
+        now = self.box.clock.instant()
+        return Instant(now.wall + awake + asleep - self.box.clock.skipped, now.awake + awake - self.box.clock.skipped)
 
-    def hear(self, name, at=0, agent="", process=None, **fields):
-        payload = json.dumps({"session_id": "two", "agent_id": agent, **fields}).encode()
-        event = read_event(PROVIDERS["claude"], name, payload, str(self.shop.project))
-        self.store.write(cohort.hear, event, Answer(), self.after(at), process)
+    def hear(self, name, at=0, agent="", **fields):
+        self.box.clock.skipped = at
+        return self.box.event(name, session_id="two", agent_id=agent, **fields)
+
+    def begin_write(self, name, agent=""):
+        call = {"tool_name": "Write", "tool_input": {"file_path": name, "content": "x"}, "tool_use_id": name}
+        self.hear("PreToolUse", agent=agent, **call)
+        return lambda event="PostToolUse": self.hear(event, agent=agent, **call)
 
     def write(self, name, agent=""):
-        use = write_of(name, "x")
-        self.judge(use, session="two", agent=agent)
-        self.shop.write({name: "x"})
-        self.hear("PostToolUse", agent=agent, tool_name=use.tool, tool_input=use.arguments)
+        end = self.begin_write(name, agent)
+        self.box.write({name: "x"})
+        end()
 
     def live(self, *when):
-        return [each.agent_id for each in self.store.read(cohort.live_others, None, self.after(*when))]
+        others = self.box.store.read(cohort.live_others, None, self.after(*when))
+        return [each.agent_id for each in others if each.session == "two"]
 
     def held(self, at):
-        return [each.name for each in self.store.read(reservations.in_force, self.after(at).wall)]
+        return [each.name for each in self.box.store.read(reservations.in_force, self.after(at).wall)]
+
+    def review(self, at):
+        return self.box.store.write(cohort.review, self.after(at))
+
+    def rule_for(self, command, session="one"):
+        return "".join(re.findall(r"builtin-cohort[\w-]+", self.box.propose(command, session_id=session).told))
 
     def is_guarded(self, session="one"):
-        assert [each for each in HARMLESS if "cohort" in self.judge(each).rule_id] == []
-        rules = {each: self.judge(each, session=session).rule_id for each in DISTURBING}
+        assert [each for each in HARMLESS if self.rule_for(each)] == []
+        rules = {each: self.rule_for(each, session) for each in DISTURBING}
         assert rules in (DISTURBING, dict.fromkeys(DISTURBING, ""))
         return rules == DISTURBING
 
 
 @pytest.fixture
-def clone(shop, judge):
-    shop.git("branch", "docs")
-    return Clone(shop, judge)
+def clone(box):
+    box.commit(dict.fromkeys(("README.md", "src/app.py", "docs/guide.md"), "one\n"))
+    for branch in ("release", "docs"):
+        box.git("branch", branch)
+    box.configure(checkpoints={"enabled": False})
+    box.write({"src/app.py": "the person's"})
+    return Clone(box)
 
 
 def test_git_is_held_back_only_by_anothers_completed_and_uncommitted_write(clone):
     clone.hear("PostToolUse", tool_name="Read", tool_input={"file_path": "src/app.py"})
-    clone.judge(write_of("src/app.py", "x"), session="two")
+    fail = clone.begin_write("src/app.py")
+    assert not clone.is_guarded()
+    fail("PostToolUseFailure")
     assert not clone.is_guarded()
     clone.write("src/theirs.py")
     assert (clone.is_guarded(), clone.is_guarded("two")) == (True, False)
-    clone.shop.commit({})
-    clone.shop.write({"src/theirs.py": "the person's"})
+    clone.box.commit({})
+    clone.box.write({"src/theirs.py": "the person's"})
     assert not clone.is_guarded()
+
+
+@pytest.mark.parametrize("text", [None, "the agent's!"])
+def test_a_write_counts_by_what_it_changed_however_soon_it_follows_the_persons(text, clone):
+    clone.box.write({"src/app.py": "the person's"})
+    end = clone.begin_write("src/app.py")
+    if text:
+        clone.box.write({"src/app.py": text})
+    end()
+    assert bool(clone.rule_for("git stash push src/app.py")) is bool(text)
 
 
 def test_a_subagent_counts_against_its_parent_until_it_hands_its_work_over(clone):
@@ -98,8 +125,9 @@ def test_a_subagent_counts_against_its_parent_until_it_hands_its_work_over(clone
 
 
 def test_a_closed_terminal_ends_its_agent(clone):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program:
-        clone.hear("SessionStart", process=Process(program.pid, psutil.Process(program.pid).create_time()))
+    with subprocess.Popen(["claude"], executable=shutil.which("cat"), stdin=subprocess.PIPE) as program:
+        clone.box.hook_pid = eventually(lambda: psutil.Process(program.pid).cmdline() == ["claude"] and program.pid)
+        clone.hear("SessionStart")
         clone.write("src/theirs.py")
         assert clone.is_guarded()
     assert not clone.is_guarded()
@@ -108,7 +136,7 @@ def test_a_closed_terminal_ends_its_agent(clone):
 def test_an_agent_is_lost_after_five_silent_minutes_awake_and_out_of_a_call(clone):
     clone.hear("SessionStart")
     assert [clone.live(*each) for each in ((299,), (301,), (10, 9_000))] == [[""], [], [""]]
-    clone.store.write(cohort.review, clone.after(301))
+    clone.review(301)
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "long"}
     clone.hear("PreToolUse", 400, **call)
     assert clone.live(2_000) == [""]
@@ -118,18 +146,18 @@ def test_an_agent_is_lost_after_five_silent_minutes_awake_and_out_of_a_call(clon
 
 def test_a_reservation_ends_30_s_after_the_edit_or_with_its_agent(clone):
     clone.write("done.txt")
-    clone.judge(write_of("under-way.txt", "x"), session="two")
+    clone.begin_write("under-way.txt")
     assert (sorted(clone.held(29)), clone.held(31)) == (["done.txt", "under-way.txt"], ["under-way.txt"])
-    clone.store.write(cohort.review, clone.after(301))
+    clone.review(7_201)  # an agent with a call in flight has two hours
     assert clone.held(0) == []
 
 
 def test_an_agent_that_stops_waiting_for_work_is_flagged_once(clone):
     call = {"tool_name": "mcp__team__wait_for_work", "tool_input": {}, "tool_use_id": "wait"}
     clone.hear("PreToolUse", **call)
-    assert clone.store.write(cohort.review, clone.after(900)) == []
+    assert clone.review(900) == []
     clone.hear("PostToolUse", 900, **call)
-    notices = [clone.store.write(cohort.review, clone.after(at)) for at in (1_199, 1_201, 1_202)]
+    notices = [clone.review(at) for at in (1_199, 1_201, 1_202)]
     assert [len(each) for each in notices] == [0, 1, 0]
 
 
@@ -149,9 +177,9 @@ def test_an_agent_that_stops_waiting_for_work_is_flagged_once(clone):
     ],
 )
 def test_a_command_reserves_the_files_that_it_will_probably_write(clone, command):
-    clone.shop.write({"new/guide.md": "x", "fix.diff": "--- a/docs/guide.md\n+++ b/docs/guide.md\n"})
-    clone.judge("prettier --check docs/guide.md; ruff check docs/guide.md; git diff docs/guide.md")
+    clone.box.write({"new/guide.md": "x", "fix.diff": "--- a/docs/guide.md\n+++ b/docs/guide.md\n"})
+    clone.box.propose("prettier --check docs/guide.md; ruff check docs/guide.md; git diff docs/guide.md")
     assert clone.held(0) == []
-    clone.judge(command)
+    clone.box.propose(command)
     assert "docs/guide.md" in clone.held(0)
-    assert "claude one holds docs" in "".join(clone.judge(command, session="two").context)
+    assert "claude one holds docs" in clone.box.propose(command, session_id="two").told
