@@ -10,18 +10,16 @@ from interlinked_harness.checks.catalog import active_checks, request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import CheckRequest, Outcome
 from interlinked_harness.checks.pools import QUALITY_POOL, STRUCTURAL_POOL
-from interlinked_harness.core.jobs import REPLACED, Job, NotChecked, Obstacle, PoolSpec
+from interlinked_harness.core.jobs import REPLACED, Job, NotChecked, Obstacle
 from interlinked_harness.core.stage import Context
+
+POOLS = {pool.name: pool for pool in (QUALITY_POOL, STRUCTURAL_POOL)}
 
 # The tool runs twice, now and before the edit, and enforces its own timeout. The deadline is for a hung worker.
 _RUNS_PER_JOB = 2
 _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
-
-
-def pool_of(check: Check) -> PoolSpec[CheckRequest, Outcome]:
-    return STRUCTURAL_POOL if check.uses_graph else QUALITY_POOL
 
 
 class CheckJobs:
@@ -55,7 +53,7 @@ class CheckJobs:
 
     def why_unfinished(self, check: Check, tree: str, folder: str, replace_key: str) -> str:
         """Why a job that has been submitted has no result yet."""
-        pool = self._runner.pool(pool_of(check))
+        pool = self._runner.pool(POOLS[check.pool])
         if paused := self._paused_for.get((check.pool, tree)):
             return paused
         if pool.is_running(_warm_up_key(check, folder)):
@@ -78,7 +76,7 @@ class CheckJobs:
         self._runner.spawn(self._to_its_end(structs.replace(job, kind=_WARM_UP, is_warm_up=True), lambda: True))
 
     def _job(self, check: Check, request: CheckRequest, owner: str, key: str | None) -> Job[CheckRequest, Outcome]:
-        pool = pool_of(check).tuned(self._config.current.settings)
+        pool = POOLS[check.pool].tuned(self._config.current.settings)
         tuning = structs.replace(request.tuning, most_mb=pool.max_rss_mb, longest_idle_s=pool.idle_timeout_ms / 1000)
         affinity_key = None
         if check.uses_graph:

@@ -68,7 +68,9 @@ def test_an_overflowing_queue(enabled):
     told = [enabled.edit(f"{number}.txt", "BAD\n").told for number in range(5)]
     assert all("NOT CHECKED: gate" in each for each in told)
     assert "the queue is full" in told[-1]
-    assert enabled.status()["pools"]["quality"]["queued"] == 1
+    # Whether the worker came up before the edits or after them, the queue is filled again behind the job that it runs.
+    gate.running()
+    eventually(lambda: enabled.status()["pools"]["quality"]["queued"] == 1)
     gate.release()
     gate.running(5)  # with no further event
     stop = enabled.event("Stop").told

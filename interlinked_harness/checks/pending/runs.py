@@ -14,7 +14,7 @@ from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import Background, NotApplicable, Outcome
 from interlinked_harness.checks.history.learning import Question
 from interlinked_harness.checks.history.similar import tell_similar_fix
-from interlinked_harness.checks.jobs import CheckJobs, pool_of
+from interlinked_harness.checks.jobs import POOLS, CheckJobs
 from interlinked_harness.checks.pending import table, updates
 from interlinked_harness.checks.pending.lifecycle import PendingCheck
 from interlinked_harness.checks.pending.wording import WhyWaiting
@@ -40,7 +40,7 @@ class Runs:
         self.jobs = CheckJobs(context)
         self._context, self._runner, self._store = context, context.runner, context.store
         self._under_way: dict[str, _Run] = {}
-        self._overflowed: set[str] = set()  # pools that have turned a job away
+        self._overflowed: set[str] = set()  # pools that have turned a job away, until their queue is empty again
         self._unsaved: list[tuple[PendingCheck, Outcome]] = []
         self._saving: Future[dict[str, Question]] | None = None  # the write that will take `_unsaved`
         self._last_save: Future[dict[str, Question]] | None = None
@@ -61,6 +61,7 @@ class Runs:
 
     async def start_all_due(self) -> None:
         """Start what an earlier daemon, a hook that got no answer, or a full queue has left due."""
+        self._overflowed = {name for name in self._overflowed if self._runner.pool(POOLS[name]).has_waiting_jobs()}
         if not self._overflowed and self._store.read_or_none(table.more_due_than, len(self._under_way)):
             with contextlib.suppress(*StoreError):
                 self.start(await self._store.write(table.all_due))
@@ -90,19 +91,20 @@ class Runs:
         return run is not None and run.pending.run_id == pending.run_id
 
     async def _run(self, pending: PendingCheck, check: Check | None, contents: _Contents) -> None:
+        was_run = True
         try:
             with contextlib.suppress(*StoreError):  # the check stays due, and is run again
                 await self._runner.wait([contents])
                 outcome = await self._outcome(pending, check, contents.result()) if check else NotApplicable()
                 if check and outcome == QUEUE_FULL:
                     self._overflowed.add(check.pool)
+                    was_run = False
                 elif outcome != REPLACED and (question := await self._save(pending, outcome)):
                     await tell_similar_fix(question, self._context)
         finally:
             if self._is_under_way(pending):
                 del self._under_way[pending.key]
-        if check and check.pool in self._overflowed and not self._runner.pool(pool_of(check)).has_waiting_jobs():
-            self._overflowed.discard(check.pool)
+        if check and check.pool in self._overflowed and was_run:
             await self.start_all_due()
 
     async def _outcome(
