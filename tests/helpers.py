@@ -102,5 +102,5 @@ class Gate:
         return int(self._started.read_text().split()[-1])
 
     def worker(self):
-        workers = self.box.status()["pools"]["quality"]["workers"]
-        return next(worker["pid"] for worker in workers if worker["state"] == "busy")
+        """Gives the pid of the worker that began the latest run. A worker leads the session that its tools run in."""
+        return os.getsid(self.running())

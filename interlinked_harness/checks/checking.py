@@ -100,10 +100,14 @@ class Checking:
         answer, shown = await self._store.write(reporting.at_stop, event, exchange.config, self.runs.why_waiting())
         exchange.add(answer)
         now = self._clock.now()
-        if answer.verdict is Verdict.BLOCK:
-            exchange.saves_after_reply.append(lambda db: updates.mark_sent_back(db, shown, now))
-        elif exchange.answer.verdict is Verdict.ALLOW:  # no other stage has sent the agent back either
-            exchange.saves_after_reply.append(lambda db: updates.mark_let_go(db, event.agent, shown, now))
+
+        def mark(db: sqlite3.Connection) -> None:
+            if answer.verdict is Verdict.BLOCK:
+                updates.mark_sent_back(db, shown, now)
+            elif exchange.answer.verdict is Verdict.ALLOW:  # no other stage has sent the agent back either
+                updates.mark_let_go(db, event.agent, shown, now)
+
+        exchange.saves_after_reply.append(mark)
         if event.phase is Phase.STOP:
             exchange.tell_person(*await self._store.write(_lost_to_damage, event, self._context.project, now))
 

@@ -104,7 +104,7 @@ def stop(as_json: bool) -> None:
 @_verbose_option
 @json_option
 def restart(no_daemon: bool, verbose: bool, as_json: bool) -> None:
-    """Stop the daemon and start a new one. Results that agents are owed carry over."""
+    """Stop the daemon and start a new one. Pending checks and their results carry over."""
     project = current_project()
     if survivors := ensure_stopped(project)["survived"]:
         raise click.ClickException(f"the daemon (pid {survivors[0]}) could not be stopped")

@@ -25,7 +25,6 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.runner import Future, Runner
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.stage import Context, Stage, nothing_checked
-from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.queued import QueuedStore
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.pipeline import probe
@@ -143,7 +142,7 @@ class Pipeline:
             try:
                 await step(exchange)
             except Exception as error:
-                if not isinstance(error, StoreError):  # the store logs its own
+                if not isinstance(error, sqlite3.Error):  # the store logs its own
                     self._runner.log.error("event failed", hook_event=exchange.event.name, exc_info=error)
                 if not exchange.has_failed:
                     exchange.has_failed = True

@@ -21,8 +21,8 @@ def boot(launch: Launch) -> None:
     front = multiprocessing.parent_process()
     assert front is not None
     # The sentinel is a pipe that only the front holds open, so it ends however the front dies.
-    sweep = isolated_python("interlinked_harness.supervisor.kill_session")
-    subprocess.Popen(["/bin/sh", "-c", _WATCHER, "interlinked-watcher", *sweep], stdin=front.sentinel)
+    killer = isolated_python("interlinked_harness.supervisor.kill_session")
+    subprocess.Popen(["/bin/sh", "-c", _WATCHER, "interlinked-watcher", *killer], stdin=front.sentinel)
     importlib.import_module(_RUNTIME).serve(launch)
 
 

@@ -6,11 +6,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import agreement, feedback, guard, hook, inline, noise, operation, privacy, scale, search, team
+from scripts.bench import (
+    agreement,
+    feedback,
+    guard,
+    hook,
+    inline,
+    noise,
+    operation,
+    privacy,
+    release,
+    scale,
+    search,
+    team,
+)
 from scripts.sandbox import Sandbox
 
 _PARTS = {
     "hook": hook.whole_process,
+    "release": release.against_the_release,
     "verdict": guard.verdict_cost,
     "growth": guard.growth,
     "isolation": guard.isolation,

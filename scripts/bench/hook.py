@@ -40,22 +40,22 @@ def whole_process(box: Sandbox) -> bool:
     before = box.hook_command("PreToolUse")
     peer = f"{box.home}/node_modules/.bin/{_PEER} hook --claude-code"
     cases = {
-        _SHELL: _timer(box, "true", "", {}),
-        **{name: _timer(box, before, "PreToolUse", {"command": command}) for name, command in _COMMANDS.items()},
-        "after a command": _timer(box, box.hook_command("PostToolUse"), "PostToolUse", {"command": "pytest"}),
-        "refusing a command": _timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny"),
-        _WRITE: _timer(box, before, "PreToolUse", {"file_path": "shop/new.py", "content": source}, ".*"),
+        _SHELL: hook_timer(box, "true", "", {}),
+        **{name: hook_timer(box, before, "PreToolUse", {"command": command}) for name, command in _COMMANDS.items()},
+        "after a command": hook_timer(box, box.hook_command("PostToolUse"), "PostToolUse", {"command": "pytest"}),
+        "refusing a command": hook_timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny"),
+        _WRITE: hook_timer(box, before, "PreToolUse", {"file_path": "shop/new.py", "content": source}, ".*"),
         _PARSE: lambda: parser.parse(source.encode()),
     }
-    medians = _medians(cases, 300)
-    medians |= _medians({_PEER: _timer(box, peer, "PreToolUse", {"command": "git reset --hard"}, "deny")}, 30)
+    medians = medians_of(cases, 300)
+    medians |= medians_of({_PEER: hook_timer(box, peer, "PreToolUse", {"command": "git reset --hard"}, "deny")}, 30)
     next(box.home.rglob("interlinked/hook")).write_text(
         re.sub("(?m)^native=.*", "native=", next(box.home.rglob("interlinked/hook")).read_text())
     )
-    medians |= _medians({"reading, by the Python relay": cases["before a command that reads"]}, 50)
+    medians |= medians_of({"reading, by the Python relay": cases["before a command that reads"]}, 50)
     box.keep_daemon_down()
-    slow = {"with the daemon down": _timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny")}
-    medians |= _medians(slow | {"interlinked --help": lambda: box.run("--help")}, 10)
+    slow = {"with the daemon down": hook_timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny")}
+    medians |= medians_of(slow | {"interlinked --help": lambda: box.run("--help")}, 10)
     for name, median in medians.items():
         print(f"  {name:<32}{median:7.2f} ms{median / medians[_SHELL]:7.1f}x")
     slowest = max(medians[name] for name in (*_COMMANDS, "after a command", "refusing a command"))
@@ -64,7 +64,7 @@ def whole_process(box: Sandbox) -> bool:
     return slowest <= 4 * medians[_SHELL] and medians[_PEER] >= 20 * slowest and is_write_quick
 
 
-def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str], expected: str = "^$") -> Timer:
+def hook_timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str], expected: str = "^$") -> Timer:
     """Build a function that runs the hook command once and checks its answer.
 
     Each call sends a different payload, so that caching gains nothing.
@@ -84,7 +84,7 @@ def _timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str],
     return run
 
 
-def _medians(cases: Mapping[str, Timer], rounds: int) -> dict[str, float]:
+def medians_of(cases: Mapping[str, Timer], rounds: int) -> dict[str, float]:
     """Time the cases in turns, and return each one's median in milliseconds.
 
     A short pause before each run lets the daemon finish its work, as a model's thinking time would.

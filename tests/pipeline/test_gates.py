@@ -2,11 +2,14 @@
 
 import json
 import re
+import time
 
 import pytest
 
+from interlinked_harness.core.project.locations import Project
 from tests.gated import CITATIONS, CLEAN, DRAFT, INVENTED, add_gate, declare
-from tests.helpers import CONDA_BIN, require
+from tests.helpers import CONDA_BIN, eventually, require
+from tests.in_process import TextCheck
 
 
 @pytest.fixture
@@ -162,3 +165,28 @@ def test_files_as_windows_saves_them(box, encoding):
     (box.project / "content/drafts/P.MD").write_bytes("```\r\n@code\r\n```\r\n\r\nCafé @a @b\r\n".encode(encoding))
     (gate,) = json.loads(box.run("gate", "check", "--json").stdout)["gates"]
     assert [(fault["key"], fault["line"]) for fault in gate["faults"]] == [("b", 5)]
+
+
+@pytest.mark.parametrize("fault", ["the store is lost", "git fails", "the project is not enabled"])
+def test_a_change_that_no_call_names_is_found_even_if(fault, gated):
+    if fault == "the project is not enabled":
+        Project(gated.project).manifest_file.unlink()
+    gated.write({"content/drafts/older.md": "Not the agent's: @other\n"})
+    run_unseen(gated, lambda: None)
+    if fault == "the store is lost":
+        for each in gated.home.rglob("store.sqlite*"):
+            each.unlink()
+    elif fault == "git fails":
+        gated.write({".git/index": "damaged"})
+    late, began = gated.project / "content/drafts/late.md", time.time_ns()
+    # A file's time is coarse, and without the store it is all that there is to go by.
+    eventually(lambda: late.write_text("By a background job: @late") and late.stat().st_ctime_ns >= began)
+    assert re.findall(r"@\w+", gated.event("Stop").told) == ["@late"]
+
+
+def test_a_gated_draft_that_git_ignores_is_still_no_business_of_the_checks(box):
+    add_gate(box)
+    TextCheck(box)
+    box.enable()
+    told = run_unseen(box, lambda: box.write({"content/drafts/a.txt": "BAD @late", "b.txt": "BAD"}))
+    assert ("@late" in told, "b.txt:1: BAD" in told, "a.txt:1: BAD" in told) == (True, True, False)

@@ -32,6 +32,13 @@ def test_the_schema_is_current_and_tells_good_files_from_bad():
     assert not validator.is_valid({"rules": [{"id": "a", "tool_match": [], "action": "explode", "reason": ""}]})
 
 
+def test_every_file_that_the_architecture_page_names_exists():
+    named = set(re.findall(r"`([\w/]+/(?:\w+\.(?:py|json|sh|c))?)`", (ROOT / "docs/architecture.md").read_text()))
+    missing = {name for name in named if not any((top / name).exists() for top in (ROOT, ROOT / "interlinked_harness"))}
+    assert len(named) > 50
+    assert missing == {"agents/acme.py", "shop/cart.py"}, "which are the page's examples"
+
+
 def test_every_key_is_documented():
     assert [key for key in Settings.__struct_fields__ if f"`{key}" not in CONFIGURATION] == []
 

@@ -1,6 +1,7 @@
 """These rules leave it to a person to switch the guard off, in any of the ways that we can see."""
 
 import re
+from functools import cache
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Action
@@ -22,6 +23,7 @@ from interlinked_harness.guard.rule import (
     write_of,
 )
 from interlinked_harness.guard.touches import Touch
+from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 
 _NEED_A_PERSON = (
@@ -107,20 +109,25 @@ def _uninstalls_us(call: Call) -> bool:
     return "uninstall" in words and "interlinked-harness" in words
 
 
-def _agent_programs() -> list[str]:
-    """List the programs whose command line could start an agent without its hooks."""
-    programs: list[str] = []
+@cache
+def _agent_programs() -> set[str]:
+    """Return the programs whose command line could start an agent without its hooks."""
+    programs: set[str] = set()
     for provider in PROVIDERS.values():
         if provider.off_switches.programs is None:
-            programs += provider.programs
+            programs.update(provider.programs)
         else:
-            programs += provider.off_switches.programs
+            programs.update(provider.off_switches.programs)
     return programs
 
 
-def _starts_agent_without_hooks(call: Call) -> bool:
-    line = " ".join(arg for arg in call.command.args if len(arg.split()) == 1 or arg.startswith("{"))
-    return bool(SWITCHES.search(line)) or any(re.search(flag, line) for flag in _WITHOUT_HOOKS)
+def _starts_agent_without_hooks(subject: Command, situation: Situation) -> str | None:
+    # The programs are not named in a trigger, so that a new agent is covered without a change to the rule index.
+    if subject.program not in _agent_programs() or Options(subject.args, "").has("--help"):
+        return None
+    line = " ".join(arg for arg in subject.args if len(arg.split()) == 1 or arg.startswith("{"))
+    is_without_hooks = SWITCHES.search(line) or any(re.search(flag, line) for flag in _WITHOUT_HOOKS)
+    return subject.text if is_without_hooks else None
 
 
 def _names_scanner_files(effects: Effects, situation: Situation) -> str | None:
@@ -144,7 +151,7 @@ RULES = (
             command("interlinked", test=_needs_a_person, valued="--session --reason --clients --runner --scope"),
             command("kill", "pkill", "killall", test=_signals_daemon),
             command(*_INSTALLERS, test=_uninstalls_us),
-            command(*_agent_programs(), test=_starts_agent_without_hooks),
+            any_command(_starts_agent_without_hooks),
             any_command(_calls_our_code),
         ),
         reason="Only a person may stop the guard, loosen it, or let a refused call through.",
