@@ -14,8 +14,9 @@ from typing import Any
 
 import psutil
 
+from interlinked_harness.agents.registry import PROVIDERS
+
 OWN_BIN = Path(sys.executable).parent
-SETTINGS = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
 PYTHON_PROJECT = {
     ".gitignore": ".venv/\nnode_modules\n",
     "pyproject.toml": '[tool.mypy]\n\n[tool.ruff.lint]\nselect = ["F"]\n',
@@ -135,7 +136,7 @@ class Sandbox:
             self.run("disable")
 
     def hook_command(self, event: str, provider: str = "claude") -> str:
-        hooks = json.loads((self.project / SETTINGS[provider]).read_bytes())["hooks"]
+        hooks = json.loads((self.project / PROVIDERS[provider].setup.project_file).read_bytes())["hooks"]
         return str(hooks[event][-1]["hooks"][0]["command"])
 
     def payload(self, event: str, **fields: object) -> bytes:

@@ -82,9 +82,9 @@ def _encode(event: Event, answer: Answer) -> HookOutput:
     """
     reason, notice = fitted(answer.reason), fitted(answer.notices)
     body: dict[str, object] = {}
-    if event.phase.gates_a_call and answer.verdict is not Verdict.ALLOW:
+    if event.phase.can_refuse_call and answer.verdict is not Verdict.ALLOW:
         body = {"permission": "deny", "user_message": reason, "agent_message": reason}
-    elif event.phase.gates_a_call:
+    elif event.phase.can_refuse_call:
         body = {"permission": "allow", "updated_input": answer.rewritten}
     elif event.phase.is_stop:
         body = {"followup_message": reason}
@@ -95,7 +95,7 @@ def _encode(event: Event, answer: Answer) -> HookOutput:
 
 def _handler(hook: Hook, command: str) -> Payload:
     entry: Payload = {"command": command, "timeout": hook.timeout_s}
-    if hook.phase.gates_a_call:
+    if hook.phase.can_refuse_call:
         entry["failClosed"] = True
     return entry
 

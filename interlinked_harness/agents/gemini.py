@@ -70,7 +70,7 @@ def _decode(payload: Payload, name: str) -> Event:
         # `returnDisplay` is for the person, and repeats whole files.
         result = {key: response.get(key) for key in ("llmContent", "error")} if isinstance(response, dict) else None
         call = _TOOLS.call(None, text_field(payload, "tool_name"), payload.get("tool_input"), cwd, result)
-        if phase.gates_a_call and isinstance(call.intent, EditFile) and cwd:
+        if phase.can_refuse_call and isinstance(call.intent, EditFile) and cwd:
             _refuse_a_guess(call.intent, cwd)
     agent, continued = Agent("gemini", label(payload, "session_id")), payload.get("stop_hook_active") is True
     return Event(agent, name, phase, cwd, call, continued, mark=label(payload, "timestamp"))

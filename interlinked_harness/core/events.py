@@ -21,12 +21,12 @@ class Phase(Enum):
     OTHER = auto()
 
     @property
-    def gates_a_call(self) -> bool:
+    def can_refuse_call(self) -> bool:
         return self in (Phase.BEFORE_TOOL, Phase.PERMISSION)
 
     @property
     def has_call(self) -> bool:
-        return self.gates_a_call or self is Phase.AFTER_TOOL
+        return self.can_refuse_call or self is Phase.AFTER_TOOL
 
     @property
     def is_stop(self) -> bool:

@@ -41,7 +41,7 @@ class Exchange:
         self.call: OpenCall | None = None  # set after a call that may have written
         self.trees_seen: set[str] = set()  # where the change tracker has looked during this event
 
-        self.result = ""  # of a call that we have run in the agent's place
+        self.substitute_output = ""  # set if we have run the call, such as a search, in the agent's place
         self.is_private = False  # the call may hold private data, so only its outline is stored
         self.has_failed = False  # a step has failed, and the answer says so
         self.is_urgent = False  # its activity row must be written before the reply
@@ -61,7 +61,7 @@ class Exchange:
 
     def start_over(self, answer: Answer) -> None:
         """Give this answer alone, after a failure. What the stages wanted to say is not marked as said."""
-        self.answer, self.result, self.saves_after_reply = answer, "", []
+        self.answer, self.substitute_output, self.saves_after_reply = answer, "", []
 
     def add(self, answer: Answer) -> None:
         self.answer = self.answer.joined_with(answer)

@@ -37,6 +37,9 @@ class Context(NamedTuple):
 class Stage(ChangeListener):
     """A feature's part in each event. It overrides the methods that it needs, and the others do nothing.
 
+    An exception in `assess`, `prepare` or `before_call` refuses a call that is about to run. One in any later method
+    is reported as NOT CHECKED, and the other stages still run.
+
     A hook with no daemon imports every stage for every event. So a stage's module imports what is heavy only where it
     is needed, and once more in `preload`.
     """

@@ -105,6 +105,7 @@ class Assessor:
         return await self.assess_in_worker(exchange)
 
     async def assess_in_worker(self, exchange: Exchange, *, is_trial: bool = False) -> Assessment:
+        """Assess a call in a process that can be killed. A trial is a person's question, which no agent will hear."""
         event, config, now = exchange.event, exchange.config, self._clock.instant()
         cwd = event.cwd if is_trial else str(self._project.root)  # for a payload that names none
         request = AssessRequest(event.agent.provider, event.name, exchange.payload, cwd, config, now, is_trial)

@@ -40,7 +40,7 @@ class Calls:
             if exchange.saves or assessment.facts or assessment.tallies or _is_writer(exchange):
                 reads_files = assessment.writes.targets or any(each.reads_files for each in exchange.saves)
                 write = self._store.write if reads_files else self._store.write_small
-                not_after = self._clock.now() + 0.9 * PATIENCE_S
+                not_after = self._clock.now() + 0.9 * PATIENCE_S  # leaves time to finish before the reply
                 await self._runner.within(PATIENCE_S, write(self._save, exchange, not_after))
         except StoreError:
             if trees:  # a file tool's after-event names its files again, but a command's writes would be forgotten
@@ -114,7 +114,7 @@ def record_reader(db: sqlite3.Connection, exchange: Exchange) -> None:
         open_calls.close_all_readers(db, event.agent)
     elif event.phase is Phase.AFTER_TOOL:
         open_calls.close_reader(db, event.agent, event.call_id)
-    elif exchange.may_run and not (exchange.result or event.by_person or _is_writer(exchange)):
+    elif exchange.may_run and not (exchange.substitute_output or event.by_person or _is_writer(exchange)):
         call_id = exchange.assessment.call_id
         open_calls.add_reader(db, OpenCall(event.agent, call_id, (), Writes.NOTHING, exchange.began.wall))
 

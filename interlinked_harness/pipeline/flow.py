@@ -56,7 +56,7 @@ class Pipeline:
         self._source = ConfigSource(project)
         self._loading: Future[None] | None = None
         queued = QueuedStore(store, runner)
-        self.stages: list[Stage] = []
+        self.stages: list[Stage] = []  # shared with the tracker now, and filled once the stages have a context
         changes = ChangeTracker(str(project.root), queued, runner, clock, self.stages)
         self._assessor = Assessor(project, store, runner, clock)
         self._messages = Messages(queued, runner, clock)
@@ -90,8 +90,9 @@ class Pipeline:
         await self._recorder.record(exchange)
 
         answer = exchange.answer
-        if exchange.result:  # a refusal is the only way to hand it over, though the record shows none
-            answer = structs.replace(answer, verdict=Verdict.BLOCK, reason=exchange.result)
+        # We ran the call ourselves. A refusal is the only way to stop the agent's own run and give it our output.
+        if exchange.substitute_output:
+            answer = structs.replace(answer, verdict=Verdict.BLOCK, reason=exchange.substitute_output)
         return Handled(encode(event, answer), partial(self._on_delivery, exchange))
 
     async def _answer(self, exchange: Exchange) -> None:
@@ -100,7 +101,7 @@ class Pipeline:
             exchange.config = await self.config()
             for stage in self.stages:
                 await stage.prepare(exchange)
-            if phase.gates_a_call or phase is Phase.WORKTREE:
+            if phase.can_refuse_call or phase is Phase.WORKTREE:
                 await self._before_call(exchange)
             elif exchange.event.unreadable:
                 exchange.add(nothing_checked(exchange.event, exchange.event.unreadable))
@@ -111,15 +112,15 @@ class Pipeline:
             await self._messages.add_waiting(exchange)
         except Exception as error:
             self._runner.log.error("event failed", hook_event=exchange.event.name, exc_info=error)
-            exchange.start_over(internal_error(error) if phase.gates_a_call else _broken(exchange.event, error))
+            exchange.start_over(internal_error(error) if phase.can_refuse_call else _broken(exchange.event, error))
 
     async def _before_call(self, exchange: Exchange) -> None:
         exchange.take(await self._assessor.assess(exchange))
         for stage in self.stages:
             await stage.before_call(exchange)
         await self._calls.begin(exchange)
-        if exchange.result:  # no event will follow, so the stages see the output now
-            await self._show_output(exchange, exchange.event.having_returned(exchange.result))
+        if exchange.substitute_output:  # no event will follow, so the stages see the output now
+            await self._show_output(exchange, exchange.event.having_returned(exchange.substitute_output))
 
     async def _after_call(self, exchange: Exchange) -> None:
         await self._each([self._calls.end], exchange)
@@ -160,7 +161,7 @@ class Pipeline:
 
     async def _answer_probe(self, exchange: Exchange) -> HookOutput:
         answerer = "the hook" if self._runner.outage else "the daemon"
-        if not exchange.event.phase.gates_a_call:
+        if not exchange.event.phase.can_refuse_call:
             return probe.output(answerer)
         exchange.config = await self.config()
         return probe.output(answerer, (await self._assessor.assess(exchange)).answer.verdict)

@@ -81,10 +81,13 @@ class InlineRunner:
         self._tasks: list[_Task] = []
 
     def complete(self, work: Coroutine[Any, Any, _T]) -> _T:
-        """Run a coroutine of the pipeline to its end, and then the tasks that it has left behind."""
+        """Run a coroutine of the pipeline to its end, with every task that can run meanwhile or afterwards."""
         outcome = self.spawn(work)
         while not outcome.done():
+            waiting = list(self._tasks)
             self.run_tasks()
+            if self._tasks == waiting:
+                raise RuntimeError("the event waits for something that no task will complete")
         return outcome.result()
 
     def run_tasks(self) -> None:

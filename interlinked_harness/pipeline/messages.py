@@ -31,10 +31,14 @@ class Messages:
         event = exchange.event
         if event.phase.reaches_model:
             exchange.tell_person(*(f"[interlinked] {each}" for each in self._take_notices(exchange)))
-        if self._needs_the_queue(event, exchange.answer):
-            with contextlib.suppress(*StoreError):
-                through_queue = self._store.write(_through_queue, event, exchange.answer, self._clock.now())
-                exchange.answer = await self._runner.within(PATIENCE_S, through_queue)
+        with contextlib.suppress(*StoreError):
+            if _drops_context(event):
+                if exchange.answer.context:
+                    queueing = self._store.write(_set_context_aside, event, exchange.answer, self._clock.now())
+                    exchange.answer = await self._runner.within(PATIENCE_S, queueing)
+            elif _can_carry_messages(event) and self._store.read(queued_messages.of, event.agent):
+                taking = self._store.write(_add_queued, event, exchange.answer)
+                exchange.answer = await self._runner.within(PATIENCE_S, taking)
 
     def _take_notices(self, exchange: Exchange) -> list[str]:
         """The announcements, and any problems: when they appear, and at the start of each session."""
@@ -49,11 +53,9 @@ class Messages:
         self._problems_shown = problems
         return notices
 
-    def _needs_the_queue(self, event: Event, answer: Answer) -> bool:
-        if _drops_context(event):
-            return bool(answer.context)
-        can_carry = (event.phase.reaches_model and not event.by_person) or event.phase.is_stop
-        return can_carry and bool(self._store.read_or_none(queued_messages.of, event.agent))
+
+def _can_carry_messages(event: Event) -> bool:
+    return (event.phase.reaches_model and not event.by_person) or event.phase.is_stop
 
 
 def _drops_context(event: Event) -> bool:
@@ -61,13 +63,22 @@ def _drops_context(event: Event) -> bool:
     return hook is not None and not hook.is_heard
 
 
-def _through_queue(db: sqlite3.Connection, event: Event, answer: Answer, now: float) -> Answer:
-    is_dropped = _drops_context(event)
-    texts = answer.context if is_dropped else (*queued_messages.take(db, event.agent), *answer.context)
+def _set_context_aside(db: sqlite3.Connection, event: Event, answer: Answer, now: float) -> Answer:
+    """Queue the answer's context for a later event, since the agent ignores context in reply to this one."""
+    if answer.verdict is Verdict.BLOCK:
+        return _with_texts_in_reason(answer, answer.context)
+    queued_messages.add(db, event.agent, answer.context, now)
+    return structs.replace(answer, context=())
+
+
+def _add_queued(db: sqlite3.Connection, event: Event, answer: Answer) -> Answer:
+    texts = (*queued_messages.take(db, event.agent), *answer.context)
+    if answer.verdict is Verdict.BLOCK:
+        return _with_texts_in_reason(answer, texts)
     answer = structs.replace(answer, context=())
-    if answer.verdict is Verdict.BLOCK:  # a reason always gets through
-        return structs.replace(answer, reason="\n".join((answer.reason, *texts)))
-    if is_dropped:
-        queued_messages.add(db, event.agent, texts, now)
-        return answer
     return answer.adding(notices=texts) if event.phase.is_stop else answer.adding(context=texts)
+
+
+def _with_texts_in_reason(refusal: Answer, texts: tuple[str, ...]) -> Answer:
+    """Move texts into a refusal's reason, which every agent shows to its model."""
+    return structs.replace(refusal, reason="\n".join((refusal.reason, *texts)), context=())

@@ -29,10 +29,10 @@ _MOST_KEPT = 512
 
 class _Answered(Struct):
     routes: list[str]
-    again: Answer = Answer()  # for the routes that are still to come
+    for_repeats: Answer = Answer()  # the answer for the routes that are still to come
 
-    def admits(self, route: str) -> bool:
-        """Note a route, and say whether it brings a repeat. What comes by the same route again is another event."""
+    def add_route(self, route: str) -> bool:
+        """Add a route, and return whether it brings a repeat. What comes by the same route again is another event."""
         is_repeat = route not in self.routes
         self.routes.append(route)
         return is_repeat
@@ -69,14 +69,14 @@ class Repeats:
     async def _earlier_answer(self, key: str, route: str) -> Answer | None:
         turn = self._turns.get(key)
         is_recent = turn and (turn.ended_at is None or self._clock.awake() - turn.ended_at < _KEPT_S)
-        if turn and is_recent and turn.answered.admits(route):
+        if turn and is_recent and turn.answered.add_route(route):
             await self._runner.wait([turn.is_over])
-            return turn.answered.again
+            return turn.answered.for_repeats
         return self._left_by_a_hook(key, route)
 
     def _end(self, turn: _Turn, event: Event, answer: Answer) -> None:
-        if event.phase.gates_a_call and answer.verdict is Verdict.BLOCK:  # whichever hook the agent listens to
-            turn.answered.again = Answer(Verdict.BLOCK, answer.reason, answer.rule_id)
+        if event.phase.can_refuse_call and answer.verdict is Verdict.BLOCK:  # whichever hook the agent listens to
+            turn.answered.for_repeats = Answer(Verdict.BLOCK, answer.reason, answer.rule_id)
         turn.ended_at = self._clock.awake()
         turn.is_over.set_result(None)
         # The next hook may be shown the call as we have rewritten it.
@@ -97,9 +97,9 @@ class Repeats:
         file = self._file(key)
         with contextlib.suppress(OSError, msgspec.DecodeError):
             answered = msgspec.json.decode(file.read_bytes(), type=_Answered)
-            if answered.admits(route) and self._clock.now() - file.stat().st_mtime < _KEPT_S:
+            if answered.add_route(route) and self._clock.now() - file.stat().st_mtime < _KEPT_S:
                 file.write_bytes(msgspec.json.encode(answered))
-                return answered.again
+                return answered.for_repeats
             file.write_bytes(b"")
         return None
 
@@ -109,15 +109,15 @@ class Repeats:
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
                 self._project.make_state()
-                self._project.heard_folder.mkdir(exist_ok=True)
+                self._project.repeats_folder.mkdir(exist_ok=True)
                 fcntl.flock(stack.enter_context(open(self._file(key), "ab")), fcntl.LOCK_EX)
-                for entry in os.scandir(self._project.heard_folder):
+                for entry in os.scandir(self._project.repeats_folder):
                     if self._clock.now() - entry.stat().st_mtime > 10 * _KEPT_S:
                         os.unlink(entry)
             yield
 
     def _file(self, key: str) -> Path:
-        return self._project.heard_folder / key
+        return self._project.repeats_folder / key
 
 
 def _key_of(event: Event, rewritten: dict[str, object] | None = None) -> str | None:

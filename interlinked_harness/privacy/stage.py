@@ -41,7 +41,7 @@ class PrivacyStage(Stage):
         event = exchange.event
         exchange.is_private = not self._watcher.was_found_clean(event)
         # A scan that is still running may yet taint the agent, and the guard must know that before it judges.
-        if event.phase.gates_a_call and self._watcher.is_scanning_reads(event):
+        if event.phase.can_refuse_call and self._watcher.is_scanning_reads(event):
             preview = await self.context.assess(exchange)
             if preview.notes.of(PrivacyNotes).reaches_out:
                 await self._watcher.finish_reads(event)

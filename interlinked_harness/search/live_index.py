@@ -65,7 +65,7 @@ class LiveIndex:
             return
         self._counts["narrowed"] += 1
         exchange.add(Answer(rewritten=found.rewritten))
-        exchange.result = found.reason
+        exchange.substitute_output = found.reason
 
     def status(self) -> dict[str, object]:
         state = "building" if self._is_refreshing else "current" if self._view else "unused"

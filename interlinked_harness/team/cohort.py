@@ -57,8 +57,8 @@ def hear(db: sqlite3.Connection, event: Event, answer: Answer, at: Instant, proc
         lead.presence = Presence.LIVE if lead.presence is Presence.LOST else lead.presence
         members.save(db, lead)
     if event.call and event.call.name.endswith("wait_for_work"):
-        member.waited, member.is_astray, member.is_waiting = at, False, event.phase.gates_a_call
-    elif member.is_waiting and not event.phase.gates_a_call:
+        member.waited, member.is_astray, member.is_waiting = at, False, event.phase.can_refuse_call
+    elif member.is_waiting and not event.phase.can_refuse_call:
         member.is_waiting = bool(open_calls.count_in_flight(db, agent))
     members.save(db, member)
     # An agent that has moved on was probably denied its earlier call.

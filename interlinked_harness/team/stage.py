@@ -122,7 +122,7 @@ def _is_reported(exchange: Exchange) -> bool:
     """Whether the team's server is told of this event."""
     event, answer = exchange.event, exchange.answer
     has_spoken = answer.verdict is not Verdict.ALLOW or bool(answer.rule_id)
-    return exchange.config.server is not None and event.phase.gates_a_call and has_spoken and not event.by_person
+    return exchange.config.server is not None and event.phase.can_refuse_call and has_spoken and not event.by_person
 
 
 def _report(exchange: Exchange) -> GuardEvent:

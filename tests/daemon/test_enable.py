@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from scripts.sandbox import SETTINGS
+SETTINGS = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
+
 
 OWN_GROUP = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./mine.sh"}]}
 OWN = {"description": "café", "hooks": {"PreToolUse": [OWN_GROUP], "Stop": []}}

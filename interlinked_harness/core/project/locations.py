@@ -110,7 +110,7 @@ class Project:
         return self.state / "store.sqlite"
 
     @property
-    def heard_folder(self) -> Path:
+    def repeats_folder(self) -> Path:
         return self.state / "heard"
 
     @cached_property
