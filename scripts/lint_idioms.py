@@ -98,6 +98,19 @@ def _check_product(left: ast.expr, right: ast.expr) -> Iterator[Problem]:
             return
 
 
+def _hides_a_condition(items: ast.expr) -> bool:
+    """Return True for a conditional expression that is looped over directly, unpacked into the items, or in a range."""
+    match items:
+        case ast.Starred(value):
+            return _hides_a_condition(value)
+        case ast.Call(func=ast.Name("range"), args=parts):
+            return any(map(_hides_a_condition, parts))
+        case ast.Tuple(parts) | ast.List(parts) | ast.Set(parts):
+            return any(isinstance(part, ast.Starred) and _hides_a_condition(part) for part in parts)
+        case _:
+            return isinstance(items, ast.IfExp)
+
+
 def find_problems(source: str) -> list[Problem]:
     """Find every use of the refused idioms in one file's Python source, in line order."""
     problems: list[Problem] = []
@@ -106,7 +119,7 @@ def find_problems(source: str) -> list[Problem]:
             case ast.BinOp(left, ast.Mult(), right) | ast.AugAssign(left, ast.Mult(), right):
                 problems.extend(_check_product(left, right))
             case ast.For(iter=items) | ast.AsyncFor(iter=items) | ast.comprehension(iter=items) | ast.YieldFrom(items):
-                if isinstance(items, ast.IfExp):
+                if _hides_a_condition(items):
                     problems.append(Problem(items.lineno, CONDITIONAL_ITERABLE))
             case _:
                 pass

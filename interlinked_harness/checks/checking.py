@@ -30,6 +30,7 @@ from interlinked_harness.core.store.retention import DAY_S
 from interlinked_harness.core.text import not_checked
 
 _STOP_POLL_S = 0.05
+_LONGEST_STOP_S = 270.0  # the installed Stop hooks time out at 300 s
 
 
 class Checking:
@@ -113,8 +114,9 @@ class Checking:
 
     async def _run_all_for_stop(self, exchange: Exchange) -> None:
         agent, wait_s = exchange.event.agent, exchange.config.settings.stop_wait_ms / 1000
-        deadline = exchange.began.awake + wait_s
-        await self._context.changes.finish_looking(wait_s)
+        # Time that the gates have taken does not count, as long as the agent will still wait for the hook.
+        deadline = min(self._clock.awake() + wait_s, exchange.began.awake + _LONGEST_STOP_S)
+        await self._context.changes.finish_looking(deadline - self._clock.awake())
         # The second round is for a run that was under way when Stop came, and then failed.
         for only_unchecked in (False, True):
             await self._store.write(updates.reopen_for_stop, agent, only_unchecked=only_unchecked)

@@ -39,7 +39,6 @@ class Exchange:
         self.assessment = Assessment()  # set before a call
         self.effects: Effects | None = None  # kept, so that they are worked out only once
         self.call: OpenCall | None = None  # set after a call that may have written
-        self.trees_seen: set[str] = set()  # where the change tracker has looked during this event
 
         self.substitute_output = ""  # set if we have run the call, such as a search, in the agent's place
         self.is_private = False  # the call may hold private data, so only its outline is stored

@@ -112,7 +112,7 @@ class _Round:
             return self._is_after_call and not self._request.named
         if noticed is not None:
             return noticed.get(os.fsencode(path), 0) > since
-        stamp = stamp_of(path)  # the store is lost or git has failed, so the file's own time has to do
+        stamp = stamp_of(path)  # the store is lost, so the file's own time has to do
         return stamp is not None and stamp.changed_ns >= since
 
     def _move_on(self, tree: str) -> None:

@@ -7,7 +7,7 @@ import contextlib
 import math
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -21,6 +21,7 @@ from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.stage import Stage
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.gates import records
 from interlinked_harness.gates.pools import GATE_POOL, GateRequest, Span
 from interlinked_harness.gates.records import Watch
@@ -41,10 +42,6 @@ class GateStage(Stage):
     @staticmethod
     def preload() -> None:
         from interlinked_harness.gates import enforcing  # noqa: F401
-
-    @staticmethod
-    def follows(config: Config) -> Callable[[str], Iterable[str]] | None:
-        return partial(_gated_files, config) if config.settings.gates else None
 
     async def prepare(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and exchange.event.phase.is_between_turns:  # those calls are about to expire
@@ -79,7 +76,7 @@ class GateStage(Stage):
         in_thread = self.context.runner.in_thread
         await in_thread(partial(enforcing.note_keys, trees, project, exchange.config, self._spans(exchange)))
         if new_trees := trees - records.load(project, Watch, session).since.keys():
-            await self.context.changes.look(new_trees, exchange, _LOOK_S)
+            await self._log_changes(new_trees, exchange.config)
             await in_thread(partial(enforcing.start_watching, project, session, new_trees, self._now_ns()))
 
     async def _enforce(self, exchange: Exchange) -> None:
@@ -90,11 +87,11 @@ class GateStage(Stage):
         named = (exchange.call.named if exchange.call else ()) or named_by_edit(event)
         watch = records.load(context.project, Watch, event.agent.parent.key)
         trees = self._trees(exchange, named) if event.call else set()
-        await context.changes.look(trees | watch.since.keys(), exchange, _LOOK_S)
+        logged = await self._log_changes(trees | watch.since.keys(), exchange.config)
         changed = {
             tree: context.store.read_or_none(change_log.since, tree, moment)
             for tree, moment in watch.since.items()
-            if tree in exchange.trees_seen
+            if tree in logged
         }
         request = GateRequest(
             agent=event.agent,
@@ -116,6 +113,16 @@ class GateStage(Stage):
         if isinstance(result, NotChecked):
             result = await context.runner.in_thread(partial(enforcing.enforce, request, context.project, result.cause))
         exchange.add(result)
+
+    async def _log_changes(self, trees: Iterable[str], config: Config) -> set[str]:
+        """Bring the change log up to date for the gated files, and return the trees for which that worked."""
+        logged = set()
+        for tree in trees:
+            with contextlib.suppress(*StoreError):  # the gates then go by the files' own times
+                logging = self.context.changes.log_changes(tree, partial(_gated_files, config))
+                await self.context.runner.within(_LOOK_S, logging)
+                logged.add(tree)
+        return logged
 
     def _trees(self, exchange: Exchange, named: Iterable[str]) -> set[str]:
         root = str(self.context.project.root)

@@ -92,7 +92,10 @@ class Breaks:
                 is_module = taken.name == WHOLE or (
                     taken.name == "default" and module and module.outline.is_own_default
                 )
-                for name in {taken.name, *(taken.members if is_module else ())}:
+                names = {taken.name}
+                if is_module:
+                    names.update(taken.members)
+                for name in names:
                     by_name[name].append(taken)
         return by_name
 

@@ -50,7 +50,11 @@ class Mentions:
         for match in CHAIN.finditer(source):
             parts = match[0].decode(errors="replace").split(".")[:12]
             is_member = source[match.start() - 1 : match.start()] == b"." and source[match.start() - 2] != ord(".")
-            for length in range(1, 0 if is_member else len(parts) + (not _ASSIGNED.match(source, match.end()))):
+            if is_member:
+                continue
+            if _ASSIGNED.match(source, match.end()):  # its last part is written, and not used
+                parts.pop()
+            for length in range(1, len(parts) + 1):
                 found[".".join(parts[:length])].append(match.start())
         for chain, offset in unpacked_in(source):
             found[chain.decode(errors="replace")].append(offset)

@@ -43,10 +43,10 @@ class Messages:
     def _take_notices(self, exchange: Exchange) -> list[str]:
         """The announcements, and any problems: when they appear, and at the start of each session."""
         problems = exchange.config.problems
-        if self._runner.outage:  # this process cannot know what the last one has shown, and must not nag
-            self._problems_shown = problems
         if cause := self._store.problem:
             problems += (f"The store cannot be written ({cause}). Calls are guarded, but edits are not checked.",)
+        if self._runner.outage:  # this process cannot know what the last one has shown, and must not nag
+            self._problems_shown = problems
         notices, self._announcements = self._announcements, []
         if problems != self._problems_shown or exchange.event.phase is Phase.SESSION_START:
             notices += (each for each in problems if each not in notices)

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Sequence
 
-from interlinked_harness.core.changes import baselines, last_seen
+from interlinked_harness.core.changes import baselines, change_log, last_seen
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.runner import Future
 from interlinked_harness.core.store import retention, timings
@@ -72,4 +72,5 @@ class Upkeep:
             retention.prune(db, stage.days_kept, now)
             stage.prune(db, config, now)
         last_seen.prune(db)
+        change_log.prune(db)
         baselines.prune(db, now)

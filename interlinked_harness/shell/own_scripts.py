@@ -47,7 +47,9 @@ def package_scripts(launch: Launch, cwd: str, disk: Disk, pace: Pace) -> Iterato
 
 
 def _nearest_scripts(folder: str, disk: Disk, pace: Pace) -> tuple[str, dict[str, object]]:
-    for _ in range(0 if UNKNOWN in folder else _MOST_FOLDERS_UP):
+    if UNKNOWN in folder:
+        return folder, {}
+    for _ in range(_MOST_FOLDERS_UP):
         if content := disk.content_of(Word("package.json"), folder):
             text = "".join(content)
             pace.scan(len(text))

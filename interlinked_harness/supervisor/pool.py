@@ -230,9 +230,11 @@ class Pool:
             for ticket in self.queue:
                 self.queue.take(ticket)
                 self._give_up(ticket, cause)
+        if delay:
+            return
         starting = sum(worker.state is State.STARTING for worker in self.workers)
         wanted = sum(map(self._may_run(), self.queue)) - starting
-        for _ in range(0 if delay else min(wanted, self._most_workers() - len(self.workers))):
+        for _ in range(min(wanted, self._most_workers() - len(self.workers))):
             try:
                 self.workers.append(self._host.start(self, now))
             except OSError as error:

@@ -190,3 +190,56 @@ def test_a_gated_draft_that_git_ignores_is_still_no_business_of_the_checks(box):
     box.enable()
     told = run_unseen(box, lambda: box.write({"content/drafts/a.txt": "BAD @late", "b.txt": "BAD"}))
     assert ("@late" in told, "b.txt:1: BAD" in told, "a.txt:1: BAD" in told) == (True, True, False)
+
+
+def test_a_gate_does_not_put_a_persons_edit_down_to_a_command_that_never_ran(box):
+    add_gate(box)
+    TextCheck(box)
+    box.enable()
+    box.propose("./generate", tool_use_id="denied at the prompt")
+    box.write({"persons.txt": "BAD"})
+    assert box.edit("notes.md", "fine\n").told == ""
+
+
+def test_a_gate_leaves_the_changes_of_a_running_command_to_its_own_agent(box):
+    add_gate(box)
+    TextCheck(box)
+    box.enable()
+
+    def write_while_another_agent_edits():
+        box.write({"not-utf-8-\udce9.txt": "BAD"})
+        box.edit("notes.md", "fine\n", session_id="another")
+
+    assert "NOT CHECKED: 1 changed file" in run_unseen(box, write_while_another_agent_edits)
+
+
+def test_a_failing_draft_that_is_written_again_unchanged_is_the_agents(gated):
+    older = {"content/drafts/older.md": "@other\n"}
+    gated.write(older)
+    draft = gated.project / "content/drafts/older.md"
+    first = draft.stat().st_ctime_ns
+
+    def write_again():
+        eventually(lambda: draft.write_text("@other\n") and draft.stat().st_ctime_ns != first)
+
+    assert "@other" in run_unseen(gated, write_again)
+
+
+def test_a_slow_gate_leaves_the_checks_their_own_time_at_stop(box):
+    add_gate(box)
+    check = TextCheck(box, stop_wait_ms=5000)
+    box.enable()
+    box.edit(DRAFT, CLEAN * 2)
+    box.edit("a.txt", "BAD\n")
+    handle = box.runner.handle
+
+    def handle_slowly(job):
+        if job.kind == "gates":
+            box.clock.seconds_waited += 6
+        return handle(job)
+
+    box.runner.handle = handle_slowly
+    check.hold()
+    before = box.clock.seconds_waited
+    box.event("Stop")
+    assert box.clock.seconds_waited - before == pytest.approx(6 + 5)

@@ -128,7 +128,8 @@ def test_only_the_new_finding_is_reported_whatever_the_files_name(check, tool, a
 
 @pytest.mark.parametrize("check", TOOLS)
 def test_many_files_or_none(check, tool, awkward):
-    names = [tool.name.format(f"file{number}") for number in range(3 if check in ("gitleaks", "clang_tidy") else 200)]
+    file_count = 3 if check in ("gitleaks", "clang_tidy") else 200
+    names = [tool.name.format(f"file{number}") for number in range(file_count)]
     assert len(introduced(edit(awkward, check, dict.fromkeys(names, tool.older)))) == len(names)
     assert edit(awkward, check, {names[0]: None}) in (Checked(), NotApplicable())
 

@@ -38,6 +38,8 @@ def test_a_literal_may_only_be_multiplied_by_an_evident_count(source):
     "source",
     [
         "for x in xs if wanted else (): pass",
+        "for x in (first, *(xs if wanted else ())): pass",
+        "for x in range(most if wanted else 0): pass",
         "async def f():\n async for x in xs if wanted else ys: pass",
         "[x for x in (xs if wanted else ())]",
         "{x: y for x in xs for y in (x if wanted else ())}",

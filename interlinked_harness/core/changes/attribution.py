@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from interlinked_harness.core.changes import baselines, call_baselines, change_log, last_seen, open_calls
-from interlinked_harness.core.changes.finder import MOST_FILES, NO_HEAD, TreeChanges
-from interlinked_harness.core.changes.values import Baseline, Changes, FileState, Head, OpenCall, Writes
+from interlinked_harness.core.changes import baselines, call_baselines, last_seen, open_calls
+from interlinked_harness.core.changes.finder import MOST_FILES, TreeChanges
+from interlinked_harness.core.changes.values import Baseline, Changes, FileState, OpenCall, Writes
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.project.files import stamp_of
 from interlinked_harness.core.text import count, not_checked, printable
@@ -35,12 +35,6 @@ def expected_writes(db: sqlite3.Connection, event: Event, tree: str, now: float)
     if len(kinds) == 1:
         return kinds.pop()
     return Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
-
-
-def known_head(db: sqlite3.Connection, tree: str) -> Head | None:
-    """Where HEAD stood at the last look with git, or None if there has been no such look."""
-    head = last_seen.head_of(db, tree)
-    return None if head == NO_HEAD else head
 
 
 def attribute(db: sqlite3.Connection, event: Event, found: TreeChanges, now: float) -> Attribution:
@@ -71,7 +65,7 @@ def attribute(db: sqlite3.Connection, event: Event, found: TreeChanges, now: flo
 
 def _unclaimed(db: sqlite3.Connection, found: TreeChanges, commands: list[OpenCall]) -> dict[str, Baseline]:
     """The changes that nobody has been told of yet."""
-    if known_head(db, found.tree):
+    if last_seen.head_of(db, found.tree):
         # A file tool's after-event may have claimed a change while we were looking.
         seen = last_seen.files(db, found.tree, found.changed)
         claimed = {path for path in seen if path in found.states and seen[path].is_same_as(found.states[path])}
@@ -90,5 +84,3 @@ def _remember(db: sqlite3.Connection, found: TreeChanges, postponed: Mapping[str
         last_seen.forget(db, found.tree, last_seen.files(db, found.tree, None).keys() - seen.keys())
     last_seen.keep(db, found.tree, seen)
     last_seen.set_head(db, found.tree, found.head, now)
-    change_log.start(db, found.tree, int(now * 1e9))
-    change_log.add(db, found.tree, found.followed_changed, int(now * 1e9))

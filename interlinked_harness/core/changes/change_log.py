@@ -1,25 +1,67 @@
-"""When the tracker last noticed a change in each followed file, for a feature that asks later what has changed."""
+"""When each file of a given list last changed, for a feature that needs no baselines and follows ignored files too.
+
+Looking at these files uses up nothing that a look at the whole tree would pass on to the listeners.
+"""
 
 import os
 import sqlite3
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
 
-_START = b""  # in place of a path: the row that says since when the log of a tree is complete
+import msgspec
+from msgspec import Struct
+
+from interlinked_harness.core.changes.baselines import digest_of
+from interlinked_harness.core.changes.finder import state_of
+from interlinked_harness.core.project.files import stamp_of
 
 
-def start(db: sqlite3.Connection, tree: str, now_ns: int) -> None:
-    db.execute("INSERT OR IGNORE INTO change_log VALUES (?, ?, ?)", (os.fsencode(tree), _START, now_ns))
+class Mark(Struct, frozen=True):
+    """What shows whether a file has been written since it was last seen."""
+
+    stamp: tuple[int, ...]
+    digest: str = ""  # only while the stamp is so young that a second write could leave it as it is
 
 
-def add(db: sqlite3.Connection, tree: str, paths: Iterable[str], now_ns: int) -> None:
-    rows = ((os.fsencode(tree), os.fsencode(path), now_ns) for path in paths)
-    db.executemany("INSERT OR REPLACE INTO change_log VALUES (?, ?, ?)", rows)
+def new_marks(paths: Iterable[str], earlier: Mapping[str, Mark]) -> tuple[dict[str, Mark], set[str]]:
+    """Return the marks that differ from the earlier ones, and the files that have been written. It reads the disk."""
+    marks, written = {}, set()
+    for path in paths:
+        stamp, before = stamp_of(path), earlier.get(path, Mark(()))
+        if stamp is None:
+            continue
+        is_young = not stamp.is_older_than(time.time_ns())
+        digest = digest_of(state_of(path).content or b"") if is_young or before.digest else ""
+        if tuple(stamp) != before.stamp or before.digest not in ("", digest):
+            written.add(path)
+        if (mark := Mark(tuple(stamp), digest if is_young else "")) != before:
+            marks[path] = mark
+    return marks, written
+
+
+def marks_of(db: sqlite3.Connection, tree: str) -> dict[str, Mark]:
+    rows = db.execute("SELECT path, mark FROM change_log WHERE tree = ?", (os.fsencode(tree),))
+    return {os.fsdecode(path): msgspec.msgpack.decode(mark, type=Mark) for path, mark in rows}
+
+
+def add(db: sqlite3.Connection, tree: str, marks: Mapping[str, Mark], written: Iterable[str], now: float) -> None:
+    key, now_ns = os.fsencode(tree), int(now * 1e9)
+    db.execute("INSERT INTO logged_trees VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = ?", (key, now_ns, now, now))
+    rows = ((key, os.fsencode(path), msgspec.msgpack.encode(mark)) for path, mark in marks.items())
+    db.executemany("INSERT INTO change_log VALUES (?, ?, 0, ?) ON CONFLICT DO UPDATE SET mark = excluded.mark", rows)
+    noticed = ((now_ns, key, os.fsencode(path)) for path in written)
+    db.executemany("UPDATE change_log SET noticed_ns = ? WHERE tree = ? AND path = ?", noticed)
 
 
 def since(db: sqlite3.Connection, tree: str, moment_ns: int) -> dict[str, int] | None:
     """The files whose change was noticed after that moment, each with when. None if the log began later."""
-    query = "SELECT path, noticed_ns FROM change_log WHERE tree = ? AND (noticed_ns > ? OR path = ?)"
-    noticed = dict(db.execute(query, (os.fsencode(tree), moment_ns, _START)))
-    if noticed.pop(_START, moment_ns + 1) > moment_ns:
+    asked = (os.fsencode(tree), moment_ns)
+    if not db.execute("SELECT 1 FROM logged_trees WHERE tree = ? AND began_ns <= ?", asked).fetchone():
         return None
-    return {os.fsdecode(path): when for path, when in noticed.items()}
+    rows = db.execute("SELECT path, noticed_ns FROM change_log WHERE tree = ? AND noticed_ns > ?", asked)
+    return {os.fsdecode(path): when for path, when in rows}
+
+
+def prune(db: sqlite3.Connection) -> None:
+    """Forget the files of the trees whose own rows have expired."""
+    db.execute("DELETE FROM change_log WHERE tree NOT IN (SELECT tree FROM logged_trees)")

@@ -18,7 +18,6 @@ MOST_FILES = 2_000
 _LARGEST_KEPT = 1 << 20
 _SIGNS_OF_A_MERGE = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
-NO_HEAD = Head("", -1)  # of a tree that git was not asked about
 
 
 class CannotFindChanges(Exception):
@@ -33,7 +32,6 @@ class TreeChanges(Struct):
     is_whole: bool  # `states` has every file that differs from the commit
     states: dict[str, FileState] = {}
     changed: dict[str, Baseline] = {}  # without what git brought in or ignores
-    followed_changed: set[str] = set()  # the followed files that have changed, in whatever way
 
 
 def state_of(path: str, *, keeps_content: bool = True) -> FileState:
@@ -54,7 +52,6 @@ class ChangeFinder(Struct, frozen=True):
 
     tree: str
     is_covered: Callable[[str], bool]  # whether some feature wants this file's baseline
-    followed: frozenset[str]  # files whose changes are wanted even if git ignores them
     head: Head | None  # None if the tree has never been seen
     last_seen: Callable[[Collection[str] | None], Mapping[str, FileState]]  # of these paths, or of all
     now: float
@@ -66,37 +63,23 @@ class ChangeFinder(Struct, frozen=True):
         if head is None or candidates is None or writes.has_checkout or reflog_size != head.reflog_size:
             return self._in_whole_tree(checkout, reflog_size, writes)
         paths = {path for path in candidates if self._is_wanted(path)}
-        found, seen = TreeChanges(self.tree, head, is_whole=False), self.last_seen(paths | self.followed)
-        paths |= {path for path in self._restamped(seen) if self._is_wanted(path)}
-        self._compare(found, paths - git.ignored(checkout, paths), seen, checkout)
-        self._compare_other_followed(found, seen)
-        return found
-
-    def find_followed(self) -> TreeChanges:
-        """Look at the followed files alone, without running git."""
-        found = TreeChanges(self.tree, self.head or NO_HEAD, is_whole=False)
-        self._compare_other_followed(found, self.last_seen(self.followed))
+        found = TreeChanges(self.tree, head, is_whole=False)
+        self._compare(found, paths - git.ignored(checkout, paths), self.last_seen(paths), checkout)
         return found
 
     def _is_wanted(self, path: str) -> bool:
         return self.is_covered(path) and not os.path.islink(path)
 
-    def _restamped(self, seen: Mapping[str, FileState]) -> list[str]:
-        """The followed files that may have changed since they were seen."""
-        return [path for path in self.followed if path not in seen or seen[path].stamp != stamp_of(path)]
-
     def _in_whole_tree(self, checkout: str | None, reflog_size: int, writes: Writes) -> TreeChanges:
         found = TreeChanges(self.tree, Head(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
         differing = status_within(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
         seen = self.last_seen(None)
-        paths = {*differing, *seen, *self.followed}
+        paths = {*differing, *seen}
         if checkout and self.head and found.head.commit not in ("", self.head.commit):
             paths |= git.changed_between(checkout, self.head.commit, found.head.commit)
         paths = {path for path in paths if is_within(path, self.tree) and self._is_wanted(path)}
-        paths -= git.ignored(checkout, (paths - differing.keys()) & self.followed)
         self._compare(found, paths, seen, checkout)
-        found.states = {path: each for path, each in found.states.items() if path in differing or path in self.followed}
-        self._compare_other_followed(found, seen)
+        found.states = {path: each for path, each in found.states.items() if path in differing}
         if checkout:
             by_git = self._brought_by_git(found, checkout, differing, writes)
             found.changed = {path: each for path, each in found.changed.items() if path not in by_git}
@@ -137,24 +120,7 @@ class ChangeFinder(Struct, frozen=True):
             earlier = seen.get(path) or FileState(committed.get(path), known=path in committed)
             if not state.is_same_as(earlier):
                 found.changed[path] = Baseline(earlier.content, earlier.known, None, self.now, head.reflog_size)
-        found.followed_changed = found.changed.keys() & self.followed
         found.changed = with_origins(found.changed)
-
-    def _compare_other_followed(self, found: TreeChanges, seen: Mapping[str, FileState]) -> None:
-        """Compare the followed files of which no baseline is wanted. Their stamps alone are kept."""
-        for path in self.followed - found.states.keys():
-            earlier = seen.get(path)
-            if earlier and earlier.stamp == stamp_of(path):
-                if found.is_whole:
-                    found.states[path] = earlier
-                continue
-            # A stamp that is very young may not show a second change, so until it is older the content stands in.
-            stamp = stamp_of(path)
-            is_young = stamp is not None and not stamp.is_older_than(time.time_ns())
-            state = state_of(path, keeps_content=is_young or bool(earlier and earlier.known))
-            if earlier is None or not state.is_same_as(earlier):
-                found.followed_changed.add(path)
-            found.states[path] = FileState(known=False, stamp=state.stamp) if state.stamp else state
 
 
 def status_within(checkout: str) -> dict[str, str]:

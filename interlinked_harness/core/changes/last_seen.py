@@ -42,5 +42,4 @@ def forget(db: sqlite3.Connection, tree: str, paths: Collection[str]) -> None:
 
 def prune(db: sqlite3.Connection) -> None:
     """Forget the files of the trees whose own rows have expired."""
-    for table in ("last_seen", "change_log"):
-        db.execute(f"DELETE FROM {table} WHERE tree NOT IN (SELECT tree FROM trees)")
+    db.execute("DELETE FROM last_seen WHERE tree NOT IN (SELECT tree FROM trees)")

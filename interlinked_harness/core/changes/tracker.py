@@ -41,11 +41,6 @@ class ChangeListener:
         """Whether this feature wants to hear when the file changes, with its baseline."""
         return False
 
-    @staticmethod
-    def follows(config: Config) -> Callable[[str], Iterable[str]] | None:
-        """What lists the files of a tree whose changes go into the change log, even if git ignores them."""
-        return None
-
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit | None:
         """Store what follows from a change. The result is called once the transaction has been committed."""
         return None
@@ -78,13 +73,10 @@ class ChangeTracker:
 
         Giving up the wait cancels nothing: whatever is found later is passed on all the same.
         """
-        is_following = any(each.follows(exchange.config) for each in self._listeners)
         looks = []
         for tree in trees:
-            if tree in exchange.trees_seen:
-                continue
             watch = self._watch(tree)
-            if is_following or not watch.is_quiet:  # the feed does not watch ignored folders
+            if not watch.is_quiet:
                 watch.latest_look = self._runner.spawn(self._look(watch, watch.latest_look, exchange))
                 looks.append(watch.latest_look)
         await self._runner.wait(looks, patience_s)
@@ -92,6 +84,15 @@ class ChangeTracker:
         if not all(each.done() for each in looks):
             unchecked.append(_failed("the search for them is still running; any error will follow"))
         return unchecked
+
+    async def log_changes(self, tree: str, list_files: Callable[[str], Iterable[str]]) -> None:
+        """Note in the change log which of a tree's listed files have been written. The listeners hear nothing."""
+
+        def look() -> tuple[dict[str, change_log.Mark], set[str]]:
+            return change_log.new_marks(list_files(tree), self._store.read(change_log.marks_of, tree))
+
+        marks, written = await self._runner.in_thread(look, _LOOKING)
+        await self._store.write(change_log.add, tree, marks, written, self._clock.now())
 
     async def finish_looking(self, patience_s: float) -> None:
         await self._runner.wait([each.latest_look for each in self._watches.values() if each.latest_look], patience_s)
@@ -159,24 +160,19 @@ class ChangeTracker:
         except (CannotFindChanges, *StoreError) as error:
             return [_failed(str(error))]
         watch.cursor, watch.postponed = cursor, result.postponed
-        exchange.trees_seen.add(found.tree)
         for follow_up in follow_ups:
             follow_up()
         return result.unchecked
 
     def _find(self, watch: _Watch, exchange: Exchange) -> tuple[TreeChanges, Cursor | None]:
         tree, config, now, read = watch.feed.tree, exchange.config, self._clock.now(), self._store.read
-        listers = filter(None, (each.follows(config) for each in self._listeners))
         finder = ChangeFinder(
             tree=tree,
             is_covered=lambda path: any(each.covers(path, tree, config) for each in self._listeners),
-            followed=frozenset(path for lister in listers for path in lister(tree)),
-            head=read(attribution.known_head, tree),
+            head=read(last_seen.head_of, tree),
             last_seen=lambda paths: read(last_seen.files, tree, paths),
             now=now,
         )
-        if not config.enabled:  # git may run programs that the project's config names
-            return finder.find_followed(), None
         candidates, cursor = None, None
         if not self._runner.outage:  # a feed is of use only to a process that stays
             changed, cursor = watch.feed.since(watch.cursor)
@@ -192,7 +188,6 @@ class ChangeTracker:
             tree = git.tree_of(path, self._root)
             if tree and last_seen.head_of(db, tree):  # so that the next look does not find it a second time
                 last_seen.keep(db, tree, {path: state_of(path)})
-                change_log.add(db, tree, [path], int(self._clock.now() * 1e9))
         return self._pass_on(db, Changes(changed, (agent,), is_certain=True), exchange) if changed else []
 
     def _pass_on(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> list[AfterCommit]:

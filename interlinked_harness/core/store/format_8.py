@@ -22,8 +22,10 @@ _TABLES = """
     ) WITHOUT ROWID;
     CREATE INDEX baseline_holders_digest ON baseline_holders (digest);
     CREATE TABLE change_log (
-        tree BLOB NOT NULL, path BLOB NOT NULL, noticed_ns INTEGER NOT NULL, PRIMARY KEY (tree, path)
+        tree BLOB NOT NULL, path BLOB NOT NULL, noticed_ns INTEGER NOT NULL, mark BLOB NOT NULL,
+        PRIMARY KEY (tree, path)
     ) WITHOUT ROWID;
+    CREATE TABLE logged_trees (tree BLOB PRIMARY KEY, began_ns INTEGER NOT NULL, at REAL NOT NULL);
     CREATE TABLE calls (
         agent TEXT NOT NULL, call_id TEXT NOT NULL, at REAL NOT NULL,
         is_expired INTEGER NOT NULL, may_write INTEGER NOT NULL, call BLOB NOT NULL, PRIMARY KEY (agent, call_id)

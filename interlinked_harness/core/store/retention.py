@@ -6,7 +6,16 @@ from collections.abc import Mapping
 DAY_S = 86_400
 
 # The tables that all features share. Each stage declares those of its own.
-DAYS_KEPT = {"queued_messages": 1, "call_baselines": 1, "trees": 1, "calls": 1, "timings": 7, "facts": 7, "tallies": 7}
+DAYS_KEPT = {
+    "queued_messages": 1,
+    "call_baselines": 1,
+    "trees": 1,
+    "calls": 1,
+    "timings": 7,
+    "facts": 7,
+    "tallies": 7,
+    "logged_trees": 7,
+}
 
 _EXPENDABLE = ("activity", "timings", "visits")  # no verdict depends on their older rows
 _MOST_DELETED_AT_ONCE = 10_000

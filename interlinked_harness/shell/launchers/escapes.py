@@ -15,7 +15,10 @@ def _finding(pattern: str, *, in_input: bool = True) -> Unwrap:
     escape = re.compile(pattern, re.M)
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-        for text in (*args, *(command.stdin if in_input else ())):
+        texts = list(args)
+        if in_input:
+            texts += command.stdin
+        for text in texts:
             yield from (Launch(script=Word(found[found.re.groups]), took_stdin=True) for found in escape.finditer(text))
 
     return unwrap
