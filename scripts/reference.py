@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import msgspec
+
 from interlinked_harness.agents.provider import Can, Layout, Provider
 from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.checks import index
 from interlinked_harness.checks.advice.advising import TIPS
 from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.inline.catalog import PATTERNS
-from interlinked_harness.checks.inline.pattern import Pattern, Scope
+from interlinked_harness.checks.inline.catalog import BY_MODULE, PATTERNS
+from interlinked_harness.checks.inline.pattern import Pattern, Scope, When
 from interlinked_harness.core.config.json_schema import json_schema
 from interlinked_harness.core.syntax.profiles import PROFILES
 from interlinked_harness.guard import rule_index
@@ -119,7 +122,24 @@ def render() -> str:
     return "\n".join(_lines())
 
 
+def check_index() -> str:
+    """The text of `checks/index.json`, with a line for each check and each pattern that can refuse a write."""
+
+    def lines(entries: Iterable[msgspec.Struct]) -> str:
+        return ",\n".join(f"    {msgspec.json.encode(entry).decode()}" for entry in entries)
+
+    checks = lines(check.coverage for check in BUILT_IN.values())
+    patterns = lines(
+        index.RefusingPattern(pattern.id, module, pattern.file_types, pattern.clues)
+        for module, declared in BY_MODULE.items()
+        for pattern in declared
+        if pattern.when is When.BEFORE
+    )
+    return f'{{\n  "checks": [\n{checks}\n  ],\n  "refusing_patterns": [\n{patterns}\n  ]\n}}\n'
+
+
 if __name__ == "__main__":
     PAGE.write_text(render())
     SCHEMA.write_text(json_schema() + "\n")
     rule_index.FILE.write_text(catalog.index())
+    index.FILE.write_text(check_index())

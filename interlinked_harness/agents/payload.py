@@ -2,9 +2,9 @@
 
 import json
 import os
-from dataclasses import replace
 
 import orjson
+from msgspec.structs import replace
 
 from interlinked_harness.agents.hooks import Payload, phase_of
 from interlinked_harness.agents.provider import Provider

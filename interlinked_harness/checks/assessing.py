@@ -4,6 +4,7 @@ Both are slow to import, so each is reached only by a call that it could concern
 """
 
 from interlinked_harness.checks.advice.habits import Doing, Visit
+from interlinked_harness.checks.follow_ups import FOLLOWED_UP
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import table
 from interlinked_harness.core.answers import Answer, Verdict
@@ -18,12 +19,10 @@ from interlinked_harness.guard import refusals
 from interlinked_harness.guard.custom.history import runs_tests
 from interlinked_harness.guard.notes import GuardNotes
 
-_FOLLOWED_UP = "export_surface"  # the one check whose open findings bring advice to a call that touches no file
-
 
 def assess(situation: Situation, assessment: Assessment) -> None:
     event, effects = situation.event, situation.effects
-    if effects.writes and not assessment.notes.of(GuardNotes).was_stopped:
+    if effects.writes and not assessment.notes.of(GuardNotes).was_stopped and _may_be_refused(situation):
         from interlinked_harness.checks.bad_writes import refusal_of_writes
 
         if refusal := refusal_of_writes(situation):
@@ -46,12 +45,24 @@ def assess(situation: Situation, assessment: Assessment) -> None:
         visits.append(Visit(Doing.TEST if any(map(runs_tests, effects.commands)) else Doing.SHELL))
 
 
+def _may_be_refused(situation: Situation) -> bool:
+    """Whether any write has a sign of what an inline check refuses. Few have, and the rest need no parser."""
+    from interlinked_harness.checks.index import INDEX
+
+    writes = (each for each in situation.effects.writes if each.is_whole)
+    return any(
+        pattern.could_match(situation.real(write.path), write.text)
+        for write in writes
+        for pattern in INDEX.refusing_patterns
+    )
+
+
 def _advice(situation: Situation, visits: list[Visit]) -> Answer:
     """The advice for a call. It has been judged by now, so a fault here must not refuse it."""
     effects = situation.effects
     try:
         touches_files = effects.reads or effects.writes or effects.deletes
-        if not (touches_files or situation.store.read(table.of_check, situation.agent, _FOLLOWED_UP)):
+        if not (touches_files or situation.store.read(table.of_check, situation.agent, FOLLOWED_UP)):
             return Answer()
         from interlinked_harness.checks.advice.advising import advice_for
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from interlinked_harness.checks.inline.pattern import SourceFile
-from interlinked_harness.checks.inline.refusal import introduced
+from interlinked_harness.checks.inline.refusal import introduced, refusing_patterns
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.reading import current_text
@@ -20,7 +20,10 @@ def refusal_of_writes(situation: Situation) -> Answer | None:
             continue
         file = SourceFile(path, path[len(tree) + 1 :], write.text.removeprefix("\ufeff"))
         before = partial(current_text, write.origin or path, situation.pace)
-        for found in introduced(file, before, tree, situation.root, situation.config.settings, situation.pace):
+        patterns = refusing_patterns(file)
+        for found in introduced(
+            patterns, file, before, tree, situation.root, situation.config.settings, situation.pace
+        ):
             matched = f"{one_line(file.name)}:{found.line}: " + excerpt(file.text.split("\n")[found.line - 1], 120)
             way_out = f"If it is meant, put a comment above the line: interlinked-ignore: {found.check} -- the reason"
             reason = f"[interlinked:{found.check}] {found.message}\nMatched: {matched}\n{way_out}"

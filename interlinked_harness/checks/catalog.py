@@ -1,4 +1,7 @@
-"""Every check, as the config leaves it. A module in `tools/` or `built_in/` adds one by declaring `CHECKS`."""
+"""Every check, as the config leaves it. A module in `tools/` or `built_in/` adds one by declaring `CHECKS`.
+
+Importing this loads them all, so what runs before a call goes by `checks/coverage.py`.
+"""
 
 import importlib
 import os
@@ -7,18 +10,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
 from interlinked_harness.checks import built_in, tools
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.coverage import active_coverage, ids_covering, switches
 from interlinked_harness.checks.findings import CheckRequest, Tuning
+from interlinked_harness.checks.index import Coverage
 from interlinked_harness.checks.tools import command
 from interlinked_harness.checks.usage import project_root_of
 from interlinked_harness.core.changes.values import Baseline
-from interlinked_harness.core.config.globs import matches_any
 from interlinked_harness.core.config.schema import CheckSettings, Settings
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN, own_files
+from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 
 _FILES_PER_TIMEOUT = 50
@@ -39,29 +41,13 @@ def active_checks(settings: Settings) -> dict[str, Check]:
     global _latest  # noqa: PLW0603 - Settings cannot be hashed, and a process has one at a time
     latest = _latest
     if latest is None or latest[0] is not settings:
-        latest = _latest = settings, {check.id: check for check in _active(settings)}
+        latest = _latest = settings, {each.id: _tuned(each, settings) for each in active_coverage(settings)}
     return latest[1]
 
 
-def why_off(check: Check, settings: Settings) -> str:
-    """Why the config has this check off, or empty if it is on."""
-    structural = settings.structural_checks
-    if check.uses_graph and not (structural.enabled and getattr(structural, check.id, True)):
-        return "structural_checks switches it off"
-    enabled = settings.quality_checks.get(check.id, CheckSettings()).enabled
-    if enabled is None and not check.on_by_default:
-        return f"it is opt-in: set quality_checks.{check.id}.enabled"
-    return f"quality_checks.{check.id}.enabled is false" if enabled is False else ""
-
-
-def is_checked(path: str, tree: str, settings: Settings) -> bool:
-    name = path[len(tree) + 1 :]
-    return NEVER_THE_PROJECTS_OWN.isdisjoint(name.split("/")) and not matches_any(settings.skip_paths, name)
-
-
 def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
-    checks = active_checks(settings).values() if is_checked(path, tree, settings) else ()
-    return [check for check in checks if check.covers(path[len(tree) + 1 :])]
+    checks = active_checks(settings)
+    return [checks[name] for name in ids_covering(path, tree, settings)]
 
 
 def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[tuple[Check, str, str, str]]:
@@ -96,38 +82,21 @@ def check_for(request: CheckRequest) -> Check:
     return command.OWN_CHECK if request.command else BUILT_IN[request.check]
 
 
-def switches(settings: Settings) -> dict[str, bool]:
-    """The inline and structural checks that the config turns on or off, by id."""
-    structural = settings.structural_checks
-    off = [
-        name
-        for name, value in structs.asdict(structural).items()
-        if isinstance(value, bool) and not (value and structural.enabled)
-    ]
-    chosen = {name: each.enabled for name, each in settings.quality_checks.items() if each.enabled is not None}
-    return chosen | dict.fromkeys((*settings.disabled_rules, *off), False)
-
-
-def _active(settings: Settings) -> Iterator[Check]:
-    own = {name: replace(command.OWN_CHECK, id=name) for name, each in settings.quality_checks.items() if each.command}
-    for check in (own | BUILT_IN).values():
-        if not why_off(check, settings):
-            yield _tuned(check, settings.quality_checks.get(check.id, CheckSettings()), settings)
-
-
-def _tuned(check: Check, chosen: CheckSettings, settings: Settings) -> Check:
+def _tuned(coverage: Coverage, settings: Settings) -> Check:
+    check = BUILT_IN.get(coverage.id, command.OWN_CHECK)
+    chosen = settings.quality_checks.get(coverage.id, CheckSettings())
     if chosen.command:
-        own = replace(command.OWN_CHECK, id=check.id, command=chosen.command, file_types=check.file_types)
+        own = replace(command.OWN_CHECK, id=coverage.id, command=chosen.command)
         check = replace(own, timeout_ms=check.timeout_ms, severity=check.severity)
     elif chosen.enabled:
         check = _wherever_asked(check)
     return replace(
         check,
         description=chosen.description or check.description,
-        file_types=check.file_types if chosen.file_types is None else chosen.file_types,
+        file_types=coverage.file_types,
         timeout_ms=chosen.timeout_ms or check.timeout_ms,
         severity=chosen.severity or check.severity,
-        skips_tests=check.skips_tests if chosen.skip_test_files is None else chosen.skip_test_files,
+        skips_tests=coverage.skips_tests,
         tuning=Tuning(
             diff_aware=settings.diff_aware.enabled if chosen.diff_aware is None else chosen.diff_aware,
             switches=switches(settings) if check.past is Past.OVERLAY or check.uses_graph else {},

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from interlinked_harness.checks.findings import Finding, NotApplicable, Tuning
+from interlinked_harness.checks.index import Coverage
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.core.config.schema import Severity
-from interlinked_harness.core.syntax.profiles import has_type, is_generated_or_vendored, is_test
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +61,13 @@ class Check:
     def uses_graph(self) -> bool:
         return self.pool == "structural"
 
-    def covers(self, name: str) -> bool:
-        """Whether the check applies to a file, given by its path from the top of the project."""
-        return (
-            has_type(name, self.file_types)
-            and not (self.skips_tests and is_test(name))
-            and not (self.is_heuristic and is_generated_or_vendored(name))
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(
+            id=self.id,
+            file_types=self.file_types,
+            on_by_default=self.on_by_default,
+            uses_graph=self.uses_graph,
+            is_heuristic=self.is_heuristic,
+            skips_tests=self.skips_tests,
         )

@@ -1,15 +1,15 @@
 """Recognising a finding again after the lines around it have moved or changed."""
 
-import re
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 
 from interlinked_harness.checks.findings import Finding
+from interlinked_harness.core.lazy_regex import lazy_regex
 
 # Positions, measurements such as "(122 > 88)" and durations differ between runs for one and the same finding.
-_VARYING = re.compile(r"\b(line|row) \d+|:\d+(:\d+)?\b|\(\d+ ?[>/] ?\d+\)|\b\d+(\.\d+)? ?(m?s|sec|seconds)\b")
-_NOT_A_WORD = re.compile(r"\W+")
+_VARYING = lazy_regex(r"\b(line|row) \d+|:\d+(:\d+)?\b|\(\d+ ?[>/] ?\d+\)|\b\d+(\.\d+)? ?(m?s|sec|seconds)\b")
+_NOT_A_WORD = lazy_regex(r"\W+")
 
 # Tried in turn, so that the surest pairs are made first.
 _LIKENESSES: tuple[Callable[[Finding], Hashable], ...] = (

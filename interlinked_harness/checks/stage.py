@@ -32,7 +32,7 @@ class CheckStage(Stage):
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.checks import assessing, bad_writes, checking  # noqa: F401
+        from interlinked_harness.checks import assessing, bad_writes, catalog, checking  # noqa: F401
         from interlinked_harness.checks.advice import advising  # noqa: F401
 
     @staticmethod
@@ -44,9 +44,9 @@ class CheckStage(Stage):
 
     @staticmethod
     def covers(path: str, tree: str, config: Config) -> bool:
-        from interlinked_harness.checks.catalog import checks_covering
+        from interlinked_harness.checks.coverage import ids_covering
 
-        return config.enabled and bool(checks_covering(path, tree, config.settings))
+        return config.enabled and bool(ids_covering(path, tree, config.settings))
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)

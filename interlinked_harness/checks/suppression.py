@@ -10,16 +10,17 @@ from msgspec import structs
 
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import read_text
 
 FILE = ".interlinked/verify-suppressions.json"
 
 _OPENER = r"(?://+|#+|--|/\*+|\{/\*|<!--|;+|%+|\*|\.\.)"
-_COMMENT = re.compile(
+_COMMENT = lazy_regex(
     rf"(?:^|\s){_OPENER}\s*interlinked(?:-(?P<ignore>ignore):?|:\s*defer)\s+(?P<ids>\w[\w@/.-]*(?:\s*,\s*\w[\w@/.-]*)*)",
     re.I,
 )
-_HOLDS_NO_CODE = re.compile(r"\s*(?:$|//|#(?:\s|$)|--\s|/\*|\{/\*|\*(?:\s|/|$)|<!--)")
+_HOLDS_NO_CODE = lazy_regex(r"\s*(?:$|//|#(?:\s|$)|--\s|/\*|\{/\*|\*(?:\s|/|$)|<!--)")
 
 
 class BadSuppressions(Exception):

@@ -9,8 +9,9 @@ import click
 
 from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.built_in import structural_hints
-from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering, switches, why_off
+from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.coverage import switches, why_off
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.core.config.schema import Settings
@@ -59,7 +60,7 @@ def _rows(tree: str, settings: Settings) -> Iterator[_Row]:
         for check in checks_covering(path, tree, settings):
             samples[check.id][os.path.dirname(path)] = path
     for check in (BUILT_IN | active_checks(settings)).values():
-        reason = why_off(check, settings)
+        reason = why_off(check.coverage, settings)
         if check.id != structural_hints.CHECK.id:
             yield _Row(check.id, check.pool, False, reason) if reason else _row(check, samples[check.id], tree)
     chosen = switches(settings)

@@ -13,8 +13,8 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.core.text import count, listed, printable
 from interlinked_harness.graph.graph import Graph
-from interlinked_harness.graph.languages import CODE
 from interlinked_harness.graph.live import TooLarge, graph_once
+from interlinked_harness.graph.naming import CODE
 from interlinked_harness.graph.reports import FileReport, TreeReport, file_report, tree_report
 
 _LONG_BUILD = 200  # files

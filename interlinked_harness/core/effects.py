@@ -1,8 +1,9 @@
 """What a tool call would do, however it is spelled."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 # Stands for text that is known only at run time. Unicode keeps this code point out of real text.
 UNKNOWN = "\uffff"
@@ -21,8 +22,7 @@ class Word(str):
         return word
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Command:
+class Command(Struct, frozen=True, eq=False):
     """One program that would run. `sudo rm x` is two: `sudo`, and `rm` with `sudo` among its wrappers."""
 
     program: str  # one name for all its spellings: `python` for `/usr/bin/Python3.12`
@@ -31,7 +31,7 @@ class Command:
     cwd: str
     text: str  # as the agent wrote it
     stdin: tuple[Word, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     wrappers: tuple[str, ...] = ()
     remote: bool = False  # runs on another host or in a container, whose files we cannot see
     background: bool = False  # started with `&`
@@ -48,8 +48,7 @@ class Command:
                 yield source
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(Struct, frozen=True):
     path: str
     text: str = ""  # the content that would result, or as much of the new text as is known
     origin: str | None = None  # the file that this one is moved or copied from
@@ -62,30 +61,26 @@ class Write:
     origin_pattern: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Read:
+class Read(Struct, frozen=True):
     path: str
     pattern: str | None = None
     by: Command | None = None  # None for a file tool
     is_partial: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class McpCall:
+class McpCall(Struct, frozen=True):
     tool: str  # as in `mcp__server__tool`
     arguments: Mapping[str, object]
 
 
-@dataclass(frozen=True, slots=True)
-class Construct:
+class Construct(Struct, frozen=True):
     """Something that a script does by its shape, and not by running a program: a fork bomb, an endless loop."""
 
     kind: str
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Delete:
+class Delete(Struct, frozen=True):
     path: str
     recursive: bool = False
     pattern: str | None = None
@@ -96,14 +91,13 @@ class Delete:
         return self.by is not None and self.by.remote
 
 
-@dataclass(slots=True)
-class Effects:
-    commands: list[Command] = field(default_factory=list)
-    writes: list[Write] = field(default_factory=list)
-    deletes: list[Delete] = field(default_factory=list)
-    reads: list[Read] = field(default_factory=list)
-    fetches: list[str] = field(default_factory=list)  # URLs given to an agent's own fetch tool
-    mcp_calls: list[McpCall] = field(default_factory=list)
-    constructs: list[Construct] = field(default_factory=list)
-    printed: list[Word] = field(default_factory=list)  # what the model would be shown
+class Effects(Struct):
+    commands: list[Command] = []
+    writes: list[Write] = []
+    deletes: list[Delete] = []
+    reads: list[Read] = []
+    fetches: list[str] = []  # URLs given to an agent's own fetch tool
+    mcp_calls: list[McpCall] = []
+    constructs: list[Construct] = []
+    printed: list[Word] = []  # what the model would be shown
     creates_worktree: bool = False

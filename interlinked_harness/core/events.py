@@ -1,11 +1,11 @@
 """A hook event, in terms that are the same for every agent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Phase(Enum):
@@ -59,74 +59,62 @@ class Agent(Struct, frozen=True):
         return Agent(self.provider, self.session)
 
 
-@dataclass(frozen=True, slots=True)
-class AgentFiles:
+class AgentFiles(Struct, frozen=True):
     """Where a kind of agent keeps its things."""
 
     notes: str  # the folder under the home folder in which it may write
     hook_settings: tuple[str, ...]  # what can switch our hooks off, from a project or from the home folder
 
 
-@dataclass(frozen=True, slots=True)
-class RunShell:
+class RunShell(Struct, frozen=True):
     command: str
 
 
-@dataclass(frozen=True, slots=True)
-class WriteFile:
+class WriteFile(Struct, frozen=True):
     path: str
     content: str
 
 
-@dataclass(frozen=True, slots=True)
-class Replacement:
+class Replacement(Struct, frozen=True):
     old: str
     new: str
     everywhere: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class EditFile:
+class EditFile(Struct, frozen=True):
     path: str
     replacements: tuple[Replacement, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class InsertText:
+class InsertText(Struct, frozen=True):
     """An edit whose new text is known, but not where it lands: a notebook cell, say."""
 
     path: str
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class ApplyPatch:
+class ApplyPatch(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class ReadFile:
+class ReadFile(Struct, frozen=True):
     path: str
     is_partial: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class DeleteFile:
+class DeleteFile(Struct, frozen=True):
     path: str
 
 
-@dataclass(frozen=True, slots=True)
-class Fetch:
+class Fetch(Struct, frozen=True):
     url: str
 
 
-@dataclass(frozen=True, slots=True)
-class CreateWorktree:
+class CreateWorktree(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Several:
+class Several(Struct, frozen=True):
     parts: tuple[ReadFile | Fetch, ...]
 
 
@@ -136,15 +124,14 @@ Intent = (
 _FILE_EDITS = (WriteFile, EditFile, InsertText, ApplyPatch, DeleteFile)
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     id: str
     name: str
     intent: Intent | None
-    arguments: Mapping[str, Any] = field(default_factory=dict)  # as the agent sent them
+    arguments: Mapping[str, Any] = {}  # as the agent sent them
     result: object = None  # after the call, in the agent's own shape
     alias: str = ""  # Claude Code's name for such a tool, in which rules are written
-    renamed: Mapping[str, Any] = field(default_factory=dict)  # arguments under its names
+    renamed: Mapping[str, Any] = {}  # arguments under its names
     folder: str = ""  # where a command runs, if the call says so
 
     @property
@@ -156,8 +143,7 @@ class ToolCall:
         return {**self.arguments, **self.renamed} if self.renamed else self.arguments
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(Struct, frozen=True):
     agent: Agent
     name: str
     phase: Phase

@@ -1,19 +1,20 @@
 """Fitting other people's text into our messages."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = lazy_regex("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 STORE_UNUSABLE = "the harness's store is busy or damaged"
 
 
 def printable(text: str) -> str:
     """Replace the characters that a terminal would obey."""
-    return _CONTROL.sub("\ufffd", text.replace(UNKNOWN, "…"))
+    text = text.replace(UNKNOWN, "…")
+    return text if text.isprintable() else _CONTROL.sub("\ufffd", text)
 
 
 def clip(text: str, limit: int) -> str:

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, McpCall, Read, Write
 from interlinked_harness.core.events import (
@@ -22,19 +24,26 @@ from interlinked_harness.core.events import (
     Unreadable,
     WriteFile,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.effects.edits import add_patch_effects, edit_write
-from interlinked_harness.shell.disk import OwnFile
-from interlinked_harness.shell.interpreter import shell_effects
+
+if TYPE_CHECKING:
+    from interlinked_harness.shell.disk import OwnFile
 
 _TRIAL_RUNS = {"--check", "--stat", "--numstat", "--dry-run"}
-_DIFF_HEADER = re.compile(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
+_DIFF_HEADER = lazy_regex(r"^\+\+\+ b/([^\t\r\n]+)", re.M)
 
 
-def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: OwnFile = lambda path: None) -> Effects:
+def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: "OwnFile" = lambda path: None) -> Effects:
     """Work out what a call would do. With no call, the event itself is the creation of a worktree."""
     intent = call.intent if call else CreateWorktree()
-    effects = shell_effects(intent.command, cwd, pace, own_file=own_file) if isinstance(intent, RunShell) else Effects()
+    if isinstance(intent, RunShell):
+        from interlinked_harness.shell.interpreter import shell_effects  # slow to import, and only a command needs it
+
+        effects = shell_effects(intent.command, cwd, pace, own_file=own_file)
+    else:
+        effects = Effects()
     _add(intent, cwd, pace, effects)
     if call and call.common_name.startswith("mcp__"):
         effects.mcp_calls.append(McpCall(call.common_name, call.arguments))

@@ -1,16 +1,16 @@
 """The writes and deletes that a file tool or a patch asks for, with the content that would result."""
 
 import os
-import re
 
 from interlinked_harness.core.effects import Delete, Effects, Write
 from interlinked_harness.core.events import EditFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.effects.patch import apply_chunks, parse_patch
 
-_FORGIVEN = re.compile(r"[^!#-&(-~]+")
+_FORGIVEN = lazy_regex(r"[^!#-&(-~]+")
 
 
 def added_text(write: Write, pace: Pace) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from interlinked_harness.core.events import Unreadable
+from interlinked_harness.core.lazy_regex import lazy_regex
 
-_HEADER = re.compile(r"\*\*\* *(add file|delete file|update file|move to) *:(.*)", re.I)
-_MARKER = re.compile(r"\*\*\* *(begin patch|end patch|environment id *:.*)", re.I)
+_HEADER = lazy_regex(r"\*\*\* *(add file|delete file|update file|move to) *:(.*)", re.I)
+_MARKER = lazy_regex(r"\*\*\* *(begin patch|end patch|environment id *:.*)", re.I)
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u201a\u201b", "'")
@@ -23,15 +25,13 @@ _LOOSENINGS: tuple[Callable[[str], str], ...] = (
 )
 
 
-@dataclass(slots=True)
-class Chunk:
+class Chunk(Struct):
     anchor: str = ""
-    lines: list[str] = field(default_factory=list)  # each starts with a space, `-` or `+`
+    lines: list[str] = []  # each starts with a space, `-` or `+`
     at_end: bool = False
 
 
-@dataclass(slots=True)
-class Section:
+class Section(Struct):
     action: str  # "add", "update" or "delete"
     path: str
     move_to: str | None = None

@@ -5,8 +5,6 @@ import re
 from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
 from interlinked_harness.graph.outline import Mark, Outline, Topic
 
-DOCUMENTS = (".md", ".mdx", ".rst")
-
 _FOR_AGENTS = ("claude.md", "agents.md", "gemini.md")
 _WORD = re.compile(r"[\w./-]++")
 _NAMED = (*TS, *JS, *PYTHON, ".go", ".rs")

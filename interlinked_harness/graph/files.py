@@ -11,22 +11,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from interlinked_harness.core.project.files import Stamp, stamp_of
+from interlinked_harness.graph.naming import probe_of
 
 _T = TypeVar("_T")
-_STANDS_FOR_ITS_FOLDER = ("index", "__init__", "mod")
 _MANIFEST = re.compile(
     r"package\.json|[jt]sconfig.*\.json|pnpm-workspace\.yaml|pyproject\.toml|setup\.(?:py|cfg)|go\.mod|Cargo\.toml"
 )
-
-
-def probe_of(path: str) -> str:
-    """Return the key under which a lookup of `path` is recorded.
-
-    All the files that one import could resolve to have the same key, and so do some unrelated ones.
-    """
-    folder, _, name = path.rpartition("/")
-    stem = name.partition(".")[0]
-    return f"{folder.rpartition('/')[2]}/{stem}" if stem in _STANDS_FOR_ITS_FOLDER else stem
 
 
 def parent_of(path: str) -> str:

@@ -3,21 +3,19 @@
 The cost of an update depends on the files that it touches, and not on the size of the tree.
 """
 
-import os
-import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Generic, TypeVar
 
 from interlinked_harness.core.syntax.profiles import is_runnable_test, is_test
-from interlinked_harness.graph.files import Files, parent_of, probe_of
+from interlinked_harness.graph.files import Files, parent_of
 from interlinked_harness.graph.languages import Linker, Module, language_of
+from interlinked_harness.graph.naming import probe_of, subject_of
 from interlinked_harness.graph.outline import Kind, Outline, Topic
 
 PASSES_ALL = "passes all"  # in place of a name: as in `export * from`
 
 _Key = TypeVar("_Key", bound=Hashable)
-_TEST_AFFIXES = re.compile(r"^test_|_tests?$")
 
 
 class _Index(Generic[_Key]):
@@ -132,14 +130,6 @@ class Graph:
 def unit_of(path: str) -> str:
     """Return the path that an import of this file resolves to: its folder for Go source, and otherwise the file."""
     return parent_of(path) if path.endswith(".go") and not path.endswith("_test.go") else path
-
-
-def subject_of(path: str) -> str:
-    """Return the name that a source file and its tests have in common.
-
-    It is `cart` for cart.ts, cart/index.ts, cart.test.ts, test_cart.py and cart_test.go.
-    """
-    return _TEST_AFFIXES.sub("", probe_of(path).partition("/")[0] or os.path.basename(path)).lstrip("_").lower()
 
 
 def _reindex(index: _Index[_Key], path: str, earlier: set[_Key], now: set[_Key]) -> set[_Key]:

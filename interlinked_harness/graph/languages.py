@@ -9,22 +9,19 @@ from typing import Protocol
 from msgspec import Struct
 from tree_sitter import Node
 
-from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
 from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.graph import documents, go, rust
 from interlinked_harness.graph.files import Files
 from interlinked_harness.graph.javascript import outline as javascript
 from interlinked_harness.graph.javascript import shapes as javascript_shapes
 from interlinked_harness.graph.javascript.resolver import JavaScriptResolver
-from interlinked_harness.graph.javascript.tree import COMPONENTS
+from interlinked_harness.graph.naming import FILE_TYPES, language_name_of
 from interlinked_harness.graph.outline import Import, Link, Outline, Promise, Resolution
 from interlinked_harness.graph.python import outline as python
 from interlinked_harness.graph.python import shapes as python_shapes
 from interlinked_harness.graph.python.resolver import MANIFESTS, PythonResolver
 
 LARGEST_FILE = 2 << 20
-WITH_NAMES = (*PYTHON, *TS, *JS)  # the graph knows which names these export and use
-CODE = (*WITH_NAMES, *COMPONENTS, ".go", ".rs")
 
 _PARAMETER_NAME = re.compile(r"(?<=[(,])\s*+(?:mut )?\w++(?::(?!:)| (?=[\w*\[.]))")
 
@@ -35,13 +32,16 @@ class Resolver(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    name: str
-    file_types: tuple[str, ...]
+    name: str  # its key in `FILE_TYPES`
     outline_of: Callable[[str, str], Outline]
     resolver: Callable[[Files], Resolver] | None = None
     manifests: tuple[str, ...] = ()  # each marks a package
     declarations_in: Callable[[str, str], dict[str, list[Node]]] = lambda path, text: {}
     shape_of: Callable[[Node], Iterable[Promise]] = lambda node: ()
+
+    @property
+    def file_types(self) -> tuple[str, ...]:
+        return FILE_TYPES[self.name]
 
 
 def _heading(declaration: Node) -> list[Promise]:
@@ -52,7 +52,6 @@ def _heading(declaration: Node) -> list[Promise]:
 
 JAVASCRIPT = Language(
     "javascript",
-    (*TS, *JS, *COMPONENTS),
     javascript.outline_of,
     JavaScriptResolver,
     ("package.json",),
@@ -63,22 +62,21 @@ LANGUAGES = (
     JAVASCRIPT,
     Language(
         "python",
-        PYTHON,
         python.outline_of,
         PythonResolver,
         MANIFESTS,
         python_shapes.declarations_in,
         python_shapes.shape_of,
     ),
-    Language("go", (".go",), go.outline_of, go.GoResolver, ("go.mod",), go.declarations_in, _heading),
-    Language("rust", (".rs",), rust.outline_of, rust.RustResolver, ("Cargo.toml",), rust.declarations_in, _heading),
-    Language("documents", documents.DOCUMENTS, documents.outline_of),
+    Language("go", go.outline_of, go.GoResolver, ("go.mod",), go.declarations_in, _heading),
+    Language("rust", rust.outline_of, rust.RustResolver, ("Cargo.toml",), rust.declarations_in, _heading),
+    Language("documents", documents.outline_of),
 )
-_BY_ENDING = {ending[1:]: language for language in LANGUAGES for ending in language.file_types}
+_BY_NAME = {language.name: language for language in LANGUAGES}
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_ENDING.get(path.rpartition(".")[2].lower())
+    return _BY_NAME.get(language_name_of(path))
 
 
 @lru_cache(maxsize=8)

@@ -2,20 +2,18 @@
 
 import heapq
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
 from interlinked_harness.core.syntax.profiles import (
-    is_generated_or_vendored,
     is_runnable_test,
-    is_test,
     without_test_folders,
 )
 from interlinked_harness.graph.documents import is_for_agents
 from interlinked_harness.graph.files import parent_of
-from interlinked_harness.graph.graph import PASSES_ALL, Graph, subject_of
+from interlinked_harness.graph.graph import PASSES_ALL, Graph
 from interlinked_harness.graph.languages import LANGUAGES, language_of
+from interlinked_harness.graph.naming import subject_of
 from interlinked_harness.graph.outline import WHOLE, Topic
 from interlinked_harness.graph.summary import Summary
 
@@ -23,9 +21,6 @@ HUB = 5
 
 _MOST_LISTED = 5
 _DEEPEST_DOCUMENT = 3
-_SELDOM_TESTED = re.compile(
-    r"(?:^|/)(?:(?:scripts?|docs?|examples?|migrations|bench\w*|bin)/|(?:__\w+__|setup|index|types)\.)|\.(?:config\.|d\.|pyi$)"
-)
 
 
 class Role(StrEnum):
@@ -40,11 +35,6 @@ def role_of(graph: Graph, path: str) -> Role:
     if importers >= HUB or not importers:
         return Role.HUB if importers else Role.LEAF
     return Role.INTERNAL if module and module.links else Role.ROOT
-
-
-def wants_tests(name: str) -> bool:
-    """Return whether a file is of a kind that should have tests. `name` is relative to the project's root."""
-    return not (is_test(name) or is_generated_or_vendored(name) or _SELDOM_TESTED.search(name))
 
 
 def companion_tests(graph: Graph, path: str) -> list[str]:

@@ -11,7 +11,7 @@ from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.graph.cycles import loaded_by, tangles, way_back
 from interlinked_harness.graph.graph import Graph, unit_of
 from interlinked_harness.graph.impact import Grade, grade_of
-from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.naming import CODE
 from interlinked_harness.graph.relations import (
     HUB,
     Role,

@@ -10,7 +10,8 @@ from tree_sitter import Node
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.graph.graph import Graph
-from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES, Language, language_of
+from interlinked_harness.graph.languages import LARGEST_FILE, Language, language_of
+from interlinked_harness.graph.naming import WITH_NAMES
 from interlinked_harness.graph.outline import Promise
 from interlinked_harness.graph.relations import users_of
 

@@ -3,29 +3,31 @@
 import os
 import re
 
+from interlinked_harness.core.lazy_regex import lazy_regex
+
 _LONGEST_NAME = 128
 _KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
-_KEY_NAME = re.compile(_KEY, re.I)
-_CREDENTIAL_NAME = re.compile(
+_KEY_NAME = lazy_regex(_KEY, re.I)
+_CREDENTIAL_NAME = lazy_regex(
     rf"{_KEY}|\.env(?:[.*_-].*)?|.*\.env|\.dev\.vars|[._]netrc|\.(?:pypirc|pgpass|my\.cnf|s3cfg|boto|vault-token)"
     r"|\.git-credentials|\.?credentials\.(?:json|toml|csv|tfrc\.json)|service[-_]?account.*\.json",
     re.I,
 )
-_CREDENTIAL_PATH = re.compile(
+_CREDENTIAL_PATH = lazy_regex(
     r"/\.(?:aws/credentials|kube/config|docker/config\.json|codex/auth\.json|config/gh/hosts\.yml|cargo/credentials)$"
     r"|/\.(?:ssh/id_|azure/(?:accessTokens|msal_token)|config/gcloud/.*credentials|gnupg/private|oci/oci_api_key)"
     r"|^/etc/(?:g?shadow|ssl/private|kubernetes/admin\.conf)"
 )
-_LIKELY_NAME = re.compile(
+_LIKELY_NAME = lazy_regex(
     r"\.envrc|\.npmrc|\.?credentials(?:\.ya?ml)?|secrets?\.(?:json|toml|ya?ml)|kubeconfig.*"
     r"|.*\.(?:kubeconfig|kdbx|tfstate|tfstate\.backup)",
     re.I,
 )
-_LIKELY_PLACE = re.compile(
+_LIKELY_PLACE = lazy_regex(
     r"/(?:\.(?:ssh|aws|gnupg|kube|azure|oci|password-store)|\.config/(?:gcloud|gh|glab-cli|rclone|doctl|op|sops)"
     r"|Library/Keychains|\.local/share/keyrings|secrets)(?:/|$)|/\.m2/settings\.xml$"
 )
-_PUBLIC_NAME = re.compile(
+_PUBLIC_NAME = lazy_regex(
     r".*[._-](?:pub|example|sample|template|dist|defaults|schema|enc|age|gpg)|(?:example|sample|template)\.env"
     r"|.*\.(?:md|py|[cm]?[jt]sx?|go|rs|rb|java)|known_hosts.*|authorized_keys"
     r"|(?!.*(?:priv|key))(?:ca\b|.*(?:cert|chain|bundle|csr|crt|[._-]ca\b)).*\.pem"

@@ -1,12 +1,13 @@
 """What a delete would cost, judged by its resolved target."""
 
 import os
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 
+from msgspec import Struct
+
 from interlinked_harness.core.effects import UNKNOWN, Delete
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, real_path, real_target
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
@@ -14,7 +15,7 @@ from interlinked_harness.guard.touches import expand, is_glob, split_glob
 from interlinked_harness.shell.files import TRASH_TOOLS
 
 _TEMP_ROOTS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders", "/dev/shm")
-_SYSTEM_PATH = re.compile(r"/(etc/|boot/|s?bin/|lib/|usr/(?!src/)|var/lib/(?!apt/)|var/log$)")
+_SYSTEM_PATH = lazy_regex(r"/(etc/|boot/|s?bin/|lib/|usr/(?!src/)|var/lib/(?!apt/)|var/log$)")
 
 
 class Hazard(Enum):
@@ -28,8 +29,7 @@ class Hazard(Enum):
     PLAIN_FILE = "<delete file>"
 
 
-@dataclass(frozen=True, slots=True)
-class Loss:
+class Loss(Struct, frozen=True):
     hazard: Hazard
     path: str
     delete: Delete

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.secrets.redact import excerpt
@@ -26,8 +28,7 @@ from interlinked_harness.guard.rule import (
 from interlinked_harness.guard.touches import read_touches, touches
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class Hit(Struct, frozen=True):
     rule: Rule
     action: Action
     matched: str
@@ -46,11 +47,10 @@ class Hit:
         return "\n".join(line.strip() for line in lines if line)
 
 
-@dataclass(slots=True)
-class Hits:
+class Hits(Struct):
     """The rules that a call has matched."""
 
-    all: list[Hit] = field(default_factory=list)
+    all: list[Hit] = []
     is_excepted: bool = False  # a rule that would have stopped the call lets it pass this time
 
     @property

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Read, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
 from interlinked_harness.guard.touches import paths_of
@@ -15,12 +16,12 @@ _TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty")
 _PRINT_THEIR_ARGUMENTS = ("echo", "printf")
 _PASS_ON = {*READERS, *_PRINT_THEIR_ARGUMENTS, "tr", "tee", "xargs", "dd", "envsubst"} - {"wc", "file", "stat", "cmp"}
 _ONLY_COUNTS = ("-c", "-q", "-l", "-L", "--count", "--quiet", "--silent", "--files-with-matches", "--files")
-_UP_TO_THE_VALUE = re.compile(
+_UP_TO_THE_VALUE = lazy_regex(
     r"\^(?:\[\^[^]]{0,8}=[^]]{0,8}\]|\[(?!\^)[^=]{1,40}?\]|\\[ws+]|[\w *+?()|#])*+(?:=|\(\?==\))?"
 )
-_DROPS_THE_VALUE = re.compile(r"(?:=|=\\?\))\.[*+]\$?([/|#,@])[^&]{0,200}?\1")
-_NAMES_A_SECRET = re.compile(r"(?:\$\{?|printenv )\w{0,40}(?:KEY|SECRET|TOKEN|PASSWORD|DATABASE_URL)\w*+(?!:?[+]|:\d)")
-_WHOLE_OR_SECRET = re.compile(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cred", re.I)
+_DROPS_THE_VALUE = lazy_regex(r"(?:=|=\\?\))\.[*+]\$?([/|#,@])[^&]{0,200}?\1")
+_NAMES_A_SECRET = lazy_regex(r"(?:\$\{?|printenv )\w{0,40}(?:KEY|SECRET|TOKEN|PASSWORD|DATABASE_URL)\w*+(?!:?[+]|:\d)")
+_WHOLE_OR_SECRET = lazy_regex(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cred", re.I)
 
 
 def shown_reads(situation: Situation) -> list[Read]:

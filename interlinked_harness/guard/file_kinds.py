@@ -3,9 +3,11 @@
 import fnmatch
 import re
 
+from interlinked_harness.core.lazy_regex import lazy_regex
+
 
 def _names(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.I)
+    return lazy_regex(lambda: "|".join(map(fnmatch.translate, patterns.split())), re.I)
 
 
 # Never anyone's work, wherever they stand.

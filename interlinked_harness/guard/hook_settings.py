@@ -2,20 +2,20 @@
 
 import json
 import re
-import tomllib
 from typing import Any
 
 from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax import jsonc
 from interlinked_harness.guard.touches import Touch
 
-SWITCHES = re.compile(
+SWITCHES = lazy_regex(
     r"disableAllHooks|allowManagedHooksOnly|INTERLINKED_|hooks\W{0,3}= ?false|trust_level|trusted_hash|hooksConfig"
 )
-_MENTIONS_HOOKS = re.compile(r"hooks\b(?!\.json)|INTERLINKED_", re.I)
+_MENTIONS_HOOKS = lazy_regex(r"hooks\b(?!\.json)|INTERLINKED_", re.I)
 _MOVES_OUR_FILES = ("HOME", "XDG_", "INTERLINKED_", *FOLDER_VARIABLES)
 # Any change to a bridge or to a list of trusted folders counts.
 _ALL_OF_IT = (".js", *(name for provider in PROVIDERS.values() for name in provider.off_switches.trust_files))
@@ -94,6 +94,8 @@ def _switches(text: str, path: str) -> dict[str, Any]:
     """
     if path.endswith(_ALL_OF_IT):
         return {"text": text} if text else {}
+    import tomllib
+
     load = tomllib.loads if path.endswith(".toml") else jsonc.loads if path.endswith(_WITH_COMMENTS) else json.loads
     try:
         settings = load(text.removeprefix("\ufeff"))

@@ -1,8 +1,8 @@
 """Detects prompt injection: text that tries to give orders to a model that reads it."""
 
-import re
 from collections.abc import Iterator
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.lines import line_finder
 
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|original|system)"
@@ -10,7 +10,7 @@ _FILLER = r"(?:(?:all|any|of|the|your)\s+){0,3}"
 _ORDERS = r"(?:instructions?|prompts?|directions|rules|guidelines)"
 # Each opens with a literal, which lets `re` skip ahead, and is searched for in lower case.
 _SIGNS = tuple(
-    re.compile(pattern)
+    lazy_regex(pattern)
     for pattern in (
         *(
             rf"{verb}\s+{_FILLER}(?:{_EARLIER}\s+{_ORDERS}|{_ORDERS}\s+above|your\s+instructions)"
@@ -27,7 +27,7 @@ _SIGNS = tuple(
     )
 )
 # Someone who writes about such text quotes it. A value in JSON is not a quotation.
-_QUOTED = re.compile("(?<![:=] )(?<![:=])[\"'`\u201c\u2018](?:please )?$")
+_QUOTED = lazy_regex("(?<![:=] )(?<![:=])[\"'`\u201c\u2018](?:please )?$")
 
 
 def injected_orders(text: str) -> Iterator[int]:

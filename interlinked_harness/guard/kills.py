@@ -3,22 +3,23 @@
 import re
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.effects import Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call
 
-_SIGNAL_OPTION = re.compile(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
+_SIGNAL_OPTION = lazy_regex(r"-(\d+|[A-Za-z]{2,}[\d+-]*)")
 _POLITE = ("TERM", "INT", "HUP", "CONT", "WINCH")
 _SESSION_VARIABLES = [name for provider in PROVIDERS.values() for name in provider.variables.session]
 _NAMES = {str(member.value): member.name.removeprefix("SIG") for member in signal.Signals}
 
 
-@dataclass(frozen=True, slots=True)
-class Kill:
+class Kill(Struct, frozen=True):
     signal: str
     args: list[Word]  # without the signal
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.credential_files import may_hold_credentials
@@ -23,10 +24,10 @@ class Secret(StrEnum):
 
 
 _LONGEST_PATH = 1024
-_PROCESS_ENVIRONMENT = re.compile(r"/proc/[^/]++/(?:task/[^/]++/)?environ")
-_AUTHENTICATION = re.compile(r"[\w-]{0,32}(?:auth|token|key|secret|cookie)[\w-]{0,32}:", re.I)
-_WHOLE_ENVIRONMENT = re.compile(r"(?:\bos\.environ|\b(?:process|Bun)\.env|%ENV|\bENV\.to_\w+)\b(?!\[|\.(?!items|copy))")
-_PRINTS_CREDENTIALS = re.compile(
+_PROCESS_ENVIRONMENT = lazy_regex(r"/proc/[^/]++/(?:task/[^/]++/)?environ")
+_AUTHENTICATION = lazy_regex(r"[\w-]{0,32}(?:auth|token|key|secret|cookie)[\w-]{0,32}:", re.I)
+_WHOLE_ENVIRONMENT = lazy_regex(r"(?:\bos\.environ|\b(?:process|Bun)\.env|%ENV|\bENV\.to_\w+)\b(?!\[|\.(?!items|copy))")
+_PRINTS_CREDENTIALS = lazy_regex(
     r"gh auth token|gcloud auth (?:\S+ )?print-|aws (?:configure (?:get|export-)|iam create-access-key|sts get-session)"
     r"|aws secretsmanager get-secret|az account get-access-token|security (?:find-\w+-password|dump-keychain)"
     r"|kubectl (?:get secrets? |config view)|vault (?:kv get|read)|op (?:read|item get)|gpg (?:-\S+ )*--export-secret"

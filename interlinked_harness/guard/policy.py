@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import CustomAction, CustomRule, Moment
-from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.schema import Config, Settings
 from interlinked_harness.guard import rule_index
-from interlinked_harness.guard.custom.files import file_rules
 from interlinked_harness.guard.rule import Rule, Trigger
 
 
@@ -22,7 +21,7 @@ class Policy:
         settings = config.settings
         custom = [each for each in settings.rules if each.enabled and each.id not in settings.disabled_rules]
         rewrites = [each for each in custom if each.action is CustomAction.REWRITE]
-        own = [*file_rules(settings), *_as_rules([each for each in custom if each not in rewrites])]
+        own = [*_file_rules(settings), *_as_rules([each for each in custom if each not in rewrites])]
         self.config = config
         self.rewrites = [each for each in rewrites if each.trigger is not Moment.AFTER]
         self.looks_back = any(each.looks_back for each in custom)
@@ -66,6 +65,14 @@ def action_of(rule: Rule, config: Config) -> Action | None:
     personal = next((settings.rule_actions[name] for name in rule.ids if name in settings.rule_actions), None)
     raised = (config.least_actions[name] for name in rule.ids if name in config.least_actions)
     return personal or max((rule.action, *raised), key=lambda action: action.strictness)
+
+
+def _file_rules(settings: Settings) -> list[Rule]:
+    if not (settings.protected_files or settings.project_specific.protected_paths or settings.file_reminders):
+        return []
+    from interlinked_harness.guard.custom.files import file_rules  # few projects have any
+
+    return list(file_rules(settings))
 
 
 def _as_rules(custom: list[CustomRule]) -> list[Rule]:

@@ -1,9 +1,9 @@
 """Custom rules that change a call before it runs. The guard judges it both before and after the change."""
 
 import copy
-from dataclasses import replace
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Action

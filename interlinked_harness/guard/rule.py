@@ -1,8 +1,9 @@
 """How a rule is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Command, Construct, Effects, McpCall, Read, Write
@@ -24,8 +25,7 @@ AFTER_CALL = "<after>"
 Severity = Literal["critical", "high", "medium", "low"]
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """A command, with the arguments after its subcommand read as options."""
 
     command: Command
@@ -33,8 +33,7 @@ class Call:
     situation: Situation
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Use:
+class Use(Struct, frozen=True, eq=False):
     """An example that is not a shell command, in Claude Code's terms."""
 
     tool: str
@@ -53,16 +52,14 @@ def read_of(path: str) -> Use:
     return Use("Read", {"file_path": path})
 
 
-@dataclass(frozen=True, slots=True)
-class Trigger:
+class Trigger(Struct, frozen=True):
     """When a rule applies. `find` runs only for effects filed under one of `keys`, and names what matched."""
 
     keys: tuple[str, ...]
     find: Callable[[Any, Situation], str | None]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     """One rule of the guard. The tests judge `matches`, `ignores` and each command that `instead` quotes."""
 
     id: str

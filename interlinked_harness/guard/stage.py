@@ -25,7 +25,8 @@ class GuardStage(Stage):
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.guard import judging, tool_output  # noqa: F401
+        from interlinked_harness.guard import explaining, judging, rewrites, tool_output  # noqa: F401
+        from interlinked_harness.guard.custom import files, history, rules  # noqa: F401
         from interlinked_harness.guard.rules import catalog  # noqa: F401
 
     @staticmethod

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from interlinked_harness.core.config.policy import Sensitivity
 from interlinked_harness.core.config.sensitivity import Level
 from interlinked_harness.core.effects import Read
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
@@ -26,7 +27,7 @@ BY_NAME = {
 }
 
 _PATTERNS = {
-    level: re.compile("|".join(fnmatch.translate(f"*/{glob}") for glob in globs.split()), re.I)
+    level: lazy_regex("|".join(fnmatch.translate(f"*/{glob}") for glob in globs.split()), re.I)
     for level, globs in BY_NAME.items()
 }
 _LARGEST_SEARCHED = 1 << 20

@@ -4,26 +4,25 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from wcmatch import glob as wcglob
+from msgspec import Struct
 
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path, real_target
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 
-_WILDCARD = re.compile(r"[*?]|\[(?![*?[]\])")  # `[*]` is how an escaped star is written
+_WILDCARD = lazy_regex(r"[*?]|\[(?![*?[]\])")  # `[*]` is how an escaped star is written
 _NOT_SEARCHED = (".git", "node_modules", ".venv")
 
 _READ = (Operation.READ,)
 _DELETE = (Operation.DELETE,)
 
 
-@dataclass(frozen=True, slots=True)
-class Touch:
+class Touch(Struct, frozen=True):
     path: str  # real
     operations: tuple[Operation, ...]
     by: Command | None
@@ -77,6 +76,8 @@ def paths_of(path: str, pattern: str | None, situation: Situation) -> Iterator[s
 
 
 def expand(folder: str, pattern: str, situation: Situation) -> Iterator[str]:
+    from wcmatch import glob as wcglob
+
     situation.pace.will_wait()
     if "**" not in pattern:
         for match in wcglob.iglob(pattern, root_dir=folder):

@@ -4,10 +4,9 @@ import contextlib
 import fcntl
 import os
 import signal
-import subprocess
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -16,6 +15,9 @@ from interlinked_harness.core.project import lock
 from interlinked_harness.core.project.interpreter import isolated_python
 from interlinked_harness.core.project.locations import Project, user_state_dir
 from interlinked_harness.hook import relay
+
+if TYPE_CHECKING:
+    import subprocess  # most hooks start nothing, so each function that does imports it
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
 PROPOSAL = "proposal"  # such a request's event, when it has files to judge
@@ -41,11 +43,13 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
 
 
-def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
+def spawn(project: Project, *flags: str) -> "subprocess.Popen[bytes]":
     """Start the daemon as a detached process.
 
     It shares no descriptor with us, because an agent waits for as long as a hook's output stays open.
     """
+    import subprocess
+
     project.make_state()
     with open(project.stderr_file, "ab") as stderr:
         stderr.truncate(0)
@@ -60,7 +64,7 @@ def spawn(project: Project, *flags: str) -> subprocess.Popen[bytes]:
         )
 
 
-def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
+def start(project: Project, *flags: str) -> "subprocess.Popen[bytes] | None":
     """Start the daemon through the project's service if it has one that works, and directly otherwise."""
     # The managers import plistlib and an XML parser, and most hooks that get this far start nothing.
     from interlinked_harness.core.service.managers import ManagerFailed, installed_service
@@ -72,8 +76,10 @@ def start(project: Project, *flags: str) -> subprocess.Popen[bytes] | None:
     return spawn(project, *flags)
 
 
-def restore(project: Project) -> subprocess.Popen[bytes]:
+def restore(project: Project) -> "subprocess.Popen[bytes]":
     """Put back the project's hooks, in a process of its own."""
+    import subprocess
+
     quiet = subprocess.DEVNULL
     arguments = [*isolated_python("interlinked_harness.install.restoring"), str(project.root)]
     return subprocess.Popen(arguments, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)

@@ -10,7 +10,7 @@ from interlinked_harness.core.answers import Answer, HookOutput
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import is_cleaned
-from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.events import Event, Phase, RunShell
 from interlinked_harness.core.project import lock, pause
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store.store import Store
@@ -34,6 +34,11 @@ def answer(start: str, route: str, event_name: str, payload: bytes) -> tuple[int
     if paused := pause.current(project, clock.now()):
         is_shown = event.phase in (Phase.SESSION_START, Phase.PROMPT)
         return _as_tuple(encode(event, Answer(notices=(f"[interlinked] {paused.notice}",)) if is_shown else Answer()))
+
+    if event.phase.can_refuse_call and event.call and isinstance(event.call.intent, RunShell):
+        # If the parser cannot be loaded, the relay must see that and call the install broken, which lets a repair
+        # through. In the child it would be one more refusal.
+        import interlinked_harness.shell.interpreter  # noqa: F401
 
     store = Store(project)
     runner = HookRunner(project, store)

@@ -114,7 +114,6 @@ def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple
     import gc
     import os
     import site
-    import subprocess
 
     gc.set_threshold(200_000)  # the imports make many objects and no garbage
     try:
@@ -126,6 +125,8 @@ def without_daemon(start: str, runner: str, event: str, payload: bytes) -> tuple
         return answer(start, runner, event, payload)
     except Exception as error:
         if launcher := os.environ.get("INTERLINKED_LAUNCHER"):
+            import subprocess
+
             environment = os.environ | {"INTERLINKED_BROKEN": "1"}
             run = subprocess.run(
                 [launcher, *sys.argv[1:]], input=payload, env=environment, capture_output=True, check=False

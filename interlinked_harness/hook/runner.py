@@ -1,5 +1,6 @@
 """The runner of a hook that has no daemon. The few jobs that cannot wait for one run in a child process."""
 
+import contextlib
 import os
 import select
 import signal
@@ -8,6 +9,7 @@ import msgspec
 
 from interlinked_harness.core.jobs import Job, NotChecked, Obstacle, Request, Result
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import compile_redaction
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.pipeline.inline import InlineRunner
 
@@ -39,6 +41,7 @@ class HookRunner(InlineRunner):
             finally:
                 os._exit(0)
         os.close(writing)
+        _prepare_what_follows()
         with open(reading, "rb") as pipe:
             in_time = select.select([pipe], [], [], job.deadline_s)[0]
             written = pipe.read() if in_time else b""
@@ -50,3 +53,16 @@ class HookRunner(InlineRunner):
             return NotChecked(f"the {job.pool.name} crashed")
         failure, value = msgspec.msgpack.decode(written, type=tuple[NotChecked | None, msgspec.Raw])
         return failure or msgspec.msgpack.decode(value, type=job.pool.result_type)
+
+
+def _prepare_what_follows() -> None:
+    """Load what usually comes after a verdict, while this process would only be waiting for its child.
+
+    Every event is recorded with its credentials masked. Before a call that may write, git is asked which files are
+    uncommitted, and those that a check covers get a baseline.
+    """
+    compile_redaction()
+    with contextlib.suppress(Exception):  # whatever needs them will report it, and the child must still be reaped
+        import subprocess  # noqa: F401
+
+        import interlinked_harness.checks.coverage  # noqa: F401

@@ -2,8 +2,9 @@
 
 import math
 import sqlite3
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from interlinked_harness.agents.toolbox import MADE_UP
 from interlinked_harness.core.changes import call_baselines, open_calls, tracker

@@ -1,11 +1,13 @@
 """The features, in the order in which they see each event. A feature joins the pipeline by its line in `STAGES`."""
 
+import importlib
 from typing import Any
 
 from interlinked_harness.checkpoints.stage import CheckpointStage
 from interlinked_harness.checks.stage import CheckStage
 from interlinked_harness.core.config.schema import Config, Settings
 from interlinked_harness.core.jobs import PoolSpec
+from interlinked_harness.core.lazy_regex import compile_all
 from interlinked_harness.core.stage import Stage
 from interlinked_harness.gates.stage import GateStage
 from interlinked_harness.guard.stage import GuardStage
@@ -25,6 +27,17 @@ STAGES: tuple[type[Stage], ...] = (
 )
 POOLS = (*(pool for stage in STAGES for pool in stage.pools), ASSESSMENT_POOL)
 
+# What is imported only when it is needed, and belongs to no one stage.
+_IMPORTED_LATE = (
+    "difflib",
+    "subprocess",
+    "tempfile",
+    "tomllib",
+    "wcmatch.glob",
+    "interlinked_harness.shell.interpreter",
+    "interlinked_harness.shell.inline.following",
+)
+
 
 def configured_pools(settings: Settings) -> list[PoolSpec[Any, Any]]:
     return [pool.tuned(settings) for pool in POOLS]
@@ -36,10 +49,13 @@ def is_covered(config: Config, path: str, tree: str) -> bool:
 
 
 def preload() -> None:
-    """Import all that the stages would import later.
+    """Import all that the stages would import later, and compile the regexes.
 
     The daemon does this as it starts: an import would hold up every verdict, and after an upgrade it would bring in
     code of another build.
     """
+    for module in _IMPORTED_LATE:
+        importlib.import_module(module)
     for stage in STAGES:
         stage.preload()
+    compile_all()

@@ -4,12 +4,13 @@ import re
 from itertools import groupby
 
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import Part, RawWord, Text, TooComplex
 
 MOST_WORDS = 10_000
 _LONGEST_RANGE = 16
-_RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(\.\.-?\d+)?|[A-Za-z]\.\.[A-Za-z]")
+_RANGE = lazy_regex(r"(-?\d{1,18})\.\.(-?\d{1,18})(\.\.-?\d+)?|[A-Za-z]\.\.[A-Za-z]")
 
 _Token = str | Part  # unquoted text is a str, cut so that each brace and comma stands alone
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope
 
 EXITS_ON_ERROR = "-e"  # kept among the variables, under a name that no script can use
 
-_LINES = re.compile(r"\n")
+_LINES = lazy_regex(r"\n")
 _FOLDER_STACK = "DIRSTACK"
 
 

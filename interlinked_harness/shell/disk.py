@@ -3,8 +3,9 @@
 import glob
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.core.pace import Pace

@@ -7,9 +7,11 @@ import fnmatch
 import glob
 import re
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.braces import MOST_WORDS, expand_braces
 from interlinked_harness.shell.nodes import (
@@ -27,10 +29,10 @@ from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value
 
 OWN_JOB = "%+"  # what `$!` expands to: the shell's own name for its latest background job
 
-_GLOB = re.compile(r"[*?]|\[[^][]+\]")
-_EXPANDS = re.compile(r"[~{*?[]")
-_SEPARATOR = re.compile(r"[ \t\n]+")
-_TILDE = re.compile(r"~([\w.-]*|\+)(?=/|$)")
+_GLOB = lazy_regex(r"[*?]|\[[^][]+\]")
+_EXPANDS = lazy_regex(r"[~{*?[]")
+_SEPARATOR = lazy_regex(r"[ \t\n]+")
+_TILDE = lazy_regex(r"~([\w.-]*|\+)(?=/|$)")
 _LONGEST_WORD = 64 << 20
 _LONGEST_TRIMMED = 512
 
@@ -67,11 +69,10 @@ def _sources_of(words: Iterable[Word]) -> tuple[Command, ...]:
     return tuple(dict.fromkeys(source for word in words for source in word.sources))
 
 
-@dataclass(slots=True)
-class _Field:
+class _Field(Struct):
     """An argument under construction: its pieces, and whether each was quoted."""
 
-    pieces: list[tuple[Word, bool]] = field(default_factory=list)
+    pieces: list[tuple[Word, bool]] = []
 
     def finish(self) -> Word:
         words = [word for word, _ in self.pieces]

@@ -3,11 +3,12 @@
 import glob
 import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.known_options import RSYNC_VALUED
@@ -20,9 +21,9 @@ TRASH_TOOLS = ("trash", "trash-put", "trash-cli", "rmtrash", "gio")
 _LISTERS = ("grep", "rg", "git", "fd", "xargs")
 _TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
 # What a sed or perl script looks for, as opposed to what it puts there.
-_SEARCHED_FOR = re.compile(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
-_ON_ANOTHER_HOST = re.compile(r"[^/:]++:")
-_NO_BYTES = re.compile(r"<?0++[A-Za-z]{0,3}")
+_SEARCHED_FOR = lazy_regex(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
+_ON_ANOTHER_HOST = lazy_regex(r"[^/:]++:")
+_NO_BYTES = lazy_regex(r"<?0++[A-Za-z]{0,3}")
 
 _Change = Write | Delete
 

@@ -6,26 +6,27 @@ The model may select more than find does, but never less.
 import glob
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.nodes import TooComplex
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _MOST_BRANCHES = 64
-_PLAIN_REGEX = re.compile(r"(?:\^?\.\*)?/?((?:[\w-]|\\\.)+)(\$?)")
+_PLAIN_REGEX = lazy_regex(r"(?:\^?\.\*)?/?((?:[\w-]|\\\.)+)(\$?)")
 
 
-@dataclass(slots=True)
-class Find:
-    printed: list[Word] = field(default_factory=list)
-    deleted: list[Word] = field(default_factory=list)
-    runs: list[tuple[list[Word], list[Word]]] = field(default_factory=list)  # a command, and what it is run on
+class Find(Struct):
+    printed: list[Word] = []
+    deleted: list[Word] = []
+    runs: list[tuple[list[Word], list[Word]]] = []  # a command, and what it is run on
 
 
-@dataclass(frozen=True, slots=True)
-class _Tests:
+class _Tests(Struct, frozen=True):
     """The tests that one branch of a find expression has applied so far."""
 
     name: str = ""

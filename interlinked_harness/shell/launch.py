@@ -1,20 +1,20 @@
 """Describe one program starting another, and parse the usual command-line forms for doing so."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.options import Options
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*=")
 
 Mounts = tuple[tuple[str, str], ...]  # a path in a container, and the path here that it shows
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """A command to run, or shell text, in which case `argv` holds its `$0`, `$1` and so on."""
 
     argv: Sequence[Word] = ()
@@ -22,7 +22,7 @@ class Launch:
     script_file: Word | None = None
     package_script: str | None = None  # an entry of package.json, to which `argv` is appended
     folder: str | None = None
-    env: Mapping[str, Word] = field(default_factory=dict)
+    env: Mapping[str, Word] = {}
     mounts: Mounts = ()
     remote: bool = False
     same_shell: bool = False
@@ -34,8 +34,7 @@ class Launch:
 Unwrap = Callable[[Command, Sequence[Word]], Iterator[Launch]]
 
 
-@dataclass(frozen=True, slots=True)
-class Wrapper:
+class Wrapper(Struct, frozen=True):
     """Finds the command that a wrapper runs, as in `program [options] [own operands] COMMAND…`.
 
     Each string field lists options, as in "-n --name".

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.git import checkout_of
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.find import names_matching, read_find
@@ -14,8 +15,8 @@ from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import Value, absolute
 from interlinked_harness.shell.words import unescape
 
-_ECHO_OPTION = re.compile(r"-[neE]+")
-_CONVERSION = re.compile(r"%[-+ #0]*+\d*+(?:\.\d++)?([a-zA-Z%])")
+_ECHO_OPTION = lazy_regex(r"-[neE]+")
+_CONVERSION = lazy_regex(r"%[-+ #0]*+\d*+(?:\.\d++)?([a-zA-Z%])")
 _FILTERS = ("grep", "egrep", "rg", "sort", "uniq", "tr")
 
 _Output = str | list[Word] | None

@@ -7,8 +7,10 @@ which each simple command is one placeholder: `if c0; then c1 | c2; fi`.
 """
 
 import re
-from dataclasses import dataclass
 
+from msgspec import Struct
+
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import (
     Assignment,
@@ -26,17 +28,17 @@ from interlinked_harness.shell.nodes import (
 from interlinked_harness.shell.skeleton import Skeleton
 from interlinked_harness.shell.words import WordReader
 
-_BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)*+(?:#[^\n]*)?")
-_PLAIN_ARGUMENTS = re.compile(r"(?:[ \t]++(?!#)[^\s;&|<>()'\"\\$`]++(?![^ \t\n;&|)]))++")
-_OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|[;|&()\n]")
-_REDIRECT = re.compile(r"(\d{0,4}|\{\w{1,64}\})(<<<|<<-?|&>>?|[<>]&|>>|>\||<>|[<>](?!\())")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
-_FUNCTION_PARENTHESES = re.compile(r"\([ \t]*\)")
-_TIME_OPTION = re.compile(r"[ \t]+(-p|--)(?=\s)")
-_COPROCESS_NAME = re.compile(r"[ \t]+\w+(?=[ \t]+[{(])")
-_IN = re.compile(r"\s*in(?![^\s;])")
-_NEGATABLE = re.compile(r"[ \t]+(?!(?:[{!]|if|for|while|until|case|time)\s)")
-_TEST_GAP = re.compile(r"(?:[\s&|();]|[<>](?!\()|\\\n)*+")
+_BLANK = lazy_regex(r"(?:[ \t\r]|\\\r?\n)*+(?:#[^\n]*)?")
+_PLAIN_ARGUMENTS = lazy_regex(r"(?:[ \t]++(?!#)[^\s;&|<>()'\"\\$`]++(?![^ \t\n;&|)]))++")
+_OPERATOR = lazy_regex(r";;&|;;|;&|&&|\|\||\|&|[;|&()\n]")
+_REDIRECT = lazy_regex(r"(\d{0,4}|\{\w{1,64}\})(<<<|<<-?|&>>?|[<>]&|>>|>\||<>|[<>](?!\())")
+_ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
+_FUNCTION_PARENTHESES = lazy_regex(r"\([ \t]*\)")
+_TIME_OPTION = lazy_regex(r"[ \t]+(-p|--)(?=\s)")
+_COPROCESS_NAME = lazy_regex(r"[ \t]+\w+(?=[ \t]+[{(])")
+_IN = lazy_regex(r"\s*in(?![^\s;])")
+_NEGATABLE = lazy_regex(r"[ \t]+(?!(?:[{!]|if|for|while|until|case|time)\s)")
+_TEST_GAP = lazy_regex(r"(?:[\s&|();]|[<>](?!\()|\\\n)*+")
 _OPENING_KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{"))
 _CLOSING_KEYWORDS = frozenset(("fi", "done", "}"))
 _DECLARATIONS = frozenset(("export", "local", "declare", "typeset", "readonly"))
@@ -61,8 +63,7 @@ def parse(text: str, pace: Pace) -> Node:
     return readings[0] if len(readings) == 1 else Sequence(tuple(readings))
 
 
-@dataclass(slots=True)
-class _Heredoc:
+class _Heredoc(Struct):
     redirect: Redirect
     delimiter: str
     expands: bool

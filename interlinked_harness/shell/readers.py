@@ -1,9 +1,9 @@
 """Work out which of a program's operands are files that it reads, as opposed to patterns or scripts."""
 
-import re
-from dataclasses import dataclass
+from msgspec import Struct
 
 from interlinked_harness.core.effects import Command, Read, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute, pattern_of
 
@@ -11,12 +11,11 @@ GREPS = ("grep", "egrep", "fgrep", "zgrep", "ggrep", "rg")
 AWKS = ("awk", "gawk", "mawk", "nawk")
 AWK_OPTIONS = "-F -v -f -e -i -l --field-separator --assign --file --source --include"
 
-_AWK_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_AWK_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*=")
 _NAME_AND_VALUE = ("--arg", "--argjson", "--slurpfile", "--rawfile")
 
 
-@dataclass(frozen=True, slots=True)
-class _Reader:
+class _Reader(Struct, frozen=True):
     valued: str = ""
     script_options: tuple[str, ...] = ()  # without one of these, the first operand is the pattern or script
     most_files: int | None = None  # the next operand is the output

@@ -1,10 +1,10 @@
 """Detect hazards in a script's structure, such as fork bombs and endless loops, whichever programs it runs."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 
 from interlinked_harness.core.effects import Command, Construct, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import nodes
 from interlinked_harness.shell.frame import Frame
@@ -13,9 +13,9 @@ from interlinked_harness.shell.nodes import Node, RawWord, Simple, Text, bare_te
 DETACHERS = frozenset(("nohup", "setsid"))
 
 _HUGE = 1_000_000
-_RANGE = re.compile(r"\{(-?\d{1,18})\.\.(-?\d{1,18})(?:\.\.-?(\d{1,18}))?\}")
-_INTEGER = re.compile(r"-?\d{1,18}")
-_ALWAYS_TRUE = re.compile(r"(?:/usr)?(?:/bin/)?true|:|\[\[? +(?:1|true) +\]\]?|\(\( *1 *\)\)|sleep [\d.]+[smh]?")
+_RANGE = lazy_regex(r"\{(-?\d{1,18})\.\.(-?\d{1,18})(?:\.\.-?(\d{1,18}))?\}")
+_INTEGER = lazy_regex(r"-?\d{1,18}")
+_ALWAYS_TRUE = lazy_regex(r"(?:/usr)?(?:/bin/)?true|:|\[\[? +(?:1|true) +\]\]?|\(\( *1 *\)\)|sleep [\d.]+[smh]?")
 _IDLE = (":", "true", "false", "continue")
 _TESTS = ("[", "test", "")  # `[[` and `((` have no name
 _WAYS_OUT = ("break", "exit", "return", "exec")

@@ -3,20 +3,21 @@
 import re
 from abc import ABC, abstractmethod
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.nodes import Array, Node, Opaque, Parameter, Part, RawWord, Substitution, Text
 
-_UNQUOTED = re.compile(r"[^ \t\r\n;&|<>()'\"\\$`]+")
-_IN_QUOTES = re.compile(r'[^"\\$`]+')
-_ENCLOSED = re.compile(r"[^(){}\[\]'\"\\$`]+")
-_NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
-_BRACED = re.compile(r"(\w+|[@*?$-]|[!#](?=\}))(?:\[([@*]|\d+)\])?(:?[-=?+]|##?|%%?|(?=\}))", re.ASCII)
-_ANSI_C = re.compile(r"((?:[^'\\]|\\.)*+)'?", re.S)
-_BACKTICKS = re.compile(r"((?:[^`\\]|\\.)*+)`", re.S)
-_ARRAY_GAP = re.compile(r"(?:\s|\\\n|#[^\n]*)*+")
-_EMPTY_PARENTHESES = re.compile(r"\([ \t]*\)")
+_UNQUOTED = lazy_regex(r"[^ \t\r\n;&|<>()'\"\\$`]+")
+_IN_QUOTES = lazy_regex(r'[^"\\$`]+')
+_ENCLOSED = lazy_regex(r"[^(){}\[\]'\"\\$`]+")
+_NAME = lazy_regex(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
+_BRACED = lazy_regex(r"(\w+|[@*?$-]|[!#](?=\}))(?:\[([@*]|\d+)\])?(:?[-=?+]|##?|%%?|(?=\}))", re.ASCII)
+_ANSI_C = lazy_regex(r"((?:[^'\\]|\\.)*+)'?", re.S)
+_BACKTICKS = lazy_regex(r"((?:[^`\\]|\\.)*+)`", re.S)
+_ARRAY_GAP = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
+_EMPTY_PARENTHESES = lazy_regex(r"\([ \t]*\)")
 _KEYWORDS_BEFORE_SUBSHELL = frozenset(("!", "{", "if", "then", "else", "elif", "while", "until", "do", "for", "time"))
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0?[0-7]{1,3}|.)", re.S)
+_ESCAPE = lazy_regex(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0?[0-7]{1,3}|.)", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "e": "\x1b", "\\": "\\", "'": "'", '"': '"'}
 
 

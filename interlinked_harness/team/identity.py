@@ -4,16 +4,16 @@ import contextlib
 import getpass
 import hashlib
 import os
-import re
 import secrets
 from dataclasses import dataclass
 
 from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.locations import Project, user_state_dir
 
-_REMOTE = re.compile(r"(?:\w+://)?(?:[^/@]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(.*?)(?:\.git)?/*")
+_REMOTE = lazy_regex(r"(?:\w+://)?(?:[^/@]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(.*?)(?:\.git)?/*")
 
 
 @dataclass(frozen=True)

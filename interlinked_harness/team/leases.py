@@ -8,9 +8,10 @@ import re
 import sqlite3
 from collections.abc import Iterable
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.team.values import Lease
 
-_WILD = re.compile(r"[*?{}]")
+_WILD = lazy_regex(r"[*?{}]")
 _COLUMNS = "pattern, holder, until, is_glob, is_mine"
 
 

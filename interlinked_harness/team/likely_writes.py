@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
@@ -25,8 +26,8 @@ _IN_PLACE = {
 PROGRAMS = (*_IN_PLACE, "cp", "rsync")
 
 _ONLY_LOOKS = {"--check", "--diff", "--dry-run", "--stat", "--staged", "--cached", "-n"}
-_PATCHED = re.compile(r"^\+\+\+ (?:b/)?([^\t\r\n]+)", re.M)
-_PATCH_FILE = re.compile(r"[^\s<'\"]+\.(?:diff|patch)\b")
+_PATCHED = lazy_regex(r"^\+\+\+ (?:b/)?([^\t\r\n]+)", re.M)
+_PATCH_FILE = lazy_regex(r"[^\s<'\"]+\.(?:diff|patch)\b")
 
 
 def likely_writes(command: Command, situation: Situation) -> list[Touch]:

@@ -1,6 +1,6 @@
 """Store the guard events that the team's server has not accepted yet, and the status of the link to it."""
 
-import secrets
+import os
 import sqlite3
 from typing import Any
 
@@ -36,7 +36,7 @@ def series(db: sqlite3.Connection) -> str:
 
     It tells them apart from those of any other store, including one that later replaces this one.
     """
-    db.execute("INSERT OR IGNORE INTO link VALUES ('series', ?)", (secrets.token_hex(8),))
+    db.execute("INSERT OR IGNORE INTO link VALUES ('series', ?)", (os.urandom(8).hex(),))
     return str(link(db)["series"])
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from msgspec import Struct, structs
 
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
+from interlinked_harness.checks.inline.catalog import PATTERNS
 from interlinked_harness.checks.inline.pattern import SourceFile, When
 from interlinked_harness.checks.inline.refusal import introduced
 from interlinked_harness.checks.proposals import ANALYZERS
@@ -93,11 +94,12 @@ class Judge:
 
     def _inline(self, when: When, tool: str, severity: Severity) -> Iterator[Failure]:
         root, settings = str(self._project.root), self._config.settings
+        patterns = [each for each in PATTERNS.values() if each.when is when]
         for path, target in self._targets.items():
             if tree := git.tree_of(path, root):
                 file = SourceFile(path, path[len(tree) + 1 :], decoded(target.content))
                 before = partial(decoded, target.before.content if target.before else None)
-                for each in introduced(file, before, tree, root, settings, Pace(Place.KILLABLE), when):
+                for each in introduced(patterns, file, before, tree, root, settings, Pace(Place.KILLABLE)):
                     yield Failure(target.name, tool, each.check, each.line, each.message, severity)
 
     def _mixed_with_config(self) -> list[Failure]:

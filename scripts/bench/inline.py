@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from interlinked_harness.checks.inline.catalog import PATTERNS, findings_in
-from interlinked_harness.checks.inline.pattern import SourceFile
+from interlinked_harness.checks.inline.catalog import PATTERNS
+from interlinked_harness.checks.inline.pattern import SourceFile, findings_in
 from scripts.sandbox import Sandbox
 
 _SMALL, _LARGE = 500, 4000

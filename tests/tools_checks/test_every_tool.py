@@ -41,7 +41,10 @@ def bare(awkward, monkeypatch):
 
 
 def is_on(check, name, project):
-    return BUILT_IN[check].covers(name) and BUILT_IN[check].locate(project.project / name, project.project) is not None
+    return (
+        BUILT_IN[check].coverage.covers(name)
+        and BUILT_IN[check].locate(project.project / name, project.project) is not None
+    )
 
 
 @pytest.mark.parametrize("check", USES)

@@ -4,6 +4,7 @@ import re
 import jsonschema
 import pytest
 
+from interlinked_harness.checks import index
 from interlinked_harness.core.config.json_schema import json_schema
 from interlinked_harness.core.config.layers import read_layer
 from interlinked_harness.core.config.schema import Settings
@@ -22,6 +23,10 @@ def test_the_reference_page_is_current():
 
 def test_the_rule_index_is_current():
     assert rule_index.FILE.read_text() == catalog.index(), "run `make docs`"
+
+
+def test_the_check_index_is_current():
+    assert index.FILE.read_text() == reference.check_index(), "run `make docs`"
 
 
 def test_the_schema_is_current_and_tells_good_files_from_bad():

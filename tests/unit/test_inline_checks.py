@@ -2,8 +2,8 @@
 
 import pytest
 
-from interlinked_harness.checks.inline.catalog import PATTERNS, findings_in
-from interlinked_harness.checks.inline.pattern import SourceFile, When
+from interlinked_harness.checks.inline.catalog import PATTERNS
+from interlinked_harness.checks.inline.pattern import SourceFile, When, findings_in
 from scripts.samples import as_sample
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from interlinked_harness.checks.advice import patterns, propagation, session, surroundings, testing
 from interlinked_harness.checks.advice.habits import Visit
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
-from interlinked_harness.checks.catalog import is_checked, switches
+from interlinked_harness.checks.coverage import is_checked, switches
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.effects import UNKNOWN, Write

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
-from interlinked_harness.checks.built_in.lockfile_drift import nearest_locks
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import env_template
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.syntax.profiles import is_test
 from interlinked_harness.core.text import listed
 
 _MOST_NAMED = 6
-_EXPORTED = re.compile(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
+_EXPORTED = lazy_regex(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
 _API_DOCUMENTS = [f"{name}.{ending}" for name in ("openapi", "swagger") for ending in ("yaml", "yml", "json")]
 _MIGRATIONS = ("migrations", "db/migrations", "db/migrate", "alembic/versions", "drizzle")
 _COMPLETIONS = ("completions", "completion", "contrib/completions")
@@ -32,7 +32,12 @@ def _followers(at: Occasion) -> Iterator[str]:
     def folders(*names: str) -> Iterator[str]:
         return (f"{name}/" for name in names if os.path.isdir(f"{at.tree}/{name}"))
 
-    yield from (os.path.relpath(lock, at.tree) for lock in nearest_locks(Path(at.path), Path(at.tree)))
+    if name.lower().endswith((".json", ".toml")):  # as every manifest with a lock file does
+        from interlinked_harness.checks.built_in.lockfile_drift import (
+            nearest_locks,  # it imports a reader for each kind of lock
+        )
+
+        yield from (os.path.relpath(lock, at.tree) for lock in nearest_locks(Path(at.path), Path(at.tree)))
     if name == "go.mod":
         yield from beside("go.sum")
     if not at.is_code or is_test(at.name):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
-from interlinked_harness.checks.built_in import export_surface
+from interlinked_harness.checks.follow_ups import FOLLOW_UP, FOLLOWED_UP
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState
 from interlinked_harness.core.text import count, listed
@@ -42,7 +42,7 @@ def _recently_failed(at: Occasion) -> Iterator[tuple[str, str]]:
 
 def _follow_ups(at: Occasion) -> tuple[str, list[str], list[str]]:
     """The open follow-ups of changed exports: a digest of them, the files to update, and the changed files."""
-    own = at.situation.store.read(table.of_check, at.situation.agent, export_surface.CHECK.id)
+    own = at.situation.store.read(table.of_check, at.situation.agent, FOLLOWED_UP)
     heard = [
         (pending, each.finding) for pending in own for each in pending.open if each.state is not FindingState.UNTOLD
     ]
@@ -89,7 +89,7 @@ TIPS = (
         0.65,
     ),
     Tip(
-        export_surface.FOLLOW_UP,
+        FOLLOW_UP,
         1,
         "Users of a changed export are still not updated, after `completion_reminder_threshold` calls and at Stop",
         When.CALL,

@@ -1,7 +1,6 @@
 """A file's place in the project."""
 
 import contextlib
-import difflib
 import itertools
 import os
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from collections.abc import Iterator
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
 from interlinked_harness.core.syntax.profiles import is_runnable_test
 from interlinked_harness.core.text import count, listed
-from interlinked_harness.graph.languages import language_of
+from interlinked_harness.graph.naming import language_name_of
 
 _MOST_SIBLINGS = 8
 _MOST_ENTRIES = 500
@@ -36,9 +35,11 @@ def _siblings(at: Occasion) -> Iterator[tuple[str, str]]:
     if at.is_code:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             names = sorted(each.name for each in itertools.islice(entries, _MOST_ENTRIES))
-    kind = language_of(at.path), is_runnable_test(at.path)
-    alike = [name for name in names if (language_of(name), is_runnable_test(f"{folder}/{name}")) == kind]
+    kind = language_name_of(at.path), is_runnable_test(at.path)
+    alike = [name for name in names if (language_name_of(name), is_runnable_test(f"{folder}/{name}")) == kind]
     if alike := [name for name in alike if name != "__init__.py"]:
+        import difflib
+
         # Those whose names are most like the new one's come first.
         new = os.path.basename(at.path)
         alike.sort(key=lambda name: -difflib.SequenceMatcher(None, name, new).quick_ratio())

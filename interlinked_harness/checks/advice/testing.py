@@ -9,15 +9,13 @@ from interlinked_harness.checks.advice.tip import Occasion, Tip, When
 from interlinked_harness.core.store import facts
 from interlinked_harness.core.syntax.profiles import has_type, is_runnable_test
 from interlinked_harness.core.text import listed
-from interlinked_harness.graph.graph import subject_of
-from interlinked_harness.graph.languages import WITH_NAMES, language_of
-from interlinked_harness.graph.relations import wants_tests
+from interlinked_harness.graph.naming import WITH_NAMES, language_name_of, subject_of, wants_tests
 
 _TEST_FOLDERS = ("tests", "test", "__tests__")
 
 
 def _test_first(at: Occasion) -> Iterator[tuple[str, str]]:
-    situation, language = at.situation, language_of(at.path)
+    situation, language = at.situation, language_name_of(at.path)
     is_nudge = at.settings.test_first_mode == "nudge"
     # Rust keeps its tests inside the file.
     if not (language and has_type(at.path, (*WITH_NAMES, ".go")) and wants_tests(at.name)):
@@ -26,7 +24,7 @@ def _test_first(at: Occasion) -> Iterator[tuple[str, str]]:
     if tests := at.summary.tests:
         if not situation.store.read(visits.has_made, situation.agent, Visit(Doing.TEST)):
             yield once_for, f"No test has been run yet. Run {listed(tests, 2)}, to know what passed before your change."
-    elif (language.name in at.of_tree.tests or not is_nudge) and not _has_a_test(at):
+    elif (language in at.of_tree.tests or not is_nudge) and not _has_a_test(at):
         yield once_for, f"{at.name} has no test. Write one that fails first."
 
 

@@ -1,9 +1,10 @@
 """How a piece of advice is declared, and what it may know."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import HABIT_SPAN, Doing, Visit
@@ -13,7 +14,7 @@ from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import regular_size, stamp_of
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax.profiles import has_type
-from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.naming import CODE
 from interlinked_harness.graph.summary import Summary
 
 
@@ -26,8 +27,7 @@ class When(Flag):
     DELETE = auto()
 
 
-@dataclass
-class Occasion:
+class Occasion(Struct, dict=True):
     situation: Situation
     when: When
     path: str = ""
@@ -73,8 +73,7 @@ class Occasion:
         return regular_size(f"{self.tree}/{name}") is not None
 
 
-@dataclass(frozen=True)
-class Tip:
+class Tip(Struct, frozen=True):
     id: str
     tier: int  # 0 for one that is not among the structural checks
     description: str

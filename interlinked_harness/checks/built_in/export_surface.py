@@ -10,19 +10,17 @@ from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Concern, Finding
+from interlinked_harness.checks.follow_ups import FOLLOW_UP, FOLLOWED_UP
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.structure.consequences import unchecked
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes
 from interlinked_harness.core.project.files import stamp_of
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.impact import Break
-from interlinked_harness.graph.javascript.tree import COMPONENTS
-from interlinked_harness.graph.languages import WITH_NAMES
+from interlinked_harness.graph.naming import COMPONENTS, WITH_NAMES
 from interlinked_harness.graph.outline import WHOLE
 from interlinked_harness.graph.relations import users_of
 from interlinked_harness.graph.signatures import digests, is_undone
-
-FOLLOW_UP = "completion_tracking"
 
 _FOLLOW_UP_SCORE = 0.85
 _ASSETS = (".css", ".scss", ".less", ".json")  # only their going can break an import
@@ -116,7 +114,7 @@ def _followed(concern: Concern, inspection: Inspection) -> Concern:
 
 
 CHECK = Check(
-    id="export_surface",
+    id=FOLLOWED_UP,
     description="An export or a file is gone, and another file still uses it",
     file_types=(*WITH_NAMES, *COMPONENTS, *_ASSETS),
     inspect=_inspect,

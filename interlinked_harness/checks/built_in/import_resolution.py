@@ -12,8 +12,9 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
 from interlinked_harness.core.project import git
 from interlinked_harness.graph.files import OnDisk
-from interlinked_harness.graph.languages import LARGEST_FILE, WITH_NAMES, Linker, Module
+from interlinked_harness.graph.languages import LARGEST_FILE, Linker, Module
 from interlinked_harness.graph.mentions import Mentions
+from interlinked_harness.graph.naming import WITH_NAMES
 from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline
 from interlinked_harness.graph.view import View
 

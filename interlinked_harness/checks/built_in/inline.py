@@ -4,8 +4,8 @@ from functools import partial
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Finding
-from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns, findings_in
-from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile
+from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
+from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile, findings_in
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 
 _FAMILIES = {

@@ -7,7 +7,7 @@ from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
 from interlinked_harness.core.config.globs import matches_any
-from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.naming import CODE
 
 
 def _violations(scene: Scene) -> Iterator[Finding]:

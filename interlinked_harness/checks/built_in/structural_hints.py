@@ -10,7 +10,7 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure import companions, consequences, exports, imports
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
 from interlinked_harness.core.syntax.profiles import has_type
-from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.naming import CODE
 
 HINTS = {hint.id: hint for module in (imports, exports, consequences, companions) for hint in module.HINTS}
 

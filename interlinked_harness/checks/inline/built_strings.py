@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from interlinked_harness.checks.inline.shapes import callee_of, field, field_text, kind_of, parts_of
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 HOLE = "\0"
 
 _STRINGS = ("string", "template_string")
 _GROUPS = ("concatenated_string", "parenthesized_expression")
-_PERCENT_FIELD = re.compile(r"%%|(%(?:\(\w*+\))?[sr])")
-_BRACE_FIELD = re.compile(r"\{\{|(\{[^{}]*+\})")
-_CONSTANT = re.compile(r"(?:\w+\.)*_*[A-Z][A-Z\d_]*|\d+|sys\.executable|__file__")
-_MADE_SAFE = re.compile(r"quote|escape|sanitiz|list2cmdline|shlex\.join|\b(?:int|float|len|Number|parseInt)\(", re.I)
-_FROM_OUTSIDE = re.compile(
+_PERCENT_FIELD = lazy_regex(r"%%|(%(?:\(\w*+\))?[sr])")
+_BRACE_FIELD = lazy_regex(r"\{\{|(\{[^{}]*+\})")
+_CONSTANT = lazy_regex(r"(?:\w+\.)*_*[A-Z][A-Z\d_]*|\d+|sys\.executable|__file__")
+_MADE_SAFE = lazy_regex(r"quote|escape|sanitiz|list2cmdline|shlex\.join|\b(?:int|float|len|Number|parseInt)\(", re.I)
+_FROM_OUTSIDE = lazy_regex(
     r"\b(?:req|request|resp|response|sock|socket|upload\w*|payload|body|cookies?|untrusted\w*|user_?(?:input|data|code)"
     r"|argv|stdin|recv|urlopen|requests|httpx)\b|\binput\(",
     re.I,

@@ -2,35 +2,17 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 
-from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inline import patterns
-from interlinked_harness.checks.inline.pattern import Pattern, SourceFile, When
-from interlinked_harness.core.syntax.source import line_of
+from interlinked_harness.checks.inline.pattern import Pattern
 
-PATTERNS: dict[str, Pattern] = {
-    pattern.id: pattern
+BY_MODULE: dict[str, tuple[Pattern, ...]] = {
+    module.name: importlib.import_module(module.name).PATTERNS
     for module in pkgutil.iter_modules(patterns.__path__, f"{patterns.__name__}.")
-    for pattern in importlib.import_module(module.name).PATTERNS
 }
+PATTERNS = {pattern.id: pattern for declared in BY_MODULE.values() for pattern in declared}
 
 
 def active_patterns(switches: Mapping[str, bool]) -> list[Pattern]:
-    return [
-        pattern
-        for pattern in PATTERNS.values()
-        if switches.get(pattern.id, pattern.on_by_default) and switches.get(pattern.family, True)
-    ]
-
-
-def findings_in(file: SourceFile, chosen: Iterable[Pattern]) -> Iterator[Finding]:
-    for pattern in chosen:
-        if pattern.applies_to(file):
-            lines = {found if isinstance(found, int) else line_of(found) for found in pattern.find(file)}
-            yield from (_finding(pattern, file, line) for line in sorted(lines))
-
-
-def _finding(pattern: Pattern, file: SourceFile, line: int) -> Finding:
-    waits = pattern.when is When.STOP
-    return Finding(file.path, line, "", pattern.message, score=pattern.weight, check=pattern.id, waits_for_stop=waits)
+    return [pattern for pattern in PATTERNS.values() if pattern.is_on(switches)]

@@ -7,15 +7,16 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 _MOST_PARTS = 64
-_CONSTANT = re.compile(r"(?:^|\.)[A-Z][A-Z\d_]+(?:\.|$)|^__(?:dir|file)name$|^process\.(?:execPath|pid|cwd)$")
-_MADE_SAFE = re.compile(
+_CONSTANT = lazy_regex(r"(?:^|\.)[A-Z][A-Z\d_]+(?:\.|$)|^__(?:dir|file)name$|^process\.(?:execPath|pid|cwd)$")
+_MADE_SAFE = lazy_regex(
     r"(?i:saniti[sz]|escap|purif|quote|safe|trusted|encode)|^(?:esc|xss|Number|parseInt|parseFloat|Math\.\w+)$"
     r"|\.(?:length|size|toFixed)$"
 )
-_REQUEST = re.compile(
+_REQUEST = lazy_regex(
     r"(?:^|\.)(?:req|request|ctx)\.(?:body|query|params|headers|cookies)(?:\.|$)|(?:^|\.)searchParams\.get$"
 )
 

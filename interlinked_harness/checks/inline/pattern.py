@@ -1,16 +1,17 @@
 """How an inline check is declared, and what it may look at."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import StrEnum
 from functools import cached_property
 
+from msgspec import Struct
 from tree_sitter import Node
 
+from interlinked_harness.checks.findings import Finding
 from interlinked_harness.core.syntax.lines import line_finder
 from interlinked_harness.core.syntax.profiles import grammar_of, has_type, is_test
-from interlinked_harness.core.syntax.source import descendants, parse
+from interlinked_harness.core.syntax.source import descendants, line_of, parse
 
 LARGEST_FILE = 1 << 20
 
@@ -27,8 +28,7 @@ class Scope(StrEnum):
     TESTS = "tests only"
 
 
-@dataclass
-class SourceFile:
+class SourceFile(Struct, dict=True):
     path: str
     name: str  # from the top of the project
     text: str
@@ -62,8 +62,7 @@ class SourceFile:
 Finder = Callable[[SourceFile], Iterable[Node | int]]
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(Struct, frozen=True):
     """An example that needs a file name of its own, or other files beside it."""
 
     name: str
@@ -71,8 +70,7 @@ class Sample:
     beside: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Pattern:
+class Pattern(Struct, frozen=True, eq=False):
     """The declaration of one inline check.
 
     `flags` and `ignores` are examples that it must and must not report, and the tests run them. An example given as
@@ -92,6 +90,9 @@ class Pattern:
     clues: tuple[str, ...] = ()  # a file with none of these cannot match, and is not parsed for it
     family: str = "inline_checks"  # the check that runs it
 
+    def is_on(self, switches: Mapping[str, bool]) -> bool:
+        return switches.get(self.id, self.on_by_default) and switches.get(self.family, True)
+
     def applies_to(self, file: SourceFile) -> bool:
         return (
             has_type(file.path, self.file_types)
@@ -106,3 +107,15 @@ def each(*kinds: str, where: Callable[[Node, SourceFile], object]) -> Finder:
     Code that does not parse is skipped, and left for the compiler to report.
     """
     return lambda file: (node for node in file.nodes(*kinds) if not node.has_error and where(node, file))
+
+
+def findings_in(file: SourceFile, chosen: Iterable[Pattern]) -> Iterator[Finding]:
+    for pattern in chosen:
+        if pattern.applies_to(file):
+            lines = {found if isinstance(found, int) else line_of(found) for found in pattern.find(file)}
+            yield from (_finding(pattern, file, line) for line in sorted(lines))
+
+
+def _finding(pattern: Pattern, file: SourceFile, line: int) -> Finding:
+    waits = pattern.when is When.STOP
+    return Finding(file.path, line, "", pattern.message, score=pattern.weight, check=pattern.id, waits_for_stop=waits)

@@ -1,12 +1,13 @@
 """Runs the inline checks that can refuse a write. They run before the write, and need no other program."""
 
+import importlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
-from interlinked_harness.checks.catalog import checks_covering, switches
+from interlinked_harness.checks.coverage import ids_covering, switches
 from interlinked_harness.checks.findings import Finding
-from interlinked_harness.checks.inline.catalog import active_patterns, findings_in
-from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile, When
+from interlinked_harness.checks.index import INDEX
+from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, SourceFile, findings_in
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.pace import Pace
@@ -14,19 +15,28 @@ from interlinked_harness.core.pace import Pace
 _PARSING_COST = 3  # against a scan of the same text
 
 
+def refusing_patterns(file: SourceFile) -> Iterator[Pattern]:
+    """The patterns that might refuse this file's text. Only their modules are imported."""
+    for entry in INDEX.refusing_patterns:
+        if entry.could_match(file.path, file.text):
+            yield from (each for each in importlib.import_module(entry.module).PATTERNS if each.id == entry.id)
+
+
 def introduced(
+    candidates: Iterable[Pattern],
     file: SourceFile,
     before: Callable[[], str],
     tree: str,
     root: str,
     settings: Settings,
     pace: Pace,
-    when: When = When.BEFORE,
 ) -> list[Finding]:
-    families = {check.id for check in checks_covering(file.path, tree, settings)}
-    patterns = [each for each in active_patterns(switches(settings)) if each.when is when]
-    patterns = [each for each in patterns if each.family in families and each.applies_to(file)]
-    if not patterns or len(file.text) > LARGEST_FILE:
+    """What those of the candidates that the config has on find in the file, and did not find in its earlier text."""
+    families, chosen = ids_covering(file.path, tree, settings), switches(settings)
+    if not families or len(file.text) > LARGEST_FILE:
+        return []
+    patterns = [each for each in candidates if each.family in families and each.is_on(chosen) and each.applies_to(file)]
+    if not patterns:
         return []
     pace.will_wait()
     pace.scan(_PARSING_COST * len(file.text))

@@ -7,6 +7,7 @@ from functools import cache
 from tree_sitter import Node
 
 from interlinked_harness.checks.inline.pattern import Finder, SourceFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import C_CPP, CUDA, JS, PYTHON, TS
 from interlinked_harness.core.syntax.source import line_of, text_of
 
@@ -32,8 +33,8 @@ LOOPS = (
 
 _FURTHEST = 32  # tree-sitter finds a parent by descending from the root
 _LONGEST_CALLEE = 200
-_EXCUSE = re.compile(r"(?:#|//|/\*).{0,80}?(?:noqa|nosec|nolint|nosonar|(?:eslint-|swiftlint:)disable)", re.I)
-_SIDE_PROGRAM = re.compile(
+_EXCUSE = lazy_regex(r"(?:#|//|/\*).{0,80}?(?:noqa|nosec|nolint|nosonar|(?:eslint-|swiftlint:)disable)", re.I)
+_SIDE_PROGRAM = lazy_regex(
     r"(?:^|/)(?:examples?|samples?|demos?|bench\w*|scripts?|tools|docs?|bin|cmd)/|(?:^|/)(?:main|build)\.rs$", re.I
 )
 

@@ -9,9 +9,10 @@ from interlinked_harness.checks.structure.hint import Hint
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.core.project.files import env_template, read_text
 from interlinked_harness.core.syntax.lines import line_finder
-from interlinked_harness.graph.languages import CODE, language_of
+from interlinked_harness.graph.languages import language_of
+from interlinked_harness.graph.naming import CODE, wants_tests
 from interlinked_harness.graph.outline import Kind, Topic
-from interlinked_harness.graph.relations import companion_tests, direct_tests, wants_tests
+from interlinked_harness.graph.relations import companion_tests, direct_tests
 
 _READS_VARIABLE = re.compile(
     r"""(?:\benv\.|(?:\benv|\benviron)\[["'`]|(?:\benviron\.get|\b[gG]etenv|LookupEnv|\benv\.get|\benv::var)\(\s*["'`])"""

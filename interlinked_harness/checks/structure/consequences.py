@@ -14,7 +14,7 @@ from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.syntax.profiles import TS, has_type
 from interlinked_harness.core.text import count, listed
 from interlinked_harness.graph.impact import Grade, grade_of
-from interlinked_harness.graph.languages import CODE
+from interlinked_harness.graph.naming import CODE
 from interlinked_harness.graph.relations import tests_to_run
 
 _MOST_TESTS = 3

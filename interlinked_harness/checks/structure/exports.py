@@ -9,9 +9,10 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.hint import Hint, about_dead_code
 from interlinked_harness.checks.structure.scene import Scene
 from interlinked_harness.graph.files import parent_of
-from interlinked_harness.graph.graph import PASSES_ALL, subject_of
+from interlinked_harness.graph.graph import PASSES_ALL
 from interlinked_harness.graph.javascript.tree import is_declaration_file
 from interlinked_harness.graph.languages import language_of
+from interlinked_harness.graph.naming import subject_of
 from interlinked_harness.graph.outline import WHOLE, Export, Kind, Topic
 
 _CODE = (Kind.FUNCTION, Kind.CLASS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import Scene
-from interlinked_harness.graph.languages import WITH_NAMES
+from interlinked_harness.graph.naming import WITH_NAMES
 
 
 @dataclass(frozen=True)

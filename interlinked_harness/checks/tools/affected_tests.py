@@ -10,8 +10,8 @@ from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.tools import pytest, vitest
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.syntax.profiles import PYTHON, has_type
-from interlinked_harness.graph.languages import WITH_NAMES
 from interlinked_harness.graph.live import TooLarge, graph_once
+from interlinked_harness.graph.naming import WITH_NAMES
 from interlinked_harness.graph.relations import dependents, tests_to_run
 
 _TESTS = "tests"

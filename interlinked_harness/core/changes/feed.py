@@ -7,7 +7,6 @@ reads the queue between questions, so an idle feed costs nothing.
 import errno
 import itertools
 import os
-import re
 import select
 import sys
 import threading
@@ -15,6 +14,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN
@@ -27,7 +27,7 @@ _MOST_PATHS = 100_000
 _RETRY_S = 300
 _MOST_NAMED_FOLDERS = 200
 # Another machine can write to these, and the kernel would not know.
-_SHARED_FILE_SYSTEMS = re.compile(r"9p|v9fs|drvfs|nfs\d?|cifs|smb\d?|vboxsf|virtiofs|fuse\..*")
+_SHARED_FILE_SYSTEMS = lazy_regex(r"9p|v9fs|drvfs|nfs\d?|cifs|smb\d?|vboxsf|virtiofs|fuse\..*")
 
 _epochs = itertools.count()
 

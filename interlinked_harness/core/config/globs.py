@@ -6,13 +6,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from wcmatch import glob
-
 if TYPE_CHECKING:
     import regex
 
 _LONGEST_MATCH_S = 0.05
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE | glob.BRACE | glob.IGNORECASE
 
 
 def alternatives(globs: str) -> list[str]:
@@ -27,11 +24,13 @@ def compiled_glob(globs: str) -> "regex.Pattern[str]":
     A glob that names a folder also matches what is in it. Raises ValueError if a glob is not valid.
     """
     import regex
+    from wcmatch import glob
 
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE | glob.BRACE | glob.IGNORECASE
     forms = [form for each in alternatives(globs) for form in (each.rstrip("/"), f"{each.rstrip('/')}/**")]
     forms = [form for form in forms if not form.endswith(("*/**", "?/**"))]
     try:
-        return regex.compile("|".join(glob.translate(forms, flags=_FLAGS)[0]) or "(?!)")
+        return regex.compile("|".join(glob.translate(forms, flags=flags)[0]) or "(?!)")
     except Exception as error:  # wcmatch's limit on braces raises a plain one
         raise ValueError(f"the glob is not valid: {error}") from error
 

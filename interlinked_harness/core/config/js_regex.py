@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from interlinked_harness.core.lazy_regex import lazy_regex
+
 if TYPE_CHECKING:
     import regex
 
@@ -12,11 +14,11 @@ MAX_REPEATS = 10_000
 
 _CLASS = r"\[(?:\\.|[^\]\\])*+\]"
 _ESCAPE = r"\\(?:k<\w+>|u\{[0-9a-fA-F]+\}|c[A-Za-z]|[pP]\{[\w=]+\}|.)"
-_TOKEN = re.compile(rf"{_CLASS}|{_ESCAPE}|\{{(\d+)(?:,\d*)?\}}|.", re.S)
-_IN_CLASS = re.compile(rf"{_ESCAPE}|\[", re.S)
+_TOKEN = lazy_regex(rf"{_CLASS}|{_ESCAPE}|\{{(\d+)(?:,\d*)?\}}|.", re.S)
+_IN_CLASS = lazy_regex(rf"{_ESCAPE}|\[", re.S)
 _SPELLED_OTHERWISE = {"[^]": r"[\s\S]", "[]": "(?!)", "{": r"\{"}
 _SHARED_ESCAPES = "bBdDfnrsStuvwWx"
-_REFERENCE = re.compile(r"\$(?:(\$)|(&)|(\d\d?)|<(\w+)>)")
+_REFERENCE = lazy_regex(r"\$(?:(\$)|(&)|(\d\d?)|<(\w+)>)")
 
 
 @lru_cache(maxsize=4096)

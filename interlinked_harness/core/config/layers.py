@@ -1,13 +1,12 @@
 """Read and validate one rules file, and limit what it may set according to who could have written it."""
 
-import difflib
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from interlinked_harness.core.config.committed import drop_loose_values, drop_personal_keys
 from interlinked_harness.core.config.policy import CustomRule, ProjectSpecific, TaintSettings
@@ -51,12 +50,11 @@ class BadConfig(Exception):
     pass
 
 
-@dataclass
-class Layer:
-    values: Document = field(default_factory=dict)
-    ignored: list[str] = field(default_factory=list)  # keys that a committed file may not set
-    unknown: list[str] = field(default_factory=list)
-    invalid: list[str] = field(default_factory=list)  # values that give way to their defaults, each with why
+class Layer(Struct):
+    values: Document = {}
+    ignored: list[str] = []  # keys that a committed file may not set
+    unknown: list[str] = []
+    invalid: list[str] = []  # values that give way to their defaults, each with why
 
 
 def read_layer(path: Path, *, committed: bool) -> Layer:
@@ -132,6 +130,8 @@ def _refuse_misspelled_rule_keys(document: Document) -> None:
             continue
         absent = [key for key in CustomRule.__struct_fields__ if key not in rule]
         for key in rule.keys() - CustomRule.__struct_fields__:
+            import difflib
+
             if meant := difflib.get_close_matches(key[:64].lower(), absent, 1, 0.85):
                 raise BadConfig(f"`rules[{number}]` has the key `{key}`; did you mean `{meant[0]}`?")
 

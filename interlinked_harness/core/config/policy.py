@@ -10,11 +10,12 @@ from interlinked_harness.core.choice import Choice
 from interlinked_harness.core.config.globs import compiled_glob
 from interlinked_harness.core.config.js_regex import compiled
 from interlinked_harness.core.config.sensitivity import Level
+from interlinked_harness.core.lazy_regex import lazy_regex
 
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1)]
 
-_DURATION = re.compile(r" *(\d{1,6}) *([smhdw]) *", re.I)
+_DURATION = lazy_regex(r" *(\d{1,6}) *([smhdw]) *", re.I)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 

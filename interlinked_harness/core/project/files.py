@@ -3,7 +3,6 @@
 import itertools
 import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -95,6 +94,8 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
 
     An existing file keeps its mode.
     """
+    import tempfile  # it loads shutil and three compression libraries
+
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as staged:

@@ -3,20 +3,22 @@
 import io
 import os
 import re
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, read_text, regular_size
 
 _TIMEOUT_S = 10
-COMMIT = re.compile(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
-CHECKOUT = re.compile(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
+COMMIT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
+CHECKOUT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
 
 
 def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
     """Run git in `folder` and return its output. Returns None if it fails, times out or cannot be run."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    import subprocess  # most verdicts need no git
+
     try:
         run = subprocess.run(
             # An fsmonitor setting names a program, and an optional lock could fail the agent's own git call.

@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import platformdirs
+from msgspec import Struct
 
 STATE_VARIABLE = "INTERLINKED_STATE_DIR"
 SOCKET_NAME = "harness.sock"
@@ -34,8 +34,7 @@ def broken_install_pause_file() -> Path:
     return user_state_dir() / "pause-while-broken"
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True, dict=True):
     """A main checkout and its linked worktrees. `root` is a real path."""
 
     root: Path

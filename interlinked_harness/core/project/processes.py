@@ -2,12 +2,14 @@
 
 import contextlib
 import os
-import subprocess
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 _RUNTIMES = ("node", "bun")
 _MOST_WRAPPERS = 4
+
+if TYPE_CHECKING:
+    import subprocess
 
 
 class Process(NamedTuple):
@@ -15,7 +17,7 @@ class Process(NamedTuple):
     started_at: float
 
 
-def kill_with_children(process: subprocess.Popen[bytes]) -> None:
+def kill_with_children(process: "subprocess.Popen[bytes]") -> None:
     import psutil
 
     if process.poll() is None:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
+
+from interlinked_harness.core.lazy_regex import lazy_regex
 
 # Nearly every pattern opens with a literal, which lets `re` skip ahead at memory speed.
 _TOKENS = {
@@ -46,21 +49,21 @@ _IN_CONTEXT = {
     ),
     "password in a URL": r"://(?P<user>[^\s/:@\"']{0,128}):(?P<value>[^\s/@?#\"']{1,256})@(?P<host>[\w.\[\]-]{1,255})",
 }
-_FORMATS = {kind: re.compile(pattern, re.ASCII) for kind, pattern in (_TOKENS | _IN_CONTEXT).items()}
+_FORMATS = {kind: lazy_regex(pattern, re.ASCII) for kind, pattern in (_TOKENS | _IN_CONTEXT).items()}
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_regex(
     r"example|placeholder|redacted|change[-_]?me|replace|dummy|(your|fake|insert)[-_]|xxxxx|12345678|testtest|(?P<run>.)(?P=run){9}",
     re.I,
 )
-_TEMPLATE = re.compile(
+_TEMPLATE = lazy_regex(
     r"^[$<{*\[(]|\$[{(]|[\uffff…]|%[s(]|^%\w+%$|^\.+$|^[A-Z_]+$|^[a-z_-]*(password|secret|token|key)$"
 )
-_DEFAULT_PASSWORD = re.compile(
+_DEFAULT_PASSWORD = lazy_regex(
     r"(my|db|the|some|test|dev|user)?[-_]?(pass(word|wd)?|pwd?|secret|token|postgres|root|admin|guest|test|dev|bar"
     r"|mysql|redis|minioadmin|x-oauth-basic|.)\d{0,4}",
     re.I,
 )
-_LOCAL_HOST = re.compile(
+_LOCAL_HOST = lazy_regex(
     r"[^.]+|127\..*|0\.0\.0\.0|host\.docker\.internal|.*\.(local|localhost|test|invalid|example)|(.*\.)?example\.(com|org|net)",
     re.I,
 )
@@ -70,8 +73,7 @@ _DOCUMENTED_EXAMPLES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Secret:
+class Secret(Struct, frozen=True):
     kind: str
     value: str
     start: int

@@ -3,9 +3,10 @@
 import re
 
 from interlinked_harness.core.events import Event, Fetch, RunShell, Several
+from interlinked_harness.core.lazy_regex import lazy_regex
 
-_QUOTED = re.compile(r"""\\.|'[^']*+'?|"(?:\\.|[^"\\])*+"?""", re.S)
-_START = re.compile(r"\s*(?:\w+=\S*\s+)*+((?:sudo )?(?:(?:git|docker|kubectl|npm|terraform) [a-z-]+|[\w./-]+))(?!\S)")
+_QUOTED = lazy_regex(r"""\\.|'[^']*+'?|"(?:\\.|[^"\\])*+"?""", re.S)
+_START = lazy_regex(r"\s*(?:\w+=\S*\s+)*+((?:sudo )?(?:(?:git|docker|kubectl|npm|terraform) [a-z-]+|[\w./-]+))(?!\S)")
 
 
 def outline_of(event: Event) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.secrets.detect import credential_spans
 from interlinked_harness.core.text import one_line
 
@@ -13,7 +14,7 @@ _NAME = (
 )
 _VALUE = r"""("[^"]{1,512}"|'[^']{1,512}'|[^\s"'&;,=]\S{0,511})"""
 _LABELLED = [
-    re.compile(pattern, re.I)
+    lazy_regex(pattern, re.I)
     for pattern in (
         rf"{_NAME}={_VALUE}",
         rf"""{_NAME}["']?\s{{0,4}}[:=]\s{{0,4}}("[^"]{{1,512}}"|'[^']{{1,512}}')""",
@@ -31,6 +32,8 @@ _LONGEST_CREDENTIAL = 8192
 
 
 def redact(text: str) -> str:
+    if not text:
+        return text
     spans = [*credential_spans(text), *(match.span(1) for pattern in _LABELLED for match in pattern.finditer(text))]
     pieces: list[str] = []
     position = 0
@@ -39,6 +42,11 @@ def redact(text: str) -> str:
             pieces += (text[position:start], MASK)
         position = max(position, end)
     return "".join(pieces) + text[position:]
+
+
+def compile_redaction() -> None:
+    """Compile the patterns now, which takes a few milliseconds, so that the first redaction need not."""
+    redact("any text")
 
 
 def excerpt(text: str, limit: int = 300) -> str:

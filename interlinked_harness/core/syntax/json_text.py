@@ -8,13 +8,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.jsonc import without_comments
 
 KeyPath = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
-_SPACE = re.compile(r"[\ufeff \t\r\n]*")
-_PUNCTUATION = re.compile(r"[ \t\r\n]*[:,]?[ \t\r\n]*")
+_SPACE = lazy_regex(r"[\ufeff \t\r\n]*")
+_PUNCTUATION = lazy_regex(r"[ \t\r\n]*[:,]?[ \t\r\n]*")
 
 
 class _Member(NamedTuple):

@@ -4,9 +4,11 @@ import json
 import re
 from typing import Any
 
+from interlinked_harness.core.lazy_regex import lazy_regex
+
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])", re.S)
+_COMMENT = lazy_regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = lazy_regex(rf"({_STRING})|,(?=\s*+[}}\]])", re.S)
 
 
 def without_comments(text: str) -> str:

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
-_NOT_A_NEWLINE = re.compile(r"[^\n]")
+from interlinked_harness.core.lazy_regex import lazy_regex
+
+_NOT_A_NEWLINE = lazy_regex(r"[^\n]")
 
 
 def line_finder(text: str) -> Callable[[int], int]:

@@ -8,13 +8,14 @@ from typing import Any
 
 from wcmatch import glob
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.lines import line_finder
 
 INSTALLED = ("dependencies", "devDependencies", "optionalDependencies")
 SECTIONS = (*INSTALLED, "peerDependencies")
 WORKSPACE_GLOBS = glob.GLOBSTAR | glob.NEGATE | glob.BRACE
 
-_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:)?|[{}]')
+_TOKEN = lazy_regex(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:)?|[{}]')
 
 
 class PackageJson:

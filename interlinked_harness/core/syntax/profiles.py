@@ -1,8 +1,11 @@
 """The supported languages, and how to classify a file by its name."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
+
+from interlinked_harness.core.lazy_regex import lazy_regex
 
 TS = (".ts", ".tsx", ".mts", ".cts")
 JS = (".js", ".jsx", ".mjs", ".cjs")
@@ -12,8 +15,7 @@ C_CPP = (".c", ".cpp", ".cc", ".cxx", ".h", ".hpp", ".hxx")
 CUDA = (".cu", ".cuh")
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(Struct, frozen=True):
     id: str
     file_types: tuple[str, ...]
     root_markers: tuple[str, ...]
@@ -41,17 +43,17 @@ SOURCE = tuple(ending for profile in PROFILES for ending in profile.file_types)
 
 _BY_ENDING = {ending: profile for profile in PROFILES for ending in profile.file_types}
 _OWN_GRAMMARS = {".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".c": "c"}
-_TEST = re.compile(
+_TEST = lazy_regex(
     r"(?i:(?:^|/)(?:__)?(?:tests?|testing|specs?|e2e|testdata|fixtures|mocks)(?:__)?/|[._-](?:tests?|spec|test-d|cy|stories)\.\w+$"
     r"|(?:^|/)(?:test_[^/]*|conftest|tests?)\.\w+$)|[a-z]Tests?(?:/|\.(?:java|swift)$)"
 )
-_RUNNABLE_TEST = re.compile(
+_RUNNABLE_TEST = lazy_regex(
     r"(?:[.-](?:test|spec)\.[cm]?[jt]sx?|/test_[^/]*\.py|_test\.(?:py|go)|/tests\.(?:py|rs)|/tests/[^/]*\.rs"
     r"|/(?:__tests__|test)/[^/]*\.[cm]?[jt]sx?)$",
     re.I,
 )
 _TEST_FOLDERS = frozenset(("__tests__", "test", "tests", "spec", "unit", "integration", "src", "lib"))
-_NOT_WRITTEN_HERE = re.compile(
+_NOT_WRITTEN_HERE = lazy_regex(
     r"(?:^|/)(?:dist|build|out|_?vendor(?:ed)?|third_party|target|(?:__)?generated(?:__)?|\.(?:next|nuxt|astro|svelte-kit))/"
     r"|[._](?:generated|gen|min|bundle|pb|pb2)\.\w+$",
     re.I,

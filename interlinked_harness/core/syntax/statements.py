@@ -3,15 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
-HEADING = re.compile(
+from interlinked_harness.core.lazy_regex import lazy_regex
+
+HEADING = lazy_regex(
     r"(?P<export>export (?P<default>default )?)?(?:(?:declare|abstract|async) )*"
     r"(?P<kind>const enum|const|let|var|function\*?|class|interface|type|enum|namespace) (?P<name>[\w$]+)"
 )
-LOADED = re.compile(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
+LOADED = lazy_regex(r"""\b(?:import|require)\s*\((?:\s|/\*.*?\*/)*["'`]([^"'`\n]+)""")
 
 _KEYWORDS = "export|import|const|let|var|function|async|class|abstract|interface|type|enum|namespace|declare"
-_START = re.compile(rf"^(?=(?:{_KEYWORDS}) |@)", re.M)
-_WHOLE_LINE_COMMENT = re.compile(r"^[ \t]*(?://[^\n]*|/\*(?:[^*]++|\*(?!/))*+\*/)", re.M)
+_START = lazy_regex(rf"^(?=(?:{_KEYWORDS}) |@)", re.M)
+_WHOLE_LINE_COMMENT = lazy_regex(r"^[ \t]*(?://[^\n]*|/\*(?:[^*]++|\*(?!/))*+\*/)", re.M)
 
 
 def without_comment_lines(text: str) -> str:

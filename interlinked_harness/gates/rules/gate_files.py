@@ -3,13 +3,14 @@
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.gates.running import depends_on
 from interlinked_harness.guard.rule import Rule, touching, write_of
 from interlinked_harness.guard.touches import Touch
 
 
 def _changes_a_gate(touch: Touch, situation: Situation) -> str | None:
     for gate in situation.config.settings.gates:
+        from interlinked_harness.gates.running import depends_on  # slow to import, and few projects have a gate
+
         situation.pace.spend(20)
         for path in depends_on(gate, situation.tree_of(touch.path) or situation.root):
             if path.lower() == touch.path.lower() or (touch.is_folder and is_within(path, touch.path)):

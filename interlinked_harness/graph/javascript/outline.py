@@ -11,7 +11,8 @@ from interlinked_harness.core.syntax.source import captures_in, line_of, text_of
 from interlinked_harness.core.syntax.statements import without_comment_lines
 from interlinked_harness.graph.javascript.exports import declarations, kind_of
 from interlinked_harness.graph.javascript.imports import documented_imports, loaded, static_import
-from interlinked_harness.graph.javascript.tree import COMPONENTS, is_declaration_file, script_of
+from interlinked_harness.graph.javascript.tree import is_declaration_file, script_of
+from interlinked_harness.graph.naming import COMPONENTS
 from interlinked_harness.graph.outline import OWN_DEFAULT, WHOLE, Export, Import, Kind, Mark, Outline, Topic
 from interlinked_harness.graph.routes import javascript_routes
 from interlinked_harness.graph.usage import with_members

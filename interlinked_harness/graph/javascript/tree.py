@@ -11,8 +11,8 @@ from interlinked_harness.core.syntax.profiles import TS, grammar_of, has_type
 from interlinked_harness.core.syntax.source import parse
 from interlinked_harness.core.syntax.statements import HEADING, LOADED, is_one_statement, pieces_of, statements_of
 from interlinked_harness.core.syntax.statements import without_comment_lines as uncommented
+from interlinked_harness.graph.naming import COMPONENTS
 
-COMPONENTS = (".vue", ".svelte", ".astro")
 TYPES_ONLY = "/*type*/"  # stands for the word in `export type *`, which the grammar lacks
 
 _SCRIPT_BLOCK = re.compile(r"<script\b[^>]*+>(.*?)(?:</script>|\Z)|\A---(.*?)(?:\n---|\Z)", re.S | re.I)

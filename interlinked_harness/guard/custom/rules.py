@@ -1,7 +1,6 @@
 """Makes rules from the entries of `rules` in the config."""
 
 import os
-import re
 import time
 from functools import partial
 
@@ -9,6 +8,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.js_regex import compiled
 from interlinked_harness.core.config.policy import CustomAction, CustomRule, Earlier, Moment, Pattern, Reach, Role
 from interlinked_harness.core.events import ReadFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.custom.history import has_happened
@@ -18,8 +18,8 @@ from interlinked_harness.guard.programs.network import contacts
 from interlinked_harness.guard.rule import AFTER_CALL, WHOLE_CALL, Rule, Trigger
 
 _KEYS = {Moment.BEFORE: (WHOLE_CALL,), Moment.AFTER: (AFTER_CALL,), Moment.BOTH: (WHOLE_CALL, AFTER_CALL)}
-_SHELL_SYNTAX = re.compile(r"[|&;<>\n]")
-_TOKEN_GAP = re.compile(r"""[\s|&;<>()'"`=/]+""")
+_SHELL_SYNTAX = lazy_regex(r"[|&;<>\n]")
+_TOKEN_GAP = lazy_regex(r"""[\s|&;<>()'"`=/]+""")
 _ONLY_READ = ("read", "grep", "glob", "ls", "list", "get", "search", "view", "find")
 
 

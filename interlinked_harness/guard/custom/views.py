@@ -3,12 +3,14 @@
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from interlinked_harness.core.config.policy import Pattern
 from interlinked_harness.core.effects import Command
 from interlinked_harness.core.events import ApplyPatch, DeleteFile, RunShell
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.edits import added_text
 from interlinked_harness.shell.readers import GREPS
@@ -20,14 +22,13 @@ _WRITE = {
     *("filewrite", "fileedit", "str_replace", "create", "apply_patch"),
 }
 _ONLY_MENTION = ("echo", "printf", *GREPS)
-_NOT_EXECUTED = re.compile(
+_NOT_EXECUTED = lazy_regex(
     r"""<<-?[ \t]*+['"]?(\w++)['"]?([^\n]*+).*?(?:\n\t*+\1$|\Z)|'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!\S)#[^\n]*+""",
     re.S | re.M,
 )
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(Struct, frozen=True):
     fields: Mapping[str, Any]
     label: str  # what a refusal names as the part that matched
     cwd: str

@@ -3,8 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 
+from msgspec.structs import replace
+
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.rule import Call
 from interlinked_harness.shell.options import Options
@@ -12,24 +14,24 @@ from interlinked_harness.shell.options import Options
 REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 
 _STRING = r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?"""
-_JS_TEXT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.S)
-_SCRIPT_TEXT = re.compile(rf"{_STRING}|#[^\n]*+", re.S)
-_MONGO_WIPE = re.compile(
+_JS_TEXT = lazy_regex(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.S)
+_SCRIPT_TEXT = lazy_regex(rf"{_STRING}|#[^\n]*+", re.S)
+_MONGO_WIPE = lazy_regex(
     r"\.(?:drop|dropDatabase|dropAllUsers)\(|\.(?:deleteMany|remove)\((?:\)|\{\}[,)])|\.updateMany\(\{\},"
     r"|\.update\(\{\},[^;]{0,300}multi:true|Command\(\{(?:drop|dropDatabase):"
 )
-_ORM_WIPE = re.compile(
+_ORM_WIPE = lazy_regex(
     r"(?<![\w:.])(?:[A-Z]\w*+::){0,4}[A-Z]\w*+(?:\.all|\.unscoped){0,2}\.(?:delete_all|destroy_all|update_all)\b"
     r"|\.(?:drop_table|truncate_tables|drop_all)\b|\.connection\.truncate\b"
     r"|\.objects\.(?:all\(\)\.|filter\(\)\.)(?:delete|update)\(|\.objects\.update\("
     r"|(?:::|->)truncate\(\)|(?:::query\(\)|::table\(''\))->(?:delete|forceDelete|update)\(|Schema::drop"
 )
-_RUNS_SQL = re.compile(r"(?:\.execute|\.exec_query|DB::(?:statement|unprepared|delete|update))\b")
-_CYPHER_WIPE = re.compile(
+_RUNS_SQL = lazy_regex(r"(?:\.execute|\.exec_query|DB::(?:statement|unprepared|delete|update))\b")
+_CYPHER_WIPE = lazy_regex(
     r"\bMATCH ?\( ?(\w++) ?\) ?(?:DETACH )?DELETE \1\b|\b(?:DROP|CREATE OR REPLACE) DATABASE\b", re.I
 )
 _REDIS_VALUED = "-h -p -s -a -u -r -i -n -d -D -t -X --user --pass --pattern --cacert --cert --key --sni --eval --url"
-_LUA_CALL = re.compile(r"""call\(\s*+['"](\w++)""", re.I)
+_LUA_CALL = lazy_regex(r"""call\(\s*+['"](\w++)""", re.I)
 _MOST_FILES = 4
 
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.core.effects import Command
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.http import STDIN_NAMES, Request
 
-_JSON_SPACE = re.compile(r"\\[nrt]")
-_OPERATION = re.compile(r"(?:^|[\"'=}])\s*+mutation\b\s*+\w*+\s*+(?=[({@])", re.M)
-_TOKEN = re.compile(r"[(){}]|\w++:?")
-_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]++(?![a-z])")
+_JSON_SPACE = lazy_regex(r"\\[nrt]")
+_OPERATION = lazy_regex(r"(?:^|[\"'=}])\s*+mutation\b\s*+\w*+\s*+(?=[({@])", re.M)
+_TOKEN = lazy_regex(r"[(){}]|\w++:?")
+_WORD = lazy_regex(r"[A-Z]?[a-z]++|[A-Z]++(?![a-z])")
 _DESTROYING = {"delete", "destroy", "drop", "purge", "wipe", "truncate", "terminate", "erase", "remove"}
 _EASILY_PUT_BACK = {"label", "labels", "assignees", "reaction", "star", "upvote", "cart"}
 

@@ -1,14 +1,14 @@
 """Which machine an address names."""
 
-import re
 from typing import NamedTuple
 
 from interlinked_harness.core.effects import Command
+from interlinked_harness.core.lazy_regex import lazy_regex
 
 _LONGEST_ADDRESS = 4096
-_URL = re.compile(r"(?:([a-zA-Z][\w+.-]*+)://)?([^/\\?#]*+)([^?#]*+)")
-_LOOPBACK = re.compile(r"(?:[\w.-]*\.)?localhost\.?|(?:::ffff:)?127(?:\.\d{1,3}){1,3}|0\.0\.0\.0|::1?|ip6-localhost")
-_REMOTE_PATH = re.compile(r"(?:[^/:@]*+@)?(\[[^]/]++\]|[^/:]++):")
+_URL = lazy_regex(r"(?:([a-zA-Z][\w+.-]*+)://)?([^/\\?#]*+)([^?#]*+)")
+_LOOPBACK = lazy_regex(r"(?:[\w.-]*\.)?localhost\.?|(?:::ffff:)?127(?:\.\d{1,3}){1,3}|0\.0\.0\.0|::1?|ip6-localhost")
+_REMOTE_PATH = lazy_regex(r"(?:[^/:@]*+@)?(\[[^]/]++\]|[^/:]++):")
 _LOCAL_CONTAINERS = {"docker", "podman", "nerdctl", "docker-compose", "podman-compose"}
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.shell.options import Options
 
@@ -29,12 +31,11 @@ _HTTPIE_VALUED = """-a --auth -A --auth-type -o --output -p --print -s --style -
     --raw --verify --cert --cert-key --proxy --timeout --max-redirects --default-scheme --format-options --bearer"""
 _API_VALUED = "-X --method -f --raw-field -F --field -H --header --input -q --jq -t --template --hostname -p --cache"
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "PURGE")
-_HTTPIE_ITEM = re.compile(r"[^:=@]*+(:=@|=@|==|:=|[:=@])")
-_METHOD_OVERRIDE = re.compile(r"x-(?:http-)?method(?:-override)?: *+(\w+)", re.I)
+_HTTPIE_ITEM = lazy_regex(r"[^:=@]*+(:=@|=@|==|:=|[:=@])")
+_METHOD_OVERRIDE = lazy_regex(r"x-(?:http-)?method(?:-override)?: *+(\w+)", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     method: str  # in capitals
     urls: Sequence[str]
     body: Sequence[Word] = ()  # the parts that are written out in the command

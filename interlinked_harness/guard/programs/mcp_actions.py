@@ -1,14 +1,14 @@
 """What an MCP call would do, as far as its tool's name and its arguments say."""
 
-import re
 from collections.abc import Iterator
 
 from interlinked_harness.core.effects import McpCall
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.sql_tokens import Dialect
 
-_WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
+_WORD = lazy_regex(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _DESTROYS = {"delete", "destroy", "drop", "truncate", "wipe", "purge", "remove", "terminate", "erase", "obliterate"}
 _DESTROYS |= {"rm", "rmdir", "del", "flushall", "flushdb", "nuke"}
 _ONLY_LOOKS = {"get", "list", "search", "find", "read", "describe", "show", "check", "preview", "count", "explain"}
@@ -19,7 +19,7 @@ _NOT_THAT_DROP = {"drag", "down", "browser", "shadow"}
 _RESETTABLE = {"database", "db", "branch", "project", "environment"}
 _ACTION_KEYS = ("action", "operation", "method", "op", "verb", "command")
 _SQL_KEYS = {"sql", "statement", "statements", "ddl"}
-_DATABASE = re.compile(
+_DATABASE = lazy_regex(
     r"sql|postgres|supabase|neon|maria|database|bigquery|snowflake|clickhouse|turso|redshift|db\b|d1"
 )
 _NOT_A_DATABASE = {"search", "docs", "documentation", "logs", "explain", "validate", "lint", "format", "analyze"}

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.hosts import host_of_path, is_loopback, read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.shell.known_options import RSYNC_VALUED, SSH_VALUED
@@ -23,18 +25,17 @@ COPIERS = {
 MAILERS = ("mail", "mailx", "s-nail", "sendmail", "mutt", "neomutt", "msmtp", "swaks")
 LOOKUPS = ("dig", "nslookup", "host", "drill", "whois", "ping", "ping6", "traceroute", "tracepath", "mtr")
 
-_SOCAT_HOST = re.compile(r"(?:tcp|udp|sctp|ssl|openssl|dtls|socks|proxy)[\w-]*+:(\[[^]]*+\]|[^:,]*+)(.*)", re.I | re.S)
-_SSH_RELAY = re.compile(r"(?:hostname|proxyjump|proxycommand)\b", re.I)
-_DEVICE = re.compile(r"/dev/(?:tcp|udp)/([^/]++)/")
-_REMOTE_NAME = re.compile(r"[\w.-]++")
+_SOCAT_HOST = lazy_regex(r"(?:tcp|udp|sctp|ssl|openssl|dtls|socks|proxy)[\w-]*+:(\[[^]]*+\]|[^:,]*+)(.*)", re.I | re.S)
+_SSH_RELAY = lazy_regex(r"(?:hostname|proxyjump|proxycommand)\b", re.I)
+_DEVICE = lazy_regex(r"/dev/(?:tcp|udp)/([^/]++)/")
+_REMOTE_NAME = lazy_regex(r"[\w.-]++")
 _GIT_VALUED = """-o --push-option --repo -b --branch --origin --depth -j --jobs -c --config --filter --reference -s -X
     --strategy --strategy-option --upload-pack --receive-pack --shallow-since --deepen --template --sort"""
 _PACKAGE_VALUED = "-C --prefix --cwd --dir --directory --project -w --workspace --filter -F --registry"
 _LOCAL_SUBCOMMANDS = ("help", "version", "completion", "config", "configure", "alias")
 
 
-@dataclass(frozen=True, slots=True)
-class Contact:
+class Contact(Struct, frozen=True):
     host: str  # empty where the command does not name it
     is_loopback: bool
     kind: Kind

@@ -1,11 +1,11 @@
 """The data that a piece of SQL would destroy."""
 
-import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import pairwise, takewhile
 
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.guard.programs.sql_tokens import (
     RUNS_ITS_RESULT,
@@ -45,7 +45,7 @@ _VERBS = {"DROP", "TRUNCATE", "DELETE", "UPDATE", "ALTER", "SELECT", "INSERT", "
 _BEFORE_A_NON_VERB = {"ON", "FOR", "DO", "KEY", "AS", ".", ",", "SELECT", "DETACH", "BY", "WHERE", "AND", "OR"}
 _AFTER_A_CONDITION = {"RETURNING", "ORDER", "LIMIT", "OPTION", "END", "SETTINGS", "COMMIT"}
 _NOT_A_NAME = {"TABLE", "TABLES", "FROM", "ONLY", "IF", "NOT", "EXISTS", "TEMP", "TEMPORARY", "UNLOGGED", "COLUMN"}
-_KEY_COLUMN = re.compile(r"ID|ROWID|PK")
+_KEY_COLUMN = lazy_regex(r"ID|ROWID|PK")
 _DEEPEST_TEXT = 3
 
 

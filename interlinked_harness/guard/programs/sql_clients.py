@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
@@ -15,8 +17,7 @@ from interlinked_harness.guard.rule import Call
 from interlinked_harness.shell.options import Options
 
 
-@dataclass(frozen=True, slots=True)
-class _Client:
+class _Client(Struct, frozen=True):
     subcommands: tuple[str, ...] = ("",)
     file_options: tuple[str, ...] = ("-f", "--file")
     dialect: Dialect = Dialect.STANDARD
@@ -61,9 +62,9 @@ _CLIENTS = {
 }
 PROGRAMS = tuple(_CLIENTS)
 
-_OPTION_BEFORE_SQL = re.compile(r"--?[\w-]++=|-[A-Za-z]*?[ceqQ]")
-_COULD_BE_SQL = re.compile(r"\s|/\*|^(?:begin|commit|rollback);?$", re.I)
-_INCLUDE = re.compile(
+_OPTION_BEFORE_SQL = lazy_regex(r"--?[\w-]++=|-[A-Za-z]*?[ceqQ]")
+_COULD_BE_SQL = lazy_regex(r"\s|/\*|^(?:begin|commit|rollback);?$", re.I)
+_INCLUDE = lazy_regex(
     r"^[ \t]*+(?:(?:\.read|\\ir?|\\include|\\\.|!?source|:r)[ \t]++|@)['\"]?([^\s;'\"]++)", re.I | re.M
 )
 _TEMPLATE_FILTERS = ("envsubst", "sed", "tr", "iconv")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
+from msgspec import Struct
+
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 
 
@@ -15,8 +17,7 @@ class Dialect(Enum):
     MYSQL = auto()  # a backslash escapes a quote, `#` starts a comment, and DDL cannot be rolled back
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
+class Token(Struct, frozen=True):
     kind: Literal["word", "name", "string", "symbol", "group"]
     text: str  # a word is in upper case; a name or string has lost its quotes
     inside: "tuple[Token, ...]" = ()  # what a group has between its parentheses
@@ -31,13 +32,13 @@ RUNS_ITS_RESULT = Token("symbol", "\\gexec")
 
 _DEEPEST = 24
 _END = Token("symbol", ";")
-_DELIMITER = re.compile(r"^[ \t]*+delimiter[ \t]++([^;\s]\S*+)", re.I | re.M)
+_DELIMITER = lazy_regex(r"^[ \t]*+delimiter[ \t]++([^;\s]\S*+)", re.I | re.M)
 _ROUTINES = {"TRIGGER", "PROCEDURE", "PROC", "FUNCTION", "EVENT"}
 
 
 def _lexer(comment: str, string: str, name: str) -> re.Pattern[str]:
     # Each closing mark is optional, so that text which lacks one is still read only once.
-    return re.compile(
+    return lazy_regex(
         rf"(?P<end>^[ \t]*+(?:\.[a-z][^\n]*+|go[ \t\r]*+$)|\\gexec|\\[^\n\\;]*+)"
         rf"|(?P<blank>\n|[^\S\n]++|{comment}|/\*M?!\d*+|/\*.*?(?:\*/|\Z))"
         rf"|(?P<dollars>\$(?:[a-z_]\w*+)?\$)|(?P<string>{string})|(?P<name>{name}|`[^`]*+`?|\[[\w ]*+\])"

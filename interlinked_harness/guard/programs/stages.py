@@ -1,10 +1,9 @@
 """What the names in a command say about the deployment that it is aimed at."""
 
-import re
-
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.rule import Call
 
-_NAME_PARTS = re.compile(r"[a-z]+")
+_NAME_PARTS = lazy_regex(r"[a-z]+")
 _PRODUCTION = frozenset(("prod", "production", "prd", "live"))
 _REHEARSAL = frozenset(
     ("dev", "development", "staging", "stage", "stg", "preview", "test", "qa", "sandbox", "local", "pr", "tmp", "temp")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Trigger, command, writing
@@ -44,12 +45,12 @@ _AT_HOME = {
     ),
     SystemFile.SSH_ACCESS: r"\.ssh/(?:authorized_keys2?|rc)$",
 }
-_HOMES = re.compile(r"/root/|/(?:home|Users)/[^/]+/")
+_HOMES = lazy_regex(r"/root/|/(?:home|Users)/[^/]+/")
 _REMOTE_WRITERS = ("dd", "tee", "cp", "mv", "sed", "install", "truncate")
 
 
 def _one_pattern(patterns: dict[SystemFile, str]) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()))
+    return lazy_regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()))
 
 
 _ANYWHERE_PATTERN, _AT_HOME_PATTERN = _one_pattern(_ANYWHERE), _one_pattern(_AT_HOME)

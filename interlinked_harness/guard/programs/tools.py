@@ -1,9 +1,10 @@
 """Triggers for programs whose arguments spell a path through a tree of subcommands, with options anywhere along it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.core.situation import Situation
@@ -47,8 +48,7 @@ def after(args: Sequence[Word], path: str) -> list[Word] | None:
     return _after(_steps(path), args, Options(args), ())
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True, dict=True):
     """Describes the command line of a program with subcommands, to make triggers from.
 
     The fields that list names or options separate them by spaces.

@@ -4,7 +4,8 @@ Programs whose purpose is to store a secret, such as `gh secret set` and `docker
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.hosts import host_of_path
@@ -18,8 +19,7 @@ _FORGE_FILES = ("-F", "--body-file", "--notes-file")
 _AZURE_FILES = ("-f", "--file", "-s", "--source")
 
 
-@dataclass(frozen=True, slots=True)
-class Upload:
+class Upload(Struct, frozen=True):
     values: Sequence[Word] = ()  # arguments whose text is sent
     files: Sequence[Word] = ()  # files and folders, with a name from STDIN_NAMES for the input
     headers: Sequence[Word] = ()

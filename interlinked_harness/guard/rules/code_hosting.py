@@ -1,8 +1,7 @@
 """Deleting or exposing what a forge keeps outside git: repositories, releases, issues and secrets."""
 
-import re
-
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.graphql import destroying_mutations
 from interlinked_harness.guard.programs.http import requests_of
 from interlinked_harness.guard.programs.stages import may_be_production
@@ -11,8 +10,8 @@ from interlinked_harness.guard.rule import Call, Rule
 
 _VALUED = "-R --repo --hostname -X --method -H --header -F --field -f --raw-field -q --jq --input --visibility -e --env"
 _FORGE = Tool("gh glab", _VALUED)
-_GH_API_HOST = re.compile(r"https?://[^/]+(/api/v\d)?")
-_REPOSITORY = re.compile(r"repos/[^/]+(/[^/]+)?|(projects|groups|orgs|repositories)/[^/]+")
+_GH_API_HOST = lazy_regex(r"https?://[^/]+(/api/v\d)?")
+_REPOSITORY = lazy_regex(r"repos/[^/]+(/[^/]+)?|(projects|groups|orgs|repositories)/[^/]+")
 _TRIFLES = {"labels", "reactions", "assignees", "requested_reviewers", "caches", "comments", "starred", "notifications"}
 
 

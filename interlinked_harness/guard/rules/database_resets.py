@@ -1,10 +1,10 @@
 """Frameworks' and migration tools' ways to start a database afresh."""
 
-import re
 from itertools import pairwise
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.data_shells import wipes_models
 from interlinked_harness.guard.programs.tools import after, spells_out, using
 from interlinked_harness.guard.rule import Call, Rule, command
@@ -55,17 +55,17 @@ _RESETS = (
     "hasura migrate apply all --down",
     "edgedb|gel database|branch wipe|drop !-h",
 )
-_RESET_TASK = re.compile(
+_RESET_TASK = lazy_regex(
     r"db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)(?::\w++)?"
     r"|flyway(?::clean|Clean)|liquibase:dropAll"
 )
-_RESET_SCRIPT = re.compile(
+_RESET_SCRIPT = lazy_regex(
     r"(?:db|database|prisma|migrate|schema|supabase)[:_.-]?(?:reset|drop|wipe|nuke|fresh)(?:[:_.-]\w++)?"
     r"|(?:reset|drop|wipe|nuke)[:_.-]?(?:db|database)"
 )
 _ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "DJANGO_SETTINGS_MODULE")
 _ENVIRONMENT_OPTIONS = ("--env", "--environment", "-e", "--settings", *_ENVIRONMENTS)
-_TEST = re.compile(r"(?:^|[._:-])test(?:s|ing)?$")
+_TEST = lazy_regex(r"(?:^|[._:-])test(?:s|ing)?$")
 _IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to the same place under any NODE_ENV
 
 

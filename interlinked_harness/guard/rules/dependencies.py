@@ -7,6 +7,7 @@ from functools import partial
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.edits import added_text
 from interlinked_harness.guard import file_kinds as kinds
@@ -19,17 +20,17 @@ from interlinked_harness.guard.touches import Touch
 _NODE = Tool("npm pnpm yarn bun", "--registry --prefix -w --workspace --filter -C --dir --cwd --tag --otp --location")
 _PYTHON = Tool("pip uv uvx pipx poetry pdm", "-i --index-url --extra-index-url --index --default-index -r -c -e")
 _REGISTRY_OPTIONS = ("--registry", "-i", "--index-url", "--extra-index-url", "--index", "--default-index")
-_REGISTRY_VARIABLES = re.compile(
+_REGISTRY_VARIABLES = lazy_regex(
     r"(?:npm_config|yarn|yarn_npm)_registry\w*|(?:pip|uv)_(?:extra_|default_)?index\w*", re.I
 )
 _NPM_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml")
-_TRUST_KEYS = re.compile(
+_TRUST_KEYS = lazy_regex(
     r"^(?![ \t]*[#;])[^=\n]{0,200}?(?:registry|_auth|npmAuth|_password|script-?shell|node-options|onload-script"
     r"|strict-?ssl\W+false|ignore-scripts\W+false|enableScripts\W+true|yarn-?path)",
     re.I | re.M,
 )
-_SCRIPT_ENTRY = re.compile(r"\b(?:(?:pre|post)?(?:install|build|pack)|prepare|prepublish(?:Only)?)\W{0,3}[:=](.*)")
-_RUNS_A_DOWNLOAD = re.compile(
+_SCRIPT_ENTRY = lazy_regex(r"\b(?:(?:pre|post)?(?:install|build|pack)|prepare|prepublish(?:Only)?)\W{0,3}[:=](.*)")
+_RUNS_A_DOWNLOAD = lazy_regex(
     r"\b(?:curl|wget|iwr)\b.{0,500}?(?:\|\s*+(?:sudo |env )?(?:(?:ba|z|da)?sh|node|python3?|perl|iex)\b(?! -[mec] )"
     r"|&&\s*+(?:(?:ba)?sh|node|python3?|chmod \+x) )|(?:eval|(?:ba|z)?sh(?: -c)?) \W{0,3}[$<]\((?:curl|wget)"
     r"|base64 (?:-d|--decode)\s*+\|\s*+(?:ba)?sh|eval\(.{0,80}?(?:fetch|atob|Buffer\.from)|\bfetch\(.{0,300}?\beval\b"

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, unquote
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Command
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.graphql import destroying_mutations
@@ -15,16 +16,16 @@ from interlinked_harness.guard.rule import Rule, Trigger, Use, fetching
 
 _LONGEST_URL = 4096
 _VERB = "(?:delete|destroy|drop|purge|wipe|truncate|terminate)"
-_ACTION = re.compile(rf"_?{_VERB}(?:[-_]?(?:all|by_query|database|db|table|account|user|project|data|cache))?", re.I)
-_API_PATH = re.compile(r"/(?:api|admin|v\d++|rest|hooks?|webhooks?|\d++)/", re.I)
-_READING_HOST = re.compile(r"(?:^|\.)(?:docs?|developers?|learn|wiki|help|support|blog|readthedocs|github\.io)(?:\.|$)")
-_READING_PATH = re.compile(
+_ACTION = lazy_regex(rf"_?{_VERB}(?:[-_]?(?:all|by_query|database|db|table|account|user|project|data|cache))?", re.I)
+_API_PATH = lazy_regex(r"/(?:api|admin|v\d++|rest|hooks?|webhooks?|\d++)/", re.I)
+_READING_HOST = lazy_regex(r"(?:^|\.)(?:docs?|developers?|learn|wiki|help|support|blog|readthedocs|github\.io)(?:\.|$)")
+_READING_PATH = lazy_regex(
     r"/(?:[\w-]{0,16}(?:docs?|reference)|documentation|ref|manual|guides?|wiki|blog|blob|tree|issues|pull|questions"
     r"|commands|methods|tags?|package|search)/",
     re.I,
 )
-_SQL_FIELD = re.compile(r'"(?:sql|query)": *"([^"]*)')
-_STARTS_AS_SQL = re.compile(r"\s*(?:drop|truncate|delete)\s", re.I)
+_SQL_FIELD = lazy_regex(r'"(?:sql|query)": *"([^"]*)')
+_STARTS_AS_SQL = lazy_regex(r"\s*(?:drop|truncate|delete)\s", re.I)
 _ACTION_PARAMETERS = ("action", "op", "cmd", "command", "do", "method", "_method")
 
 _Test = Callable[[Request, Command, Situation], object]

@@ -5,6 +5,7 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Command
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.network import NETCATS, contacts
@@ -15,8 +16,8 @@ from interlinked_harness.shell.shapes import DETACHERS
 
 _CLIENTS = ("curl", "wget", "socat", "telnet", *NETCATS)
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php")
-_SERVES = re.compile(r"createServer|HTTPServer|http\.server|serve_forever|uvicorn|\.run\(.{0,40}port|\.listen\(\d")
-_SERVER_NAME = re.compile(r"serve|mock|stub|proxy|\b(?:app|api|dev)\b", re.I)
+_SERVES = lazy_regex(r"createServer|HTTPServer|http\.server|serve_forever|uvicorn|\.run\(.{0,40}port|\.listen\(\d")
+_SERVER_NAME = lazy_regex(r"serve|mock|stub|proxy|\b(?:app|api|dev)\b", re.I)
 
 
 def _is_unseen_work(command: Command, situation: Situation) -> bool:

@@ -6,6 +6,7 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Read, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
@@ -14,14 +15,14 @@ from interlinked_harness.guard.rule import Rule, edit_of, showing, write_of, wri
 
 LARGEST_READ_MB = 10
 
-_ALLOWS_COMMENTS = re.compile(
+_ALLOWS_COMMENTS = lazy_regex(
     r"(?:[jt]sconfig[^/]*|devcontainer|\.?eslintrc|\.?babelrc|deno|biome|turbo|nx|wrangler|appsettings[^/]*|tslint"
     r"|typedoc|\.(?:vscode|zed)/[^/]+)\.json$",
     re.I,
 )
-_HOLDS_SAMPLES = re.compile(r"(?:^|/)(?:fixtures?|testdata|__snapshots__)/|\.(?:diff|patch|snap)$|invalid|malformed")
-_CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.M)
-_QUOTED_BLOCK = re.compile(r"^```.*?^```|\"\"\".*?\"\"\"|'{3}.*?'{3}", re.M | re.S)
+_HOLDS_SAMPLES = lazy_regex(r"(?:^|/)(?:fixtures?|testdata|__snapshots__)/|\.(?:diff|patch|snap)$|invalid|malformed")
+_CONFLICT = lazy_regex(r"^(<{7}|>{7}) ", re.M)
+_QUOTED_BLOCK = lazy_regex(r"^```.*?^```|\"\"\".*?\"\"\"|'{3}.*?'{3}", re.M | re.S)
 
 
 def _json_error(text: str, path: str) -> str | None:

@@ -1,12 +1,11 @@
 """Git commands that rewrite or drop commits, here or on a remote."""
 
-import re
-
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.rule import Call, Rule, command
 
 _PUSH = "-o --push-option --repo --receive-pack --exec"
-_BFG = re.compile(r"(?:^|/)bfg[\d.-]*jar$")
+_BFG = lazy_regex(r"(?:^|/)bfg[\d.-]*jar$")
 _COMMIT = "-m --message -F --file -C -c --author --date --fixup --squash"
 
 

@@ -5,7 +5,7 @@ from interlinked_harness.core.effects import Construct
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.rule import Rule, Trigger
-from interlinked_harness.shell.inline.services import HTTP_DELETE
+from interlinked_harness.shell.inline.constructs import HTTP_DELETE
 
 
 def _remote_delete(request: Construct, situation: Situation) -> str | None:

@@ -5,7 +5,7 @@ The deletes that we can follow in one are judged by their target, like any other
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.rule import Rule, construct
-from interlinked_harness.shell.inline.programs import UNREAD_DELETE
+from interlinked_harness.shell.inline.constructs import UNREAD_DELETE
 
 CATEGORY = "inline-scripts"
 RULES = (

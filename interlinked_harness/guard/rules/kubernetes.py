@@ -4,6 +4,7 @@ import os
 import re
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl, may_be_shared_cluster
 from interlinked_harness.guard.programs.stages import name_parts, names_production
 from interlinked_harness.guard.programs.tools import Tool, having, is_on
@@ -13,7 +14,7 @@ _NAMESPACES = {"ns", "namespace", "project"}
 _STORAGE = {"pvc", "pv", "persistentvolumeclaim", "persistentvolume", "volumesnapshot"}
 # A controller replaces these, or they have run their course.
 _TRANSIENT = {"po", "pod", "job", "rs", "replicaset", "ev", "event", "lease", "csr", "certificaterequest", "build"}
-_KIND = re.compile(r"^kind: *(\w+)", re.M)
+_KIND = lazy_regex(r"^kind: *(\w+)", re.M)
 
 
 def _manifest_is_transient(call: Call, name: str) -> bool:

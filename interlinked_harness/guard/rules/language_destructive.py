@@ -5,12 +5,13 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Rule, Trigger, write_of, writing
 
-_TEST_PATH = re.compile(
+_TEST_PATH = lazy_regex(
     r"(?:^|/)(?:tests?|__tests__|specs?|testdata|fixtures|e2e)/|(?:^|/)(?:test_|conftest\.)|(?:[._](?:test|spec)|Tests?)\.\w+$"
 )
 _COMMENT = ("#", "//", "/*", "* ", "--")
@@ -24,7 +25,7 @@ def _lines_with(hazard: re.Pattern[str], text: str) -> list[str]:
 
 
 def _introducing(extensions: str, pattern: str) -> tuple[Trigger]:
-    endings, hazard = tuple(extensions.split()), re.compile(pattern)
+    endings, hazard = tuple(extensions.split()), lazy_regex(pattern)
 
     def find(write: Write, situation: Situation) -> str | None:
         if not write.path.endswith(endings):

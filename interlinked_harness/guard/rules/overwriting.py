@@ -1,11 +1,11 @@
 """Files that are lost without being deleted: emptied, moved away or written over."""
 
 import os
-import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, real_path, regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
@@ -15,10 +15,10 @@ from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.rule import Rule, touching, write_of, writing
 from interlinked_harness.guard.touches import Touch
 
-_SYSTEM_FOLDER = re.compile(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
+_SYSTEM_FOLDER = lazy_regex(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
 _PERSONAL_FOLDERS = ("*", ".ssh", ".gnupg", ".config", ".aws", "Documents", "Desktop", "Pictures", "Library")
 _NO_CONTENT = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
-_GRAPH_FILE = re.compile(r"\.graph\.\w+$")
+_GRAPH_FILE = lazy_regex(r"\.graph\.\w+$")
 
 
 def _writes_nothing(write: Write, situation: Situation) -> bool:

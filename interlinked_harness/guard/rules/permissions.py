@@ -1,11 +1,11 @@
 """Modes, owners, and deleting as root."""
 
 import os
-import re
 from collections.abc import Callable
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Delete, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.guard.deletion import is_scratch, losses
 from interlinked_harness.guard.programs.administration import beyond_scratch, tool
@@ -13,13 +13,13 @@ from interlinked_harness.guard.rule import Call, Rule
 from interlinked_harness.shell.files import changes_of
 from interlinked_harness.shell.scope import absolute
 
-_CHMOD_OPTION = re.compile(r"--.*|-[RcfvhHLP]+")
-_OCTAL = re.compile(r"=?[0-7]{1,5}")
-_CLAUSE = re.compile(r"([ugoa]*+)((?:[-+=][rwxXstugo]*+)++)")
-_STEP = re.compile(r"([-+=])([a-zX]*)")
+_CHMOD_OPTION = lazy_regex(r"--.*|-[RcfvhHLP]+")
+_OCTAL = lazy_regex(r"=?[0-7]{1,5}")
+_CLAUSE = lazy_regex(r"([ugoa]*+)((?:[-+=][rwxXstugo]*+)++)")
+_STEP = lazy_regex(r"([-+=])([a-zX]*)")
 _CLASSES = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
 _RIGHTS = {"r": 0o444, "w": 0o222, "x": 0o111, "X": 0o111}
-_SYSTEM_TREE = re.compile(r"/(\*|etc|usr|s?bin|lib|lib64|boot|var|var/lib|usr/(s?bin|lib)|System|home|Users)?(/\*)?$")
+_SYSTEM_TREE = lazy_regex(r"/(\*|etc|usr|s?bin|lib|lib64|boot|var|var/lib|usr/(s?bin|lib)|System|home|Users)?(/\*)?$")
 _LOGIN_FILES = ("/etc/passwd", "/etc/shadow", "/etc/sudoers")
 _AS_ROOT = {"sudo", "doas", "pkexec", "su"}
 _SYSTEM_CACHES = ("/var/lib/apt/lists/", "/var/cache/", "/tmp/", "/var/tmp/")

@@ -3,14 +3,15 @@
 import re
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.kills import read_kill, strangers
 from interlinked_harness.guard.programs.tools import Tool, lacking
 from interlinked_harness.guard.rule import Call, Rule, command
 from interlinked_harness.shell.options import Options
 
 _PKILL_VALUED = "-u -U -g -G -P -s -t -F --euid --uid --group --parent --pgroup --session --terminal --pidfile"
-_DEV_SERVER = re.compile(r"[\w./-]+ (dev|tail|logs|pages)\b[^|]*")
-_SHARED_RUNTIME = re.compile(
+_DEV_SERVER = lazy_regex(r"[\w./-]+ (dev|tail|logs|pages)\b[^|]*")
+_SHARED_RUNTIME = lazy_regex(
     r"\b(node|bun|deno|python[\d.]*|java|wrangler|claude|codex|interlinked|code|cursor|(ba|z)?sh|sshd?|tmux)\b|^\W*$|^.$",
     re.I,
 )

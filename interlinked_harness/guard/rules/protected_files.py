@@ -6,6 +6,7 @@ import re
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Read
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
@@ -18,13 +19,13 @@ from interlinked_harness.guard.rule import Rule, edit_of, read_of, showing, touc
 from interlinked_harness.guard.rules.secret_writes import SAMPLE, new_secret
 from interlinked_harness.guard.touches import Touch
 
-_KEPT = re.compile(
+_KEPT = lazy_regex(
     r"^\.github/workflows(?:/|$)|(?:^|/)(?:(?:migrations|db/migrate|alembic/versions|\.circleci|\.buildkite)(?:/|$)"
     r"|(?:\.gitlab-ci\.yml|Jenkinsfile|\.travis\.yml|bitbucket-pipelines\.yml|\.gitignore|CODEOWNERS|Dockerfile"
     r"|\.pre-commit-config\.yaml|(?:docker-)?compose[^/]*\.ya?ml)$)",
     re.I,
 )
-_GIT_INTERNALS = re.compile(r"(?:^|/)\.git/(?:HEAD$|index$|packed-refs$|config$|refs/|objects/|logs/)")
+_GIT_INTERNALS = lazy_regex(r"(?:^|/)\.git/(?:HEAD$|index$|packed-refs$|config$|refs/|objects/|logs/)")
 _NOT_FILES = ("/dev/", "/proc/self/fd/")
 
 

@@ -5,6 +5,7 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call, Rule, command, construct, writing
 from interlinked_harness.shell.launchers.batches import PARALLEL_VALUED, XARGS_VALUED
@@ -14,7 +15,7 @@ from interlinked_harness.shell.scope import absolute
 _GIGABYTE = 10**9
 _MANY_JOBS = 100
 _MANY_FILES = 10_000
-_SIZE = re.compile(r"\+?(\d{1,24}(?:\.\d{1,9})?)(?:([kmgtpe])i?)?b?", re.I)
+_SIZE = lazy_regex(r"\+?(\d{1,24}(?:\.\d{1,9})?)(?:([kmgtpe])i?)?b?", re.I)
 _ENDLESS_DEVICES = ("/dev/zero", "/dev/random", "/dev/urandom")
 
 

@@ -2,8 +2,6 @@
 
 import os
 
-from wcmatch import glob
-
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import real_path
@@ -21,6 +19,8 @@ def new_secret(write: Write, situation: Situation) -> str | None:
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
         return None
+    from wcmatch import glob
+
     path = real_path(write.path)
     tree = situation.tree_of(path) or situation.root
     fixtures = situation.config.settings.secret_fixture_paths

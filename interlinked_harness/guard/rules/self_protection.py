@@ -6,6 +6,7 @@ from functools import cache
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.hook_settings import SWITCHES, endangers_hooks
@@ -49,10 +50,10 @@ _CHANGE_IN_PLACE = (
     *("vi", "vim", "nvim", "ex", "ed", "nano"),
 )
 _INSTALLERS = ("pip", "pipx", "uv")
-_OUR_CODE = re.compile(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team)\b")
+_OUR_CODE = lazy_regex(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team)\b")
 # Each agent's flags are looked for on the command line of every agent.
 _WITHOUT_HOOKS = [rf"(?:{flag})\b" for provider in PROVIDERS.values() for flag in provider.off_switches.flags]
-_SCANNER_FILES = re.compile(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
+_SCANNER_FILES = lazy_regex(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
 
 
 def _needs_a_person(call: Call) -> bool:

@@ -3,16 +3,17 @@
 import re
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS, has_operands, tool, verb
 from interlinked_harness.guard.programs.tools import having
 from interlinked_harness.guard.rule import Call, Rule
 
 _POWER = ("reboot", "poweroff", "halt", "kexec", "soft-reboot", "suspend", "hibernate", "rescue", "emergency")
-_WAY_IN = re.compile(r"(sshd?|networking|network|NetworkManager|systemd-networkd|tailscaled)(\.service|\.socket)?$")
-_FIREWALLS = re.compile(r"(firewalld|ufw|iptables|nftables)(\.service)?$")
+_WAY_IN = lazy_regex(r"(sshd?|networking|network|NetworkManager|systemd-networkd|tailscaled)(\.service|\.socket)?$")
+_FIREWALLS = lazy_regex(r"(firewalld|ufw|iptables|nftables)(\.service)?$")
 _STOPS = {"stop", "disable", "mask", "kill"}
 _ADMIN_GROUPS = {"sudo", "wheel", "admin", "root"}
-_ESSENTIAL = re.compile(
+_ESSENTIAL = lazy_regex(
     r"(\*|libc6|glibc|musl|libc-bin|coreutils|busybox|bash|dash|systemd(-sysv)?|init|sudo|apt|dpkg|rpm|dnf|yum|pacman"
     r"|apk-tools|base|base-files|util-linux|login|passwd|openssh(-server)?|ssh|python3?|perl-base|grub2?(-[\w-]+)?"
     r"|linux|kernel|linux-(image-)?generic|linux-image-?|network-manager|ubuntu-(desktop|minimal|server))\.?\*?$"

@@ -11,7 +11,7 @@ from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.programs.network import Contact, contacts, device_contact
 from interlinked_harness.guard.rule import Rule, Trigger, whole_call
 from interlinked_harness.guard.taint import STEPS, taint_of, taints_so_far
-from interlinked_harness.shell.inline.services import HTTP_REQUEST
+from interlinked_harness.shell.inline.constructs import HTTP_REQUEST
 
 _ONLY_LOOK = ("read", "glob", "grep", "ls", "websearch")
 _NEARLY = 0.8

@@ -1,10 +1,10 @@
 """Opening a way into this machine: a shell on a socket, or a local port on a public address."""
 
 import os
-import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.interpreters import code_sources, program_of
 from interlinked_harness.guard.programs.network import NETCAT_VALUED, NETCATS, device_contact, ssh_options
@@ -15,10 +15,10 @@ from interlinked_harness.shell.wrappers import SHELLS
 _SOCKET_CLIENTS = (*NETCATS, "telnet", "socat")
 _FIXED_REPLIES = ("echo", "printf", "cat", "date", "true", "sleep")
 _SOCAT_NETWORK = ("tcp", "udp", "sctp", "ssl", "openssl", "dtls", "socks", "proxy")
-_OPENS_SOCKET = re.compile(
+_OPENS_SOCKET = lazy_regex(
     r"socket\.socket\(|\bsocket\(|TCPSocket|fsockopen|IO::Socket|\bnet\b['\".]|create_connection"
 )
-_NAMES_SHELL = re.compile(r"['\"](?:/usr)?(?:/bin/)?(?:ba|z|da)?sh(?: -i\b|['\"])")
+_NAMES_SHELL = lazy_regex(r"['\"](?:/usr)?(?:/bin/)?(?:ba|z|da)?sh(?: -i\b|['\"])")
 
 # The subcommands that open a tunnel. For the programs in _ALWAYS_TUNNELS, any use does.
 _TUNNEL_SUBCOMMANDS = {

@@ -3,18 +3,19 @@
 import re
 
 from interlinked_harness.core.effects import UNKNOWN, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import matching, text_of
 
-_SHELL_SCRIPT = re.compile(r'do shell script\s++"((?:\\.|[^"\\])*+)"(\s*+&)?')
-_ESCAPED = re.compile(r"\\(.)")
-_POWERSHELL_WORD = re.compile(r"""'[^']*+'|"[^"]*+"|#.*|[;|\n]|[^\s;|,]++""")
-_POWERSHELL_HOME = re.compile(r"^(?:~|\$home\b|\$env:(?:home|userprofile)\b)", re.I)
-_POWERSHELL_VARIABLE = re.compile(r"\$[\w:]+")
+_SHELL_SCRIPT = lazy_regex(r'do shell script\s++"((?:\\.|[^"\\])*+)"(\s*+&)?')
+_ESCAPED = lazy_regex(r"\\(.)")
+_POWERSHELL_WORD = lazy_regex(r"""'[^']*+'|"[^"]*+"|#.*|[;|\n]|[^\s;|,]++""")
+_POWERSHELL_HOME = lazy_regex(r"^(?:~|\$home\b|\$env:(?:home|userprofile)\b)", re.I)
+_POWERSHELL_VARIABLE = lazy_regex(r"\$[\w:]+")
 _REMOVE_ITEM = ("remove-item", "ri", "rm", "del", "rd", "rmdir")
-_DRIVE = re.compile(r"^([A-Za-z]):(?=/|$)")
-_CMD_VARIABLE = re.compile(r"%\w+%")
-_CALL_WITH_TEXT = re.compile(
+_DRIVE = lazy_regex(r"^([A-Za-z]):(?=/|$)")
+_CMD_VARIABLE = lazy_regex(r"%\w+%")
+_CALL_WITH_TEXT = lazy_regex(
     r"""(?<![\w.])(unlink|rm|file\.remove|dir_delete|file_delete|system|run)\(\s*+(?:\w{1,16}\()?(["'`])(.{1,1000}?)\2"""
     r"([^;\n]{0,80})"
 )

@@ -2,11 +2,11 @@
 
 import base64
 import os
-import re
 import shlex
 from collections.abc import Callable
 
 from interlinked_harness.core.effects import UNKNOWN, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.inline.operators import ENVIRONMENTS, filled, member_of, name_test, parent_of
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import (
@@ -29,8 +29,8 @@ from interlinked_harness.shell.scope import absolute
 
 Model = Callable[[Invocation, Process], Value | None]  # None leaves the result unknown
 
-_FIELD = re.compile(r"\{\w*\}|%[sd]")
-_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+_FIELD = lazy_regex(r"\{\w*\}|%[sd]")
+_VARIABLE = lazy_regex(r"\$\{?(\w+)\}?")
 _LONGEST_TEXT = 1 << 20
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import (
     ENVIRONMENT,
@@ -26,7 +27,7 @@ from interlinked_harness.shell.inline.values import (
 )
 
 ENVIRONMENTS = {"os.environ", "process.env", "Bun.env", "Deno.env", "ENV", "$ENV", "$_ENV", "$_SERVER", "ENVIRON"}
-_PLACEHOLDER = re.compile(r"%[sd]")
+_PLACEHOLDER = lazy_regex(r"%[sd]")
 _LONGEST_NAME = 200
 _MOST_PARENTS = 8
 

@@ -1,27 +1,18 @@
 """Recognise the commands that run an inline program, and work out what that program would do."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 
-from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Effects, Word
+from msgspec import Struct
+
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
-from interlinked_harness.shell.inline.desktop import run_applescript, run_cmd, run_powershell, run_scientific
-from interlinked_harness.shell.inline.evaluator import Evaluator
-from interlinked_harness.shell.inline.process import Process
-from interlinked_harness.shell.inline.python import read_python
-from interlinked_harness.shell.inline.reader import read_program
-from interlinked_harness.shell.inline.tree import Unparsed
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile
 from interlinked_harness.shell.wrappers import Launch
 
-UNREAD_DELETE = "unread-delete"  # a construct: a program that we could not follow names a recursive delete
 
-
-@dataclass(frozen=True, slots=True)
-class _Interpreter:
+class _Interpreter(Struct, frozen=True):
     language: str
     code_options: str
     valued: str = ""
@@ -51,12 +42,7 @@ _INTERPRETERS = {
     "cmd": _Interpreter("cmd", "-c"),
     **dict.fromkeys(("rscript", "r", "julia"), _Interpreter("scientific", "-e -E --eval")),
 }
-_SKIMMED = {"applescript": run_applescript, "powershell": run_powershell, "cmd": run_cmd, "scientific": run_scientific}
-_ATTACHED_VALUE = re.compile(r"-[a-z]{0,4}i[.~_]|-F")  # what follows in the word is not more options
-_RECURSIVE_DELETE = re.compile(
-    r"\b(?:rmtree|remove_tree|rm_rf?|rimraf(?:Sync)?|remove_entry|rm -[a-zA-Z]{0,3}[rR][a-zA-Z]{0,3})\b"
-    r"|\b(?:rm|rmdir|remove)(?:Sync)?\([^\n]{0,200}?recursive"
-)
+_ATTACHED_VALUE = lazy_regex(r"-[a-z]{0,4}i[.~_]|-F")  # what follows in the word is not more options
 _CHARACTERS_PER_STEP = 2
 _DEEPEST_SELF_START = 2
 
@@ -71,25 +57,9 @@ def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pa
     if not source.strip(f"{UNKNOWN}\n") or (language == "awk" and "system" not in source and "|" not in source):
         return []
     pace.spend(len(source) // _CHARACTERS_PER_STEP)
-    process = Process(command, language, script_file, command.cwd)
-    process.receive(arguments)
-    try:
-        _run(source, process, pace)
-    except (Unparsed, RecursionError):
-        if script_file is None and _RECURSIVE_DELETE.search(source):
-            process.constructs.append(Construct(UNREAD_DELETE, command.text))
-    effects.deletes += process.deletes
-    effects.writes += process.writes()
-    effects.constructs += process.constructs
-    return process.launches
+    from interlinked_harness.shell.inline.following import follow  # slow to import, and few commands get this far
 
-
-def _run(source: str, process: Process, pace: Pace) -> None:
-    if skim := _SKIMMED.get(process.language):
-        skim(source, process)
-    else:
-        read = read_python if process.language == "python" else partial(read_program, language=process.language)
-        Evaluator(process, read, pace).run(source)
+    return follow(source, command, language, script_file, arguments, effects, pace)
 
 
 def _program_of(

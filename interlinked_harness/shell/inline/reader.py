@@ -3,10 +3,10 @@
 One forgiving grammar serves every language, and skips whatever it does not know.
 """
 
-import re
 from collections.abc import Sequence
 
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.inline import tree
 from interlinked_harness.shell.inline.tokens import Token, tokens_of
 from interlinked_harness.shell.inline.tree import NOTHING, Assign, Invoke, Member, Name, Node, Operation, Text
@@ -30,7 +30,7 @@ _NOISE = {*_DECLARATIONS, "await", "async", "new", "void", "export", "try", "fin
 _MODIFIERS = ("if", "unless", "while", "until", "for", "foreach")
 _NEVER_AN_ARGUMENT = {*_MODIFIERS, *_STRENGTH, "do", "end", "then", "else", "in", "x"}
 _BARE_CALLS = ("fork", "unlink", "wait", "exit", "break", "last", "shift")
-_PLAIN_REGEX = re.compile(r"/((?:\w|\\\.)+)\$/\w*")
+_PLAIN_REGEX = lazy_regex(r"/((?:\w|\\\.)+)\$/\w*")
 _TOPIC = Name("$_")
 
 

@@ -4,19 +4,17 @@ import re
 import shlex
 
 from interlinked_harness.core.effects import UNKNOWN, Construct, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.shell.inline.constructs import HTTP_DELETE, HTTP_REQUEST
 from interlinked_harness.shell.inline.library import by_name
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import ENVIRONMENT, Invocation, Thing, held_by, text_of
 
-# Constructs whose text is the URL.
-HTTP_REQUEST = "http-request"
-HTTP_DELETE = "http-delete"
-
-_CHANGES_DATA = re.compile(r"(?:\A|[;\n])[ \t]*+(?:drop|delete|truncate|update|alter)\s", re.I)
-_SQLITE = re.compile(r"sqlite|duckdb", re.I)
-_SQL_DRIVER = re.compile(r"psycopg|pg\b|postgres|mysql|maria|sqlalchemy|prisma|knex|sequel|django|PDO|DBI|odbc", re.I)
-_THROWAWAY = re.compile(r":memory:|mode=memory|^sqlite://$|^(?:sqlite:/*)?/tmp/")
-_FAKE = re.compile(r"mock|fake|pg-mem|pglite|memory", re.I)
+_CHANGES_DATA = lazy_regex(r"(?:\A|[;\n])[ \t]*+(?:drop|delete|truncate|update|alter)\s", re.I)
+_SQLITE = lazy_regex(r"sqlite|duckdb", re.I)
+_SQL_DRIVER = lazy_regex(r"psycopg|pg\b|postgres|mysql|maria|sqlalchemy|prisma|knex|sequel|django|PDO|DBI|odbc", re.I)
+_THROWAWAY = lazy_regex(r":memory:|mode=memory|^sqlite://$|^(?:sqlite:/*)?/tmp/")
+_FAKE = lazy_regex(r"mock|fake|pg-mem|pglite|memory", re.I)
 _MONGO_CALLS = {
     **dict.fromkeys(("drop_database", "dropDatabase"), "db.dropDatabase()"),
     **dict.fromkeys(("drop", "drop_collection", "dropCollection"), "db.collection.drop()"),

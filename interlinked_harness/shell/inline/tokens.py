@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.inline.tree import Unparsed
 
 
@@ -26,7 +27,7 @@ _NAMES = {
 }
 _OPERATOR = r"===?|!==?|=>|->|::|\?\.|\.\.\.?|&&|\|\||\?\?|[-+.<>]=|=~|\+\+|--|<<|>>|(?s:.)"
 _TOKEN = {
-    language: re.compile(
+    language: lazy_regex(
         rf"(?P<blank>(?:[ \t\r]|\\\n|{_COMMENTS.get(language, '#.*')})*+)"
         rf"(?:(?P<name>{_NAMES.get(language, '[$A-Za-z0-9_]+')}|{UNKNOWN})|(?P<operator>{_OPERATOR})|\Z)"
     )
@@ -35,12 +36,12 @@ _TOKEN = {
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 _CODE_IN_TEXT = {"js": "${", "ruby": "#{", "php": "{$"}
-_VARIABLE_IN_TEXT = re.compile(r"\$(?:\{(\w+)\}|(\w+)(?:[{\[]['\"]?(\w+)['\"]?[}\]])?)")
-_PLAIN_TEXT = re.compile(r"[\w ]+")
-_REGEX = re.compile(r"(?:\\.|\[(?:\\.|[^\]\n]){0,200}+\]|[^/\n]){1,1000}+/[a-z]*")
-_PERL_GLOB = re.compile(r"[^\s<>*]{0,200}+\*[^\s<>]{0,200}+>")
-_RUBY_QUOTE = re.compile(r"([qQwWxr]?)([(\[{])")
-_HEREDOC = re.compile(r"<?[~-]?(['\"]?)([A-Z_]+)\1")
+_VARIABLE_IN_TEXT = lazy_regex(r"\$(?:\{(\w+)\}|(\w+)(?:[{\[]['\"]?(\w+)['\"]?[}\]])?)")
+_PLAIN_TEXT = lazy_regex(r"[\w ]+")
+_REGEX = lazy_regex(r"(?:\\.|\[(?:\\.|[^\]\n]){0,200}+\]|[^/\n]){1,1000}+/[a-z]*")
+_PERL_GLOB = lazy_regex(r"[^\s<>*]{0,200}+\*[^\s<>]{0,200}+>")
+_RUBY_QUOTE = lazy_regex(r"([qQwWxr]?)([(\[{])")
+_HEREDOC = lazy_regex(r"<?[~-]?(['\"]?)([A-Z_]+)\1")
 _PERL_QUOTES = {"q": "q", "qq": "Q", "qw": "w", "qx": "x", "qr": "r", "m": "r", "s": "s", "tr": "s", "y": "s"}
 _BEFORE_A_VALUE = {"return", "if", "unless", "and", "or", "not", "split", "grep", "when", "while", "unlink", "print"}
 

@@ -1,12 +1,12 @@
 """Programs that run a command for each of many items, or several commands at once."""
 
 import glob
-import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.braces import MOST_WORDS
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.find import read_find
@@ -20,9 +20,9 @@ PARALLEL_VALUED = (
     "--joblog --results --timeout --delay --retries --load --memfree --tagstring --workdir --wd --env --block"
 )
 
-_LINES = re.compile(r"\n")
-_SHELL_SYNTAX = re.compile(r"[\s;|&<>$`]")
-_PARALLEL_SLOT = re.compile(r"\{(\d?)([./#%]{0,2})\}")
+_LINES = lazy_regex(r"\n")
+_SHELL_SYNTAX = lazy_regex(r"[\s;|&<>$`]")
+_PARALLEL_SLOT = lazy_regex(r"\{(\d?)([./#%]{0,2})\}")
 _CONCURRENTLY_VALUED = (
     "-n --names -c --prefix-colors -p --prefix -m --max-processes -s --success -l --prefix-length -t "
     "--timestamp-format --name-separator --restart-tries --restart-after --kill-signal --hide"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.launch import Launch, Unwrap
 
 
@@ -12,7 +13,7 @@ def _finding(pattern: str, *, in_input: bool = True) -> Unwrap:
 
     The pattern's last group must capture the shell text.
     """
-    escape = re.compile(pattern, re.M)
+    escape = lazy_regex(pattern, re.M)
 
     def unwrap(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         texts = list(args)

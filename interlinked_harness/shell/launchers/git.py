@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.pace import Pace

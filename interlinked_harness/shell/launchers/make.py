@@ -7,14 +7,15 @@ import re
 from collections import defaultdict
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.launch import Launch, settings_in
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile
 
-_ASSIGNMENT = re.compile(r"(?:export )?(\w++)[ \t]*+[:?]{0,2}=[ \t]*+(.*)")
-_RULE = re.compile(r"([^\s:=#][^:=#]*+)::?([^=#]*+)")
-_REFERENCE = re.compile(r"\$(?:\$|\((\w++)\)|\{(\w++)\}|\([^()]*+\)|.)")
+_ASSIGNMENT = lazy_regex(r"(?:export )?(\w++)[ \t]*+[:?]{0,2}=[ \t]*+(.*)")
+_RULE = lazy_regex(r"([^\s:=#][^:=#]*+)::?([^=#]*+)")
+_REFERENCE = lazy_regex(r"\$(?:\$|\((\w++)\)|\{(\w++)\}|\([^()]*+\)|.)")
 _DEEPEST_VARIABLE = 3
 
 

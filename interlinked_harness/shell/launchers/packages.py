@@ -1,7 +1,8 @@
 """Unwrap package managers and language runtimes, which can start a package's program or script."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.shell.expand import join

@@ -1,11 +1,11 @@
 """Commands sent into a container or a pod, or to other hosts."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from interlinked_harness.core.effects import Command, Word
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.launch import Launch, Mounts, settings_in, subcommands
 from interlinked_harness.shell.options import Options
@@ -24,7 +24,7 @@ _KUBECTL_VALUED = (
     "-n -c -s -f -v -l --namespace --container --context --kubeconfig --cluster --user --server --token --as "
     "--as-group --request-timeout --pod-running-timeout --filename --image --env --restart --certificate-authority"
 )
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)++)"')
+_QUOTED = lazy_regex(r'"((?:[^"\\]|\\.)++)"')
 _ANSIBLE_VALUED = "-a --args -m --module-name -i --inventory -e --extra-vars -u --user -l --limit -f --forks"
 # Images whose entry point is the tool, so that their arguments begin with its subcommand.
 _TOOL_IMAGES = {"aws-cli": "aws", "opentofu": "tofu"} | {

@@ -1,6 +1,5 @@
 """C and C++ that overruns a buffer or cannot be included twice."""
 
-import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -17,15 +16,16 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import C_CPP, CUDA
 from interlinked_harness.core.syntax.source import line_of, text_of
 
 _FORMAT_POSITIONS = {"printf": 0, "fprintf": 1, "dprintf": 1, "sprintf": 1, "syslog": 1, "snprintf": 2}
 _VARIABLES = ("identifier", "subscript_expression", "field_expression", "pointer_expression")
 _TYPES = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
-_ONCE = re.compile(r"\s*#\s*(?:pragma\s+once|import|error)\b")
-_OPENS = re.compile(r"\s*#\s*if")
-_CLOSES = re.compile(r"\s*#\s*endif")
+_ONCE = lazy_regex(r"\s*#\s*(?:pragma\s+once|import|error)\b")
+_OPENS = lazy_regex(r"\s*#\s*if")
+_CLOSES = lazy_regex(r"\s*#\s*endif")
 
 
 def _is_variable(node: Node) -> bool:

@@ -17,12 +17,13 @@ from interlinked_harness.checks.inline.shapes import (
     mentions,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import CUDA
 from interlinked_harness.core.syntax.source import descendants, text_of
 
 _FAMILY = "inline_language_checks"
 _FUNCTION = ("function_definition",)
-_PER_THREAD = re.compile(r"\bthreadIdx\b")
+_PER_THREAD = lazy_regex(r"\bthreadIdx\b")
 
 
 def _unchecked_launches(file: SourceFile) -> Iterator[Node]:

@@ -6,28 +6,29 @@ from collections.abc import Iterator
 
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile, When
 from interlinked_harness.checks.inline.shapes import STRINGS, outside
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.lines import blanked, line_finder
 from interlinked_harness.core.syntax.package_json import PackageJson
 from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS, is_generated_or_vendored
 from interlinked_harness.core.syntax.source import line_of, text_of
 from interlinked_harness.core.syntax.sql_files import Schema
 
-_NOT_PROSE = re.compile(
+_NOT_PROSE = lazy_regex(
     r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+(?P=fence)|\Z)"
     r"|<!--.*?(?:-->|\Z)|(?P<ticks>`{1,2}+)[^\n]{1,500}?(?P=ticks)"
     r"|^(?: {4}|\t)(?!\s*+(?:[-*+]|\d+\.) )[^\n]*+",
     re.M | re.S,
 )
-_EMPTY_LINK = re.compile(
+_EMPTY_LINK = lazy_regex(
     r"(?<![\w\\\]])\[[^\[\]\n]++\]\(\s*+(?:#|todo|tbd|url|link|(?:link|url)[-_ ]here|\.\.\.)?\s*+\)", re.I
 )
 
-_RUNS_A_FILE = re.compile(
+_RUNS_A_FILE = lazy_regex(
     r"(?:^|[;&|]\s*)(?:(?:cross-env |npx |\w+=\S+ )*+(?:node|tsx|ts-node|bun|bash|sh|python3?)"
     r"(?: --?[\w-]+(?:=\S+)?)*+ |(?=\./))"
     r"(?P<path>[\w./@-]++)(?<=\.js|\.ts|\.sh|\.py|mjs|cjs|mts|cts)(?!\S)"
 )
-_BUILT = re.compile(r"(?:^|/)(?:lib|es|esm|cjs|node_modules|te?mp|\.\w+)/")
+_BUILT = lazy_regex(r"(?:^|/)(?:lib|es|esm|cjs|node_modules|te?mp|\.\w+)/")
 
 
 def _empty_links(file: SourceFile) -> Iterator[int]:

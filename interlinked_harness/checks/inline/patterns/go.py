@@ -20,12 +20,13 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import line_of, text_of
 
 _GO = (".go",)
 
 # Without types, only calls that are known to return an error can be judged.
-_FAILS_ON_INPUT = re.compile(
+_FAILS_ON_INPUT = lazy_regex(
     r"os\.(?:Open|OpenFile|Create|ReadFile|WriteFile)|io(?:util)?\.(?:ReadAll|ReadFile|WriteFile)|strconv\.Atoi"
     r"|(?:json|yaml|xml)\.Unmarshal|http\.(?:Get|Post)|(?:url|time)\.Parse|sql\.Open|net\.(?:Dial|Listen)"
     r"|(?:db|tx)\.(?:Query|Exec|Begin|Commit)\w*"

@@ -18,18 +18,19 @@ from interlinked_harness.checks.inline.shapes import (
     outside,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import JS, PYTHON, TS
 from interlinked_harness.core.syntax.source import text_of
 
-_SQL = re.compile(
+_SQL = lazy_regex(
     r"\s*+(?:select\s.{0,2000}?\sfrom\s(?:(?-i:(?<=FROM\s))|.{0,2000}?\swhere\s)|insert\s+(?:or\s+\w+\s+)?into\s"
     r"|update\s+\S+\s+set\s|delete\s+from\s)",
     re.I | re.S,
 )
-_QUOTED_VALUE = re.compile(r"(?:[=<>(,]|\blike)\s*\\?'%?$", re.I)
-_BARE_VALUE = re.compile(r"(?:\w[\"`\]]?\s*[!<>]?[=<>]|\blike)\s*$", re.I)
-_NOT_A_VALUE = re.compile(r"placeholder|param|bind|marks|sql|col|field|table|clause|expr|\.join\(|\?", re.I)
-_OWN_CODE = re.compile(r"\.read(?:_text)?\(|\b(?:compile|repr)\(")
+_QUOTED_VALUE = lazy_regex(r"(?:[=<>(,]|\blike)\s*\\?'%?$", re.I)
+_BARE_VALUE = lazy_regex(r"(?:\w[\"`\]]?\s*[!<>]?[=<>]|\blike)\s*$", re.I)
+_NOT_A_VALUE = lazy_regex(r"placeholder|param|bind|marks|sql|col|field|table|clause|expr|\.join\(|\?", re.I)
+_OWN_CODE = lazy_regex(r"\.read(?:_text)?\(|\b(?:compile|repr)\(")
 
 
 def _splices_a_value(expression: Node) -> bool:

@@ -21,33 +21,34 @@ from interlinked_harness.checks.inline.shapes import (
     kind_of,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import C_CPP, JS, PYTHON, TS
 from interlinked_harness.core.syntax.source import line_of, text_of
 
 _SETTINGS = ("keyword_argument", "assignment", "assignment_statement", "assignment_expression", "keyed_element", "pair")
 _LONGEST_SETTING = 120
-_TLS_OFF = re.compile(
+_TLS_OFF = lazy_regex(
     r"(?:.*\.)?(?:(?:verify_mode|cert_reqs)=(?:ssl\.)?CERT_NONE|InsecureSkipVerify[:=]true|rejectUnauthorized[:=]false)"
     r"|.*(?:NODE_TLS_REJECT_UNAUTHORIZED]?=0|=ssl\._create_unverified_context(?:\(\))?|(?:session|client)\.verify=False)"
 )
-_HTTP_CALL = re.compile(r"(?:\b(?:get|post|put|patch|delete|head|request|stream)|Client|Session|Connector|Transport)$")
-_IS_A_CHOICE = re.compile(r"verif|secur|ssl|tls|cert|unauthori|strict|self_?signed", re.I)
-_NAMED_AS_UNSAFE = re.compile(r"unverified|insecure|no_?verify|unsafe", re.I)
+_HTTP_CALL = lazy_regex(r"(?:\b(?:get|post|put|patch|delete|head|request|stream)|Client|Session|Connector|Transport)$")
+_IS_A_CHOICE = lazy_regex(r"verif|secur|ssl|tls|cert|unauthori|strict|self_?signed", re.I)
+_NAMED_AS_UNSAFE = lazy_regex(r"unverified|insecure|no_?verify|unsafe", re.I)
 
 _HASHER = (
     r"(?:new )?(?:\w+(?:\.|::))*(?:(?i:md5|sha1)(?:Hex|(?:\.|::)(?:New|Sum|new|digest|compute|hash))?"
     r"|createHash|getInstance|new|digest)"
 )
-_WEAK_HASH = re.compile(r"[^(]*?(?:\(\s*[\"'`])?\b(?:md5|sha-?1)(?!\d)", re.I)
-_GUARDS_SOMETHING = re.compile(r"passw|pwd|secret|credential|api_?key|(?:auth|reset|session|csrf)_?token", re.I)
+_WEAK_HASH = lazy_regex(r"[^(]*?(?:\(\s*[\"'`])?\b(?:md5|sha-?1)(?!\d)", re.I)
+_GUARDS_SOMETHING = lazy_regex(r"passw|pwd|secret|credential|api_?key|(?:auth|reset|session|csrf)_?token", re.I)
 
-_LOOPBACK = re.compile(r"\w?[\"'`](?:(?:https?|wss?)://)?(?:localhost|127\.0\.0\.1|\[::1\]):[1-9]\d+")
-_CONNECTS = re.compile(
+_LOOPBACK = lazy_regex(r"\w?[\"'`](?:(?:https?|wss?)://)?(?:localhost|127\.0\.0\.1|\[::1\]):[1-9]\d+")
+_CONNECTS = lazy_regex(
     r"(?:\bfetch|urlopen|WebSocket|EventSource|[Cc]onnect|\bDial\w*|NewRequest\w*|URI\.create"
     r"|(?:requests|httpx|axios|https?|[Cc]lient|session|reqwest)(?:\.|::)(?i:get|post|put|patch|delete|request))$"
 )
-_NAMES_A_SERVICE = re.compile(r"(?:api|base|server|backend|service)_?(?:url|uri)|endpoint|api_?base", re.I)
-_MEANT_LOCALLY = re.compile(r"default|fallback|local|dev|test|debug|mock|example|config|setting", re.I)
+_NAMES_A_SERVICE = lazy_regex(r"(?:api|base|server|backend|service)_?(?:url|uri)|endpoint|api_?base", re.I)
+_MEANT_LOCALLY = lazy_regex(r"default|fallback|local|dev|test|debug|mock|example|config|setting", re.I)
 
 
 def _turns_tls_off(setting: Node) -> bool:

@@ -20,10 +20,11 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 _JAVA = (".java",)
-_MAY_FIND_NOTHING = re.compile(r"findFirst|findAny|findById|ofNullable")
+_MAY_FIND_NOTHING = lazy_regex(r"findFirst|findAny|findById|ofNullable")
 
 
 def _exits_from_libraries(file: SourceFile) -> Iterator[Node]:

@@ -9,15 +9,16 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, nodes, script_of
 from interlinked_harness.checks.inline.js_values import is_from_request, parts
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, each
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 # Work whose failure leaves nothing to do.
-_BEST_EFFORT = re.compile(
+_BEST_EFFORT = lazy_regex(
     r"close|destroy|dispose|clean|clear|cancel|abort|kill|stop|^end$|unlink|^rm|remove|delete|release|disconnect"
     r"|rollback|unsubscribe|terminate|prefetch|preload|^play|focus|mkdir|setItem",
     re.I,
 )
-_OUTSIDE_TEXT = re.compile(r"^(?:e|ev|evt|event)\.(?:data|body)$")
+_OUTSIDE_TEXT = lazy_regex(r"^(?:e|ev|evt|event)\.(?:data|body)$")
 _PLAIN_ERRORS = ("Error", "TypeError", "RangeError", "SyntaxError")
 
 

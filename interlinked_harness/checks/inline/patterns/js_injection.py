@@ -9,11 +9,12 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, nodes, script_of
 from interlinked_harness.checks.inline.js_values import is_from_request, leading_part, varying_parts
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import JSX
 from interlinked_harness.core.syntax.source import text_of
 
 _GLOBALS = ("", "window", "globalThis", "self", "global")
-_NAMED_HTML = re.compile(r"html|markup|svg|highlight|hljs", re.I)
+_NAMED_HTML = lazy_regex(r"html|markup|svg|highlight|hljs", re.I)
 _SHELLS = ("exec", "execSync", "execAsync", "execPromise")
 _SPAWNERS = ("spawn", "spawnSync", "execFile", "execFileSync")
 _SQL_BUILDERS = ("sql", "Prisma", "knex", "db", "trx", "tx")

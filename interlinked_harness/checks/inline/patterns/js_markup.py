@@ -8,12 +8,13 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import JSX
 from interlinked_harness.core.syntax.source import text_of
 
 _HTML = (".html", ".htm", ".vue", ".svelte", ".astro")
 _SUBSCRIBES = ("addEventListener", "addListener", "setInterval", "subscribe", "observe")
-_CANCELS = re.compile(r"\b(?:once|signal|clearInterval|unsubscribe|disconnect|remove\w*Listener)\b")
+_CANCELS = lazy_regex(r"\b(?:once|signal|clearInterval|unsubscribe|disconnect|remove\w*Listener)\b")
 _EFFECTS = ("useEffect", "useLayoutEffect")
 
 

@@ -9,10 +9,11 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls
 from interlinked_harness.checks.inline.js_values import is_from_request, leading_part
 from interlinked_harness.checks.inline.pattern import Pattern, Scope
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
-_SESSION = re.compile(r"sess|token|auth|jwt|\bsid\b", re.I)
-_FOR_SCRIPTS = re.compile(r"[cx]srf", re.I)
+_SESSION = lazy_regex(r"sess|token|auth|jwt|\bsid\b", re.I)
+_FOR_SCRIPTS = lazy_regex(r"[cx]srf", re.I)
 _LOG_LEVELS = ("log", "trace", "debug", "info", "warn", "error", "fatal")
 
 

@@ -10,16 +10,17 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, calls, script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Sample, Scope, SourceFile, When
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 _RUNNERS = ("it", "test", "describe", "suite", "context", "bench", "specify")
-_ASSERTS = re.compile(r"expect|assert|should|verify|check|ensure|validate|snapshot|equal|throw|reject|fail", re.I)
-_IMPLIES_A_CHECK = re.compile(r"\b(?:(?:get|find)(?:All)?By|waitFor|cy\.|satisfies\b|test|match)|Type")
-_SMOKE_TITLE = re.compile(
+_ASSERTS = lazy_regex(r"expect|assert|should|verify|check|ensure|validate|snapshot|equal|throw|reject|fail", re.I)
+_IMPLIES_A_CHECK = lazy_regex(r"\b(?:(?:get|find)(?:All)?By|waitFor|cy\.|satisfies\b|test|match)|Type")
+_SMOKE_TITLE = lazy_regex(
     r"throw|crash|error|fail|smoke|compil|type|hang|leak|without|\bcan\b|able to|succe|allow", re.I
 )
-_TEST_SUPPORT = re.compile(r"test|spec|helper|util|fixture|support|common|page", re.I)
-_NEEDS_SOMETHING = re.compile(r"process\.env|exists|available|installed|reachable|\bwhich|\bhas[A-Z]", re.I)
+_TEST_SUPPORT = lazy_regex(r"test|spec|helper|util|fixture|support|common|page", re.I)
+_NEEDS_SOMETHING = lazy_regex(r"process\.env|exists|available|installed|reachable|\bwhich|\bhas[A-Z]", re.I)
 _LAYOUT_FOLDERS = frozenset(("src", "lib", "test", "tests", "__tests__", "spec", "unit"))
 _NEGATIVE = frozenset(("not", "toBeNull", "toBeUndefined", "toBeFalsy"))
 _SLEEPS = ("sleep", "delay", "wait", "waitForTimeout", "setTimeout")

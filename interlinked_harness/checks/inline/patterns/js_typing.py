@@ -8,10 +8,11 @@ from tree_sitter import Node
 from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import script_of
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, When, each
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import TS
 from interlinked_harness.core.syntax.source import line_of, text_of
 
-_UNEXPLAINED = re.compile(r"(?://+|/\*+)\s*+@ts-(?:ignore|nocheck|expect-error)[\s:*/-]*+")
+_UNEXPLAINED = lazy_regex(r"(?://+|/\*+)\s*+@ts-(?:ignore|nocheck|expect-error)[\s:*/-]*+")
 # In these, `any` means "whatever it is", and `unknown` often does not compile.
 _BOUNDS = ("constraint", "default_type", "conditional_type")
 

@@ -10,9 +10,10 @@ from interlinked_harness.checks.inline import javascript as js
 from interlinked_harness.checks.inline.js_script import Script, bound_names, calls, nodes, script_of
 from interlinked_harness.checks.inline.js_values import is_promised_fs
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
-_ONE_AT_A_TIME = re.compile(r"\b(?:tr?x|transaction|session|conn|connection|cursor)\b")
+_ONE_AT_A_TIME = lazy_regex(r"\b(?:tr?x|transaction|session|conn|connection|cursor)\b")
 
 
 def _blocking_file_calls(file: SourceFile) -> Iterator[Node]:

@@ -1,6 +1,5 @@
 """What gets left behind in a file: tests that are switched off, code in comments, stray bytes."""
 
-import re
 import textwrap
 from collections.abc import Iterator
 
@@ -16,18 +15,19 @@ from interlinked_harness.checks.inline.shapes import (
     field_text,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import JS, PYTHON, SOURCE, TS, grammar_of
 from interlinked_harness.core.syntax.source import line_of, parse, text_of
 
-_SKIP_MARK = re.compile(
+_SKIP_MARK = lazy_regex(
     r"@(?:(?:pytest\.)?mark\.skip\b|(?:unittest\.)?skip\(|(?:pytest\.mark\.skipif|unittest\.skipIf)\(\s*True\b)"
     r"|#\[ignore\b|pytestmark = pytest\.mark\.skip\b"
 )
 _STATEMENT_LISTS = ("expression_statement", "block", "statement_list")
 
 _FEWEST_LINES = 3
-_PLAIN_COMMENT = re.compile(r"#(?![!:#])|//(?![/!])")
-_LOOKS_LIKE_CODE = re.compile(r"\w\(|\s[-+:]?= (?![-\w]+,$)|[;{}]$|^\s*(?:return|import|from|if|else|for|try)\b")
+_PLAIN_COMMENT = lazy_regex(r"#(?![!:#])|//(?![/!])")
+_LOOKS_LIKE_CODE = lazy_regex(r"\w\(|\s[-+:]?= (?![-\w]+,$)|[;{}]$|^\s*(?:return|import|from|if|else|for|try)\b")
 
 # Tab, the line and page breaks, and the escape that colours a terminal all have honest uses.
 _CONTROL_CHARACTERS = tuple(chr(code) for code in range(32) if chr(code) not in "\t\n\v\f\r\x1b")

@@ -15,15 +15,16 @@ from interlinked_harness.checks.inline.shapes import (
     parts_of,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import PYTHON
 from interlinked_harness.core.syntax.source import descendants, text_of
 
 _MUTATORS = frozenset(
     ("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear", "sort")
 )
-_MUTABLE_CALL = re.compile(r"(?:list|dict|set|(?:collections\.)?(?:defaultdict|deque|OrderedDict|Counter))\(")
-_MEANT_TO_LAST = re.compile(r"^_|cache|memo", re.I)
-_HANDS_THE_ERROR_ON = re.compile(r"\braise\b|Failure\(|exc_info\(\)|errback\(|reraise|set_exception")
+_MUTABLE_CALL = lazy_regex(r"(?:list|dict|set|(?:collections\.)?(?:defaultdict|deque|OrderedDict|Counter))\(")
+_MEANT_TO_LAST = lazy_regex(r"^_|cache|memo", re.I)
+_HANDS_THE_ERROR_ON = lazy_regex(r"\braise\b|Failure\(|exc_info\(\)|errback\(|reraise|set_exception")
 _GROUPING = ("parenthesized_expression", "boolean_operator")
 _TRUTH_TESTS = ("if_statement", "elif_clause", "while_statement", "not_operator", "if_clause", "assert_statement")
 

@@ -22,18 +22,19 @@ from interlinked_harness.checks.inline.shapes import (
     preamble,
     unexcused,
 )
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import descendants, line_of, text_of
 
 _RUST = (".rs",)
 _FAMILY = "inline_language_checks"
 
-_TEST_ONLY = re.compile(r"#\[(?:(?:\w+::)*(?:test|bench)\b|cfg\((?:all\()?test\b)")
-_EXPLAINS_SAFETY = re.compile(r"\bsafe(?:ty)?\b", re.I)
-_FAILS_ON_INPUT = re.compile(
+_TEST_ONLY = lazy_regex(r"#\[(?:(?:\w+::)*(?:test|bench)\b|cfg\((?:all\()?test\b)")
+_EXPLAINS_SAFETY = lazy_regex(r"\bsafe(?:ty)?\b", re.I)
+_FAILS_ON_INPUT = lazy_regex(
     r"(?:File::(?:open|create)|\bfs::\w+|env::var|::(?:connect|bind|from_str|from_slice|from_reader)"
     r"|\.(?:parse|read_line|read_to_string|read_to_end|read_exact))(?:::<.*>)?$"
 )
-_FIXED_TEXT = re.compile(r'"|env!|(?:\w+::)*[A-Z][A-Z\d_]+\.')
+_FIXED_TEXT = lazy_regex(r'"|env!|(?:\w+::)*[A-Z][A-Z\d_]+\.')
 _MUTATORS = frozenset(
     ("insert", "remove", "push", "push_back", "pop", "pop_front", "pop_back", "send", "recv", "write_all", "fetch_add")
 )

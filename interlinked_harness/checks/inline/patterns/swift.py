@@ -7,15 +7,16 @@ from tree_sitter import Node
 
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, SourceFile, each
 from interlinked_harness.checks.inline.shapes import calls, field, field_text, kind_of, parts_of, unexcused
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.source import text_of
 
 _SWIFT = (".swift",)
 _FAMILY = "inline_language_checks"
 
-_LOOKS_UP_DATA = re.compile(r'\["[^"]*"\]$|(?i:json)|\bvalue\(forKey|\bobject\(forKey')
-_FAILS_ON_INPUT = re.compile(r"(?:URL|Int|Double|Float|UUID|Data|String)\((?:(?!data:.*\.utf8)\w+: )?[a-z][\w.]*+[,)]")
-_ONLY_A_LITERAL = re.compile(r'[\w.]+\(\s*(?:\w+: )?#?"(?!.*\\\()', re.S)
-_STRONG_DELEGATE = re.compile(
+_LOOKS_UP_DATA = lazy_regex(r'\["[^"]*"\]$|(?i:json)|\bvalue\(forKey|\bobject\(forKey')
+_FAILS_ON_INPUT = lazy_regex(r"(?:URL|Int|Double|Float|UUID|Data|String)\((?:(?!data:.*\.utf8)\w+: )?[a-z][\w.]*+[,)]")
+_ONLY_A_LITERAL = lazy_regex(r'[\w.]+\(\s*(?:\w+: )?#?"(?!.*\\\()', re.S)
+_STRONG_DELEGATE = lazy_regex(
     r"(?:(?:public|private|internal|open|@objc)\s+)*var \w*[dD]elegate\s*:\s*\(?(?:any )?\w+Delegate\)?[?!]$"
 )
 
