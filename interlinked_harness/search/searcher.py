@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec import structs
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Answer, Verdict
@@ -62,7 +64,7 @@ class Searcher:
             programs = claude.shell_programs(folder, started_at or 0)
         line = rewritten(call.intent.command, cwd, Shell(self.environment, programs), self.view, fewest)
         arguments = {**call.arguments, provider.tools.own_key(call, "command"): line}
-        self._judge_again(replace(event, call=provider.tools.call(call.id, call.name, arguments, event.cwd)))
+        self._judge_again(structs.replace(event, call=provider.tools.call(call.id, call.name, arguments, event.cwd)))
         return Answer(rewritten=arguments)
 
     def _judge_again(self, event: Event) -> None:
