@@ -67,7 +67,10 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
 
     async def serve() -> str | None:
         mode = StartMode(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
-        return await Daemon(project, build_id, arguments.restarted_for, mode).run()
+        newer_build = await Daemon(project, build_id, arguments.restarted_for, mode).run()
+        if not newer_build:  # said while the loop still handles signals, since a second SIGTERM may be on its way
+            notify("STOPPING=1")
+        return newer_build
 
     try:
         newer_build = asyncio.run(serve())
@@ -76,7 +79,6 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
         logs.stop()
     if newer_build:
         _replace_self(newer_build)
-    notify("STOPPING=1")
     return 0
 
 
