@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -72,6 +73,10 @@ def mcp_server():
 def model_server():
     with contextlib.closing(ModelServer()) as server:
         yield server
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk the tests and all that they import
 
 
 def pytest_collection_modifyitems(items):

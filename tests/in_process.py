@@ -17,7 +17,7 @@ from interlinked_harness.pipeline.flow import HookRequest, Pipeline
 from interlinked_harness.pipeline.inline import IdlePool, InlineRunner
 from interlinked_harness.pipeline.upkeep import Upkeep
 from scripts.sandbox import HookResult
-from tests.sandbox import Sandbox
+from tests.sandbox import Sandbox, seed_store
 
 
 class SteppedClock(Clock):
@@ -91,6 +91,8 @@ class InProcess(Sandbox):
         project.make_folder()
         self.write({".interlinked/.gitignore": "*\n!guard-rules.json\n"})
         manifest.save(project, manifest.Manifest())
+        if not project.store_file.exists():
+            seed_store(project)
         graph_once(str(self.project), project.caches)
         return self
 

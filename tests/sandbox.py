@@ -11,6 +11,7 @@ import threading
 from unittest import mock
 
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import database
 from scripts import sandbox
 from scripts.sandbox import OWN_BIN, PYTHON_PROJECT
 from tests.forking import ForkServer
@@ -119,6 +120,17 @@ def seed_mypy(box, config=PYTHON_PROJECT["pyproject.toml"], folder=None):
 
     template = shared.folder(f"mypy-{hashlib.sha256(config.encode()).hexdigest()[:16]}", fill)
     _copy_tree(template / "cache", tool_cache(box, "python_typecheck", folder))
+
+
+def seed_store(project):
+    """Gives the project an empty store, which is quicker than having it run every migration."""
+
+    def fill(template):
+        database.connect(project).close()
+        project.store_file.rename(template / "store")
+
+    project.make_state()
+    shutil.copy(shared.folder("store", fill) / "store", project.store_file)
 
 
 def _copy_tree(source, target):

@@ -17,7 +17,7 @@ from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.pipeline.assessing import assess
 from interlinked_harness.pipeline.flow import HookRequest, Pipeline
 from interlinked_harness.pipeline.inline import InlineRunner
-from tests.sandbox import Sandbox
+from tests.sandbox import Sandbox, seed_store
 
 TRACKED = (
     "README.md .env.example package-lock.json src/app.py src/util.py docs/guide.md tools/build/run.sh "
@@ -65,7 +65,7 @@ def judge(shop, monkeypatch):
     """
     project = Project(shop.project)
     store, runner = Store(project), InlineRunner(project)
-    project.make_state()
+    seed_store(project)
     monkeypatch.chdir(project.state)  # as the daemon does
     pipeline = Pipeline(project, runner, Clock(), store)
     last, source = LastAnswer(pipeline.context), pipeline.context.config
