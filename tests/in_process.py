@@ -46,7 +46,7 @@ class HoldingRunner(InlineRunner, IdlePool):
         self.jobs.append(job)
         while job.kind in self.held:
             self._running.add(job.replace_key)
-            await _Pause()
+            await Pause()
         self._running.discard(job.replace_key)
         return self.handle(job)
 
@@ -62,7 +62,7 @@ class HoldingRunner(InlineRunner, IdlePool):
         return replace_key in self._running
 
 
-class _Pause:
+class Pause:
     def __await__(self):
         yield
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.events import RunShell
 from interlinked_harness.core.situation import Situation
@@ -32,7 +33,7 @@ def count_edit(situation: Situation) -> tuple[list[str], int]:
     if not trees:
         return [], 0
     situation.new_tallies.append(_EDITS)
-    earlier = situation.tally(_EDITS)
+    earlier = assuming(0, situation.tally, _EDITS)  # which makes a checkpoint due
     is_due = earlier % situation.config.settings.checkpoints.every_edits == 0
     return trees if is_due else [], earlier + 1
 

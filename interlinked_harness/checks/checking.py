@@ -14,20 +14,23 @@ from interlinked_harness.checks.pending import reporting, table, updates
 from interlinked_harness.checks.pending.runs import Runs
 from interlinked_harness.checks.proposals import requests_for
 from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.changes import merges
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.exchange import Exchange, Save
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.stage import Context
 from interlinked_harness.core.store import activity, damage, facts
 from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.queued import PATIENCE_S
 from interlinked_harness.core.store.retention import DAY_S
-from interlinked_harness.core.text import not_checked
+from interlinked_harness.core.text import count, not_checked, one_line
 
 _STOP_POLL_S = 0.05
 _LONGEST_STOP_S = 270.0  # the installed Stop hooks time out at 300 s
@@ -55,6 +58,9 @@ class Checking:
             for agent in changes.agents
             for pending in updates.add_edits(db, agent, changes.files, self._root, settings, now, meanwhile=is_unclear)
         ]
+        if changes.merge:
+            for agent in changes.agents:
+                due += updates.add_merge(db, agent, changes.merge, self._root, settings, meanwhile=is_unclear)
 
         def start() -> None:
             self.runs.start(due)
@@ -78,7 +84,7 @@ class Checking:
                     self.runs.jobs.refresh_graph(tree)
         await self.runs.wait_for(awaited, exchange.began.awake + exchange.config.settings.post_tool_wait_ms / 1000)
         exchange.tell_agent(*notes.remarks)
-        has_news = self._store.read_or_none(table.has_news, agent)
+        has_news = self._store.read_or(True, table.has_news, agent)
         if notes.touched or has_news:
             await self._tell_news(exchange, set(notes.touched))
 
@@ -110,6 +116,7 @@ class Checking:
 
         exchange.saves_after_reply.append(mark)
         if event.phase is Phase.STOP:
+            exchange.tell_person(*await self._runner.in_thread(partial(_left_in_conflict, event, self._root)))
             exchange.tell_person(*await self._store.write(_lost_to_damage, event, self._context.project, now))
 
     async def _run_all_for_stop(self, exchange: Exchange) -> None:
@@ -138,6 +145,20 @@ class Checking:
         await self._runner.wait(runs)
         outcomes = [(each.check, each.folder, run.result()) for each, run in zip(requests, runs, strict=True)]
         return msgspec.msgpack.encode(outcomes)
+
+
+def _left_in_conflict(event: Event, root: str) -> list[str]:
+    """Tell the person of files in conflict, which no check looks at."""
+    checkout = git.checkout_of(git.tree_of(real_path(event.cwd), root) or root)
+    try:
+        names = merges.in_conflict(checkout) if checkout else []
+    except CannotRead as error:
+        return [not_checked("files in conflict", excerpt(str(error)))]
+    if not names:
+        return []
+    return [
+        not_checked(count(len(names), "file"), f"git has left a conflict there ({one_line(', '.join(names), 200)})")
+    ]
 
 
 def _lost_to_damage(db: sqlite3.Connection, event: Event, project: Project, now: float) -> list[str]:

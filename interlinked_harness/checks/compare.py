@@ -18,35 +18,44 @@ from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
+from interlinked_harness.checks.merging import with_what_a_merge_broke
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
 from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.files import Allowance, read_text
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 
 _ATTEMPTS = 2
+_LARGEST_STAND_IN = 32 << 20
 _CONFLICT = re.compile(rb"^<{7} ", re.M)
 
 
 def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     check = check_for(request)
+
+    def compare(asked: CheckRequest) -> Outcome:
+        with tempfile.TemporaryDirectory(dir=scratch) as private:
+            return _Comparison(check, asked, project).outcome(_inspection(asked, project, Path(private)))
+
     try:
         # A formatter in another hook may rewrite a file while we look at it.
         for _ in range(_ATTEMPTS):
             contents = _digests(request)
             if any(map(_is_in_conflict, request.files)):
                 return NotChecked("a file is still in conflict; it is checked once that is resolved")
-            with tempfile.TemporaryDirectory(dir=scratch) as private:
-                outcome = _Comparison(check, request, project).outcome(_inspection(request, project, Path(private)))
+            outcome = compare(request)
+            if request.merge_sides and isinstance(outcome, Checked):
+                outcome = with_what_a_merge_broke(outcome, check, request, compare)
             if _digests(request) == contents:
                 return outcome
     except CannotCheck as error:
         return NotChecked(excerpt(str(error)), error.obstacle)
-    except (BadSuppressions, OSError) as error:
+    except (BadSuppressions, CannotRead, OSError) as error:
         return NotChecked(excerpt(str(error)))
     return NotChecked("the file kept changing while it was being checked")
 
@@ -189,6 +198,8 @@ def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
     if baseline.known and not was_in_conflict and not git.checked_out_since(tree, path, baseline.reflog_size):
         return baseline
     source = baseline.origin or path
-    checkout = git.checkout_of(source) or tree
-    name = f"{'HEAD' if was_in_conflict else ''}:./{os.path.relpath(source, checkout)}"
-    return Baseline(git.ask(checkout, "cat-file", "blob", name), known=False, origin=baseline.origin)
+    if (checkout := git.checkout_of(source)) is None:
+        return Baseline(known=False, origin=baseline.origin)
+    allowance = Allowance(_LARGEST_STAND_IN, _LARGEST_STAND_IN)
+    contents = git.contents_at(checkout, "HEAD" if was_in_conflict else git.INDEX, [source], allowance)
+    return Baseline(contents.get(source), known=False, origin=baseline.origin)

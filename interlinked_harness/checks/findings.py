@@ -78,6 +78,7 @@ class CheckRequest(Struct, frozen=True):
     tuning: Tuning = Tuning()
     background: Background | None = None  # None when a person or CI is asking
     proposed: dict[str, bytes] = {}  # what is judged in place of the disk, which is then the baseline
+    merge_sides: tuple[str, ...] = ()  # commits that have been combined; what none of them had is introduced too
 
 
 class Checked(Struct, frozen=True, tag=True):

@@ -88,7 +88,7 @@ class CheckJobs:
             request=structs.replace(request, tuning=tuning),
             kind=check.id,
             owner=owner,
-            deadline_s=_RUNS_PER_JOB * request.timeout_s + _DEADLINE_SLACK_S,
+            deadline_s=_RUNS_PER_JOB * (1 + len(request.merge_sides)) * request.timeout_s + _DEADLINE_SLACK_S,
             quick=check.quick,
             replace_key=key,
             affinity_key=affinity_key,

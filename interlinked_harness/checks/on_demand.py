@@ -16,13 +16,14 @@ from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.duplicates import duplicates_among
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
 from interlinked_harness.checks.warm import keeper
-from interlinked_harness.core.changes.finder import CannotFindChanges, status_within
+from interlinked_harness.core.changes.finder import status_within
 from interlinked_harness.core.changes.moves import with_origins
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.schema import Settings, Severity
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.jobs import NotChecked, Obstacle
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.project.files import Allowance, is_within, regular_size
 from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.core.project.locations import Project
 
@@ -73,20 +74,24 @@ def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
     if (checkout := git.checkout_of(tree)) is None:
         raise NoSuchBase("this is no git repository, so it has no changes; name the files or folders to check")
     try:
-        differing = status_within(checkout)
-    except CannotFindChanges as error:
+        return _changes_in(checkout, tree, settings, base)
+    except CannotRead as error:
         raise NoSuchBase(str(error)) from error
+
+
+def _changes_in(checkout: str, tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
+    differing = status_within(checkout)
     start = head = git.commit_of(checkout)
     if base != "HEAD":
-        shared = git.ask(checkout, "merge-base", git.commit_of(checkout, base), head)
+        other = git.commit_of(checkout, base)
+        shared = git.find(checkout, "merge-base", other, head) if other and head else None
         if not (start := (shared or b"").decode().strip()):
             raise NoSuchBase(f"{base} is not a commit that shares any history with HEAD")
     paths = {*differing, *(git.changed_between(checkout, start, head) if start != head else ())}
     own = sorted(path for path in paths if is_within(path, tree) and checks_covering(path, tree, settings))
-    contents, reflog_size = (
-        git.contents_at(checkout, start, (p for p in own if git.checkout_of(p) == checkout)),
-        git.reflog_size(tree),
-    )
+    in_checkout = (path for path in own if git.checkout_of(path) == checkout)
+    contents = git.contents_at(checkout, start, in_checkout, Allowance(each=32 << 20, in_all=256 << 20))
+    reflog_size = git.reflog_size(tree)
     return with_origins({p: Baseline(contents.get(p), p in contents, reflog_size=reflog_size) for p in own})
 
 

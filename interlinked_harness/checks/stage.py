@@ -13,6 +13,7 @@ from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
 from interlinked_harness.core.exchange import Exchange, Save
 from interlinked_harness.core.situation import Situation
@@ -62,7 +63,10 @@ class CheckStage(Stage):
 
     async def after_call(self, exchange: Exchange) -> None:
         event = exchange.event
-        if not exchange.config.enabled:
+        if exchange.config.is_moved:
+            if event.is_file_edit or exchange.call:
+                exchange.add(nothing_checked(event, MOVED))
+        elif not exchange.config.enabled:
             if event.is_file_edit:
                 exchange.add(nothing_checked(event, "nobody has run `interlinked enable` in this project"))
         elif exchange.notes.of(CheckNotes).touched or not self.context.runner.outage or self._has_news(exchange):
@@ -71,6 +75,8 @@ class CheckStage(Stage):
     async def at_stop(self, exchange: Exchange) -> None:
         if exchange.config.enabled:
             await self._checking.at_stop(exchange)
+        elif exchange.config.is_moved:
+            exchange.add(nothing_checked(exchange.event, MOVED))
 
     async def between_calls(self, exchange: Exchange) -> None:
         event = exchange.event
@@ -84,7 +90,7 @@ class CheckStage(Stage):
             await self._checking.tell_late_news(exchange)
 
     def has_jobs_for(self, agent: Agent) -> bool:
-        return any(each.awaits_stop for each in self.context.store.read_or_none(table.of_agent, agent) or ())
+        return any(each.awaits_stop for each in self.context.store.read_or((), table.of_agent, agent))
 
     async def upkeep(self, config: Config) -> None:
         await self._checking.runs.start_all_due()
@@ -97,7 +103,7 @@ class CheckStage(Stage):
 
     def _has_news(self, exchange: Exchange) -> bool:
         event = exchange.event
-        return event.phase.reaches_model and bool(self.context.store.read_or_none(table.has_news, event.agent))
+        return event.phase.reaches_model and self.context.store.read_or(True, table.has_news, event.agent)
 
     @cached_property
     def _checking(self) -> "Checking":

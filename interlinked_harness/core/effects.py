@@ -101,3 +101,4 @@ class Effects(Struct):
     constructs: list[Construct] = []
     printed: list[Word] = []  # what the model would be shown
     creates_worktree: bool = False
+    doubt: str = ""  # why some effects may be missing, if a read of git has failed

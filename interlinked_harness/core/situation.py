@@ -1,12 +1,14 @@
 """What a rule, or a stage that assesses a call, may know."""
 
 import os
+import sqlite3
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from interlinked_harness.core.clock import Instant
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
 from interlinked_harness.core.events import Agent, AgentFiles, Event
 from interlinked_harness.core.pace import Pace
@@ -15,8 +17,10 @@ from interlinked_harness.core.project.files import is_within, real_path
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.store import facts
+from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.store import Store
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
@@ -36,7 +40,8 @@ class Situation:
         self.project, self.config, self.store, self.pace = project, config, store, pace
         self.agent_files, self.now = agent_files, now
         self.is_trial = False  # a person is asking what the guard would say, and no agent will hear it
-        self._git_answers: dict[object, bytes | None] = {}
+        self.doubt = ""  # why a read of git or the store has failed, if one has
+        self._git_answers: dict[object, bytes | CannotRead | None] = {}
         self._real_paths: dict[str, str] = {}
         self._trees: dict[str, str | None] = {}
         self.set_call(event, Effects())
@@ -68,11 +73,25 @@ class Situation:
     def agent(self) -> Agent:
         return self.event.agent
 
+    def read(self, query: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """Read from the store. Raises CannotRead."""
+        try:
+            return self.store.read(query, *args, **kwargs)
+        except StoreError as error:
+            self.doubt = f"the store cannot be read ({error})"
+            raise CannotRead(self.doubt) from None
+
     def knows(self, fact: str) -> bool:
-        return bool(self.store.read_or_none(facts.is_known, self.agent, fact))
+        """Whether the store confirms a fact about the agent. Ask this where False is the careful answer."""
+        return self.store.read_or(False, facts.is_known, self.agent, fact)
+
+    def may_know(self, fact: str) -> bool:
+        """Like `knows`, where True is the careful answer."""
+        return assuming(True, self.read, facts.is_known, self.agent, fact)
 
     def tally(self, name: str) -> int:
-        return self.store.read_or_none(facts.tally, self.agent, name) or 0
+        """Raises CannotRead."""
+        return self.read(facts.tally, self.agent, name)
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
@@ -99,7 +118,7 @@ class Situation:
     def own_file(self, path: str) -> str | None:
         """The text of a file that this agent, its lead or one of their subagents wrote in an earlier call."""
         real = self.real(path)
-        is_own = self.store.read_or_none(facts.is_known_in_session, self.agent, f"wrote {real}")
+        is_own = assuming(True, self.read, facts.is_known_in_session, self.agent, f"wrote {real}")
         return current_text(real, self.pace) if is_own else None
 
     def text_of(self, name: str, cwd: str) -> str | None:
@@ -110,17 +129,26 @@ class Situation:
         return "\n".join(written) if written else self.own_file(path)
 
     def git(self, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
+        """Return git's output, or None if it finds nothing or there is no repository here. Raises CannotRead."""
         question = (folder, *arguments, stdin)
         if question not in self._git_answers:
             self.pace.will_wait()
             self.pace.spend(100)
-            self._git_answers[question] = git.ask(folder, *arguments, stdin=stdin)
-        return self._git_answers[question]
+            is_in_repository = os.path.isdir(folder) and git.checkout_of(self.real(folder)) is not None
+            try:
+                self._git_answers[question] = git.find(folder, *arguments, stdin=stdin) if is_in_repository else None
+            except CannotRead as error:
+                self._git_answers[question], self.doubt = error, str(error)
+        answer = self._git_answers[question]
+        if isinstance(answer, CannotRead):
+            raise answer
+        return answer
 
     def git_beside(self, command: Command, *arguments: str) -> bytes | None:
         """Ask git in the repository where `command` would run, if we can see it."""
         return None if command.remote or UNKNOWN in command.cwd else self.git(command.cwd, *arguments)
 
     def tracks(self, path: str) -> bool:
+        """Raises CannotRead."""
         folder, name = os.path.split(path)
         return bool(self.git(folder, "ls-files", "--", f":(literal){name}"))

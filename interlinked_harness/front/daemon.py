@@ -125,6 +125,8 @@ class Daemon:
 
     async def _handle(self, request: Request) -> Handled | None:
         """Answer a request from the socket. With None, whoever sent it does the work by itself."""
+        if not self._project.root.is_dir():  # the project has been moved, and has taken our socket along
+            return None
         if (request.runner, request.event) == (CONTROL, "status"):  # which any build may ask for
             await self._pipeline.config()
             return Handled(HookOutput(stdout=orjson.dumps(self._status())))

@@ -6,7 +6,6 @@ They go by what has changed on the disk and not by what a call says, so they see
 import contextlib
 import math
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -20,7 +19,8 @@ from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
-from interlinked_harness.core.stage import Stage
+from interlinked_harness.core.runner import Future
+from interlinked_harness.core.stage import Context, Stage
 from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.gates import records
 from interlinked_harness.gates.pools import GATE_POOL, GateRequest, Span
@@ -39,6 +39,10 @@ class GateNotes(Struct):
 class GateStage(Stage):
     pools = (GATE_POOL,)
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._starting: set[Future[None]] = set()  # first looks that a call has not waited for
+
     @staticmethod
     def preload() -> None:
         from interlinked_harness.gates import enforcing  # noqa: F401
@@ -50,7 +54,9 @@ class GateStage(Stage):
     async def before_call(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and exchange.may_run and exchange.assessment.writes.may_write:
             runner = self.context.runner
-            await runner.wait([runner.spawn(self._start_watching(exchange))], _BEFORE_WRITE_S)
+            starting = runner.spawn(self._start_watching(exchange))
+            self._starting = {starting, *(each for each in self._starting if not each.done())}
+            await runner.wait([starting], _BEFORE_WRITE_S)
 
     async def after_call(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and (exchange.call or exchange.event.is_file_edit):
@@ -65,31 +71,36 @@ class GateStage(Stage):
             await self._enforce(exchange)
 
     def _is_watching(self, exchange: Exchange) -> bool:
-        session = exchange.event.agent.parent.key
-        return bool(exchange.config.settings.gates) and records.file_of(self.context.project, Watch, session).exists()
+        if not exchange.config.settings.gates:
+            return False
+        is_starting = not all(each.done() for each in self._starting)
+        return is_starting or records.file_of(self.context.project, Watch, exchange.event.agent.parent.key).exists()
 
     async def _start_watching(self, exchange: Exchange) -> None:
         """Note the moment of a turn's first write. What stands there before it is not the agent's doing."""
         from interlinked_harness.gates import enforcing
 
         project, session, trees = self.context.project, exchange.event.agent.parent.key, self._trees(exchange, ())
-        in_thread = self.context.runner.in_thread
-        await in_thread(partial(enforcing.note_keys, trees, project, exchange.config, self._spans(exchange)))
+        # The call may run before this has ended, so everything goes by the moment at which its hook began.
+        in_thread, began = self.context.runner.in_thread, exchange.began.wall
+        spans = [*self._spans(exchange), Span(began, began + open_calls.LONGEST_WRITE_S)]
+        await in_thread(partial(enforcing.note_keys, trees, project, exchange.config, spans))
         if new_trees := trees - records.load(project, Watch, session).since.keys():
-            await self._log_changes(new_trees, exchange.config)
-            await in_thread(partial(enforcing.start_watching, project, session, new_trees, self._now_ns()))
+            await self._log_changes(new_trees, exchange.config, began)
+            await in_thread(partial(enforcing.start_watching, project, session, new_trees, int(began * 1e9)))
 
     async def _enforce(self, exchange: Exchange) -> None:
         from interlinked_harness.effects.planned_writes import named_by_edit
         from interlinked_harness.gates import enforcing
 
         event, context = exchange.event, self.context
+        await context.runner.wait(list(self._starting), _LOOK_S)
         named = (exchange.call.named if exchange.call else ()) or named_by_edit(event)
         watch = records.load(context.project, Watch, event.agent.parent.key)
         trees = self._trees(exchange, named) if event.call else set()
-        logged = await self._log_changes(trees | watch.since.keys(), exchange.config)
+        logged = await self._log_changes(trees | watch.since.keys(), exchange.config, context.clock.now())
         changed = {
-            tree: context.store.read_or_none(change_log.since, tree, moment)
+            tree: context.store.read_or(None, change_log.since, tree, moment)
             for tree, moment in watch.since.items()
             if tree in logged
         }
@@ -114,12 +125,12 @@ class GateStage(Stage):
             result = await context.runner.in_thread(partial(enforcing.enforce, request, context.project, result.cause))
         exchange.add(result)
 
-    async def _log_changes(self, trees: Iterable[str], config: Config) -> set[str]:
+    async def _log_changes(self, trees: Iterable[str], config: Config, began: float) -> set[str]:
         """Bring the change log up to date for the gated files, and return the trees for which that worked."""
         logged = set()
         for tree in trees:
             with contextlib.suppress(*StoreError):  # the gates then go by the files' own times
-                logging = self.context.changes.log_changes(tree, partial(_gated_files, config))
+                logging = self.context.changes.log_changes(tree, partial(_gated_files, config), began)
                 await self.context.runner.within(_LOOK_S, logging)
                 logged.add(tree)
         return logged
@@ -129,15 +140,15 @@ class GateStage(Stage):
         return set(filter(None, (git.tree_of(path, root) for path in (root, real_path(exchange.event.cwd), *named))))
 
     def _spans(self, exchange: Exchange) -> list[Span]:
-        return self.context.store.read_or_none(_writing_spans, exchange.call) or []
+        return _writing_spans(self.context.store.read_or([], open_calls.unexpired_writers), exchange.call)
 
     def _now_ns(self) -> int:
         return int(self.context.clock.now() * 1e9)
 
 
-def _writing_spans(db: sqlite3.Connection, own: OpenCall | None) -> list[Span]:
+def _writing_spans(unended: Iterable[OpenCall], own: OpenCall | None) -> list[Span]:
     """When an agent's call may have written: this one, another session's, or one that was interrupted."""
-    calls = [(each, each.at + open_calls.LONGEST_WRITE_S) for each in open_calls.unexpired_writers(db)]
+    calls = [(each, each.at + open_calls.LONGEST_WRITE_S) for each in unended]
     if own:
         calls.append((own, math.inf))
     return [Span(each.at - _CLOCK_TICK_S, end) for each, end in calls if each.writes is not Writes.ONLY_CHECKOUT]

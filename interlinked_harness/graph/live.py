@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text, regular_size, stamp_of
 from interlinked_harness.core.project.listing import own_files
@@ -108,7 +109,7 @@ class LiveGraph:
     def _own(self, paths: Collection[str]) -> set[str]:
         checkout = git.checkout_of(self._graph.tree) if paths else None
         own = {path for path in paths if printable(path) == path and git.checkout_of(path) == checkout}
-        return own - git.ignored(checkout, own)
+        return own - assuming(set(), git.ignored, checkout, own)
 
     def _read_one(self, path: str) -> None:
         stamp = stamp_of(path)

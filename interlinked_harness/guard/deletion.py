@@ -6,6 +6,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Delete
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, real_path, real_target
@@ -160,7 +161,9 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
         elif hazard:
             yield Loss(hazard, path, delete)
             return
-    if len(plain) > 1 and any(kinds.SOURCE_FILES.match(path) or situation.tracks(path) for path in plain):
+    if len(plain) > 1 and any(
+        kinds.SOURCE_FILES.match(path) or assuming(True, situation.tracks, path) for path in plain
+    ):
         yield Loss(Hazard.WORK, f"{len(plain)} files, {plain[0]} among them", delete)
 
 
@@ -184,7 +187,7 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
             return Hazard.WRANGLER_STATE if below[:1] in ([], ["state"]) else None
         if name == ".interlinked":
             return Hazard.STATE_FILE
-        if _is_output(path, tree, names[: at + 1], situation):
+        if assuming(False, _is_output, path, tree, names[: at + 1], situation):
             return None
     return _folder(path) if is_folder else _file(path, recursive, situation)
 
@@ -236,7 +239,7 @@ def _file(path: str, recursive: bool, situation: Situation) -> Hazard | None:
         if kinds.LOCK_FILES.match(name):
             return Hazard.LOCK_FILE
         return Hazard.WORK if recursive and kinds.WORK_FOLDERS.match(name) else None
-    if kinds.LOCK_FILES.match(name) and situation.tracks(path):
+    if kinds.LOCK_FILES.match(name) and assuming(True, situation.tracks, path):
         return Hazard.LOCK_FILE
     if kinds.STATE_FILES.match(name) and not kinds.THROWAWAY.match(name):
         return Hazard.STATE_FILE

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import losses
@@ -84,6 +85,9 @@ def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Hits
         for rule, action, trigger in entries(key):
             try:
                 matched = None if rule in runaways else trigger.find(subject, situation)
+            except CannotRead as error:  # in doubt a rule applies
+                situation.doubt = str(error)
+                matched = situation.event.subject
             except Runaway:
                 runaways.add(rule)
                 if action:

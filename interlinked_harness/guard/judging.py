@@ -8,7 +8,9 @@ from interlinked_harness.core.answers import Action, Answer, Verdict
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.text import not_checked
 from interlinked_harness.guard import refusals
 from interlinked_harness.guard.evaluate import Hits, evaluate, evaluate_afterwards
 from interlinked_harness.guard.exposure import shown_reads
@@ -57,16 +59,23 @@ def judge(situation: Situation, assessment: Assessment) -> None:
 def _answer(hits: Hits, situation: Situation, assessment: Assessment, original: Event) -> None:
     stop, notes = hits.stop, assessment.notes.of(GuardNotes)
     notes.was_stopped, notes.is_excepted = stop is not None, hits.is_excepted
+    doubts = []
+    if situation.doubt:
+        doubts.append(not_checked("whether that applies", f"{excerpt(situation.doubt)}, so the worst is assumed"))
     if stop is None:
         warnings = hits.having(Action.WARN)
         situation.new_facts += (hit.fact for hit in warnings if not hit.rule.repeats)
         rule_id = warnings[0].rule.id if warnings else ""
         assessment.answer = Answer(rule_id=rule_id, context=tuple(hit.message for hit in warnings))
-    elif stop.action is Action.SOFT_BLOCK:
-        assessment.answer = Answer(Verdict.BLOCK, stop.message, stop.rule.id)
+        if warnings:
+            assessment.answer = assessment.answer.adding(context=tuple(doubts))
+        return
+    reason = "\n".join((stop.message, *doubts))
+    if stop.action is Action.SOFT_BLOCK:
+        assessment.answer = Answer(Verdict.BLOCK, reason, stop.rule.id)
         assessment.facts = [hit.fact for hit in hits.having(Action.SOFT_BLOCK)]  # so that a second attempt passes
     else:
-        answer = Answer(Verdict.ASK if stop.action is Action.ASK else Verdict.BLOCK, stop.message, stop.rule.id)
+        answer = Answer(Verdict.ASK if stop.action is Action.ASK else Verdict.BLOCK, reason, stop.rule.id)
         refusals.stop(assessment, answer, original, situation.config, situation.store, situation.effects)
 
 

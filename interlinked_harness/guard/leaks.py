@@ -130,7 +130,7 @@ class Trace:
             if path in packed_by(command):
                 yield from self.of_output(command)
         if not any(write.mode == "replace" for write in writes):
-            yield from (secret for secret in Secret if situation.knows(holding_fact(secret, path)))
+            yield from (secret for secret in Secret if situation.may_know(holding_fact(secret, path)))
 
     def _of_words(self, words: Iterable[Word], *, as_value: bool) -> Iterator[Secret]:
         for word in words:

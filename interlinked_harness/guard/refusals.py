@@ -31,7 +31,7 @@ def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, s
     can_ask = (
         PROVIDERS[event.agent.provider].can.ask.does and not event.is_unattended and config.settings.ask_mode == "ask"
     )
-    if approval := store.read_or_none(approvals.covering, event.agent, digest, even_if_spent=is_second_look):
+    if approval := store.read_or(None, approvals.covering, event.agent, digest, even_if_spent=is_second_look):
         assessment.answer = Answer(rule_id=answer.rule_id)
         if approval.scope == "once" and not is_second_look:
             notes.spends = approval.refusal.code
@@ -47,10 +47,10 @@ def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, s
         notes.refusal = Refusal(code, digest, answer.rule_id, excerpt(event.subject or event.call.name, 200))
 
 
-def not_judged(event: Event, config: Config, store: Store, cause: str) -> Assessment:
+def not_judged(event: Event, config: Config, store: Store, explanation: str) -> Assessment:
     """The assessment of a call that the guard could not get through. A person has to decide."""
     rule_id, assessment = "harness-not-judged", Assessment(call_id=event.call_id)
-    reason = f"[interlinked:{rule_id}] This call could not be judged: {cause}. Split it into smaller calls."
+    reason = f"[interlinked:{rule_id}] This call could not be judged: {explanation}"
     stop(assessment, Answer(Verdict.ASK, reason, rule_id), event, config, store, Effects())
     return assessment
 

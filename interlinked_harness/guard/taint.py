@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from interlinked_harness.core.config.policy import Sensitivity
 from interlinked_harness.core.config.sensitivity import Level
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import Read
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
@@ -36,7 +37,7 @@ _LARGEST_SEARCHED = 1 << 20
 def taints_so_far(situation: Situation) -> list[Taint]:
     if not situation.config.settings.taint_tracking.enabled:
         return []
-    return situation.store.read_or_none(taints.of_agent, situation.agent) or []
+    return situation.read(taints.of_agent, situation.agent)
 
 
 def taint_of(read: Read, situation: Situation) -> Taint | None:
@@ -61,4 +62,4 @@ def _first_level(entries: Iterable[Sensitivity], path: str, situation: Situation
 def _level_by_name(path: str, situation: Situation) -> Level:
     name = f"/{situation.name_of(path)}"
     level = next((level for level, pattern in _PATTERNS.items() if pattern.match(name)), None)
-    return Level.PUBLIC if level is None or is_public(path) or situation.tracks(path) else level
+    return Level.PUBLIC if level is None or is_public(path) or assuming(False, situation.tracks, path) else level

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from interlinked_harness.core.config.source import EXCLUDES_BEGIN
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import replace_file
 from interlinked_harness.core.project.locations import Project
@@ -27,7 +28,7 @@ def ignore_own_folder(project: Project) -> None:
 def add_ignores(project: Project, paths: Iterable[str]) -> None:
     ignore_own_folder(project)
     lines = "".join(f"/{path}\n" for path in (*paths, ".interlinked/*.local.json"))
-    _set_block(project, f"\n# interlinked: begin\n{lines}# interlinked: end\n".encode())
+    _set_block(project, f"\n{EXCLUDES_BEGIN}\n{lines}# interlinked: end\n".encode())
 
 
 def remove_ignores(project: Project) -> None:

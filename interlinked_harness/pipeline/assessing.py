@@ -12,13 +12,17 @@ from interlinked_harness.agents.payload import read_event
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.changes.values import PlannedWrites, Writes
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.effects import Effects
 from interlinked_harness.core.events import Event, Phase, Unreadable
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.pace import NeedsThread, Outsized, Pace, Place
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.runner import Runner
 from interlinked_harness.core.secrets.redact import excerpt
@@ -34,6 +38,7 @@ from interlinked_harness.shell.nodes import TooComplex
 
 DEADLINE_S = 10.0
 
+_SPLIT_IT = "Split it into smaller calls."
 _AGENT_FILES = tuple(provider.files for provider in PROVIDERS.values())
 
 
@@ -43,7 +48,8 @@ def _effects(situation: Situation) -> Effects:
 
 def assess(situation: Situation, effects: Callable[[Situation], Effects] = _effects) -> Assessment:
     """Assess a call. Raises only NeedsThread and Outsized: whatever else goes wrong stops the call."""
-    event, config, store = situation.event, situation.config, situation.store
+    event = situation.event
+    give_up = partial(_not_judged, event, situation.project, situation.config, situation.store)
     if event.unreadable:
         return _unreadable(event.unreadable)
     try:
@@ -54,11 +60,24 @@ def assess(situation: Situation, effects: Callable[[Situation], Effects] = _effe
     except Unreadable as error:
         return _unreadable(str(error))
     except (TooComplex, MemoryError, RecursionError):
-        return not_judged(event, config, store, "it nests or expands too far")
+        return give_up("it nests or expands too far")
+    except CannotRead as error:
+        return give_up(excerpt(str(error)), "Try again once that is mended.")
     except Runaway:
-        return not_judged(event, config, store, "a glob in the config took too long on it")
+        return give_up("a glob in the config took too long on it")
     except Exception as error:
         return Assessment(internal_error(error))
+
+
+def _not_judged(
+    event: Event, project: Project, config: Config, store: Store, cause: str, advice: str = _SPLIT_IT
+) -> Assessment:
+    """Leave a call to a person. If they let it run, it may write anything."""
+    assessment, root = not_judged(event, config, store, f"{cause}. {advice}"), str(project.root)
+    if event.phase is Phase.BEFORE_TOOL and not event.by_person:
+        trees = (git.tree_of(real_path(event.cwd), root) or root,) if config.enabled else ()
+        assessment.writes = PlannedWrites(unnamed=Writes.ANYTHING, trees=trees, may_write=True)
+    return assessment
 
 
 def _through_the_stages(situation: Situation) -> Assessment:
@@ -68,6 +87,8 @@ def _through_the_stages(situation: Situation) -> Assessment:
         # The later stages have a say only in a call that is about to run.
         if assessment.is_refused or situation.event.phase is not Phase.BEFORE_TOOL:
             return assessment
+    if situation.effects.doubt and assessment.answer.verdict is Verdict.ALLOW:
+        raise CannotRead(situation.effects.doubt)
     if not situation.event.by_person:  # nothing that comes of a person's command is the agent's doing
         assessment.facts, assessment.tallies = situation.new_facts, situation.new_tallies
         assessment.call_id = situation.event.call_id
@@ -114,7 +135,9 @@ class Assessor:
             result = await self._runner.within(DEADLINE_S, self._runner.run(job))
         except TimeoutError:
             result = NotChecked(f"it took more than {DEADLINE_S:.0f} s")
-        return not_judged(event, config, self._store, result.cause) if isinstance(result, NotChecked) else result
+        if isinstance(result, NotChecked):
+            return _not_judged(event, self._project, config, self._store, result.cause)
+        return result
 
     def _assess_at(self, place: Place, exchange: Exchange) -> Assessment:
         def effects_once(situation: Situation) -> Effects:

@@ -22,6 +22,8 @@ from interlinked_harness.effects.calls import effects_of_edit
 from interlinked_harness.effects.planned_writes import targets_of
 from interlinked_harness.pipeline.stages import is_covered
 
+_LONGEST_LOOK_AT_STOP_S = 30.0
+
 
 class Calls:
     def __init__(self, context: Context) -> None:
@@ -33,23 +35,24 @@ class Calls:
         """Save, in one transaction, all that must be saved before the reply. The verdict stands even if that fails."""
         assessment = exchange.assessment
         trees = assessment.writes.trees if exchange.may_run else ()
+        is_late = False
         try:
             if trees:  # what has changed up to now is not this call's doing
                 overdue = self._changes.expire_calls(exchange, self._clock.now() - open_calls.PARALLEL_S)
                 await self._runner.within(PATIENCE_S, overdue)
-                await self._changes.look(trees, exchange, tracker.PATIENCE_S)
+                is_late = bool(await self._changes.look(trees, exchange, tracker.PATIENCE_S))
             if exchange.saves or assessment.facts or assessment.tallies or _is_writer(exchange):
                 reads_files = assessment.writes.targets or any(each.reads_files for each in exchange.saves)
                 write = self._store.write if reads_files else self._store.write_small
                 not_after = self._clock.now() + 0.9 * PATIENCE_S  # leaves time to finish before the reply
-                await self._runner.within(PATIENCE_S, write(self._save, exchange, not_after))
+                await self._runner.within(PATIENCE_S, write(self._save, exchange, not_after, is_late=is_late))
         except StoreError:
             if trees:  # a file tool's after-event names its files again, but a command's writes would be forgotten
                 exchange.tell_agent(not_checked("this call's edits", STORE_UNUSABLE))
             for save in exchange.saves:
                 exchange.add(save.if_lost)
 
-    def _save(self, db: sqlite3.Connection, exchange: Exchange, not_after: float) -> None:
+    def _save(self, db: sqlite3.Connection, exchange: Exchange, not_after: float, *, is_late: bool) -> None:
         agent, assessment, now = exchange.event.agent, exchange.assessment, self._clock.now()
         if now > not_after:  # the call may have run by now, and a baseline would hold its errors
             raise TimeoutError
@@ -57,7 +60,9 @@ class Calls:
         facts.count_up(db, agent, assessment.tallies, now)
         if _is_writer(exchange):
             writes, call_id = assessment.writes, assessment.call_id
-            open_calls.add_writer(db, OpenCall(agent, call_id, writes.trees, writes.unnamed, now, writes.named))
+            open_calls.add_writer(
+                db, OpenCall(agent, call_id, writes.trees, writes.unnamed, now, writes.named, is_late)
+            )
             if writes.targets:
                 call_baselines.take(db, agent, call_id, writes.targets, self._root, now)
         for save in exchange.saves:
@@ -78,13 +83,29 @@ class Calls:
         await self._changes.end_call(exchange, named or self._without_baselines(exchange))
 
     async def catch_up(self, exchange: Exchange) -> None:
-        """Between calls, expire those that never ended, and note what a person has changed."""
+        """Between calls, expire those that never ended, and note what has changed without an event."""
         event = exchange.event
+        if event.phase.is_stop and exchange.config.enabled:
+            await self._look_for_stop(exchange)
+            return
         if event.phase.is_between_turns:
             await self._changes.expire_calls(exchange, math.inf)
         begins_a_turn = exchange.config.enabled and event.phase in (Phase.SESSION_START, Phase.PROMPT)
         if begins_a_turn and (tree := git.tree_of(real_path(event.cwd), self._root)):
             await self._changes.look([tree], exchange, tracker.PATIENCE_S)
+
+    async def _look_for_stop(self, exchange: Exchange) -> None:
+        """Stop is the last word, so it relies on no earlier event: a command may be cut off, or still running."""
+        event, patience_s = exchange.event, min(exchange.config.settings.stop_wait_ms / 1000, _LONGEST_LOOK_AT_STOP_S)
+        unended = self._store.read(open_calls.writers_begun_before, event.agent, math.inf)
+        trees = {
+            git.tree_of(real_path(event.cwd), self._root) or self._root,
+            *(tree for each in unended for tree in each.trees),
+        }
+        unchecked = await self._changes.look(trees, exchange, max(patience_s, tracker.PATIENCE_S))
+        await self._changes.expire_calls(exchange, math.inf)
+        unchecked += await self._changes.look(self._changes.with_postponed_files(trees), exchange, patience_s)
+        exchange.tell_person(*dict.fromkeys(unchecked))
 
     def _paired(self, event: Event) -> Event:
         """Find the call that an after-event ends, for an agent that does not number its calls.
@@ -93,8 +114,8 @@ class Calls:
         """
         if event.call is None or not event.call.id.startswith(MADE_UP):
             return event
-        alike = self._store.read_or_none(
-            open_calls.writer_ids_starting_with, event.agent, event.call.id.partition("/")[0]
+        alike = self._store.read_or(
+            [], open_calls.writer_ids_starting_with, event.agent, event.call.id.partition("/")[0]
         )
         if not alike or event.call.id in alike:
             return event

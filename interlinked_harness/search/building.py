@@ -17,6 +17,7 @@ import numpy as np
 from msgspec import structs
 
 from interlinked_harness.core.changes.feed import ignored_folders
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import replace_file, stamp_of
 from interlinked_harness.core.project.heavy_starts import heavy_start
@@ -173,7 +174,7 @@ def _write(project: Project, made: Iterable[tuple[Segment, bytes]], options: Opt
                 "fileCount": sum(len(each.kinds) - each.kinds.count(Kind.GONE) for each in placed),
                 "trigramCount": int(used.sum()),
                 "stopTrigramCount": int(stopped.sum()),
-                "baseCommit": git.commit_of(str(project.root)),
+                "baseCommit": assuming("", git.commit_of, str(project.root)),
                 "builtAt": moment(time.time()),
             }
             catalog = msgspec.msgpack.encode(Catalog(options, placed, skipped, meta))

@@ -50,7 +50,7 @@ class LiveIndex:
         if not view or len(view.changed) > _MOST_CHANGED:
             self.refresh(config)
         # A call that is under way may write between now and the search.
-        is_written = self._context.store.read_or_none(open_calls.writers_in_flight, self._context.clock.now())
+        is_written = self._context.store.read_or(True, open_calls.writers_in_flight, self._context.clock.now())
         if not view or is_written or not self._is_wanted(config):
             return
 

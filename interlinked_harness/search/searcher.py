@@ -60,7 +60,7 @@ class Searcher:
             return Answer(Verdict.BLOCK, claude.grep_answer(call.arguments, cwd, self.environment, self.view, fewest))
         programs = _PROGRAMS
         if provider.name == "claude":
-            started_at = self.context.store.read_or_none(members.started_at, event.agent.parent)
+            started_at = self.context.store.read_or(None, members.started_at, event.agent.parent)
             programs = claude.shell_programs(folder, started_at or 0)
         line = rewritten(call.intent.command, cwd, Shell(self.environment, programs), self.view, fewest)
         arguments = {**call.arguments, provider.tools.own_key(call, "command"): line}

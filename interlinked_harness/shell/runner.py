@@ -36,7 +36,7 @@ class Runner(ABC):
         self.pace = pace
         self.functions: dict[str, Node] = {}
         self._aliases: dict[str, Word] = {}
-        self._git_aliases = Aliases(pace)
+        self._git_aliases = Aliases(self.effects, pace)
         self._disk = Disk(self.effects, pace, own_file)
         self._ever_assigned: set[str] = set()
 

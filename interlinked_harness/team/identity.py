@@ -8,6 +8,7 @@ import secrets
 from dataclasses import dataclass
 
 from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
@@ -27,7 +28,7 @@ class Identity:
 
 def identify(project: Project, server: TeamServer) -> Identity:
     def ask(*arguments: str) -> str:
-        return (git.ask(project.root, *arguments) or b"").decode(errors="replace").strip()
+        return assuming(b"", git.ask, project.root, *arguments).decode(errors="replace").strip()
 
     project.make_state()
     account, name = _account(), server.name or ask("config", "user.name") or getpass.getuser()

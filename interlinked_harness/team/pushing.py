@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from msgspec import structs
 
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git
 from interlinked_harness.core.store import queued_messages
@@ -47,7 +48,7 @@ def push_events(backend: Backend, store: Store, developer: str) -> None:
 
 def _ask_for(call: list[Reservation], backend: Backend, store: Store) -> None:
     tree = call[0].tree
-    ignored = git.ignored(git.checkout_of(tree), (f"{tree}/{each.name}" for each in call))
+    ignored = assuming(set(), git.ignored, git.checkout_of(tree), [f"{tree}/{each.name}" for each in call])
     if ignored:
         store.write(reservations.keep_local, [each for each in call if f"{tree}/{each.name}" in ignored])
     if not (shared := [each for each in call if f"{tree}/{each.name}" not in ignored]):

@@ -13,6 +13,7 @@ from interlinked_harness.core.answers import Verdict
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config, TeamServer
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Phase
 from interlinked_harness.core.exchange import Exchange, Save
 from interlinked_harness.core.jobs import Job, PoolSpec
@@ -47,7 +48,7 @@ class TeamStage(Stage):
     @staticmethod
     def assess(situation: Situation, assessment: Assessment) -> None:
         if not situation.event.by_person:
-            assessment.notes.of(TeamNotes).to_reserve = reserving.to_reserve(situation)
+            assessment.notes.of(TeamNotes).to_reserve = assuming([], reserving.to_reserve, situation)
 
     async def before_call(self, exchange: Exchange) -> None:
         files = exchange.assessment.notes.of(TeamNotes).to_reserve
@@ -61,7 +62,7 @@ class TeamStage(Stage):
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> None:
         """Reserve the files that a command has written without naming them, which can only be done afterwards."""
-        if call := changes.unnamed_by:
+        if changes.files and (call := changes.unnamed_by):
             names = list(filter(None, (reservable_name(path, changes.tree) for path in changes.files)))
             names, now = names[: reserving.MOST_RESERVED], self.context.clock.now()
             cohort.note_writes(db, call.agent, changes.tree, names, now)
@@ -69,7 +70,7 @@ class TeamStage(Stage):
 
     async def after_call(self, exchange: Exchange) -> None:
         event = exchange.event
-        if exchange.call and self.context.store.read_or_none(reservations.of_call, event.agent, event.call_id):
+        if exchange.call and self.context.store.read_or(True, reservations.of_call, event.agent, event.call_id):
             exchange.is_urgent = True  # another agent's next verdict may depend on what this call wrote
             self._sync_after_reply(exchange)
 
@@ -95,7 +96,7 @@ class TeamStage(Stage):
 
     async def upkeep(self, config: Config) -> None:
         store, now = self.context.store, self.context.clock.instant()
-        if store.read_or_none(cohort.is_review_due, now):
+        if store.read_or(False, cohort.is_review_due, now):
             with contextlib.suppress(*StoreError):
                 for notice in await store.write(cohort.review, now):
                     self.context.announce(notice)

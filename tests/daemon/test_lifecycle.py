@@ -221,3 +221,22 @@ def test_where_the_project_cannot_hold_a_socket_it_goes_to_the_state_folder(box)
     refused = box.propose("git reset --hard")
     assert (refused.decision, refused.notice) == ("deny", "")
     assert box.status()["socket_path"].startswith(f"{box.home}/.local/state/")
+
+
+@pytest.mark.parametrize("how", ["mv", "cp"])
+def test_a_project_that_is_moved_or_copied_says_that_it_is_not_checked(enabled, how):
+    original, other = enabled.project, enabled.home / "renamed"
+    subprocess.run([how, *(["-a"] if how == "cp" else []), original, other], check=True)
+    enabled.project = other
+    try:
+        call = {"tool_name": "Bash", "tool_input": {"command": "./generate"}, "tool_use_id": "script"}
+        enabled.event("PreToolUse", **call)
+        assert "has been moved or copied" in enabled.event("PostToolUse", **call).told
+        assert "NOT CHECKED: this turn's edits: this project has been moved" in enabled.event("Stop").notice
+        assert enabled.propose("git reset --hard").decision == "deny"
+        assert not any(each["protected"] for each in enabled.status()["agents"])
+        enabled.run("enable", "--clients", "claude").check_returncode()
+        assert "NOT CHECKED" not in enabled.event("Stop").stdout
+    finally:
+        enabled.run("disable")
+        enabled.project = original if how == "cp" else other

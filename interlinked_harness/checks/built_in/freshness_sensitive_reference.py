@@ -9,6 +9,7 @@ from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.dependencies.references import FILE_TYPES, Reference, services
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 
 _LONGEST_CHOICE = 3  # a file that gains more is a list of what there is
@@ -30,7 +31,7 @@ def _first_new(path: Path, inspection: Inspection) -> Reference | None:
     for each in reversed(new.values()):
         before = lines[each.line - 1].partition(each.written)[0].rstrip()
         is_a_value = before.endswith(('"', "'", "=", ":", "/"))
-        if is_a_value and git.ask(inspection.tree, "grep", "-qF", "-e", each.written, "HEAD") is None:
+        if is_a_value and assuming(None, git.find, inspection.tree, "grep", "-qF", "-e", each.written, "HEAD") is None:
             return each
     return None
 

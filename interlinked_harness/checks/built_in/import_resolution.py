@@ -10,6 +10,7 @@ from msgspec import structs
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, compared, in_each_file
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.graph.files import OnDisk
 from interlinked_harness.graph.languages import LARGEST_FILE, Linker, Module
@@ -81,7 +82,7 @@ def _is_still_to_be_built(scene: Scene, via: Import, last_part: str) -> bool:
     ending = "" if "." in last_part else os.path.splitext(scene.path)[1]
     places = {place for place in files.asked if os.path.basename(place) == last_part}
     wanted = {each for place in places for each in (place + ending, f"{place}/index{ending}")}
-    return bool(git.ignored(git.checkout_of(scene.graph.tree), wanted))
+    return bool(assuming(None, git.ignored, git.checkout_of(scene.graph.tree), wanted))
 
 
 def _is_augmented(scene: Scene, target: str) -> bool:

@@ -6,6 +6,7 @@ from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.core.config.globs import matches_any
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.core.secrets.detect import Secret, find_secrets
 from interlinked_harness.core.syntax.lines import line_finder
@@ -23,7 +24,7 @@ def _is_a_place_for_secrets(path: Path, inspection: Inspection) -> bool:
     return (
         matches_any(inspection.tuning.secret_fixture_paths, inspection.name_of(path))
         or (path.name.lower() == ".env" and git.checkout_of(str(path.parent)) is None)
-        or git.ask(path.parent, "check-ignore", "--quiet", "--", f"./{path.name}") is not None
+        or assuming(None, git.find, path.parent, "check-ignore", "--quiet", "--", f"./{path.name}") is not None
     )
 
 

@@ -71,7 +71,8 @@ class PendingCheck(Struct):
     cause_told: bool = False
     reviewed: bool = False  # a Stop has passed since the last edit, so later ones need not run it again
     saved_at: int = 0
-    meanwhile: bool = False  # nothing shows that the change was this agent's, so it is told once and never held to it
+    meanwhile: bool = False  # nothing shows that the change was this agent's, so it is told once and never sent back
+    merge_sides: tuple[str, ...] = ()  # commits that have been combined since the last run
 
     @property
     def key(self) -> str:
@@ -92,7 +93,7 @@ class PendingCheck(Struct):
 
     @property
     def awaits_stop(self) -> bool:
-        return not self.meanwhile and (not self.reviewed or bool(self.untold))
+        return not self.reviewed or bool(self.untold)
 
     @property
     def open(self) -> list[TrackedFinding]:
@@ -108,6 +109,16 @@ class PendingCheck(Struct):
 
 def add_edit(pending: PendingCheck, path: str, baseline: SavedBaseline) -> None:
     _add_file(pending, path, baseline)
+    pending.reviewed = False
+    _make_due(pending)
+
+
+def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
+    """Have the next run also report what none of a merge's sides had. The sides of an earlier merge still count."""
+    _add_file(pending, path, None)
+    if pending.merge_sides:  # the first side holds the earlier merge, which is unchecked and can excuse nothing
+        sides = (*pending.merge_sides, *sides[1:])
+    pending.merge_sides = tuple(dict.fromkeys(sides))
     pending.reviewed = False
     _make_due(pending)
 
@@ -158,7 +169,7 @@ def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> N
         if is_blocked:
             pending.cause = halting[0].finding.as_obstacle
     else:
-        pending.files = dict.fromkeys(pending.files)
+        pending.files, pending.merge_sides = dict.fromkeys(pending.files), ()
     open_kinds = {kind_of(each.finding) for each in tracked if each.state is not FindingState.OLDER}
     pending.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
 
@@ -243,5 +254,6 @@ def hand_over(subagents: PendingCheck, parents: PendingCheck) -> None:
     for tracked in subagents.open:
         tracked.state = FindingState.UNTOLD
     parents.findings = [*parents.open, *subagents.findings]
+    parents.merge_sides = parents.merge_sides or subagents.merge_sides
     parents.reviewed = False
     _make_due(parents)

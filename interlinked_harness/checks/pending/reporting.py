@@ -42,12 +42,13 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
     """The answer to a Stop, and the checks that it speaks of.
 
     The agent is sent back once if it has errors open, or findings or hints unheard. Otherwise the person is told.
+    What may be someone else's doing is told too, but never sends the agent back.
     """
     about = [pending for pending in table.of_agent(db, event.agent) if pending.awaits_stop]
     checks, duplicates = active_checks(config.settings), _duplicates(about)
 
     def sends_back(tracked: TrackedFinding, pending: PendingCheck) -> bool:
-        if tracked.finding in duplicates:
+        if tracked.finding in duplicates or pending.meanwhile:
             return False
         if tracked.state is FindingState.HELD:
             return tracked.finding.score is None or config.settings.suggestion_limit > 0

@@ -62,7 +62,7 @@ class Runs:
     async def start_all_due(self) -> None:
         """Start what an earlier daemon, a hook that got no answer, or a full queue has left due."""
         self._overflowed = {name for name in self._overflowed if self._runner.pool(POOLS[name]).has_waiting_jobs()}
-        if not self._overflowed and self._store.read_or_none(table.more_due_than, len(self._under_way)):
+        if not self._overflowed and self._store.read_or(True, table.more_due_than, len(self._under_way)):
             with contextlib.suppress(*StoreError):
                 self.start(await self._store.write(table.all_due))
 
@@ -112,6 +112,7 @@ class Runs:
     ) -> Outcome:
         files = {path: contents[saved] if saved else None for path, saved in pending.files.items()}
         request = request_for(check, pending.tree, pending.folder, files)
+        request = structs.replace(request, merge_sides=pending.merge_sides)
         if check.uses_graph:
             request = structs.replace(request, background=self._background(pending, check))
         return await self.jobs.run(check, request, pending.agent.key, pending.key, partial(self._is_under_way, pending))
@@ -119,8 +120,8 @@ class Runs:
     def _background(self, pending: PendingCheck, check: Check) -> Background:
         window_s = self._context.config.current.settings.structural_checks.staleness_window_s
         since = self._context.clock.now() - window_s
-        read = self._store.read_or_none(visits.read_by_others, pending.agent, since) if check.is_heuristic else ()
-        return Background(tuple(each.finding for each in pending.open), tuple(read or ()))
+        read = self._store.read_or((), visits.read_by_others, pending.agent, since) if check.is_heuristic else ()
+        return Background(tuple(each.finding for each in pending.open), tuple(read))
 
     async def _save(self, pending: PendingCheck, outcome: Outcome) -> Question | None:
         """Store an outcome. Those that come in while a write is under way share the next transaction."""

@@ -14,7 +14,7 @@ from interlinked_harness.checks.history import learning
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.core.changes import call_baselines
-from interlinked_harness.core.changes.values import SavedBaseline
+from interlinked_harness.core.changes.values import Merge, SavedBaseline
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.store import facts
@@ -48,6 +48,29 @@ def add_edits(
             source = pending if check.whole_folder else table.get(db, structs.replace(fresh, scope=origin).key)
             if source:
                 lifecycle.follow_move(source, pending, origin, path)
+    for pending in touched.values():
+        table.save(db, pending)
+    return list(touched.values())
+
+
+def add_merge(
+    db: sqlite3.Connection, agent: Agent, merge: Merge, root: str, settings: Settings, *, meanwhile: bool
+) -> list[PendingCheck]:
+    """Make due the checks that can find what a merge has broken.
+
+    A check of single files can find that only in a file that both sides have changed.
+    """
+    is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
+    touched: dict[str, PendingCheck] = {}
+    for check, tree, folder, path in sites_of(sorted(merge.files), root, settings):
+        is_combined = path in merge.combined_files
+        if check.is_heuristic or check.uses_graph or not (is_combined or check.whole_folder):
+            continue
+        scope = folder if check.whole_folder or is_mass else path
+        fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
+        if is_combined or fresh.key not in touched:  # any one file has a whole folder checked
+            pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
+            lifecycle.add_merge(pending, path, merge.sides)
     for pending in touched.values():
         table.save(db, pending)
     return list(touched.values())
@@ -94,7 +117,7 @@ def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: boo
 
 
 def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
-    return [pending for pending in table.of_agent(db, agent) if pending.due and not pending.meanwhile]
+    return [pending for pending in table.of_agent(db, agent) if pending.due]
 
 
 def mark_told(db: sqlite3.Connection, shown: Iterable[PendingCheck], now: float) -> None:
@@ -103,16 +126,13 @@ def mark_told(db: sqlite3.Connection, shown: Iterable[PendingCheck], now: float)
         _note_hints(db, pending, lifecycle.mark_told(pending), now)
         if pending.cause:
             facts.remember(db, pending.agent, [cause_heard(pending.cause)], now)
-        if pending.meanwhile:
-            table.delete(db, pending)
-        else:
-            table.save(db, pending)
+        _save_as_told(db, pending)
 
 
 def mark_sent_back(db: sqlite3.Connection, shown: Iterable[PendingCheck], now: float) -> None:
     for pending in _unchanged(db, shown):
         _note_hints(db, pending, lifecycle.mark_sent_back(pending), now)
-        table.save(db, pending)
+        _save_as_told(db, pending)
 
 
 def mark_let_go(db: sqlite3.Connection, agent: Agent, shown: Iterable[PendingCheck], now: float) -> None:
@@ -125,16 +145,23 @@ def mark_let_go(db: sqlite3.Connection, agent: Agent, shown: Iterable[PendingChe
         return
     for pending in table.of_agent(db, agent):
         table.delete(db, pending)
-        if not pending.meanwhile:
-            fresh = PendingCheck(agent.parent, pending.check, pending.scope, pending.tree, pending.folder)
-            parents = table.get(db, fresh.key) or fresh
-            lifecycle.hand_over(pending, parents)
-            table.save(db, parents)
+        place = (pending.check, pending.scope, pending.tree, pending.folder)
+        fresh = PendingCheck(agent.parent, *place, meanwhile=pending.meanwhile)
+        parents = table.get(db, fresh.key) or fresh
+        lifecycle.hand_over(pending, parents)
+        table.save(db, parents)
 
 
 def cause_heard(cause: str) -> str:
     """The fact that an agent has been given this cause of a NOT CHECKED in full."""
     return f"not checked: {cause}"
+
+
+def _save_as_told(db: sqlite3.Connection, pending: PendingCheck) -> None:
+    if pending.meanwhile and not pending.due:
+        table.delete(db, pending)
+    else:
+        table.save(db, pending)
 
 
 def _unchanged(db: sqlite3.Connection, shown: Iterable[PendingCheck]) -> list[PendingCheck]:

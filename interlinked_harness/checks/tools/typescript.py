@@ -37,7 +37,7 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
     if git.checkout_of(str(inspection.folder)) is None:
         return True  # there is no quick way to tell
     search = ("grep", "--quiet", "--untracked", "--fixed-strings", "-e", f"/{file.name}", "--")
-    return git.ask(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
+    return git.find(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
 
 
 CHECKS = (

@@ -52,7 +52,7 @@ def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
         working = [each for each in found if each.would_run_them]
         agent = working[0] if working else found[-1]
         agent.remarks = [remark for each in found for remark in each.remarks]
-        agent.last_heard = store.read_or_none(activity_queries.last_heard, provider.name) if store else None
+        agent.last_heard = store.read_or(None, activity_queries.last_heard, provider.name) if store else None
         since = min((each.hooked_at for each in working), default=0)
         agent.unhooked_sessions += unhooked(provider, running, project.root, since, is_everywhere=agent.scope == "user")
         agents.append(agent)

@@ -50,7 +50,7 @@ def examine(project: Project) -> list[Item]:
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
     items += scanner_items(scanner_report(config.settings.content_scanner, answer))
-    items += team_items(config, Store(project).read_or_none(team_report, config.server))
+    items += team_items(config, Store(project).read_or(None, team_report, config.server))
     return [*items, *_service(project, answer), *_tools(project, config, answer), *gate_items(project, config)]
 
 
@@ -63,7 +63,7 @@ def _not_enabled(project: Project) -> Iterator[Item]:
         "enabled", Health.WARN, "Your own settings give this project the guard, but no checks.", "interlinked enable"
     )
     for agent in agents:
-        agent.last_heard = Store(project).read_or_none(activity_queries.last_heard, agent.provider.name)
+        agent.last_heard = Store(project).read_or(None, activity_queries.last_heard, agent.provider.name)
         yield from _agent(project, agent, is_silent=True)
 
 

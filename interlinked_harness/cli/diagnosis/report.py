@@ -59,7 +59,7 @@ def report_on(project: Project) -> Report:
         "pause_notice": paused and paused.notice,
         "service": service and service.manager,
         "clients": [each.provider.name for each in agents if each.provider.gate in each.commands],
-        "agents": [_agent(each, is_on=is_launchable and not paused) for each in agents],
+        "agents": [_agent(each, is_on=is_launchable and not (paused or config.is_moved)) for each in agents],
         "relay": relay_in_use(),
         "socket_path": str(project.socket),
         "state_dir": str(project.state),
@@ -69,7 +69,7 @@ def report_on(project: Project) -> Report:
         "problems": problems,
         "unknown_config_keys": list(config.unknown_keys),
         "change_feeds": [],
-        "team": store and store.read_or_none(team_report, config.server),
+        "team": store and store.read_or(None, team_report, config.server),
         "search": None,
         "scanner": scanner_report(config.settings.content_scanner, answer),
         **history,
@@ -128,9 +128,9 @@ def _history(store: Store | None, now: float) -> Report:
         name for each in PROVIDERS.values() for name, hook in each.hooks.items() if hook.phase is Phase.BEFORE_TOOL
     }
     since = now - HISTORY_MINUTES * 60
-    verdicts = store and store.read_or_none(timings.latest_verdicts, events, since, _MOST_VERDICTS)
-    active = store and store.read_or_none(activity_queries.latest_of_each_agent, now - _ACTIVE_S, _MOST_AGENTS)
-    refusals = store and store.read_or_none(activity_queries.latest_refusals, now - _DAY_S, _MOST_REFUSALS)
+    verdicts = store and store.read_or(None, timings.latest_verdicts, events, since, _MOST_VERDICTS)
+    active = store and store.read_or(None, activity_queries.latest_of_each_agent, now - _ACTIVE_S, _MOST_AGENTS)
+    refusals = store and store.read_or(None, activity_queries.latest_refusals, now - _DAY_S, _MOST_REFUSALS)
     minutes: list[list[float]] = [[] for _ in range(HISTORY_MINUTES)]
     for at, took in verdicts or ():
         minutes[min(int((at - since) // 60), HISTORY_MINUTES - 1)].append(took)

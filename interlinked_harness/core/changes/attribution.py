@@ -1,21 +1,25 @@
 """Decides whose doing the changes are that a look at a tree has found, and stores the tree as it now is."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from interlinked_harness.core.changes import baselines, call_baselines, last_seen, open_calls
 from interlinked_harness.core.changes.finder import MOST_FILES, TreeChanges
-from interlinked_harness.core.changes.values import Baseline, Changes, FileState, OpenCall, Writes
-from interlinked_harness.core.events import Event, Phase
-from interlinked_harness.core.project.files import stamp_of
+from interlinked_harness.core.changes.values import Baseline, Changes, FileState, Merge, OpenCall, Writes
+from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.project.files import is_within, stamp_of
+from interlinked_harness.core.store import queued_messages
 from interlinked_harness.core.text import count, not_checked, printable
+
+_CLOCK_TICK_S = 0.02  # a file's time of change may lag behind the clock by this much
 
 
 class Attribution(Struct):
-    changes: Changes | None = None
-    unchecked: list[str] = []  # NOT CHECKED lines, for changes that cannot be passed on
+    changes: list[Changes] = []
     postponed: set[str] = set()  # another call names these files, and has not ended
 
 
@@ -37,9 +41,14 @@ def expected_writes(db: sqlite3.Connection, event: Event, tree: str, now: float)
     return Writes.CHECKOUT if any(kind.has_checkout for kind in kinds) else Writes.ANYTHING
 
 
-def attribute(db: sqlite3.Connection, event: Event, found: TreeChanges, now: float) -> Attribution:
+def attribute(
+    db: sqlite3.Connection, event: Event, found: TreeChanges, ended: Iterable[OpenCall], now: float
+) -> Attribution:
+    """Share out what a look has found. `ended` has the commands that ended without a look at their changes."""
     calls = calls_in_flight(db, event, now)
-    commands = [call for call in calls if found.tree in call.trees]
+    commands = list(
+        {(call.agent, call.call_id): call for call in (*calls, *ended) if found.tree in call.trees}.values()
+    )
     changed = _unclaimed(db, found, commands)
     named = {path for call in calls for path in call_baselines.of_call(db, call.agent, call.call_id)}
     result = Attribution(postponed=named & changed.keys())
@@ -47,20 +56,62 @@ def attribute(db: sqlite3.Connection, event: Event, found: TreeChanges, now: flo
     if not commands and event.phase is Phase.SESSION_START:
         return result
 
-    # A name that is not valid text can be neither stored nor shown.
-    if unnameable := [path for path in changed if printable(path) != path]:
-        result.unchecked.append(not_checked(count(len(unnameable), "changed file"), "the name is not printable text"))
-        changed = {path: each for path, each in changed.items() if printable(path) == path}
-    if len(changed) > MOST_FILES:
-        cause = f"that is more than {MOST_FILES:,} at once; run `interlinked check`"
-        result.unchecked.append(not_checked(f"{len(changed):,} changed files", cause))
-    elif changed:
-        agents = tuple(dict.fromkeys(call.agent for call in commands))
-        is_certain = len(agents) == 1 and all(call.writes is not Writes.STASH for call in commands)
-        files = {path: baselines.save(db, each) for path, each in changed.items()}
-        maker = commands[-1] if is_certain else None
-        result.changes = Changes(files, agents or (event.agent,), is_certain, maker, found.tree)
+    by_writers: dict[tuple[OpenCall, ...], dict[str, Baseline]] = defaultdict(dict)
+    for path, baseline in changed.items():
+        writers = tuple(call for call in commands if _may_have_written(call, path, baseline))
+        # If this look began before the command, the baseline may lack someone else's change to the same file.
+        is_outdated = any(call.is_late and found.began <= call.at for call in writers)
+        by_writers[writers][path] = Baseline(known=False, taken_at=baseline.taken_at) if is_outdated else baseline
+    for writers, files in by_writers.items():
+        changes = _changes_by(writers, event, found.tree)
+        if saved := {path: baselines.save(db, files[path]) for path in _checkable(db, files, changes.agents, now)}:
+            result.changes.append(structs.replace(changes, files=saved))
+    if merge := found.merge:
+        changes = _changes_by(commands, event, found.tree)
+        combined = frozenset(_checkable(db, merge.combined_files, changes.agents, now))
+        nameable = frozenset(path for path in merge.files if printable(path) == path)
+        result.changes.append(structs.replace(changes, merge=Merge(merge.sides, nameable, combined)))
     return result
+
+
+def _changes_by(writers: Sequence[OpenCall], event: Event, tree: str) -> Changes:
+    """Changes, as yet with no files, that these commands may have made. With none, the event's agent is told."""
+    agents = tuple(dict.fromkeys(call.agent for call in writers))
+    is_certain = len(agents) == 1 and all(call.writes is not Writes.STASH for call in writers)
+    return Changes({}, agents or (event.agent,), is_certain, writers[-1] if is_certain else None, tree)
+
+
+def _may_have_written(call: OpenCall, path: str, baseline: Baseline) -> bool:
+    """Whether a change may be a command's. Between two looks any may be; without both, the file's time must decide."""
+    if not call.is_late and call.ended_at is None:
+        return True
+    stamp = stamp_of(path)
+    changed_ns = stamp.changed_ns if stamp else 0
+    if call.ended_at is not None and changed_ns / 1e9 > call.ended_at:
+        return False
+    if stamp is None or (baseline.known and baseline.content is None):  # it may have moved along with a folder
+        folders = filter(None, (stamp_of(str(folder)) for folder in Path(path).parents if _is_in(folder, call.trees)))
+        changed_ns = max((changed_ns, *(each.changed_ns for each in folders)))
+    return not call.is_late or changed_ns / 1e9 >= call.at - _CLOCK_TICK_S
+
+
+def _is_in(folder: Path, trees: Iterable[str]) -> bool:
+    return any(is_within(str(folder), tree) for tree in trees)
+
+
+def _checkable(db: sqlite3.Connection, paths: Collection[str], agents: Iterable[Agent], now: float) -> list[str]:
+    """The files that can be passed on. For the others a NOT CHECKED is stored, until each agent has been told."""
+    unchecked = []
+    checkable = [path for path in paths if printable(path) == path]  # another name can be neither stored nor shown
+    if unnameable := len(paths) - len(checkable):
+        unchecked.append(not_checked(count(unnameable, "changed file"), "the name is not printable text"))
+    if len(checkable) > MOST_FILES:
+        cause = f"that is more than {MOST_FILES:,} at once; run `interlinked check`"
+        unchecked.append(not_checked(f"{len(checkable):,} changed files", cause))
+        checkable = []
+    for agent in agents:
+        queued_messages.add(db, agent, unchecked, now)
+    return checkable
 
 
 def _unclaimed(db: sqlite3.Connection, found: TreeChanges, commands: list[OpenCall]) -> dict[str, Baseline]:

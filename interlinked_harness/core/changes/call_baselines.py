@@ -10,19 +10,20 @@ from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.changes.values import Baseline, SavedBaseline, Target
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.files import Allowance, regular_size
 from interlinked_harness.core.store.retention import DAY_S
 
 _LARGEST_BASELINE = 4 << 20
+_MOST_BYTES_OF_A_CALL = 8 << 20
 
 
 def take(db: sqlite3.Connection, agent: Agent, call_id: str, targets: Iterable[Target], root: str, now: float) -> None:
     """Read each target from the disk, and keep it as the call's baseline of that file."""
-    taken = {}
-    for target in targets:
+    taken, allowance = {}, Allowance(_LARGEST_BASELINE, _MOST_BYTES_OF_A_CALL)
+    for target in sorted(targets, key=lambda each: regular_size(each.path) or 0):
         # A file that is overwritten is compared with itself; only a new one takes its origin's past.
         origin = target.origin if regular_size(target.path) is None else None
-        content, is_known = _read(origin or target.path)
+        content, is_known = _read(origin or target.path, allowance)
         reflog_size = git.reflog_size(git.tree_of(target.path, root) or root)
         taken[target.path] = baselines.save(db, Baseline(content, is_known, origin, now, reflog_size))
     keep(db, agent, call_id, taken, now)
@@ -47,18 +48,18 @@ def discard(db: sqlite3.Connection, agent: Agent, call_id: str) -> None:
 
 def has_changed(path: str, baseline: SavedBaseline) -> bool:
     """Whether the file now differs from its baseline. In doubt, it does."""
-    content, is_known = _read(path)
-    if not (baseline.known and is_known) or baseline.origin:
+    if not baseline.known or baseline.origin:
         return True
-    return baseline.digest != (None if content is None else baselines.digest_of(content))
+    content, is_known = _read(path, Allowance(_LARGEST_BASELINE, _LARGEST_BASELINE))
+    return not is_known or baseline.digest != (None if content is None else baselines.digest_of(content))
 
 
-def _read(path: str) -> tuple[bytes | None, bool]:
+def _read(path: str, allowance: Allowance) -> tuple[bytes | None, bool]:
     """A file's content, and whether that is known. A missing file is known to have none."""
     size = regular_size(path)
     if size is None:
         return None, True
-    if size > _LARGEST_BASELINE:
+    if not allowance.take(size):
         return None, False
     try:
         return Path(path).read_bytes(), True

@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from interlinked_harness.core.changes.baselines import digest_of
 from interlinked_harness.core.changes.finder import state_of
-from interlinked_harness.core.project.files import stamp_of
+from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
+from interlinked_harness.core.project.files import Allowance, stamp_of
 
 
 class Mark(Struct, frozen=True):
@@ -23,17 +24,21 @@ class Mark(Struct, frozen=True):
     digest: str = ""  # only while the stamp is so young that a second write could leave it as it is
 
 
-def new_marks(paths: Iterable[str], earlier: Mapping[str, Mark]) -> tuple[dict[str, Mark], set[str]]:
-    """Return the marks that differ from the earlier ones, and the files that have been written. It reads the disk."""
-    marks, written = {}, set()
+def new_marks(paths: Iterable[str], earlier: Mapping[str, Mark]) -> tuple[dict[str, Mark], dict[str, int]]:
+    """Return the marks that differ from the earlier ones, and the written files with their own times of change."""
+    marks, written = {}, {}
     for path in paths:
         stamp, before = stamp_of(path), earlier.get(path, Mark(()))
         if stamp is None:
             continue
         is_young = not stamp.is_older_than(time.time_ns())
-        digest = digest_of(state_of(path).content or b"") if is_young or before.digest else ""
+        digest = (
+            digest_of(state_of(path, Allowance(LARGEST_KEPT, LARGEST_KEPT)).content or b"")
+            if is_young or before.digest
+            else ""
+        )
         if tuple(stamp) != before.stamp or before.digest not in ("", digest):
-            written.add(path)
+            written[path] = stamp.changed_ns
         if (mark := Mark(tuple(stamp), digest if is_young else "")) != before:
             marks[path] = mark
     return marks, written
@@ -44,12 +49,15 @@ def marks_of(db: sqlite3.Connection, tree: str) -> dict[str, Mark]:
     return {os.fsdecode(path): msgspec.msgpack.decode(mark, type=Mark) for path, mark in rows}
 
 
-def add(db: sqlite3.Connection, tree: str, marks: Mapping[str, Mark], written: Iterable[str], now: float) -> None:
-    key, now_ns = os.fsencode(tree), int(now * 1e9)
-    db.execute("INSERT INTO logged_trees VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = ?", (key, now_ns, now, now))
+def add(
+    db: sqlite3.Connection, tree: str, marks: Mapping[str, Mark], written: Mapping[str, int], began: float, now: float
+) -> None:
+    """Store the result of a look. What was written before it `began` is logged at that moment, however long it took."""
+    key, began_ns, now_ns = os.fsencode(tree), int(began * 1e9), int(now * 1e9)
+    db.execute("INSERT INTO logged_trees VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = ?", (key, began_ns, now, now))
     rows = ((key, os.fsencode(path), msgspec.msgpack.encode(mark)) for path, mark in marks.items())
     db.executemany("INSERT INTO change_log VALUES (?, ?, 0, ?) ON CONFLICT DO UPDATE SET mark = excluded.mark", rows)
-    noticed = ((now_ns, key, os.fsencode(path)) for path in written)
+    noticed = ((began_ns if at < began_ns else now_ns, key, os.fsencode(path)) for path, at in written.items())
     db.executemany("UPDATE change_log SET noticed_ns = ? WHERE tree = ? AND path = ?", noticed)
 
 

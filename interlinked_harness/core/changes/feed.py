@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
@@ -187,5 +188,5 @@ def _new_inotify(tree: str) -> "INotify":
 def ignored_folders(tree: str, tops: list[str]) -> set[str]:
     checkout = git.checkout_of(tree)
     named = tops if len(tops) <= _MOST_NAMED_FOLDERS else [tree]
-    listed = git.status(checkout, "--ignored=matching", "--", *named) if checkout else None
+    listed = assuming(None, git.status, checkout, "--ignored=matching", "--", *named) if checkout else None
     return {path for path, how in (listed or {}).items() if how == "!!"}

@@ -5,23 +5,21 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
+from interlinked_harness.core.changes.merges import merge_since
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Baseline, FileState, Head, Writes
+from interlinked_harness.core.changes.values import Baseline, FileState, Head, Merge, Writes
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import is_within, regular_size, stamp_of
+from interlinked_harness.core.project.files import Allowance, is_within, regular_size, stamp_of
 from interlinked_harness.core.project.listing import walk
 
 MOST_FILES = 2_000
 
-_LARGEST_KEPT = 1 << 20
+_MOST_COMMITTED_BYTES = 8 << 20  # read from git in one look
 _SIGNS_OF_A_MERGE = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
-
-
-class CannotFindChanges(Exception):
-    pass
 
 
 class TreeChanges(Struct):
@@ -29,18 +27,21 @@ class TreeChanges(Struct):
 
     tree: str
     head: Head
+    began: float
     is_whole: bool  # `states` has every file that differs from the commit
     states: dict[str, FileState] = {}
     changed: dict[str, Baseline] = {}  # without what git brought in or ignores
+    merge: Merge | None = None
 
 
-def state_of(path: str, *, keeps_content: bool = True) -> FileState:
+def state_of(path: str, allowance: Allowance | None) -> FileState:
+    """Read a file's state. Its content is kept only if the allowance has room for it."""
     stamp, size = stamp_of(path), regular_size(path)
     if stamp is None or size is None:
         return FileState()
     trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) else ()
     try:
-        if keeps_content and size <= _LARGEST_KEPT:
+        if allowance and allowance.take(size):
             return FileState(Path(path).read_bytes(), stamp=trusted)
     except OSError:
         pass
@@ -54,16 +55,17 @@ class ChangeFinder(Struct, frozen=True):
     is_covered: Callable[[str], bool]  # whether some feature wants this file's baseline
     head: Head | None  # None if the tree has never been seen
     last_seen: Callable[[Collection[str] | None], Mapping[str, FileState]]  # of these paths, or of all
+    room: Allowance  # for the content of files as they are now
     now: float
 
     def find(self, candidates: Collection[str] | None, writes: Writes) -> TreeChanges:
-        """Look at the feed's candidates, or with none at all that git's status lists. Raises CannotFindChanges."""
+        """Look at the feed's candidates, or with none at all that git's status lists. Raises CannotRead."""
         checkout, head = git.checkout_of(self.tree), self.head
         reflog_size = git.reflog_size(checkout) if checkout else 0
         if head is None or candidates is None or writes.has_checkout or reflog_size != head.reflog_size:
             return self._in_whole_tree(checkout, reflog_size, writes)
         paths = {path for path in candidates if self._is_wanted(path)}
-        found = TreeChanges(self.tree, head, is_whole=False)
+        found = TreeChanges(self.tree, head, self.now, is_whole=False)
         self._compare(found, paths - git.ignored(checkout, paths), self.last_seen(paths), checkout)
         return found
 
@@ -71,12 +73,16 @@ class ChangeFinder(Struct, frozen=True):
         return self.is_covered(path) and not os.path.islink(path)
 
     def _in_whole_tree(self, checkout: str | None, reflog_size: int, writes: Writes) -> TreeChanges:
-        found = TreeChanges(self.tree, Head(git.commit_of(checkout) if checkout else "", reflog_size), is_whole=True)
+        head = Head(git.commit_of(checkout) if checkout else "", reflog_size)
+        found = TreeChanges(self.tree, head, self.now, is_whole=True)
         differing = status_within(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
         seen = self.last_seen(None)
         paths = {*differing, *seen}
-        if checkout and self.head and found.head.commit not in ("", self.head.commit):
-            paths |= git.changed_between(checkout, self.head.commit, found.head.commit)
+        if checkout and self.head and head.commit not in ("", self.head.commit):
+            if self.head.commit and not git.commit_of(checkout, self.head.commit):  # git has pruned it
+                return structs.replace(self, head=head)._in_whole_tree(checkout, reflog_size, writes)
+            paths |= git.changed_between(checkout, self.head.commit, head.commit)
+            found.merge = merge_since(checkout, self.head.commit, head.commit)
         paths = {path for path in paths if is_within(path, self.tree) and self._is_wanted(path)}
         self._compare(found, paths, seen, checkout)
         found.states = {path: each for path, each in found.states.items() if path in differing}
@@ -112,11 +118,12 @@ class ChangeFinder(Struct, frozen=True):
         untouched = {path for path in paths if path in seen and seen[path].stamp == stamp_of(path)}
         if found.is_whole:
             found.states = {path: seen[path] for path in untouched}
-        touched = sorted(paths - untouched)
+        # The smallest come first, so that data files cannot use up the room that source files need.
+        touched = sorted(paths - untouched, key=lambda path: (regular_size(path) or 0, path))
         unseen = [path for path in touched[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
-        committed = git.contents_at(checkout or "", head.commit, unseen)
+        committed = git.contents_at(checkout or "", head.commit, unseen, Allowance(LARGEST_KEPT, _MOST_COMMITTED_BYTES))
         for number, path in enumerate(touched):
-            state = found.states[path] = state_of(path, keeps_content=number < MOST_FILES)
+            state = found.states[path] = state_of(path, self.room if number < MOST_FILES else None)
             earlier = seen.get(path) or FileState(committed.get(path), known=path in committed)
             if not state.is_same_as(earlier):
                 found.changed[path] = Baseline(earlier.content, earlier.known, None, self.now, head.reflog_size)
@@ -126,9 +133,7 @@ class ChangeFinder(Struct, frozen=True):
 def status_within(checkout: str) -> dict[str, str]:
     """Git's status of a checkout, with that of the submodules and other repositories inside it."""
     differing = git.status(checkout)
-    if differing is None:
-        raise CannotFindChanges("`git status` failed or took too long")
     for inner in [path for path in differing if os.path.lexists(f"{path}/.git") and not os.path.islink(path)]:
         if git.tree_of(inner, checkout) == checkout:
-            differing |= git.status(inner) or {}
+            differing |= git.status(inner)
     return differing

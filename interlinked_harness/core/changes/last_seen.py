@@ -7,6 +7,12 @@ from collections.abc import Collection, Mapping
 import msgspec
 
 from interlinked_harness.core.changes.values import FileState, Head
+from interlinked_harness.core.project.files import Allowance
+
+LARGEST_KEPT = 1 << 20
+
+_MOST_KEPT_BYTES = 12 << 20  # of one tree
+_SMALL_FILE = 64 << 10  # most source files are, and they may take as much again
 
 
 def head_of(db: sqlite3.Connection, tree: str) -> Head | None:
@@ -27,6 +33,16 @@ def files(db: sqlite3.Connection, tree: str, paths: Collection[str] | None) -> d
     else:
         rows = [row for path in paths for row in db.execute(f"{query} AND path = ?", (key, os.fsencode(path)))]
     return {os.fsdecode(path): msgspec.msgpack.decode(state, type=FileState) for path, state in rows}
+
+
+def room(db: sqlite3.Connection, tree: str) -> Allowance:
+    """How much more content may be kept for the tree. A file that does not fit is remembered by its stamp alone."""
+    used = int(
+        db.execute("SELECT total(length(state)) FROM last_seen WHERE tree = ?", (os.fsencode(tree),)).fetchone()[0]
+    )
+    if used + LARGEST_KEPT <= _MOST_KEPT_BYTES:
+        return Allowance(LARGEST_KEPT, _MOST_KEPT_BYTES - used)
+    return Allowance(_SMALL_FILE, 2 * _MOST_KEPT_BYTES - used)
 
 
 def keep(db: sqlite3.Connection, tree: str, states: Mapping[str, FileState]) -> None:

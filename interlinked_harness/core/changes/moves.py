@@ -6,9 +6,10 @@ from collections import Counter
 from msgspec import structs
 
 from interlinked_harness.core.changes.values import Baseline
-from interlinked_harness.core.project.files import decoded, read_text
+from interlinked_harness.core.project.files import decoded, read_text, regular_size
 
 _MOST_COMPARED = 100
+_LARGEST_COMPARED = 4 << 20
 
 
 def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
@@ -20,6 +21,8 @@ def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
     by_name = {name: path for path in gone if names[name := os.path.basename(path)] == 1}
     moved = {}
     for path in (path for path, each in changed.items() if gone and each.known and each.content is None):
+        if (regular_size(path) or 0) > _LARGEST_COMPARED:
+            continue
         held = _lines(read_text(path))
         if origin := by_lines.get(held) or by_name.get(os.path.basename(path)) or _most_like(held, lines):
             moved[path] = structs.replace(gone[origin], origin=origin)

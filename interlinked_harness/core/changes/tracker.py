@@ -10,12 +10,15 @@ import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+from msgspec import structs
+
 from interlinked_harness.core.changes import attribution, call_baselines, change_log, last_seen, open_calls
 from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
-from interlinked_harness.core.changes.finder import CannotFindChanges, ChangeFinder, TreeChanges, state_of
-from interlinked_harness.core.changes.values import Changes, SavedBaseline, Writes
+from interlinked_harness.core.changes.finder import ChangeFinder, TreeChanges, state_of
+from interlinked_harness.core.changes.values import Changes, OpenCall, SavedBaseline, Writes
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.project import git
@@ -30,6 +33,7 @@ PATIENCE_S = 0.5  # how long a hook waits for a look whose result it does not ne
 AfterCommit = Callable[[], None]
 
 _MOST_TREES = 8
+_STILL_LOOKING = "the search for them is still running; any error will follow"
 _LOOKING = Lane("changes", 2)
 
 
@@ -52,13 +56,17 @@ class _Watch:
     def __init__(self, tree: str) -> None:
         self.feed = Feed(tree)
         self.cursor: Cursor | None = None
+        self.reflog_size = 0  # the feed does not see HEAD move, as it does when a merge is committed
         self.postponed: set[str] = set()
-        self.latest_look: Future[list[str]] | None = None
+        self.ended: list[OpenCall] = []  # commands whose changes no look has found yet
+        self.latest_look: Future[str] | None = None  # gives the cause if it fails
 
     @property
     def is_quiet(self) -> bool:
         is_looking = self.latest_look is not None and not self.latest_look.done()
-        return not (self.postponed or is_looking) and self.feed.is_quiet(self.cursor)
+        if self.postponed or self.ended or is_looking or not self.feed.is_quiet(self.cursor):
+            return False
+        return self.reflog_size == git.reflog_size(git.checkout_of(self.feed.tree) or self.feed.tree)
 
 
 class ChangeTracker:
@@ -73,26 +81,34 @@ class ChangeTracker:
 
         Giving up the wait cancels nothing: whatever is found later is passed on all the same.
         """
-        looks = []
+        looks = {}
         for tree in trees:
             watch = self._watch(tree)
             if not watch.is_quiet:
-                watch.latest_look = self._runner.spawn(self._look(watch, watch.latest_look, exchange))
-                looks.append(watch.latest_look)
-        await self._runner.wait(looks, patience_s)
-        unchecked = [line for each in looks if each.done() for line in each.result()]
-        if not all(each.done() for each in looks):
-            unchecked.append(_failed("the search for them is still running; any error will follow"))
+                looks[watch] = watch.latest_look = self._runner.spawn(self._look(watch, watch.latest_look, exchange))
+        await self._runner.wait(list(looks.values()), patience_s)
+        unchecked = []
+        for watch, look in looks.items():
+            if cause := look.result() if look.done() else _STILL_LOOKING:
+                unchecked.append(
+                    not_checked("files that this command changed" if exchange.call else "changed files", cause)
+                )
+                if exchange.call:
+                    watch.ended.append(structs.replace(exchange.call, ended_at=exchange.began.wall))
         return unchecked
 
-    async def log_changes(self, tree: str, list_files: Callable[[str], Iterable[str]]) -> None:
+    def with_postponed_files(self, trees: Iterable[str]) -> list[str]:
+        """The trees in which a look has left changes to a call that names those files."""
+        return [tree for tree in trees if self._watch(tree).postponed]
+
+    async def log_changes(self, tree: str, list_files: Callable[[str], Iterable[str]], began: float) -> None:
         """Note in the change log which of a tree's listed files have been written. The listeners hear nothing."""
 
-        def look() -> tuple[dict[str, change_log.Mark], set[str]]:
+        def look() -> tuple[dict[str, change_log.Mark], dict[str, int]]:
             return change_log.new_marks(list_files(tree), self._store.read(change_log.marks_of, tree))
 
         marks, written = await self._runner.in_thread(look, _LOOKING)
-        await self._store.write(change_log.add, tree, marks, written, self._clock.now())
+        await self._store.write(change_log.add, tree, marks, written, began, self._clock.now())
 
     async def finish_looking(self, patience_s: float) -> None:
         await self._runner.wait([each.latest_look for each in self._watches.values() if each.latest_look], patience_s)
@@ -124,7 +140,7 @@ class ChangeTracker:
                     follow_ups += self._pass_on_named(db, agent, named, exchange)
             return follow_ups
 
-        if self._store.read_or_none(open_calls.writers_begun_before, agent, begun_before):
+        if self._store.read_or(True, open_calls.writers_begun_before, agent, begun_before):
             for follow_up in await self._store.write(expire):
                 follow_up()
 
@@ -147,22 +163,27 @@ class ChangeTracker:
             self._runner.in_thread(oldest.feed.close, _LOOKING)
         return watch
 
-    async def _look(self, watch: _Watch, earlier: Future[list[str]] | None, exchange: Exchange) -> list[str]:
-        def take_in(db: sqlite3.Connection, found: TreeChanges) -> tuple[attribution.Attribution, list[AfterCommit]]:
-            result = attribution.attribute(db, exchange.event, found, self._clock.now())
-            return result, self._pass_on(db, result.changes, exchange) if result.changes else []
+    async def _look(self, watch: _Watch, earlier: Future[str] | None, exchange: Exchange) -> str:
+        """Look once, and return the cause if that fails."""
+
+        def take_in(db: sqlite3.Connection, found: TreeChanges) -> tuple[set[str], list[AfterCommit]]:
+            result = attribution.attribute(db, exchange.event, found, list(watch.ended), self._clock.now())
+            return result.postponed, [
+                each for changes in result.changes for each in self._pass_on(db, changes, exchange)
+            ]
 
         if earlier:  # each look compares with what the one before it has stored
             await self._runner.wait([earlier])
         try:
             found, cursor = await self._runner.in_thread(partial(self._find, watch, exchange), _LOOKING)
-            result, follow_ups = await self._store.write(take_in, found)
-        except (CannotFindChanges, *StoreError) as error:
-            return [_failed(str(error))]
-        watch.cursor, watch.postponed = cursor, result.postponed
+            watch.postponed, follow_ups = await self._store.write(take_in, found)
+        except (CannotRead, *StoreError) as error:
+            return excerpt(str(error) or repr(error))
+        watch.cursor, watch.reflog_size = cursor, found.head.reflog_size
+        watch.ended = [call for call in watch.ended if (call.ended_at or 0) > found.began]
         for follow_up in follow_ups:
             follow_up()
-        return result.unchecked
+        return ""
 
     def _find(self, watch: _Watch, exchange: Exchange) -> tuple[TreeChanges, Cursor | None]:
         tree, config, now, read = watch.feed.tree, exchange.config, self._clock.now(), self._store.read
@@ -171,6 +192,7 @@ class ChangeTracker:
             is_covered=lambda path: any(each.covers(path, tree, config) for each in self._listeners),
             head=read(last_seen.head_of, tree),
             last_seen=lambda paths: read(last_seen.files, tree, paths),
+            room=read(last_seen.room, tree),
             now=now,
         )
         candidates, cursor = None, None
@@ -184,15 +206,12 @@ class ChangeTracker:
         self, db: sqlite3.Connection, agent: Agent, named: Mapping[str, SavedBaseline], exchange: Exchange
     ) -> list[AfterCommit]:
         changed = {path: baseline for path, baseline in named.items() if call_baselines.has_changed(path, baseline)}
-        for path in changed:
-            tree = git.tree_of(path, self._root)
-            if tree and last_seen.head_of(db, tree):  # so that the next look does not find it a second time
-                last_seen.keep(db, tree, {path: state_of(path)})
+        trees = {path: git.tree_of(path, self._root) for path in changed}
+        for tree in filter(None, set(trees.values())):
+            if last_seen.head_of(db, tree):  # so that the next look does not find these changes a second time
+                room = last_seen.room(db, tree)
+                last_seen.keep(db, tree, {path: state_of(path, room) for path in changed if trees[path] == tree})
         return self._pass_on(db, Changes(changed, (agent,), is_certain=True), exchange) if changed else []
 
     def _pass_on(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> list[AfterCommit]:
         return list(filter(None, (each.on_changes(db, changes, exchange) for each in self._listeners)))
-
-
-def _failed(cause: str) -> str:
-    return not_checked("files that this command changed", excerpt(cause))

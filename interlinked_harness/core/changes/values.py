@@ -90,6 +90,16 @@ class OpenCall(Struct, frozen=True):
     writes: Writes
     at: float
     named: tuple[str, ...] = ()
+    is_late: bool = False  # it was let run before the look for earlier changes had succeeded
+    ended_at: float | None = None  # set if it ended before the look for its own changes had succeeded
+
+
+class Merge(Struct, frozen=True):
+    """Lines of history that a merge, rebase or cherry-pick has combined."""
+
+    sides: tuple[str, ...]  # a commit for each
+    files: frozenset[str]  # those that differ from any side
+    combined_files: frozenset[str]  # those that differ from every side
 
 
 class Changes(Struct, frozen=True):
@@ -100,3 +110,4 @@ class Changes(Struct, frozen=True):
     is_certain: bool  # there is one agent, and the change is its doing
     unnamed_by: OpenCall | None = None  # the command that certainly made the change, without naming the files
     tree: str = ""  # set for changes that a look at a tree has found
+    merge: Merge | None = None  # its files are not among `files`, since nobody wrote them

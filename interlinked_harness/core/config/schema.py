@@ -196,6 +196,7 @@ class Config(Struct, frozen=True):
     committed_rules: tuple[str, ...] = ()
     rule_ends: dict[str, float] = {}  # when each custom rule that expires does so
     enabled: bool = False  # a person ran `enable`
+    is_moved: bool = False  # it was enabled, but under another path
     allow_worktrees: bool = False
     server: TeamServer | None = None  # only in an enabled project
     problems: tuple[str, ...] = ()

@@ -14,9 +14,14 @@ from interlinked_harness.core.config.layers import BadConfig, Document, merge, r
 from interlinked_harness.core.config.policy import CustomRule, Sensitivity
 from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.files import replace_file
-from interlinked_harness.core.project.locations import Project, user_config_file
+from interlinked_harness.core.project.files import read_text, replace_file
+from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_config_file
+from interlinked_harness.core.secrets.redact import excerpt
+
+EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
+MOVED = "this project has been moved or copied since it was enabled. Run: interlinked enable"
 
 
 class ConfigSource:
@@ -52,9 +57,14 @@ class ConfigSource:
         for name, path in self._files.items():
             if name == "pushed" and not takes_pushed:
                 continue
-            committed = name in ("pushed", "team") or (
-                name == "personal" and path.exists() and git.may_be_tracked(path)
-            )
+            committed = name in ("pushed", "team")
+            if name == "personal" and path.exists():
+                try:
+                    committed = git.is_tracked(path)
+                except CannotRead as error:
+                    committed, stamps = True, []  # with no stamps, the next event asks again
+                    cause = f"{excerpt(str(error))}, so it counts as a committed file until git works"
+                    problems.append(f"NOT CHECKED: whatever only {path.name} asks for: {cause}.")
             values = self._read(name, committed, problems, unknown)
             if committed:
                 least_sensitivity += values.get("taint_tracking", {}).pop("file_sensitivity", ())
@@ -69,6 +79,9 @@ class ConfigSource:
             if rule.enabled and rule.active_when:
                 for axis in rule.active_when.unsupported:
                     problems.append(f"The rule {rule.id} never applies: active_when.{axis} is not supported.")
+        is_moved = install is None and _was_enabled(self._project)
+        if is_moved:
+            problems.append(f"Edits are not checked, because {MOVED}")
         self.current = Config(
             settings=settings,
             least_actions=least_actions,
@@ -80,6 +93,7 @@ class ConfigSource:
                 if rule.expires_at or rule.expires_after
             },
             enabled=install is not None,
+            is_moved=is_moved,
             allow_worktrees=install is not None and install.allow_worktrees,
             server=server,
             problems=tuple(problems),
@@ -135,6 +149,13 @@ class ConfigSource:
 
     def _read_stamps(self) -> list[object]:
         return [_stamp(path) for path in self._watched]
+
+
+def _was_enabled(project: Project) -> bool:
+    """Return whether the project has the marks that `enable` leaves in it, which a clone does not inherit."""
+    if not os.path.lexists(project.root / ".git"):
+        return os.path.lexists(project.folder / SOCKET_NAME)
+    return EXCLUDES_BEGIN in read_text(f"{git.git_dir(str(project.root))}/info/exclude")
 
 
 def is_cleaned(project: Project) -> bool:

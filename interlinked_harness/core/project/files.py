@@ -25,6 +25,20 @@ class Stamp(NamedTuple):
         return moment_ns - self.changed_ns > (_FINE_TICK_NS if self.changed_ns % 10**9 else _COARSE_TICK_NS)
 
 
+class Allowance:
+    """A limit on how much file content is read or kept, for each file and in all."""
+
+    def __init__(self, each: int, in_all: int) -> None:
+        self._each, self._left = each, in_all
+
+    def take(self, size: int) -> bool:
+        """Return whether a file of this size fits, and if so count it."""
+        if size > min(self._each, self._left):
+            return False
+        self._left -= size
+        return True
+
+
 def stamp_of(path: str) -> Stamp | None:
     """Return a fingerprint for detecting changes to a file, or None if `stat` fails.
 

@@ -1,21 +1,34 @@
-"""Read-only queries to git. Nothing here changes a repository."""
+"""Read-only queries to git. Nothing here changes a repository, and a query that git fails raises `CannotRead`."""
 
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import is_within, read_text, regular_size
+from interlinked_harness.core.project.files import Allowance, is_within, read_text, regular_size
 
 _TIMEOUT_S = 10
+INDEX = ":0"  # in place of a commit
 COMMIT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
 CHECKOUT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
 
 
-def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
-    """Run git in `folder` and return its output. Returns None if it fails, times out or cannot be run."""
+def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """Run git in `folder` and return its output."""
+    output = find(folder, *arguments, stdin=stdin)
+    if output is None:
+        raise _failure(arguments, "failed")
+    return output
+
+
+def find(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Run a command that exits with 1 when it finds nothing, such as `grep`, `config` or `check-ignore`.
+
+    Returns its output, or None if it found nothing.
+    """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     import subprocess  # most verdicts need no git
 
@@ -28,11 +41,21 @@ def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | None
             input=stdin,
             capture_output=True,
             timeout=_TIMEOUT_S,
-            check=True,
+            check=False,
         )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
-    return run.stdout
+    except subprocess.TimeoutExpired:
+        raise _failure(arguments, f"took more than {_TIMEOUT_S} s") from None
+    except (OSError, ValueError) as error:
+        raise _failure(arguments, f"could not be run ({error})") from None
+    if run.returncode not in (0, 1):
+        complaint = run.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {run.returncode}"
+        raise _failure(arguments, f"failed ({complaint})")
+    return run.stdout if run.returncode == 0 else None
+
+
+def _failure(arguments: Sequence[str], what_happened: str) -> CannotRead:
+    command = next((each for each in arguments if not each.startswith("-")), "")
+    return CannotRead(f"`git {command}` {what_happened}")
 
 
 def checkout_of(path: str) -> str | None:
@@ -45,36 +68,43 @@ def checkout_of(path: str) -> str | None:
 
 
 def may_be_tracked(path: Path) -> bool:
-    """Return whether git tracks a file, answering True if git fails.
+    """Return whether git tracks a file, answering True if git fails."""
+    return assuming(True, is_tracked, path)
 
-    Git is run in the file's real folder, so that this works through symlinked folders and submodules.
-    """
+
+def is_tracked(path: Path) -> bool:
+    """Git is run in the file's real folder, so that this works through symlinked folders and submodules."""
     folder = path.parent.resolve()
     if not folder.is_dir() or checkout_of(str(folder)) is None:
         return False
-    return ask(folder, "ls-files", "--", f":(literal,icase){path.name}") != b""
+    return bool(ask(folder, "ls-files", "--", f":(literal,icase){path.name}"))
 
 
-def paths(folder: str | Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
-    """Run a git command that is given `-z`, and split its output into paths. Returns None if git fails."""
-    output = ask(folder, *arguments, stdin=stdin)
-    return None if output is None else [os.fsdecode(each) for each in output.split(b"\0") if each]
+def paths(folder: str | Path, *arguments: str) -> list[str]:
+    """Run a git command that is given `-z`, and split its output into paths."""
+    return _split(ask(folder, *arguments))
 
 
-def status(checkout: str, *options: str) -> dict[str, str] | None:
+def _split(output: bytes) -> list[str]:
+    return [os.fsdecode(each) for each in output.split(b"\0") if each]
+
+
+def status(checkout: str, *options: str) -> dict[str, str]:
     """Map the absolute path of each changed or untracked file to its two-letter `git status` code."""
     entries = paths(checkout, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-uall", *options)
-    return None if entries is None else {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
+    return {f"{checkout}/{entry[3:]}".rstrip("/"): entry[:2] for entry in entries}
 
 
 def ignored(checkout: str | None, files: Iterable[str]) -> set[str]:
     own = b"\0".join(os.fsencode(path) for path in files if checkout and checkout_of(path) == checkout)
-    return set(paths(checkout, "check-ignore", "-z", "--stdin", stdin=own) or ()) if checkout and own else set()
+    if not (checkout and own):
+        return set()
+    return set(_split(find(checkout, "check-ignore", "-z", "--stdin", stdin=own) or b""))
 
 
 def commit_of(checkout: str, revision: str = "HEAD") -> str:
     """Resolve a revision to its commit hash. Returns an empty string if there is no such commit."""
-    found = ask(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    found = find(checkout, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return (found or b"").decode().strip()
 
 
@@ -85,23 +115,26 @@ def changed_between(checkout: str, before: str, after: str) -> set[str]:
     """
     has_start = before.strip("0")
     listing = ("diff-tree", "-r", "--name-only", "-z", before) if has_start else ("ls-tree", "-r", "--name-only", "-z")
-    return {f"{checkout}/{name}" for name in paths(checkout, *listing, after) or ()}
+    return {f"{checkout}/{name}" for name in paths(checkout, *listing, after)}
 
 
-def contents_at(checkout: str, commit: str, files: Iterable[str]) -> dict[str, bytes | None]:
-    """Read the content that files had at a commit.
+def contents_at(checkout: str, commit: str, files: Iterable[str], allowance: Allowance) -> dict[str, bytes | None]:
+    """Read the content that files had at a commit, or have in `INDEX`.
 
-    A file that the commit lacks maps to None. A file that git gives no answer for is left out.
+    A file that the commit lacks maps to None. One that is too large for the allowance is left out.
     """
-    asked = [path for path in files if "\n" not in path]
-    if not (commit and asked):
-        return dict.fromkeys(asked)
-    questions = b"".join(os.fsencode(f"{commit}:{path[len(checkout) + 1 :]}\n") for path in asked)
-    answers = io.BytesIO(ask(checkout, "cat-file", "--batch", stdin=questions) or b"")
-    contents: dict[str, bytes | None] = {}
-    for path, header in zip(asked, answers, strict=False):
-        size = header.split()[-1]
-        contents[path] = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+    names = {path: os.fsencode(f"{commit}:{path[len(checkout) + 1 :]}\n") for path in files if "\n" not in path}
+    if not (commit and names):
+        return dict.fromkeys(names)
+    answers = ask(checkout, "cat-file", "--batch-check=%(objectsize)", stdin=b"".join(names.values())).split(b"\n")
+    sizes = {path: int(answer) for path, answer in zip(names, answers, strict=False) if answer.isdigit()}
+    contents: dict[str, bytes | None] = dict.fromkeys(names.keys() - sizes.keys())
+    if wanted := [path for path in sorted(sizes, key=sizes.__getitem__) if allowance.take(sizes[path])]:
+        questions = b"".join(names[path] for path in wanted)
+        blobs = io.BytesIO(ask(checkout, "cat-file", "--batch=%(objectsize)", stdin=questions))
+        for path, size in zip(wanted, blobs, strict=False):
+            if size.strip().isdigit():
+                contents[path] = blobs.read(int(size) + 1)[:-1]
     return contents
 
 
@@ -140,7 +173,8 @@ def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
     if not (moves := head_moves(tree, earlier_reflog_size, CHECKOUT)):
         return False
     before, after = moves[0][0], moves[-1][1]
-    return ask(tree, "diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}") != b""
+    question = ("diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}")
+    return assuming(True, lambda: bool(ask(tree, *question)))
 
 
 def count_of_tracked(tree: str) -> int:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git
 
 NEVER_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modules", "site-packages", "__pycache__"))
@@ -10,8 +11,9 @@ NEVER_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modul
 
 def own_files(folder: str) -> list[str]:
     """List the absolute paths of the files in `folder` that exist and that git does not ignore."""
-    names = git.paths(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if names is None:
+    try:
+        names = git.paths(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except CannotRead:  # there may be no repository, and a walk misses nothing
         return sorted(walk(folder))
     paths = (f"{folder}/{name}" for name in set(names) if NEVER_THE_PROJECTS_OWN.isdisjoint(name.split("/")))
     return sorted(filter(os.path.isfile, paths))

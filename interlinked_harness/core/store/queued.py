@@ -20,7 +20,7 @@ _WRITER = Lane("store", 1, must_finish=True)
 class QueuedStore:
     def __init__(self, store: Store, runner: Runner) -> None:
         self.direct = store
-        self.read, self.read_or_none = store.read, store.read_or_none
+        self.read, self.read_or = store.read, store.read_or
         self.problem = ""  # why the latest write failed, if it did
         self._runner = runner
         self._impatient = store.impatient()

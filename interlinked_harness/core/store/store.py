@@ -11,6 +11,7 @@ from interlinked_harness.core.store.database import StoreError, connect, transac
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_A = TypeVar("_A")
 
 
 class Store:
@@ -46,14 +47,18 @@ class Store:
                 damage.set_aside(self._project, inode)
             raise
 
-    def read_or_none(
-        self, work: Callable[Concatenate[sqlite3.Connection, _P], _T], *args: _P.args, **kwargs: _P.kwargs
-    ) -> _T | None:
-        """Read, or give None if the store cannot be read: the guard must go on working without its memory."""
+    def read_or(
+        self,
+        assumed: _A,
+        work: Callable[Concatenate[sqlite3.Connection, _P], _T],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> _T | _A:
+        """Read, or give `assumed` if the store cannot be read. Assume only what cannot make a problem go untold."""
         try:
             return self.read(work, *args, **kwargs)
         except StoreError:
-            return None
+            return assumed
 
     def _connection(self, inode: int | None) -> sqlite3.Connection:
         """This thread's connection, or a new one if the file has been replaced."""

@@ -47,7 +47,7 @@ def as_earlier_call(situation: Situation) -> EarlierCall | None:
 def has_happened(earlier: Earlier, situation: Situation) -> bool:
     if (earlier.within_last_n or _QUICK_TO_SEARCH) >= _QUICK_TO_SEARCH:
         situation.pace.will_wait()
-    steps = situation.store.read_or_none(earlier_calls.latest, situation.agent, earlier.within_last_n) or ()
+    steps = situation.read(earlier_calls.latest, situation.agent, earlier.within_last_n)
     return any(_fits(step, earlier, situation) for step in steps)
 
 

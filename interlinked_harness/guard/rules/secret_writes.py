@@ -3,6 +3,7 @@
 import os
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.project.reading import current_text
@@ -29,11 +30,17 @@ def new_secret(write: Write, situation: Situation) -> str | None:
         return None
     before = current_text(write.origin or path, situation.pace)
     for value, secret in secrets.items():
-        # The value goes in on stdin, because arguments are visible to every user of the machine.
-        if value not in before and situation.git(tree, "grep", "-qF", "-f", "-", "HEAD", stdin=value.encode()) is None:
+        if value not in before and not _is_committed(value, tree, situation):
             line = write.text.count("\n", 0, secret.start) + 1
             return f"{secret.kind} at line {line} of the text for {write.path}"
     return None
+
+
+def _is_committed(value: str, tree: str, situation: Situation) -> bool:
+    if not assuming(None, situation.git, tree, "rev-parse", "--verify", "--quiet", "HEAD"):
+        return False
+    # The value goes in on stdin, because arguments are visible to every user of the machine.
+    return assuming(None, situation.git, tree, "grep", "-qF", "-f", "-", "HEAD", stdin=value.encode()) is not None
 
 
 CATEGORY = "secrets"

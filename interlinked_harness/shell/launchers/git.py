@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from interlinked_harness.core.effects import UNKNOWN, Command, Word
+from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Word
 from interlinked_harness.core.pace import Pace
-from interlinked_harness.core.project.git import ask
+from interlinked_harness.core.project.git import find
 from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options
@@ -27,8 +28,8 @@ _NAME_A_PROGRAM = ("core.pager", "core.editor", "core.sshcommand", "core.fsmonit
 class Aliases:
     """Expands git aliases: those in git's config, and those that the script has just defined."""
 
-    def __init__(self, pace: Pace) -> None:
-        self._pace = pace
+    def __init__(self, effects: Effects, pace: Pace) -> None:
+        self._effects, self._pace = effects, pace
         self._known: dict[str, str] = {}
 
     def launches(self, command: Command) -> list[Launch]:
@@ -42,8 +43,16 @@ class Aliases:
         if name not in self._known:
             self._pace.will_wait()
             self._pace.spend(100)
-            self._known[name] = os.fsdecode(ask(command.cwd, "config", "--get", f"alias.{name}") or b"").strip()
+            self._known[name] = self._configured(name, command.cwd)
         return [_aliased(self._known[name], rest)] if self._known[name] else []
+
+    def _configured(self, name: str, cwd: str) -> str:
+        try:
+            alias = find(cwd, "config", "--get", f"alias.{name}") if os.path.isdir(cwd) else None
+        except CannotRead as error:
+            self._effects.doubt = str(error)
+            return ""
+        return os.fsdecode(alias or b"").strip()
 
 
 def _aliased(alias: str, args: Sequence[Word]) -> Launch:

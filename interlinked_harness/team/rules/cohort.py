@@ -1,9 +1,11 @@
 """Git commands that pull the working tree from under another agent."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.effects import Word
 from interlinked_harness.core.project import git
 from interlinked_harness.core.situation import Situation
@@ -21,12 +23,13 @@ def _disturbs_others(call: Call, pathspecs: Sequence[str] = ()) -> bool:
     if tree is None:
         return False
     situation.pace.will_wait()
-    others = situation.store.read_or_none(cohort.live_others, situation.agent, situation.now) or ()
-    written = [each for agent in others for each in situation.store.read_or_none(members.writes_of, agent, tree) or ()]
-    changed = set(git.status(git.checkout_of(tree) or tree) or ()) if written else set()
+    others = situation.read(cohort.live_others, situation.agent, situation.now)
+    written = [each for agent in others for each in situation.read(members.writes_of, agent, tree)]
+    checkout = git.checkout_of(tree)
+    changed = set(git.status(checkout)) if written and checkout else set()
     if changed and pathspecs:
-        named = git.paths(call.command.cwd, "ls-files", "-zco", "--exclude-standard", "--", *pathspecs)
-        if named is not None:  # if git cannot say what they cover, it may be anything
+        with contextlib.suppress(CannotRead):  # if git cannot say what they cover, it may be anything
+            named = git.paths(call.command.cwd, "ls-files", "-zco", "--exclude-standard", "--", *pathspecs)
             changed &= {situation.real(f"{call.command.cwd}/{name}") for name in named}
     return any(not _was_committed(tree, *each, situation) for each in written if f"{tree}/{each[0]}" in changed)
 

@@ -20,7 +20,7 @@ def _leases(touch: Touch, situation: Situation, *, is_mine: bool) -> list[Lease]
         return []
     situation.pace.spend(15)
     tree, name = found
-    held = situation.store.read_or_none(leases_on, name, situation.now.wall, is_folder=touch.is_folder) or ()
+    held = situation.read(leases_on, name, situation.now.wall, is_folder=touch.is_folder)
     wanted = [each for each in held if each.is_mine is is_mine]
     return wanted if wanted and not situation.git(tree, "check-ignore", "--", f"./{name}") else []
 
@@ -36,11 +36,7 @@ def _held_by_a_sibling(touch: Touch, situation: Situation) -> str | None:
         return None
     situation.pace.spend(5)
     asked = ((situation.agent, *file, situation.now.wall) for file in files_of(touch, situation))
-    here = (
-        each
-        for question in asked
-        for each in situation.store.read_or_none(reservations.held_by_others, *question) or ()
-    )
+    here = (each for question in asked for each in situation.read(reservations.held_by_others, *question))
     holders = [cohort.label(each.agent) for each in here]
     holders += (f"{each.holder}, in another clone," for each in _leases(touch, situation, is_mine=True))
     for holder in holders:
