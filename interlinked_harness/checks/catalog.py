@@ -56,11 +56,26 @@ def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[tu
     for path in paths:
         if (tree := git.tree_of(path, root)) is None:
             continue
-        for check in checks_covering(path, tree, settings):
-            if (key := (check.id, os.path.dirname(path), has_type(path, PYTHON))) not in sites:
-                sites[key] = check.locate(Path(path), Path(tree))
-            if site := sites[key]:
-                yield check, tree, str(site.folder), path
+        for check, site in in_use_at(path, tree, checks_covering(path, tree, settings), sites):
+            yield check, tree, str(site.folder), path
+
+
+def in_use_at(
+    path: str, tree: str, checks: Iterable[Check], sites: dict[tuple[object, ...], Site | None]
+) -> list[tuple[Check, Site]]:
+    """Those of a file's checks that are in use, with where each runs. `sites` keeps the places for the next file."""
+    found = []
+    for check in checks:
+        if (key := (check.id, os.path.dirname(path), has_type(path, PYTHON))) not in sites:
+            sites[key] = check.locate(Path(path), Path(tree))
+        if site := sites[key]:
+            found.append((check, site))
+    in_use = {check.id for check, _ in found}
+    return [
+        (check, site)
+        for check, site in found
+        if not any(other in in_use and has_type(path, kinds) for other, kinds in check.yields_to.items())
+    ]
 
 
 def sites_in_use(tree: str, settings: Settings) -> Iterator[tuple[Check, Site]]:
@@ -99,7 +114,7 @@ def _tuned(coverage: Coverage, settings: Settings) -> Check:
         skips_tests=coverage.skips_tests,
         tuning=Tuning(
             diff_aware=settings.diff_aware.enabled if chosen.diff_aware is None else chosen.diff_aware,
-            switches=switches(settings) if check.past is Past.OVERLAY or check.uses_graph else {},
+            switches={} if check.past is Past.VIEW else switches(settings),
             secret_fixture_paths=settings.secret_fixture_paths,
             use_osv_scanner=chosen.use_osv_scanner,
             offline=chosen.offline,

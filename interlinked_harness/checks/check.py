@@ -1,6 +1,6 @@
 """How a check is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -54,6 +54,8 @@ class Check:
     skips_tests: bool = False
     cached_with: str | None = None  # the program, if the result depends only on it, the file and the config nearby
     stays_warm: bool = False  # a run with no files makes it ready
+    # It is left out where one of these checks runs, for the file types that are given with it.
+    yields_to: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     command: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
 

@@ -8,6 +8,7 @@ from functools import partial
 
 import msgspec
 
+from interlinked_harness.checks import unreached
 from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import reporting, table, updates
@@ -58,6 +59,8 @@ class Checking:
             for agent in changes.agents
             for pending in updates.add_edits(db, agent, changes.files, self._root, settings, now, meanwhile=is_unclear)
         ]
+        if changes.is_certain:
+            unreached.note_changes(db, changes.agents[0], changes.files, now)
         if changes.merge:
             for agent in changes.agents:
                 due += updates.add_merge(db, agent, changes.merge, self._root, settings, meanwhile=is_unclear)
@@ -116,8 +119,16 @@ class Checking:
 
         exchange.saves_after_reply.append(mark)
         if event.phase is Phase.STOP:
+            await self._name_unreached_files(exchange)
             exchange.tell_person(*await self._runner.in_thread(partial(_left_in_conflict, event, self._root)))
             exchange.tell_person(*await self._store.write(_lost_to_damage, event, self._context.project, now))
+
+    async def _name_unreached_files(self, exchange: Exchange) -> None:
+        agent, settings, now = exchange.event.agent, exchange.config.settings, self._clock.now()
+        if paths := await self._store.write(unreached.new_changes, agent):
+            lines = await self._runner.in_thread(partial(unreached.lines_about, paths, self._root, settings))
+            exchange.tell_person(*lines)
+            exchange.saves_after_reply.append(partial(unreached.mark_considered, agent=agent, paths=paths, now=now))
 
     async def _run_all_for_stop(self, exchange: Exchange) -> None:
         agent, wait_s = exchange.event.agent, exchange.config.settings.stop_wait_ms / 1000

@@ -1,4 +1,4 @@
-"""Structural findings that only repeat what another check has said."""
+"""Findings of the built-in checks that only repeat what another check has said."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from interlinked_harness.checks.findings import Finding
 
 # Any other tool speaks only for a guess, since its finding may be a mere warning.
 _SPEAKERS = ("typescript", "python_typecheck", "import_resolution")
+_STAND_INS = ("syntax", "python_names")  # for a tool that the project may have after all
 _LONGEST_IMPORT = 50  # lines; a tool may name its first
 
 
@@ -20,12 +21,18 @@ def duplicates_among(findings: Iterable[tuple[str, Finding]]) -> set[Finding]:
         finding
         for found in said.values()
         for check, finding in found
-        if finding.concern or finding.check == "extraneous_deps"
+        if finding.concern or finding.check == "extraneous_deps" or check in _STAND_INS
         if any(_speaks_for(speaker, other, check, finding) for speaker, other in found)
     }
 
 
 def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bool:
+    if check in _STAND_INS:
+        if speaker == check or said.score is not None or said.concern:
+            return False
+        if quoted := re.fullmatch(r"Undefined name `(\w+)`", finding.message):
+            return said.line == finding.line and re.search(rf"\b{quoted[1]}\b", said.message) is not None
+        return said.halts or (speaker in _SPEAKERS and said.line == finding.line)
     if finding.concern is None:
         return said.check == "hallucinated_imports" and said.line == finding.line
     name = finding.concern.spelled

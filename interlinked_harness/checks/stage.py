@@ -45,9 +45,15 @@ class CheckStage(Stage):
 
     @staticmethod
     def covers(path: str, tree: str, config: Config) -> bool:
-        from interlinked_harness.checks.coverage import ids_covering
+        from interlinked_harness.checks.coverage import ids_covering, is_checked
 
-        return config.enabled and bool(ids_covering(path, tree, config.settings))
+        if not (config.enabled and is_checked(path, tree, config.settings)):
+            return False
+        if ids_covering(path, tree, config.settings):
+            return True
+        from interlinked_harness.checks.syntax.languages import language_of
+
+        return language_of(path) is not None  # so that Stop can say that nothing checks it
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
+from interlinked_harness.cli.diagnosis.coverage import coverage_lines
 from interlinked_harness.cli.diagnosis.report import HISTORY_MINUTES, Report
 from interlinked_harness.cli.diagnosis.scanner import scanner_line
 from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
@@ -19,6 +20,7 @@ def dashboard(report: Report) -> Iterator[Text]:
     sections = (
         _protection(report),
         _problems(report),
+        _coverage(report),
         _pools(report),
         _latency(report),
         _team(report),
@@ -84,6 +86,11 @@ def _problems(report: Report) -> Iterator[Text]:
         yield hanging(Text(), f"Changes in {feed['tree']} are found by `git status`: {feed['problem']}.")
     if report["unknown_config_keys"]:
         yield hanging(plain("Keys that have no effect: ", WARNING), ", ".join(report["unknown_config_keys"]))
+
+
+def _coverage(report: Report) -> Iterator[Text]:
+    for number, line in enumerate(coverage_lines(report["coverage"])):
+        yield hanging(_label("Coverage" if number == 0 else ""), line)
 
 
 def _pools(report: Report) -> Iterator[Text]:

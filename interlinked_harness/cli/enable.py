@@ -8,7 +8,9 @@ import click
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.diagnosis.coverage import coverage_lines, coverage_report
 from interlinked_harness.cli.lifecycle import ensure_running
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.install import enabling
@@ -56,9 +58,11 @@ def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run
     lines += (f"  The hooks of the TypeScript Interlinked CLI {taken} out of {file}" for file in report.replaced)
     lines += [f"  Daemon: running, pid {pid}"] if pid else []
     lines += [] if project else ["  Every project gets the guard. For checks too, run `interlinked enable` in it."]
+    coverage = coverage_report(project, ConfigSource(project).load().settings) if project else []
+    lines += ["", "Coverage:", *(f"  {line}" for line in coverage_lines(coverage))] if coverage else []
     lines += ["", "Left to do:", *(f"  {step}" for step in report.todo)] if report.todo else []
     place = {"project": project and str(project.root), "scope": "project" if project else "user"}
-    show(as_json, {**place, "dry_run": dry_run, "pid": pid, **asdict(report)}, lines)
+    show(as_json, {**place, "dry_run": dry_run, "pid": pid, "coverage": coverage, **asdict(report)}, lines)
     if report.not_hooked:
         raise SystemExit(1)
 

@@ -11,6 +11,7 @@ from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 from interlinked_harness.graph.graph import PASSES_ALL, Graph
 from interlinked_harness.graph.mentions import Mentions
 from interlinked_harness.graph.outline import WHOLE, Link, Outline, Taken
+from interlinked_harness.graph.python.shims import Fate, Shim, is_quoted
 from interlinked_harness.graph.relations import Role, role_of
 from interlinked_harness.graph.view import View
 
@@ -28,6 +29,7 @@ class Break(NamedTuple):
     provider: str
     name: str  # WHOLE if the provider is gone
     spelled: str  # what a type checker would call it
+    is_certain: bool = True  # False if the provider makes names up, and this may be one of them
 
 
 def grade_of(graph: Graph, path: str, *, breaks: bool, changes: bool, high_from: int) -> Grade:
@@ -57,6 +59,7 @@ class Breaks:
         self._now, self._graph = now, now.graph
         self._mentions = cache(lambda path: Mentions(path, read_text(path)))
         self._taken = cache(self._taken_from)
+        self._shim = cache(lambda path: Shim(read_text(path)))
 
     def of(self, provider: str, name: str) -> Iterator[Break]:
         """Yield the remaining uses of a name that `provider` no longer exports, following star re-exports."""
@@ -65,9 +68,9 @@ class Breaks:
             return
         pending, seen = [provider], {provider}
         for source in pending:
-            lacks_it = not (self._now.may_offer(source, name) or self._now.is_submodule(source, name))
+            fate = self._fate(source, name)
             uses = []
-            if lacks_it:
+            if fate is not Fate.SERVED and not self._now.is_submodule(source, name):
                 uses = [
                     (
                         taker,
@@ -77,11 +80,39 @@ class Breaks:
                     for taken in self._taken(taker, source).get(name, ())
                 ]
             for barrel in sorted(set(self._graph.takers(source, PASSES_ALL)) - seen):
-                if not self._now.may_offer(barrel, name):
+                if (passed_on := self._fate(barrel, name)) is not Fate.SERVED:
                     pending.append(barrel)
                     seen.add(barrel)
-                    uses += [(barrel, self._mentions(barrel).line_of(name))] if has_type(barrel, PYTHON) else []
-            yield from (Break(importer, line, provider, name, name) for importer, line in uses if line)
+                    if has_type(barrel, PYTHON) and (line := self._mentions(barrel).line_of(name)):
+                        yield Break(barrel, line, provider, name, name, passed_on is Fate.LOST)
+            yield from (Break(user, line, provider, name, name, fate is Fate.LOST) for user, line in uses if line)
+
+    def _fate(self, path: str, name: str) -> Fate:
+        """Tell whether a module still has a name that it used to have.
+
+        A Python module that makes names up may have any name, but it keeps an old one only if it serves that one.
+        """
+        if not self._now.may_offer(path, name):
+            return Fate.LOST
+        offer = self._now.offer(path)
+        if name in offer.names or offer.is_partial or not has_type(path, PYTHON):
+            return Fate.SERVED
+        least = Fate.UNKNOWN if offer.has_foreign_star else Fate.LOST
+        return max([least, *(self._fate_in_shim(maker, name) for maker in offer.makers)])
+
+    def _fate_in_shim(self, path: str, name: str) -> Fate:
+        shim, module = self._shim(path), self._now.module(path)
+        fate = shim.fate_of(name)
+        if fate is not Fate.UNKNOWN or module is None:
+            return fate
+        # It may pass the question on to a module that it imports, or look in a table that it takes from one.
+        words = shim.words()
+        for link in module.links:
+            if any(each.local.partition(".")[0] in words for each in link.taken) and (
+                name in self._now.offer(link.target).names or is_quoted(name, read_text(link.target))
+            ):
+                return Fate.SERVED
+        return fate
 
     def _taken_from(self, taker: str, source: str) -> dict[str, list[Taken]]:
         module, by_name = self._now.module(source), defaultdict(list)

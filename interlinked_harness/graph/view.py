@@ -13,6 +13,9 @@ from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline, Take
 class Offer(NamedTuple):
     names: set[str]  # that its text shows, or that of a module which it passes on whole
     may_have_more: bool
+    makers: tuple[str, ...] = ()  # those of these modules that make names up at run time
+    has_foreign_star: bool = False  # one of them takes every name of a module from outside the project
+    is_partial: bool = False  # one of them could not be read
 
 
 class View:
@@ -79,21 +82,25 @@ class View:
         return ((via, name) for via, name in module.missing if not (via.is_guarded or via in made_up))
 
     def _gathered(self, path: str) -> Offer:
-        names, may_have_more = set[str](), False
+        names, makers = set[str](), list[str]()
+        has_foreign_star = is_partial = False
         pending, seen = [(path, tuple[tuple[str, Outline], ...]())], {path}
         for each, passed_through in pending:
             if (module := self.module(each)) is None:
-                may_have_more = True
+                is_partial = True
                 continue
             outline, stars = module.outline, [link.target for link in module.links if link.passes_all]
             chain = () if each == path else (*passed_through, (each, outline))
             names.update(name for name in outline.exports if all(_is_passed_on(name, *step) for step in chain))
             # A star from outside the project may bring anything.
-            is_lost = len(stars) < sum(one.passed_as == WHOLE for via in outline.imports for one in via.taken)
-            may_have_more |= outline.is_open or outline.is_partial or is_lost
+            has_foreign_star |= len(stars) < sum(one.passed_as == WHOLE for via in outline.imports for one in via.taken)
+            is_partial |= outline.is_partial
+            if outline.is_open:
+                makers.append(each)
             pending += ((star, chain) for star in stars if star not in seen)
             seen.update(stars)
-        return Offer(names, may_have_more)
+        may_have_more = bool(makers) or has_foreign_star or is_partial
+        return Offer(names, may_have_more, tuple(makers), has_foreign_star, is_partial)
 
 
 def _is_passed_on(name: str, path: str, outline: Outline) -> bool:

@@ -32,12 +32,13 @@ def test_a_refusal_can_be_switched_off_or_on(plain):
     assert plain.edit("a.ts", loose).decision == ""
     switches = {"strict_typing_block": {"enabled": True}, "ubs_python_assert_tautology": {"enabled": False}}
     plain.configure(quality_checks=switches)
-    assert (plain.edit("b.ts", loose).decision, plain.edit("a.py", TUPLE).stdout) == ("deny", "")
+    assert (plain.edit("b.ts", loose).decision, plain.edit("a.py", f"total = 1\n{TUPLE}").stdout) == ("deny", "")
 
 
 def test_a_guess_is_told_once_and_does_not_hold_up_stop(plain):
-    assert plain.edit("a.py", BARE).told.startswith("[interlinked:python_bare_except] [heuristic] a.py:3: ")
-    assert (plain.edit("a.py", "\n" + BARE).stdout, plain.event("Stop").stdout) == ("", "")
+    bare = BARE.replace("run()", "input()")
+    assert plain.edit("a.py", bare).told.startswith("[interlinked:python_bare_except] [heuristic] a.py:3: ")
+    assert (plain.edit("a.py", "\n" + bare).stdout, plain.event("Stop").stdout) == ("", "")
 
 
 def test_proven_findings_come_first_and_then_the_best_three_guesses(enabled):

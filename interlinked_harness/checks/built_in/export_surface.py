@@ -23,6 +23,7 @@ from interlinked_harness.graph.relations import users_of
 from interlinked_harness.graph.signatures import digests, is_undone
 
 _FOLLOW_UP_SCORE = 0.85
+_MAY_BE_SUPPLIED_SCORE = 0.9
 _ASSETS = (".css", ".scss", ".less", ".json")  # only their going can break an import
 
 
@@ -62,9 +63,11 @@ def _as_finding(found: Break, graph: Graph) -> Finding:
         if found.name == WHOLE
         else f"uses `{found.name}`, which {provider} does not export"
     )
-    return Finding(
-        found.importer, found.line, "", f"it {what}", concern=Concern(found.name, found.spelled, found.provider)
-    )
+    concern = Concern(found.name, found.spelled, found.provider)
+    if found.is_certain:
+        return Finding(found.importer, found.line, "", f"it {what}", concern=concern)
+    message = f"it uses `{found.name}`, which {provider} no longer defines. Make sure that it is supplied at run time."
+    return Finding(found.importer, found.line, "", message, score=_MAY_BE_SUPPLIED_SCORE, concern=concern)
 
 
 def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:

@@ -65,7 +65,7 @@ def _interface_changes(scene: Scene) -> Iterator[Finding]:
 
 def _impact(scene: Scene) -> Iterator[Finding]:
     graph, path = scene.graph, scene.path
-    breaks = scene.breaks_of(scene.withdrawn)
+    breaks = [each for each in scene.breaks_of(scene.withdrawn) if each.is_certain]
     broken = sorted({each.importer for each in breaks})
     changed = {name: callers for name in scene.reshaped if (callers := scene.callers_of(name))}
     to_update = sorted(set().union(*changed.values()) - set(broken))

@@ -15,6 +15,7 @@ from interlinked_harness.agents.registry import FOLDER_VARIABLES
 from interlinked_harness.checks.catalog import sites_in_use
 from interlinked_harness.checks.inspection import program_folders
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
+from interlinked_harness.cli.diagnosis.coverage import coverage_items
 from interlinked_harness.cli.diagnosis.gates import gate_items
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.diagnosis.report import Report, store_problems
@@ -49,6 +50,7 @@ def examine(project: Project) -> list[Item]:
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
+    items += coverage_items(project, config.settings)
     items += scanner_items(scanner_report(config.settings.content_scanner, answer))
     items += team_items(config, Store(project).read_or(None, team_report, config.server))
     return [*items, *_service(project, answer), *_tools(project, config, answer), *gate_items(project, config)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from interlinked_harness.agents.registry import PROVIDERS, ends_session
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
+from interlinked_harness.cli.diagnosis.coverage import coverage_report
 from interlinked_harness.cli.diagnosis.scanner import scanner_report
 from interlinked_harness.cli.diagnosis.team import team_report
 from interlinked_harness.core.config.source import ConfigSource
@@ -68,6 +69,7 @@ def report_on(project: Project) -> Report:
         "last_event_at": None,
         "problems": problems,
         "unknown_config_keys": list(config.unknown_keys),
+        "coverage": coverage_report(project, config.settings) if config.enabled else [],
         "change_feeds": [],
         "team": store and store.read_or(None, team_report, config.server),
         "search": None,

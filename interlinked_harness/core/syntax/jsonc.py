@@ -16,5 +16,10 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
 
 
+def as_plain_json(text: str) -> str:
+    """Remove comments and trailing commas. Everything else stays on its line."""
+    return _TRAILING_COMMA.sub(r"\1", without_comments(text))
+
+
 def loads(text: str) -> Any:
     return json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)).strip() or "{}")

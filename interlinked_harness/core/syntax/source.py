@@ -6,16 +6,17 @@ from functools import cache
 
 import tree_sitter
 
+# The module and the function of each grammar that is not simply `tree_sitter_<name>.language`.
 _GRAMMARS = {
-    "python": ("tree_sitter_python", "language"),
     "typescript": ("tree_sitter_typescript", "language_typescript"),
     "tsx": ("tree_sitter_typescript", "language_tsx"),
-} | {name: (f"tree_sitter_{name}", "language") for name in ("c", "cpp", "cuda", "go", "java", "rust", "swift")}
+    "php": ("tree_sitter_php", "language_php"),
+}
 
 
 @cache
 def _language(name: str) -> tree_sitter.Language:
-    module, function = _GRAMMARS[name]
+    module, function = _GRAMMARS.get(name, (f"tree_sitter_{name}", "language"))
     return tree_sitter.Language(getattr(importlib.import_module(module), function)())
 
 

@@ -22,9 +22,10 @@ _CATCHES_IMPORT_ERROR = re.compile(r"ImportError|ModuleNotFoundError")
 _CATCHES_ANY = re.compile(r"except\s*:|\b(Base)?Exception\b")
 _GIVES_UP = re.compile(r"\braise\b|\bexit\(")
 # A module that does any of this can supply names that its text does not show.
-_DYNAMIC = re.compile(
+DYNAMIC = re.compile(
     r"^[ \t]*(?:def )?__getattr__\b(?!\(\s*(?:self|cls))|^(?:\w.*)?\b(?:exec\(|locals\(\)|vars\(\)|__getattr__\b)"
-    r"|(?<![.\w])__path__\b|sys\.modules\[[^]\n]*\](?: *=[^=]|\.__|,|$)|sys\.meta_path|declare_namespace|global_enum"
+    r"|(?<![.\w])__path__\b|sys\.modules\[[^]\n]*\](?: *=[^=]|\.__|,)|sys\.modules\[__name__\]$"
+    r"|sys\.meta_path|declare_namespace|global_enum"
     r"|\._convert_\(|globals\(\)(?:\[[^\n]*\] *=[^=]|\.(?:update|setdefault)|[,)]|$)|^ +(?:locals|vars)\(\)\[",
     re.M,
 )
@@ -77,7 +78,7 @@ def outline_of(path: str, text: str) -> Outline:
         line_at = line_finder(text)
         for match in _PLAINLY_DEFINED.finditer(text):
             exports.setdefault(match[1] or match[2], Export(Kind.VALUE, line_at(match.start())))
-    is_open = any(sign in text for sign in (*_MAY_BE_DYNAMIC, "globals()")) and _DYNAMIC.search(text.replace("\r", ""))
+    is_open = any(sign in text for sign in (*_MAY_BE_DYNAMIC, "globals()")) and DYNAMIC.search(text.replace("\r", ""))
     public = _public(declared.get("__all__", []), text)
     return Outline(with_members(imports, text, spans), exports, tuple(marks), bool(is_open), is_partial, public)
 

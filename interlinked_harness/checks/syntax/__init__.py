@@ -1,0 +1,1 @@
+"""Reads source and config files for syntax errors, with parsers that come with the harness."""

@@ -1,0 +1,55 @@
+"""What an agent hears where the project has no tool, and what a person is told of each language."""
+
+from interlinked_harness.checks.reach import coverage_of, is_unreached_source
+from interlinked_harness.core.config.schema import CheckSettings, Settings
+
+TYPO = "def books():\n    return Books.objects\n"
+
+
+def test_a_syntax_error_is_held_against_the_agent_until_it_is_mended(plain):
+    assert "[interlinked:syntax] [proven] 1 new error:\n  ci.yml:2:" in plain.edit("ci.yml", "a: 1\njunk\n").told
+    assert "1 still open" in plain.edit("ci.yml", "b: 0\na: 1\njunk\n").told
+    assert "ci.yml:3" in plain.event("Stop").told
+    assert plain.edit("ci.yml", "a: 1\n").told == ""
+
+
+def test_an_undefined_name_needs_no_linter(plain):
+    assert "views.py:2: Undefined name `Books`" in plain.edit("views.py", TYPO).told
+    assert plain.event("Stop").decision == "block"
+
+
+def test_what_the_type_checker_says_is_not_said_again_and_what_it_leaves_out_is_said_at_stop(enabled):
+    enabled.configure(quality_checks={"ruff_lint": {"enabled": False}})
+    told = enabled.edit("shop/views.py", f"{TYPO}\n\ncount: int = Authors.count\n").told
+    assert (told.count("Authors"), told.count("Books")) == (1, 0)
+    told = enabled.event("Stop").told
+    assert (told.count("Authors"), told.count("Books")) == (1, 1)
+
+
+def test_a_source_file_that_no_checker_reaches_is_named_once_at_stop(plain):
+    for name in ("lib/main.dart", "notes.md", "a.rb"):
+        assert plain.edit(name, "x\n").told == ""
+    assert plain.event("Stop").notice == "[interlinked] NOT CHECKED: lib/main.dart: no checker reads this kind of file"
+    plain.edit("lib/main.dart", "y\n")
+    assert plain.event("Stop").stdout == ""
+
+
+def test_each_language_has_a_line(box):
+    box.commit({"api/ruff.toml": "", "api/mypy.ini": "", "api/a.py": "", "web/tsconfig.json": "{}", "web/a.ts": ""})
+    box.write(dict.fromkeys(("tools/a.py", "web/a.js", "A.RB", "a.dart", "vendor/a.pl", "README.md"), ""))
+    tree = str(box.project)
+    settings = Settings(quality_checks={"taplo": CheckSettings(enabled=False)})
+    assert {each.language: each.summary for each in coverage_of(tree, settings)} == {
+        "Python": "mypy, ruff; elsewhere syntax and undefined names",
+        "TypeScript": "tsc",
+        **dict.fromkeys(("JavaScript", "JSON", "Ruby", "TOML"), "syntax only"),
+        "Dart": "not checked",
+    }
+
+    def unreached(**checks):
+        names = ("a.dart", "A.RB", "api/a.py", "vendor/a.pl", "README.md", "api/ruff.toml")
+        return [name for name in names if is_unreached_source(f"{tree}/{name}", tree, Settings(quality_checks=checks))]
+
+    assert unreached() == ["a.dart"]
+    assert unreached(syntax=CheckSettings(enabled=False)) == ["a.dart", "A.RB"]
+    assert unreached(dart=CheckSettings(command="dart analyze", file_types=(".dart",))) == []
