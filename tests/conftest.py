@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.warm import keeper
 from scripts import redis_server
 from tests.helpers import eventually, require
@@ -31,6 +32,8 @@ def scratch_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path.resolve() / "home"))
     for name in [name for name in os.environ if name.startswith(("XDG_", "GIT_", "INTERLINKED_", "CLAUDE"))]:
         monkeypatch.delenv(name)
+    for name in set(shell.VARIABLES) - {"PATH"}:
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -15,8 +15,10 @@ from msgspec import structs
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.environments import shell
+from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
-from interlinked_harness.checks.inspection import CannotCheck, Inspection, program_folders
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.merging import with_what_a_merge_broke
 from interlinked_harness.checks.result_cache import Look, remembered
@@ -71,7 +73,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         folder=folder,
         files=tuple(Path(path) for path in request.files if os.path.isfile(path)),
         gone=tuple(Path(path) for path in request.files if not os.path.isfile(path)),
-        program_folders=tuple(program_folders(folder, tree, project.root)),
+        installation=Installation(project, tree, folder, request.shell or shell.own()),
         cache=tool_cache,
         scratch=scratch,
         timeout_s=request.timeout_s,

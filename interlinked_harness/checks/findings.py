@@ -79,6 +79,7 @@ class CheckRequest(Struct, frozen=True):
     background: Background | None = None  # None when a person or CI is asking
     proposed: dict[str, bytes] = {}  # what is judged in place of the disk, which is then the baseline
     merge_sides: tuple[str, ...] = ()  # commits that have been combined; what none of them had is introduced too
+    shell: dict[str, str] | None = None  # the agent's variables that say where tools are; None for our own
 
 
 class Checked(Struct, frozen=True, tag=True):

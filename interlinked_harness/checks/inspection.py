@@ -5,21 +5,22 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TypeVar
 
 import msgspec
 
+from interlinked_harness.checks.environments.installation import Installation
+from interlinked_harness.checks.environments.yarn import VIEW_VARIABLE
 from interlinked_harness.checks.findings import Background, Tuning
 from interlinked_harness.core.jobs import Obstacle
-from interlinked_harness.core.project.files import decoded, folders_up, read_text
+from interlinked_harness.core.project.files import decoded, read_text
 from interlinked_harness.core.project.processes import kill_with_children
 from interlinked_harness.core.text import one_line
 
 _T = TypeVar("_T")
-_LOCAL_BINS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _MOST_OUTPUT = 32 << 20
 _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
@@ -81,7 +82,7 @@ class Inspection:
     folder: Path
     files: tuple[Path, ...]  # the edited files that exist in this view
     gone: tuple[Path, ...]  # the edited files that no longer exist
-    program_folders: tuple[Path, ...]
+    installation: Installation
     cache: Path
     scratch: Path
     timeout_s: float
@@ -97,6 +98,10 @@ class Inspection:
     @property
     def has_deletions(self) -> bool:
         return bool(self.gone)
+
+    @property
+    def program_folders(self) -> tuple[Path, ...]:
+        return self.installation.program_folders
 
     def text(self, path: Path | str) -> str:
         """Empty for a file that is not there."""
@@ -119,14 +124,13 @@ class Inspection:
         return shutil.which(name, path=os.pathsep.join(map(str, self.program_folders)))
 
     def program(self, name: str, fix: str) -> str:
-        found = self.local_program(name) or shutil.which(name)
+        found = self.installation.find(name)
         if found is None:
             raise CannotCheck(f"this project uses {name}, but it is not installed ({fix})")
         return found
 
     def environment(self) -> dict[str, str]:
-        search_path = os.pathsep.join((*map(str, self.program_folders), os.environ.get("PATH", os.defpath)))
-        return os.environ | _TOOL_ENVIRONMENT | {"PATH": search_path, "PWD": str(self.folder)}
+        return self.installation.variables() | _TOOL_ENVIRONMENT | {"PWD": str(self.folder), VIEW_VARIABLE: self.view}
 
     def run(self, argv: Sequence[str | Path], *, env: Mapping[str, str] = {}, stdin: Path | str = os.devnull) -> Run:
         name = os.path.basename(argv[0])
@@ -148,12 +152,6 @@ class Inspection:
         if run.exit_code < 0 or run.exit_code >= 126:  # not found, not executable, or killed
             raise run.unreadable()
         return run
-
-
-def program_folders(folder: Path, tree: Path, main_checkout: Path) -> Iterator[Path]:
-    """Nearest first. A linked worktree often has no environment of its own."""
-    for each in dict.fromkeys((*folders_up(folder, tree), main_checkout)):
-        yield from (each / name for name in _LOCAL_BINS if (each / name).is_dir())
 
 
 def _read(output: IO[bytes]) -> str:

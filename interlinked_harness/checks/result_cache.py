@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,7 +22,7 @@ Look = list[Finding] | NotApplicable
 
 
 def remembered(program: str, inspection: Inspection, look: Callable[[], Look]) -> Look:
-    tool = inspection.local_program(program) or shutil.which(program)
+    tool = inspection.installation.find(program)
     if tool is None:
         return look()
     entry = inspection.cache / "results" / _key(tool, inspection)

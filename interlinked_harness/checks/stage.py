@@ -16,6 +16,8 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
 from interlinked_harness.core.exchange import Exchange, Save
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.stage import Stage, nothing_checked
 
@@ -31,10 +33,13 @@ class CheckStage(Stage):
     pools = (QUALITY_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
     days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1}
 
+    _shell_of: tuple[str, str] | None = None  # the agent, and its folder, whose shell was recorded last
+
     @staticmethod
     def preload() -> None:
         from interlinked_harness.checks import assessing, bad_writes, catalog, checking  # noqa: F401
         from interlinked_harness.checks.advice import advising  # noqa: F401
+        from interlinked_harness.checks.environments import shell  # noqa: F401
 
     @staticmethod
     def assess(situation: Situation, assessment: Assessment) -> None:
@@ -54,6 +59,25 @@ class CheckStage(Stage):
         from interlinked_harness.checks.syntax.languages import language_of
 
         return language_of(path) is not None  # so that Stop can say that nothing checks it
+
+    async def prepare(self, exchange: Exchange) -> None:
+        """Record the agent's shell ahead of any event that may start a check."""
+        event = exchange.event
+        if self.context.runner.outage or not exchange.config.enabled:
+            return
+        is_another = self._shell_of != (event.agent.key, event.cwd)
+        may_check = event.phase is Phase.AFTER_TOOL or event.phase.is_stop
+        # A session may have been resumed from another shell.
+        if event.phase in (Phase.SESSION_START, Phase.PROMPT) or (is_another and may_check):
+            await self.context.runner.in_thread(lambda: self._record_shell(exchange))
+            self._shell_of = event.agent.key, event.cwd
+
+    def _record_shell(self, exchange: Exchange) -> None:
+        from interlinked_harness.checks.environments import shell
+
+        project = self.context.project
+        tree = git.tree_of(real_path(exchange.event.cwd), str(project.root))
+        shell.record(project, tree or str(project.root), exchange.hook_pid)
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)

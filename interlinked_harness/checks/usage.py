@@ -24,7 +24,7 @@ class Usage:
     `locate` gives the nearest folder that configures the tool, or else the nearest that names it.
     """
 
-    program: str
+    program: str  # perhaps with its subcommand, as in `ruff format`
     configs: tuple[str, ...] = ()  # files, or globs, that are the tool's own
     section: str = ""  # its table in pyproject.toml or setup.cfg
     manifests: tuple[str, ...] = ()  # files, or globs, that may name it. pre-commit's config always counts.
@@ -59,7 +59,8 @@ def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usag
     for signs, verb in ((Usage.configs_in, "configures"), (Usage.mentions_in, "has")):
         for folder, usage in itertools.product(folders_up(start, tree), rivals):
             if sign := next(signs(usage, folder), None):
-                return usage, Site(folder, f"{os.path.relpath(sign, tree)} {verb} {usage.program}", usage.program)
+                because = f"{os.path.relpath(sign, tree)} {verb} {usage.program}"
+                return usage, Site(folder, because, usage.program.partition(" ")[0])
     return None
 
 

@@ -25,10 +25,35 @@ def examined(box, *options):
 
 
 def test_a_healthy_project_passes_and_the_probe_leaves_no_trace(patient):
+    patient.commit({".pre-commit-config.yaml": "- id: ruff-format\n"})
     text = patient.run("doctor").stdout
+    assert " ".join(text.split()).count("It found an error planted in a copy of shop/cart.py") == 3
+    assert not patient.git("status", "--porcelain", "shop")
     assert "hooks answered, and the guard refused a test call" in " ".join(text.split())
     assert ("tool ruff" in text, "tool mypy" in text, "0 fail" in text, "has never called" in text) == (True,) * 4
     assert (patient.run("activity", "--json").stdout, patient.status()["last_event_at"]) == ("", None)
+
+
+def test_a_tool_that_is_there_but_does_not_work_fails(patient):
+    for tool, script in (("mypy", "true"), ("ruff", "echo InvalidRequest >&2; exit 2")):
+        (patient.project / ".venv/bin" / tool).unlink()
+        patient.write({f".venv/bin/{tool}": f"#!/bin/sh\n{script}\n"})
+        (patient.project / ".venv/bin" / tool).chmod(0o755)
+    failures = examined(patient)
+    assert failures.keys() == {"check python_typecheck", "check ruff_lint"}
+    assert "missed an error" in failures["check python_typecheck"]
+    assert "InvalidRequest" in failures["check ruff_lint"]
+
+
+def test_tools_come_from_the_agents_shell_and_not_the_daemons(box):
+    box.commit({"ruff.toml": "", "a.py": ""})
+    box.configure(post_tool_wait_ms=60_000)
+    box.run("enable", "--clients", "claude").check_returncode()
+    assert "not installed" in box.edit("a.py", "one\n").told
+    box.write({"../elsewhere/bin/python": ""})
+    (box.home / "elsewhere/bin/ruff").symlink_to(box.bin / "ruff")
+    box.env["VIRTUAL_ENV"] = str(box.home / "elsewhere")
+    assert "F821" in box.edit("a.py", "two\n", session_id="two").told
 
 
 def test_what_fix_can_mend(patient):

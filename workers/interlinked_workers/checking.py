@@ -8,9 +8,11 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+from msgspec import structs
 
 from interlinked_harness.checks.catalog import check_for
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.findings import CheckRequest, Outcome
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.project.locations import Project
@@ -19,6 +21,7 @@ _UNUSED_CACHE_S = 14 * 86_400
 
 
 def handle(request: CheckRequest, project: Project) -> Outcome:
+    request = structs.replace(request, shell=shell.recorded(project, request.tree))
     outcome = run_check(request, project, _own_scratch(project))
     keeper.stop_idle(request.tuning.longest_idle_s, time.monotonic())
     if check_for(request).stays_warm:

@@ -31,6 +31,12 @@ def undeclared(packages: Collection[str], folders: list[Path]) -> list[str]:
     return [name for name in missing if name.partition("/")[0] not in local]
 
 
+def declared(packages: Collection[str], folders: list[Path]) -> list[str]:
+    """Return the packages that a package.json declares, either themselves or their types."""
+    names = _declared_packages(folders) or set()
+    return [name for name in packages if not names.isdisjoint((name, _types_package(name)))]
+
+
 def _declared_packages(folders: list[Path]) -> set[str] | None:
     """Collect the package names in these folders' package.json files.
 

@@ -1,6 +1,5 @@
 """Finds known vulnerabilities in the locked dependencies, with OSV-Scanner or else the ecosystem's own auditor."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,7 +50,7 @@ def _lock_of(file: Path, tree: Path) -> Path:
 
 
 def _audit(inspection: Inspection) -> list[Finding]:
-    has_scanner = inspection.local_program("osv-scanner") or shutil.which("osv-scanner")
+    has_scanner = inspection.installation.find("osv-scanner")
     findings: list[Finding] = []
     for lock in filter(Path.is_file, (inspection.tree / name for name in inspection.notes[_LOCKS])):
         audit = osv_scanner.audit if has_scanner and inspection.tuning.use_osv_scanner else _OWN_AUDITORS.get(lock.name)

@@ -39,7 +39,8 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     argv.append(f"--cache-location={inspection.scratch / 'eslintcache'}")
     if inspection.overlay:
         # In place: a config's `import.meta.dirname` and its tsconfig would not cover a file in a copy.
-        clean = set(inspection.notes[_CLEAN])
+        # A file that is clean now needs no look back. A proposal has no past, and is always looked at.
+        clean = set(inspection.notes[_CLEAN]) if inspection.before else set()
         files = [file for file in inspection.files if str(file) not in clean]
         runs = [run_on_text(inspection, [*argv, "--stdin", f"--stdin-filename={file}"], file) for file in files]
         return [finding for run in runs for finding in _findings(run)]

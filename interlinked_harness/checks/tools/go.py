@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.environments.go import toolchain_variables
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
@@ -38,8 +39,9 @@ class _Package(msgspec.Struct, rename="pascal"):
 
 def go_environment(inspection: Inspection) -> dict[str, str]:
     # GONOPROXY and GOPRIVATE name modules that would be fetched even with the proxy off.
-    offline = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off", "GOTOOLCHAIN": "local"}
-    return offline | {"GOCACHE": str(inspection.cache / "build"), "GIT_OPTIONAL_LOCKS": "0"}
+    offline = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
+    private = {"GOCACHE": str(inspection.cache / "build"), "GIT_OPTIONAL_LOCKS": "0"}
+    return offline | private | toolchain_variables(inspection)
 
 
 def in_module_copy(inspection: Inspection, inspect: Inspect, also: tuple[str, ...] = ()) -> list[Finding]:
@@ -62,13 +64,15 @@ def _embedded(source: Path, content: bytes) -> Iterator[Path]:
 
 
 def _build(inspection: Inspection) -> list[Finding]:
-    go = inspection.program("go", "install Go")
+    go, variables = inspection.program("go", "install Go"), go_environment(inspection)
+    if "GOROOT" in variables:
+        go = f"{variables['GOROOT']}/bin/go"
     # Test files bring in the `testing` package, whose first build takes many seconds.
     has_tests = any(file.name.endswith("_test.go") for file in inspection.files)
     tests = inspection.notes.setdefault(_WITH_TESTS, ["-test"] if has_tests else [])
     # This compiles what `go build` does, but links nothing and reports by package. `-e` lifts the limit of ten errors.
     options = ("-e", "-export", "-deps", "-buildvcs=false", "-gcflags=-e", "-json=ImportPath,Export,Imports,Error")
-    run = inspection.run([go, "list", *options, *tests, "./..."], env=go_environment(inspection))
+    run = inspection.run([go, "list", *options, *tests, "./..."], env=variables)
     packages = list(reports(run, _Package, _FIX))
     if run.exit_code != 0 or not (packages or "matched no packages" in run.stderr):
         raise failure(run, _FIX)

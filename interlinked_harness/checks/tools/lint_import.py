@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.environments.go import toolchain_variables
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
@@ -32,7 +33,6 @@ _OFFLINE = {
     "UV_OFFLINE": "1",
     "UV_NO_SYNC": "1",
     "GOPROXY": "off",
-    "GOTOOLCHAIN": "local",
     # Its default format does not put the place and the message on one line.
     "RUFF_OUTPUT_FORMAT": "concise",
 }
@@ -85,7 +85,8 @@ def _lint(entry_point: _EntryPoint, inspection: Inspection) -> list[Finding]:
     git.ask(inspection.tree, "--git-dir=.git", "add", "--intent-to-add", "--all")
     name, *arguments = entry_point.command
     program = inspection.program(name, f"install {name}")
-    run = run_confined(inspection, [program, *arguments], _OFFLINE | RUST_OFFLINE | MAKE_ENVIRONMENT)
+    variables = _OFFLINE | RUST_OFFLINE | MAKE_ENVIRONMENT | toolchain_variables(inspection)
+    run = run_confined(inspection, [program, *arguments], variables)
     findings = list(dict.fromkeys(_findings(inspection, run.plain_output)))
     halts = entry_point.has_steps and run.exit_code != 0
     return explained(run, [msgspec.structs.replace(each, halts=halts) for each in findings], _FIX)

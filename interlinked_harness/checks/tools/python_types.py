@@ -5,6 +5,7 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.environments.unresolved import refuse_without_python_packages
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.result_cache import Look
@@ -21,6 +22,14 @@ def locate(file: Path, tree: Path) -> Site | None:
 
 
 def _inspect(inspection: Inspection) -> Look:
+    found = _look(inspection)
+    # The look back at an edit is only compared with the first look, which has passed this test.
+    if isinstance(found, list) and not (inspection.overlay and inspection.before):
+        refuse_without_python_packages(found, inspection)
+    return found
+
+
+def _look(inspection: Inspection) -> Look:
     # The hook imports this module, and needs none of these.
     from interlinked_harness.checks.warm.dmypy import WarmMypy
     from interlinked_harness.checks.warm.keeper import cold_look, warm_or_cold

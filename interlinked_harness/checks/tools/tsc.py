@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection, Run
-from interlinked_harness.core.project.files import folders_up
+from interlinked_harness.core.project.files import folders_up, read_text
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*)\((\d+),\d+\): )?error (TS\d+): (.*(?:\n  .*)*)", re.M)
@@ -17,11 +19,35 @@ _TYPE_ERRORS = frozenset(("TS2304", "TS2305", "TS2307", "TS2322", "TS2339", "TS2
 _QUIETLY = ("--noEmit", "--pretty", "false")
 # Checking the compiler's own libraries would be most of the time on a small project.
 _OPTIONS = (*_QUIETLY, "--listFiles", "--incremental", "--skipDefaultLibCheck")
+_COMPILER = re.compile(r"(?<![\w:.-])(tsc|tsgo)(?![\w:.-])")
+_CHECKS_TYPES = re.compile(r"type[-:]?check|(?:check|test|lint)[-:]types?|check")
 OWNERS = "owning configs"
 
 
+class _Manifest(msgspec.Struct):
+    scripts: dict[str, object] = {}
+
+
 def program(inspection: Inspection) -> str:
-    return inspection.local_program("tsgo") or inspection.program("tsc", "npm install --save-dev typescript")
+    """Choose the compiler that the project runs. Some install the preview, `tsgo`, only to try it beside `tsc`."""
+    preview = inspection.local_program("tsgo")
+    if preview and (not inspection.local_program("tsc") or _scripts_prefer_preview(inspection)):
+        return preview
+    return inspection.program("tsc", "npm install --save-dev typescript")
+
+
+def _scripts_prefer_preview(inspection: Inspection) -> bool:
+    """Tell whether the nearest package.json whose scripts run a compiler checks its types with `tsgo`."""
+    for folder in folders_up(inspection.folder, inspection.tree):
+        try:
+            scripts = msgspec.json.decode(read_text(folder / "package.json"), type=_Manifest).scripts
+        except msgspec.DecodeError:
+            continue
+        checking = [command for name, command in scripts.items() if _CHECKS_TYPES.fullmatch(name)]
+        for commands in (checking, scripts.values()):
+            if compilers := set(_COMPILER.findall(" ".join(map(str, commands)))):
+                return compilers == {"tsgo"}
+    return False
 
 
 def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:

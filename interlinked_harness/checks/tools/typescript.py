@@ -4,6 +4,7 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.environments.unresolved import refuse_without_node_packages
 from interlinked_harness.checks.findings import NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
@@ -20,7 +21,10 @@ def _inspect(inspection: Inspection) -> Look:
     edited = (*inspection.files, *inspection.gone)
     if edited and not inspection.overlay and not any(_may_be_compiled(file, inspection) for file in edited):
         return NotApplicable()
-    return keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
+    found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
+    if isinstance(found, list):
+        refuse_without_node_packages(found, inspection)
+    return found
 
 
 def _may_be_compiled(file: Path, inspection: Inspection) -> bool:

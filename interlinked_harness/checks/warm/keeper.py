@@ -72,6 +72,11 @@ def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -
             return _use(start(inspection), inspection)
     except NoRoom as error:
         raise CannotCheck(str(error)) from error
+    except OutOfMemory:
+        raise
+    except ServerFailed as error:
+        # Even a new server is of no use, as when it is a release that lacks one of our requests.
+        raise NeedsColdRun from error
     except Outdated as error:
         raise CannotCheck("its config kept changing while it started") from error
 

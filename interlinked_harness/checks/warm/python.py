@@ -21,6 +21,7 @@ class WarmPython(Checker):
         self.disk.cover(str(inspection.folder))
         self.disk.follow(self.disk.files)
         self.disk.depend_on((program, *_setup_files(inspection)))
+        self._program_folders = inspection.program_folders
         self._earlier: deque[tuple[dict[str, str], list[Finding]]] = deque(maxlen=STATES_KEPT)
 
     @abstractmethod
@@ -35,7 +36,7 @@ class WarmPython(Checker):
     def look(self, inspection: Inspection) -> Look:
         if inspection.overlay:
             return self._look_back(inspection)
-        if self.disk.has_other_setup():
+        if self.disk.has_other_setup() or inspection.program_folders != self._program_folders:
             raise Outdated
         self._catch_up(inspection)
         found = self.check(inspection)

@@ -23,6 +23,8 @@ from interlinked_harness.graph.javascript.workspace import possible_dependents, 
 _MOST_DEPENDENTS = 8
 _CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity")
+# Yarn shows a workspace that has peer dependencies under a path that is not on disk.
+_YARN_ALIAS = "/__virtual__/"
 _OWN_LIBRARY = re.compile(r"/lib/lib\.[\w.]*d\.ts$")
 
 
@@ -38,7 +40,7 @@ class Programs:
         own_configs = (path for path in self._disk.files if _CONFIGS.fullmatch(os.path.basename(path)))
         self._disk.depend_on((self._compiler, *own_configs, *_setup_files(inspection.folder, inspection.tree)))
         self._served: dict[str, str] = {}  # what the server takes each file to hold
-        self._has_bad_config = False
+        self._needs_cold_runs = False
         self._started_ns = time.time_ns()
         self.server = server_for(inspection, self._compiler)
 
@@ -50,7 +52,7 @@ class Programs:
     def catch_up(self, inspection: Inspection) -> None:
         if tsc.program(inspection) != self._compiler or self._disk.has_other_setup():
             raise Outdated
-        if self._has_bad_config:
+        if self._needs_cold_runs:
             raise NeedsColdRun
         earlier = dict(self._disk.texts)
         changes = self._disk.changes()
@@ -82,7 +84,7 @@ class Programs:
                 raise NeedsColdRun  # a config that is broken owns nothing, and only tsc says why
             if config and config not in self.files:
                 if any(not has_type(each.path, (*TS, *JS)) for each in tsc.listing(inspection, config)[0]):
-                    self._has_bad_config = True
+                    self._needs_cold_runs = True
                     raise NeedsColdRun
                 self._load(config, inspection)
                 self._load_dependents(config, inspection)
@@ -126,6 +128,9 @@ class Programs:
         files = {path for path in self.server.files_of(config, inspection) if not _CONFIGS.fullmatch(Path(path).name)}
         installed = self.installed[config] = frozenset(filter(_is_installed, files))
         self.files[config] = files - installed
+        if any(_YARN_ALIAS in path for path in self.files[config]):
+            self._needs_cold_runs = True  # the server would never hear of a change to these
+            raise NeedsColdRun
         self._disk.depend_on(path for path in installed if not _OWN_LIBRARY.search(path))
         unfollowed = self.files[config] - self._disk.texts.keys()
         for folder in set(map(os.path.dirname, unfollowed)):
@@ -153,7 +158,7 @@ def _is_installed(path: str) -> bool:
 
 def _setup_files(start: Path, tree: Path) -> Iterator[str]:
     for folder in folders_up(start, tree):
-        yield from (f"{folder}/{name}" for name in ("package.json", "tsconfig.json", "node_modules"))
+        yield from (f"{folder}/{name}" for name in ("package.json", "tsconfig.json", "node_modules", ".pnp.cjs"))
         if (folder / "node_modules").is_dir():
             yield from (f"{folder}/node_modules/{name}" for name in _INSTALL_RECORDS)
             yield from map(str, folder.glob("node_modules/@*"))

@@ -33,18 +33,13 @@ _MAY_BE_SYNTAX = re.compile(r"TS(1\d{3,4}|8\d{3}|2457|2657|2754|2809|2819|6188|6
 class TsServer(Channel):
     def __init__(self, inspection: Inspection, script: Path, version: tuple[int, ...]) -> None:
         node = inspection.program("node", "install Node.js")
-        super().__init__(
-            "tsserver",
-            [
-                node,
-                f"--max-old-space-size={_heap_mb(inspection)}",
-                str(script),
-                *_TSSERVER_OPTIONS,
-                "--canUseWatchEvents",
-            ],
-            inspection,
-        )
-        self._takes_events = version >= _TAKES_WATCH_EVENTS
+        argv = [node, f"--max-old-space-size={_heap_mb(inspection)}", str(script), *_TSSERVER_OPTIONS]
+        # With this option, the TypeScript that Yarn has patched crashes as it starts.
+        is_patched = inspection.installation.yarn_manifest is not None
+        if not is_patched:
+            argv.append("--canUseWatchEvents")
+        super().__init__("tsserver", argv, inspection)
+        self._takes_events = version >= _TAKES_WATCH_EVENTS and not is_patched
         self._numbers = itertools.count(1)
         self._watches: dict[int, Message] = {}
         self._open: set[str] = set()

@@ -12,8 +12,6 @@ from pathlib import Path
 from interlinked_harness import __version__
 from interlinked_harness.agents.provider import Provider
 from interlinked_harness.agents.registry import FOLDER_VARIABLES
-from interlinked_harness.checks.catalog import sites_in_use
-from interlinked_harness.checks.inspection import program_folders
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.coverage import coverage_items
 from interlinked_harness.cli.diagnosis.gates import gate_items
@@ -21,6 +19,7 @@ from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.diagnosis.report import Report, store_problems
 from interlinked_harness.cli.diagnosis.scanner import scanner_items, scanner_report
 from interlinked_harness.cli.diagnosis.team import team_items, team_report
+from interlinked_harness.cli.diagnosis.tools import tool_items
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, is_cleaned
 from interlinked_harness.core.project import lock, pause
@@ -53,7 +52,8 @@ def examine(project: Project) -> list[Item]:
     items += coverage_items(project, config.settings)
     items += scanner_items(scanner_report(config.settings.content_scanner, answer))
     items += team_items(config, Store(project).read_or(None, team_report, config.server))
-    return [*items, *_service(project, answer), *_tools(project, config, answer), *gate_items(project, config)]
+    tools = tool_items(project, config.settings, (answer or {}).get("path"))
+    return [*items, *_service(project, answer), *tools, *gate_items(project, config)]
 
 
 def _not_enabled(project: Project) -> Iterator[Item]:
@@ -221,26 +221,3 @@ def _service(project: Project, answer: Report | None) -> Iterator[Item]:
         )
     else:
         yield Item("service", Health.PASS, f"{service.file}")
-
-
-def _tools(project: Project, config: Config, answer: Report | None) -> Iterator[Item]:
-    """Look for each program that a check needs on the daemon's PATH, which may not be this shell's."""
-    search = (answer or {}).get("path") or os.environ.get("PATH", os.defpath)
-    needs = {
-        (check.programs or (site.program,), site.folder): check.id
-        for check, site in sites_in_use(str(project.root), config.settings)
-        if check.programs or site.program
-    }
-    items = {}
-    for (programs, folder), check in needs.items():
-        places = os.pathsep.join((*map(str, program_folders(folder, project.root, project.root)), search))
-        if found := next(filter(None, (shutil.which(each, path=places) for each in programs)), None):
-            items[found] = Item(f"tool {programs[-1]}", Health.PASS, found)
-        else:
-            here = "interlinked service install" if installed_service(project) else "interlinked harness restart"
-            fix = f"{here}, from this shell" if shutil.which(programs[-1]) else f"install it, or switch off {check}"
-            detail = (
-                f"The daemon cannot find it for {os.path.relpath(folder, project.root)}, so {check} is NOT CHECKED."
-            )
-            items[detail] = Item(f"tool {programs[-1]}", Health.FAIL, detail, fix)
-    yield from items.values()
