@@ -144,7 +144,8 @@ def test_a_frozen_daemon_does_not_hold_up_a_refusal_and_saved_state_is_shared(en
     pid = enabled.status()["pid"]
     os.kill(pid, signal.SIGSTOP)
     assert (enabled.propose("git reset --hard").decision, enabled.propose("fuser -k 3000/tcp").decision) == ("deny", "")
-    os.kill(pid, signal.SIGCONT)
+    with contextlib.suppress(ProcessLookupError):  # if the hooks were slow, one has replaced it by now
+        os.kill(pid, signal.SIGCONT)
 
 
 @pytest.fixture(params=["virtualenv deleted", "dependencies gone"])
