@@ -64,3 +64,10 @@ def test_a_conflict_is_not_checked_and_its_markers_are_an_error_once_committed(e
     run_git(enabled, "commit", "--all", "--no-edit")
     stop = enabled.event("Stop")
     assert (stop.decision, "shop/cart.py:3" in stop.told) == ("block", True)
+
+
+def test_a_merged_file_that_the_tool_leaves_out_does_not_excuse_the_others(enabled):
+    enabled.commit({"pyproject.toml": '[tool.mypy]\nexclude = ["^docs/"]\n'})
+    diverge(enabled, {"shop/cart.py": GOOD.replace("total", "amount")}, {"docs/conf.py": "", "shop/use.py": CALLER})
+    run_git(enabled, "merge", "topic")
+    assert 'shop/use.py:1: Module "shop.cart" has no attribute "total"' in enabled.event("Stop").told

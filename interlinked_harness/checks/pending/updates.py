@@ -63,14 +63,12 @@ def add_merge(
     is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
     touched: dict[str, PendingCheck] = {}
     for check, tree, folder, path in sites_of(sorted(merge.files), root, settings):
-        is_combined = path in merge.combined_files
-        if check.is_heuristic or check.uses_graph or not (is_combined or check.whole_folder):
+        if check.is_heuristic or check.uses_graph or not (check.whole_folder or path in merge.combined_files):
             continue
         scope = folder if check.whole_folder or is_mass else path
         fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
-        if is_combined or fresh.key not in touched:  # any one file has a whole folder checked
-            pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
-            lifecycle.add_merge(pending, path, merge.sides)
+        pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
+        lifecycle.add_merge(pending, path, merge.sides)
     for pending in touched.values():
         table.save(db, pending)
     return list(touched.values())
