@@ -8,10 +8,10 @@ PYPI_TOOLS := tests/tools/.venv/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
-.PHONY: run tools test model test-model record-model lint docs bench installs soak
+.PHONY: run tools test model test-model record-model lint docs bench installs soak trial
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
-run: export TARGET := $(value PROJECT)
+run trial: export TARGET := $(value PROJECT)
 ifdef PROJECT
 run: $(INSTALLED)
 	@interlinked="$$PWD/$(BIN)/interlinked"; \
@@ -58,6 +58,9 @@ installs: $(DEVELOPING)
 
 soak: $(DEVELOPING)
 	@$(BIN)/python -m scripts.soak $(OPTIONS)
+
+trial: $(DEVELOPING)
+	@$(BIN)/python -m scripts.trial "$${TARGET:?Name a project: make trial PROJECT=dir}" $(OPTIONS)
 
 $(INSTALLED): pyproject.toml interlinked_harness/hook/relay.c
 	$(PYTHON) -m venv .venv
