@@ -1,10 +1,11 @@
 """How a check is declared."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.findings import Finding, NotApplicable, Tuning
 from interlinked_harness.checks.index import Coverage
 from interlinked_harness.checks.inspection import Inspection
@@ -26,6 +27,19 @@ class Past(Enum):
     VIEW = auto()  # it runs again in a private copy of the project's folders
     OVERLAY = auto()  # it runs again in place, and reads every file through `Inspection.text`
     OWN = auto()  # it runs once, and itself compares with `Inspection.text_before`
+
+
+def is_above_or_within(config: Path, folder: Path) -> bool:
+    return folder.is_relative_to(config.parent) or config.is_relative_to(folder)
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What a check's findings depend on besides the source. When it changes, the whole project is checked at Stop."""
+
+    configs: tuple[str, ...]  # names of files, or globs of names
+    applies: Callable[[Path, Path], bool] = is_above_or_within  # whether such a file matters to the run in a folder
+    install_records: Callable[[Installation], Iterable[Path]] | None = None  # they change when packages do
 
 
 def built_in(file: Path, tree: Path) -> Site:
@@ -56,6 +70,7 @@ class Check:
     stays_warm: bool = False  # a run with no files makes it ready
     # It is left out where one of these checks runs, for the file types that are given with it.
     yields_to: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    setup: Setup | None = None
     command: str | None = None
     tuning: Tuning = field(default_factory=Tuning)
 
@@ -72,4 +87,5 @@ class Check:
             uses_graph=self.uses_graph,
             is_heuristic=self.is_heuristic,
             skips_tests=self.skips_tests,
+            configs=self.setup.configs if self.setup else (),
         )

@@ -10,10 +10,12 @@ import msgspec
 
 from interlinked_harness.checks import unreached
 from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.checks.coverage import may_be_config
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import reporting, table, updates
 from interlinked_harness.checks.pending.runs import Runs
 from interlinked_harness.checks.proposals import requests_for
+from interlinked_harness.checks.setup import noting, planning
 from interlinked_harness.core.answers import Verdict
 from interlinked_harness.core.changes import merges
 from interlinked_harness.core.changes.tracker import AfterCommit
@@ -61,6 +63,8 @@ class Checking:
         ]
         if changes.is_certain:
             unreached.note_changes(db, changes.agents[0], changes.files, now)
+            configs = [path for path in changes.files if may_be_config(path, settings)]
+            noting.note_configs(db, changes.agents[0], {path: changes.files[path] for path in configs}, now)
         if changes.merge:
             for agent in changes.agents:
                 due += updates.add_merge(db, agent, changes.merge, self._root, settings, meanwhile=is_unclear)
@@ -135,6 +139,7 @@ class Checking:
         # Time that the gates have taken does not count, as long as the agent will still wait for the hook.
         deadline = min(self._clock.awake() + wait_s, exchange.began.awake + _LONGEST_STOP_S)
         await self._context.changes.finish_looking(deadline - self._clock.awake())
+        await self._add_setup_changes(exchange)
         # The second round is for a run that was under way when Stop came, and then failed.
         for only_unchecked in (False, True):
             await self._store.write(updates.reopen_for_stop, agent, only_unchecked=only_unchecked)
@@ -146,6 +151,13 @@ class Checking:
                     return
                 if due := await self._store.write(updates.due_at_stop, agent):
                     await self._runner.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
+
+    async def _add_setup_changes(self, exchange: Exchange) -> None:
+        agent, project, settings = exchange.event.agent, self._context.project, exchange.config.settings
+        noted = await self._store.write(noting.noted, agent)
+        if noted.configs or noted.commands:
+            planned = await self._runner.in_thread(lambda: list(planning.checks_for(noted, agent, project, settings)))
+            await self._store.write(updates.add_setup_changes, agent, planned, self._clock.now())
 
     async def check_proposal(self, payload: bytes, config: Config) -> bytes:
         """Check files that `interlinked write` proposes. Our own config says which tools run, and not the request."""

@@ -18,11 +18,14 @@ from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import GAPS, SEEN, CannotCheck, Inspection
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.merging import with_what_a_merge_broke
+from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
+from interlinked_harness.checks.setup import comparing, snapshots
+from interlinked_harness.checks.setup.snapshots import Snapshot
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.doubt import CannotRead
@@ -80,6 +83,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         command=request.command,
         tuning=request.tuning,
         background=request.background,
+        follows_users=not (request.earlier_configs or request.installed_since_ns),
     )
 
 
@@ -110,11 +114,47 @@ class _Comparison:
         inspection = replace(
             inspection, before={path: each.content for path, each in baselines.items()}, origins=origins
         )
+        install_ns = snapshots.last_install_ns(self._check, inspection.installation)
         now = self._look(inspection)
         if isinstance(now, NotApplicable):
             return now
+        seen = inspection.notes.get(SEEN)
+        is_settled = install_ns == snapshots.last_install_ns(self._check, inspection.installation)
+        if self._request.installed_since_ns and not is_settled:
+            raise CannotCheck("packages were still being installed while it ran")
+        if install_ns and is_settled and seen != [] and not any(each.halts for each in now):
+            snapshots.keep(inspection.cache, install_ns, Snapshot(now, seen, git.reflog_size(self._request.tree)))
+        return self._against_earlier_setup(self._against_baselines(inspection, now), inspection)
+
+    def _against_earlier_setup(self, run: Checked, inspection: Inspection) -> Checked:
+        request = self._request
+        if run.older and request.earlier_configs:
+            run = comparing.against_earlier_config(run, self._findings_under_earlier_configs(inspection))
+        if run.older and request.installed_since_ns:
+            snapshot = snapshots.as_of(inspection.cache, request.installed_since_ns)
+            run = comparing.against_earlier_packages(run, snapshot, request.tree)
+        return run
+
+    def _findings_under_earlier_configs(self, now: Inspection) -> list[Finding]:
+        check, tree = self._check, self._request.tree
+        configs = {path: _usable(each, path, tree).content for path, each in self._request.earlier_configs.items()}
+        earlier = replace(now, overlay=configs, tuning=structs.replace(now.tuning, most_mb=0))
+
+        def findings(inspection: Inspection) -> list[Finding]:
+            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
+            return [] if isinstance(found, NotApplicable) else found
+
+        if check.past is Past.OVERLAY and not check.whole_folder:  # it runs in place, and would read today's config
+            found = in_full_copy(earlier, lambda copy: findings(replace(copy, overlay={})))
+        else:
+            found = findings(earlier)
+        return self._settled([structs.replace(each, message=excerpt(each.message)) for each in found], earlier)
+
+    def _against_baselines(self, inspection: Inspection, now: list[Finding]) -> Checked:
+        baselines = self._baselines
+        gap = "; ".join(inspection.notes.get(GAPS, ()))
         if not now or not baselines:
-            return Checked(older=tuple(now))
+            return Checked(older=tuple(now), gap=gap)
         if any(each.halts for each in now):
             # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
             baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
@@ -131,6 +171,7 @@ class _Comparison:
             introduced=tuple(introduced if self._check.uses_graph else weighed(introduced, baselines)),
             older=tuple(now[at] for at in sorted(older)),
             may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
+            gap=gap,
         )
 
     def _outcome_of_proposal(self, disk: Inspection) -> Outcome:

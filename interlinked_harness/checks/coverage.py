@@ -28,6 +28,10 @@ def ids_covering(path: str, tree: str, settings: Settings) -> list[str]:
     return [check.id for check in active_coverage(settings) if check.covers(name)]
 
 
+def may_be_config(path: str, settings: Settings) -> bool:
+    return any(check.may_be_configured_by(path) for check in active_coverage(settings))
+
+
 def is_checked(path: str, tree: str, settings: Settings) -> bool:
     name = path[len(tree) + 1 :]
     return NEVER_THE_PROJECTS_OWN.isdisjoint(name.split("/")) and not matches_any(settings.skip_paths, name)

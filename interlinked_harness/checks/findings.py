@@ -79,6 +79,8 @@ class CheckRequest(Struct, frozen=True):
     background: Background | None = None  # None when a person or CI is asking
     proposed: dict[str, bytes] = {}  # what is judged in place of the disk, which is then the baseline
     merge_sides: tuple[str, ...] = ()  # commits that have been combined; what none of them had is introduced too
+    earlier_configs: dict[str, Baseline] = {}  # what these did not give is introduced too
+    installed_since_ns: int = 0  # so is what the packages that were installed at this time did not give
     shell: dict[str, str] | None = None  # the agent's variables that say where tools are; None for our own
 
 
@@ -86,6 +88,7 @@ class Checked(Struct, frozen=True, tag=True):
     introduced: tuple[Finding, ...] = ()
     older: tuple[Finding, ...] = ()
     may_predate: bool = False
+    gap: str = ""  # why a part of what the edit may have broken is NOT CHECKED
 
 
 class NotApplicable(Struct, frozen=True, tag=True):

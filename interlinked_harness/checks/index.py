@@ -3,6 +3,7 @@
 `index.json` repeats a few fields of their declarations. `make docs` writes it, and a test fails while it is stale.
 """
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,10 @@ class Coverage(Struct, frozen=True, omit_defaults=True):
     uses_graph: bool = False
     is_heuristic: bool = False
     skips_tests: bool = False
+    configs: tuple[str, ...] = ()
+
+    def may_be_configured_by(self, path: str) -> bool:
+        return any(fnmatchcase(path.rpartition("/")[2], each) for each in self.configs)
 
     def covers(self, name: str) -> bool:
         """Whether the check applies to a file, given by its path from the top of the project."""

@@ -26,6 +26,11 @@ _MOST_OUTPUT = 32 << 20
 _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
 
 
+# Keys of `Inspection.notes` that any check may fill in its first look.
+GAPS = "gaps"  # what the verdict leaves out, each as a cause for NOT CHECKED
+SEEN = "seen"  # the files that a check of a whole folder has looked at, if that is not all of them
+
+
 class CannotCheck(Exception):
     """A check cannot give a verdict. The message is the cause that NOT CHECKED gives."""
 
@@ -93,6 +98,7 @@ class Inspection:
     background: Background | None = None
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
     adds_files: bool = False  # the overlay proposes some, of which the first look knew nothing
+    follows_users: bool = True  # into other projects that use this one; not when each is checked by itself
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 
     @property

@@ -156,4 +156,4 @@ def _read(outcome: Outcome, request: CheckRequest, everything: bool) -> tuple[li
         return [], outcome.cause if isinstance(outcome, NotChecked) else ""
     shown = [*outcome.introduced, *(each for each in outcome.older if everything and each.path in request.files)]
     obstacle = next((each for each in outcome.older if each.halts), None)
-    return shown, obstacle.as_obstacle if obstacle and not any(each.halts for each in shown) else ""
+    return shown, obstacle.as_obstacle if obstacle and not any(each.halts for each in shown) else outcome.gap

@@ -50,11 +50,11 @@ class CheckStage(Stage):
 
     @staticmethod
     def covers(path: str, tree: str, config: Config) -> bool:
-        from interlinked_harness.checks.coverage import ids_covering, is_checked
+        from interlinked_harness.checks.coverage import ids_covering, is_checked, may_be_config
 
         if not (config.enabled and is_checked(path, tree, config.settings)):
             return False
-        if ids_covering(path, tree, config.settings):
+        if ids_covering(path, tree, config.settings) or may_be_config(path, config.settings):
             return True
         from interlinked_harness.checks.syntax.languages import language_of
 
@@ -86,6 +86,10 @@ class CheckStage(Stage):
         agent, assessment, now = exchange.event.agent, exchange.assessment, self.context.clock.now()
         if exchange.may_run and (made := assessment.notes.of(CheckNotes).visits):
             exchange.saves.append(Save(lambda db: visits.add(db, agent, made, now)))
+        if exchange.may_run and exchange.config.enabled and (trees := assessment.writes.trees):
+            from interlinked_harness.checks.setup import noting
+
+            exchange.saves.append(Save(lambda db: noting.note_command(db, agent, trees, now)))
         if exchange.may_run and any(target.origin for target in assessment.writes.targets):
             self._checking.before_move(exchange)
         if self._has_news(exchange):

@@ -83,7 +83,8 @@ class Trial:
     def _judge(self, number: int, made: list[tuple[Edit, str]], word: LastWord, new: Counter[Problem]) -> None:
         checks = {tool.check for tool in self._cold.tools}
         removed = [edit.removed for edit, _ in made if edit.removed]
-        missed, false, beyond = list(judging.missed(word, new)), [], 0
+        edited = {name for edit, _ in made for name in (*edit.writes, *edit.other_side)}
+        missed, false, beyond = list(judging.missed(word, new, edited)), [], 0
         for each in judging.unconfirmed(word, new, checks):
             if each.check not in checks and judging.is_leftover_use(each, removed, self._box.project):
                 beyond += 1

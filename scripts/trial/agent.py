@@ -91,7 +91,9 @@ class ScriptedAgent:
 
     def _stored(self, check: str) -> Iterator[Told]:
         """All the findings of a list that ends in "and 20 more"."""
-        with closing(sqlite3.connect(next(self._box.home.glob(".local/state/*/*/store.sqlite")))) as db:
+        with closing(
+            sqlite3.connect(next(self._box.home.glob(".local/state/interlinked/projects/*/store.sqlite")))
+        ) as db:
             checks = table.of_check(db, Agent("claude", self._session), check)
         for finding in (each.finding for pending in checks for each in pending.open if each.finding.score is None):
             yield Told(check, str(Path(finding.path).relative_to(self._box.project)), finding.line, finding.message)

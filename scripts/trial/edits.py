@@ -54,6 +54,7 @@ _LANGUAGES = (
     ),
 )
 ENDINGS = tuple(ending for language in _LANGUAGES for ending in language.endings)
+_KEYWORDS = ("constructor", "default", "super", "case", "for", "import", "return", "switch", "while", "catch")
 _ATTEMPTS = 500
 _LONG_FILE = 10_000
 
@@ -162,7 +163,7 @@ class Editor:
     def _shared_word(self, pattern: str, name: str) -> str:
         """A name that this file defines and another one mentions, or else an empty string."""
         found = self._pick(pattern, name)
-        is_keyword = found and found[1] in ("constructor", "default", "super", "case", "for", "import", "return")
+        is_keyword = found and found[1] in _KEYWORDS
         return found[1] if found and not is_keyword and set(self._users(found[1])) - {name} else ""
 
     def _users(self, word: str) -> Iterator[str]:

@@ -6,10 +6,16 @@ from pathlib import Path
 from scripts.trial.agent import LastWord, Told
 from scripts.trial.cold import Problem
 
+_LINTERS = ("ruff_lint", "eslint", "biome_lint", "golangci_lint")
 
-def missed(word: LastWord, new: Collection[Problem]) -> Iterator[str]:
-    """Each file in which a tool finds something new, while that tool's check says nothing of it."""
+
+def missed(word: LastWord, new: Collection[Problem], edited: Collection[str]) -> Iterator[str]:
+    """Each file in which a tool finds something new, while that tool's check says nothing of it.
+
+    A linter's finding in a file that was not edited follows from a break there, so any check may name that file.
+    """
     told = {(each.check, each.file) for each in word.findings}
+    told |= {(linter, file) for _, file in told if file not in edited for linter in _LINTERS}
     for (check, file), message in {(check, file): message for check, file, message in new}.items():
         if (check, file) not in told and not any(check in line for line in word.not_checked):
             yield f"{check}: {file}: {message}"

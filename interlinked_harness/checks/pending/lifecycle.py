@@ -32,6 +32,7 @@ Nothing here reads the store or the disk. `updates.py` applies these steps to th
 """
 
 import time
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from msgspec import Struct, field, structs
@@ -73,11 +74,17 @@ class PendingCheck(Struct):
     saved_at: int = 0
     meanwhile: bool = False  # nothing shows that the change was this agent's, so it is told once and never sent back
     merge_sides: tuple[str, ...] = ()  # commits that have been combined since the last run
+    earlier_configs: dict[str, SavedBaseline] = {}  # the tool's configs that have changed since then, as they were
+    installed_since_ns: int = 0  # if packages have been installed since then, a time before that
 
     @property
     def key(self) -> str:
         scope = f"meanwhile{self.scope}" if self.meanwhile else self.scope
         return f"{self.agent.key}/{self.check}/{scope}"
+
+    @property
+    def baselines(self) -> list[SavedBaseline]:
+        return [*filter(None, self.files.values()), *self.earlier_configs.values()]
 
     @property
     def due(self) -> bool:
@@ -119,6 +126,17 @@ def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
     if pending.merge_sides:  # the first side holds the earlier merge, which is unchecked and can excuse nothing
         sides = (*pending.merge_sides, *sides[1:])
     pending.merge_sides = tuple(dict.fromkeys(sides))
+    pending.reviewed = False
+    _make_due(pending)
+
+
+def add_setup_change(
+    pending: PendingCheck, paths: Iterable[str], configs: Mapping[str, SavedBaseline], installed_since_ns: int
+) -> None:
+    """Have the next run also report what the earlier setup did not give. An unchecked earlier change still counts."""
+    pending.files = dict.fromkeys(paths)
+    pending.earlier_configs = {**configs, **pending.earlier_configs}
+    pending.installed_since_ns = pending.installed_since_ns or installed_since_ns
     pending.reviewed = False
     _make_due(pending)
 
@@ -168,8 +186,11 @@ def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> N
         tracked += (each for each in unreached if kind_of(each.finding) not in seen)
         if is_blocked:
             pending.cause = halting[0].finding.as_obstacle
+    elif run.gap:
+        pending.cause = run.gap
     else:
         pending.files, pending.merge_sides = dict.fromkeys(pending.files), ()
+        pending.earlier_configs, pending.installed_since_ns = {}, 0
     open_kinds = {kind_of(each.finding) for each in tracked if each.state is not FindingState.OLDER}
     pending.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
 

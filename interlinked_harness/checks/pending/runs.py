@@ -52,7 +52,7 @@ class Runs:
             return
         config = self._context.config.current
         checks = active_checks(config.settings) if config.enabled else {}
-        saved = [baseline for pending in new for baseline in pending.files.values() if baseline]
+        saved = [baseline for pending in new for baseline in pending.baselines]
         contents = self._store.in_turn(partial(self._store.read, baselines.load, saved))
         # A warm checker has one worker that it can use, so it goes first and the rest fill in around it.
         for pending in sorted(new, key=lambda each: not (each.check in checks and checks[each.check].stays_warm)):
@@ -112,7 +112,12 @@ class Runs:
     ) -> Outcome:
         files = {path: contents[saved] if saved else None for path, saved in pending.files.items()}
         request = request_for(check, pending.tree, pending.folder, files)
-        request = structs.replace(request, merge_sides=pending.merge_sides)
+        request = structs.replace(
+            request,
+            merge_sides=pending.merge_sides,
+            earlier_configs={path: contents[saved] for path, saved in pending.earlier_configs.items()},
+            installed_since_ns=pending.installed_since_ns,
+        )
         if check.uses_graph:
             request = structs.replace(request, background=self._background(pending, check))
         return await self.jobs.run(check, request, pending.agent.key, pending.key, partial(self._is_under_way, pending))

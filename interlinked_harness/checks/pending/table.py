@@ -22,7 +22,7 @@ def save(db: sqlite3.Connection, pending: PendingCheck) -> None:
     at = pending.saved_at / 1e9
     row = (pending.key, pending.agent.key, pending.due, pending.has_news, at, msgspec.msgpack.encode(pending))
     db.execute("INSERT OR REPLACE INTO pending_checks VALUES (?, ?, ?, ?, ?, ?)", row)
-    baselines.hold(db, f"check {pending.key}", filter(None, pending.files.values()), at + DAYS_KEPT * DAY_S)
+    baselines.hold(db, f"check {pending.key}", pending.baselines, at + DAYS_KEPT * DAY_S)
 
 
 def delete(db: sqlite3.Connection, pending: PendingCheck) -> None:

@@ -13,11 +13,14 @@ from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
+from interlinked_harness.checks.setup import noting
 from interlinked_harness.core.changes import call_baselines
+from interlinked_harness.core.changes.finder import MOST_FILES
 from interlinked_harness.core.changes.values import Merge, SavedBaseline
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.store import facts
+from interlinked_harness.core.store import facts, queued_messages
+from interlinked_harness.core.text import not_checked
 
 MOST_FILES_ONE_BY_ONE = 25
 
@@ -72,6 +75,19 @@ def add_merge(
     for pending in touched.values():
         table.save(db, pending)
     return list(touched.values())
+
+
+def add_setup_changes(db: sqlite3.Connection, agent: Agent, planned: Iterable[PendingCheck], now: float) -> None:
+    """Store the checks that a change of setup has made due, in place of the notes that they were planned from."""
+    for fresh in planned:
+        if len(fresh.files) > MOST_FILES:
+            cause = f"its config has changed, and it covers more than {MOST_FILES:,} files; run `interlinked check .`"
+            queued_messages.add(db, agent, [not_checked(fresh.check, cause)], now)
+            continue
+        pending = table.get(db, fresh.key) or fresh
+        lifecycle.add_setup_change(pending, fresh.files, fresh.earlier_configs, fresh.installed_since_ns)
+        table.save(db, pending)
+    noting.forget(db, agent)
 
 
 def keep_past_of_moved_files(db: sqlite3.Connection, agent: Agent, call_id: str, now: float) -> None:

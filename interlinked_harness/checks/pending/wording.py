@@ -52,8 +52,10 @@ def finding_lines(
         (tracked, pending) for pending in about for tracked in select(pending) if tracked.finding not in duplicates
     ]
     proven: dict[tuple[bool, str], list[str]] = defaultdict(list)
-    for tracked, pending in chosen:
-        if tracked.finding.score is None:
+    first_seen_by: dict[Finding, PendingCheck] = {}
+    for tracked, pending in sorted(chosen, key=lambda each: each[1].meanwhile):
+        # Two runs can see one error, as those of a library and of its user do.
+        if tracked.finding.score is None and first_seen_by.setdefault(tracked.finding, pending) is pending:
             proven[pending.meanwhile, pending.check].append(_line(tracked, pending))
     checks = active_checks(config.settings)
     room = max(1, _MOST_LINES // max(1, len(proven)))

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.check import Check, Setup
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, report
@@ -74,5 +74,6 @@ CHECKS = (
         inspect=_inspect,
         timeout_ms=15_000,
         severity="warning",
+        setup=Setup(_USAGE.configs),
     ),
 )

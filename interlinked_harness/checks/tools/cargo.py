@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.check import Check, Past, Setup, Site
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.private_copy import in_source_copy, source_files
@@ -168,6 +168,7 @@ CHECKS = (
         timeout_ms=600_000,
         past=Past.OVERLAY,
         whole_folder=True,
+        setup=Setup(("Cargo.toml", "Cargo.lock")),
     ),
     Check(
         id="cargo_clippy",
@@ -181,5 +182,6 @@ CHECKS = (
         severity="warning",
         past=Past.OVERLAY,
         whole_folder=True,
+        setup=Setup(("Cargo.toml", *_CLIPPY.configs)),
     ),
 )

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection, Run
 from interlinked_harness.checks.reading import explained, report, run_on_text
@@ -70,5 +70,6 @@ CHECKS = (
         timeout_ms=60_000,
         severity="warning",
         past=Past.OVERLAY,
+        setup=Setup(_USAGE.configs),
     ),
 )

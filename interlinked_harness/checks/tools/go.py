@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.environments.go import toolchain_variables
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
@@ -22,7 +22,6 @@ from interlinked_harness.checks.usage import nearest
 _COPIED = (".go", "go.mod", "go.sum", "go.work", "go.work.sum")
 _FIX = "check go.mod, and run `go mod download` if a dependency is missing; Go 1.21 or later is needed"
 _PLACE = re.compile(r"^(\S.*?\.\w+):(\d{1,9})(?::\d+)?: (.*(?:\n\t.*)*)", re.M)
-_WITH_TESTS = "with tests"
 
 
 class _Error(msgspec.Struct, rename="pascal"):
@@ -40,8 +39,8 @@ class _Package(msgspec.Struct, rename="pascal"):
 def go_environment(inspection: Inspection) -> dict[str, str]:
     # GONOPROXY and GOPRIVATE name modules that would be fetched even with the proxy off.
     offline = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
-    private = {"GOCACHE": str(inspection.cache / "build"), "GIT_OPTIONAL_LOCKS": "0"}
-    return offline | private | toolchain_variables(inspection)
+    # The build cache is the user's own: an empty one would take half a minute to compile the standard library.
+    return offline | {"GIT_OPTIONAL_LOCKS": "0"} | toolchain_variables(inspection)
 
 
 def in_module_copy(inspection: Inspection, inspect: Inspect, also: tuple[str, ...] = ()) -> list[Finding]:
@@ -67,12 +66,9 @@ def _build(inspection: Inspection) -> list[Finding]:
     go, variables = inspection.program("go", "install Go"), go_environment(inspection)
     if "GOROOT" in variables:
         go = f"{variables['GOROOT']}/bin/go"
-    # Test files bring in the `testing` package, whose first build takes many seconds.
-    has_tests = any(file.name.endswith("_test.go") for file in inspection.files)
-    tests = inspection.notes.setdefault(_WITH_TESTS, ["-test"] if has_tests else [])
     # This compiles what `go build` does, but links nothing and reports by package. `-e` lifts the limit of ten errors.
     options = ("-e", "-export", "-deps", "-buildvcs=false", "-gcflags=-e", "-json=ImportPath,Export,Imports,Error")
-    run = inspection.run([go, "list", *options, *tests, "./..."], env=variables)
+    run = inspection.run([go, "list", *options, "-test", "./..."], env=variables)
     packages = list(reports(run, _Package, _FIX))
     if run.exit_code != 0 or not (packages or "matched no packages" in run.stderr):
         raise failure(run, _FIX)
@@ -99,13 +95,14 @@ CHECKS = (
     Check(
         id="go_build",
         programs=("go",),
-        description="The Go compiler, on every package of the module; on tests too when one was edited",
+        description="The Go compiler, on every package of the module, with its tests",
         file_types=(".go",),
         locate=lambda file, tree: nearest("go.mod", file=file, tree=tree),
         needs="a go.mod",
         inspect=lambda inspection: in_module_copy(inspection, _build),
         timeout_ms=300_000,
         past=Past.OVERLAY,
+        setup=Setup(("go.mod", "go.work")),
         whole_folder=True,
     ),
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure, not_compiling, report
@@ -82,5 +82,6 @@ CHECKS = (
         severity="warning",
         past=Past.OVERLAY,
         whole_folder=True,
+        setup=Setup(_USAGE.configs),
     ),
 )

@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import Inspection, Run
+from interlinked_harness.checks.inspection import SEEN, Inspection, Run
 from interlinked_harness.checks.tools import mypy_layout as layout
+from interlinked_harness.checks.tools.mypy_command import own_command
 
 _HALTED = 2
 _MOST_RETRIES = 3
@@ -45,6 +46,8 @@ class Plan:
 
     def note_in(self, inspection: Inspection) -> None:
         inspection.notes.update(sources=list(self.sources), targets=list(self.targets), bases=list(self.bases))
+        if self.sources:
+            inspection.notes[SEEN] = list(map(inspection.path_of, self.targets))
 
     def leaves_out(self, inspection: Inspection) -> list[str]:
         """Return the edited files that are not among the targets, and so need a run of their own."""
@@ -114,8 +117,12 @@ def run(inspection: Inspection, plan: Plan) -> list[Finding]:
 def options(inspection: Inspection, plan: Plan) -> list[str]:
     chosen = ["--output=json", "--no-install-types", "--no-pretty", "--show-error-codes", "--no-color-output"]
     chosen += ("--namespace-packages", "--explicit-package-bases") if plan.sources else ()
+    chosen += own_command(inspection.folder).options
     python = inspection.local_program("python")
-    if python and os.path.dirname(python) != os.path.dirname(inspection.program("mypy", "pip install mypy")):
+    if (
+        python
+        and Path(python).parent.resolve() != Path(inspection.program("mypy", "pip install mypy")).resolve().parent
+    ):
         chosen.append(f"--python-executable={python}")
     return chosen
 

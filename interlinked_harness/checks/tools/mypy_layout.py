@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.tools.mypy_command import own_command
 from interlinked_harness.checks.usage import PYTHON_MANIFESTS, Usage
 from interlinked_harness.core.project.files import Stamp, folders_up, read_text, stamp_of
 from interlinked_harness.core.project.listing import own_files
@@ -25,7 +26,7 @@ def names_its_targets(inspection: Inspection) -> bool:
 
 
 def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
-    """Return the files that mypy's `exclude` setting does not match.
+    """Return the files that the project's own command reaches, and that mypy's `exclude` setting does not match.
 
     mypy checks any file that it is handed, even one that the project's own runs leave out.
     """
@@ -33,7 +34,8 @@ def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
     if not isinstance(excluded, list):
         excluded = [excluded]
     patterns = [str(each).strip() for each in excluded]
-    names = map(inspection.argument, files)
+    targets = [inspection.folder / each for each in own_command(inspection.folder).targets or ["."]]
+    names = (inspection.argument(file) for file in files if any(map(file.is_relative_to, targets)))
     return [name for name in names if not any(re.search(each, name.removeprefix("./")) for each in patterns)]
 
 

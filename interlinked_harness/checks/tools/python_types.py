@@ -3,8 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.check import Check, Past, Setup, Site
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.environments.unresolved import refuse_without_python_packages
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.private_copy import Inspect, in_source_copy
@@ -14,6 +15,7 @@ from interlinked_harness.checks.usage import first_in_use
 from interlinked_harness.core.syntax.profiles import PYTHON
 
 _RIVALS = (mypy_layout.USAGE, pyright.USAGE, ty.USAGE)
+_CONFIGS = ("pyproject.toml", "setup.cfg", *(name for usage in _RIVALS for name in usage.configs))
 
 
 def locate(file: Path, tree: Path) -> Site | None:
@@ -64,5 +66,6 @@ CHECKS = (
         past=Past.OVERLAY,
         whole_folder=True,
         stays_warm=True,
+        setup=Setup(_CONFIGS, install_records=records.of_python),
     ),
 )

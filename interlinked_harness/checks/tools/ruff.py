@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.check import Check, Past, Setup, Site
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import Inspection
@@ -14,6 +14,7 @@ from interlinked_harness.checks.usage import PYTHON_MANIFESTS, TASK_FILES, WORKF
 from interlinked_harness.core.syntax.profiles import PYTHON
 
 _USAGE = Usage("ruff", configs=("ruff.toml", ".ruff.toml"), section="ruff", manifests=PYTHON_MANIFESTS)
+_SETUP = Setup((*_USAGE.configs, "pyproject.toml"))
 # A project's `fix = true` would otherwise have us rewrite its files.
 _OPTIONS = ("check", "--output-format=json", "--no-fix", "--no-fix-only", "--no-cache", "--force-exclude")
 _FORMAT_USAGE = Usage(
@@ -93,6 +94,7 @@ CHECKS = (
         timeout_ms=5_000,
         quick=True,
         cached_with="ruff",
+        setup=_SETUP,
     ),
     Check(
         id="ruff_format",
@@ -104,6 +106,7 @@ CHECKS = (
         timeout_ms=5_000,
         severity="warning",
         past=Past.OVERLAY,
+        setup=_SETUP,
         quick=True,
     ),
 )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
@@ -89,5 +89,6 @@ CHECKS = (
         severity="warning",
         past=Past.OVERLAY,
         quick=True,
+        setup=Setup(_USAGE.configs),
     ),
 )

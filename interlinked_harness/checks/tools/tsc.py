@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import Inspection, Run
+from interlinked_harness.checks.inspection import SEEN, Inspection, Run
 from interlinked_harness.core.project.files import folders_up, read_text
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
 
@@ -64,10 +64,20 @@ def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
         if (inspection.has_deletions and not owners) or unowned & compiled or (found and not compiled):
             owners.append(config)
             findings += found
+            inspection.notes.setdefault(SEEN, []).extend(compiled)
         unowned -= compiled
         if not unowned:
             break
     return findings if owners else NotApplicable()
+
+
+def changes_declarations(inspection: Inspection) -> bool:
+    """Whether the edit has changed anything that another file could depend on."""
+    from interlinked_harness.graph.javascript.surface import surface_of  # the hook imports this module
+
+    texts = ((path, inspection.text_before(path), inspection.text(path)) for path in inspection.before)
+    surfaces = ((surface_of(path, before), surface_of(path, now)) for path, before, now in texts)
+    return any((before.links, before.declarations) != (now.links, now.declarations) for before, now in surfaces)
 
 
 def candidates(inspection: Inspection) -> list[str]:

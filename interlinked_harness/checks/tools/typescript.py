@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.environments.unresolved import refuse_without_node_packages
 from interlinked_harness.checks.findings import NotApplicable
-from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.inspection import GAPS, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project import git
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
-from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
+from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
 
 
 def _inspect(inspection: Inspection) -> Look:
@@ -21,10 +22,22 @@ def _inspect(inspection: Inspection) -> Look:
     edited = (*inspection.files, *inspection.gone)
     if edited and not inspection.overlay and not any(_may_be_compiled(file, inspection) for file in edited):
         return NotApplicable()
-    found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
+    found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, _cold)
     if isinstance(found, list):
         refuse_without_node_packages(found, inspection)
     return found
+
+
+def _cold(inspection: Inspection) -> Look:
+    from interlinked_harness.graph.javascript.workspace import imports_package, possible_dependents, refers_to
+
+    config, tree = inspection.folder / "tsconfig.json", inspection.tree
+    if not inspection.overlay and tsc.changes_declarations(inspection):
+        others = (each for each in possible_dependents(config, tree) if each.parent != config.parent)
+        if user := next((e for e in others if refers_to(e, config) or imports_package(e.parent, config, tree)), None):
+            name = inspection.name_of(user.parent)
+            inspection.notes[GAPS] = [f"{name} uses this project, which only a TypeScript server can follow"]
+    return in_view(inspection, tsc.inspect)
 
 
 def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
@@ -44,6 +57,19 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
     return git.find(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
 
 
+def _is_config_of(config: Path, folder: Path) -> bool:
+    """Whether a JSON file is a tsconfig of a project, one that it extends, or the manifest of a package it uses."""
+    from interlinked_harness.graph.javascript.workspace import uses_package
+
+    if config.name == "package.json":
+        return uses_package(folder, config.parent)
+    own = with_references(*folder.glob("tsconfig*.json"))
+    extended = {path.resolve() for each in map(read_tsconfig, own) for path in (*each.sources, *each.absent)}
+    return config in extended
+
+
+SETUP = Setup(("*.json",), _is_config_of, records.of_node)
+
 CHECKS = (
     Check(
         id="typescript",
@@ -60,5 +86,6 @@ CHECKS = (
         past=Past.OVERLAY,
         whole_folder=True,
         stays_warm=True,
+        setup=SETUP,
     ),
 )

@@ -63,6 +63,8 @@ class WarmMypy(WarmPython):
             return NotApplicable()
         if (plan.bases, bool(plan.sources)) != (self._plan.bases, bool(self._plan.sources)):
             raise Outdated
+        if tuple(mypy.options(inspection, plan)) != self._options[:-1]:
+            raise Outdated
         known, self._known = self._known, None
         is_current = known and known.plan.sources == plan.sources and not known.plan.leaves_out(inspection)
         quick = self._after_body_edits(known, inspection) if known and is_current else None

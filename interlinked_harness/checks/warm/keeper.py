@@ -3,10 +3,11 @@
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import SEEN, CannotCheck, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.channel import OutOfMemory, Server, ServerFailed
 from interlinked_harness.core.project.files import read_text
@@ -26,6 +27,9 @@ class Outdated(Exception):
 
 class NeedsColdRun(Exception):
     """Only the tool's command line can answer this."""
+
+    def __init__(self, overlay: Mapping[str, bytes | None] = {}) -> None:
+        self.overlay = overlay  # more files for it to see, beside those of the inspection's own overlay
 
 
 class Checker(ABC):
@@ -47,17 +51,21 @@ def warm_or_cold(
 
     `cold` must heed the inspection's overlay.
     """
-    with contextlib.suppress(NeedsColdRun):
-        if inspection.tuning.most_mb and (not inspection.overlay or _WAS_WARM in inspection.notes):
-            found = _warm_look(inspection, start)
-            inspection.notes[_WAS_WARM] = []
-            return found
-    return cold_look(inspection, cold)
+    if not inspection.tuning.most_mb or (inspection.overlay and _WAS_WARM not in inspection.notes):
+        return cold_look(inspection, cold)
+    try:
+        found = _warm_look(inspection, start)
+    except NeedsColdRun as need:
+        return cold_look(replace(inspection, overlay={**need.overlay, **inspection.overlay}), cold)
+    inspection.notes[_WAS_WARM] = []
+    return found
 
 
 def cold_look(inspection: Inspection, cold: Callable[[Inspection], Look]) -> Look:
-    is_warm_up = not (inspection.files or inspection.has_deletions or inspection.overlay)
-    return [] if is_warm_up else cold(inspection)
+    if inspection.files or inspection.has_deletions or inspection.overlay:
+        return cold(inspection)
+    inspection.notes[SEEN] = []  # a warm-up, and there is nothing to warm
+    return []
 
 
 def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -> Look:

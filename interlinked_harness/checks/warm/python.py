@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 
+from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.result_cache import Look
@@ -67,5 +68,4 @@ class WarmPython(Checker):
 def _setup_files(inspection: Inspection) -> Iterator[str]:
     for folder in folders_up(inspection.folder, inspection.tree):
         yield from (f"{folder}/{name}" for name in (*_CONFIGS, ".venv/pyvenv.cfg", "venv/pyvenv.cfg"))
-    for programs in inspection.program_folders:
-        yield from map(str, programs.parent.glob("lib/python*/site-packages"))
+    yield from map(str, records.of_python(inspection.installation))

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.inspection import GAPS, SEEN, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun
 from interlinked_harness.checks.warm.typescript_programs import Programs
+from interlinked_harness.core.project.files import is_within
 from interlinked_harness.graph.javascript.reach import Reach
 
 # Which of these a failed import gets depends on all that the other module has.
@@ -54,6 +55,8 @@ class WarmTypeScript(Checker):
             raise NeedsColdRun
         if edited and not any(map(programs.holds, edited)) and not inspection.has_deletions:
             return NotApplicable()
+        if inspection.follows_users:
+            self._load_dependents(inspection)
         self._latest = self._evaluate(programs.texts, inspection)
         if self._earlier and self._earlier[-1].texts == self._latest.texts:
             self._earlier.pop()
@@ -62,7 +65,22 @@ class WarmTypeScript(Checker):
             for path, text in self._latest.texts.items():
                 self._reach.surface(path, text)
         inspection.notes[tsc.OWNERS] = [inspection.argument(Path(config)) for config in programs.files]
+        inspection.notes[SEEN] = list(self._latest.errors)
         return self._latest.findings
+
+    def _load_dependents(self, inspection: Inspection) -> None:
+        """Load the projects that the edit may reach, and note those that cannot be checked."""
+        programs, gaps = self._programs, dict[str, None]()
+        for config in [each for each in programs.files if is_within(each, str(inspection.folder))]:
+            if (
+                inspection.has_deletions
+                or not inspection.files
+                or programs.files[config] & {*map(str, inspection.files)}
+            ):
+                programs.load_dependents(config, inspection)
+                gaps |= dict.fromkeys(programs.gaps[config])
+        if gaps and tsc.changes_declarations(inspection):
+            inspection.notes[GAPS] = list(gaps)
 
     def _look_back(self, inspection: Inspection) -> Look:
         now = self._latest
@@ -74,7 +92,10 @@ class WarmTypeScript(Checker):
             if state.texts == texts and state.installed.keys() == now.installed.keys():
                 return state.findings
         if texts.keys() - now.texts.keys():
-            raise NeedsColdRun  # a server cannot be told of a file that is gone
+            # A server cannot be told of a file that is gone. Between projects the compiler follows symlinks, which
+            # would lead out of the earlier view, so there every file has to be a real one.
+            real = texts | {each: inspection.text(each) for each in self._programs.files}
+            raise NeedsColdRun({path: real[path].encode() for path in real if self._programs.spans_projects})
         return self._evaluate(dict.fromkeys(now.texts, _NO_FILE) | texts, inspection).findings
 
     def _evaluate(self, texts: dict[str, str], inspection: Inspection) -> _State:
@@ -91,7 +112,7 @@ class WarmTypeScript(Checker):
         state = _State(texts, dict(programs.installed), {path: base.errors[path] for path in fresh})
         unparsed = {path for path in texts if base.texts.get(path) != texts[path]}
         unparsed |= {each.path for each in base.syntax_errors}
-        sources = {path for path in texts if not path.endswith(".json")}
+        sources = {path for path in texts if not path.endswith(".json")} - programs.stand_ins.sources.keys()
         for config, files in programs.files.items():
             found = programs.server.syntax_errors(sorted(files & unparsed & sources), config, inspection)
             state.syntax_errors = list(dict.fromkeys((*state.syntax_errors, *found)))

@@ -31,6 +31,8 @@ _MAY_BE_SYNTAX = re.compile(r"TS(1\d{3,4}|8\d{3}|2457|2657|2754|2809|2819|6188|6
 
 
 class TsServer(Channel):
+    lists_what_it_is_shown = True
+
     def __init__(self, inspection: Inspection, script: Path, version: tuple[int, ...]) -> None:
         node = inspection.program("node", "install Node.js")
         argv = [node, f"--max-old-space-size={_heap_mb(inspection)}", str(script), *_TSSERVER_OPTIONS]
@@ -119,6 +121,8 @@ def _seen_by(watch: Message, paths: set[str]) -> list[str]:
 
 
 class NativeServer(LanguageServer):
+    lists_what_it_is_shown = False  # its lists of files come from the command line, which reads the disk
+
     def __init__(self, inspection: Inspection, program: str) -> None:
         settings = {
             "disableAutomaticTypeAcquisition": True,

@@ -26,6 +26,10 @@ def starting_with(db: sqlite3.Connection, agent: Agent, start: str) -> dict[str,
     return {fact[len(start) :]: at for fact, at in db.execute(query, (agent.key, start, f"{start}\U0010ffff"))}
 
 
+def forget_starting_with(db: sqlite3.Connection, agent: Agent, start: str) -> None:
+    db.execute("DELETE FROM facts WHERE agent = ? AND fact >= ? AND fact < ?", (agent.key, start, f"{start}\U0010ffff"))
+
+
 def count_up(db: sqlite3.Connection, agent: Agent, tallies: Iterable[str], now: float) -> None:
     db.executemany(
         "INSERT INTO tallies VALUES (?, ?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, at = excluded.at",

@@ -27,7 +27,7 @@ _COMPILED_FROM = {
     ".mjs": (".mts", ".d.mts"),
     ".cjs": (".cts", ".d.cts"),
 }
-_DECLARATION = re.compile(r"\.d\.([cm]?)ts$")
+DECLARATION = re.compile(r"\.d\.([cm]?)ts$")
 _BUILT = re.compile(r"^(?:dist|build|lib|out)(?:/(?:esm|cjs|es|types|src))*/")
 # Frameworks generate these beside the source, in a folder that only their own config names.
 _GENERATED = re.compile(r"(^|/)[$+]types(/|\.js$|$)")
@@ -55,8 +55,8 @@ class JavaScriptResolver:
             return Resolution(package=found.package)
         if specifier != via.specifier:  # a bundler makes something else of the file
             return Resolution((Link(found.file, via),))
-        is_declared = _DECLARATION.search(found.file)
-        code = self._files.first(_DECLARATION.sub(r".\1js", found.file)) if is_declared else None
+        is_declared = DECLARATION.search(found.file)
+        code = self._files.first(DECLARATION.sub(r".\1js", found.file)) if is_declared else None
         if code is None:
             return Resolution((Link(found.file, via, via.taken),))
         named, other = (found.file, code) if via.is_type_only or has_type(importer, TS) else (code, found.file)
@@ -127,7 +127,7 @@ class JavaScriptResolver:
     def _source_of(self, places: Iterable[str], package: str) -> str | None:
         """Find the source file behind a package's entry points, which usually name its build output."""
         config = self._configs_in(package)[0]
-        return self._first([source for place in places for source in _sources(place, package, config)], config)
+        return self._first([source for place in places for source in possible_sources(place, package, config)], config)
 
     def _read_configs(self, folder: str) -> list[TsConfig]:
         own = next(filter(os.path.isfile, (f"{folder}/tsconfig.json", f"{folder}/jsconfig.json")), None)
@@ -147,8 +147,9 @@ def _aliases(specifier: str, config: TsConfig) -> list[str]:
     )
 
 
-def _sources(place: str, package: str, config: TsConfig) -> Iterator[str]:
-    code = _DECLARATION.sub(r".\1js", place)
+def possible_sources(place: str, package: str, config: TsConfig) -> Iterator[str]:
+    """Yield the paths, with and without an ending, of what a package's file may have been built from."""
+    code = DECLARATION.sub(r".\1js", place)
     names = (code, os.path.splitext(code)[0])
     if config.out_dir and is_within(place, str(config.out_dir)):
         roots = [config.root_dir] if config.root_dir else [f"{package}/src", package]

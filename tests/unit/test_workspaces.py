@@ -1,0 +1,82 @@
+"""An edit to one package of a TypeScript workspace is followed into the packages that use it."""
+
+import json
+import subprocess
+
+import pytest
+
+from interlinked_harness.checks.warm import keeper, typescript_programs
+from tests.checking import edit, introduced
+from tests.unit.test_warm_checkers import OPTIONS, PROGRAMS, using
+
+POST = "export const post = { title: 'a' };\nexport default 1;\n"
+RENAMED = {"db/src/post.ts": POST.replace("title", "heading")}
+
+
+@pytest.fixture(autouse=True)
+def _no_servers_left():
+    yield
+    keeper.stop_all()
+
+
+def add_package(box, name, needs, files):
+    options = OPTIONS | {"skipLibCheck": True, "noEmit": False, "declaration": True, "outDir": "dist", "rootDir": "src"}
+    exports = {".": {"types": "./dist/index.d.ts", "default": "./dist/index.js"}}
+    box.write(
+        {
+            f"{name}/tsconfig.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
+            f"{name}/package.json": json.dumps(
+                {"name": name, "exports": exports, "dependencies": dict.fromkeys(needs, "*")}
+            ),
+            **{f"{name}/src/{file}": text for file, text in files.items()},
+        }
+    )
+    (box.project / "node_modules" / name).symlink_to(f"../{name}")
+
+
+def workspace(box, tool="typescript", *, built=("db", "api")):
+    """The app uses the types of db only through api, and has one older error."""
+    using(box, tool)
+    box.write({".gitignore": "node_modules\ndist\n.venv\n"})
+    index = "export * from './post';\nexport { default } from './post';\n"
+    add_package(box, "db", [], {"index.ts": index, "post.ts": POST})
+    add_package(
+        box, "api", ["db"], {"index.ts": "import one, { post } from 'db';\nexport const get = () => one && post;\n"}
+    )
+    use = "import { get } from 'api';\nconst got = get();\ngot && got.title;\nget(1);\n"
+    add_package(box, "app", ["api"], {"index.ts": use})
+    for name in built:
+        subprocess.run([PROGRAMS["typescript7"], "--project", box.project / name], check=True)
+
+
+@pytest.mark.parametrize("tool", ["typescript", "typescript7"])
+def test_users_of_built_declarations_are_checked_against_the_source(tool, awkward):
+    workspace(awkward, tool)
+    outcome = edit(awkward, "typescript", RENAMED)
+    assert (introduced(outcome), outcome.gap) == ([("index.ts", 3, "TS2339")], "")
+    follows = (awkward.project / "app/src/index.ts").read_text().replace("title", "heading")
+    assert introduced(edit(awkward, "typescript", {"app/src/index.ts": follows})) == []
+
+
+def test_a_deletion_is_compared_with_the_whole_workspace_as_it_was(awkward):
+    workspace(awkward)
+    outcome = edit(awkward, "typescript", {"db/src/post.ts": None})
+    assert [each.code for each in outcome.introduced if "/api/" in each.path] == ["TS2614"]
+    assert [each.code for each in outcome.older] == ["TS2554"]
+
+
+def test_a_package_that_was_never_built_says_so_if_its_declarations_change(awkward):
+    workspace(awkward, built=())
+    assert edit(awkward, "typescript", {"db/src/post.ts": f"// A note.\n{POST}"}).gap == ""
+    assert edit(awkward, "typescript", RENAMED).gap.startswith("api imports this package, and cannot see its source")
+
+
+def test_users_past_the_limit_are_named(awkward, monkeypatch):
+    monkeypatch.setattr(typescript_programs, "_MOST_DEPENDENTS", 1)
+    workspace(awkward)
+    assert edit(awkward, "typescript", RENAMED).gap == "1 more may use this project, past the limit of 1: app"
+
+
+def test_the_command_line_alone_does_not_call_a_workspace_clean(awkward):
+    workspace(awkward)
+    assert edit(awkward, "typescript", RENAMED, most_mb=0).gap.startswith("api uses this project")
