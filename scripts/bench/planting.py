@@ -32,6 +32,8 @@ _WHOLE_FILES = {
         "CREATE INDEX by_mail ON users (mail);\n",
         (("migrations/001.sql", "CREATE TABLE users (id int, email text);\n"),),
     ),
+    "python_names": Sample("a.py", "print(Books.objects)\n"),
+    "syntax": Sample("a.toml", "name = [1\n"),
     "software_version_regression": Sample("package.json", _MANIFEST.replace("^2", "^1"), _PUBLISHED),
     "sql_syntax": Sample("a.sql", "DELETE FROM users;\n"),
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 Problem = tuple[str, str, str]  # the id of the harness's check for the tool, a file, and a message
 
 FILES = "{files}"
-_PLACE = re.compile(r"(?:\./)?([^\s:(][^:(]*?(?:\([\w-]+\)[^:(]*?)*)[:(](\d+)(?:[:,]\d+)*\)?:? +(.*)")
+_PLACE = re.compile(r"(\S[^:]*?)[:(](\d+)(?:[:,]\d+)*\)?:? +(.*)")
 _UNFORMATTED = re.compile(r"(?:\[warn\]|[Ww]ould reformat:?) (\S+)$")
 _LINT_ROW = re.compile(r"\s+\d+:\d+\s+(?:error|warning)\s+(.*)")
 _POSITION = re.compile(r"\b(?:line |:)\d+")

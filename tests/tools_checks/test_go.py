@@ -39,7 +39,7 @@ def test_deletions_and_imports(module):
     assert introduced(outcome) == [("new.go", 3, "")]
 
 
-def test_an_edited_test_is_compiled_and_embedded_files_are_found(module, monkeypatch):
+def test_tests_are_compiled_and_embedded_files_are_found(module, monkeypatch):
     # This builds `testing` and all that it imports, which takes a third less time unoptimised.
     monkeypatch.setenv("GOFLAGS", "'-gcflags=std=-N -l -dwarf=false'")
     monkeypatch.setenv("GOGC", "400")
@@ -47,6 +47,13 @@ def test_an_edited_test_is_compiled_and_embedded_files_are_found(module, monkeyp
     module.write({"price/page.go": page, "price/dist/js/main.js": "", "price/a b.txt": ""})
     outcome = edit(module, "go_build", {"price/price_test.go": "package price\n\nvar want string = Of()\n"})
     assert (introduced(outcome), outcome.older) == ([("price_test.go", 3, "")], ())
+    module.write(
+        {
+            "price/price_test.go": "package price\n\nvar want = helper\n",
+            "price/a.go": "package price\n\nvar helper = 1\n",
+        }
+    )
+    assert introduced(edit(module, "go_build", {"price/a.go": None})) == [("price_test.go", 3, "")]
 
 
 @pytest.mark.parametrize(

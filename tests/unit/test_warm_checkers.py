@@ -258,6 +258,15 @@ def test_typescript_follows_json_and_a_config_that_nothing_refers_to(tool, awkwa
     assert introduced(edit(awkward, check, {"test/a.ts": "export const a: number = '';\n"})) == [("a.ts", 1, "TS2322")]
 
 
+@pytest.mark.parametrize("most_mb", [0, 4096])
+def test_a_file_outside_every_tsconfig_is_still_parsed(most_mb, awkward):
+    check = using(awkward, "typescript7")
+    script = "export const a: string = 1;\n"
+    assert edit(awkward, check, {"tools/build.ts": script}, most_mb=most_mb) == NotApplicable()
+    outcome = edit(awkward, check, {"tools/build.ts": script + "}}) junk\n"}, most_mb=most_mb)
+    assert introduced(outcome) == [("build.ts", 2, "")]
+
+
 def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
     check, programs = using(awkward, "mypy"), awkward.project / ".venv/bin"
     real = (programs / "mypy").resolve()

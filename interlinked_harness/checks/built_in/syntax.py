@@ -15,7 +15,7 @@ _GUESS = 0.8
 _LARGEST_SOURCE, _LARGEST_DATA = 2 << 20, 16 << 20
 
 
-def _findings_in(path: Path, inspection: Inspection) -> Iterator[Finding]:
+def findings_in(path: Path, inspection: Inspection) -> Iterator[Finding]:
     language = language_of(path.name)
     if language is None or language.faults_in is None:
         return
@@ -36,7 +36,7 @@ def _findings_in(path: Path, inspection: Inspection) -> Iterator[Finding]:
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
-    return [finding for path in inspection.files for finding in _findings_in(path, inspection)]
+    return [finding for path in inspection.files for finding in findings_in(path, inspection)]
 
 
 CHECKS = (

@@ -1,19 +1,25 @@
 """TypeScript's type errors: from a warm server where there is one, else from the command line."""
 
+import os
 from pathlib import Path
 
+from msgspec import structs
+
+from interlinked_harness.checks.built_in.syntax import findings_in
 from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.environments.unresolved import refuse_without_node_packages
 from interlinked_harness.checks.findings import NotApplicable
-from interlinked_harness.checks.inspection import GAPS, Inspection
+from interlinked_harness.checks.inspection import GAPS, SEEN, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project import git
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
+
+_UNREAD = "unread files"
 
 
 def _inspect(inspection: Inspection) -> Look:
@@ -25,7 +31,19 @@ def _inspect(inspection: Inspection) -> Look:
     found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, _cold)
     if isinstance(found, list):
         refuse_without_node_packages(found, inspection)
-    return found
+    return _with_syntax_of_unread_files(found, inspection)
+
+
+def _with_syntax_of_unread_files(found: Look, inspection: Inspection) -> Look:
+    """Parse the edited files that no tsconfig includes. The syntax check has left them to the compiler."""
+    findings = found if isinstance(found, list) else []
+    if any(each.halts for each in findings):
+        return found
+    seen = set(inspection.notes.get(SEEN, ()))
+    names = (str(file) for file in inspection.files if has_type(file.name, TS) and os.path.realpath(file) not in seen)
+    unread = inspection.notes.setdefault(_UNREAD, list(names))
+    faults = [structs.replace(each, halts=False) for path in unread for each in findings_in(Path(path), inspection)]
+    return findings + faults if faults else found
 
 
 def _cold(inspection: Inspection) -> Look:
