@@ -1,6 +1,7 @@
 """Makes seeded edits to a copy of a project through the real hooks, and compares Stop with the project's own tools."""
 
 import argparse
+import contextlib
 import os
 import random
 import subprocess
@@ -15,7 +16,7 @@ from scripts.sandbox import Sandbox
 from scripts.trial import judging
 from scripts.trial.agent import LastWord, ScriptedAgent
 from scripts.trial.cold import FILES, ColdRuns, Problem, Tool, ToolFailed, guess_tools
-from scripts.trial.edits import Edit, Editor, Writes
+from scripts.trial.edits import Edit, Editor, NothingToEdit, Writes
 
 _MERGES_PER_TURN = 0.15
 _MOST_NOT_CHECKED = 0.02
@@ -44,10 +45,13 @@ class Trial:
             if chance.random() < _MERGES_PER_TURN:
                 self._merge(number, editor.merge(), chance)
             else:
-                edits: list[Edit] = []
-                for _ in range(chance.randint(1, self._options.per_turn)):
-                    edits.append(editor.edit({name for each in edits for name in each.writes}))
+                edits = [editor.edit(set())]
+                with contextlib.suppress(NothingToEdit):
+                    for _ in range(chance.randrange(self._options.per_turn)):
+                        edits.append(editor.edit({name for each in edits for name in each.writes}))
                 self._edit(number, edits, chance)
+        except NothingToEdit:
+            raise SystemExit("The project has too little Python, TypeScript, Vue or Go to edit.") from None
         except ToolFailed as error:
             self.counts["turns left out"] += 1
             print(f"{number:>3} left out: {error}")

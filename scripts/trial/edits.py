@@ -67,6 +67,10 @@ class Edit:
     other_side: Writes = field(default_factory=dict)  # for a merge: `writes` is on one branch, and these on another
 
 
+class NothingToEdit(Exception):
+    """No source file is left that an edit could be made in."""
+
+
 class Editor:
     def __init__(self, project: Path, names: list[str], chance: random.Random) -> None:
         self._texts = {name: (project / name).read_text(errors="replace") for name in names if name.endswith(ENDINGS)}
@@ -83,13 +87,13 @@ class Editor:
         return self._first(self._chance.choice((self._clashing_merge, self._clashing_merge, self._sound_merge)), set())
 
     def _first(self, make: Callable[[str, Language], Edit | None], avoiding: set[str]) -> Edit:
-        for attempt in range(2 * _ATTEMPTS):
+        for attempt in range(2 * _ATTEMPTS if any(self._weights) else 0):
             name = self._chance.choices(list(self._texts), self._weights)[0]
             language = next(each for each in _LANGUAGES if name.endswith(each.endings))
             edit = (make if attempt < _ATTEMPTS else self._comment)(name, language)
             if edit and avoiding.isdisjoint(edit.writes):
                 return edit
-        raise SystemExit("The project has too few source files for so many edits in one turn.")
+        raise NothingToEdit
 
     def _comment(self, name: str, language: Language) -> Edit | None:
         if found := self._pick(language.definition, name):
