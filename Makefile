@@ -73,10 +73,11 @@ $(DEVELOPING): pyproject.toml interlinked_harness/hook/relay.c
 $(NPM_TOOLS): tests/tools/package-lock.json
 	if command -v npm >/dev/null; then cd tests/tools && npm ci --ignore-scripts && touch node_modules/.installed; fi
 
+# Many tests have `bin` on their PATH. The recent git is for those of reftable alone, which find it in `libexec`.
 $(CONDA_TOOLS): tests/tools/conda.txt
 	if command -v micromamba >/dev/null; then rm -rf $(@D) && \
 	micromamba create --quiet --yes --prefix "$$PWD/$(@D)" --override-channels --channel conda-forge --file $< && \
-	touch $@; fi
+	rm -f $(@D)/bin/git $(@D)/bin/git-* && touch $@; fi
 
 # Apart from our own environment, since Semgrep pins libraries that we use too.
 # The harness lets no tool write bytecode, so the import compiles the few modules that each run needs.

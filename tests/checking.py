@@ -6,7 +6,6 @@ from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.findings import Checked, CheckRequest, Tuning
 from interlinked_harness.core.changes.values import Baseline
-from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 
 
@@ -14,10 +13,7 @@ def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, back
     """A text of None deletes the file. Every call also proves that the check left the project as it was."""
     tree = str(box.project)
     paths = [box.project / name for name in changes]
-    files = {
-        str(path): Baseline(path.read_bytes() if path.exists() else None, reflog_size=git.reflog_size(tree))
-        for path in paths
-    }
+    files = {str(path): Baseline(path.read_bytes() if path.exists() else None) for path in paths}
     if not looks_back:  # every finding then counts as older, for half the runs of the tool
         files = dict.fromkeys(files)
     for name, text in changes.items():

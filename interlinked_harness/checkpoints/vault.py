@@ -159,7 +159,11 @@ def _clear_git_locks(vault: Vault) -> None:
 
     While we hold the vault's lock, they can only have been left by a git that was killed.
     """
-    for stale in (*vault.folder.glob("trees/*/*.lock"), *vault.git_dir.glob("*.lock")):
+    for stale in (
+        *vault.folder.glob("trees/*/*.lock"),
+        *vault.git_dir.glob("*.lock"),
+        *vault.git_dir.glob("reftable/*.lock"),
+    ):
         stale.unlink()
 
 

@@ -62,8 +62,9 @@ class Checking:
         if changes.is_certain:
             unreached.note_changes(db, changes.agents[0], changes.files, now)
         if changes.merge:
+            sites = exchange.notes.of(CheckNotes).merge_sites
             for agent in changes.agents:
-                due += updates.add_merge(db, agent, changes.merge, self._root, settings, meanwhile=is_unclear)
+                due += updates.add_merge(db, agent, changes.merge, sites, meanwhile=is_unclear)
 
         def start() -> None:
             self.runs.start(due)

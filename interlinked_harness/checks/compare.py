@@ -24,6 +24,7 @@ from interlinked_harness.checks.merging import with_what_a_merge_broke
 from interlinked_harness.checks.result_cache import Look, remembered
 from interlinked_harness.checks.scoring import weighed
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
+from interlinked_harness.core.changes.head_moves import is_outdated
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.jobs import NotChecked
@@ -197,7 +198,7 @@ class _Comparison:
 def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
     """The baseline to compare with. Git stands in for one that is unknown, outdated by a checkout, or in conflict."""
     was_in_conflict = _CONFLICT.search(baseline.content or b"") and not _CONFLICT.search(read_text(path).encode())
-    if baseline.known and not was_in_conflict and not git.checked_out_since(tree, path, baseline.reflog_size):
+    if baseline.known and not was_in_conflict and not is_outdated(baseline, path, tree):
         return baseline
     source = baseline.origin or path
     if (checkout := git.checkout_of(source)) is None:

@@ -1,14 +1,17 @@
 """Finds what a merge, rebase or cherry-pick has broken: the findings that none of its sides had."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
+from interlinked_harness.checks.catalog import sites_of
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
 from interlinked_harness.checks.inspection import CannotCheck
+from interlinked_harness.checks.notes import MergeSite
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.changes.values import Baseline, Merge
+from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Allowance, is_within
 from interlinked_harness.core.syntax.profiles import has_type
@@ -17,11 +20,29 @@ _LARGEST_FILE = 4 << 20
 _MOST_BYTES = 64 << 20
 
 
+def sites_of_merge(merge: Merge, root: str, settings: Settings) -> Iterator[MergeSite]:
+    """Find the checks that can tell what a merge has broken. This reads the tools' config for each folder.
+
+    A check of single files can tell only in a file that both sides have changed. Of the graph's checks, that of imports
+    is enough: a broken import is in a file that differs from one side, whichever side took the name away.
+    """
+    for check, tree, folder, path in sites_of(sorted(merge.files), root, settings):
+        spans_files = check.id == "import_resolution" if check.uses_graph else check.whole_folder
+        if not check.is_heuristic and (spans_files or (path in merge.combined_files and not check.uses_graph)):
+            yield MergeSite(check.id, tree, folder, path, spans_files)
+
+
 def with_what_a_merge_broke(
     run: Checked, check: Check, request: CheckRequest, compare: Callable[[CheckRequest], Outcome]
 ) -> Outcome:
     """Count as introduced those of a run's older findings that are new against each side."""
-    suspects, may_predate = {_place(each) for each in run.older}, run.may_predate
+    found, may_predate = run.older, run.may_predate
+    if check.uses_graph:  # it keeps quiet about what is older, so it is shown each file as a new one
+        outcome = compare(structs.replace(request, files=dict.fromkeys(request.files, Baseline())))
+        if not isinstance(outcome, Checked):
+            return outcome
+        found = outcome.introduced
+    suspects = {_place(each) for each in found} - {_place(each) for each in run.introduced}
     for side in request.merge_sides:
         if not suspects:
             return run
@@ -30,7 +51,7 @@ def with_what_a_merge_broke(
             return outcome
         suspects &= {_place(each) for each in outcome.introduced}
         may_predate = may_predate or outcome.may_predate
-    introduced = (*run.introduced, *(each for each in run.older if _place(each) in suspects))
+    introduced = (*run.introduced, *(each for each in found if _place(each) in suspects))
     older = tuple(each for each in run.older if _place(each) not in suspects)
     return structs.replace(run, introduced=introduced, older=older, may_predate=may_predate)
 
@@ -38,14 +59,13 @@ def with_what_a_merge_broke(
 def _baselines_at(side: str, check: Check, request: CheckRequest) -> dict[str, Baseline | None]:
     """The files that the check depends on, as they were on one side."""
     checkout, paths = git.checkout_of(request.tree) or request.tree, set(request.files)
-    if check.whole_folder:
-        differing = (path for path in git.changed_between(checkout, side, "HEAD") if is_within(path, request.tree))
+    if check.whole_folder or check.uses_graph:
+        differing = (path for path in git.changed_between(checkout, side, git.INDEX) if is_within(path, request.tree))
         paths.update(path for path in differing if has_type(path[len(request.tree) + 1 :], check.file_types))
     contents = git.contents_at(checkout, side, paths, Allowance(_LARGEST_FILE, _MOST_BYTES))
     if len(contents) < len(paths):
         raise CannotCheck("the merge has changed too much to compare it with its sides; run `interlinked check`")
-    reflog_size = git.reflog_size(request.tree)
-    return dict(with_origins({path: Baseline(each, reflog_size=reflog_size) for path, each in contents.items()}))
+    return dict(with_origins({path: Baseline(each) for path, each in contents.items()}))
 
 
 def _place(finding: Finding) -> tuple[str, int, str, str]:

@@ -91,8 +91,7 @@ def _changes_in(checkout: str, tree: str, settings: Settings, base: str) -> dict
     own = sorted(path for path in paths if is_within(path, tree) and checks_covering(path, tree, settings))
     in_checkout = (path for path in own if git.checkout_of(path) == checkout)
     contents = git.contents_at(checkout, start, in_checkout, Allowance(each=32 << 20, in_all=256 << 20))
-    reflog_size = git.reflog_size(tree)
-    return with_origins({p: Baseline(contents.get(p), p in contents, reflog_size=reflog_size) for p in own})
+    return with_origins({p: Baseline(contents.get(p), p in contents) for p in own})
 
 
 def run_here(requests: Sequence[CheckRequest], project: Project) -> list[Outcome]:

@@ -73,9 +73,10 @@ def _is_own(path: str, tree: str, settings: Settings) -> bool:
 
 def _names_in(tree: str) -> Iterable[str]:
     """List a project's files without a look at each. To find the untracked ones of a large project takes too long."""
-    untracked = ("--others", "--exclude-standard") if git.count_of_tracked(tree) < _MOST_FILES_WALKED else ()
     try:
-        return git.paths(tree, "ls-files", "-z", "--cached", *untracked)
+        tracked = git.paths(tree, "ls-files", "-z")
+        is_large = len(tracked) >= _MOST_FILES_WALKED
+        return tracked if is_large else tracked + git.paths(tree, "ls-files", "-z", "--others", "--exclude-standard")
     except CannotRead:  # there may be no repository
         return [path[len(tree) + 1 :] for path in itertools.islice(walk(tree), _MOST_FILES_WALKED)]
 

@@ -11,7 +11,7 @@ from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pools import QUALITY_POOL, SIMILARITY_POOL, STRUCTURAL_POOL
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
-from interlinked_harness.core.changes.values import Changes
+from interlinked_harness.core.changes.values import Changes, Merge
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
@@ -37,7 +37,7 @@ class CheckStage(Stage):
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.checks import assessing, bad_writes, catalog, checking  # noqa: F401
+        from interlinked_harness.checks import assessing, bad_writes, catalog, checking, merging  # noqa: F401
         from interlinked_harness.checks.advice import advising  # noqa: F401
         from interlinked_harness.checks.environments import shell  # noqa: F401
 
@@ -78,6 +78,12 @@ class CheckStage(Stage):
         project = self.context.project
         tree = git.tree_of(real_path(exchange.event.cwd), str(project.root))
         shell.record(project, tree or str(project.root), exchange.hook_pid)
+
+    def before_merge(self, merge: Merge, exchange: Exchange) -> None:
+        from interlinked_harness.checks.merging import sites_of_merge
+
+        sites = sites_of_merge(merge, str(self.context.project.root), exchange.config.settings)
+        exchange.notes.of(CheckNotes).merge_sites.extend(sites)
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)

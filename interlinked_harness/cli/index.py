@@ -8,6 +8,7 @@ import click
 
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.heavy_starts import NoRoom
@@ -142,7 +143,7 @@ def _why_unused(project: Project) -> list[str]:
         "the project is not enabled": not config.enabled,
         "grep_acceleration.substitution_enabled is false": not settings.substitution_enabled,
         f"git tracks fewer than {settings.min_files:,} files, so there is little to win": (
-            git.count_of_tracked(str(project.root)) < settings.min_files
+            assuming(0, git.count_of_tracked, str(project.root)) < settings.min_files
         ),
     }
     return [f"Searches are not narrowed: {cause}." for cause, holds in causes.items() if holds][:1]

@@ -8,6 +8,7 @@ import psutil
 from interlinked_harness.core.answers import Answer
 from interlinked_harness.core.changes import open_calls
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.jobs import Job, NotChecked, PoolSpec
 from interlinked_harness.core.project import git
@@ -27,20 +28,31 @@ _SEARCHING = Lane("search", 1)  # the only thread that touches a view
 _HINT = "[interlinked:index] So many files may match that all are searched. A rarer word or a folder would be quicker."
 
 
+def _is_on(config: Config) -> bool:
+    return config.enabled and config.settings.grep_acceleration.substitution_enabled
+
+
 class LiveIndex:
     def __init__(self, context: Context, pool: PoolSpec[None, None]) -> None:
         self._context, self._runner, self._pool = context, context.runner, pool
         self._view: View | None = None
         self._is_refreshing = False
+        self._tracked = 0
+        self._counted_at: int | None = None  # git's stamp when it last counted the tracked files
         self._not_before, self._problem = 0.0, ""
         self._hinted: set[str] = set()
         self._counts = {"narrowed": 0, "passed_through": 0}
 
     def refresh(self, config: Config) -> None:
         """Have a worker bring the index in line with the tree, unless one is at it or has just failed."""
-        if self._is_wanted(config) and not self._is_refreshing and self._context.clock.awake() >= self._not_before:
+        may_have_grown = _is_on(config) and self._counted_at != git.state_stamp(str(self._context.project.root))
+        if (
+            (may_have_grown or self._is_wanted(config))
+            and not self._is_refreshing
+            and self._context.clock.awake() >= self._not_before
+        ):
             self._is_refreshing = True
-            self._runner.spawn(self._refresh())
+            self._runner.spawn(self._refresh(config))
 
     async def narrow(self, exchange: Exchange) -> None:
         """Rewrite a search, or answer it in the agent's place. In any doubt it passes through."""
@@ -72,9 +84,7 @@ class LiveIndex:
         return {"state": state, "problem": self._problem or None, **self._counts}
 
     def _is_wanted(self, config: Config) -> bool:
-        settings = config.settings.grep_acceleration
-        is_on = config.enabled and settings.substitution_enabled
-        return is_on and git.count_of_tracked(str(self._context.project.root)) >= settings.min_files
+        return _is_on(config) and self._tracked >= config.settings.grep_acceleration.min_files
 
     def _pass_through(self, error: Exception, exchange: Exchange) -> None:
         self._counts["passed_through"] += 1
@@ -88,10 +98,17 @@ class LiveIndex:
             self._hinted.add(agent)
             exchange.tell_agent(_HINT)
 
-    async def _refresh(self) -> None:
+    async def _refresh(self, config: Config) -> None:
         """What changes before the cursor is found by the worker's walk, and the feed reports the rest."""
         project = self._context.project
         try:
+            if self._counted_at != (stamp := git.state_stamp(str(project.root))):
+                self._tracked = await self._runner.in_thread(
+                    lambda: assuming(0, git.count_of_tracked, str(project.root))
+                )
+                self._counted_at = stamp
+            if not self._is_wanted(config):
+                return
             feed = self._context.changes.feed_of(str(project.root))
             _, cursor = await self._runner.in_thread(partial(feed.since, None))
             job = Job(self._pool, None, "index", "index", _BUILD_DEADLINE_S)

@@ -104,7 +104,7 @@ def astray_notice(member: Member) -> str:
 
 
 def note_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable[str], at: float) -> None:
-    members.add_writes(db, agent, tree, names, at, git.reflog_size(tree))
+    members.add_writes(db, agent, tree, names, at, git.head_stamp(tree))
 
 
 def _is_astray(member: Member, at: Instant) -> bool:

@@ -38,13 +38,13 @@ def heard_since(db: sqlite3.Connection, since: float) -> list[Member]:
     return _select(db, "is_watched = 1 OR at >= ?", since)
 
 
-def add_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable[str], now: float, reflog: int) -> None:
-    rows = ((agent.key, tree, name, now, reflog) for name in names)
+def add_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable[str], now: float, stamp: int) -> None:
+    rows = ((agent.key, tree, name, now, stamp) for name in names)
     db.executemany("INSERT OR REPLACE INTO authored VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def writes_of(db: sqlite3.Connection, agent: Agent, tree: str) -> list[tuple[str, float, int]]:
-    """The files that an agent has written: each name, when it was last written, and the size of git's reflog then."""
+    """The files that an agent has written: each name, when it was last written, and git's `head_stamp` then."""
     query = "SELECT name, at, reflog_size FROM authored WHERE agent = ? AND tree = ?"
     return db.execute(query, (agent.key, tree)).fetchall()
 

@@ -1,32 +1,13 @@
 """What a merge, rebase or cherry-pick breaks is reported, and what either side had is not."""
 
-import subprocess
-
 import pytest
 
+from interlinked_harness.core.changes import merges
 from tests.helpers import GOOD, TYPE_ERROR
+from tests.merging import CALLER, RENAMED, diverge, diverge_with_errors, places, run_git, run_script
 
-CALLER = "from shop.cart import total\n\ntotal([1])\n"
+BREAK = 'shop/use.py:1: Module "shop.cart" has no attribute "total"'
 SPACING = "\n" * 6  # so that git merges changes at both ends of a file by itself
-
-
-def run_git(box, *arguments, command="./combine"):
-    """Git runs in the scratch project, between the two events of a script."""
-    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": " ".join(arguments)}
-    box.event("PreToolUse", **call)
-    try:
-        box.git("-c", "core.editor=true", *arguments)
-    except subprocess.CalledProcessError as error:
-        assert "CONFLICT" in error.stdout  # noqa: PT017
-    return box.event("PostToolUse", **call).told
-
-
-def diverge(box, ours, theirs):
-    box.git("checkout", "-b", "topic")
-    box.commit(theirs)
-    box.git("checkout", "main")
-    box.commit(ours)
-    box.event("SessionStart")
 
 
 @pytest.mark.parametrize("command", ["merge", "rebase", "cherry-pick"])
@@ -36,7 +17,7 @@ def test_a_rename_on_one_side_and_a_new_caller_on_the_other(enabled, command):
     run_git(enabled, command, "topic")
     stop = enabled.event("Stop")
     assert (stop.decision, 'shop/use.py:1: Module "shop.cart" has no attribute "total"' in stop.told) == ("block", True)
-    assert ("ours.py" in stop.told, "theirs.py" in stop.told) == (False, command == "cherry-pick")
+    assert ("ours.py" in stop.told, "theirs.py" in stop.told) == (False, False)
 
 
 def test_a_linter_finds_the_same_within_one_file(enabled):
@@ -71,3 +52,91 @@ def test_a_merged_file_that_the_tool_leaves_out_does_not_excuse_the_others(enabl
     diverge(enabled, {"shop/cart.py": GOOD.replace("total", "amount")}, {"docs/conf.py": "", "shop/use.py": CALLER})
     run_git(enabled, "merge", "topic")
     assert 'shop/use.py:1: Module "shop.cart" has no attribute "total"' in enabled.event("Stop").told
+
+
+def test_a_picked_commit_is_told_from_another_with_the_same_subject(enabled):
+    enabled.git("checkout", "-b", "other")
+    enabled.commit({"shop/cart.py": RENAMED, "shop/use.py": CALLER})
+    enabled.git("checkout", "main")
+    diverge(enabled, {"shop/cart.py": RENAMED}, {"shop/use.py": CALLER})
+    assert BREAK in run_git(enabled, "cherry-pick", "topic")
+
+
+UNCOMMITTED = [("merge", "--no-commit"), ("merge", "--squash"), ("cherry-pick", "--no-commit")]
+
+
+@pytest.mark.parametrize("by_script", [True, False])
+@pytest.mark.parametrize("arguments", UNCOMMITTED, ids=" ".join)
+def test_an_uncommitted_merge_is_checked_and_not_again_when_it_is_committed(plain, arguments, by_script):
+    diverge_with_errors(plain)
+    told = run_git(plain, *arguments, "topic", command="./combine" if by_script else f"git {arguments[0]} topic")
+    assert places(told) == ["shop/use.py:1"]
+    stop = plain.event("Stop")
+    assert (stop.decision, places(stop.told)) == ("block", ["shop/use.py:1"])
+    plain.event("Stop")
+    assert (run_git(plain, "commit", "--no-edit"), plain.event("Stop").stdout) == ("", "")
+
+
+def test_a_type_checker_compares_an_uncommitted_merge_with_its_sides(enabled):
+    ours = {"shop/cart.py": GOOD.replace("prices:", "tax: int, prices:"), "shop/ours.py": TYPE_ERROR}
+    diverge(enabled, ours, {"shop/use.py": CALLER, "shop/theirs.py": TYPE_ERROR})
+    run_git(enabled, "merge", "--squash", "topic")
+    assert set(places(enabled.event("Stop").told)) == {"shop/use.py:3"}
+
+
+@pytest.mark.parametrize("arguments", [("merge",), ("merge", "--squash"), ("cherry-pick",), ("rebase",)], ids=" ".join)
+@pytest.mark.parametrize("commits_at_once", [False, True])
+def test_a_merge_is_checked_once_its_conflicts_are_resolved(plain, arguments, commits_at_once):
+    diverge_with_errors(plain, conflicts=True)
+    assert run_git(plain, *arguments, "topic") == ""
+    plain.edit("README.md", "Both\n")
+    plain.git("add", "README.md") if commits_at_once else plain.event("Stop")
+    finish = ("rebase", "--continue") if arguments == ("rebase",) else ("commit", "--no-edit")
+    if commits_at_once:
+        plain.git("-c", "core.editor=true", *finish)
+    else:
+        plain.git("add", "README.md")  # the feed does not see this
+    stop = plain.event("Stop")
+    assert places(stop.told + stop.notice) == ["shop/use.py:1"]
+    if not commits_at_once:
+        plain.event("UserPromptSubmit")
+        assert (run_git(plain, *finish), plain.event("Stop").stdout) == ("", "")
+
+
+def test_a_merge_that_is_given_up_leaves_nothing(plain):
+    diverge_with_errors(plain)
+    run_git(plain, "merge", "--no-commit", "topic")
+    assert (run_git(plain, "merge", "--abort"), plain.event("Stop").stdout) == ("", "")
+
+
+def test_what_a_script_stages_during_a_merge_is_its_own(plain):
+    diverge(plain, {"ours.py": "one = 1\n"}, {"theirs.py": "two = 2\n"})
+    run_git(plain, "merge", "--no-commit", "topic")
+    assert places(run_script(plain, {"theirs.py": "two = nothing\n"}, ("add", "--all"))) == ["theirs.py:1"]
+
+
+def test_a_broken_import_stays_open_until_it_is_mended(plain):
+    diverge_with_errors(plain)
+    assert "shop/use.py:1: shop/cart.py does not export `total`" in run_git(plain, "merge", "topic")
+    plain.edit("shop/use.py", CALLER.replace("total", "amount"))
+    assert plain.event("Stop").stdout == ""
+
+
+def test_a_file_that_one_side_has_moved_and_the_other_imports(plain):
+    plain.commit({"src/cart.ts": "export const total = 1;\n"})
+    plain.git("checkout", "-b", "topic")
+    plain.commit({"src/use.ts": 'import { total } from "./cart";\nconsole.log(total);\n'})
+    plain.git("checkout", "main")
+    plain.git("mv", "src/cart.ts", "src/basket.ts")
+    plain.commit({})
+    plain.event("SessionStart")
+    assert "src/use.ts:1: the import of ./cart resolves to no file" in run_git(plain, "merge", "topic")
+
+
+@pytest.mark.parametrize(("limit", "left_out", "found"), [(3, 4, ["shop/use.py:1"]), (0, 5, [])])
+def test_past_the_limit_the_nearer_side_is_checked_and_the_rest_is_named(plain, monkeypatch, limit, left_out, found):
+    monkeypatch.setattr(merges, "MOST_FILES", limit)
+    plain.commit({"shop/__init__.py": "", "shop/cart.py": GOOD})
+    diverge(plain, {"shop/use.py": CALLER}, {"shop/cart.py": RENAMED} | {f"shop/{name}.py": "" for name in "abc"})
+    told = run_git(plain, "merge", "topic")
+    assert (f"NOT CHECKED: {left_out} files of a merge" in told, places(told)) == (True, found)

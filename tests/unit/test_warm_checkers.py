@@ -16,7 +16,6 @@ from interlinked_harness.checks.findings import CheckRequest, NotApplicable, Tun
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.jobs import NotChecked
-from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.graph.javascript.resolver import certain_target
@@ -268,7 +267,7 @@ def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
     )
     (programs / "mypy").chmod(0o755)
     tree, cart = str(awkward.project), str(awkward.project / "shop/cart.py")
-    for files in ({}, {cart: Baseline(GOOD.encode(), reflog_size=git.reflog_size(tree))}):
+    for files in ({}, {cart: Baseline(GOOD.encode())}):
         request = CheckRequest(check, tree, tree, files, 120, tuning=Tuning(most_mb=4096))
         outcome = run_check(request, Project(awkward.project), awkward.home)
     assert introduced(outcome) == [("cart.py", 1, "assignment")]

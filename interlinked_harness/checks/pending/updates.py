@@ -11,6 +11,7 @@ from interlinked_harness.checks.built_in.structural_hints import HINTS
 from interlinked_harness.checks.catalog import sites_of
 from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
+from interlinked_harness.checks.notes import MergeSite
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.core.changes import call_baselines
@@ -54,19 +55,14 @@ def add_edits(
 
 
 def add_merge(
-    db: sqlite3.Connection, agent: Agent, merge: Merge, root: str, settings: Settings, *, meanwhile: bool
+    db: sqlite3.Connection, agent: Agent, merge: Merge, sites: Iterable[MergeSite], *, meanwhile: bool
 ) -> list[PendingCheck]:
-    """Make due the checks that can find what a merge has broken.
-
-    A check of single files can find that only in a file that both sides have changed.
-    """
+    """Make due the checks that can find what a merge has broken."""
     is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
     touched: dict[str, PendingCheck] = {}
-    for check, tree, folder, path in sites_of(sorted(merge.files), root, settings):
-        if check.is_heuristic or check.uses_graph or not (check.whole_folder or path in merge.combined_files):
-            continue
-        scope = folder if check.whole_folder or is_mass else path
-        fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
+    for check, tree, folder, path, spans_files in (each for each in sites if each.path in merge.files):
+        scope = folder if spans_files or is_mass else path
+        fresh = PendingCheck(agent, check, scope, tree, folder, meanwhile=meanwhile)
         pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
         lifecycle.add_merge(pending, path, merge.sides)
     for pending in touched.values():

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from interlinked_harness.core.changes import baselines, call_baselines, last_seen, open_calls
-from interlinked_harness.core.changes.finder import MOST_FILES, TreeChanges
-from interlinked_harness.core.changes.values import Baseline, Changes, FileState, Merge, OpenCall, Writes
+from interlinked_harness.core.changes.finder import TreeChanges
+from interlinked_harness.core.changes.values import MOST_FILES, Baseline, Changes, FileState, OpenCall, Writes
 from interlinked_harness.core.events import Agent, Event, Phase
 from interlinked_harness.core.project.files import is_within, stamp_of
 from interlinked_harness.core.store import queued_messages
@@ -70,7 +70,13 @@ def attribute(
         changes = _changes_by(commands, event, found.tree)
         combined = frozenset(_checkable(db, merge.combined_files, changes.agents, now))
         nameable = frozenset(path for path in merge.files if printable(path) == path)
-        result.changes.append(structs.replace(changes, merge=Merge(merge.sides, nameable, combined)))
+        result.changes.append(
+            structs.replace(changes, merge=structs.replace(merge, files=nameable, combined_files=combined))
+        )
+        if merge.left_out:
+            cause = f"it changed more than {MOST_FILES:,} at once; run `interlinked check .`"
+            for agent in changes.agents:
+                queued_messages.add(db, agent, [not_checked(f"{merge.left_out:,} files of a merge", cause)], now)
     return result
 
 

@@ -13,7 +13,7 @@ def save(db: sqlite3.Connection, baseline: Baseline) -> SavedBaseline:
     if baseline.content is not None:
         digest = digest_of(baseline.content)
         db.execute("INSERT OR IGNORE INTO baselines VALUES (?, ?)", (digest, baseline.content))
-    return SavedBaseline(digest, baseline.known, baseline.origin, baseline.taken_at, baseline.reflog_size)
+    return SavedBaseline(digest, baseline.known, baseline.origin, baseline.taken_at, baseline.head_stamp)
 
 
 def load(db: sqlite3.Connection, wanted: Iterable[SavedBaseline]) -> dict[SavedBaseline, Baseline]:
@@ -22,7 +22,7 @@ def load(db: sqlite3.Connection, wanted: Iterable[SavedBaseline]) -> dict[SavedB
     for saved in set(wanted):
         row = db.execute("SELECT content FROM baselines WHERE digest = ?", (saved.digest,)).fetchone()
         is_known = saved.known and (row is not None or saved.digest is None)
-        loaded[saved] = Baseline(row[0] if row else None, is_known, saved.origin, saved.taken_at, saved.reflog_size)
+        loaded[saved] = Baseline(row[0] if row else None, is_known, saved.origin, saved.taken_at, saved.head_stamp)
     return loaded
 
 

@@ -24,8 +24,8 @@ def take(db: sqlite3.Connection, agent: Agent, call_id: str, targets: Iterable[T
         # A file that is overwritten is compared with itself; only a new one takes its origin's past.
         origin = target.origin if regular_size(target.path) is None else None
         content, is_known = _read(origin or target.path, allowance)
-        reflog_size = git.reflog_size(git.tree_of(target.path, root) or root)
-        taken[target.path] = baselines.save(db, Baseline(content, is_known, origin, now, reflog_size))
+        head_stamp = git.head_stamp(git.tree_of(target.path, root) or root)
+        taken[target.path] = baselines.save(db, Baseline(content, is_known, origin, now, head_stamp))
     keep(db, agent, call_id, taken, now)
 
 

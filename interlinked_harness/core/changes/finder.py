@@ -7,18 +7,16 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from interlinked_harness.core.changes import head_moves, merges
+from interlinked_harness.core.changes.head_moves import Move
 from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
-from interlinked_harness.core.changes.merges import merge_since
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Baseline, FileState, Head, Merge, Writes
+from interlinked_harness.core.changes.values import MOST_FILES, Baseline, FileState, Head, Merge, Writes
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Allowance, is_within, regular_size, stamp_of
 from interlinked_harness.core.project.listing import walk
 
-MOST_FILES = 2_000
-
 _MOST_COMMITTED_BYTES = 8 << 20  # read from git in one look
-_SIGNS_OF_A_MERGE = ("MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply")
 _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 
 
@@ -60,55 +58,87 @@ class ChangeFinder(Struct, frozen=True):
 
     def find(self, candidates: Collection[str] | None, writes: Writes) -> TreeChanges:
         """Look at the feed's candidates, or with none at all that git's status lists. Raises CannotRead."""
-        checkout, head = git.checkout_of(self.tree), self.head
-        reflog_size = git.reflog_size(checkout) if checkout else 0
-        if head is None or candidates is None or writes.has_checkout or reflog_size != head.reflog_size:
-            return self._in_whole_tree(checkout, reflog_size, writes)
+        checkout, head, stamp = git.checkout_of(self.tree), self.head, git.state_stamp(self.tree)
+        if head is None or candidates is None or writes.has_checkout or stamp != head.stamp:
+            return self._in_whole_tree(checkout, stamp, writes)
         paths = {path for path in candidates if self._is_wanted(path)}
-        found = TreeChanges(self.tree, head, self.now, is_whole=False)
+        found = TreeChanges(self.tree, structs.replace(head, seen_at=self.now), self.now, is_whole=False)
         self._compare(found, paths - git.ignored(checkout, paths), self.last_seen(paths), checkout)
         return found
 
     def _is_wanted(self, path: str) -> bool:
-        return self.is_covered(path) and not os.path.islink(path)
+        return is_within(path, self.tree) and self.is_covered(path) and not os.path.islink(path)
 
-    def _in_whole_tree(self, checkout: str | None, reflog_size: int, writes: Writes) -> TreeChanges:
-        head = Head(git.commit_of(checkout) if checkout else "", reflog_size)
-        found = TreeChanges(self.tree, head, self.now, is_whole=True)
+    def _in_whole_tree(self, checkout: str | None, stamp: int, writes: Writes) -> TreeChanges:
+        earlier, commit = self.head, git.commit_of(checkout) if checkout else ""
+        head, log = Head(commit, stamp, self.now), []
+        if earlier and (earlier.commit, earlier.stamp) == (commit, stamp):
+            head = structs.replace(earlier, seen_at=self.now)
+        elif checkout and commit:
+            log = head_moves.reflog(checkout)
+            merging = merges.uncommitted_sides(checkout, commit, log)
+            head = structs.replace(head, reflog=head_moves.end_of(log), merging=merging)
         differing = status_within(checkout) if checkout else dict.fromkeys(walk(self.tree), "??")
+        in_conflict = {path for path, how in differing.items() if how in _IN_CONFLICT}
+        found = TreeChanges(self.tree, structs.replace(head, has_conflicts=bool(in_conflict)), self.now, is_whole=True)
         seen = self.last_seen(None)
         paths = {*differing, *seen}
-        if checkout and self.head and head.commit not in ("", self.head.commit):
-            if self.head.commit and not git.commit_of(checkout, self.head.commit):  # git has pruned it
-                return structs.replace(self, head=head)._in_whole_tree(checkout, reflog_size, writes)
-            paths |= git.changed_between(checkout, self.head.commit, head.commit)
-            found.merge = merge_since(checkout, self.head.commit, head.commit)
-        paths = {path for path in paths if is_within(path, self.tree) and self._is_wanted(path)}
-        self._compare(found, paths, seen, checkout)
+        if checkout and earlier and commit not in ("", earlier.commit):
+            if earlier.commit and not git.commit_of(checkout, earlier.commit):  # git has pruned it
+                return structs.replace(self, head=head)._in_whole_tree(checkout, stamp, writes)
+            paths |= git.changed_between(checkout, earlier.commit, commit)
+        self._compare(found, set(filter(self._is_wanted, paths)), seen, checkout)
         found.states = {path: each for path, each in found.states.items() if path in differing}
-        if checkout:
-            by_git = self._brought_by_git(found, checkout, differing, writes)
-            found.changed = {path: each for path, each in found.changed.items() if path not in by_git}
+        by_git = in_conflict
+        if checkout and earlier:
+            moves, before = head_moves.moves_since(checkout, earlier, commit, log)
+            if writes.has_checkout or head.merging != earlier.merging or any(each.is_checkout for each in moves):
+                by_git |= self._brought_by_git(found, checkout, differing, writes, [*moves, before[0]])
+            sides = merges.committed_sides(checkout, moves, before, () if head.merging else earlier.merging)
+            found.merge = self._unchecked_merge(found, checkout, sides, has_brought=bool(by_git & found.changed.keys()))
+        found.changed = {path: each for path, each in found.changed.items() if path not in by_git}
         return found
 
     def _brought_by_git(
-        self, found: TreeChanges, checkout: str, differing: Mapping[str, str], writes: Writes
+        self, found: TreeChanges, checkout: str, differing: Mapping[str, str], writes: Writes, way: list[Move]
     ) -> set[str]:
-        """The changes that a checkout, merge or rebase made, and so nobody wrote."""
-        by_git = {path for path, how in differing.items() if how in _IN_CONFLICT}
-        if self.head is None:
-            return by_git
-        if not (writes.has_checkout or git.head_moves(checkout, self.head.reflog_size, git.CHECKOUT)):
-            return by_git
-        commits = git.head_moves(checkout, self.head.reflog_size, git.COMMIT)
-        committed = {path for commit in commits for path in git.changed_between(checkout, *commit)}
+        """The changes that a checkout, merge or rebase made, and so nobody wrote. `way` ends where HEAD was before.
+
+        A file that was written after git had brought it gets git's content as its baseline.
+        """
+        committed: set[str] = set()
+        brought_at: dict[str, str] = {}
+        for before, move in head_moves.steps(way):
+            if move.is_checkout:
+                brought_at |= dict.fromkeys(git.changed_between(checkout, before, move.commit) - committed, move.commit)
+            elif move.is_commit:
+                committed |= git.changed_between(checkout, before, move.commit)
         # Git stages what it brings in while it merges. At other times it is `git add` that stages.
-        is_merging = any(os.path.exists(f"{git.git_dir(checkout)}/{name}") for name in _SIGNS_OF_A_MERGE)
-        staged = {path for path, how in differing.items() if how[1] == " " and is_merging}
-        by_git |= {path for path in found.changed if path not in differing or path in staged} - committed
+        staged = {path for path, how in differing.items() if how[1] == " " and found.head.merging}
+        by_git = {path for path in found.changed if path not in differing or path in staged} - committed
         if writes is Writes.ONLY_CHECKOUT:
             by_git |= {path for path in found.changed if differing.get(path) != "??"}
+        written = sorted((found.changed.keys() - by_git) & brought_at.keys())[:MOST_FILES]
+        allowance = Allowance(LARGEST_KEPT, _MOST_COMMITTED_BYTES)
+        for commit in {brought_at[path] for path in written}:
+            paths = [path for path in written if brought_at[path] == commit]
+            contents = git.contents_at(checkout, commit, paths, allowance)
+            for path in paths:
+                as_brought = {"content": contents.get(path), "known": path in contents, "origin": None}
+                found.changed[path] = structs.replace(found.changed[path], **as_brought)
         return by_git
+
+    def _unchecked_merge(
+        self, found: TreeChanges, checkout: str, committed: tuple[str, ...], *, has_brought: bool
+    ) -> Merge | None:
+        """What has been combined, unless an earlier look has passed that on. A merge in conflict waits."""
+        earlier, head = self.head or found.head, found.head
+        under_way = () if head.has_conflicts else head.merging
+        sides = tuple(dict.fromkeys((*committed, *under_way[bool(committed) :])))
+        is_known = not (earlier.has_conflicts or has_brought) and set(sides) <= set(earlier.merging)
+        if is_known or not sides:
+            return None
+        return merges.merge_of(checkout, sides, git.INDEX if under_way else head.commit, self._is_wanted)
 
     def _compare(
         self, found: TreeChanges, paths: set[str], seen: Mapping[str, FileState], checkout: str | None
@@ -122,11 +152,12 @@ class ChangeFinder(Struct, frozen=True):
         touched = sorted(paths - untouched, key=lambda path: (regular_size(path) or 0, path))
         unseen = [path for path in touched[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
         committed = git.contents_at(checkout or "", head.commit, unseen, Allowance(LARGEST_KEPT, _MOST_COMMITTED_BYTES))
+        head_stamp = git.head_stamp(self.tree)
         for number, path in enumerate(touched):
             state = found.states[path] = state_of(path, self.room if number < MOST_FILES else None)
             earlier = seen.get(path) or FileState(committed.get(path), known=path in committed)
             if not state.is_same_as(earlier):
-                found.changed[path] = Baseline(earlier.content, earlier.known, None, self.now, head.reflog_size)
+                found.changed[path] = Baseline(earlier.content, earlier.known, None, self.now, head_stamp)
         found.changed = with_origins(found.changed)
 
 

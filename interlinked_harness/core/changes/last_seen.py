@@ -17,8 +17,11 @@ _SMALL_FILE = 64 << 10  # most source files are, and they may take as much again
 
 def head_of(db: sqlite3.Connection, tree: str) -> Head | None:
     """Where HEAD stood at the last look, or None if the tree has never been seen."""
-    row = db.execute("SELECT base FROM trees WHERE tree = ?", (os.fsencode(tree),)).fetchone()
-    return msgspec.msgpack.decode(row[0], type=Head) if row else None
+    row = db.execute("SELECT base, at FROM trees WHERE tree = ?", (os.fsencode(tree),)).fetchone()
+    if row is None:
+        return None
+    head = msgspec.msgpack.decode(row[0], type=Head)
+    return head if head.seen_at else msgspec.structs.replace(head, seen_at=row[1])  # the first release stored none
 
 
 def set_head(db: sqlite3.Connection, tree: str, head: Head, now: float) -> None:

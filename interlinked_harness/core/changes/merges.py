@@ -1,60 +1,146 @@
-"""Recognises a merge, rebase or cherry-pick, whose result may be broken although each of its sides was sound."""
+"""Recognises a merge, rebase or cherry-pick, whose result may be broken although each of its sides was sound.
 
-from typing import NamedTuple
+The sides are given as commits, and the first is the one that was checked out. A query raises CannotRead if git fails.
+"""
 
-from interlinked_harness.core.changes.values import Merge
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import dropwhile, takewhile
+
+from interlinked_harness.core.changes.head_moves import Move, commits
+from interlinked_harness.core.changes.values import MOST_FILES, Merge
+from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 
-_MOST_MOVES = 2_000
+_MOST_PICKS = 4  # each side costs a run of each tool
+_MOST_NAMESAKES = 8
+_MOST_OF_A_MESSAGE = 4_096
+_SIGNS = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG")
+_SQUASHED = lazy_regex(r"^commit ([0-9a-f]{40,64})\b")
 
 
-class _Move(NamedTuple):
-    """An entry of HEAD's reflog."""
+def merge_of(checkout: str, sides: Sequence[str], result: str, is_wanted: Callable[[str], bool]) -> Merge:
+    """List the files in which `result`, a commit or the index, differs from the sides.
 
-    commit: str
-    parents: list[str]
-    action: str  # such as "merge topic", "commit (merge)" or "rebase (finish)"
-
-
-def merge_since(checkout: str, earlier_head: str, head: str) -> Merge | None:
-    """Return what has been combined since HEAD stood at `earlier_head`, if anything. Raises CannotRead."""
-    sides = [side for side in dict.fromkeys(_sides(_moves(checkout), earlier_head)) if git.commit_of(checkout, side)]
-    if not sides or head in sides:  # a fast-forward combines nothing
-        return None
-    differences = [git.changed_between(checkout, side, head) for side in sides]
-    return Merge(tuple(sides), frozenset().union(*differences), frozenset(differences[0].intersection(*differences)))
+    If they are too many, those that differ from the nearest side are kept, which are usually a branch's own work.
+    """
+    differences = [frozenset(filter(is_wanted, git.changed_between(checkout, side, result))) for side in sides]
+    files, combined = frozenset().union(*differences), frozenset.intersection(*differences)
+    kept = next((each for each in (files, min(differences, key=len)) if len(each) <= MOST_FILES), frozenset())
+    return Merge(tuple(sides), kept, combined & kept, left_out=len(files) - len(kept))
 
 
-def _moves(checkout: str) -> list[_Move]:
-    """HEAD's latest moves, newest first."""
-    entries = git.paths(
-        checkout, "log", "--walk-reflogs", "-z", f"-{_MOST_MOVES}", "--format=%H%n%P%n%gs", "HEAD", "--"
-    )
-    fields = (entry.split("\n", 2) for entry in entries)
-    return [_Move(commit, parents.split(), subject.partition(":")[0]) for commit, parents, subject in fields]
+def committed_sides(checkout: str, moves: list[Move], earlier: list[Move], begun: Sequence[str]) -> tuple[str, ...]:
+    """What these moves of HEAD have combined. Whatever came before a checkout is left behind.
 
-
-def _sides(moves: list[_Move], earlier_head: str) -> list[str]:
-    """The commits that were combined on the way from `earlier_head`. Whatever came before a checkout is left behind."""
+    `begun` has the sides of a merge that was under way before them and no longer is. A squash leaves no other trace.
+    """
+    log = [*moves, *earlier]
+    ours: list[str] = []
     others: list[str] = []
-    ours = ""
+    picks: list[str] = []
     for at, move in enumerate(moves):
         if move.action.endswith("(finish)"):
-            # A rebase may have stopped at conflicts, so it can have begun before `earlier_head`.
-            starts = (number for number in range(at, len(moves) - 1) if moves[number].action.endswith("(start)"))
-            start = next(starts, None)
-            return others if start is None else [moves[start + 1].commit, moves[start].commit, *others]
-        is_part_of_a_rebase = move.action.startswith("rebase") or move.action.endswith(("(start)", "(pick)"))
-        if move.commit == earlier_head or move.action in ("checkout", "reset") or is_part_of_a_rebase:
+            ours = _start_of_rebase(log[at + 1 :]) or ours  # it may have stopped at conflicts, and so began earlier
             break
-        is_fast_forward = at + 1 == len(moves) or moves[at + 1].commit not in move.parents[:1]
+        is_part_of_a_rebase = move.action.startswith("rebase") or move.action.endswith(("(start)", "(pick)"))
+        if move.action in ("checkout", "reset") or is_part_of_a_rebase:
+            break
+        is_fast_forward = log[at + 1].commit not in move.parents[:1]
         if not is_fast_forward and (len(move.parents) > 1 or "cherry-pick" in move.action):
-            ours = move.parents[0]
+            ours = move.parents[:1]
             others += move.parents[1:]
-    return [ours, *others] if ours else []
+            picks += [] if move.parents[1:] else [move.commit]
+    is_given_up = any(move.action in ("checkout", "reset") or move.action.endswith("(abort)") for move in moves)
+    if begun and moves and not is_given_up:
+        ours = [*begun, *ours[1:]]
+    sides = _existing(checkout, [*ours, *others, *_originals(checkout, picks[:_MOST_PICKS])])
+    return () if moves and moves[0].commit in sides else sides  # a fast-forward combines nothing
+
+
+def uncommitted_sides(checkout: str, head: str, log: list[Move]) -> tuple[str, ...]:
+    """What git is in the middle of combining, if anything.
+
+    These signs are plain files however refs are stored, and no command prints them. So git is asked where they are.
+    """
+    places = git.ask(checkout, "rev-parse", *(word for name in _SIGNS for word in ("--git-path", name))).splitlines()
+    paths = {name: os.path.join(checkout, os.fsdecode(place)) for name, place in zip(_SIGNS, places, strict=False)}
+    sign = next((name for name, path in paths.items() if os.path.exists(path)), None)
+    if sign is None:
+        return ()
+    if sign.startswith("rebase"):
+        return _existing(checkout, [*(_start_of_rebase(log) or _start_by_the_commits(checkout, head)), "REBASE_HEAD"])
+    lines = _first_lines(paths[sign])
+    if sign == "MERGE_HEAD":
+        return _existing(checkout, [head, *lines])
+    if sign == "SQUASH_MSG":
+        return _existing(checkout, [head, *[found[1] for line in lines if (found := _SQUASHED.match(line))][:1]])
+    picked = git.commit_of(checkout, "CHERRY_PICK_HEAD")  # which `--no-commit` does not set
+    if not picked and lines:
+        picked = _picked(checkout, lines[0], "", git.changed_between(checkout, head, git.INDEX))
+    return _existing(checkout, [head, picked])
+
+
+def _first_lines(path: str) -> list[str]:
+    try:
+        with open(path, errors="replace") as file:
+            return file.read(_MOST_OF_A_MESSAGE).splitlines()
+    except OSError as error:
+        raise CannotRead(f"git's {os.path.basename(path)} could not be read ({error.strerror})") from None
+
+
+def _existing(checkout: str, revisions: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (git.commit_of(checkout, each) for each in revisions if each))))
+
+
+def _start_of_rebase(log: list[Move]) -> list[str]:
+    """The commit that an unfinished rebase began at, and the one that it goes onto."""
+    own = takewhile(lambda move: not move.action.endswith(("(finish)", "(abort)")), log)
+    start = next((at for at, move in enumerate(own) if move.action.endswith("(start)")), len(log))
+    return [log[start + 1].commit, log[start].commit] if start + 1 < len(log) else []
+
+
+def _start_by_the_commits(checkout: str, head: str) -> list[str]:
+    """The same with no reflog. The rebase goes onto the newest commit that is no copy of one of the branch's."""
+    if not (began_at := git.commit_of(checkout, "ORIG_HEAD")):
+        return [head]
+    branch = {each.authorship for each in commits(checkout, began_at, f"^{head}")}
+    line = dropwhile(lambda each: each.authorship in branch, commits(checkout, "--first-parent", head))
+    return [began_at, next((each.id for each in line), head)]
+
+
+def _originals(checkout: str, picks: list[str]) -> Iterator[str]:
+    for pick in picks:
+        copy = commits(checkout, "--no-walk", pick)[0]
+        files = git.changed_between(checkout, copy.parents[0], pick)
+        yield _picked(checkout, copy.authorship.split(" ", 2)[-1], copy.authorship, files)
+
+
+def _picked(checkout: str, subject: str, authorship: str, files: Collection[str]) -> str:
+    """Find the commit that a cherry-pick has copied, of which git keeps no record. Returns "" if none fits.
+
+    It is on another branch, and has the same subject and authorship. Of several, it is the one that changed the most
+    similar files, and then the oldest.
+    """
+    elsewhere = ("--no-merges", "--branches", "--remotes", "--tags", "--ignore-missing", "FETCH_HEAD", "^HEAD")
+    found = commits(checkout, "--fixed-strings", f"--grep={subject[:40]}", *elsewhere) if subject else []
+    namesakes = [
+        each
+        for each in found
+        if each.parents
+        and authorship in ("", each.authorship)
+        and each.authorship.split(" ", 2)[-1].startswith(subject)
+    ]
+    likeness = {}
+    for each in reversed(namesakes[:_MOST_NAMESAKES]):
+        changed = git.changed_between(checkout, each.parents[0], each.id)
+        if shared := changed.intersection(files):
+            likeness[each.id] = len(shared) / len(changed.union(files))
+    return max(likeness, key=likeness.__getitem__, default="")
 
 
 def in_conflict(checkout: str) -> list[str]:
-    """The names of the files that git has left in conflict. Raises CannotRead."""
+    """The names of the files that git has left in conflict."""
     entries = git.paths(checkout, "ls-files", "--unmerged", "-z")
     return list(dict.fromkeys(entry.partition("\t")[2] for entry in entries))

@@ -15,7 +15,7 @@ from msgspec import structs
 from interlinked_harness.core.changes import attribution, call_baselines, change_log, last_seen, open_calls
 from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
 from interlinked_harness.core.changes.finder import ChangeFinder, TreeChanges, state_of
-from interlinked_harness.core.changes.values import Changes, OpenCall, SavedBaseline, Writes
+from interlinked_harness.core.changes.values import Changes, Merge, OpenCall, SavedBaseline, Writes
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.doubt import CannotRead
@@ -45,6 +45,9 @@ class ChangeListener:
         """Whether this feature wants to hear when the file changes, with its baseline."""
         return False
 
+    def before_merge(self, merge: Merge, exchange: Exchange) -> None:
+        """Read, on a thread and ahead of the transaction, whatever `on_changes` will need for a merge."""
+
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit | None:
         """Store what follows from a change. The result is called once the transaction has been committed."""
         return None
@@ -56,7 +59,7 @@ class _Watch:
     def __init__(self, tree: str) -> None:
         self.feed = Feed(tree)
         self.cursor: Cursor | None = None
-        self.reflog_size = 0  # the feed does not see HEAD move, as it does when a merge is committed
+        self.git_stamp = 0  # the feed does not see HEAD move, as it does when a merge is committed
         self.postponed: set[str] = set()
         self.ended: list[OpenCall] = []  # commands whose changes no look has found yet
         self.latest_look: Future[str] | None = None  # gives the cause if it fails
@@ -66,7 +69,7 @@ class _Watch:
         is_looking = self.latest_look is not None and not self.latest_look.done()
         if self.postponed or self.ended or is_looking or not self.feed.is_quiet(self.cursor):
             return False
-        return self.reflog_size == git.reflog_size(git.checkout_of(self.feed.tree) or self.feed.tree)
+        return self.git_stamp == git.state_stamp(self.feed.tree)
 
 
 class ChangeTracker:
@@ -179,7 +182,7 @@ class ChangeTracker:
             watch.postponed, follow_ups = await self._store.write(take_in, found)
         except (CannotRead, *StoreError) as error:
             return excerpt(str(error) or repr(error))
-        watch.cursor, watch.reflog_size = cursor, found.head.reflog_size
+        watch.cursor, watch.git_stamp = cursor, found.head.stamp
         watch.ended = [call for call in watch.ended if (call.ended_at or 0) > found.began]
         for follow_up in follow_ups:
             follow_up()
@@ -200,7 +203,11 @@ class ChangeTracker:
             changed, cursor = watch.feed.since(watch.cursor)
             if not isinstance(changed, Unknown):
                 candidates = changed | watch.postponed
-        return finder.find(candidates, read(attribution.expected_writes, exchange.event, tree, now)), cursor
+        found = finder.find(candidates, read(attribution.expected_writes, exchange.event, tree, now))
+        if found.merge:
+            for each in self._listeners:
+                each.before_merge(found.merge, exchange)
+        return found, cursor
 
     def _pass_on_named(
         self, db: sqlite3.Connection, agent: Agent, named: Mapping[str, SavedBaseline], exchange: Exchange

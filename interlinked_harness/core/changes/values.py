@@ -2,9 +2,11 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from interlinked_harness.core.events import Agent
+
+MOST_FILES = 2_000  # that are checked at once
 
 
 class Baseline(Struct, frozen=True):
@@ -14,7 +16,7 @@ class Baseline(Struct, frozen=True):
     known: bool = True
     origin: str | None = None  # where the content stood, if the edit moved or copied it
     taken_at: float = 0.0
-    reflog_size: int = 0  # shows whether HEAD has moved since
+    head_stamp: int = 0  # hints whether HEAD has moved since
 
 
 class SavedBaseline(Struct, frozen=True):
@@ -24,14 +26,26 @@ class SavedBaseline(Struct, frozen=True):
     known: bool = True
     origin: str | None = None
     taken_at: float = 0.0
-    reflog_size: int = 0
+    # The first release stored the size of the reflog. That equals no stamp, so git is asked.
+    head_stamp: int = field(default=0, name="reflog_size")
+
+
+class ReflogPlace(Struct, frozen=True):
+    """An entry of a reflog. It is not known by its position, since older entries expire."""
+
+    entry: str  # empty if the reflog was
+    number: int  # among those that are alike, from the oldest
 
 
 class Head(Struct, frozen=True):
     """Where a tree's HEAD stood when the tree was last seen."""
 
     commit: str  # empty if there is none
-    reflog_size: int
+    stamp: int = field(name="reflog_size")  # git's `state_stamp`, or from the first release a size that equals none
+    seen_at: float = 0.0
+    reflog: ReflogPlace | None = None  # where the reflog ended, if that is known
+    merging: tuple[str, ...] = ()  # the sides of a merge that was not committed yet
+    has_conflicts: bool = False
 
 
 class FileState(Struct, frozen=True):
@@ -100,6 +114,7 @@ class Merge(Struct, frozen=True):
     sides: tuple[str, ...]  # a commit for each
     files: frozenset[str]  # those that differ from any side
     combined_files: frozenset[str]  # those that differ from every side
+    left_out: int = 0  # how many more files differ, which are too many to check
 
 
 class Changes(Struct, frozen=True):

@@ -2,18 +2,16 @@
 
 import io
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from interlinked_harness.core.doubt import CannotRead, assuming
-from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import Allowance, is_within, read_text, regular_size
+from interlinked_harness.core.project.files import Allowance, is_within, read_text, stamp_of
 
 _TIMEOUT_S = 10
 INDEX = ":0"  # in place of a commit
-COMMIT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\tcommit(?! \(merge)", re.M)
-CHECKOUT = lazy_regex(rb"^(\w+) (\w+) [^\t]*\t(?:checkout|merge|rebase|pull|reset|cherry-pick|revert)", re.M)
+# One of these is rewritten when HEAD moves, whether refs are files or a reftable, and with or without a reflog.
+_WRITTEN_WITH_HEAD = ("HEAD", "logs/HEAD", "reftable/tables.list", "ORIG_HEAD", "COMMIT_EDITMSG")
 
 
 def ask(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -108,11 +106,23 @@ def commit_of(checkout: str, revision: str = "HEAD") -> str:
     return (found or b"").decode().strip()
 
 
+def log(checkout: str, placeholders: Sequence[str], *selection: str) -> list[list[str]]:
+    """List commits, each as the values of these placeholders of `git log --format`."""
+    options = ("-z", "--no-show-signature", f"--format={'%n'.join(placeholders)}")
+    entries = ask(checkout, "log", *options, *selection, "--").decode(errors="replace").split("\0")
+    return [entry.split("\n", len(placeholders) - 1) for entry in entries if entry]
+
+
 def changed_between(checkout: str, before: str, after: str) -> set[str]:
-    """Return the absolute paths of the files that differ between two commits.
+    """Return the absolute paths of the files that differ between two commits, or between a commit and `INDEX`.
 
     For a repository's first commit, `before` is empty or all zeros, and every file counts as changed.
     """
+    if after == INDEX:
+        return {
+            f"{checkout}/{name}"
+            for name in paths(checkout, "diff-index", "--cached", "--name-only", "-z", before, "--")
+        }
     has_start = before.strip("0")
     listing = ("diff-tree", "-r", "--name-only", "-z", before) if has_start else ("ls-tree", "-r", "--name-only", "-z")
     return {f"{checkout}/{name}" for name in paths(checkout, *listing, after)}
@@ -152,35 +162,26 @@ def tree_of(path: str, root: str) -> str | None:
     return root if is_within(path, root) else None
 
 
-def reflog_size(tree: str) -> int:
-    return regular_size(f"{git_dir(tree)}/logs/HEAD") or 0
+def head_stamp(tree: str) -> int:
+    """Return a hint, which needs no process, of whether HEAD has moved. When it changes, ask git what has happened."""
+    return _stamp(tree, _WRITTEN_WITH_HEAD)
 
 
-def head_moves(tree: str, earlier_reflog_size: int, kind: re.Pattern[bytes]) -> list[tuple[str, str]]:
-    """List the moves of HEAD of one kind since the reflog had the given size, as (commit before, commit after)."""
-    if reflog_size(tree) <= earlier_reflog_size:
-        return []
-    with open(f"{git_dir(tree)}/logs/HEAD", "rb") as reflog:
-        reflog.seek(earlier_reflog_size)
-        return [(before.decode(), after.decode()) for before, after in kind.findall(reflog.read())]
+def state_stamp(tree: str) -> int:
+    """Like `head_stamp`, but it also changes with the index, and when a merge begins or ends."""
+    return _stamp(tree, (*_WRITTEN_WITH_HEAD, "index", "MERGE_HEAD", "MERGE_MSG", "SQUASH_MSG"))
 
 
-def checked_out_since(tree: str, path: str, earlier_reflog_size: int) -> bool:
-    """Return whether a checkout, merge or rebase has changed `path` since the reflog had the given size.
+def may_have_committed(tree: str, since: float) -> bool:
+    """Return a hint of whether `git commit` has run since a time, which is finer than git's own whole seconds."""
+    stamp = stamp_of(f"{git_dir(tree)}/COMMIT_EDITMSG")
+    return stamp is not None and stamp.changed_ns / 1e9 >= since
 
-    Making a commit does not count.
-    """
-    if not (moves := head_moves(tree, earlier_reflog_size, CHECKOUT)):
-        return False
-    before, after = moves[0][0], moves[-1][1]
-    question = ("diff-tree", "-r", "--name-only", before, after, "--", f":(literal){path}")
-    return assuming(True, lambda: bool(ask(tree, *question)))
+
+def _stamp(tree: str, names: Sequence[str]) -> int:
+    folder = git_dir(checkout_of(tree) or tree)
+    return hash(tuple(stamp_of(f"{folder}/{name}") or () for name in names))  # of numbers, so the same in any process
 
 
 def count_of_tracked(tree: str) -> int:
-    """Count the tracked files by reading the header of git's index, which avoids starting a process."""
-    try:
-        with open(f"{git_dir(tree)}/index", "rb") as file:
-            return int.from_bytes(file.read(12)[8:], "big")
-    except OSError:
-        return 0
+    return ask(tree, "ls-files", "-z").count(0) if checkout_of(tree) else 0

@@ -25,7 +25,9 @@ _KEPT = lazy_regex(
     r"|\.pre-commit-config\.yaml|(?:docker-)?compose[^/]*\.ya?ml)$)",
     re.I,
 )
-_GIT_INTERNALS = lazy_regex(r"(?:^|/)\.git/(?:HEAD$|index$|packed-refs$|config$|refs/|objects/|logs/)")
+_GIT_INTERNALS = lazy_regex(
+    r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(?:HEAD$|index$|packed-refs$|config$|refs/|reftable/|objects/|logs/)"
+)
 _NOT_FILES = ("/dev/", "/proc/self/fd/")
 
 
@@ -254,7 +256,12 @@ RULES = (
         when=(touching(_writes_into_git),),
         reason="Writing git's own files by hand can lose commits, and leaves no record of where they were.",
         instead="Use git itself, as in `git branch rescue HEAD~2`.",
-        matches=("echo 0123abc > .git/refs/heads/main", "cp /tmp/index .git/index"),
+        matches=(
+            "echo 0123abc > .git/refs/heads/main",
+            "cp /tmp/index .git/index",
+            "echo > .git/reftable/tables.list",
+            "echo 0123abc > .git/worktrees/topic/HEAD",
+        ),
         ignores=("echo scratch/ >> .git/info/exclude", "cp tools/check.sh .git/hooks/pre-commit"),
     ),
 )

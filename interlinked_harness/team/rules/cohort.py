@@ -34,9 +34,9 @@ def _disturbs_others(call: Call, pathspecs: Sequence[str] = ()) -> bool:
     return any(not _was_committed(tree, *each, situation) for each in written if f"{tree}/{each[0]}" in changed)
 
 
-def _was_committed(tree: str, name: str, written_at: float, reflog_size: int, situation: Situation) -> bool:
+def _was_committed(tree: str, name: str, written_at: float, head_stamp: int, situation: Situation) -> bool:
     """Whether an agent's write has been committed since. Then the file's present change is someone else's."""
-    if git.reflog_size(tree) == reflog_size:
+    if git.head_stamp(tree) == head_stamp:
         return False
     return bool(situation.git(tree, "log", "-1", f"--max-age={int(written_at)}", "--", f":(literal){name}"))
 
