@@ -66,8 +66,9 @@ class Checking:
             configs = [path for path in changes.files if may_be_config(path, settings)]
             noting.note_configs(db, changes.agents[0], {path: changes.files[path] for path in configs}, now)
         if changes.merge:
+            sites = exchange.notes.of(CheckNotes).merge_sites
             for agent in changes.agents:
-                due += updates.add_merge(db, agent, changes.merge, self._root, settings, meanwhile=is_unclear)
+                due += updates.add_merge(db, agent, changes.merge, sites, meanwhile=is_unclear)
 
         def start() -> None:
             self.runs.start(due)
