@@ -124,7 +124,7 @@ class _Comparison:
         if self._request.installed_since_ns and not is_settled:
             raise CannotCheck("packages were still being installed while it ran")
         if install_ns and is_settled and seen != [] and not any(each.halts for each in now):
-            snapshots.keep(inspection.cache, install_ns, Snapshot(now, seen, git.reflog_size(self._request.tree)))
+            snapshots.keep(inspection.cache, install_ns, Snapshot(now, seen, git.head_stamp(self._request.tree)))
         return self._against_earlier_setup(self._against_baselines(inspection, now), inspection)
 
     def _against_earlier_setup(self, run: Checked, inspection: Inspection) -> Checked:

@@ -16,8 +16,7 @@ from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.checks.setup import noting
 from interlinked_harness.core.changes import call_baselines
-from interlinked_harness.core.changes.finder import MOST_FILES
-from interlinked_harness.core.changes.values import Merge, SavedBaseline
+from interlinked_harness.core.changes.values import MOST_FILES, Merge, SavedBaseline
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.store import facts, queued_messages

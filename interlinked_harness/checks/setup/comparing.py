@@ -27,10 +27,7 @@ def against_earlier_packages(run: Checked, snapshot: Snapshot | None, tree: str)
     if snapshot is None:
         return run
     new = known - pair(snapshot.findings, run.older).keys()
-    paths = {run.older[at].path for at in new}
-    return _with_introduced(
-        run, new, may_predate=any(git.checked_out_since(tree, each, snapshot.reflog_size) for each in paths)
-    )
+    return _with_introduced(run, new, may_predate=git.head_stamp(tree) != snapshot.head_stamp)
 
 
 def _with_introduced(run: Checked, new: Collection[int], *, may_predate: bool) -> Checked:

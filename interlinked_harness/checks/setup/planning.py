@@ -12,7 +12,7 @@ from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, add_setup_change
 from interlinked_harness.checks.setup.noting import Noted
 from interlinked_harness.checks.setup.snapshots import last_install_ns
-from interlinked_harness.core.changes.finder import MOST_FILES
+from interlinked_harness.core.changes.values import MOST_FILES
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git

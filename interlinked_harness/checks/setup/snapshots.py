@@ -21,7 +21,7 @@ _KEPT = 8
 class Snapshot(Struct, frozen=True):
     findings: list[Finding]
     seen: list[str] | None  # the files that were looked at, or None for all
-    reflog_size: int
+    head_stamp: int  # another branch may have been checked out since
 
 
 def last_install_ns(check: Check, installation: Installation) -> int:
