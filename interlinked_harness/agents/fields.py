@@ -11,7 +11,7 @@ from interlinked_harness.core.events import Unreadable
 from interlinked_harness.core.text import clip, printable
 
 # Past 10,000 characters the agents cut a text, or hand the model a preview and a file name instead.
-_TEXT_LIMIT = 9_000
+TEXT_LIMIT = 9_000
 _ID_LIMIT = 200
 
 
@@ -67,7 +67,7 @@ def parsed(arguments: object) -> object:
 
 
 def fitted(texts: str | Iterable[str]) -> str:
-    return printable(clip(texts if isinstance(texts, str) else "\n".join(texts), _TEXT_LIMIT))
+    return printable(clip(texts if isinstance(texts, str) else "\n".join(texts), TEXT_LIMIT))
 
 
 def json_reply(*bodies: Mapping[str, object]) -> HookOutput:

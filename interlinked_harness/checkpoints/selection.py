@@ -13,6 +13,7 @@ from interlinked_harness.core.project.files import read_text, regular_size
 from interlinked_harness.core.project.locations import user_state_dir
 
 MAX_FILE_MB = 20
+GIT_ITSELF = ".git"  # among what is left out, it stands for files that git alone could have named
 
 _RESERVED = re.compile(r"(?:^|/)\.git(?:/|$)", re.I)
 _RESERVED_FOR_LINKS = re.compile(r"(?:^|/)\.gitmodules(?:/|$)", re.I)
@@ -52,7 +53,7 @@ def select(vault: Vault, tree: Path, even_if_ignored: Iterable[str] = ()) -> Sel
             )
         return enterable[folder]
 
-    for path in sorted({*_walk(vault, tree), *_tracked(vault, tree), *even_if_ignored}):
+    for path in sorted({*_walk(vault, tree), *_tracked(vault, tree, selection), *even_if_ignored}):
         folder, _, name = path.rpartition("/")
         if not can_enter(folder):
             continue
@@ -136,9 +137,10 @@ def _ignore_settings(vault: Vault, tree: Path, user_git: Path | None) -> dict[st
     return {name: value for name, _, value in (entry.partition("\n") for entry in entries)}
 
 
-def _tracked(vault: Vault, tree: Path) -> list[str]:
+def _tracked(vault: Vault, tree: Path, selection: Selection) -> list[str]:
     user_git = _user_git_dir(tree)
     try:
         return split_paths(vault.git("ls-files", "-z", tree=tree, git_dir=user_git)) if user_git else []
     except GitFailed:  # a damaged repository is when a checkpoint is needed most
+        selection.left_out[GIT_ITSELF] = "git could not list the files that it tracks, so ignored ones are left out"
         return []

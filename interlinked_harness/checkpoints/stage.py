@@ -56,12 +56,15 @@ class CheckpointStage(Stage):
 
     def _take(self, trees: list[str], reason: str, timeout_s: float) -> list[str]:
         """Take the checkpoints, and return what to tell the person. A call is never refused for want of one."""
+        from interlinked_harness.checkpoints.selection import GIT_ITSELF
         from interlinked_harness.checkpoints.snapshots import CheckpointError, take
 
         notices = []
         for tree in trees:
             try:
-                take(self.context.project, Path(tree), reason, timeout_s)
+                taken = take(self.context.project, Path(tree), reason, timeout_s)
+                if cause := taken.content.left_out.get(GIT_ITSELF):
+                    notices.append(f"[interlinked] NO CHECKPOINT of some files was taken {reason}: {cause}")
             except CheckpointError as error:
                 notices.append(f"[interlinked] NO CHECKPOINT was taken {reason}: {error}")
                 self.context.runner.log.warning("no checkpoint", cause=notices[-1])

@@ -7,6 +7,7 @@ from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.events import RunShell
+from interlinked_harness.core.project.files import may_exist
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.touches import touches
@@ -58,7 +59,7 @@ def _endangered(situation: Situation) -> Iterator[str]:
         write = touch.write
         overwrites = Operation.EDIT in touch.operations and call and isinstance(call.intent, RunShell)
         is_lost = write is None or (overwrites and write.mode != "append")
-        if is_lost and os.path.lexists(touch.path) and not is_expendable(touch.path, situation):
+        if is_lost and may_exist(touch.path) and not is_expendable(touch.path, situation):
             yield touch.path
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from interlinked_harness.checks.inline.pattern import SourceFile
 from interlinked_harness.checks.inline.refusal import introduced, refusing_patterns
 from interlinked_harness.core.answers import Answer, Verdict
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.redact import excerpt
@@ -19,7 +20,7 @@ def refusal_of_writes(situation: Situation) -> Answer | None:
         if not path.startswith("/") or not (tree := git.tree_of(path, situation.root)):
             continue
         file = SourceFile(path, path[len(tree) + 1 :], write.text.removeprefix("\ufeff"))
-        before = partial(current_text, write.origin or path, situation.pace)
+        before = partial(assuming, "", current_text, write.origin or path, situation.pace)
         patterns = refusing_patterns(file)
         for found in introduced(
             patterns, file, before, tree, situation.root, situation.config.settings, situation.pace

@@ -1,4 +1,4 @@
-"""Keeps a failed read of git or the store from being taken for an answer.
+"""Keeps a failed read of git, the store or a file from being taken for an answer.
 
 Such a read raises `CannotRead`. A caller that can go on without the answer says what it assumes instead, and that must
 be the answer on which nothing is lost if it is wrong.
@@ -13,6 +13,14 @@ _T = TypeVar("_T")
 
 class CannotRead(Exception):
     """There is no answer. The message gives the cause, in words for a NOT CHECKED line."""
+
+
+class CannotReadFile(CannotRead, OSError):
+    """A file may be there, but it cannot be read. Code that handles OSError handles this too."""
+
+    @classmethod
+    def of(cls, path: object, error: OSError) -> "CannotReadFile":
+        return cls(f"{path} cannot be read ({error.strerror or error})")
 
 
 def assuming(assumed: _T, read: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:

@@ -66,11 +66,11 @@ class AgentFiles(Struct, frozen=True):
     hook_settings: tuple[str, ...]  # what can switch our hooks off, from a project or from the home folder
 
 
-class RunShell(Struct, frozen=True):
+class RunShell(Struct, frozen=True, tag=True):
     command: str
 
 
-class WriteFile(Struct, frozen=True):
+class WriteFile(Struct, frozen=True, tag=True):
     path: str
     content: str
 
@@ -81,40 +81,40 @@ class Replacement(Struct, frozen=True):
     everywhere: bool = False
 
 
-class EditFile(Struct, frozen=True):
+class EditFile(Struct, frozen=True, tag=True):
     path: str
     replacements: tuple[Replacement, ...]
 
 
-class InsertText(Struct, frozen=True):
+class InsertText(Struct, frozen=True, tag=True):
     """An edit whose new text is known, but not where it lands: a notebook cell, say."""
 
     path: str
     text: str
 
 
-class ApplyPatch(Struct, frozen=True):
+class ApplyPatch(Struct, frozen=True, tag=True):
     text: str
 
 
-class ReadFile(Struct, frozen=True):
+class ReadFile(Struct, frozen=True, tag=True):
     path: str
     is_partial: bool = False
 
 
-class DeleteFile(Struct, frozen=True):
+class DeleteFile(Struct, frozen=True, tag=True):
     path: str
 
 
-class Fetch(Struct, frozen=True):
+class Fetch(Struct, frozen=True, tag=True):
     url: str
 
 
-class CreateWorktree(Struct, frozen=True):
+class CreateWorktree(Struct, frozen=True, tag=True):
     pass
 
 
-class Several(Struct, frozen=True):
+class Several(Struct, frozen=True, tag=True):
     parts: tuple[ReadFile | Fetch, ...]
 
 
@@ -133,6 +133,7 @@ class ToolCall(Struct, frozen=True):
     alias: str = ""  # Claude Code's name for such a tool, in which rules are written
     renamed: Mapping[str, Any] = {}  # arguments under its names
     folder: str = ""  # where a command runs, if the call says so
+    digest: str = ""  # of the whole arguments; set only if they or the result have been abridged
 
     @property
     def common_name(self) -> str:
@@ -164,6 +165,11 @@ class Event(Struct, frozen=True):
     def subject(self) -> str:
         """What the call is about, without any file's content."""
         return subject_of(self.call.intent if self.call else None)
+
+    @property
+    def is_abridged(self) -> bool:
+        """Whether this lacks some of the call's arguments or result, as it may in the front after a large payload."""
+        return self.call is not None and bool(self.call.digest)
 
     @property
     def is_file_edit(self) -> bool:

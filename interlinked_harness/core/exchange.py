@@ -20,7 +20,7 @@ class Save(NamedTuple):
 
     work: StoreWork
     if_lost: Answer = Answer()  # what to say if the store is busy or damaged
-    reads_files: bool = False  # then it must not run on the event loop
+    is_large: bool = False  # it may be many rows, so it must not run on the event loop
 
 
 class Exchange:

@@ -73,7 +73,7 @@ def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
         case InsertText(path, text):
             effects.writes.append(Write(os.path.join(cwd, path), text, mode="edit"))
         case EditFile():
-            effects.writes.append(edit_write(intent, cwd, pace))
+            effects.writes.append(edit_write(intent, cwd, pace, effects))
         case ApplyPatch(text):
             add_patch_effects(text, cwd, pace, effects)
         case ReadFile(path, is_partial):

@@ -2,6 +2,7 @@
 
 import os
 
+from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.effects import Delete, Effects, Write
 from interlinked_harness.core.events import EditFile
 from interlinked_harness.core.lazy_regex import lazy_regex
@@ -16,15 +17,24 @@ _FORGIVEN = lazy_regex(r"[^!#-&(-~]+")
 def added_text(write: Write, pace: Pace) -> str:
     """The lines of a write that the file does not have yet."""
     pace.scan(2 * len(write.text))
-    before = set(current_text(write.origin or write.path, pace).splitlines())
+    before = set(assuming("", current_text, write.origin or write.path, pace).splitlines())
     return "\n".join(line for line in write.text.splitlines() if line not in before)
 
 
-def edit_write(edit: EditFile, cwd: str, pace: Pace) -> Write:
+def _text_to_edit(path: str, pace: Pace, effects: Effects) -> str:
+    """A file's text. If it cannot be read, the rules still see the edit's new text, and may refuse the call for it."""
+    try:
+        return current_text(path, pace)
+    except CannotRead as error:
+        effects.doubt = str(error)
+        return ""
+
+
+def edit_write(edit: EditFile, cwd: str, pace: Pace, effects: Effects) -> Write:
     path = os.path.join(cwd, edit.path)
-    text = current_text(path, pace).replace("\r\n", "\n")
+    text = _text_to_edit(path, pace, effects).replace("\r\n", "\n")
     is_whole, is_missing = True, False
-    is_seen = bool(text) or not regular_size(path)
+    is_seen = bool(text) or not (effects.doubt or regular_size(path))
     for replacement in edit.replacements:
         old = replacement.old.replace("\r\n", "\n")
         pace.scan(len(text) + len(replacement.new) * (text.count(old) if replacement.everywhere else 1))
@@ -52,7 +62,7 @@ def add_patch_effects(text: str, cwd: str, pace: Pace, effects: Effects) -> None
             continue
         content = None
         if section.action == "update":
-            original = written[path] if path in written else current_text(path, pace)
+            original = written[path] if path in written else _text_to_edit(path, pace, effects)
             pace.spend(original.count("\n") // 2)
             content = apply_chunks(original, section.chunks)
         destination = os.path.join(cwd, section.move_to) if section.move_to else path

@@ -129,7 +129,7 @@ class Daemon:
             return None
         if (request.runner, request.event) == (CONTROL, "status"):  # which any build may ask for
             await self._pipeline.config()
-            return Handled(HookOutput(stdout=orjson.dumps(self._status())))
+            return Handled(HookOutput(stdout=orjson.dumps(await self._status())))
         # A bridge belongs to no build, so the one on disk is meant.
         if not self._accepts(_installed_build() if request.build_id == "bridge" else request.build_id):
             return None
@@ -143,7 +143,7 @@ class Daemon:
             HookRequest(provider, request.runner, request.event, request.payload, request.pid, root)
         )
 
-    def _status(self) -> dict[str, object]:
+    async def _status(self) -> dict[str, object]:
         return {
             "pid": os.getpid(),
             "version": __version__,
@@ -154,7 +154,7 @@ class Daemon:
             "under_service": self._mode.under_service,
             "path": os.environ.get("PATH"),
             **self._upkeep.status(),
-            "pools": {name: pool.status(time.monotonic()) for name, pool in self._supervisor.pools.items()},
+            "pools": await self._supervisor.status(),
         }
 
 

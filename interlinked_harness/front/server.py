@@ -26,6 +26,7 @@ from interlinked_harness.pipeline.flow import Handled
 _REQUEST_TIMEOUT_S = 10.0
 _KEEPALIVE_S = SILENCE_S / 8
 _BACKLOG = 1024
+_PIECE = 1 << 20
 _HOLDS_NO_SOCKETS = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.EPERM)
 
 log = structlog.get_logger()
@@ -142,7 +143,15 @@ async def _read_request(reader: asyncio.StreamReader, pid: int) -> Request:
     protocol, build_id, runner, event, size = (await reader.readline()).decode().removesuffix("\n").split(" ")
     if protocol != PROTOCOL or not 0 <= int(size) <= READ_LIMIT:
         raise ValueError("not a request of ours")
-    return Request(build_id, runner, event, await reader.readexactly(int(size)), pid)
+    return Request(build_id, runner, event, await _read_payload(reader, int(size)), pid)
+
+
+async def _read_payload(reader: asyncio.StreamReader, size: int) -> bytes:
+    """A large payload is read in pieces, which a thread joins. That is a copy for which it does not hold the GIL."""
+    if size <= _PIECE:
+        return await reader.readexactly(size)
+    pieces = [await reader.readexactly(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
+    return await asyncio.to_thread(b"".join, pieces)
 
 
 def _peer_uid(peer: socket.socket) -> int:

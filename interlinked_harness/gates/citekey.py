@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from interlinked_harness.core.config.gates import Gate
-from interlinked_harness.core.project.files import regular_size, stamp_of
+from interlinked_harness.core.project.files import certain_stamp, regular_size
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates import records
 from interlinked_harness.gates.citations import latex, markdown
@@ -67,7 +67,7 @@ def note_keys(path: str, project: Project, spans: Sequence[Span]) -> None:
     The guard stops the writes to a bibliography that it can foresee. This catches keys that an agent's call adds in any
     other way.
     """
-    earlier, stamp = records.load(project, KnownKeys, path), stamp_of(path)
+    earlier, stamp = records.load(project, KnownKeys, path), certain_stamp(path)
     if (stamp or _MISSING) == earlier.stamp:
         return
     if stamp is None:

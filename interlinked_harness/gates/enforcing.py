@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.config.gates import GateKind
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Phase
-from interlinked_harness.core.project.files import real_path, stamp_of
+from interlinked_harness.core.project.files import certain_stamp, real_path
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates import citekey, records
 from interlinked_harness.gates.pools import GateRequest, Span
@@ -28,7 +29,7 @@ _NO_INVENTING = "Remove such a citation, or ask the person for the source. Do no
 
 def start_watching(project: Project, session: str, trees: Iterable[str], now_ns: int) -> None:
     """From now to the end of its turn, hold the session to the gates for whatever changes in these trees."""
-    with contextlib.suppress(OSError), _locked(project, session) as watch:
+    with _locked(project, session) as watch:
         watch.since = dict.fromkeys(trees, now_ns) | watch.since
         records.save(project, watch, session)
         records.prune(project, Watch, now_ns / 1e9 - _WATCH_KEPT_S)
@@ -112,7 +113,7 @@ class _Round:
             return self._is_after_call and not self._request.named
         if noticed is not None:
             return noticed.get(os.fsencode(path), 0) > since
-        stamp = stamp_of(path)  # the store is lost, so the file's own time has to do
+        stamp = certain_stamp(path)  # the store is lost, so the file's own time has to do
         return stamp is not None and stamp.changed_ns >= since
 
     def _move_on(self, tree: str) -> None:
@@ -125,7 +126,7 @@ class _Round:
 
     def _is_anothers(self, path: str, digest: str) -> bool:
         """Whether another session has written the file, and this one has left no fault in it."""
-        seen = records.load(self._project, Seen, path)
+        seen = assuming(Seen(), records.load, self._project, Seen, path)
         by_another = seen.named_by is not None and seen.named_by.parent != self._request.agent.parent
         return by_another and seen.digest == digest and not self._names(path) and path not in self._watch.failing
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.files import read_text, replace_file
 from interlinked_harness.core.project.locations import Project
 
 _R = TypeVar("_R", bound=Struct)
@@ -60,10 +60,10 @@ def file_of(project: Project, kind: type[Struct], name: str) -> Path:
 
 
 def load(project: Project, kind: type[_R], name: str) -> _R:
-    """Read a record, or make an empty one if there is none."""
+    """Read a record, or make an empty one if there is none. Raises CannotRead."""
     try:
-        return msgspec.convert(json.loads(file_of(project, kind, name).read_bytes()), kind)
-    except (OSError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(read_text(file_of(project, kind, name))), kind)
+    except (ValueError, msgspec.ValidationError):
         return kind()
 
 

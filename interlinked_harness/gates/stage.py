@@ -20,8 +20,10 @@ from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.runner import Future
+from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.stage import Context, Stage
 from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.text import not_checked
 from interlinked_harness.gates import records
 from interlinked_harness.gates.pools import GATE_POOL, GateRequest, Span
 from interlinked_harness.gates.records import Watch
@@ -57,6 +59,11 @@ class GateStage(Stage):
             starting = runner.spawn(self._start_watching(exchange))
             self._starting = {starting, *(each for each in self._starting if not each.done())}
             await runner.wait([starting], _BEFORE_WRITE_S)
+            try:
+                if starting.done():
+                    starting.result()
+            except StoreError as error:  # the after-event makes up for it, but that may never come
+                exchange.tell_agent(not_checked("the gates, if this call is cut off", excerpt(str(error))))
 
     async def after_call(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and (exchange.call or exchange.event.is_file_edit):

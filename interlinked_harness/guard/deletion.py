@@ -9,7 +9,7 @@ from msgspec import Struct
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Delete
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import is_within, real_path, real_target
+from interlinked_harness.core.project.files import is_within, may_exist, real_path, real_target
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.touches import expand, is_glob, split_glob
@@ -208,7 +208,7 @@ def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> 
 
     `src/cache` and `tools/build` have the names of build output, and may well be source.
     """
-    if not os.path.lexists(path):
+    if not may_exist(path):
         return True
     relative = "/".join(folder)
     tracked = situation.git(tree, "ls-files", "-z", "--", f":(literal){relative}") or b""
@@ -234,7 +234,7 @@ def _folder(path: str) -> Hazard | None:
 
 def _file(path: str, recursive: bool, situation: Situation) -> Hazard | None:
     name = os.path.basename(path)
-    if not os.path.lexists(path):
+    if not may_exist(path):
         # An earlier command on the same line may put it there.
         if kinds.LOCK_FILES.match(name):
             return Hazard.LOCK_FILE

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from interlinked_harness.core.answers import Action, Answer, Verdict
 from interlinked_harness.core.assessment import Assessment
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.secrets.redact import excerpt
@@ -92,7 +93,8 @@ def _note_what_to_remember(situation: Situation, notes: GuardNotes) -> None:
 
 def _files_seen(situation: Situation) -> Iterator[str]:
     effects = situation.effects
-    read = [each.path for each in effects.reads[:_MOST_FILES_REMEMBERED] if regular_size(each.path) is not None]
+    paths = (each.path for each in effects.reads[:_MOST_FILES_REMEMBERED])
+    read = [path for path in paths if assuming(None, regular_size, path) is not None]
     written = [write.path for write in effects.writes[:_MOST_FILES_REMEMBERED] if not write.path.startswith("/dev/")]
     facts = {f"seen {situation.real(path)}" for path in (*read, *written)}
     facts |= {f"wrote {situation.real(path)}" for path in written}

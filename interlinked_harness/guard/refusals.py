@@ -79,5 +79,5 @@ def _digest(event: Event, effects: Effects) -> str:
     spelled = call and (call.intent or call.arguments)
     extra = call.arguments if call and effects.mcp_calls else None
     inner = [(each.program, each.args) for each in effects.commands], [each.path for each in effects.deletes]
-    parts = (event.cwd, call and call.name, spelled, extra, inner)
+    parts = (event.cwd, call and call.name, call.digest if call and call.digest else spelled, extra, inner)
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()

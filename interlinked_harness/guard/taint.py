@@ -43,7 +43,7 @@ def taints_so_far(situation: Situation) -> list[Taint]:
 def taint_of(read: Read, situation: Situation) -> Taint | None:
     """The taint that an agent gets if this file is shown to it, or None."""
     settings = situation.config.settings.taint_tracking
-    if not settings.enabled or (read.by and read.by.remote) or (size := regular_size(read.path)) is None:
+    if not settings.enabled or (read.by and read.by.remote) or assuming(0, regular_size, read.path) is None:
         return None
     path = situation.real(read.path)
     personal = _first_level(settings.file_sensitivity, path, situation)
@@ -51,8 +51,11 @@ def taint_of(read: Read, situation: Situation) -> Taint | None:
     level = max(personal or _level_by_name(path, situation), team, key=lambda each: each.rank)
     if level is Level.PUBLIC:
         return None
-    has_credential = size <= _LARGEST_SEARCHED and any(find_secrets(current_text(path, situation.pace)))
-    return Taint(level, path, by_name_alone=not has_credential)
+    return Taint(level, path, by_name_alone=not assuming(True, _has_credential, path, situation))
+
+
+def _has_credential(path: str, situation: Situation) -> bool:
+    return (regular_size(path) or 0) <= _LARGEST_SEARCHED and any(find_secrets(current_text(path, situation.pace)))
 
 
 def _first_level(entries: Iterable[Sensitivity], path: str, situation: Situation) -> Level | None:

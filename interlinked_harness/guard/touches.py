@@ -10,7 +10,7 @@ from msgspec import Struct
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import real_path, real_target
+from interlinked_harness.core.project.files import may_exist, real_path, real_target
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
@@ -97,7 +97,7 @@ def _written(write: Write, situation: Situation) -> Iterator[Touch]:
         return
     for path in paths_of(write.path, write.pattern, situation):
         changes = (Operation.WRITE, Operation.EDIT) if write.mode == "replace" else (Operation.EDIT,)
-        yield Touch(situation.real(path), changes if os.path.lexists(path) else (Operation.WRITE,), write.by, write)
+        yield Touch(situation.real(path), changes if may_exist(path) else (Operation.WRITE,), write.by, write)
     if write.moves and write.origin:
         for path in map(real_target, paths_of(write.origin, write.origin_pattern, situation)):
             yield Touch(path, _DELETE, write.by, write, os.path.isdir(path))

@@ -117,7 +117,8 @@ class Assessor:
 
     async def assess(self, exchange: Exchange) -> Assessment:
         # A hook has nobody to answer for it if a parser crashes or hangs, so it always uses a child process.
-        if not self._runner.outage:
+        # A worker decodes the payload again, so it sees what an abridged event lacks.
+        if not (self._runner.outage or exchange.event.is_abridged):
             with contextlib.suppress(Outsized):
                 try:
                     return self._assess_at(Place.EVENT_LOOP, exchange)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from interlinked_harness.agents.toolbox import MADE_UP
 from interlinked_harness.core.changes import call_baselines, open_calls, tracker
-from interlinked_harness.core.changes.values import OpenCall, SavedBaseline, Writes
+from interlinked_harness.core.changes.values import Baseline, OpenCall, SavedBaseline, Writes
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.project import git
@@ -42,19 +42,26 @@ class Calls:
                 await self._runner.within(PATIENCE_S, overdue)
                 is_late = bool(await self._changes.look(trees, exchange, tracker.PATIENCE_S))
             if exchange.saves or assessment.facts or assessment.tallies or _is_writer(exchange):
-                reads_files = assessment.writes.targets or any(each.reads_files for each in exchange.saves)
-                write = self._store.write if reads_files else self._store.write_small
-                not_after = self._clock.now() + 0.9 * PATIENCE_S  # leaves time to finish before the reply
-                await self._runner.within(PATIENCE_S, write(self._save, exchange, not_after, is_late=is_late))
+                await self._runner.within(PATIENCE_S, self._read_and_save(exchange, is_late=is_late))
         except StoreError:
             if trees:  # a file tool's after-event names its files again, but a command's writes would be forgotten
                 exchange.tell_agent(not_checked("this call's edits", STORE_UNUSABLE))
             for save in exchange.saves:
                 exchange.add(save.if_lost)
 
-    def _save(self, db: sqlite3.Connection, exchange: Exchange, not_after: float, *, is_late: bool) -> None:
+    async def _read_and_save(self, exchange: Exchange, *, is_late: bool) -> None:
+        now, files = self._clock.now(), {}
+        if _is_writer(exchange) and (targets := exchange.assessment.writes.targets):
+            files = await self._runner.in_thread(partial(call_baselines.read, targets, self._root, now))
+        write = self._store.write if files or any(each.is_large for each in exchange.saves) else self._store.write_small
+        not_after = now + 0.9 * PATIENCE_S  # leaves time to finish before the reply
+        await write(self._save, exchange, files, not_after, is_late=is_late)
+
+    def _save(
+        self, db: sqlite3.Connection, exchange: Exchange, files: dict[str, Baseline], not_after: float, *, is_late: bool
+    ) -> None:
         agent, assessment, now = exchange.event.agent, exchange.assessment, self._clock.now()
-        if now > not_after:  # the call may have run by now, and a baseline would hold its errors
+        if now > not_after:  # the hook may have had its reply, and the call's after-event may have come
             raise TimeoutError
         facts.remember(db, agent, assessment.facts, now)
         facts.count_up(db, agent, assessment.tallies, now)
@@ -63,8 +70,8 @@ class Calls:
             open_calls.add_writer(
                 db, OpenCall(agent, call_id, writes.trees, writes.unnamed, now, writes.named, is_late)
             )
-            if writes.targets:
-                call_baselines.take(db, agent, call_id, writes.targets, self._root, now)
+            if files:
+                call_baselines.save(db, agent, call_id, files, now)
         for save in exchange.saves:
             save.work(db)
 

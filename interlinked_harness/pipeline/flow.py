@@ -21,6 +21,7 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.events import Agent, Event, Phase
 from interlinked_harness.core.exchange import Exchange
+from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.runner import Future, Runner
 from interlinked_harness.core.secrets.redact import excerpt
@@ -31,9 +32,13 @@ from interlinked_harness.pipeline import probe
 from interlinked_harness.pipeline.assessing import Assessor, assess_here, internal_error
 from interlinked_harness.pipeline.calls import Calls
 from interlinked_harness.pipeline.messages import Messages
+from interlinked_harness.pipeline.pools import READING_POOL, ReadRequest
 from interlinked_harness.pipeline.recording import Recorder
 from interlinked_harness.pipeline.repeats import Repeats
 from interlinked_harness.pipeline.stages import STAGES, configured_pools
+
+_LARGEST_READ_HERE = 256 << 10
+_READING_S = 30.0
 
 
 class HookRequest(NamedTuple):
@@ -78,7 +83,7 @@ class Pipeline:
 
     async def handle(self, request: HookRequest) -> Handled:
         began = self._clock.instant()
-        event = read_event(request.provider, request.event_name, request.payload, request.cwd)
+        event = await self._event_of(request)
         exchange = Exchange(event, request.payload, self._source.current, request.hook_pid, began)
         if event.agent.session == probe.SESSION:
             return Handled(await self._answer_probe(exchange))
@@ -94,6 +99,15 @@ class Pipeline:
         if exchange.substitute_output:
             answer = structs.replace(answer, verdict=Verdict.BLOCK, reason=exchange.substitute_output)
         return Handled(encode(event, answer), partial(self._on_delivery, exchange))
+
+    async def _event_of(self, request: HookRequest) -> Event:
+        """Decode a payload. A large one goes to a worker, since a parser would hold the GIL even on a thread."""
+        if len(request.payload) > _LARGEST_READ_HERE and not self._runner.outage:
+            asked = ReadRequest(request.provider.name, request.event_name, request.payload, request.cwd)
+            event = await self._runner.run(Job(READING_POOL, asked, "payload", request.route, _READING_S, quick=True))
+            if not isinstance(event, NotChecked):  # otherwise it is better to hold others up than to lose the event
+                return event
+        return read_event(request.provider, request.event_name, request.payload, request.cwd)
 
     async def _answer(self, exchange: Exchange) -> None:
         phase = exchange.event.phase

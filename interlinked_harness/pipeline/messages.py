@@ -1,10 +1,11 @@
 """Messages that wait for an event which can carry them: some for the model, and some for the person."""
 
-import contextlib
-import sqlite3
+import itertools
+from functools import partial
 
 from msgspec import structs
 
+from interlinked_harness.agents.fields import TEXT_LIMIT
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.clock import Clock
@@ -14,6 +15,7 @@ from interlinked_harness.core.runner import Runner
 from interlinked_harness.core.store import queued_messages
 from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.queued import PATIENCE_S, QueuedStore
+from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
 
 
 class Messages:
@@ -31,14 +33,40 @@ class Messages:
         event = exchange.event
         if event.phase.reaches_model:
             exchange.tell_person(*(f"[interlinked] {each}" for each in self._take_notices(exchange)))
-        with contextlib.suppress(*StoreError):
-            if _drops_context(event):
-                if exchange.answer.context:
-                    queueing = self._store.write(_set_context_aside, event, exchange.answer, self._clock.now())
-                    exchange.answer = await self._runner.within(PATIENCE_S, queueing)
-            elif _can_carry_messages(event) and self._store.read(queued_messages.of, event.agent):
-                taking = self._store.write(_add_queued, event, exchange.answer)
-                exchange.answer = await self._runner.within(PATIENCE_S, taking)
+        if _drops_context(event):
+            await self._set_context_aside(exchange)
+        elif _can_carry_messages(event):
+            await self._add_queued(exchange)
+
+    async def _set_context_aside(self, exchange: Exchange) -> None:
+        """Queue the answer's context for a later event, since the agent ignores context in reply to this one."""
+        answer = exchange.answer
+        if not answer.context:
+            return
+        if answer.verdict is Verdict.BLOCK:
+            exchange.answer = _with_texts_in_reason(answer, answer.context)
+            return
+        exchange.answer = structs.replace(answer, context=())
+        queue = partial(queued_messages.add, agent=exchange.event.agent, texts=answer.context, now=self._clock.now())
+        try:
+            await self._runner.within(PATIENCE_S, self._store.write(queue))
+        except StoreError:  # so that its findings cannot be marked as told without it
+            exchange.saves_after_reply.append(queue)
+
+    async def _add_queued(self, exchange: Exchange) -> None:
+        event, answer = exchange.event, exchange.answer
+        if not self._store.read_or(True, queued_messages.of, event.agent):
+            return
+        try:  # in turn, so that it comes after the write that marks what the last reply has told
+            reading = self._store.in_turn(partial(self._store.read, queued_messages.of, event.agent))
+            told = _fitting(await self._runner.within(PATIENCE_S, reading), answer)
+        except StoreError:
+            if event.phase.is_stop:  # at any other event they can wait for the next
+                exchange.tell_person(not_checked("whether anything is still untold", STORE_UNUSABLE))
+            return
+        if told:
+            exchange.answer = _with_texts(answer, (*told, *answer.context), event)
+            exchange.saves_after_reply.append(partial(queued_messages.mark_told, agent=event.agent, told=told))
 
     def _take_notices(self, exchange: Exchange) -> list[str]:
         """The announcements, and any problems: when they appear, and at the start of each session."""
@@ -63,16 +91,14 @@ def _drops_context(event: Event) -> bool:
     return hook is not None and not hook.is_heard
 
 
-def _set_context_aside(db: sqlite3.Connection, event: Event, answer: Answer, now: float) -> Answer:
-    """Queue the answer's context for a later event, since the agent ignores context in reply to this one."""
-    if answer.verdict is Verdict.BLOCK:
-        return _with_texts_in_reason(answer, answer.context)
-    queued_messages.add(db, event.agent, answer.context, now)
-    return structs.replace(answer, context=())
+def _fitting(queued: dict[str, float], answer: Answer) -> dict[str, float]:
+    """As many of the queued texts as the reply has room for. It would cut off the others, so they wait."""
+    used = sum(len(each) + 1 for each in (answer.reason, *answer.context, *answer.notices) if each)
+    ends = itertools.accumulate(min(len(text) + 1, TEXT_LIMIT) for text in queued)
+    return {text: at for (text, at), end in zip(queued.items(), ends, strict=True) if used + end <= TEXT_LIMIT}
 
 
-def _add_queued(db: sqlite3.Connection, event: Event, answer: Answer) -> Answer:
-    texts = (*queued_messages.take(db, event.agent), *answer.context)
+def _with_texts(answer: Answer, texts: tuple[str, ...], event: Event) -> Answer:
     if answer.verdict is Verdict.BLOCK:
         return _with_texts_in_reason(answer, texts)
     answer = structs.replace(answer, context=())

@@ -125,7 +125,7 @@ def _key_of(event: Event, rewritten: dict[str, object] | None = None) -> str | N
     can = PROVIDERS[event.agent.provider].can
     if event.unreadable or not can.repeats_events:
         return None
-    call = event.call and (event.call.common_name, rewritten or event.call.arguments)
+    call = event.call and (event.call.common_name, rewritten or event.call.digest or event.call.arguments)
     call_id = event.call_id if can.number_calls.does else ""
     parts = (event.agent.key, event.phase.name, event.mark, event.continued, call_id, call)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

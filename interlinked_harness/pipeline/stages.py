@@ -11,7 +11,7 @@ from interlinked_harness.core.lazy_regex import compile_all
 from interlinked_harness.core.stage import Stage
 from interlinked_harness.gates.stage import GateStage
 from interlinked_harness.guard.stage import GuardStage
-from interlinked_harness.pipeline.pools import ASSESSMENT_POOL
+from interlinked_harness.pipeline.pools import ASSESSMENT_POOL, READING_POOL
 from interlinked_harness.privacy.stage import PrivacyStage
 from interlinked_harness.search.stage import SearchStage
 from interlinked_harness.team.stage import TeamStage
@@ -25,7 +25,7 @@ STAGES: tuple[type[Stage], ...] = (
     SearchStage,
     TeamStage,  # last, since it reports the final verdict
 )
-POOLS = (*(pool for stage in STAGES for pool in stage.pools), ASSESSMENT_POOL)
+POOLS = (*(pool for stage in STAGES for pool in stage.pools), READING_POOL, ASSESSMENT_POOL)
 
 # What is imported only when it is needed, and belongs to no one stage.
 _IMPORTED_LATE = (

@@ -22,8 +22,13 @@ class Part(NamedTuple):
     text: str
 
 
+def goes_by_arguments(call: ToolCall) -> bool:
+    """Whether all of a call's arguments leave the machine, and not just a command or a file's new text."""
+    return call.common_name in _TO_THE_WEB or call.common_name.startswith("mcp__")
+
+
 def is_outbound(call: ToolCall, points: ScanPoints) -> bool:
-    if call.common_name in _TO_THE_WEB or call.common_name.startswith("mcp__"):
+    if goes_by_arguments(call):
         return points.external_egress
     is_write = isinstance(call.intent, WriteFile | EditFile | InsertText | ApplyPatch)
     return points.write_edit if is_write else points.bash_command and isinstance(call.intent, RunShell)

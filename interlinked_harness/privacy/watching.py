@@ -37,6 +37,7 @@ RULE_ID, READ_RULE_ID = "harness-privacy", "harness-privacy-read"
 _BEGUN, _ENDED = "scans begun", "scans ended"
 _PATIENCE_S = 110.0  # twice this is within the timeout of the hook before a call
 _MOST_CLEAN = 1_024
+_ABRIDGED = "it is so large that only a part was scanned"
 
 
 class Watcher:
@@ -105,6 +106,8 @@ class Watcher:
             return "a person has let it through"
         texts = await self._runner.in_thread(partial(parts.outbound, event))
         flagged, problem = await self.scans.scan(texts, settings, event.agent.key, _PATIENCE_S)
+        if event.is_abridged and parts.goes_by_arguments(event.call):
+            problem = problem or _ABRIDGED
         if flagged:
             await self._stop_call(exchange, flagged)
         elif not problem:
@@ -157,6 +160,8 @@ class Watcher:
         try:
             texts = await self._runner.in_thread(partial(parts.inbound, event))
             flagged, problem = await self.scans.scan(texts, settings, f"reads of {session}")
+            if event.is_abridged and texts:
+                problem = problem or _ABRIDGED
             level = await self._runner.in_thread(partial(_level_reached, flagged))
         except Exception as error:
             self._runner.log.error("scan failed", cause=type(error).__name__)

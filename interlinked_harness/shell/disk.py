@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.files import is_within
@@ -88,7 +89,10 @@ class Disk:
 
     def _read(self, path: str) -> Word | None:
         if path not in self._earlier:
-            text = self._own_file(path)
+            try:
+                text = self._own_file(path)
+            except CannotRead as error:
+                text, self._effects.doubt = None, str(error)
             self._earlier[path] = None if text is None else Word(text)
         return self._earlier[path]
 

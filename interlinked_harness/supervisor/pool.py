@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import structlog
 
 from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, NotChecked, PoolSpec
-from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.backoff import Backoff
 from interlinked_harness.supervisor.messages import Done, Failed
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
@@ -99,17 +98,14 @@ class Pool:
     def is_running(self, replace_key: str) -> bool:
         return any(worker.ticket and worker.ticket.job.replace_key == replace_key for worker in self.workers)
 
-    def status(self, now: float) -> dict[str, object]:
+    def status(self, now: float) -> dict[str, Any]:
         return {
             "size": self.spec.size,
             "queued": len(self.queue),
             "restarts": self.restarts,
             **self.statistics.status(now),
             "last_failure": self.last_failure or None,
-            "workers": [
-                {"pid": each.pid, "state": each.state.value, "rss_mb": megabytes_with_children(each.pid)}
-                for each in self.workers
-            ],
+            "workers": [{"pid": each.pid, "state": each.state.value} for each in self.workers if each.pid],
         }
 
     def close(self) -> None:
@@ -235,8 +231,4 @@ class Pool:
         starting = sum(worker.state is State.STARTING for worker in self.workers)
         wanted = sum(map(self._may_run(), self.queue)) - starting
         for _ in range(min(wanted, self._most_workers() - len(self.workers))):
-            try:
-                self.workers.append(self._host.start(self, now))
-            except OSError as error:
-                self._record_failure(f"no worker could be started: {error}", now)
-                return
+            self.workers.append(self._host.start(self, now))

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ import zmq
 import zmq.asyncio
 
 from interlinked_harness.core.jobs import Job, PoolSpec
+from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.supervisor.messages import Launch, Ready, WorkerMessage
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.queue import Result
@@ -38,6 +40,7 @@ class Supervisor:
         self._on_build = on_build
         self._by_identity: dict[bytes, tuple[Pool, Worker]] = {}
         self._loop = asyncio.get_running_loop()
+        self._processes = ThreadPoolExecutor(1, "processes")  # starts and kills them
         self._tick: asyncio.TimerHandle | None = None
         self._context = zmq.asyncio.Context()
         self._router = self._context.socket(zmq.ROUTER)
@@ -58,6 +61,13 @@ class Supervisor:
             self.pools[spec.name].spec = spec
         self._reconcile()
 
+    async def status(self) -> dict[str, dict[str, Any]]:
+        """Each pool's status, with the memory of its workers. Finding their tools means a scan of all processes."""
+        pools = {name: pool.status(time.monotonic()) for name, pool in self.pools.items()}
+        for worker in (each for pool in pools.values() for each in pool["workers"]):
+            worker["rss_mb"] = await asyncio.to_thread(megabytes_with_children, worker["pid"])
+        return pools
+
     def take_timings(self) -> list[Timing]:
         """How long each job waited and ran, since this was last asked."""
         return [each for pool in self.pools.values() for each in pool.statistics.take_unsaved()]
@@ -68,6 +78,7 @@ class Supervisor:
             self._tick.cancel()
         for pool in self.pools.values():
             pool.close()
+        self._processes.shutdown()
         self._context.destroy(linger=0)
 
     def start(self, pool: Pool, now: float) -> Worker:
@@ -76,23 +87,22 @@ class Supervisor:
         spec = pool.spec
         worker = Worker(Launch(spec.name, spec.module, identity, _ENDPOINT, self._project_root, spec.niceness), now)
         self._by_identity[identity] = pool, worker
-        self._loop.add_reader(worker.sentinel, self._on_exit, worker)
-        log.info("worker started", pool=spec.name, pid=worker.pid)
+        self._loop.run_in_executor(self._processes, worker.start).add_done_callback(lambda _: self._on_start(worker))
         return worker
 
     def send(self, worker: Worker, payload: bytes) -> None:
         def check(sent: asyncio.Future[zmq.MessageTracker | None]) -> None:
             if not sent.cancelled() and sent.exception() and worker.identity in self._by_identity:
-                worker.kill()  # its exit then retries the job
+                self._processes.submit(worker.kill)  # its exit then retries the job
 
-        asyncio.ensure_future(self._router.send_multipart([worker.identity, payload], zmq.DONTWAIT)).add_done_callback(
-            check
-        )
+        sending = self._router.send_multipart([worker.identity, payload], zmq.DONTWAIT, copy=False)
+        asyncio.ensure_future(sending).add_done_callback(check)
 
     def end(self, worker: Worker) -> None:
         del self._by_identity[worker.identity]
-        self._loop.remove_reader(worker.sentinel)
-        worker.kill()
+        if worker.sentinel is not None:
+            self._loop.remove_reader(worker.sentinel)
+        self._processes.submit(worker.kill)
         self._loop.call_later(_IDLE_TICK_S, multiprocessing.active_children)  # reaps it, without waiting for it
 
     async def _listen(self) -> None:
@@ -113,8 +123,13 @@ class Supervisor:
             worker.enter(State.IDLE, time.monotonic())
         self._reconcile()
 
-    def _on_exit(self, worker: Worker) -> None:
-        self._loop.remove_reader(worker.sentinel)
+    def _on_start(self, worker: Worker) -> None:
+        if worker.identity in self._by_identity and worker.sentinel is not None:
+            self._loop.add_reader(worker.sentinel, self._on_exit, worker.sentinel)
+            log.info("worker started", pool=self._by_identity[worker.identity][0].spec.name, pid=worker.pid)
+
+    def _on_exit(self, sentinel: int) -> None:
+        self._loop.remove_reader(sentinel)
         self._reconcile()
 
     def _reconcile(self) -> None:

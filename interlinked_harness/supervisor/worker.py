@@ -23,6 +23,8 @@ class State(StrEnum):
 
 
 class Worker:
+    """`start` and `kill` block, so they belong on a thread. It must be the same one, which keeps their order."""
+
     def __init__(self, launch: Launch, now: float) -> None:
         self.identity = launch.identity
         self.state = State.STARTING
@@ -32,15 +34,25 @@ class Worker:
         self.has_worked = False
         self.frozen_since: float | None = None
         self._process = _SPAWN.Process(target=child.boot, args=(launch,), daemon=True)
-        self._process.start()
-        self.pid = self._process.pid or 0
-        self.sentinel = self._process.sentinel
+        self._start_failure: str | None = None
+        self.pid: int | None = None  # both are set once the process exists
+        self.sentinel: int | None = None
+
+    def start(self) -> None:
+        try:
+            self._process.start()
+        except OSError as error:
+            self._start_failure = f"no worker could be started: {error}"
+        else:
+            self.pid, self.sentinel = self._process.pid, self._process.sentinel
 
     def enter(self, state: State, now: float, ticket: Ticket | None = None) -> None:
         self.state, self.since, self.ticket = state, now, ticket
         self.has_worked |= ticket is not None
 
     def exit_cause(self) -> str | None:
+        if self.pid is None:
+            return self._start_failure
         code = self._process.exitcode
         if code is None:
             return None
@@ -50,15 +62,16 @@ class Worker:
 
     def is_frozen(self) -> bool:
         with contextlib.suppress(psutil.Error):
-            return psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
+            return self.pid is not None and psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
         return False
 
     def rss_mb(self) -> float:
         with contextlib.suppress(psutil.Error):
-            return round(psutil.Process(self.pid).memory_info().rss / 2**20, 1)
+            return round(psutil.Process(self.pid).memory_info().rss / 2**20, 1) if self.pid else 0.0
         return 0.0
 
     def kill(self) -> None:
         """Kill the worker with its tools. A worker holds nothing that a gentler end would save."""
-        self._process.kill()
-        kill_session(self.pid)
+        if self.pid is not None:
+            self._process.kill()
+            kill_session(self.pid)

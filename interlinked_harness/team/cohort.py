@@ -1,7 +1,7 @@
 """The cohort: which of this developer's agents are at work, and which files each has written."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from interlinked_harness.agents.registry import ends_session
 from interlinked_harness.core.answers import Answer
@@ -72,12 +72,12 @@ def hear(db: sqlite3.Connection, event: Event, answer: Answer, at: Instant, proc
             _end(db, each, Presence.LEFT)
 
 
-def end_call(db: sqlite3.Connection, call: OpenCall, now: float) -> None:
+def end_call(db: sqlite3.Connection, call: OpenCall, unwritten: Collection[tuple[str, str]], now: float) -> None:
     """Let a finished call's reservations run out, and note the files that it really wrote. A call can fail."""
     ended = reservations.of_call(db, call.agent, call.call_id)
     reservations.end_soon(db, ended, now)
     for each in ended:
-        if each.was_written():
+        if (each.tree, each.name) not in unwritten:
             note_writes(db, call.agent, each.tree, [each.name], now)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
@@ -51,11 +52,12 @@ def _in_place(command: Command, situation: Situation) -> Iterator[str]:
         return
     if command.program == "patch" or command.args[:1] == ("apply",):
         for name in _PATCH_FILE.findall(situation.event.subject[:4_000])[:8]:
-            text = current_text(absolute(name, command.cwd), situation.pace)
+            text = assuming("", current_text, absolute(name, command.cwd), situation.pace)
             yield from (absolute(each, command.cwd) for each in _PATCHED.findall(text))
     for name in Options(command.args, "-c --config -i" if command.program != "clang-format" else "").operands:
         paths = paths_of(absolute(name, command.cwd), pattern_of(name, command.cwd), situation)
-        yield from (each for each in paths if regular_size(each) is not None and not _PATCH_FILE.search(each))
+        files = (each for each in paths if assuming(0, regular_size, each) is not None)
+        yield from (each for each in files if not _PATCH_FILE.search(each))
 
 
 def _copied(command: Command, situation: Situation) -> Iterator[str]:

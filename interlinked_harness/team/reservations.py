@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,15 +32,23 @@ class Reservation(NamedTuple):
         return _fingerprint(f"{self.tree}/{self.name}", with_content="#" in self.fingerprint) != self.fingerprint
 
 
-def take(db: sqlite3.Connection, agent: Agent, call_id: str, files: Iterable[tuple[str, str]], now: float) -> None:
-    """Reserve files, each given as its tree and its name."""
-    rows = []
+def fingerprints(files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """What will show whether these files get written. It reads them, so use it outside any transaction."""
+    found = {}
     for tree, name in files:
         # A file system's clock is coarse, so a write that follows another at once may leave the same stamp.
         stamp = stamp_of(f"{tree}/{name}")
         is_young = stamp is not None and not stamp.is_older_than(time.time_ns())
-        fingerprint = _fingerprint(f"{tree}/{name}", with_content=is_young)
-        rows.append(Reservation(name, tree, agent.key, call_id, now, now + LEASE_S, fingerprint, False))
+        found[tree, name] = _fingerprint(f"{tree}/{name}", with_content=is_young)
+    return found
+
+
+def take(db: sqlite3.Connection, agent: Agent, call_id: str, files: Mapping[tuple[str, str], str], now: float) -> None:
+    """Reserve files, each given as its tree and its name, with its fingerprint. An empty one counts as written."""
+    rows = (
+        Reservation(name, tree, agent.key, call_id, now, now + LEASE_S, fingerprint, False)
+        for (tree, name), fingerprint in files.items()
+    )
     db.executemany("INSERT OR REPLACE INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
@@ -81,8 +89,8 @@ def release_all(db: sqlite3.Connection, agent: Agent) -> None:
 
 def _fingerprint(path: str, *, with_content: bool) -> str:
     stamp = str(tuple(stamp_of(path) or ()))
-    if with_content and 0 < (regular_size(path) or 0) <= _LARGEST_READ:
-        with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError):
+        if with_content and 0 < (regular_size(path) or 0) <= _LARGEST_READ:
             return f"{stamp}#{zlib.crc32(Path(path).read_bytes())}"
     return stamp
 

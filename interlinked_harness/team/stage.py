@@ -34,6 +34,7 @@ _SYNC_DEADLINE_S = 120.0
 
 class TeamNotes(Struct):
     to_reserve: list[tuple[str, str]] = []  # each file's tree and name
+    unwritten: set[tuple[str, str]] = set()  # those that the call has left as they were
     process: Process | None = None  # the agent's
 
 
@@ -54,7 +55,8 @@ class TeamStage(Stage):
         files = exchange.assessment.notes.of(TeamNotes).to_reserve
         if exchange.may_run and files:
             agent, call_id, now = exchange.event.agent, exchange.assessment.call_id, self.context.clock.now()
-            exchange.saves.append(Save(lambda db: reservations.take(db, agent, call_id, files, now), reads_files=True))
+            marked = await self.context.runner.in_thread(partial(reservations.fingerprints, files))
+            exchange.saves.append(Save(lambda db: reservations.take(db, agent, call_id, marked, now), is_large=True))
             self._sync_after_reply(exchange)
         if _is_reported(exchange):
             exchange.is_urgent = True
@@ -66,11 +68,18 @@ class TeamStage(Stage):
             names = list(filter(None, (reservable_name(path, changes.tree) for path in changes.files)))
             names, now = names[: reserving.MOST_RESERVED], self.context.clock.now()
             cohort.note_writes(db, call.agent, changes.tree, names, now)
-            reservations.take(db, call.agent, call.call_id, ((changes.tree, name) for name in names), now)
+            reservations.take(db, call.agent, call.call_id, {(changes.tree, name): "" for name in names}, now)
 
     async def after_call(self, exchange: Exchange) -> None:
         event = exchange.event
-        if exchange.call and self.context.store.read_or(True, reservations.of_call, event.agent, event.call_id):
+        held = (
+            self.context.store.read_or(None, reservations.of_call, event.agent, event.call_id) if exchange.call else []
+        )
+        if held:
+            exchange.notes.of(TeamNotes).unwritten = await self.context.runner.in_thread(
+                lambda: {(each.tree, each.name) for each in held if not each.was_written()}
+            )
+        if held or held is None:
             exchange.is_urgent = True  # another agent's next verdict may depend on what this call wrote
             self._sync_after_reply(exchange)
 
@@ -90,7 +99,7 @@ class TeamStage(Stage):
             process = exchange.notes.of(TeamNotes).process
             cohort.hear(db, exchange.event, exchange.answer, exchange.answered, process)
         if exchange.call:
-            cohort.end_call(db, exchange.call, exchange.answered.wall)
+            cohort.end_call(db, exchange.call, exchange.notes.of(TeamNotes).unwritten, exchange.answered.wall)
         if _is_reported(exchange):
             outbox.add(db, _report(exchange))
 

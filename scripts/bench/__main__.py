@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scripts.bench import (
     agreement,
+    bounded,
     feedback,
     guard,
     hook,
@@ -40,6 +41,7 @@ _PARTS = {
     "scale": scale.scale,
     "saturation": operation.saturation,
     "rest": operation.rest,
+    "bounded": bounded.bounded,
     "reservations": team.lookup,
     "link": team.link,
     "team-load": team.load,

@@ -51,23 +51,35 @@ def connection(box):
         yield client
 
 
+@pytest.fixture
+def unhurried(box):
+    """An enabled project, with a copy of the harness that gives a slow machine all the time that a verdict needs."""
+    source = install_copy(box)[1] / "interlinked_harness/pipeline/assessing.py"
+    text, replaced = re.subn(r"(?m)^DEADLINE_S = .*", "DEADLINE_S = 600.0", source.read_text())
+    assert replaced == 1
+    source.write_text(text)
+    box.add_python_project()
+    box.run("enable", "--clients", "claude,codex").check_returncode()
+    return box
+
+
 @pytest.mark.parametrize("daemon", ["up", "down"])
-def test_bad_input_is_never_let_through_unjudged(daemon, enabled):
+def test_bad_input_is_never_let_through_unjudged(daemon, unhurried):
     if daemon == "down":
-        keep_down(enabled)
-    pid = enabled.status()["pid"]
+        keep_down(unhurried)
+    pid = unhurried.status()["pid"]
     for name, payload in REFUSED_PAYLOADS.items():
-        result = enabled.send("PreToolUse", payload, "codex")
+        result = unhurried.send("PreToolUse", payload, "codex")
         assert (result.decision, "harness-unreadable-call" in result.told) == ("deny", True), name
-        assert "NOT CHECKED" in enabled.send("PostToolUse", payload.replace(b"PreTool", b"PostTool")).told, name
+        assert "NOT CHECKED" in unhurried.send("PostToolUse", payload.replace(b"PreTool", b"PostTool")).told, name
     for name, fields in JUDGED_PAYLOADS.items():
-        result = enabled.send("PreToolUse", f"{{{fields}}}".encode())
+        result = unhurried.send("PreToolUse", f"{{{fields}}}".encode())
         assert ("builtin-git-reset-hard" in result.told, bool(result.notice)) == (True, daemon == "down"), name
-    assert "builtin-secret-in-write" in enabled.edit("big.txt", "line\n" * (3 << 20) + TOKEN).told
-    assert enabled.send("Stop", b"{").decision == ""
-    assert enabled.event("PreToolUse", tool_name="FutureTool", tool_input=None).decision == ""
-    assert enabled.send("SessionEnd", b'{"hook_event_name": "Future"}').stdout == ""
-    assert enabled.status()["pid"] == pid
+    assert "builtin-secret-in-write" in unhurried.edit("big.txt", "line\n" * (3 << 20) + TOKEN).told
+    assert unhurried.send("Stop", b"{").decision == ""
+    assert unhurried.event("PreToolUse", tool_name="FutureTool", tool_input=None).decision == ""
+    assert unhurried.send("SessionEnd", b'{"hook_event_name": "Future"}').stdout == ""
+    assert unhurried.status()["pid"] == pid
 
 
 def test_clients_that_stall_or_hang_up_disturb_nobody(enabled):

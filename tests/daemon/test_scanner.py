@@ -57,6 +57,12 @@ def test_a_finding_asks_and_its_text_is_only_in_the_pending_file(scanned, model_
 
 
 def test_a_read_does_not_wait_but_the_next_network_call_does(scanned, model_server):
+    # On a busy machine a short scan may count as slow too, and slow jobs never get a pool's last worker.
+    served = {"endpoint": model_server.url, "timeout_ms": 100_000}
+    local = {"pool_size": 3, "scan_timeout_ms": 100_000}
+    scanned.configure(
+        content_scanner={"enabled": True, "runtime": "custom_http", "custom_http": served, "local": local}
+    )
     assert read(scanned, f"SLOW{' ' * 600}\n{NAME},{EMAIL}").body == {}
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(scanned.propose, OUT)
@@ -67,6 +73,12 @@ def test_a_read_does_not_wait_but_the_next_network_call_does(scanned, model_serv
     assert "harness-privacy-read" in scanned.run("activity").stdout
     read(scanned, f"# Author: {NAME} <{EMAIL}>", session_id="two")
     assert scanned.propose(OUT, session_id="two").body == {}
+
+
+def test_a_call_that_is_abridged_before_its_scan_says_so(scanned):
+    rows = [*([[]] * 100_000), NAME]
+    told = scanned.event("PreToolUse", tool_name="mcp__docs__search", tool_input={"rows": rows}).told
+    assert "NOT CHECKED: privacy scan of this call: it is so large" in told
 
 
 def test_every_failure_allows_the_call_and_says_so(scanned, model_server):

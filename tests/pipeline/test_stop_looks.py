@@ -5,11 +5,16 @@ import time
 
 import pytest
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.changes import attribution, tracker
+from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import queued_messages
+from interlinked_harness.core.store.retention import DAY_S
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.gates import stage as gate_stage
 from interlinked_harness.pipeline import assessing
+from interlinked_harness.pipeline.flow import HookRequest
 from interlinked_harness.shell.nodes import TooComplex
 from tests.gated import DRAFT, INVENTED, add_gate
 from tests.helpers import eventually
@@ -121,6 +126,22 @@ def test_too_many_files_are_not_checked_for_their_own_agent_whoever_finds_them(b
     box.restart()
     assert "NOT CHECKED: 2 changed files" in box.event("Stop").notice
     assert box.event("Stop").stdout == ""
+
+
+def test_a_stored_not_checked_stays_until_a_hook_has_had_it(box, check):
+    texts = [f"NOT CHECKED: {number}: {'x' * 4_000}" for number in range(3)]
+    box.store.write(queued_messages.add, Agent("claude", "one"), texts, box.clock.now())
+    box.clock.skipped = 6 * DAY_S
+    box.tick()
+    cut_off = HookRequest(PROVIDERS["claude"], "claude-code", "Stop", box.payload("Stop"), 0, str(box.project))
+    assert texts[0].encode() in box.runner.complete(box.pipeline.handle(cut_off)).output.stdout
+    # A reply has room for only two of them.
+    assert [box.event("Stop").notice for _ in range(3)] == ["\n".join(texts[:2]), texts[2], ""]
+
+
+def test_stop_says_so_if_it_cannot_read_what_is_stored_for_it(box, check):
+    box.store.write(lambda db: db.execute("ALTER TABLE queued_messages RENAME TO lost"))
+    assert "NOT CHECKED: whether anything is still untold" in box.event("Stop").notice
 
 
 def test_a_slow_first_look_at_the_gated_files_absorbs_no_write(box, monkeypatch):

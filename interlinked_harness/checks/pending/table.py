@@ -8,9 +8,9 @@ import msgspec
 from interlinked_harness.checks.pending.lifecycle import PendingCheck
 from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.store.retention import DAY_S
+from interlinked_harness.core.store.retention import DAY_S, DAYS_UNTOLD
 
-DAYS_KEPT = 7
+DAYS_KEPT = DAYS_UNTOLD
 
 
 def save(db: sqlite3.Connection, pending: PendingCheck) -> None:

@@ -11,7 +11,7 @@ from interlinked_harness.core.changes import baselines, call_baselines, last_see
 from interlinked_harness.core.changes.finder import MOST_FILES, TreeChanges
 from interlinked_harness.core.changes.values import Baseline, Changes, FileState, Merge, OpenCall, Writes
 from interlinked_harness.core.events import Agent, Event, Phase
-from interlinked_harness.core.project.files import is_within, stamp_of
+from interlinked_harness.core.project.files import certain_stamp, is_within
 from interlinked_harness.core.store import queued_messages
 from interlinked_harness.core.text import count, not_checked, printable
 
@@ -85,12 +85,14 @@ def _may_have_written(call: OpenCall, path: str, baseline: Baseline) -> bool:
     """Whether a change may be a command's. Between two looks any may be; without both, the file's time must decide."""
     if not call.is_late and call.ended_at is None:
         return True
-    stamp = stamp_of(path)
+    stamp = certain_stamp(path)
     changed_ns = stamp.changed_ns if stamp else 0
     if call.ended_at is not None and changed_ns / 1e9 > call.ended_at:
         return False
     if stamp is None or (baseline.known and baseline.content is None):  # it may have moved along with a folder
-        folders = filter(None, (stamp_of(str(folder)) for folder in Path(path).parents if _is_in(folder, call.trees)))
+        folders = filter(
+            None, (certain_stamp(str(folder)) for folder in Path(path).parents if _is_in(folder, call.trees))
+        )
         changed_ns = max((changed_ns, *(each.changed_ns for each in folders)))
     return not call.is_late or changed_ns / 1e9 >= call.at - _CLOCK_TICK_S
 
@@ -125,7 +127,7 @@ def _unclaimed(db: sqlite3.Connection, found: TreeChanges, commands: list[OpenCa
     if not commands:
         return {}
     began_ns = int(min(call.at for call in commands) * 1e9)
-    stamps = {path: stamp_of(path) for path in found.changed}
+    stamps = {path: certain_stamp(path) for path in found.changed}
     return {path: Baseline(known=False) for path, stamp in stamps.items() if stamp and stamp.changed_ns >= began_ns}
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.changes.values import Baseline, SavedBaseline, Target
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Allowance, regular_size
@@ -17,16 +18,20 @@ _LARGEST_BASELINE = 4 << 20
 _MOST_BYTES_OF_A_CALL = 8 << 20
 
 
-def take(db: sqlite3.Connection, agent: Agent, call_id: str, targets: Iterable[Target], root: str, now: float) -> None:
-    """Read each target from the disk, and keep it as the call's baseline of that file."""
-    taken, allowance = {}, Allowance(_LARGEST_BASELINE, _MOST_BYTES_OF_A_CALL)
-    for target in sorted(targets, key=lambda each: regular_size(each.path) or 0):
+def read(targets: Iterable[Target], root: str, now: float) -> dict[str, Baseline]:
+    """Read each target from the disk. Use it on a thread, and outside any transaction."""
+    found, allowance = {}, Allowance(_LARGEST_BASELINE, _MOST_BYTES_OF_A_CALL)
+    for target in sorted(targets, key=lambda each: assuming(0, regular_size, each.path) or 0):
         # A file that is overwritten is compared with itself; only a new one takes its origin's past.
-        origin = target.origin if regular_size(target.path) is None else None
+        origin = target.origin if assuming(0, regular_size, target.path) is None else None
         content, is_known = _read(origin or target.path, allowance)
         reflog_size = git.reflog_size(git.tree_of(target.path, root) or root)
-        taken[target.path] = baselines.save(db, Baseline(content, is_known, origin, now, reflog_size))
-    keep(db, agent, call_id, taken, now)
+        found[target.path] = Baseline(content, is_known, origin, now, reflog_size)
+    return found
+
+
+def save(db: sqlite3.Connection, agent: Agent, call_id: str, files: Mapping[str, Baseline], now: float) -> None:
+    keep(db, agent, call_id, {path: baselines.save(db, each) for path, each in files.items()}, now)
 
 
 def keep(db: sqlite3.Connection, agent: Agent, call_id: str, files: Mapping[str, SavedBaseline], now: float) -> None:
@@ -56,13 +61,10 @@ def has_changed(path: str, baseline: SavedBaseline) -> bool:
 
 def _read(path: str, allowance: Allowance) -> tuple[bytes | None, bool]:
     """A file's content, and whether that is known. A missing file is known to have none."""
-    size = regular_size(path)
-    if size is None:
-        return None, True
-    if not allowance.take(size):
-        return None, False
     try:
-        return Path(path).read_bytes(), True
+        if (size := regular_size(path)) is None:
+            return None, True
+        return (Path(path).read_bytes(), True) if allowance.take(size) else (None, False)
     except OSError:
         return None, False
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 from interlinked_harness.core.changes.baselines import digest_of
 from interlinked_harness.core.changes.finder import state_of
 from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
-from interlinked_harness.core.project.files import Allowance, stamp_of
+from interlinked_harness.core.project.files import Allowance, certain_stamp
 
 
 class Mark(Struct, frozen=True):
@@ -28,7 +28,7 @@ def new_marks(paths: Iterable[str], earlier: Mapping[str, Mark]) -> tuple[dict[s
     """Return the marks that differ from the earlier ones, and the written files with their own times of change."""
     marks, written = {}, {}
     for path in paths:
-        stamp, before = stamp_of(path), earlier.get(path, Mark(()))
+        stamp, before = certain_stamp(path), earlier.get(path, Mark(()))
         if stamp is None:
             continue
         is_young = not stamp.is_older_than(time.time_ns())

@@ -11,8 +11,9 @@ from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
 from interlinked_harness.core.changes.merges import merge_since
 from interlinked_harness.core.changes.moves import with_origins
 from interlinked_harness.core.changes.values import Baseline, FileState, Head, Merge, Writes
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import Allowance, is_within, regular_size, stamp_of
+from interlinked_harness.core.project.files import Allowance, certain_stamp, is_within, regular_size, stamp_of
 from interlinked_harness.core.project.listing import walk
 
 MOST_FILES = 2_000
@@ -36,7 +37,10 @@ class TreeChanges(Struct):
 
 def state_of(path: str, allowance: Allowance | None) -> FileState:
     """Read a file's state. Its content is kept only if the allowance has room for it."""
-    stamp, size = stamp_of(path), regular_size(path)
+    try:
+        stamp, size = certain_stamp(path), regular_size(path)
+    except OSError:
+        return FileState(known=False)
     if stamp is None or size is None:
         return FileState()
     trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) else ()
@@ -119,7 +123,7 @@ class ChangeFinder(Struct, frozen=True):
         if found.is_whole:
             found.states = {path: seen[path] for path in untouched}
         # The smallest come first, so that data files cannot use up the room that source files need.
-        touched = sorted(paths - untouched, key=lambda path: (regular_size(path) or 0, path))
+        touched = sorted(paths - untouched, key=lambda path: (assuming(0, regular_size, path) or 0, path))
         unseen = [path for path in touched[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
         committed = git.contents_at(checkout or "", head.commit, unseen, Allowance(LARGEST_KEPT, _MOST_COMMITTED_BYTES))
         for number, path in enumerate(touched):

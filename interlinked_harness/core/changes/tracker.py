@@ -9,17 +9,17 @@ lose it.
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import structs
 
 from interlinked_harness.core.changes import attribution, call_baselines, change_log, last_seen, open_calls
 from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
 from interlinked_harness.core.changes.finder import ChangeFinder, TreeChanges, state_of
-from interlinked_harness.core.changes.values import Changes, OpenCall, SavedBaseline, Writes
+from interlinked_harness.core.changes.values import Changes, FileState, OpenCall, SavedBaseline, Writes
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.doubt import CannotRead
-from interlinked_harness.core.events import Agent
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.project import git
 from interlinked_harness.core.runner import Future, Lane, Runner
@@ -67,6 +67,13 @@ class _Watch:
         if self.postponed or self.ended or is_looking or not self.feed.is_quiet(self.cursor):
             return False
         return self.reflog_size == git.reflog_size(git.checkout_of(self.feed.tree) or self.feed.tree)
+
+
+class _NamedChanges(NamedTuple):
+    """What has become of the files that a call has named."""
+
+    changed: dict[str, SavedBaseline]
+    states: dict[str, dict[str, FileState]]  # of the changed files, by tree
 
 
 class ChangeTracker:
@@ -118,9 +125,10 @@ class ChangeTracker:
 
         def end(db: sqlite3.Connection) -> list[AfterCommit]:
             open_calls.close_writer(db, exchange.event.agent, exchange.event.call_id)
-            return self._pass_on_named(db, exchange.event.agent, named, exchange)
+            return self._pass_on_named(db, found, exchange)
 
-        write = self._store.write if named else self._store.write_small
+        found = await self._runner.in_thread(partial(self._compare_named, named)) if named else _NamedChanges({}, {})
+        write = self._store.write if found.changed else self._store.write_small
         for follow_up in await write(end):
             follow_up()
 
@@ -131,17 +139,25 @@ class ChangeTracker:
         """
         agent = exchange.event.agent
 
-        def expire(db: sqlite3.Connection) -> list[AfterCommit]:
+        def compare() -> dict[str, _NamedChanges]:
+            calls = self._store.read(open_calls.writers_begun_before, agent, begun_before)
+            commands = (call.call_id for call in calls if call.writes is not Writes.NOTHING)
+            return {
+                each: self._compare_named(self._store.read(call_baselines.of_call, agent, each)) for each in commands
+            }
+
+        def expire(db: sqlite3.Connection, found: Mapping[str, _NamedChanges]) -> list[AfterCommit]:
             follow_ups = []
             for call in open_calls.writers_begun_before(db, agent, begun_before):
-                open_calls.expire(db, call)
-                if call.writes is not Writes.NOTHING:
-                    named = call_baselines.of_call(db, agent, call.call_id)
-                    follow_ups += self._pass_on_named(db, agent, named, exchange)
+                if call.call_id in found:
+                    open_calls.expire(db, call)
+                    follow_ups += self._pass_on_named(db, found[call.call_id], exchange)
+                elif call.writes is Writes.NOTHING:  # any other has begun while the files were being compared
+                    open_calls.expire(db, call)
             return follow_ups
 
         if self._store.read_or(True, open_calls.writers_begun_before, agent, begun_before):
-            for follow_up in await self._store.write(expire):
+            for follow_up in await self._store.write(expire, await self._runner.in_thread(compare)):
                 follow_up()
 
     def feed_of(self, tree: str) -> Feed:
@@ -202,16 +218,21 @@ class ChangeTracker:
                 candidates = changed | watch.postponed
         return finder.find(candidates, read(attribution.expected_writes, exchange.event, tree, now)), cursor
 
-    def _pass_on_named(
-        self, db: sqlite3.Connection, agent: Agent, named: Mapping[str, SavedBaseline], exchange: Exchange
-    ) -> list[AfterCommit]:
+    def _compare_named(self, named: Mapping[str, SavedBaseline]) -> _NamedChanges:
+        """It reads the files, so use it on a thread and outside any transaction."""
         changed = {path: baseline for path, baseline in named.items() if call_baselines.has_changed(path, baseline)}
-        trees = {path: git.tree_of(path, self._root) for path in changed}
+        trees, states = {path: git.tree_of(path, self._root) for path in changed}, {}
         for tree in filter(None, set(trees.values())):
+            room = self._store.read(last_seen.room, tree)
+            states[tree] = {path: state_of(path, room) for path in changed if trees[path] == tree}
+        return _NamedChanges(changed, states)
+
+    def _pass_on_named(self, db: sqlite3.Connection, found: _NamedChanges, exchange: Exchange) -> list[AfterCommit]:
+        for tree, states in found.states.items():
             if last_seen.head_of(db, tree):  # so that the next look does not find these changes a second time
-                room = last_seen.room(db, tree)
-                last_seen.keep(db, tree, {path: state_of(path, room) for path in changed if trees[path] == tree})
-        return self._pass_on(db, Changes(changed, (agent,), is_certain=True), exchange) if changed else []
+                last_seen.keep(db, tree, states)
+        changes = Changes(found.changed, (exchange.event.agent,), is_certain=True)
+        return self._pass_on(db, changes, exchange) if found.changed else []
 
     def _pass_on(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> list[AfterCommit]:
         return list(filter(None, (each.on_changes(db, changes, exchange) for each in self._listeners)))

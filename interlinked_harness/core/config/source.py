@@ -16,7 +16,7 @@ from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.files import read_text, replace_file
+from interlinked_harness.core.project.files import may_exist, read_text, replace_file
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_config_file
 from interlinked_harness.core.secrets.redact import excerpt
 
@@ -32,6 +32,7 @@ class ConfigSource:
         self._watched = [str(path) for path in (*self._files.values(), project.manifest_file, *server_files(project))]
         self._stamps: list[object] = []
         self._unreadable: list[str] = []
+        self._must_retry = False  # git or the disk has failed during a load
         self.current = Config()
 
     def is_stale(self) -> bool:
@@ -44,7 +45,7 @@ class ConfigSource:
 
     def load(self) -> Config:
         stamps = self._read_stamps()
-        self._unreadable = []
+        self._unreadable, self._must_retry = [], False
         merged: Document = {}
         least_actions: dict[str, Action] = {}
         least_sensitivity: list[Document] = []
@@ -62,7 +63,7 @@ class ConfigSource:
                 try:
                     committed = git.is_tracked(path)
                 except CannotRead as error:
-                    committed, stamps = True, []  # with no stamps, the next event asks again
+                    committed = self._must_retry = True
                     cause = f"{excerpt(str(error))}, so it counts as a committed file until git works"
                     problems.append(f"NOT CHECKED: whatever only {path.name} asks for: {cause}.")
             values = self._read(name, committed, problems, unknown)
@@ -100,7 +101,7 @@ class ConfigSource:
             unreadable=tuple(self._unreadable),
             unknown_keys=tuple(unknown),
         )
-        self._stamps = stamps
+        self._stamps = [] if self._must_retry else stamps  # with no stamps, the next event reads again
         return self.current
 
     def _server(self, problems: list[str]) -> TeamServer | None:
@@ -115,10 +116,11 @@ class ConfigSource:
         path = self._files[name]
         # On disk, so that a restarted daemon and a hook without one fall back to the same rules.
         last_good = _last_good(self._project, name)
-        if not os.path.lexists(path) and name == "personal" and last_good.exists() and is_cleaned(self._project):
+        is_missing = not may_exist(str(path))
+        if is_missing and name == "personal" and last_good.exists() and is_cleaned(self._project):
             problems.append(f"{path} was cleaned away. Its last good version applies. Run: interlinked doctor --fix")
             return _read_last_good(last_good, committed)
-        if not os.path.lexists(path):
+        if is_missing:
             with contextlib.suppress(OSError):
                 last_good.unlink()
             return {}
@@ -126,7 +128,11 @@ class ConfigSource:
             layer = read_layer(path, committed=committed)
         except BadConfig as error:
             kept = _read_last_good(last_good, committed)
-            problems.append(f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}.")
+            problem = f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}."
+            if isinstance(error.__cause__, OSError):
+                self._must_retry = True
+                problem = f"NOT CHECKED: whatever only {path.name} asks for: {problem}"
+            problems.append(problem)
             self._unreadable.append(f"{path}: {error}")
             return kept
         if layer.ignored:

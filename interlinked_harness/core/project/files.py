@@ -1,5 +1,6 @@
 """Helpers for handling paths and for reading and writing small files."""
 
+import errno
 import itertools
 import os
 import stat
@@ -7,6 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from interlinked_harness.core.doubt import CannotReadFile, assuming
+
+_NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _FINE_TICK_NS = 20 * 10**6
 _COARSE_TICK_NS = 2 * 10**9
 _MOST_LEVELS_TO_A_TEMPLATE = 10
@@ -39,16 +43,34 @@ class Allowance:
         return True
 
 
-def stamp_of(path: str) -> Stamp | None:
-    """Return a fingerprint for detecting changes to a file, or None if `stat` fails.
+def certain_stamp(path: str) -> Stamp | None:
+    """Return a fingerprint for detecting changes to a file, or None if there is no such file. Raises CannotRead.
 
     It differs after any write, even one that puts the old modification time back.
     """
+    status = _status_of(path)
+    return None if status is None else Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """Like `certain_stamp`, but None after any failure. Use it only where None leads to more work, as in a cache."""
+    return assuming(None, certain_stamp, path)
+
+
+def _status_of(path: str, *, follow_symlinks: bool = True) -> os.stat_result | None:
     try:
-        status = os.stat(path)
-    except (OSError, ValueError):
+        return os.stat(path, follow_symlinks=follow_symlinks)
+    except ValueError:  # no file can have such a name
         return None
-    return Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
+    except OSError as error:
+        if error.errno in _NO_SUCH_FILE:
+            return None
+        raise CannotReadFile.of(path, error) from error
+
+
+def may_exist(path: str) -> bool:
+    """Like `os.path.lexists`, but True if the disk gives no answer."""
+    return assuming(True, _status_of, path, follow_symlinks=False) is not None
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -81,22 +103,24 @@ def folders_up(start: Path, top: Path) -> Iterator[Path]:
 
 
 def regular_size(path: str) -> int | None:
-    """Return the size of a regular file, or None for anything else.
+    """Return the size of a regular file, or None if there is no such file. Raises CannotRead.
 
     Callers check this before opening a path, since opening a pipe or a device could block forever.
     """
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+    status = _status_of(path)
+    return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
 
 def read_text(path: str | Path) -> str:
-    """Read a file as UTF-8 text. Returns an empty string if it is missing or is not a regular file."""
+    """Read a file as UTF-8 text, which is empty if it is missing or is not a regular file. Raises CannotRead."""
     if regular_size(os.fspath(path)) is None:
         return ""
-    return decoded(Path(path).read_bytes())
+    try:
+        return decoded(Path(path).read_bytes())
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise CannotReadFile.of(path, error) from error
 
 
 def decoded(content: bytes | None) -> str:

@@ -7,12 +7,9 @@ _LARGEST_FILE = 64 << 20
 
 
 def current_text(path: str, pace: Pace) -> str:
-    """A file's text as it is now. It is empty for a file that is missing, unreadable or vast."""
+    """A file's text as it is now. It is empty for a file that is missing or vast. Raises CannotRead."""
     size = regular_size(path)
     if size is None or size > _LARGEST_FILE:
         return ""
     pace.scan(size)
-    try:
-        return read_text(path)
-    except OSError:
-        return ""
+    return read_text(path)

@@ -1,7 +1,7 @@
-"""Text for a model that could not be given it at the time."""
+"""Text for a model that could not be given it at the time. It stays until a hook has had the reply that carries it."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from interlinked_harness.core.events import Agent
 
@@ -10,12 +10,13 @@ def add(db: sqlite3.Connection, agent: Agent, texts: Iterable[str], now: float) 
     db.executemany("INSERT INTO queued_messages VALUES (NULL, ?, ?, ?)", ((agent.key, now, text) for text in texts))
 
 
-def of(db: sqlite3.Connection, agent: Agent) -> tuple[str, ...]:
-    rows = db.execute("SELECT text FROM queued_messages WHERE agent = ? ORDER BY id", (agent.key,))
-    return tuple(dict.fromkeys(text for (text,) in rows))
+def of(db: sqlite3.Connection, agent: Agent) -> dict[str, float]:
+    """The agent's texts, oldest first, each with the last time that it was queued."""
+    query = "SELECT text, max(at) FROM queued_messages WHERE agent = ? GROUP BY text ORDER BY min(id)"
+    return dict(db.execute(query, (agent.key,)).fetchall())
 
 
-def take(db: sqlite3.Connection, agent: Agent) -> tuple[str, ...]:
-    texts = of(db, agent)
-    db.execute("DELETE FROM queued_messages WHERE agent = ?", (agent.key,))
-    return texts
+def mark_told(db: sqlite3.Connection, agent: Agent, told: Mapping[str, float]) -> None:
+    """Delete texts that `of` gave. One that has been queued again since then stays."""
+    rows = ((agent.key, text, at) for text, at in told.items())
+    db.executemany("DELETE FROM queued_messages WHERE agent = ? AND text = ? AND at <= ?", rows)

@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Mapping
 
 DAY_S = 86_400
+DAYS_UNTOLD = 7  # how long a finding or a NOT CHECKED waits for its agent
 
 # The tables that all features share. Each stage declares those of its own.
 DAYS_KEPT = {
-    "queued_messages": 1,
+    "queued_messages": DAYS_UNTOLD,
     "call_baselines": 1,
     "trees": 1,
     "calls": 1,

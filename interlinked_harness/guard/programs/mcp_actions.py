@@ -46,26 +46,28 @@ def destructive_action(call: McpCall, situation: Situation) -> str | None:
 
 
 def harmful_sql(harm: sql.Harm, call: McpCall, situation: Situation) -> str | None:
-    name = _tool_words(call)
-    if not _NOT_A_DATABASE.isdisjoint(name):
-        return None
-    is_database = _DATABASE.search(" ".join((server_of(call), *name))) or set(name) <= {"query", "execute", "run"}
-    keys = _SQL_KEYS | {"query", "queries", "command"} if is_database else {"sql"}
     dialect = Dialect.MYSQL if "mysql" in call.tool.lower() else Dialect.STANDARD
-    texts = _texts(call.arguments, keys, situation)
+    texts = (text for each, text in situation.derived(_sql_texts) if each is call)
     return next((f"{call.tool}: {text}" for text in texts if sql.does(harm, text, situation.pace, dialect)), None)
 
 
-def _texts(arguments: object, keys: set[str], situation: Situation) -> Iterator[str]:
-    pending: list[tuple[bool, object]] = [(False, arguments)]
+def _sql_texts(situation: Situation) -> list[tuple[McpCall, str]]:
+    return [(call, text) for call in situation.effects.mcp_calls for text in _sql_in(call, situation)]
+
+
+def _sql_in(call: McpCall, situation: Situation) -> Iterator[str]:
+    name = _tool_words(call)
+    if not _NOT_A_DATABASE.isdisjoint(name):
+        return
+    is_database = _DATABASE.search(" ".join((server_of(call), *name))) or set(name) <= {"query", "execute", "run"}
+    keys = _SQL_KEYS | {"query", "queries", "command"} if is_database else {"sql"}
+    pending: list[tuple[str, object]] = [("", call.arguments)]  # each value with the nearest key above it
     while pending:
-        is_wanted, value = pending.pop()
-        situation.pace.spend()
-        if isinstance(value, dict):
-            pending += [(not keys.isdisjoint(_words(str(key))), each) for key, each in value.items()]
-        elif isinstance(value, list):
-            pending += [(is_wanted, each) for each in value]
-        elif is_wanted and isinstance(value, str):
+        key, value = pending.pop()
+        if isinstance(value, dict | list):
+            situation.pace.spend(len(value))
+            pending += value.items() if isinstance(value, dict) else ((key, each) for each in value)
+        elif isinstance(value, str) and not keys.isdisjoint(_words(key)):
             yield value
 
 

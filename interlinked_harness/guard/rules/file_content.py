@@ -5,6 +5,7 @@ import os
 import re
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import Read, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
@@ -61,7 +62,7 @@ def _adds_conflict(write: Write, situation: Situation) -> str | None:
 
 
 def _is_too_large(read: Read, situation: Situation) -> str | None:
-    size = 0 if read.is_partial or (read.by and read.by.remote) else regular_size(read.path) or 0
+    size = 0 if read.is_partial or (read.by and read.by.remote) else assuming(0, regular_size, read.path) or 0
     is_piped = read.by and not any(word.sources[-1:] == (read.by,) for word in situation.effects.printed)
     return (
         f"{os.path.basename(read.path)} has {size >> 20} MB" if size > LARGEST_READ_MB << 20 and not is_piped else None

@@ -28,7 +28,7 @@ def new_secret(write: Write, situation: Situation) -> str | None:
     patterns = [form for each in fixtures for form in (each, f"{each.rstrip('/')}/**")]
     if glob.globmatch(os.path.relpath(path, tree), patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE):
         return None
-    before = current_text(write.origin or path, situation.pace)
+    before = assuming("", current_text, write.origin or path, situation.pace)
     for value, secret in secrets.items():
         if value not in before and not _is_committed(value, tree, situation):
             line = write.text.count("\n", 0, secret.start) + 1
