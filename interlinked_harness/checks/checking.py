@@ -9,9 +9,9 @@ from functools import partial
 import msgspec
 
 from interlinked_harness.checks import unreached
-from interlinked_harness.checks.catalog import active_checks
+from interlinked_harness.checks.catalog import active_checks, sites_of
 from interlinked_harness.checks.coverage import may_be_config
-from interlinked_harness.checks.notes import CheckNotes
+from interlinked_harness.checks.notes import CheckNotes, FileSite
 from interlinked_harness.checks.pending import reporting, table, updates
 from interlinked_harness.checks.pending.runs import Runs
 from interlinked_harness.checks.proposals import requests_for
@@ -56,19 +56,26 @@ class Checking:
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
+        known = exchange.notes.of(CheckNotes).sites
+
+        def sites(paths: Collection[str]) -> list[FileSite]:
+            unknown = sites_of([path for path in paths if path not in known], self._root, settings)
+            return [*(site for path in paths for site in known.get(path, ())), *unknown]
+
         due = [
             pending
             for agent in changes.agents
-            for pending in updates.add_edits(db, agent, changes.files, self._root, settings, now, meanwhile=is_unclear)
+            for pending in updates.add_edits(db, agent, changes.files, sites(changes.files), now, meanwhile=is_unclear)
         ]
         if changes.is_certain:
             unreached.note_changes(db, changes.agents[0], changes.files, now)
             configs = [path for path in changes.files if may_be_config(path, settings)]
             noting.note_configs(db, changes.agents[0], {path: changes.files[path] for path in configs}, now)
         if changes.merge:
-            sites = exchange.notes.of(CheckNotes).merge_sites
             for agent in changes.agents:
-                due += updates.add_merge(db, agent, changes.merge, sites, meanwhile=is_unclear)
+                due += updates.add_merge(
+                    db, agent, changes.merge, sites(sorted(changes.merge.files)), meanwhile=is_unclear
+                )
 
         def start() -> None:
             self.runs.start(due)

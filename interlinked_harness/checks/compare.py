@@ -29,19 +29,30 @@ from interlinked_harness.checks.setup.snapshots import Snapshot
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
 from interlinked_harness.core.changes.head_moves import is_outdated
 from interlinked_harness.core.changes.values import Baseline
-from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import Allowance, read_text
+from interlinked_harness.core.project.files import Allowance, read_text, regular_size
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 
 _ATTEMPTS = 2
-_LARGEST_STAND_IN = 32 << 20
+_LARGEST_FILE = 32 << 20
 _CONFLICT = re.compile(rb"^<{7} ", re.M)
 
 
 def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
+    """Run a check on those of its files that are not too large to read."""
+    huge = [path for path in request.files if (assuming(0, regular_size, path) or 0) > _LARGEST_FILE]
+    if not huge:
+        return _run_check(request, project, scratch)
+    cause = f"{os.path.basename(huge[0])} is larger than {_LARGEST_FILE >> 20} MB"
+    others = {path: each for path, each in request.files.items() if path not in huge}
+    outcome = _run_check(structs.replace(request, files=others), project, scratch) if others else None
+    return structs.replace(outcome, gap=cause) if isinstance(outcome, Checked) else NotChecked(excerpt(cause))
+
+
+def _run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     check = check_for(request)
 
     def compare(asked: CheckRequest) -> Outcome:
@@ -244,6 +255,6 @@ def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
     source = baseline.origin or path
     if (checkout := git.checkout_of(source)) is None:
         return Baseline(known=False, origin=baseline.origin)
-    allowance = Allowance(_LARGEST_STAND_IN, _LARGEST_STAND_IN)
+    allowance = Allowance(_LARGEST_FILE, _LARGEST_FILE)
     contents = git.contents_at(checkout, "HEAD" if was_in_conflict else git.INDEX, [source], allowance)
     return Baseline(contents.get(source), known=False, origin=baseline.origin)

@@ -1,35 +1,20 @@
 """Finds what a merge, rebase or cherry-pick has broken: the findings that none of its sides had."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec import structs
 
-from interlinked_harness.checks.catalog import sites_of
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
 from interlinked_harness.checks.inspection import CannotCheck
-from interlinked_harness.checks.notes import MergeSite
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Baseline, Merge
-from interlinked_harness.core.config.schema import Settings
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Allowance, is_within
 from interlinked_harness.core.syntax.profiles import has_type
 
 _LARGEST_FILE = 4 << 20
 _MOST_BYTES = 64 << 20
-
-
-def sites_of_merge(merge: Merge, root: str, settings: Settings) -> Iterator[MergeSite]:
-    """Find the checks that can tell what a merge has broken. This reads the tools' config for each folder.
-
-    A check of single files can tell only in a file that both sides have changed. Of the graph's checks, that of imports
-    is enough: a broken import is in a file that differs from one side, whichever side took the name away.
-    """
-    for check, tree, folder, path in sites_of(sorted(merge.files), root, settings):
-        spans_files = check.id == "import_resolution" if check.uses_graph else check.whole_folder
-        if not check.is_heuristic and (spans_files or (path in merge.combined_files and not check.uses_graph)):
-            yield MergeSite(check.id, tree, folder, path, spans_files)
 
 
 def with_what_a_merge_broke(

@@ -1,24 +1,26 @@
 """What the checks note during one event."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from interlinked_harness.checks.advice.habits import Visit
 
+if TYPE_CHECKING:
+    from interlinked_harness.checks.check import Check
 
-class MergeSite(NamedTuple):
-    """A file of a merge, with a check that is to look at it."""
 
-    check: str
+class FileSite(NamedTuple):
+    """A check that is in use for a file, and where it runs."""
+
+    check: "Check"
     tree: str
     folder: str
     path: str
-    spans_files: bool  # its findings depend on other files
 
 
 class CheckNotes(Struct):
     visits: list[Visit] = []  # to record if the call runs
     touched: set[str] = set()  # the keys of the agent's checks that this event has made due
     remarks: list[str] = []
-    merge_sites: list[MergeSite] = []
+    sites: dict[str, list[FileSite]] = {}  # of each changed file

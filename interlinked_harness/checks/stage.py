@@ -1,17 +1,18 @@
 """The checks' part in each event: advice before a call, runs after it, and holding the agent to its errors at Stop."""
 
 import sqlite3
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.history import failures
-from interlinked_harness.checks.notes import CheckNotes
+from interlinked_harness.checks.notes import CheckNotes, FileSite
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pools import QUALITY_POOL, SIMILARITY_POOL, STRUCTURAL_POOL
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
-from interlinked_harness.core.changes.values import Changes, Merge
+from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
@@ -37,7 +38,7 @@ class CheckStage(Stage):
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.checks import assessing, bad_writes, catalog, checking, merging  # noqa: F401
+        from interlinked_harness.checks import assessing, bad_writes, catalog, checking  # noqa: F401
         from interlinked_harness.checks.advice import advising  # noqa: F401
         from interlinked_harness.checks.environments import shell  # noqa: F401
 
@@ -79,11 +80,13 @@ class CheckStage(Stage):
         tree = git.tree_of(real_path(exchange.event.cwd), str(project.root))
         shell.record(project, tree or str(project.root), exchange.hook_pid)
 
-    def before_merge(self, merge: Merge, exchange: Exchange) -> None:
-        from interlinked_harness.checks.merging import sites_of_merge
+    def before_changes(self, paths: Collection[str], exchange: Exchange) -> None:
+        from interlinked_harness.checks.catalog import sites_of
 
-        sites = sites_of_merge(merge, str(self.context.project.root), exchange.config.settings)
-        exchange.notes.of(CheckNotes).merge_sites.extend(sites)
+        found: dict[str, list[FileSite]] = {path: [] for path in paths}
+        for site in sites_of(found, str(self.context.project.root), exchange.config.settings):
+            found[site.path].append(site)
+        exchange.notes.of(CheckNotes).sites.update(found)
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)

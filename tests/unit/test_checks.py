@@ -82,6 +82,16 @@ def test_mypy_keeps_to_the_files_that_the_project_checks(project):
     assert sorted(introduced(outcome)) == [("cart.py", 3, "assignment"), ("main.py", 2, "arg-type")]
 
 
+def test_a_huge_file_is_not_read_and_the_others_are_still_checked(project):
+    with open(project.project / "huge.py", "wb") as file:
+        file.truncate(33 << 20)
+    files = {str(project.project / name): Baseline() for name in ("huge.py", "small.py")}
+    project.write({"small.py": "print(undefined)\n"})
+    request = CheckRequest("ruff_lint", str(project.project), str(project.project), files, 60)
+    outcome = run_check(request, Project(project.project), project.home)
+    assert (introduced(outcome), outcome.gap) == ([("small.py", 1, "F821")], "huge.py is larger than 32 MB")
+
+
 def test_an_older_finding_whose_measurement_changes_is_not_new(project):
     project.commit({"ruff.toml": 'lint.select = ["E501"]\n', "a.py": f"x = 1\ny = {'1 + ' * 40}1\n"})
     assert introduced(edit(project, "ruff_lint", {"a.py": f"x = 1\ny = {'1 + ' * 30}1\n"})) == []

@@ -22,8 +22,9 @@ from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCh
 from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.changes.values import SavedBaseline
 from interlinked_harness.core.config.schema import ErrorMemorySettings
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.project.files import decoded, is_within, read_text
+from interlinked_harness.core.project.files import decoded, is_within, read_text, regular_size
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.store import facts
 from interlinked_harness.core.syntax.profiles import profile_of
@@ -35,6 +36,7 @@ _CO_EDITED_WITHIN_S = 600
 _MOST_CO_EDITED = 10
 _MOST_LINES_WRITTEN = 200
 _MOST_FIX_LINES = 6
+_LARGEST_FILE = 256 << 10
 _SCORE = 0.7
 _NEVER_QUOTED = ("secrets_in_source", "gitleaks")
 
@@ -69,7 +71,7 @@ def learn(
     if pending.meanwhile or not (edits and finding) or any(each.kind == _kind(finding, pending) for each in unfixed):
         return None
     path = finding.path if finding.path in edits else next(iter(edits))
-    written = set(_lines(read_text(path))) - set(_lines_before(db, edits[path]))
+    written = set(_lines_now(path)) - set(_lines_before(db, edits[path]))
     failure = Failure(
         at=edits[path].taken_at,
         session=pending.agent.parent.key,
@@ -115,14 +117,14 @@ def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, pr
 
 def _close(db: sqlite3.Connection, failure: Failure, pending: PendingCheck, edits: Mapping[str, SavedBaseline]) -> None:
     own = f"{pending.tree}/{failure.file}"
-    was_rewritten = not set(map(_digest, _lines(read_text(own)))).issuperset(failure.written)
+    was_rewritten = not set(map(_digest, _lines_now(own))).issuperset(failure.written)
     if not (failure.counts or was_rewritten):
         failures.delete(db, failure)
         return
     failure.counts, failure.is_fixed, failure.written = True, True, ()
     fixed_in = own if own in edits else next(iter(edits), None)
     if fixed_in and edits[fixed_in].known and pending.check not in _NEVER_QUOTED:
-        before, now = _lines_before(db, edits[fixed_in]), _lines(read_text(fixed_in))
+        before, now = _lines_before(db, edits[fixed_in]), _lines_now(fixed_in)
         changed = (*_only_in(before, now, "-"), *_only_in(now, before, "+"))
         # In a larger edit nothing shows which lines were the fix.
         failure.fix = tuple(excerpt(line, 160) for line in changed) if len(changed) <= _MOST_FIX_LINES else ()
@@ -140,6 +142,12 @@ def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree
 def _only_in(lines: Sequence[str], others: Sequence[str], sign: str) -> list[str]:
     known = set(others)
     return [f"{sign} {line}" for line in lines if line not in known]
+
+
+def _lines_now(path: str) -> list[str]:
+    """This runs inside a transaction, so a large file counts as empty. All that is lost is the memory of a fix."""
+    is_small = (assuming(None, regular_size, path) or 0) <= _LARGEST_FILE
+    return _lines(assuming("", read_text, path)) if is_small else []
 
 
 def _lines_before(db: sqlite3.Connection, saved: SavedBaseline) -> list[str]:

@@ -8,10 +8,9 @@ from msgspec import structs
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Visit
 from interlinked_harness.checks.built_in.structural_hints import HINTS
-from interlinked_harness.checks.catalog import sites_of
 from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
-from interlinked_harness.checks.notes import MergeSite
+from interlinked_harness.checks.notes import FileSite
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.checks.setup import noting
@@ -29,8 +28,7 @@ def add_edits(
     db: sqlite3.Connection,
     agent: Agent,
     changed: Mapping[str, SavedBaseline],
-    root: str,
-    settings: Settings,
+    sites: Iterable[FileSite],
     now: float,
     *,
     meanwhile: bool,
@@ -40,7 +38,7 @@ def add_edits(
     if not (is_mass or meanwhile):
         visits.add(db, agent, (Visit(Doing.EDIT, path) for path in changed), now)
     touched: dict[str, PendingCheck] = {}
-    for check, tree, folder, path in sites_of(changed, root, settings):
+    for check, tree, folder, path in sites:
         if check.is_heuristic and (is_mass or meanwhile):
             continue
         baseline, scope = changed[path], folder if check.whole_folder or is_mass else path
@@ -57,14 +55,21 @@ def add_edits(
 
 
 def add_merge(
-    db: sqlite3.Connection, agent: Agent, merge: Merge, sites: Iterable[MergeSite], *, meanwhile: bool
+    db: sqlite3.Connection, agent: Agent, merge: Merge, sites: Iterable[FileSite], *, meanwhile: bool
 ) -> list[PendingCheck]:
-    """Make due the checks that can find what a merge has broken."""
+    """Make due the checks that can find what a merge has broken.
+
+    A check of single files can tell only in a file that both sides have changed. Of the graph's checks, that of imports
+    is enough: a broken import is in a file that differs from one side, whichever side took the name away.
+    """
     is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
     touched: dict[str, PendingCheck] = {}
-    for check, tree, folder, path, spans_files in (each for each in sites if each.path in merge.files):
+    for check, tree, folder, path in sites:
+        spans_files = check.id == "import_resolution" if check.uses_graph else check.whole_folder
+        if check.is_heuristic or not (spans_files or (path in merge.combined_files and not check.uses_graph)):
+            continue
         scope = folder if spans_files or is_mass else path
-        fresh = PendingCheck(agent, check, scope, tree, folder, meanwhile=meanwhile)
+        fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
         pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
         lifecycle.add_merge(pending, path, merge.sides)
     for pending in touched.values():

@@ -12,8 +12,9 @@ from interlinked_harness.core.changes.head_moves import Move
 from interlinked_harness.core.changes.last_seen import LARGEST_KEPT
 from interlinked_harness.core.changes.moves import with_origins
 from interlinked_harness.core.changes.values import MOST_FILES, Baseline, FileState, Head, Merge, Writes
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import Allowance, is_within, regular_size, stamp_of
+from interlinked_harness.core.project.files import Allowance, certain_stamp, is_within, regular_size, stamp_of
 from interlinked_harness.core.project.listing import walk
 
 _MOST_COMMITTED_BYTES = 8 << 20  # read from git in one look
@@ -34,7 +35,10 @@ class TreeChanges(Struct):
 
 def state_of(path: str, allowance: Allowance | None) -> FileState:
     """Read a file's state. Its content is kept only if the allowance has room for it."""
-    stamp, size = stamp_of(path), regular_size(path)
+    try:
+        stamp, size = certain_stamp(path), regular_size(path)
+    except OSError:
+        return FileState(known=False)
     if stamp is None or size is None:
         return FileState()
     trusted = tuple(stamp) if stamp.is_older_than(time.time_ns()) else ()
@@ -149,7 +153,7 @@ class ChangeFinder(Struct, frozen=True):
         if found.is_whole:
             found.states = {path: seen[path] for path in untouched}
         # The smallest come first, so that data files cannot use up the room that source files need.
-        touched = sorted(paths - untouched, key=lambda path: (regular_size(path) or 0, path))
+        touched = sorted(paths - untouched, key=lambda path: (assuming(0, regular_size, path) or 0, path))
         unseen = [path for path in touched[:MOST_FILES] if path not in seen and git.checkout_of(path) == checkout]
         committed = git.contents_at(checkout or "", head.commit, unseen, Allowance(LARGEST_KEPT, _MOST_COMMITTED_BYTES))
         head_stamp = git.head_stamp(self.tree)
