@@ -1,4 +1,4 @@
-"""Findings of the built-in checks that only repeat what another check has said."""
+"""Findings of the built-in checks and the formatters that only repeat what another check has said."""
 
 import re
 from collections import defaultdict
@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from interlinked_harness.checks.findings import Finding
 
 # Any other tool speaks only for a guess, since its finding may be a mere warning.
-_SPEAKERS = ("typescript", "python_typecheck", "import_resolution")
+_SPEAKERS = ("typescript", "vue_tsc", "svelte_check", "astro_check", "python_typecheck", "import_resolution")
 _STAND_INS = ("syntax", "python_names")  # for a tool that the project may have after all
+# These say only that a file does not parse, and only as a warning, so any other check's word for that is better.
+_FORMATTERS = ("prettier_format", "oxfmt_format", "black_format")
+_DEPENDENTS = "component_dependents"  # a package that was edited too has a check of its own
 _LONGEST_IMPORT = 50  # lines; a tool may name its first
 
 
@@ -21,12 +24,19 @@ def duplicates_among(findings: Iterable[tuple[str, Finding]]) -> set[Finding]:
         finding
         for found in said.values()
         for check, finding in found
-        if finding.concern or finding.check == "extraneous_deps" or check in _STAND_INS
+        if finding.concern or finding.check == "extraneous_deps" or check in (*_STAND_INS, *_FORMATTERS, _DEPENDENTS)
         if any(_speaks_for(speaker, other, check, finding) for speaker, other in found)
     }
 
 
 def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bool:
+    if speaker in _FORMATTERS:
+        return False
+    if check == _DEPENDENTS:
+        return speaker in _SPEAKERS and (said.line, said.code) == (finding.line, finding.code)
+    if check in _FORMATTERS:
+        is_same = said.halts or (speaker in (*_SPEAKERS, *_STAND_INS) and finding.line in (0, said.line))
+        return finding.halts and is_same and said.score is None
     if check in _STAND_INS:
         if speaker == check or said.score is not None or said.concern:
             return False

@@ -16,10 +16,10 @@ from msgspec import structs
 from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 
-_Found = TypeVar("_Found", list[Finding], list[Finding] | NotApplicable)
+Found = TypeVar("Found", list[Finding], list[Finding] | NotApplicable)
 
 
-def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
+def in_view(inspection: Inspection, inspect: Callable[[Inspection], Found]) -> Found:
     """Run `inspect` in a view of the project that has the inspection's overlay written to disk.
 
     Without an overlay, it runs in the project itself.
@@ -31,7 +31,7 @@ def in_view(inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> 
     return look_under(top, replace(inspection, overlay={}), inspect)
 
 
-def look_under(top: Path, inspection: Inspection, inspect: Callable[[Inspection], _Found]) -> _Found:
+def look_under(top: Path, inspection: Inspection, inspect: Callable[[Inspection], Found]) -> Found:
     """Run `inspect` in a copy of the project in which the folder `top` stands for `/`.
 
     Paths in the findings and errors are translated back to the real project's.

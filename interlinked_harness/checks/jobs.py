@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from msgspec import structs
 
-from interlinked_harness.checks.catalog import active_checks, request_for
+from interlinked_harness.checks.catalog import active_checks, in_use_at, request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import CheckRequest, Outcome
 from interlinked_harness.checks.pools import QUALITY_POOL, STRUCTURAL_POOL
@@ -42,8 +41,11 @@ class CheckJobs:
 
     async def warm_up_at(self, folder: str, tree: str) -> None:
         """Bring the graph up to date, and start the type checkers of the project roots that hold `folder`."""
-        for check in [each for each in active_checks(self._config.current.settings).values() if each.stays_warm]:
-            if site := await self._runner.in_thread(partial(check.locate, Path(folder, "any"), Path(tree))):
+        checks = active_checks(self._config.current.settings)
+        for check in [each for each in checks.values() if each.stays_warm]:
+            rivals = [checks[name] for name in check.yields_to if name in checks]
+            in_use = await self._runner.in_thread(partial(in_use_at, f"{folder}/any", tree, [check, *rivals], {}))
+            for site in (site for each, site in in_use if each is check):
                 self._warm_up(check, tree, str(site.folder))
 
     def refresh_graph(self, tree: str) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from pathlib import Path
 
-from interlinked_harness.checks.earlier_view import look_under
+from interlinked_harness.checks.earlier_view import Found, look_under
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
 from interlinked_harness.core.project.files import is_within, regular_size
@@ -58,7 +58,7 @@ def in_source_copy(
         return look_under(top, inspection, inspect)
 
 
-def in_full_copy(inspection: Inspection, inspect: Inspect) -> list[Finding]:
+def in_full_copy(inspection: Inspection, inspect: Callable[[Inspection], Found]) -> Found:
     """Run `inspect` in a full copy of the project, for the project's own commands, which may write anything.
 
     Only installed packages are symlinks. Files keep their mtimes, so `make` has as little to do as it would in the

@@ -11,7 +11,15 @@ from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.syntax.profiles import has_type
 
 # In the order of their findings, each with its name in a failure.
-ANALYZERS = {"biome_lint": "biome", "typescript": "tsc", "ruff_lint": "ruff", "python_typecheck": "python_typecheck"}
+ANALYZERS = {
+    "biome_lint": "biome",
+    "typescript": "tsc",
+    "vue_tsc": "vue-tsc",
+    "svelte_check": "svelte-check",
+    "astro_check": "astro check",
+    "ruff_lint": "ruff",
+    "python_typecheck": "python_typecheck",
+}
 
 _CONFIGS = (".json", ".jsonc", ".toml", ".cfg", ".ini", ".editorconfig", ".gitignore")
 

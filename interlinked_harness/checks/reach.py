@@ -10,20 +10,25 @@ from typing import NamedTuple
 from interlinked_harness.checks.catalog import checks_covering, in_use_at
 from interlinked_harness.checks.check import Check, Site, built_in
 from interlinked_harness.checks.coverage import is_checked
+from interlinked_harness.checks.inspection import CannotCheck
 from interlinked_harness.checks.syntax.languages import Language, language_of
+from interlinked_harness.checks.tools import black, eslint, prettier
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.listing import walk
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type, is_generated_or_vendored, is_test
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
+from interlinked_harness.graph.naming import COMPONENTS
 
 NOT_CHECKED = "not checked"
 
 _SYNTAX, _NAMES = "syntax only", "syntax and undefined names"
 _OURS = {"syntax": _SYNTAX, "css_syntax": _SYNTAX, "sql_syntax": _SYNTAX, "package_json_consistency": _SYNTAX}
-# These look for one kind of thing in any file, or run tests, and their silence says nothing of the code.
-_OF_NO_LANGUAGE = ("affected_tests", "dependency_audit", "gitleaks", "lint_import", "semgrep")
+# These look for one kind of thing in any file, or at other files, or run tests, so their silence says nothing of it.
+_OF_NO_LANGUAGE = ("affected_tests", "component_dependents", "dependency_audit", "gitleaks", "lint_import", "semgrep")
+_COMPILERS = {"typescript": "tsc", "vue_tsc": "vue-tsc", "svelte_check": "svelte-check", "astro_check": "astro check"}
+_FORMATTERS = {"prettier_format": prettier.PRETTIER, "oxfmt_format": prettier.OXFMT, "black_format": black.BLACK}
 _MOST_SAMPLES = 12  # folders for each language
 _MOST_FILES_WALKED = 20_000
 
@@ -94,8 +99,27 @@ def _spread(names: Collection[str]) -> list[str]:
 
 def _checkers_of(path: str, tree: str, settings: Settings) -> list[str]:
     checks = (each for each in checks_covering(path, tree, settings) if each.command or each.id not in _OF_NO_LANGUAGE)
-    labels = (_label(check, site, path) for check, site in in_use_at(path, tree, checks, {}))
+    labels = (
+        _label(check, site, path) for check, site in in_use_at(path, tree, checks, {}) if reaches(check, path, tree)
+    )
     return list(dict.fromkeys(filter(None, labels)))
+
+
+def reaches(check: Check, path: str, tree: str) -> bool:
+    """Tell whether a check that is in use in a file's folder is also meant for that file."""
+    file = Path(path)
+    if check.command:
+        return True
+    if check.id == "eslint" and has_type(path, COMPONENTS):
+        return eslint.has_parser_for(file, Path(tree))
+    if check.id not in _FORMATTERS:
+        return True
+    if has_type(path, (".svelte", ".astro")):
+        return False  # that takes a plugin, and only the formatter knows whether its config loads one
+    try:
+        return _FORMATTERS[check.id].covers(file, Path(tree))
+    except CannotCheck:  # the check itself will say so
+        return True
 
 
 def _label(check: Check, site: Site, path: str) -> str:
@@ -106,10 +130,15 @@ def _label(check: Check, site: Site, path: str) -> str:
         return _NAMES
     if site == built_in(Path(path), site.folder):
         return _OURS.get(check.id, "")
-    if check.id == "typescript" and not has_type(path, TS):
-        reads_it = has_type(path, JS) and read_tsconfig(site.folder / "tsconfig.json").reads_javascript
-        return "tsc" if reads_it else ""
+    if check.id in _COMPILERS:
+        reads_it = has_type(path, (*TS, *COMPONENTS)) or (has_type(path, JS) and _reads_javascript(site.folder))
+        return _COMPILERS[check.id] if reads_it else ""
     return os.path.basename(site.program or (check.programs or (check.id,))[-1])
+
+
+def _reads_javascript(folder: Path) -> bool:
+    config = folder / "tsconfig.json"
+    return read_tsconfig(config).reads_javascript if config.exists() else (folder / "jsconfig.json").exists()
 
 
 def _summed_up(language: str, files: int, samples: list[list[str]]) -> LanguageCoverage:

@@ -14,6 +14,12 @@ USES = {
     "eslint": ("eslint", "a.ts", {"eslint.config.js": ""}),
     "affected_tests": ("vitest", "a.test.ts", {"vitest.config.ts": ""}),
     "ruff_format": ("ruff", "a.py", {"Makefile": "lint:\n\t$(BIN)/ruff format --check\n"}),
+    "prettier_format": ("prettier", "a.md", {"package.json": '{"prettier": {}}'}),
+    "oxfmt_format": ("oxfmt", "a.ts", {"package.json": '{"scripts": {"format": "oxfmt"}}'}),
+    "black_format": ("black", "a.py", {"Makefile": "format:\n\t$(VENV)/bin/black .\n"}),
+    "vue_tsc": ("vue-tsc", "a.vue", {"tsconfig.json": "{}", "package.json": '{"scripts": {"a": "vue-tsc -b"}}'}),
+    "svelte_check": ("svelte-check", "a.svelte", {"package.json": '{"devDependencies": {"svelte-check": "4"}}'}),
+    "astro_check": ("astro", "a.astro", {"package.json": '{"scripts": {"build": "astro check && astro build"}}'}),
     "cargo_check": ("cargo", "a.rs", {"Cargo.toml": ""}),
     "cargo_clippy": ("cargo", "a.rs", {"Cargo.toml": "[lints.clippy]\n"}),
     "rustfmt_check": ("rustfmt", "a.rs", {".github/workflows/ci.yml": "run: cargo +nightly fmt --check\n"}),
@@ -61,7 +67,8 @@ def test_a_missing_or_broken_tool_is_not_checked(check, bare, stand_in):
     bare.write(signs)
     assert "not installed" in edit(bare, check, {name: "one\n"}).cause
     # When all is well, these print nothing or free text.
-    garbage = [] if program in ("make", "clang-tidy", "taplo", "ruff", "rustfmt") else ["echo '{not json'", "true"]
+    quiet = ("make", "clang-tidy", "taplo", "ruff", "rustfmt", "prettier", "oxfmt", "black")
+    garbage = [] if program in quiet else ["echo '{not json'", "true"]
     for script in ("echo boom >&2; exit 1", "exit 2", "kill -SEGV $$", *garbage):
         stand_in(program, script)
         assert isinstance(edit(bare, check, {name: f"{script}\n"}), NotChecked), script
@@ -75,6 +82,14 @@ def test_a_missing_or_broken_tool_is_not_checked(check, bare, stand_in):
         ("ruff_format", "a.py", {"ruff.toml": "[format]\n", "requirements.txt": "black\n"}, False),
         ("ruff_format", "a.py", {"pyproject.toml": '[tool.ruff.format]\n[tool.isort]\nprofile = "black"\n'}, True),
         ("ruff_format", "a.py", {".pre-commit-config.yaml": "- id: ruff-format\n", ".venv/bin/black": ""}, True),
+        ("black_format", "a.py", {"requirements.txt": "black\n", "tox.ini": "[testenv]\ndeps =\n  black\n"}, False),
+        ("black_format", "a.py", {"Makefile": "a:\n\tisort --profile black .\n\tpip install black\n"}, False),
+        ("black_format", "a.py", {"pyproject.toml": "[tool.black]\n", "Makefile": "a:\n\truff format\n"}, False),
+        ("black_format", "a.py", {"noxfile.py": 'session.run("black", "--check", *files)'}, True),
+        ("prettier_format", "a.ts", {"package.json": '{"devDependencies": {"prettier": "3"}}'}, False),
+        ("prettier_format", "a.ts", {".prettierrc": "", ".oxfmtrc.json": "{}"}, False),
+        ("astro_check", "a.astro", {"package.json": '{"scripts": {"build": "astro build"}}'}, False),
+        ("svelte_check", "b/a.ts", {**USES["svelte_check"][2], "b/tsconfig.json": "{}"}, False),
         ("cargo_clippy", "a.rs", {"Cargo.toml": ""}, False),
         ("rustfmt_check", "a.rs", {"Cargo.toml": ""}, False),
         ("golangci_lint", "a.go", {"go.mod": ""}, False),

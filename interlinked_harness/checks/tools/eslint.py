@@ -1,5 +1,8 @@
 """Runs ESLint."""
 
+import re
+from pathlib import Path
+
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past
@@ -7,7 +10,9 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection, Run
 from interlinked_harness.checks.reading import explained, report, run_on_text
 from interlinked_harness.checks.usage import Usage
-from interlinked_harness.core.syntax.profiles import JS, TS
+from interlinked_harness.core.project.files import folders_up, read_text
+from interlinked_harness.core.syntax.profiles import JS, TS, has_type
+from interlinked_harness.graph.naming import COMPONENTS
 
 _USAGE = Usage(
     "eslint",
@@ -16,6 +21,7 @@ _USAGE = Usage(
     mention='"eslintConfig"',
 )
 _FIX = "check ESLint's config"
+_INSTALL = "npm install --save-dev eslint"
 _CLEAN = "clean files"
 
 
@@ -31,10 +37,35 @@ class _Result(msgspec.Struct, rename="camel"):
     messages: list[_Message]
 
 
+def has_parser_for(component: Path, tree: Path) -> bool:
+    """Tell whether the project has what ESLint needs to read a component, without running its config."""
+    framework = component.suffix[1:].lower()
+    places = (f"{modules}/{framework}-eslint-parser" for modules in ("node_modules", "node_modules/.pnpm/node_modules"))
+    folders = list(folders_up(component.parent, tree))
+    return any((folder / place).exists() for place in places for folder in folders) or any(
+        f'"eslint-plugin-{framework}"' in read_text(folder / "package.json") for folder in folders
+    )
+
+
 def _inspect(inspection: Inspection) -> list[Finding]:
+    findings = _lint(inspection)
+    unparsed = {each.path for each in findings if each.halts and has_type(each.path, COMPONENTS)}
+    strangers = {path for path in unparsed if not _is_configured_for(path, inspection)}
+    return [each for each in findings if each.path not in strangers]
+
+
+def _is_configured_for(component: str, inspection: Inspection) -> bool:
+    """Tell whether the config gives a component its parser. With an .eslintrc, any file that is named gets linted."""
+    run = inspection.run([inspection.program("eslint", _INSTALL), "--print-config", component])
+    return (
+        run.exit_code != 0 or re.search(r"(?:vue|svelte|astro)-eslint-parser|\"processor\": \"", run.stdout) is not None
+    )
+
+
+def _lint(inspection: Inspection) -> list[Finding]:
     if not inspection.files:
         return []
-    argv = [inspection.program("eslint", "npm install --save-dev eslint"), "--format=json"]
+    argv = [inspection.program("eslint", _INSTALL), "--format=json"]
     # Without --cache, ESLint deletes the cache file, so it is told of another.
     argv.append(f"--cache-location={inspection.scratch / 'eslintcache'}")
     if inspection.overlay:
@@ -63,7 +94,7 @@ CHECKS = (
     Check(
         id="eslint",
         description="`eslint`",
-        file_types=(*TS, *JS),
+        file_types=(*TS, *JS, *COMPONENTS),
         locate=_USAGE.locate,
         needs="an ESLint config",
         inspect=_inspect,

@@ -16,7 +16,7 @@ from interlinked_harness.core.syntax.profiles import PYTHON
 _USAGE = Usage("ruff", configs=("ruff.toml", ".ruff.toml"), section="ruff", manifests=PYTHON_MANIFESTS)
 # A project's `fix = true` would otherwise have us rewrite its files.
 _OPTIONS = ("check", "--output-format=json", "--no-fix", "--no-fix-only", "--no-cache", "--force-exclude")
-_FORMAT_USAGE = Usage(
+FORMAT_USAGE = Usage(
     "ruff format",
     section="ruff.format",
     manifests=(*PYTHON_MANIFESTS, *TASK_FILES, *WORKFLOWS, "noxfile.py", "ruff.toml", ".ruff.toml"),
@@ -65,7 +65,7 @@ def _lint(inspection: Inspection) -> list[Finding]:
 def _locate_formatter(file: Path, tree: Path) -> Site | None:
     black = _BLACK.locate(file, tree)
     # Other packages pull black into an environment, so being installed says nothing.
-    return None if black and "/bin/black " not in black.because else _FORMAT_USAGE.locate(file, tree)
+    return None if black and "/bin/black " not in black.because else FORMAT_USAGE.locate(file, tree)
 
 
 def _format(inspection: Inspection) -> list[Finding]:

@@ -50,17 +50,18 @@ def _scripts_prefer_preview(inspection: Inspection) -> bool:
     return False
 
 
-def inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
+def inspect(inspection: Inspection, compiler: str = "") -> list[Finding] | NotApplicable:
+    """`compiler` is a program that takes tsc's options, to run in its place."""
     is_first = OWNERS not in inspection.notes
     owners = inspection.notes.setdefault(OWNERS, [])
-    runs = [_compile(inspection, config) for config in owners]
+    runs = [compile_config(inspection, config, compiler) for config in owners]
     findings = [each for found, _ in runs for each in found]
     # tsc exits 0 for a config that does not include the file, so ask each which files it read.
     unowned = {os.path.realpath(file) for file in inspection.files}.difference(*(compiled for _, compiled in runs))
     if not (is_first or (inspection.adds_files and unowned)):
         return findings
     for config in [each for each in candidates(inspection) if each not in owners]:
-        found, compiled = _compile(inspection, config)
+        found, compiled = compile_config(inspection, config, compiler)
         if (inspection.has_deletions and not owners) or unowned & compiled or (found and not compiled):
             owners.append(config)
             findings += found
@@ -86,23 +87,24 @@ def _linked_configs(inspection: Inspection) -> Iterator[Path]:
     return with_references(*(folder / "tsconfig.json" for folder in folders_up(inspection.folder, inspection.tree)))
 
 
-def listing(inspection: Inspection, config: str) -> tuple[list[Finding], set[str]]:
+def listing(inspection: Inspection, config: str, compiler: str = "") -> tuple[list[Finding], set[str]]:
     """Run `tsc --listFilesOnly`, and return its errors and the files that it reads.
 
     The errors are those in syntax and options, after which tsc reports no others.
     """
-    run = inspection.run([program(inspection), "--project", config, *_QUIETLY, "--listFilesOnly"])
+    run = inspection.run([compiler or program(inspection), "--project", config, *_QUIETLY, "--listFilesOnly"])
     return _findings(run, inspection, config, halts=True), _files(run)
 
 
-def _compile(inspection: Inspection, config: str) -> tuple[list[Finding], set[str]]:
+def compile_config(inspection: Inspection, config: str, compiler: str = "") -> tuple[list[Finding], set[str]]:
     # Left to itself, tsc writes its build info into the project, even with --noEmit.
     folder = inspection.scratch if inspection.view else inspection.cache
     build_info = folder / f"{hashlib.sha256(config.encode()).hexdigest()[:16]}.tsbuildinfo"
-    run = inspection.run([program(inspection), "--project", config, *_OPTIONS, "--tsBuildInfoFile", build_info])
+    compiler = compiler or program(inspection)
+    run = inspection.run([compiler, "--project", config, *_OPTIONS, "--tsBuildInfoFile", build_info])
     found = _findings(run, inspection, config, halts=False)
     if found and not _TYPE_ERRORS.intersection(each.code for each in found):
-        found = listing(inspection, config)[0] or found
+        found = listing(inspection, config, compiler)[0] or found
     return found, set(map(os.path.realpath, _files(run)))
 
 

@@ -13,13 +13,14 @@ from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project import git
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
+from interlinked_harness.graph.naming import COMPONENTS
 
 
 def _inspect(inspection: Inspection) -> Look:
     from interlinked_harness.checks.warm import keeper, typescript  # the hook imports this module, and needs neither
 
     edited = (*inspection.files, *inspection.gone)
-    if edited and not inspection.overlay and not any(_may_be_compiled(file, inspection) for file in edited):
+    if edited and not inspection.overlay and not any(may_be_compiled(file, inspection) for file in edited):
         return NotApplicable()
     found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, lambda cold: in_view(cold, tsc.inspect))
     if isinstance(found, list):
@@ -27,7 +28,7 @@ def _inspect(inspection: Inspection) -> Look:
     return found
 
 
-def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
+def may_be_compiled(file: Path, inspection: Inspection) -> bool:
     """Tell cheaply whether tsc might read this file.
 
     Spares the compiler a start for each of the many files that it would not read.
@@ -41,7 +42,7 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
     if git.checkout_of(str(inspection.folder)) is None:
         return True  # there is no quick way to tell
     search = ("grep", "--quiet", "--untracked", "--fixed-strings", "-e", f"/{file.name}", "--")
-    return git.find(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
+    return git.find(inspection.folder, *search, *(f"*{kind}" for kind in (*TS, *COMPONENTS))) is not None
 
 
 CHECKS = (
@@ -60,5 +61,6 @@ CHECKS = (
         past=Past.OVERLAY,
         whole_folder=True,
         stays_warm=True,
+        yields_to=dict.fromkeys(("vue_tsc", "svelte_check", "astro_check"), ("",)),
     ),
 )

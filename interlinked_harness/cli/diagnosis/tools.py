@@ -19,6 +19,7 @@ from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.findings import Checked, Outcome
 from interlinked_harness.checks.on_demand import run_here
+from interlinked_harness.checks.reach import reaches
 from interlinked_harness.cli.diagnosis.items import Health, Item
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.jobs import NotChecked, Obstacle
@@ -38,11 +39,18 @@ class _Plant(NamedTuple):
 
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs")
+_TYPE_ERROR = _Plant((".ts", ".tsx", ".mts", ".cts"), 'const planted: number = "text";')
 _RUST_TYPE_ERROR = _Plant((".rs",), 'pub const PLANTED: u8 = "text";')
 _GO_TYPE_ERROR = _Plant((".go",), 'var Planted int = "text"')
 # A project chooses its linter's rules, so a linter gets a syntax error, which it reports under any of them.
 _PLANTS = {
-    "typescript": _Plant((".ts", ".tsx", ".mts", ".cts"), 'const planted: number = "text";'),
+    "typescript": _TYPE_ERROR,
+    "vue_tsc": _TYPE_ERROR,
+    "svelte_check": _Plant((".svelte",), "{#if}"),
+    "astro_check": _Plant((".astro",), "{plantedName}"),
+    "prettier_format": _Plant(_SCRIPTS, "planted  (  1  )"),
+    "oxfmt_format": _Plant(_SCRIPTS, "planted  (  1  )"),
+    "black_format": _Plant((".py",), "planted  =  1"),
     "python_typecheck": _Plant((".py",), 'planted: int = "text"'),
     "ruff_lint": _Plant((".py",), "def ("),
     "ruff_format": _Plant((".py",), "planted  =  1"),
@@ -115,7 +123,7 @@ def _places_to_plant(
     for check, tree, folder, path in sites_of(usable, root, settings):
         plant = None if check.command else _PLANTS.get(check.id)  # a project's own command may write anything
         is_fit = plant and path.endswith(plant.endings) and not (path.endswith(".d.ts") or os.path.islink(path))
-        if is_fit and tree == root and (check.id, folder) not in lacking:
+        if is_fit and tree == root and (check.id, folder) not in lacking and reaches(check, path, tree):
             checks[check.id] = check
             files[check.id][folder].append(path)
     for name, by_folder in sorted(files.items()):
