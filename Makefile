@@ -8,10 +8,10 @@ PYPI_TOOLS := tests/tools/.venv/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
-.PHONY: run tools test model test-model record-model lint docs bench installs soak
+.PHONY: run tools test model test-model record-model lint docs bench installs soak trial
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
-run: export TARGET := $(value PROJECT)
+run trial: export TARGET := $(value PROJECT)
 ifdef PROJECT
 run: $(INSTALLED)
 	@interlinked="$$PWD/$(BIN)/interlinked"; \
@@ -59,6 +59,9 @@ installs: $(DEVELOPING)
 soak: $(DEVELOPING)
 	@$(BIN)/python -m scripts.soak $(OPTIONS)
 
+trial: $(DEVELOPING)
+	@$(BIN)/python -m scripts.trial "$${TARGET:?Name a project: make trial PROJECT=dir}" $(OPTIONS)
+
 $(INSTALLED): pyproject.toml interlinked_harness/hook/relay.c
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
@@ -73,10 +76,11 @@ $(DEVELOPING): pyproject.toml interlinked_harness/hook/relay.c
 $(NPM_TOOLS): tests/tools/package-lock.json
 	if command -v npm >/dev/null; then cd tests/tools && npm ci --ignore-scripts && touch node_modules/.installed; fi
 
+# Many tests have `bin` on their PATH. The recent git is for those of reftable alone, which find it in `libexec`.
 $(CONDA_TOOLS): tests/tools/conda.txt
 	if command -v micromamba >/dev/null; then rm -rf $(@D) && \
 	micromamba create --quiet --yes --prefix "$$PWD/$(@D)" --override-channels --channel conda-forge --file $< && \
-	touch $@; fi
+	rm -f $(@D)/bin/git $(@D)/bin/git-* && touch $@; fi
 
 # Apart from our own environment, since Semgrep pins libraries that we use too.
 # The harness lets no tool write bytecode, so the import compiles the few modules that each run needs.

@@ -11,7 +11,7 @@ from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pools import QUALITY_POOL, SIMILARITY_POOL, STRUCTURAL_POOL
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
-from interlinked_harness.core.changes.values import Changes
+from interlinked_harness.core.changes.values import Changes, Merge
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
@@ -37,7 +37,7 @@ class CheckStage(Stage):
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.checks import assessing, bad_writes, catalog, checking  # noqa: F401
+        from interlinked_harness.checks import assessing, bad_writes, catalog, checking, merging  # noqa: F401
         from interlinked_harness.checks.advice import advising  # noqa: F401
         from interlinked_harness.checks.environments import shell  # noqa: F401
 
@@ -50,11 +50,11 @@ class CheckStage(Stage):
 
     @staticmethod
     def covers(path: str, tree: str, config: Config) -> bool:
-        from interlinked_harness.checks.coverage import ids_covering, is_checked
+        from interlinked_harness.checks.coverage import ids_covering, is_checked, may_be_config
 
         if not (config.enabled and is_checked(path, tree, config.settings)):
             return False
-        if ids_covering(path, tree, config.settings):
+        if ids_covering(path, tree, config.settings) or may_be_config(path, config.settings):
             return True
         from interlinked_harness.checks.syntax.languages import language_of
 
@@ -79,6 +79,12 @@ class CheckStage(Stage):
         tree = git.tree_of(real_path(exchange.event.cwd), str(project.root))
         shell.record(project, tree or str(project.root), exchange.hook_pid)
 
+    def before_merge(self, merge: Merge, exchange: Exchange) -> None:
+        from interlinked_harness.checks.merging import sites_of_merge
+
+        sites = sites_of_merge(merge, str(self.context.project.root), exchange.config.settings)
+        exchange.notes.of(CheckNotes).merge_sites.extend(sites)
+
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         return self._checking.on_changes(db, changes, exchange)
 
@@ -86,6 +92,10 @@ class CheckStage(Stage):
         agent, assessment, now = exchange.event.agent, exchange.assessment, self.context.clock.now()
         if exchange.may_run and (made := assessment.notes.of(CheckNotes).visits):
             exchange.saves.append(Save(lambda db: visits.add(db, agent, made, now)))
+        if exchange.may_run and exchange.config.enabled and (trees := assessment.writes.trees):
+            from interlinked_harness.checks.setup import noting
+
+            exchange.saves.append(Save(lambda db: noting.note_command(db, agent, trees, now)))
         if exchange.may_run and any(target.origin for target in assessment.writes.targets):
             self._checking.before_move(exchange)
         if self._has_news(exchange):

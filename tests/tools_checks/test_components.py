@@ -67,7 +67,7 @@ def test_an_edit_to_typescript_that_breaks_a_component(check, using):
 @pytest.mark.parametrize("check", CHECKERS)
 def test_it_takes_the_place_of_tsc(check, awkward):
     awkward.write(files_for(check) | {"api/package.json": manifest(scripts={"a": "tsc"}), "api/tsconfig.json": "{}"})
-    assert checks_of(awkward, "src/price.ts") & {check, "typescript", "syntax"} == {check}
+    assert checks_of(awkward, "src/price.ts") & {check, "typescript", "syntax"} == {check, "syntax"}
     assert checks_of(awkward, "api/a.ts") & {check, "typescript"} == {"typescript"}
     lines = {each.language: each.summary for each in coverage_of(str(awkward.project), Settings())}
     label = "astro check" if check == "astro_check" else CHECKERS[check][0]

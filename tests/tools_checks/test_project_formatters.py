@@ -4,14 +4,20 @@ import json
 import shutil
 
 import pytest
+from msgspec import structs
 
+from interlinked_harness.checks.catalog import BUILT_IN, request_for
+from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.duplicates import duplicates_among
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.reach import coverage_of
 from interlinked_harness.checks.tools.black import BLACK
 from interlinked_harness.checks.tools.prettier import OXFMT, PRETTIER
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.jobs import NotChecked
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.locations import Project
 from tests.checking import edit, introduced
 
 PRETTIERS_CACHE = "node_modules/.cache/prettier/.prettier-cache"
@@ -68,6 +74,15 @@ def test_a_package_is_formatted_with_its_own_options_and_from_its_own_folder(usi
     project = using("prettier", "node", files={"apps/web/package.json": script, ".gitignore": "apps/web/made.js\n"})
     changes = {"apps/web/a.js": "a = 1\nb = 2;\n", "apps/web/made.js": "a  = 1\n"}
     assert introduced(edit(project, "prettier_format", changes)) == [("a.js", 2, "format")]
+
+
+def test_a_change_of_config_is_blamed_only_for_what_it_unformats(using):
+    project = using("prettier", "node", files={".prettierrc": "semi: false", "a.js": "a = 1;\n", "b.js": "b  = 1\n"})
+    tree = str(project.project)
+    request = request_for(BUILT_IN["prettier_format"], tree, tree, dict.fromkeys((f"{tree}/a.js", f"{tree}/b.js")))
+    earlier = {f"{tree}/.prettierrc": Baseline(b"{}", reflog_size=git.reflog_size(tree))}
+    outcome = run_check(structs.replace(request, earlier_configs=earlier), Project(project.project), project.home)
+    assert introduced(outcome) == [("a.js", 1, "format")]
 
 
 def test_oxfmt_leaves_alone_what_git_ignores(using):

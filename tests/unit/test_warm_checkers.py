@@ -16,7 +16,6 @@ from interlinked_harness.checks.findings import CheckRequest, NotApplicable, Tun
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.jobs import NotChecked
-from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.graph.javascript.resolver import certain_target
@@ -258,6 +257,15 @@ def test_typescript_follows_json_and_a_config_that_nothing_refers_to(tool, awkwa
     assert introduced(edit(awkward, check, {"test/a.ts": "export const a: number = '';\n"})) == [("a.ts", 1, "TS2322")]
 
 
+@pytest.mark.parametrize("most_mb", [0, 4096])
+def test_a_file_outside_every_tsconfig_is_still_parsed(most_mb, awkward):
+    check = using(awkward, "typescript7")
+    script = "export const a: string = 1;\n"
+    assert edit(awkward, check, {"tools/build.ts": script}, most_mb=most_mb) == NotApplicable()
+    outcome = edit(awkward, check, {"tools/build.ts": script + "}}) junk\n"}, most_mb=most_mb)
+    assert introduced(outcome) == [("build.ts", 2, "")]
+
+
 def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
     check, programs = using(awkward, "mypy"), awkward.project / ".venv/bin"
     real = (programs / "mypy").resolve()
@@ -268,7 +276,7 @@ def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):
     )
     (programs / "mypy").chmod(0o755)
     tree, cart = str(awkward.project), str(awkward.project / "shop/cart.py")
-    for files in ({}, {cart: Baseline(GOOD.encode(), reflog_size=git.reflog_size(tree))}):
+    for files in ({}, {cart: Baseline(GOOD.encode())}):
         request = CheckRequest(check, tree, tree, files, 120, tuning=Tuning(most_mb=4096))
         outcome = run_check(request, Project(awkward.project), awkward.home)
     assert introduced(outcome) == [("cart.py", 1, "assignment")]

@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.formatter import Formatter
 from interlinked_harness.checks.inspection import CannotCheck
 from interlinked_harness.checks.own_runs import OwnRun
@@ -73,6 +73,7 @@ CHECKS = (
         locate=BLACK.locate,
         needs="a task or hook that runs Black; or its section in pyproject.toml, and nothing that runs `ruff format`",
         inspect=BLACK.inspect,
+        setup=Setup(("pyproject.toml",)),
         timeout_ms=15_000,
         severity="warning",
         past=Past.OVERLAY,

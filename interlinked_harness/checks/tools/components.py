@@ -11,16 +11,16 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.check import Check, Past, Setup, Site
 from interlinked_harness.checks.environments.unresolved import refuse_without_node_packages
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import Inspection, Run
+from interlinked_harness.checks.inspection import SEEN, Inspection, Run
 from interlinked_harness.checks.own_runs import runs_in
 from interlinked_harness.checks.private_copy import in_full_copy, run_confined
 from interlinked_harness.checks.reading import explained, failure
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
-from interlinked_harness.checks.tools.typescript import may_be_compiled
+from interlinked_harness.checks.tools.typescript import SETUP, may_be_compiled
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project.files import folders_up, read_text
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
@@ -121,7 +121,10 @@ def _may_be_read(file: Path, inspection: Inspection, look: Callable[[Inspection]
 
 
 def _vue(copy: Inspection) -> Look:
-    return tsc.inspect(copy, copy.program("vue-tsc", "npm install --save-dev vue-tsc"))
+    found = tsc.inspect(copy, copy.program("vue-tsc", "npm install --save-dev vue-tsc"))
+    if SEEN in copy.notes:
+        copy.notes[SEEN] = [path.removeprefix(os.path.realpath(copy.view)) for path in copy.notes[SEEN]]
+    return found
 
 
 def _svelte(copy: Inspection) -> list[Finding]:
@@ -209,6 +212,14 @@ def _stopped(run: Run, copy: Inspection, fix: str) -> list[Finding]:
     raise error
 
 
+def _setup_with(*configs: str) -> Setup:
+    def applies(config: Path, folder: Path) -> bool:
+        is_json = config.suffix == ".json"
+        return SETUP.applies(config, folder) if is_json and config.name != "jsconfig.json" else config.parent == folder
+
+    return Setup((*SETUP.configs, *configs), applies, SETUP.install_records)
+
+
 CHECKS = (
     Check(
         id="vue_tsc",
@@ -217,6 +228,7 @@ CHECKS = (
         locate=_locate_vue,
         needs="a tsconfig.json, and vue-tsc as a dependency or in a script",
         inspect=partial(_inspect, _vue),
+        setup=SETUP,
         timeout_ms=120_000,
         past=Past.OVERLAY,
         whole_folder=True,
@@ -228,6 +240,7 @@ CHECKS = (
         locate=_locate_svelte,
         needs="svelte-check as a dependency or in a script",
         inspect=partial(_inspect, _svelte),
+        setup=_setup_with("svelte.config.*"),
         timeout_ms=120_000,
         past=Past.OVERLAY,
         whole_folder=True,
@@ -239,6 +252,7 @@ CHECKS = (
         locate=_locate_astro,
         needs="@astrojs/check as a dependency, or a script that runs `astro check`",
         inspect=partial(_inspect, _astro),
+        setup=_setup_with("astro.config.*"),
         timeout_ms=120_000,
         past=Past.OVERLAY,
         whole_folder=True,

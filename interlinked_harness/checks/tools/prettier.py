@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.formatter import Formatter
 from interlinked_harness.checks.usage import Usage
 from interlinked_harness.core.project.files import read_text
@@ -80,6 +80,7 @@ CHECKS = (
         locate=PRETTIER.locate,
         needs="a script or hook that runs Prettier; or its config, and no other formatter's",
         inspect=PRETTIER.inspect,
+        setup=Setup((*_PRETTIER_CONFIGS.configs, ".prettierignore", ".editorconfig")),
         timeout_ms=30_000,
         severity="warning",
         past=Past.OVERLAY,
@@ -91,6 +92,7 @@ CHECKS = (
         locate=OXFMT.locate,
         needs="oxfmt's config, or a script or hook that runs it",
         inspect=OXFMT.inspect,
+        setup=Setup((*_OXFMT_CONFIGS.configs, ".prettierignore", ".editorconfig")),
         timeout_ms=15_000,
         severity="warning",
         past=Past.OVERLAY,
