@@ -16,7 +16,6 @@ from interlinked_harness.checks.tools.prettier import OXFMT, PRETTIER
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.jobs import NotChecked
-from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from tests.checking import edit, introduced
 
@@ -80,7 +79,7 @@ def test_a_change_of_config_is_blamed_only_for_what_it_unformats(using):
     project = using("prettier", "node", files={".prettierrc": "semi: false", "a.js": "a = 1;\n", "b.js": "b  = 1\n"})
     tree = str(project.project)
     request = request_for(BUILT_IN["prettier_format"], tree, tree, dict.fromkeys((f"{tree}/a.js", f"{tree}/b.js")))
-    earlier = {f"{tree}/.prettierrc": Baseline(b"{}", reflog_size=git.reflog_size(tree))}
+    earlier = {f"{tree}/.prettierrc": Baseline(b"{}")}
     outcome = run_check(structs.replace(request, earlier_configs=earlier), Project(project.project), project.home)
     assert introduced(outcome) == [("a.js", 1, "format")]
 
