@@ -71,12 +71,15 @@ def in_use_at(
             sites[key] = check.locate(Path(path), Path(tree))
         if site := sites[key]:
             found.append((check, site))
-    in_use = {check.id for check, _ in found}
-    return [
-        (check, site)
-        for check, site in found
-        if not any(other in in_use and has_type(path, kinds) for other, kinds in check.yields_to.items())
-    ]
+    in_use = {check.id: check for check, _ in found}
+
+    def runs(check: Check) -> bool:
+        rivals = (
+            in_use[other] for other, kinds in check.yields_to.items() if other in in_use and has_type(path, kinds)
+        )
+        return not any(map(runs, rivals))
+
+    return [(check, site) for check, site in found if runs(check)]
 
 
 def sites_in_use(tree: str, settings: Settings) -> Iterator[tuple[Check, Site]]:

@@ -18,6 +18,7 @@ from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project import git
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.javascript.tsconfig import read_tsconfig, with_references
+from interlinked_harness.graph.naming import COMPONENTS
 
 _UNREAD = "unread files"
 
@@ -26,7 +27,7 @@ def _inspect(inspection: Inspection) -> Look:
     from interlinked_harness.checks.warm import keeper, typescript  # the hook imports this module, and needs neither
 
     edited = (*inspection.files, *inspection.gone)
-    if edited and not inspection.overlay and not any(_may_be_compiled(file, inspection) for file in edited):
+    if edited and not inspection.overlay and not any(may_be_compiled(file, inspection) for file in edited):
         return NotApplicable()
     found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, _cold)
     if isinstance(found, list):
@@ -58,7 +59,7 @@ def _cold(inspection: Inspection) -> Look:
     return in_view(inspection, tsc.inspect)
 
 
-def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
+def may_be_compiled(file: Path, inspection: Inspection) -> bool:
     """Tell cheaply whether tsc might read this file.
 
     Spares the compiler a start for each of the many files that it would not read.
@@ -72,7 +73,7 @@ def _may_be_compiled(file: Path, inspection: Inspection) -> bool:
     if git.checkout_of(str(inspection.folder)) is None:
         return True  # there is no quick way to tell
     search = ("grep", "--quiet", "--untracked", "--fixed-strings", "-e", f"/{file.name}", "--")
-    return git.find(inspection.folder, *search, *(f"*{kind}" for kind in TS)) is not None
+    return git.find(inspection.folder, *search, *(f"*{kind}" for kind in (*TS, *COMPONENTS))) is not None
 
 
 def _is_config_of(config: Path, folder: Path) -> bool:
@@ -105,5 +106,6 @@ CHECKS = (
         whole_folder=True,
         stays_warm=True,
         setup=SETUP,
+        yields_to=dict.fromkeys(("vue_tsc", "svelte_check", "astro_check"), ("",)),
     ),
 )
