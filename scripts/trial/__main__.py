@@ -104,7 +104,7 @@ class Trial:
                 "false clean": len(missed),
                 "false error": len(false),
                 "true errors where no tool looks": beyond,
-                "edits NOT CHECKED": edits * bool(word.not_checked),
+                "edits NOT CHECKED": edits if word.not_checked else 0,
             }
         )
         what = "; ".join(f"{edit.kind} of {next(iter(edit.writes))} ({way})" for edit, way in made)
@@ -173,7 +173,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, _sandbox(Path(folder), options).stopping() as box:
         trial = Trial(box, options)
         box.run("enable", "--clients", "claude").check_returncode()
-        for number in range(1, options.edits + 1) if options.only is None else [options.only]:
+        turns = [options.only] if options.only else range(1, options.edits + 1)
+        for number in turns:
             if trial.counts["edits"] < options.edits:
                 trial.turn(number)
         box.run("disable", "--uninstall").check_returncode()

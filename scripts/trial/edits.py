@@ -87,7 +87,9 @@ class Editor:
         return self._first(self._chance.choice((self._clashing_merge, self._clashing_merge, self._sound_merge)), set())
 
     def _first(self, make: Callable[[str, Language], Edit | None], avoiding: set[str]) -> Edit:
-        for attempt in range(2 * _ATTEMPTS if any(self._weights) else 0):
+        if not any(self._weights):
+            raise NothingToEdit
+        for attempt in range(2 * _ATTEMPTS):
             name = self._chance.choices(list(self._texts), self._weights)[0]
             language = next(each for each in _LANGUAGES if name.endswith(each.endings))
             edit = (make if attempt < _ATTEMPTS else self._comment)(name, language)

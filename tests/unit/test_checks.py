@@ -6,8 +6,11 @@ import shutil
 import pytest
 
 from interlinked_harness.checks.catalog import BUILT_IN
-from interlinked_harness.checks.findings import NotApplicable
+from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.findings import CheckRequest, NotApplicable
+from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.jobs import NotChecked
+from interlinked_harness.core.project.locations import Project
 from tests.checking import edit, introduced
 from tests.helpers import GOOD, NODE_MODULES, TOKEN, TYPE_ERROR, require
 from tests.sandbox import Sandbox

@@ -56,9 +56,8 @@ def _parsed(words: list[str], folder: Path) -> OwnCommand | None:
 
 def _options(words: list[str], folder: Path) -> Iterator[str]:
     for word, following in zip(words, (*words[1:], ""), strict=True):
+        is_config = word == _OWN_CONFIG and (folder / following).is_file()
         if _SWITCH.fullmatch(word):
             yield word
-        elif word == _OWN_CONFIG:
-            yield from [f"{word}={following}"] if (folder / following).is_file() else []
-        elif word in _WITH_A_VALUE and re.fullmatch(r"\w[\w.-]*", following):
+        elif is_config or (word in _WITH_A_VALUE and re.fullmatch(r"\w[\w.-]*", following)):
             yield f"{word}={following}"

@@ -232,8 +232,9 @@ class ChangeTracker:
         return found, cursor
 
     def _prepare_listeners(self, paths: Collection[str], exchange: Exchange) -> None:
-        for each in self._listeners if paths else ():
-            each.before_changes(paths, exchange)
+        if paths:
+            for each in self._listeners:
+                each.before_changes(paths, exchange)
 
     def _compare_named(self, named: Mapping[str, SavedBaseline], exchange: Exchange) -> _NamedChanges:
         """It reads the files, so use it on a thread and outside any transaction."""
