@@ -15,7 +15,6 @@ from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.coverage import active_coverage, ids_covering, switches
 from interlinked_harness.checks.findings import CheckRequest, Tuning
 from interlinked_harness.checks.index import Coverage
-from interlinked_harness.checks.notes import FileSite
 from interlinked_harness.checks.tools import command
 from interlinked_harness.checks.usage import project_root_of
 from interlinked_harness.core.changes.values import Baseline
@@ -23,6 +22,8 @@ from interlinked_harness.core.config.schema import CheckSettings, Settings
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.core.syntax.profiles import PYTHON, has_type
+
+CheckAt = tuple[Check, str, str, str]  # with a file's tree, the folder to run in, and the file
 
 _FILES_PER_TIMEOUT = 50
 
@@ -51,14 +52,14 @@ def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
     return [checks[name] for name in ids_covering(path, tree, settings)]
 
 
-def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[FileSite]:
+def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[CheckAt]:
     """Each check that is in use for each file. This reads the tools' config for each folder."""
     sites: dict[tuple[object, ...], Site | None] = {}
     for path in paths:
         if (tree := git.tree_of(path, root)) is None:
             continue
         for check, site in in_use_at(path, tree, checks_covering(path, tree, settings), sites):
-            yield FileSite(check, tree, str(site.folder), path)
+            yield check, tree, str(site.folder), path
 
 
 def in_use_at(

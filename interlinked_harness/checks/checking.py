@@ -3,15 +3,15 @@
 import contextlib
 import sqlite3
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 
 import msgspec
 
 from interlinked_harness.checks import unreached
-from interlinked_harness.checks.catalog import active_checks, sites_of
+from interlinked_harness.checks.catalog import CheckAt, active_checks, sites_of
 from interlinked_harness.checks.coverage import may_be_config
-from interlinked_harness.checks.notes import CheckNotes, FileSite
+from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import reporting, table, updates
 from interlinked_harness.checks.pending.runs import Runs
 from interlinked_harness.checks.proposals import requests_for
@@ -56,12 +56,7 @@ class Checking:
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
-        known = exchange.notes.of(CheckNotes).sites
-
-        def sites(paths: Collection[str]) -> list[FileSite]:
-            unknown = sites_of([path for path in paths if path not in known], self._root, settings)
-            return [*(site for path in paths for site in known.get(path, ())), *unknown]
-
+        sites = partial(self._sites, exchange)
         due = [
             pending
             for agent in changes.agents
@@ -87,6 +82,15 @@ class Checking:
                 )
 
         return start
+
+    def _sites(self, exchange: Exchange, paths: Collection[str]) -> Iterator[CheckAt]:
+        """The checks of these files. Nearly always they have been found before the transaction began."""
+        settings, known = exchange.config.settings, exchange.notes.of(CheckNotes).sites
+        for path in paths:
+            yield from (
+                (active_checks(settings)[check], tree, folder, path) for check, tree, folder in known.get(path, ())
+            )
+        yield from sites_of([path for path in paths if path not in known], self._root, settings)
 
     async def after_call(self, exchange: Exchange) -> None:
         """Wait for the checks of the call's edits, and tell the agent what is known by then."""

@@ -1,22 +1,18 @@
 """What the checks note during one event."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from interlinked_harness.checks.advice.habits import Visit
 
-if TYPE_CHECKING:
-    from interlinked_harness.checks.check import Check
-
 
 class FileSite(NamedTuple):
     """A check that is in use for a file, and where it runs."""
 
-    check: "Check"
+    check: str
     tree: str
     folder: str
-    path: str
 
 
 class CheckNotes(Struct):

@@ -84,8 +84,8 @@ class CheckStage(Stage):
         from interlinked_harness.checks.catalog import sites_of
 
         found: dict[str, list[FileSite]] = {path: [] for path in paths}
-        for site in sites_of(found, str(self.context.project.root), exchange.config.settings):
-            found[site.path].append(site)
+        for check, tree, folder, path in sites_of(paths, str(self.context.project.root), exchange.config.settings):
+            found[path].append(FileSite(check.id, tree, folder))
         exchange.notes.of(CheckNotes).sites.update(found)
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:

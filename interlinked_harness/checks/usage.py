@@ -41,18 +41,18 @@ class Usage:
         )
 
     def configs_in(self, folder: Path) -> Iterator[Path]:
-        yield from existing(folder, self.configs)
+        yield from _existing(folder, self.configs)
         if self.section:
             heading = re.compile(rf"^\s*\[+(tool\.)?{re.escape(self.section)}[].-]", re.M)
-            shared = existing(folder, ("pyproject.toml", "setup.cfg"))
+            shared = _existing(folder, ("pyproject.toml", "setup.cfg"))
             yield from (path for path in shared if heading.search(read_text(path)))
 
     def mentions_in(self, folder: Path) -> Iterator[Path]:
         name = re.compile(rf"(?<![\w./-])(?:{self.mention or re.escape(self.program)})(?![\w./-])", re.I)
-        for path in existing(folder, (*self.manifests, ".pre-commit-config.yaml")):
+        for path in _existing(folder, (*self.manifests, ".pre-commit-config.yaml")):
             if name.search(text := read_text(path)) and name.search(re.sub(r"(?<!\S)#.*", "", text)):
                 yield path
-        yield from existing(folder, (f".venv/bin/{self.program}", f"venv/bin/{self.program}"))
+        yield from _existing(folder, (f".venv/bin/{self.program}", f"venv/bin/{self.program}"))
 
 
 def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usage, Site] | None:
@@ -67,7 +67,7 @@ def first_in_use(rivals: Sequence[Usage], start: Path, tree: Path) -> tuple[Usag
 def nearest(*markers: str, file: Path, tree: Path) -> Site | None:
     """Find the nearest folder at or above `file` that has one of these files."""
     for folder in folders_up(file.parent, tree):
-        if marker := next(existing(folder, markers), None):
+        if marker := next(_existing(folder, markers), None):
             return Site(folder, f"there is {os.path.relpath(marker, tree)}")
     return None
 
@@ -78,7 +78,7 @@ def project_root_of(file: Path, tree: Path) -> Path:
     return site.folder if site else tree
 
 
-def existing(folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
+def _existing(folder: Path, names: tuple[str, ...]) -> Iterator[Path]:
     for name in names:
         if "*" in name:
             yield from sorted(folder.glob(name))

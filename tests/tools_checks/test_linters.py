@@ -196,3 +196,12 @@ def test_clang_tidy_uses_the_compile_commands_in_both_looks(using):
     command = {"directory": f"{project.project}/build", "file": "../a.c", "command": "cc -I../headers -c ../a.c"}
     project.write({"build/compile_commands.json": json.dumps([command])})
     assert introduced(edit(project, "clang_tidy", {"a.c": source + tool.added})) == [("a.c", 4, tool.code)]
+
+
+def test_eslint_takes_the_config_that_the_projects_script_names(using):
+    files = {
+        "package.json": '{"scripts": {"lint": "eslint --fix -c strict.mjs ."}}',
+        "eslint.config.mjs": "export default [{}];\n",
+        "strict.mjs": "export default [{ rules: { 'no-var': 'error' } }];\n",
+    }
+    assert introduced(edit(using("eslint", files=files), "eslint", {"a.js": "var a = 1;\n"})) == [("a.js", 1, "no-var")]

@@ -7,21 +7,21 @@ from tests.checking import edit, introduced
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "targets"),
+    ("recipe", "options", "targets"),
     [
-        ("  run: mypy --strict --show-traceback shop", ["--strict"], ["shop"]),
-        ("\ufefflint:\r\n\t$(BIN)/mypy --python-version 3.12 shop && true\r\n", ["--python-version=3.12"], ["shop"]),
-        ('types = "mypy --install-types --no-warn-no-return {args:shop}"', ["--no-warn-no-return"], []),
-        ("mypy --strict shop\nmypy --warn-unreachable --strict tests", ["--strict"], ["shop", "tests"]),
-        ("mypy --strict shop\nmypy -p other", [], []),
-        ("mypy --config-file=Makefile --exclude tests shop", ["--config-file=Makefile"], ["shop"]),
-        ("pip install mypy tests\n# mypy --strict shop\nname: Run mypy on it\nmypy --version", [], []),
+        (["uv run mypy --strict --show-traceback shop"], ["--strict"], ["shop"]),
+        (["python -m mypy --python-version 3.12 shop && true"], ["--python-version=3.12"], ["shop"]),
+        (["poetry run mypy --install-types --no-warn-no-return $$FILES"], ["--no-warn-no-return"], []),
+        (["mypy --strict shop", "mypy --warn-unreachable --strict tests"], ["--strict"], ["shop", "tests"]),
+        (["mypy --strict shop", "mypy -p other"], [], []),
+        (["mypy --config-file=types.ini --exclude tests shop"], ["--config-file=types.ini"], ["shop"]),
+        (["pip install mypy tests", "# mypy --strict shop", "cd tests && mypy --strict", "mypy --version"], [], []),
     ],
 )
-def test_what_is_taken_from_a_command(tmp_path, text, options, targets):
+def test_what_is_taken_from_a_command(tmp_path, recipe, options, targets):
     for name in ("shop", "tests"):
         (tmp_path / name).mkdir()
-    (tmp_path / "Makefile").write_bytes(text.encode())
+    (tmp_path / "Makefile").write_bytes("\r\n\t".join(("\ufefftypes:", *recipe)).encode())
     assert own_command(tmp_path) == OwnCommand(tuple(options), tuple(targets))
 
 

@@ -8,9 +8,9 @@ from msgspec import structs
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Visit
 from interlinked_harness.checks.built_in.structural_hints import HINTS
+from interlinked_harness.checks.catalog import CheckAt
 from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
-from interlinked_harness.checks.notes import FileSite
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.checks.setup import noting
@@ -28,7 +28,7 @@ def add_edits(
     db: sqlite3.Connection,
     agent: Agent,
     changed: Mapping[str, SavedBaseline],
-    sites: Iterable[FileSite],
+    sites: Iterable[CheckAt],
     now: float,
     *,
     meanwhile: bool,
@@ -55,7 +55,7 @@ def add_edits(
 
 
 def add_merge(
-    db: sqlite3.Connection, agent: Agent, merge: Merge, sites: Iterable[FileSite], *, meanwhile: bool
+    db: sqlite3.Connection, agent: Agent, merge: Merge, sites: Iterable[CheckAt], *, meanwhile: bool
 ) -> list[PendingCheck]:
     """Make due the checks that can find what a merge has broken.
 

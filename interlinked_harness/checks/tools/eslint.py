@@ -8,11 +8,14 @@ import msgspec
 from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection, Run
+from interlinked_harness.checks.own_runs import runs_in
 from interlinked_harness.checks.reading import explained, report, run_on_text
 from interlinked_harness.checks.usage import Usage
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.project.files import folders_up, read_text
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.graph.naming import COMPONENTS
+from interlinked_harness.shell.options import Options
 
 _USAGE = Usage(
     "eslint",
@@ -22,6 +25,7 @@ _USAGE = Usage(
 )
 _FIX = "check ESLint's config"
 _INSTALL = "npm install --save-dev eslint"
+_OWN_OPTIONS = "--flag --config -c --ignore-path --ignore-pattern"
 _CLEAN = "clean files"
 
 
@@ -62,10 +66,18 @@ def _is_configured_for(component: str, inspection: Inspection) -> bool:
     )
 
 
+def _own_options(folder: Path) -> list[str]:
+    """The options with which the project's own command chooses its config, and how that is loaded."""
+    run = next((each for each in runs_in(folder, "eslint") if each.folder == folder), None)
+    given = Options(run.args if run else (), _OWN_OPTIONS).given
+    own = ((name, value) for name, value in given if name in _OWN_OPTIONS.split() and value and UNKNOWN not in value)
+    return [str(word) for option in own for word in option]
+
+
 def _lint(inspection: Inspection) -> list[Finding]:
     if not inspection.files:
         return []
-    argv = [inspection.program("eslint", _INSTALL), "--format=json"]
+    argv = [inspection.program("eslint", _INSTALL), "--format=json", *_own_options(inspection.folder)]
     # Without --cache, ESLint deletes the cache file, so it is told of another.
     argv.append(f"--cache-location={inspection.scratch / 'eslintcache'}")
     if inspection.overlay:

@@ -5,21 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, existing
-from interlinked_harness.core.project.files import read_text
+from interlinked_harness.checks.own_runs import runs_in
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.shell.options import Options
 
-PLACES = (*TASK_FILES, *WORKFLOWS, "tox.ini", "pyproject.toml", "scripts/*lint*", "scripts/check", "scripts/*type*")
-
-_COMMAND = re.compile(
-    r"""^(?![^\n]*(?:install|#)[^\n]*\bmypy\b)[^\n]*?(?<![\w.-])mypy +([\w./{$-][^\n&|;"'#>]*)""", re.M
-)
 # Only options that decide what is an error. The others choose output, caches and reports, or install packages.
-_SWITCH = re.compile(
-    r"--(?:no-)?(?:strict|warn-|(?:dis)?allow-|check-untyped|ignore-missing-imports|implicit-|extra-checks|local-partial)"
-    r"[a-z-]*"
-)
-_WITH_A_VALUE = ("--python-version", "--platform", "--enable-error-code", "--disable-error-code", "--follow-imports")
-_OWN_CONFIG = "--config-file"
+_SWITCH = re.compile(r"--(?:no-)?(?:strict|warn-|(?:dis)?allow-|check-un|ignore-missing|implicit-|extra-|local-).*")
+_SETTINGS = "--config-file --python-version --platform --enable-error-code --disable-error-code --follow-imports"
+_MODULES = ("-p", "--package", "-m", "--module")
+_VALUED = " ".join((_SETTINGS, *_MODULES, "--exclude --cache-dir --junit-xml --python-executable"))
 
 
 @dataclass(frozen=True)
@@ -29,35 +23,29 @@ class OwnCommand:
 
 
 def own_command(folder: Path) -> OwnCommand:
-    """What all of the project's mypy commands have in common: their shared options, and all their targets."""
-    lines = (line for path in existing(folder, PLACES) for line in _COMMAND.findall(read_text(path)))
-    commands = [each for line in lines if (each := _parsed(line.replace("=", " ").split(), folder))]
+    """What the project's mypy commands amount to: the options that they share, and all of their targets.
+
+    A pre-commit hook does not count, since it has an environment of its own, and options that make up for that.
+    """
+    runs = (run for run in runs_in(folder, "mypy") if run.folder == folder and not run.is_hook)
+    commands = [Options(run.args, _VALUED) for run in runs]
     if not commands:
         return OwnCommand()
-    shared = tuple(option for option in commands[0].options if all(option in each.options for each in commands))
-    targets = (target for each in commands for target in each.targets)
-    return OwnCommand(shared, tuple(targets) if all(each.targets for each in commands) else ())
+    first, *others = (list(_settings(each)) for each in commands)
+    shared = tuple(option for option in first if all(option in each for each in others))
+    targets = [_targets(each, folder) for each in commands]
+    return OwnCommand(shared, tuple(target for each in targets for target in each) if all(targets) else ())
 
 
-def _parsed(words: list[str], folder: Path) -> OwnCommand | None:
-    """Returns None for words that are no command of this folder, such as prose about mypy."""
-    options, targets, is_plain = list(_options(words, folder)), [], True
-    for before, word in zip(("", *words), words, strict=False):
-        if before in (_OWN_CONFIG, "--exclude", "--cache-dir"):
-            continue
-        if word.startswith(("$", "{")) or word in ("-p", "-m", "\\"):
-            is_plain = False
-        elif not word.startswith("-") and (folder / word).exists():
-            targets.append(word)
-    if not (targets or words[0].startswith(("-", "$", "{"))) or "--version" in words:
-        return None
-    return OwnCommand(tuple(options), tuple(targets) if is_plain else ())
+def _settings(command: Options) -> Iterator[str]:
+    for name, value in command.given:
+        if value is None and _SWITCH.fullmatch(name):
+            yield str(name)
+        elif name in _SETTINGS.split() and value and UNKNOWN not in value:
+            yield f"{name}={value}"
 
 
-def _options(words: list[str], folder: Path) -> Iterator[str]:
-    for word, following in zip(words, (*words[1:], ""), strict=True):
-        is_config = word == _OWN_CONFIG and (folder / following).is_file()
-        if _SWITCH.fullmatch(word):
-            yield word
-        elif is_config or (word in _WITH_A_VALUE and re.fullmatch(r"\w[\w.-]*", following)):
-            yield f"{word}={following}"
+def _targets(command: Options, folder: Path) -> list[str]:
+    names_modules = any(name in _MODULES for name, _ in command.given)
+    are_paths = all(UNKNOWN not in each and (folder / each).exists() for each in command.operands)
+    return list(map(str, command.operands)) if are_paths and not names_modules else []

@@ -232,7 +232,7 @@ class ChangeTracker:
         return found, cursor
 
     def _prepare_listeners(self, paths: Collection[str], exchange: Exchange) -> None:
-        if paths:
+        if paths and not self._runner.outage:  # a hook with no daemon holds nobody up, and may not need it
             for each in self._listeners:
                 each.before_changes(paths, exchange)
 
