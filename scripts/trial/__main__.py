@@ -93,7 +93,7 @@ class Trial:
             if each.check not in checks and judging.is_leftover_use(each, removed, self._box.project):
                 beyond += 1
             else:
-                false.append(f"{each.check}: {each.file}:{each.line}: {each.message}")
+                false.append(str(each))
         edits = sum(way != "refused" for _, way in made)
         self.counts += Counter(
             {
@@ -109,7 +109,13 @@ class Trial:
         )
         what = "; ".join(f"{edit.kind} of {next(iter(edit.writes))} ({way})" for edit, way in made)
         print(f"{number:>3} {what}: {new.total()} new, {len(word.findings)} told", flush=True)
-        for label, lines in (("FALSE CLEAN ", missed), ("FALSE ERROR ", false), ("", word.not_checked)):
+        told = sorted(map(str, word.findings)) if missed else []
+        for label, lines in (
+            ("FALSE CLEAN ", missed),
+            ("told ", told),
+            ("FALSE ERROR ", false),
+            ("", word.not_checked),
+        ):
             print("".join(f"      {label}{line[:300]}\n" for line in lines[:8]), end="", flush=True)
 
     def _problems(self, files: list[str]) -> Counter[Problem]:

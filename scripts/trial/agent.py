@@ -29,6 +29,9 @@ class Told:
     line: int
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.check}: {self.file}:{self.line}: {self.message}"
+
 
 @dataclass
 class LastWord:

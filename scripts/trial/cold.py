@@ -66,20 +66,21 @@ class ColdRuns:
             paths = [path for name in files if (path := self._project / name).is_relative_to(folder) and path.is_file()]
             if paths or FILES not in tool.command:
                 command = tool.command.replace(FILES, shlex.join(str(path.relative_to(folder)) for path in paths))
-                found |= Counter(self._read(tool, *self._run(command, tool.folder, state)))
+                found |= Counter(self._run(tool, command, state))
         return found
 
-    def _run(self, command: str, name: str, state: str) -> tuple[int, str]:
-        kept = self._kept_in / hashlib.sha256(f"{state} {name} {command}".encode()).hexdigest()
+    def _run(self, tool: Tool, command: str, state: str) -> list[Problem]:
+        kept = self._kept_in / hashlib.sha256(f"{state} {tool.folder} {command}".encode()).hexdigest()
         if not kept.exists():
-            folder = self._project / name
+            folder = self._project / tool.folder
             own = (f"{up}/{each}" for up in (folder, self._project) for each in ("node_modules/.bin", ".venv/bin"))
             env = {**self._env, "PATH": os.pathsep.join((*own, self._env["PATH"])), "NO_COLOR": "1"}
             run = subprocess.run(["sh", "-c", command], cwd=folder, env=env, capture_output=True, check=False)
-            output = (run.stdout + run.stderr).decode(errors="replace").replace(str(self._project), "<project>")
-            kept.write_text(json.dumps((run.returncode, output)))
+            output = (run.stdout + run.stderr).decode(errors="replace")
+            self._read(tool, run.returncode, output)  # a run that has failed is not kept
+            kept.write_text(json.dumps((run.returncode, output.replace(str(self._project), "<project>"))))
         exit_code, output = json.loads(kept.read_text())
-        return exit_code, output.replace("<project>", str(self._project))
+        return self._read(tool, exit_code, output.replace("<project>", str(self._project)))
 
     def _read(self, tool: Tool, exit_code: int, output: str) -> list[Problem]:
         found = []
