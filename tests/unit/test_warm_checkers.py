@@ -13,9 +13,10 @@ import pytest
 
 from interlinked_harness.checks.compare import run_check
 from interlinked_harness.checks.findings import CheckRequest, NotApplicable, Tuning
-from interlinked_harness.checks.warm import keeper
+from interlinked_harness.checks.warm import keeper, typescript_servers
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.jobs import NotChecked
+from interlinked_harness.core.project.files import Stamp
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.graph.javascript.reach import Reach
 from interlinked_harness.graph.javascript.resolver import certain_target
@@ -264,6 +265,20 @@ def test_a_file_outside_every_tsconfig_is_still_parsed(most_mb, awkward):
     assert edit(awkward, check, {"tools/build.ts": script}, most_mb=most_mb) == NotApplicable()
     outcome = edit(awkward, check, {"tools/build.ts": script + "}}) junk\n"}, most_mb=most_mb)
     assert introduced(outcome) == [("build.ts", 2, "")]
+
+
+def test_a_server_that_watches_the_disk_is_shown_every_file(awkward, monkeypatch):
+    """It ignores the disk for a file that it has been shown. Otherwise an edit could leak into an earlier state."""
+    monkeypatch.setattr(typescript_servers, "_TAKES_WATCH_EVENTS", (99, 0))
+    shown, show = set(), typescript_servers.TsServer.show
+    monkeypatch.setattr(
+        typescript_servers.TsServer, "show", lambda self, texts: shown.update(texts) or show(self, texts)
+    )
+    check = using(awkward, "typescript")
+    awkward.write({"src/other.ts": "export {};\n"})
+    monkeypatch.setattr(Stamp, "is_older_than", lambda self, moment: True)
+    assert introduced(edit(awkward, check, {"src/new.ts": "export {};\n"})) == []
+    assert {Path(path).name for path in shown} == {"first.ts", "other.ts", "new.ts"}
 
 
 def test_an_edit_made_during_the_warm_up_is_not_taken_for_older(awkward):

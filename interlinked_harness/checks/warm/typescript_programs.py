@@ -195,6 +195,8 @@ class Programs:
             self._disk.cover(folder)
             self._disk.depend_on(_setup_files(Path(folder), inspection.tree))
         self._disk.follow(unfollowed)
+        if self.server.watches_the_disk:
+            return  # it is shown every file, or it would take in an edit while it is asked about the state before
         for path in unfollowed & self._disk.texts.keys():
             # The server has its own reading of the file, which is ours unless the file has changed since it started.
             if (stamp := stamp_of(path)) and stamp.is_older_than(self._started_ns):

@@ -41,7 +41,7 @@ class TsServer(Channel):
         if not is_patched:
             argv.append("--canUseWatchEvents")
         super().__init__("tsserver", argv, inspection)
-        self._takes_events = version >= _TAKES_WATCH_EVENTS and not is_patched
+        self.watches_the_disk = version < _TAKES_WATCH_EVENTS or is_patched
         self._numbers = itertools.count(1)
         self._watches: dict[int, Message] = {}
         self._open: set[str] = set()
@@ -55,7 +55,7 @@ class TsServer(Channel):
     def notice(self, changes: Changes) -> None:
         if not (changes.created or changes.deleted):
             return
-        if not self._takes_events:
+        if self.watches_the_disk:
             raise Outdated
         if closed := sorted(self._open & changes.deleted):
             self._ask("updateOpen", closedFiles=closed)
@@ -121,6 +121,7 @@ def _seen_by(watch: Message, paths: set[str]) -> list[str]:
 
 
 class NativeServer(LanguageServer):
+    watches_the_disk = False
     lists_what_it_is_shown = False  # its lists of files come from the command line, which reads the disk
 
     def __init__(self, inspection: Inspection, program: str) -> None:
