@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.checks.warm import keeper, typescript_programs
+from interlinked_harness.checks.warm import keeper, typescript_users
 from tests.checking import edit, introduced
 from tests.unit.test_warm_checkers import OPTIONS, PROGRAMS, using
 
@@ -72,9 +72,42 @@ def test_a_package_that_was_never_built_says_so_if_its_declarations_change(awkwa
 
 
 def test_users_past_the_limit_are_named(awkward, monkeypatch):
-    monkeypatch.setattr(typescript_programs, "_MOST_DEPENDENTS", 1)
+    monkeypatch.setattr(typescript_users, "_MOST_USERS", 1)
     workspace(awkward)
     assert edit(awkward, "typescript", RENAMED).gap == "1 more may use this project, past the limit of 1: app"
+
+
+def test_a_config_in_the_same_folder_does_not_count_towards_the_limit(awkward, monkeypatch):
+    monkeypatch.setattr(typescript_users, "_MOST_USERS", 2)
+    workspace(awkward)
+    tests = {"extends": "./tsconfig.json", "compilerOptions": {"rootDir": "."}, "include": ["test"]}
+    awkward.write(
+        {
+            "db/tsconfig.build.json": (awkward.project / "db/tsconfig.json").read_text(),
+            "db/tsconfig.test.json": json.dumps(tests | {"extends": "./tsconfig.build.json"}),
+            "db/tsconfig.json": json.dumps(
+                {"files": [], "references": [{"path": f"./tsconfig.{each}.json"} for each in ("build", "test")]}
+            ),
+            "db/test/post.ts": "import { post } from '../src/post';\npost.title;\n",
+        }
+    )
+    outcome = edit(awkward, "typescript", RENAMED)
+    assert (introduced(outcome), outcome.gap) == ([("index.ts", 3, "TS2339"), ("post.ts", 2, "TS2339")], "")
+
+
+def test_a_project_that_begins_to_use_the_package_later_is_followed(awkward):
+    workspace(awkward)
+    add_package(awkward, "late", ["db"], {"index.ts": "export {};\n"})
+    edit(awkward, "typescript", {"db/src/post.ts": f"\n{POST}"})
+    awkward.write({"late/src/index.ts": "import { post } from 'db';\npost.title;\n"})
+    assert ("index.ts", 2, "TS2339") in introduced(edit(awkward, "typescript", RENAMED))
+
+
+def test_a_user_with_a_syntax_error_does_not_cost_the_package_its_own_check(awkward):
+    workspace(awkward)
+    awkward.write({"app/src/broken.ts": "export const = ;\n"})
+    outcome = edit(awkward, "typescript", {"db/src/post.ts": POST + "export const wrong: string = 1;\n"})
+    assert (introduced(outcome), outcome.gap[:22]) == ([("post.ts", 3, "TS2322")], "app uses this project,")
 
 
 def test_the_command_line_alone_does_not_call_a_workspace_clean(awkward):

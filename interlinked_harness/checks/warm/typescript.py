@@ -12,7 +12,7 @@ from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun
 from interlinked_harness.checks.warm.typescript_programs import Programs
-from interlinked_harness.core.project.files import is_within
+from interlinked_harness.checks.warm.typescript_users import load_users
 from interlinked_harness.graph.javascript.reach import Reach
 
 # Which of these a failed import gets depends on all that the other module has.
@@ -37,6 +37,7 @@ class WarmTypeScript(Checker):
     def __init__(self, inspection: Inspection) -> None:
         self._programs = Programs(inspection)
         self._reach = Reach(self._programs.target_of)
+        self._gaps: dict[str, list[str]] = {}  # for each config whose users have been loaded
         self._latest = _State()
         self._earlier: deque[_State] = deque(maxlen=STATES_KEPT)
         self.server = self._programs.server
@@ -71,14 +72,14 @@ class WarmTypeScript(Checker):
     def _load_dependents(self, inspection: Inspection) -> None:
         """Load the projects that the edit may reach, and note those that cannot be checked."""
         programs, gaps = self._programs, dict[str, None]()
-        for config in [each for each in programs.files if is_within(each, str(inspection.folder))]:
-            if (
-                inspection.has_deletions
-                or not inspection.files
-                or programs.files[config] & {*map(str, inspection.files)}
-            ):
-                programs.load_dependents(config, inspection)
-                gaps |= dict.fromkeys(programs.gaps[config])
+        edited = set(map(str, inspection.files))
+        configs = [config for config, files in programs.files.items() if files & edited]
+        if inspection.has_deletions or not edited:
+            configs += (each for each in programs.files if Path(each).parent == inspection.folder)
+        for config in configs:
+            if config not in self._gaps:
+                self._gaps[config] = load_users(programs, config, inspection)
+            gaps |= dict.fromkeys(self._gaps[config])
         if gaps and tsc.changes_declarations(inspection):
             inspection.notes[GAPS] = list(gaps)
 
@@ -102,13 +103,15 @@ class WarmTypeScript(Checker):
         programs, base = self._programs, self._latest
         programs.serve(texts)
         # A package can declare globals.
-        if programs.installed != base.installed or not inspection.tuning.switches.get("smart_tsc", True):
+        has_other_packages = any(programs.installed.get(config) != each for config, each in base.installed.items())
+        if has_other_packages or not inspection.tuning.switches.get("smart_tsc", True):
             base = _State()
         codes = _NO_SUCH_EXPORT | (_NO_SUCH_MODULE if texts.keys() - base.texts.keys() else set())
         erring = {path for path, found in base.errors.items() if any(each.code in codes for each in found)}
-        fresh = (
-            base.errors.keys() & (texts.keys() - self._reach.affected(base.texts, texts, erring)) if base.errors else ()
-        )
+        fresh = base.errors.keys() & texts.keys()
+        if fresh:
+            newly_loaded = (files for config, files in programs.files.items() if config not in base.installed)
+            fresh = fresh.difference(self._reach.affected(base.texts, texts, erring), *newly_loaded)
         state = _State(texts, dict(programs.installed), {path: base.errors[path] for path in fresh})
         unparsed = {path for path in texts if base.texts.get(path) != texts[path]}
         unparsed |= {each.path for each in base.syntax_errors}

@@ -1,5 +1,6 @@
 """The programs that a TypeScript server has loaded, kept in step with the disk."""
 
+import itertools
 import os
 import re
 import time
@@ -15,21 +16,16 @@ from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.typescript_builds import StandIns
 from interlinked_harness.checks.warm.typescript_servers import server_for
 from interlinked_harness.core.project.files import folders_up, is_within, stamp_of
+from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
-from interlinked_harness.core.text import one_line
-from interlinked_harness.graph.javascript.resolver import DECLARATION, certain_target
+from interlinked_harness.graph.javascript.resolver import certain_target
 from interlinked_harness.graph.javascript.surface import specifiers_in
 from interlinked_harness.graph.javascript.tsconfig import TsConfig, read_tsconfig, with_references
 from interlinked_harness.graph.javascript.workspace import (
-    imports_package,
-    package_of,
-    possible_dependents,
-    refers_to,
     source_of,
     unbuilt_entries,
 )
 
-_MOST_DEPENDENTS = 8
 _CONFIGS = re.compile(r"(?:[jt]sconfig.*|package)\.json")
 # Yarn shows a workspace that has peer dependencies under a path that is not on disk.
 _YARN_ALIAS = "/__virtual__/"
@@ -38,11 +34,11 @@ _OWN_LIBRARY = re.compile(r"/lib/lib\.[\w.]*d\.ts$")
 
 class Programs:
     def __init__(self, inspection: Inspection) -> None:
-        self.files: dict[str, set[str]] = {}  # each config's, less installed ones and those behind a stand-in
+        self.files: dict[str, set[str]] = {}  # each config's, less installed and borrowed ones
         self.installed: dict[str, frozenset[str]] = {}
-        self.gaps: dict[str, list[str]] = {}  # by config: why projects that use it cannot be checked
+        # What a project reads of another's sources. That one's own options decide what is an error there.
+        self.borrowed: dict[str, set[str]] = {}
         self.stand_ins = StandIns(inspection.tree)
-        self._behind_stand_ins: set[str] = set()
         self._configs: list[TsConfig] = []
         self.target_of = cache(partial(certain_target, str(inspection.tree), configs=self._configs))
         self._compiler = tsc.program(inspection)
@@ -58,7 +54,7 @@ class Programs:
     @property
     def texts(self) -> dict[str, str]:
         texts = self._disk.texts | self.stand_ins.texts(self._disk.texts)
-        groups = (*self.files.values(), self._behind_stand_ins)
+        groups = (*self.files.values(), *self.borrowed.values())
         return {path: texts[path] for files in groups for path in files if path in texts}
 
     @property
@@ -114,33 +110,29 @@ class Programs:
         if not (files and self.load_owner(files[0], inspection)):
             raise NeedsColdRun
 
-    def load_dependents(self, config: str, inspection: Inspection) -> None:
-        """Load the projects that use this one's sources, and note in `gaps` those that cannot be followed."""
-        if config in self.gaps:
-            return
-        tree, gaps, loaded = inspection.tree, [], 0
-        others = possible_dependents(Path(config), tree)
-        for number, other in enumerate(others):
-            if loaded == _MOST_DEPENDENTS:
-                left = others[number:]
-                gaps.append(f"{len(left)} more may use this project, past the limit of {loaded}: {_names(left, tree)}")
-                break
-            errors, files = (
-                ([], self.files[str(other)]) if str(other) in self.files else tsc.listing(inspection, str(other))
-            )
-            built = (path for path in files if not _is_installed(path) and DECLARATION.search(path))
-            through = {package_of(Path(path), tree) for path in built if source_of(path, tree)}
-            users = {package_of(Path(each), tree) for each in self.files}
-            if refers_to(other, Path(config)) or not files.isdisjoint(self.files[config]) or through & users:
-                own = [path for path in _own_sources(other.parent, files) if not self.holds(path)]
-                if own and not errors and self._config_of(own[0]) == str(other):
-                    self._load(str(other), inspection)
-                    loaded += 1
-                elif own and errors:
-                    gaps.append(f"{_names([other], tree)} uses this project, and tsc stops early there")
-            elif imports_package(other.parent, Path(config), tree):
-                gaps.append(f"{_names([other], tree)} imports this package, and cannot see its source (build it once)")
-        self.gaps[config] = gaps
+    def load(self, config: str, inspection: Inspection) -> bool:
+        """Load a project by its config, and return whether the server knows it. It does so only through a file."""
+        if config not in self.files and any(
+            self._config_of(each) == config for each in self._ways_into(config, inspection)
+        ):
+            self._load(config, inspection)
+        return config in self.files
+
+    def _ways_into(self, config: str, inspection: Inspection) -> Iterator[str]:
+        """Yield a file that is likely to be the project's own, and then one that is sure to be, which takes longer."""
+        folder = Path(config).parent
+        tops = read_tsconfig(Path(config)).includes or [folder]
+        likely = (path for path in own_files(str(folder)) if any(is_within(path, str(top)) for top in tops))
+        yield from self._first_unheld(folder, likely)
+        yield from self._first_unheld(folder, tsc.listing(inspection, config)[1])
+
+    def _first_unheld(self, folder: Path, files: Iterable[str]) -> Iterator[str]:
+        return itertools.islice((path for path in _own_sources(folder, files) if not self.holds(path)), 1)
+
+    def set_aside(self, config: str) -> None:
+        """Ask no more about a project."""
+        for by_config in (self.files, self.installed, self.borrowed):
+            del by_config[config]
 
     def holds(self, path: str) -> bool:
         return any(path in files for files in self.files.values())
@@ -177,17 +169,20 @@ class Programs:
             raise NeedsColdRun
         self._disk.depend_on(path for path in installed if not _OWN_LIBRARY.search(path))
         self.stand_ins.add(config, own)
-        # The other package's own options decide what is an error in its source, so nobody asks about it here.
-        for package in self.stand_ins.packages_behind(own):
-            self._disk.cover(str(package))
-            sources = {path for path in self._disk.files if is_within(path, str(package)) and has_type(path, TS)}
-            sources = {path for path in sources if not source_of(path, inspection.tree)}
-            self._behind_stand_ins |= sources
-            own -= {path for path in own if is_within(path, str(package))} - self.stand_ins.sources.keys()
-        self._follow(own | self._behind_stand_ins, inspection)
+        borrowed = self.borrowed[config] = self._behind_stand_ins(own, inspection) | _referenced(config, own)
+        own -= borrowed
+        self._follow(own | borrowed, inspection)
         if (own & self.stand_ins.sources.keys()) - stood_in:  # their sources may lead to more of them
             self.serve(self._disk.texts)
             self._list(config, inspection)
+
+    def _behind_stand_ins(self, files: set[str], inspection: Inspection) -> set[str]:
+        found: set[str] = set()
+        for package in map(str, self.stand_ins.packages_behind(files)):
+            self._disk.cover(package)
+            inside = (path for path in (*self._disk.files, *files) if is_within(path, package))
+            found |= {path for path in inside if has_type(path, TS) and not source_of(path, inspection.tree)}
+        return found
 
     def _follow(self, paths: set[str], inspection: Inspection) -> None:
         unfollowed = paths - self._disk.texts.keys()
@@ -203,8 +198,19 @@ class Programs:
                 self._served.setdefault(path, self._disk.texts[path])
 
 
-def _names(configs: list[Path], tree: Path) -> str:
-    return one_line(", ".join(os.path.relpath(each.parent, tree) for each in configs), 120)
+def _referenced(config: str, files: set[str]) -> set[str]:
+    """Those of a project's files that belong to a project that it references."""
+
+    def tops(path: Path) -> list[str]:
+        return list(map(str, read_tsconfig(path).includes or [path.parent]))
+
+    own = tops(Path(config))
+    others = [top for each in with_references(Path(config)) if str(each) != config for top in tops(each)]
+    return {
+        path
+        for path in files
+        if any(is_within(path, top) for top in others) and not any(is_within(path, top) for top in own)
+    }
 
 
 def _own_sources(folder: Path, files: Iterable[str]) -> list[str]:

@@ -31,7 +31,7 @@ class _Manifest(msgspec.Struct, rename="camel"):
 def possible_dependents(config: Path, tree: Path) -> list[Path]:
     """List the tsconfigs of the projects that may depend on `config`'s: the direct ones first, nearest first."""
     found = (Path(path) for path in own_files(str(tree)) if path.endswith("/tsconfig.json"))
-    configs = sorted(with_references(*found), key=lambda each: -len(os.path.commonpath((each, config))))
+    configs = sorted(with_references(*found), key=lambda each: os.path.relpath(each, config.parent).count("/"))
     others = [_Project(each, tree) for each in configs if each != config]
     reached = [_Project(config, tree)]
     for used in reached:  # it grows, since a package passes on the types of those that it uses
