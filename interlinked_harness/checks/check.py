@@ -78,6 +78,11 @@ class Check:
     def uses_graph(self) -> bool:
         return self.pool == "structural"
 
+    def is_configured_by(self, path: str, folder: str) -> bool:
+        """Whether a file is one of the configs of the run in `folder`. It may read the disk."""
+        setup = self.setup
+        return bool(setup and self.coverage.may_be_configured_by(path) and setup.applies(Path(path), Path(folder)))
+
     @property
     def coverage(self) -> Coverage:
         return Coverage(

@@ -121,6 +121,7 @@ class Checking:
 
     async def at_stop(self, exchange: Exchange) -> None:
         event = exchange.event
+        await self._add_setup_changes(exchange)
         if not self._runner.outage:
             await self._run_all_for_stop(exchange)
         answer, shown = await self._store.write(reporting.at_stop, event, exchange.config, self.runs.why_waiting())
@@ -151,7 +152,6 @@ class Checking:
         # Time that the gates have taken does not count, as long as the agent will still wait for the hook.
         deadline = min(self._clock.awake() + wait_s, exchange.began.awake + _LONGEST_STOP_S)
         await self._context.changes.finish_looking(deadline - self._clock.awake())
-        await self._add_setup_changes(exchange)
         # The second round is for a run that was under way when Stop came, and then failed.
         for only_unchecked in (False, True):
             await self._store.write(updates.reopen_for_stop, agent, only_unchecked=only_unchecked)

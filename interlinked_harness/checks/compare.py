@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import os
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
@@ -27,26 +26,24 @@ from interlinked_harness.checks.scoring import weighed
 from interlinked_harness.checks.setup import comparing, snapshots
 from interlinked_harness.checks.setup.snapshots import Snapshot
 from interlinked_harness.checks.suppression import BadSuppressions, suppressed
-from interlinked_harness.core.changes.head_moves import is_outdated
+from interlinked_harness.checks.usable_baselines import CONFLICT, LARGEST_FILE, usable
 from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import Allowance, read_text, regular_size
+from interlinked_harness.core.project.files import read_text, regular_size
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 
 _ATTEMPTS = 2
-_LARGEST_FILE = 32 << 20
-_CONFLICT = re.compile(rb"^<{7} ", re.M)
 
 
 def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
     """Run a check on those of its files that are not too large to read."""
-    huge = [path for path in request.files if (assuming(0, regular_size, path) or 0) > _LARGEST_FILE]
+    huge = [path for path in request.files if (assuming(0, regular_size, path) or 0) > LARGEST_FILE]
     if not huge:
         return _run_check(request, project, scratch)
-    cause = f"{os.path.basename(huge[0])} is larger than {_LARGEST_FILE >> 20} MB"
+    cause = f"{os.path.basename(huge[0])} is larger than {LARGEST_FILE >> 20} MB"
     others = {path: each for path, each in request.files.items() if path not in huge}
     outcome = _run_check(structs.replace(request, files=others), project, scratch) if others else None
     return structs.replace(outcome, gap=cause) if isinstance(outcome, Checked) else NotChecked(excerpt(cause))
@@ -57,7 +54,7 @@ def _run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcom
 
     def compare(asked: CheckRequest) -> Outcome:
         with tempfile.TemporaryDirectory(dir=scratch) as private:
-            return _Comparison(check, asked, project).outcome(_inspection(asked, project, Path(private)))
+            return _Comparison(check, asked, project, Path(private)).outcome(_inspection(asked, project, Path(private)))
 
     try:
         # A formatter in another hook may rewrite a file while we look at it.
@@ -104,7 +101,7 @@ def _digests(request: CheckRequest) -> list[int]:
 
 
 def _is_in_conflict(path: str) -> bool:
-    if not _CONFLICT.search(read_text(path).encode()) or not (checkout := git.checkout_of(path)):
+    if not CONFLICT.search(read_text(path).encode()) or not (checkout := git.checkout_of(path)):
         return False
     # Git writes the markers first, and its index after them.
     is_merging = os.path.exists(f"{git.git_dir(checkout)}/index.lock")
@@ -112,9 +109,11 @@ def _is_in_conflict(path: str) -> bool:
 
 
 class _Comparison:
-    def __init__(self, check: Check, request: CheckRequest, project: Project) -> None:
+    def __init__(self, check: Check, request: CheckRequest, project: Project, scratch: Path) -> None:
         self._check, self._request, self._root = check, request, str(project.root)
-        self._baselines = {path: _usable(each, path, request.tree) for path, each in request.files.items() if each}
+        self._baselines = {
+            path: usable(each, path, request.tree, scratch) for path, each in request.files.items() if each
+        }
 
     def outcome(self, inspection: Inspection) -> Outcome:
         if not inspection.folder.is_dir():
@@ -149,7 +148,9 @@ class _Comparison:
 
     def _findings_under_earlier_configs(self, now: Inspection) -> list[Finding]:
         check, tree = self._check, self._request.tree
-        configs = {path: _usable(each, path, tree).content for path, each in self._request.earlier_configs.items()}
+        configs = {
+            path: usable(each, path, tree, now.scratch).content for path, each in self._request.earlier_configs.items()
+        }
         earlier = replace(now, overlay=configs, tuning=structs.replace(now.tuning, most_mb=0))
 
         def findings(inspection: Inspection) -> list[Finding]:
@@ -245,16 +246,3 @@ class _Comparison:
             kept = suppressed(found, self._request.check, text, inspection.name_of(path), self._root)
             settled += (structs.replace(each, anchors=anchors.get(each.line, (0, 0, 0))) for each in kept)
         return settled
-
-
-def _usable(baseline: Baseline, path: str, tree: str) -> Baseline:
-    """The baseline to compare with. Git stands in for one that is unknown, outdated by a checkout, or in conflict."""
-    was_in_conflict = _CONFLICT.search(baseline.content or b"") and not _CONFLICT.search(read_text(path).encode())
-    if baseline.known and not was_in_conflict and not is_outdated(baseline, path, tree):
-        return baseline
-    source = baseline.origin or path
-    if (checkout := git.checkout_of(source)) is None:
-        return Baseline(known=False, origin=baseline.origin)
-    allowance = Allowance(_LARGEST_FILE, _LARGEST_FILE)
-    contents = git.contents_at(checkout, "HEAD" if was_in_conflict else git.INDEX, [source], allowance)
-    return Baseline(contents.get(source), known=False, origin=baseline.origin)

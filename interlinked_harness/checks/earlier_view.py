@@ -6,6 +6,7 @@ path is a symlink to the real thing, so its cost does not grow with the project.
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ def in_view(inspection: Inspection, inspect: Callable[[Inspection], Found]) -> F
     """
     if not inspection.overlay:
         return inspect(inspection)
-    top = inspection.scratch / "earlier"
+    top = Path(tempfile.mkdtemp(prefix="earlier", dir=inspection.scratch))
     _build(top, inspection.folder, inspection.overlay)
     return look_under(top, replace(inspection, overlay={}), inspect)
 

@@ -31,7 +31,7 @@ def with_what_a_merge_broke(
     for side in request.merge_sides:
         if not suspects:
             return run
-        outcome = compare(structs.replace(request, files=_baselines_at(side, check, request)))
+        outcome = compare(_against(side, check, request))
         if not isinstance(outcome, Checked):
             return outcome
         suspects &= {_place(each) for each in outcome.introduced}
@@ -41,16 +41,21 @@ def with_what_a_merge_broke(
     return structs.replace(run, introduced=introduced, older=older, may_predate=may_predate)
 
 
-def _baselines_at(side: str, check: Check, request: CheckRequest) -> dict[str, Baseline | None]:
-    """The files that the check depends on, as they were on one side."""
+def _against(side: str, check: Check, request: CheckRequest) -> CheckRequest:
+    """The request to compare with one side: with the files and the configs that the check depends on, as they were."""
     checkout, paths = git.checkout_of(request.tree) or request.tree, set(request.files)
+    differing = [path for path in git.changed_between(checkout, side, git.INDEX) if is_within(path, request.tree)]
     if check.whole_folder or check.uses_graph:
-        differing = (path for path in git.changed_between(checkout, side, git.INDEX) if is_within(path, request.tree))
         paths.update(path for path in differing if has_type(path[len(request.tree) + 1 :], check.file_types))
-    contents = git.contents_at(checkout, side, paths, Allowance(_LARGEST_FILE, _MOST_BYTES))
-    if len(contents) < len(paths):
+    configs = {path for path in differing if check.is_configured_by(path, request.folder)}
+    contents = git.contents_at(checkout, side, paths | configs, Allowance(_LARGEST_FILE, _MOST_BYTES))
+    if len(contents) < len(paths | configs):
         raise CannotCheck("the merge has changed too much to compare it with its sides; run `interlinked check`")
-    return dict(with_origins({path: Baseline(each) for path, each in contents.items()}))
+    return structs.replace(
+        request,
+        files=dict(with_origins({path: Baseline(contents[path]) for path in paths})),
+        earlier_configs={path: Baseline(contents[path]) for path in configs},
+    )
 
 
 def _place(finding: Finding) -> tuple[str, int, str, str]:

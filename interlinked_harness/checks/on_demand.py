@@ -13,12 +13,14 @@ from msgspec import structs
 
 from interlinked_harness.checks.catalog import active_checks, checks_covering, request_for, sites_of
 from interlinked_harness.checks.compare import run_check
+from interlinked_harness.checks.coverage import may_be_config
 from interlinked_harness.checks.duplicates import duplicates_among
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, Outcome
+from interlinked_harness.checks.setup.planning import concerned_by
 from interlinked_harness.checks.warm import keeper
 from interlinked_harness.core.changes.finder import status_within
 from interlinked_harness.core.changes.moves import with_origins
-from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.changes.values import MOST_FILES, Baseline
 from interlinked_harness.core.config.schema import Settings, Severity
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.jobs import NotChecked, Obstacle
@@ -55,7 +57,8 @@ def check_changes(project: Project, tree: str, settings: Settings, base: str, wi
     changed = _changes(tree, settings, base)
     wanted = {path: each for path, each in changed.items() if any(is_within(path, top) for top in within or [tree])}
     origins = {each.origin: changed[each.origin] for each in wanted.values() if each.origin}
-    return _report(project, settings, dict(wanted | origins), everything=False)
+    requests = [*_requests(project, settings, dict(wanted | origins)), *_setup_requests(project, settings, wanted)]
+    return _report(project, settings, requests, everything=False)
 
 
 def check_files(project: Project, tree: str, settings: Settings, paths: Sequence[str]) -> Report:
@@ -67,7 +70,8 @@ def check_files(project: Project, tree: str, settings: Settings, paths: Sequence
         else:
             files.append(path)
     changed = _changes(tree, settings, "HEAD") if git.checkout_of(tree) else {}
-    return _report(project, settings, {path: changed.get(path) for path in files}, everything=True)
+    requests = list(_requests(project, settings, {path: changed.get(path) for path in files}))
+    return _report(project, settings, requests, everything=True)
 
 
 def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
@@ -88,7 +92,8 @@ def _changes_in(checkout: str, tree: str, settings: Settings, base: str) -> dict
         if not (start := (shared or b"").decode().strip()):
             raise NoSuchBase(f"{base} is not a commit that shares any history with HEAD")
     paths = {*differing, *(git.changed_between(checkout, start, head) if start != head else ())}
-    own = sorted(path for path in paths if is_within(path, tree) and checks_covering(path, tree, settings))
+    inside = (path for path in paths if is_within(path, tree))
+    own = sorted(path for path in inside if checks_covering(path, tree, settings) or may_be_config(path, settings))
     in_checkout = (path for path in own if git.checkout_of(path) == checkout)
     contents = git.contents_at(checkout, start, in_checkout, Allowance(each=32 << 20, in_all=256 << 20))
     return with_origins({p: Baseline(contents.get(p), p in contents) for p in own})
@@ -105,8 +110,7 @@ def run_here(requests: Sequence[CheckRequest], project: Project) -> list[Outcome
         return list(pool.map(lambda request: _run(request, project, Path(scratch)), requests))
 
 
-def _report(project: Project, settings: Settings, files: dict[str, Baseline | None], *, everything: bool) -> Report:
-    requests = list(_requests(project, settings, files))
+def _report(project: Project, settings: Settings, requests: list[CheckRequest], *, everything: bool) -> Report:
     outcomes = run_here(requests, project)
     report = Report(len({path for each in requests for path in each.files}), sorted({each.check for each in requests}))
     for request, outcome in zip(requests, outcomes, strict=True):
@@ -148,6 +152,15 @@ def _requests(project: Project, settings: Settings, files: dict[str, Baseline | 
         size = len(paths) if check.whole_folder else _FILES_PER_RUN
         for start in range(0, len(paths), size):
             yield request_for(check, tree, folder, {path: files[path] for path in paths[start : start + size]})
+
+
+def _setup_requests(project: Project, settings: Settings, changed: dict[str, Baseline]) -> Iterator[CheckRequest]:
+    """The runs that show what changed configs have broken in files that were not edited."""
+    for each in concerned_by([path for path in changed if may_be_config(path, settings)], {}, project, settings):
+        size = len(each.files) if each.check.whole_folder else MOST_FILES
+        for start in range(0, len(each.files), size):
+            request = request_for(each.check, each.tree, each.folder, dict.fromkeys(each.files[start : start + size]))
+            yield structs.replace(request, earlier_configs={path: changed[path] for path in each.configs})
 
 
 def _read(outcome: Outcome, request: CheckRequest, everything: bool) -> tuple[list[Finding], str]:

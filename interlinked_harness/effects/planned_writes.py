@@ -1,5 +1,6 @@
 """Which files a call would change: those that it names, and whether it may write others."""
 
+import os
 from collections.abc import Callable, Iterator
 
 from interlinked_harness.core.changes.values import PlannedWrites, Target, Writes
@@ -34,7 +35,6 @@ _GIT_CHECKOUTS = {
     "rebase",
     "reset",
     "restore",
-    "revert",
     "switch",
 }
 _FIND_WRITES = {"-fprint", "-fprint0", "-fprintf", "-fls"}
@@ -106,12 +106,25 @@ def _trees(situation: Situation) -> tuple[str, ...]:
 
 
 def _kind(writers: list[Command], names_none: bool) -> Writes:
-    asked_of_git = {each.args[0] if each.program == "git" and each.args else "" for each in writers}
+    asked_of_git = set(map(_asked_of_git, writers))
     if "stash" in asked_of_git:
         return Writes.STASH
     if asked_of_git.isdisjoint(_GIT_CHECKOUTS):
         return Writes.ANYTHING
     return Writes.ONLY_CHECKOUT if names_none and asked_of_git <= _GIT_CHECKOUTS else Writes.CHECKOUT
+
+
+def _asked_of_git(command: Command) -> str:
+    """A git command's name. It is empty for one that takes single files from a commit, which is an edit like any."""
+    if command.program != "git" or not command.args:
+        return ""
+    name, options = command.args[0], Options(command.args[1:], "-b -B -s --source --orphan")
+    if name in ("checkout", "restore") and not options.has("--ours", "--theirs", "--merge", "-m"):
+        paths = [each for each in options.operands if name == "restore" or os.path.lexists(f"{command.cwd}/{each}")]
+        is_whole_tree = options.operands == ["."] and not options.has("-s", "--source")
+        if (paths or options.after_dashes) and not is_whole_tree:
+            return ""
+    return name
 
 
 def _only_reads(command: Command) -> bool:

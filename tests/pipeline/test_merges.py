@@ -140,3 +140,69 @@ def test_past_the_limit_the_nearer_side_is_checked_and_the_rest_is_named(plain, 
     diverge(plain, {"shop/use.py": CALLER}, {"shop/cart.py": RENAMED} | {f"shop/{name}.py": "" for name in "abc"})
     told = run_git(plain, "merge", "topic")
     assert (f"NOT CHECKED: {left_out} files of a merge" in told, places(told)) == (True, found)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "checkout topic; rebase main; checkout main; merge --ff-only topic",
+        "checkout topic; merge main; checkout main; merge --ff-only topic",
+        "merge topic; checkout -b other",
+        "merge topic; reset",
+    ],
+)
+def test_a_merge_counts_when_head_comes_back_to_it(enabled, script):
+    diverge(
+        enabled,
+        {"shop/cart.py": RENAMED, "shop/ours.py": TYPE_ERROR},
+        {"shop/use.py": CALLER, "shop/theirs.py": TYPE_ERROR},
+    )
+    run_script(enabled, {}, *(tuple(each.split()) for each in script.split("; ")))
+    told = enabled.event("Stop").told
+    assert (BREAK in told, "ours.py" in told, "theirs.py" in told) == (True, False, False)
+
+
+def test_a_stricter_config_from_one_side_meets_the_code_of_the_other(enabled):
+    stricter = '[tool.mypy]\ndisallow_untyped_defs = true\n\n[tool.ruff.lint]\nselect = ["F", "E711"]\n'
+    loose = "def same(x):\n    return x == None\n"
+    diverge(enabled, {"shop/ours.py": loose}, {"pyproject.toml": stricter, "shop/theirs.py": loose})
+    told = run_git(enabled, "merge", "topic") + enabled.event("Stop").told
+    assert ("ours.py:1: Function is missing" in told, "[E711]" in told, "theirs.py" in told) == (True, True, False), (
+        told
+    )
+
+
+@pytest.mark.parametrize(
+    "command", ["revert --no-edit HEAD~1", "checkout HEAD~2 -- shop/cart.py", "restore --source HEAD~2 shop/cart.py"]
+)
+def test_taking_back_a_part_of_history_is_an_edit(enabled, command):
+    enabled.commit({"shop/cart.py": GOOD + "LIMIT = 1\n"})
+    enabled.commit({"shop/use.py": "from shop.cart import LIMIT\n\nprint(LIMIT)\n"})
+    enabled.event("SessionStart")
+    run_git(enabled, *command.split(), command=f"git {command}")
+    assert 'shop/use.py:1: Module "shop.cart" has no attribute "LIMIT"' in enabled.event("Stop").told
+
+
+def test_an_open_error_survives_a_commit_a_checkout_and_a_merge(enabled):
+    enabled.event("SessionStart")
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR)
+    run_git(enabled, "checkout", "-b", "work")
+    run_script(enabled, {}, ("commit", "--all", "--message", "Mine"), ("checkout", "main"))
+    run_git(enabled, "merge", "work")
+    assert "shop/cart.py:3" in enabled.event("Stop").told
+
+
+def test_an_unchecked_edit_survives_a_commit_and_a_rebase(enabled):
+    enabled.commit({"shop/cart.py": f"print(1)\n{SPACING}{GOOD}"})
+    diverge(enabled, {"shop/ours.py": ""}, {"shop/cart.py": f"theirs: int = ''\n{SPACING}{GOOD}"})
+    working = enabled.project / ".venv/bin/mypy"
+    program = working.resolve()
+    working.unlink()
+    enabled.write({".venv/bin/mypy": "#!/bin/sh\nexit 3\n"})
+    working.chmod(0o755)
+    assert "NOT CHECKED" in enabled.edit("shop/cart.py", f"print(1)\n{SPACING}{GOOD}{TYPE_ERROR}").told
+    run_script(enabled, {}, ("commit", "--all", "--message", "Mine"), ("rebase", "topic"))
+    working.unlink()
+    working.symlink_to(program)
+    told = enabled.event("Stop").told
+    assert ("shop/cart.py:10" in told, "shop/cart.py:1:" in told) == (True, False)

@@ -110,3 +110,16 @@ def test_a_linter_that_runs_in_place_is_shown_its_earlier_config(enabled):
     enabled.edit("eslint.config.mjs", config % "'no-debugger': 'error'")
     told = enabled.event("Stop").told
     assert ("main.js:2: Unexpected 'debugger'" in told, "main.js:1" in told) == (True, False)
+
+
+def test_the_check_command_reports_what_an_uncommitted_config_breaks(enabled):
+    enabled.commit({"shop/loose.py": UNTYPED, "shop/older.py": TYPE_ERROR})
+    enabled.write({"pyproject.toml": "[tool.mypy]\ndisallow_untyped_defs = true\n"})
+    run = enabled.run("check")
+    assert (run.returncode, "shop/loose.py:1" in run.stdout, "older.py" in run.stdout) == (1, True, False)
+
+
+def test_with_no_daemon_a_changed_config_is_not_checked(enabled):
+    enabled.edit("pyproject.toml", "[tool.mypy]\nstrict = true\n")
+    enabled.keep_daemon_down()
+    assert "NOT CHECKED: python_typecheck" in enabled.event("Stop").notice

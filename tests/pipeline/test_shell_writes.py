@@ -176,7 +176,11 @@ def test_what_is_staged_after_a_switch_is_still_the_agents(gated):
 
 
 def test_what_only_git_wrote_is_not(gated):
-    assert changing(gated, {"a.txt": "BAD theirs\n"}, "git restore --source HEAD~1 a.txt && git status") == ""
+    assert changing(gated, {"a.txt": "BAD theirs\n"}, "git pull --ff-only && git status") == ""
+
+
+def test_a_single_file_that_is_taken_from_another_commit_is_an_edit(gated):
+    assert places(changing(gated, {"a.txt": "BAD theirs\n"}, "git restore --source HEAD~1 a.txt")) == ["a.txt:1"]
 
 
 @pytest.mark.parametrize("command", [SCRIPT, "mv a.txt b.txt && echo more >> b.txt"])

@@ -59,13 +59,19 @@ def add_merge(
 ) -> list[PendingCheck]:
     """Make due the checks that can find what a merge has broken.
 
-    A check of single files can tell only in a file that both sides have changed. Of the graph's checks, that of imports
-    is enough: a broken import is in a file that differs from one side, whichever side took the name away.
+    A check of single files can tell only in a file that both sides have changed, unless one side has changed its
+    config. Of the graph's checks, that of imports is enough: a broken import is in a file that differs from one side,
+    whichever side took the name away.
     """
+    has_new_config: dict[str, bool] = {}
     is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
     touched: dict[str, PendingCheck] = {}
     for check, tree, folder, path in sites:
-        spans_files = check.id == "import_resolution" if check.uses_graph else check.whole_folder
+        if check.id not in has_new_config:
+            has_new_config[check.id] = any(map(check.coverage.may_be_configured_by, merge.files))
+        spans_files = (
+            check.id == "import_resolution" if check.uses_graph else check.whole_folder or has_new_config[check.id]
+        )
         if check.is_heuristic or not (spans_files or (path in merge.combined_files and not check.uses_graph)):
             continue
         scope = folder if spans_files or is_mass else path

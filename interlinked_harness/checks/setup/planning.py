@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from interlinked_harness.checks.catalog import active_checks, sites_of
 from interlinked_harness.checks.check import Check
@@ -25,36 +26,50 @@ from interlinked_harness.core.text import printable
 _ROOT_MARKERS = ("tsconfig.json", "pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "pyrightconfig.json")
 
 
+class Concerned(NamedTuple):
+    """A place where a check's setup has changed."""
+
+    check: Check
+    tree: str
+    folder: str
+    files: list[str]
+    configs: list[str]
+    installed_since_ns: int
+
+
 def checks_for(noted: Noted, agent: Agent, project: Project, settings: Settings) -> Iterator[PendingCheck]:
     """Yield a due check for each place where a tool's config or the installed packages have changed."""
+    for each in concerned_by(noted.configs, noted.commands, project, settings):
+        pending = PendingCheck(agent, each.check.id, f"setup {each.folder}", each.tree, each.folder)
+        configs = {path: noted.configs[path] for path in each.configs}
+        add_setup_change(pending, each.files, configs, each.installed_since_ns)
+        yield pending
+
+
+def concerned_by(
+    configs: Collection[str], commands: Mapping[str, float], project: Project, settings: Settings
+) -> Iterator[Concerned]:
+    """`commands` gives, for each tree, a time since which packages may have been installed."""
     root = str(project.root)
     checks = [check for check in active_checks(settings).values() if check.setup]
-    for tree in {*noted.commands, *filter(None, (git.tree_of(path, root) for path in noted.configs))}:
+    for tree in {*commands, *filter(None, (git.tree_of(path, root) for path in configs))}:
         files = [path for path in own_files(tree) if printable(path) == path]
-        since_ns = int(noted.commands.get(tree, 0) * 1e9)
+        since_ns = int(commands.get(tree, 0) * 1e9)
         reinstalled = set(_reinstalled(checks, project, tree, files, since_ns)) if since_ns else set()
-        concerned = {name for name, _ in reinstalled}
-        concerned |= {check.id for check in checks if any(map(check.coverage.may_be_configured_by, noted.configs))}
-        kinds = tuple(kind for check in checks if check.id in concerned for kind in check.file_types)
+        names = {name for name, _ in reinstalled}
+        names |= {check.id for check in checks if any(map(check.coverage.may_be_configured_by, configs))}
+        kinds = tuple(kind for check in checks if check.id in names for kind in check.file_types)
         covered: dict[tuple[str, str], list[str]] = defaultdict(list)
         for check, _, folder, path in sites_of((each for each in files if has_type(each, kinds)), root, settings):
-            if check.id in concerned:
+            if check.id in names:
                 covered[check.id, folder].append(path)
         for (name, folder), paths in covered.items():
             check = active_checks(settings)[name]
-            configs = {path: each for path, each in noted.configs.items() if _configures(path, check, folder)}
-            if configs or (name, folder) in reinstalled:
-                pending = PendingCheck(agent, name, f"setup {folder}", tree, folder)
+            own = [path for path in configs if check.is_configured_by(path, folder)]
+            if own or (name, folder) in reinstalled:
                 # A compiler looks at the whole project anyway, and needs the files only to find its configs.
                 named = paths[:MOST_FILES] if check.whole_folder else paths
-                add_setup_change(pending, named, configs, since_ns if (name, folder) in reinstalled else 0)
-                yield pending
-
-
-def _configures(path: str, check: Check, folder: str) -> bool:
-    return bool(
-        check.setup and check.coverage.may_be_configured_by(path) and check.setup.applies(Path(path), Path(folder))
-    )
+                yield Concerned(check, tree, folder, named, own, since_ns if (name, folder) in reinstalled else 0)
 
 
 def _reinstalled(

@@ -114,7 +114,10 @@ class ChangeFinder(Struct, frozen=True):
         brought_at: dict[str, str] = {}
         for before, move in head_moves.steps(way):
             if move.is_checkout:
-                brought_at |= dict.fromkeys(git.changed_between(checkout, before, move.commit) - committed, move.commit)
+                brought = git.changed_between(checkout, before, move.commit)
+                if move.action == "checkout":  # what was committed stays behind on its branch
+                    committed -= brought
+                brought_at |= dict.fromkeys(brought - committed, move.commit)
             elif move.is_commit:
                 committed |= git.changed_between(checkout, before, move.commit)
         # Git stages what it brings in while it merges. At other times it is `git add` that stages.

@@ -10,7 +10,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Allowance
 
 _MOST_MOVES = 2_000
-_CHECKOUTS = ("checkout", "merge", "rebase", "pull", "reset", "cherry-pick", "revert")
+_CHECKOUTS = ("checkout", "merge", "rebase", "pull", "reset", "cherry-pick")
 
 
 class Move(NamedTuple):
@@ -29,7 +29,7 @@ class Move(NamedTuple):
     @property
     def is_commit(self) -> bool:
         """Whether it committed what somebody had written."""
-        return self.action.startswith("commit") and len(self.parents) < 2
+        return self.action.startswith(("commit", "revert")) and len(self.parents) < 2
 
 
 class Commit(NamedTuple):
@@ -108,11 +108,14 @@ def steps(way: Sequence[Move]) -> Iterator[tuple[str, Move]]:
             yield from pairs
 
 
-def is_outdated(baseline: Baseline, path: str, tree: str) -> bool:
-    """Whether a checkout, merge or rebase has changed a file since its baseline was taken. Raises CannotRead."""
+def checkout_since(baseline: Baseline, path: str, tree: str) -> tuple[str, str] | None:
+    """Find a checkout, merge or rebase that has changed a file since its baseline was taken. Raises CannotRead.
+
+    Returns the commits before and after it. The first is empty if it is not known.
+    """
     checkout = git.checkout_of(tree)
     if not (checkout and baseline.taken_at) or (stamp := git.head_stamp(checkout)) == baseline.head_stamp:
-        return False
+        return None
     log, since, name = _reflog_at(checkout, stamp), int(baseline.taken_at), f":(literal){path}"
     recent = list(takewhile(lambda move: move.at >= since, log))
     # The reflog's times are whole seconds, so the baseline may date from any point among the moves of its own second.
@@ -128,12 +131,13 @@ def is_outdated(baseline: Baseline, path: str, tree: str) -> bool:
         # The baseline may be what that very checkout had brought.
         size = len(baseline.content or b"")
         brought = git.contents_at(checkout, after, [path], Allowance(size, size))
-        return path not in brought or brought[path] != baseline.content
+        return (before, after) if path not in brought or brought[path] != baseline.content else None
     if len(recent) < len(log):
-        return False
+        return None
     # The reflog does not go back so far. But only git can have put an older commit's content in the file.
     last_change = git.commit_of(checkout) and git.ask(checkout, "rev-list", "-1", "--timestamp", "HEAD", "--", name)
-    return bool(last_change) and int(last_change.split()[0]) < since and not git.status(checkout, "--", path)
+    is_older = last_change and int(last_change.split()[0]) < since and not git.status(checkout, "--", path)
+    return ("", "HEAD") if is_older else None
 
 
 @lru_cache(maxsize=1)

@@ -40,12 +40,11 @@ def committed_sides(checkout: str, moves: list[Move], earlier: list[Move], begun
     ours: list[str] = []
     others: list[str] = []
     picks: list[str] = []
-    for at, move in enumerate(moves):
+    for at, move in _without_detours(moves):
         if move.action.endswith("(finish)"):
             ours = _start_of_rebase(log[at + 1 :]) or ours  # it may have stopped at conflicts, and so began earlier
             break
-        is_part_of_a_rebase = move.action.startswith("rebase") or move.action.endswith(("(start)", "(pick)"))
-        if move.action in ("checkout", "reset") or is_part_of_a_rebase:
+        if move.action in ("checkout", "reset") or _is_step_of_a_rebase(move):
             break
         is_fast_forward = log[at + 1].commit not in move.parents[:1]
         if not is_fast_forward and (len(move.parents) > 1 or "cherry-pick" in move.action):
@@ -57,6 +56,21 @@ def committed_sides(checkout: str, moves: list[Move], earlier: list[Move], begun
         ours = [*begun, *ours[1:]]
     sides = _existing(checkout, [*ours, *others, *_originals(checkout, picks[:_MOST_PICKS])])
     return () if moves and moves[0].commit in sides else sides  # a fast-forward combines nothing
+
+
+def _without_detours(moves: list[Move]) -> Iterator[tuple[int, Move]]:
+    """Yield the moves with their positions, skipping from each return to a commit to the move that first reached it."""
+    first = {move.commit: at for at, move in enumerate(moves) if not _is_step_of_a_rebase(move)}
+    at = 0
+    while at < len(moves):
+        at = max(at, first.get(moves[at].commit, at))
+        yield at, moves[at]
+        at += 1
+
+
+def _is_step_of_a_rebase(move: Move) -> bool:
+    is_rebase = move.action.startswith("rebase") or move.action.endswith(("(start)", "(pick)"))
+    return is_rebase and not move.action.endswith("(finish)")
 
 
 def uncommitted_sides(checkout: str, head: str, log: list[Move]) -> tuple[str, ...]:
