@@ -1,33 +1,21 @@
 """Runs a check on the project as it is and, if that finds anything, as it was before the edit."""
 
-import copy
 import hashlib
 import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from interlinked_harness.checks.catalog import check_for
-from interlinked_harness.checks.check import Check, Past
-from interlinked_harness.checks.earlier_view import in_view
+from interlinked_harness.checks.comparison import Comparison
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
-from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
-from interlinked_harness.checks.inspection import GAPS, SEEN, CannotCheck, Inspection
-from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
+from interlinked_harness.checks.findings import Checked, CheckRequest, Outcome
+from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.merging import with_what_a_merge_broke
-from interlinked_harness.checks.private_copy import in_full_copy
-from interlinked_harness.checks.result_cache import Look, remembered
-from interlinked_harness.checks.scoring import weighed
-from interlinked_harness.checks.setup import comparing, snapshots
-from interlinked_harness.checks.setup.snapshots import Snapshot
-from interlinked_harness.checks.suppression import BadSuppressions, suppressed
-from interlinked_harness.checks.usable_baselines import CONFLICT, LARGEST_FILE, usable
-from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.checks.suppression import BadSuppressions
+from interlinked_harness.checks.usable_baselines import CONFLICT, LARGEST_FILE
 from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.jobs import NotChecked
 from interlinked_harness.core.project import git
@@ -54,7 +42,7 @@ def _run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcom
 
     def compare(asked: CheckRequest) -> Outcome:
         with tempfile.TemporaryDirectory(dir=scratch) as private:
-            return _Comparison(check, asked, project, Path(private)).outcome(_inspection(asked, project, Path(private)))
+            return Comparison(check, asked, project, Path(private)).outcome(_inspection(asked, project, Path(private)))
 
     try:
         # A formatter in another hook may rewrite a file while we look at it.
@@ -106,143 +94,3 @@ def _is_in_conflict(path: str) -> bool:
     # Git writes the markers first, and its index after them.
     is_merging = os.path.exists(f"{git.git_dir(checkout)}/index.lock")
     return is_merging or bool(git.ask(checkout, "ls-files", "--unmerged", "--", f":(literal){path}"))
-
-
-class _Comparison:
-    def __init__(self, check: Check, request: CheckRequest, project: Project, scratch: Path) -> None:
-        self._check, self._request, self._root = check, request, str(project.root)
-        self._baselines = {
-            path: usable(each, path, request.tree, scratch) for path, each in request.files.items() if each
-        }
-
-    def outcome(self, inspection: Inspection) -> Outcome:
-        if not inspection.folder.is_dir():
-            return NotApplicable()
-        if self._request.proposed:
-            return self._outcome_of_proposal(inspection)
-        baselines = self._baselines
-        origins = {path: each.origin for path, each in baselines.items() if each.origin}
-        inspection = replace(
-            inspection, before={path: each.content for path, each in baselines.items()}, origins=origins
-        )
-        install_ns = snapshots.last_install_ns(self._check, inspection.installation)
-        now = self._look(inspection)
-        if isinstance(now, NotApplicable):
-            return now
-        seen = inspection.notes.get(SEEN)
-        is_settled = install_ns == snapshots.last_install_ns(self._check, inspection.installation)
-        if self._request.installed_since_ns and not is_settled:
-            raise CannotCheck("packages were still being installed while it ran")
-        if install_ns and is_settled and seen != [] and not any(each.halts for each in now):
-            snapshots.keep(inspection.cache, install_ns, Snapshot(now, seen, git.head_stamp(self._request.tree)))
-        return self._against_earlier_setup(self._against_baselines(inspection, now), inspection)
-
-    def _against_earlier_setup(self, run: Checked, inspection: Inspection) -> Checked:
-        request = self._request
-        if run.older and request.earlier_configs:
-            run = comparing.against_earlier_config(run, self._findings_under_earlier_configs(inspection))
-        if run.older and request.installed_since_ns:
-            snapshot = snapshots.as_of(inspection.cache, request.installed_since_ns)
-            run = comparing.against_earlier_packages(run, snapshot, request.tree)
-        return run
-
-    def _findings_under_earlier_configs(self, now: Inspection) -> list[Finding]:
-        check, tree = self._check, self._request.tree
-        configs = {
-            path: usable(each, path, tree, now.scratch).content for path, each in self._request.earlier_configs.items()
-        }
-        earlier = replace(now, overlay=configs, tuning=structs.replace(now.tuning, most_mb=0))
-
-        def findings(inspection: Inspection) -> list[Finding]:
-            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
-            return [] if isinstance(found, NotApplicable) else found
-
-        if check.past is Past.OVERLAY and not check.whole_folder:  # it runs in place, and would read today's config
-            found = in_full_copy(earlier, lambda copy: findings(replace(copy, overlay={})))
-        else:
-            found = findings(earlier)
-        return self._settled([structs.replace(each, message=excerpt(each.message)) for each in found], earlier)
-
-    def _against_baselines(self, inspection: Inspection, now: list[Finding]) -> Checked:
-        baselines = self._baselines
-        gap = "; ".join(inspection.notes.get(GAPS, ()))
-        if not now or not baselines:
-            return Checked(older=tuple(now), gap=gap)
-        if any(each.halts for each in now):
-            # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
-            baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
-        is_own = self._check.past is Past.OWN
-        earlier = [each for each in now if each.predates] if is_own else self._findings_before(inspection, baselines)
-        erring = {each.path for each in now if earlier} & baselines.keys()
-        reformatted = {path for path in erring if same_words(inspection.text_before(path), inspection.text(path))}
-        older = set(pair(earlier, now, anywhere_in=reformatted))
-        if not self._request.tuning.diff_aware:
-            older = {at for at in older if now[at].path not in baselines}
-        introduced = [each for at, each in enumerate(now) if at not in older]
-        return Checked(
-            # A structural finding is the edit's doing however far from it it lies.
-            introduced=tuple(introduced if self._check.uses_graph else weighed(introduced, baselines)),
-            older=tuple(now[at] for at in sorted(older)),
-            may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
-            gap=gap,
-        )
-
-    def _outcome_of_proposal(self, disk: Inspection) -> Outcome:
-        """Compare proposed content with the disk, which is looked at first since a warm checker follows it."""
-        earlier = self._look(disk)
-        if isinstance(earlier, NotApplicable) and not disk.gone:
-            return earlier
-        notes, files = copy.deepcopy(disk.notes), (*disk.files, *disk.gone)
-        proposal = replace(disk, overlay=self._request.proposed, files=files, gone=(), adds_files=bool(disk.gone))
-        now = self._look(proposal)
-        if isinstance(now, NotApplicable):
-            return now
-        if now and disk.notes != notes and not isinstance(earlier, NotApplicable):  # a new file led to another config
-            earlier = self._look(replace(disk, tuning=structs.replace(disk.tuning, most_mb=0)))
-        earlier = [] if isinstance(earlier, NotApplicable) else earlier
-        reformatted = {path for path in proposal.overlay if same_words(disk.text(path), proposal.text(path))}
-        older = set(pair(earlier, now, anywhere_in=reformatted))
-        return Checked(
-            introduced=tuple(each for at, each in enumerate(now) if at not in older),
-            older=tuple(now[at] for at in sorted(older)),
-            may_predate=any(each.halts for each in earlier),
-        )
-
-    def _findings_before(self, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
-        origins = {path: baseline.origin or path for path, baseline in baselines.items()}
-        contents: dict[str, bytes | None] = dict.fromkeys(baselines)
-        contents |= {origins[path]: each.content for path, each in baselines.items() if each.content is not None}
-        paths = dict.fromkeys((*map(str, now.files), *origins.values()))
-        there = (path for path in paths if (contents[path] is not None if path in contents else os.path.isfile(path)))
-        found = self._look(replace(now, overlay=contents, files=tuple(map(Path, there))))
-        earlier = [] if isinstance(found, NotApplicable) else found
-        moved = [(origin, path) for path, origin in origins.items() if origin != path]
-        return earlier + [
-            structs.replace(each, path=path) for origin, path in moved for each in earlier if each.path == origin
-        ]
-
-    def _look(self, inspection: Inspection) -> Look:
-        check = self._check
-
-        def look() -> Look:
-            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
-            if isinstance(found, NotApplicable):
-                return found
-            return [structs.replace(each, message=excerpt(each.message)) for each in found]
-
-        program = None if self._request.proposed else check.cached_with  # the cache cannot see a proposed config
-        found = remembered(program, inspection, look) if program else look()
-        return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
-
-    def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:
-        """The findings anchored to their lines, and without those that are silenced."""
-        by_file: dict[str, list[Finding]] = defaultdict(list)
-        for finding in findings:
-            by_file[finding.path].append(finding)
-        settled: list[Finding] = []
-        for path, found in by_file.items():
-            text = inspection.text(path)
-            anchors = anchors_by_line(text)
-            kept = suppressed(found, self._request.check, text, inspection.name_of(path), self._root)
-            settled += (structs.replace(each, anchors=anchors.get(each.line, (0, 0, 0))) for each in kept)
-        return settled
