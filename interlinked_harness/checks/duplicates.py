@@ -40,7 +40,7 @@ def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bo
     if check in _STAND_INS:
         if speaker == check or said.score is not None or said.concern:
             return False
-        if quoted := re.fullmatch(r"Undefined name `(\w+)`", finding.message):
+        if quoted := re.match(r"Undefined name `(\w+)`", finding.message):
             return said.line == finding.line and re.search(rf"\b{quoted[1]}\b", said.message) is not None
         return said.halts or (speaker in _SPEAKERS and said.line == finding.line)
     if finding.concern is None:

@@ -72,7 +72,7 @@ class Run:
         return [self.json(shape, line) for line in self.stdout.split("\n") if line.startswith("{")]
 
     def unreadable(self) -> CannotCheck:
-        last_line = (self.stderr.strip() or self.stdout.strip() or "no output").splitlines()[-1]
+        last_line = (self.plain_output.strip() or "no output").splitlines()[-1]
         return CannotCheck(
             f"{self.program} exited {self.exit_code} with no result that can be read: {one_line(last_line)}"
         )
@@ -154,7 +154,8 @@ class Inspection:
             except subprocess.TimeoutExpired as error:
                 kill_with_children(process)
                 raise TimedOut(f"it took longer than its timeout_ms of {self.timeout_s * 1000:.0f}") from error
-            run = Run(name, process.returncode, _read(stdout), _read(stderr))
+            # Ruff takes any FORCE_COLOR for a yes. The standard output is left as it is, since it may be a file's text.
+            run = Run(name, process.returncode, _read(stdout), _COLOURS.sub("", _read(stderr)))
         if run.exit_code < 0 or run.exit_code >= 126:  # not found, not executable, or killed
             raise run.unreadable()
         return run

@@ -21,7 +21,7 @@ def failure(run: Run, fix: str) -> CannotCheck:
 
     It quotes the first complaint, since the last line is often a stack frame or a summary.
     """
-    lines = f"{run.stderr}\n{run.stdout}".strip().splitlines() or ["no output"]
+    lines = f"{run.stderr}\n{run.plain_output}".strip().splitlines() or ["no output"]
     complaint = next((line for line in lines if _COMPLAINT.search(line)), lines[0])
     return CannotCheck(f"{run.program} exited {run.exit_code} ({fix}): {one_line(complaint)}")
 

@@ -9,6 +9,7 @@ from interlinked_harness.checks.on_demand import NoSuchBase, Report, check_chang
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.sarif import as_sarif
 from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.text import count, one_line, printable
 
@@ -39,8 +40,10 @@ def check(paths: tuple[str, ...], base: str | None, form: str, as_json: bool, sa
             report = check_files(project, tree, config.settings, paths)
         else:
             report = check_changes(project, tree, config.settings, base or "HEAD", paths)
-    except NoSuchBase as error:
-        raise click.UsageError(printable(str(error))) from error
+    except (NoSuchBase, CannotRead) as error:
+        if not isinstance(error, CannotRead) and not isinstance(error.__cause__, CannotRead):
+            raise click.UsageError(printable(str(error))) from error
+        report = Report(not_checked=[("all files", one_line(str(error)))])
     sarif, as_json = sarif or form == "sarif", as_json or form == "json"
     show(as_json or sarif, as_sarif(report, tree) if sarif else _as_json(report, tree), _lines(report))
     if any(not each.finding.deferred for each in report.results):
@@ -83,5 +86,5 @@ def _lines(report: Report) -> Iterator[str]:
         unchecked = f", and {len(report.not_checked)} NOT CHECKED" if report.not_checked else ""
         ran = f"{count(len(report.checks), 'check')} on {count(report.files, 'file')}"
         yield f"{count(len(report.results), 'finding')} from {ran}{unchecked}."
-    else:
+    elif not report.not_checked:
         yield "No file to check."

@@ -1,5 +1,7 @@
 """What an agent hears where the project has no tool, and what a person is told of each language."""
 
+import subprocess
+
 from interlinked_harness.checks.reach import coverage_of, is_unreached_source
 from interlinked_harness.core.config.schema import CheckSettings, Settings
 
@@ -42,7 +44,7 @@ def test_each_language_has_a_line(box):
     assert {each.language: each.summary for each in coverage_of(tree, settings)} == {
         "Python": "mypy, ruff; elsewhere syntax and undefined names",
         "TypeScript": "tsc",
-        **dict.fromkeys(("JavaScript", "JSON", "Ruby", "TOML"), "syntax only"),
+        **dict.fromkeys(("JavaScript", "INI", "JSON", "Ruby", "TOML"), "syntax only"),
         "Dart": "not checked",
     }
 
@@ -53,3 +55,40 @@ def test_each_language_has_a_line(box):
     assert unreached() == ["a.dart"]
     assert unreached(syntax=CheckSettings(enabled=False)) == ["a.dart", "A.RB"]
     assert unreached(dart=CheckSettings(command="dart analyze", file_types=(".dart",))) == []
+
+
+def test_build_files_and_pages_are_named_at_stop(plain):
+    for name in ("Dockerfile", "Dockerfile.dev", "Makefile", "a.html", "LICENSE"):
+        plain.edit(name, "junk\n")
+    assert "NOT CHECKED: Dockerfile, Dockerfile.dev, Makefile, a.html: no checker" in plain.event("Stop").notice
+    lines = {each.language: each.summary for each in coverage_of(str(plain.project), Settings())}
+    assert [lines[name] for name in ("Dockerfile", "Makefile", "HTML")] == ["not checked"] * 3
+
+
+def test_conflict_markers_that_a_merge_commits_are_reported(plain):
+    plain.git("checkout", "-qb", "topic")
+    plain.commit({"README.md": "Theirs\n"})
+    plain.git("checkout", "-q", "-")
+    plain.commit({"README.md": "Ours\n"})
+    command = "git config user.name a; git config user.email a@b.c; git merge topic; git commit -qam merged"
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "merge"}
+    plain.event("PreToolUse", **call)
+    subprocess.run(["sh", "-c", command], cwd=plain.project, env=plain.env, check=True, capture_output=True)
+    plain.event("PostToolUse", **call)
+    assert "README.md:1: A merge conflict begins here" in plain.event("Stop").told
+
+
+def test_a_broken_config_is_told_without_colours(enabled):
+    enabled.write({"ruff.toml": "[lint\n[format]\n"})
+    told = enabled.edit("shop/a.py", "a = 1\n").told
+    assert "NOT CHECKED: ruff_lint: ruff exited 2" in told
+    assert "[0m" not in told
+
+
+def test_a_corrupt_index_is_not_taken_for_a_mistyped_command(plain):
+    plain.write({".git/index": "junk" * 20})
+    for arguments in ((), (".",)):
+        run = plain.run("check", *arguments)
+        assert (run.returncode, run.stderr) == (3, "")
+        assert run.stdout.startswith("NOT CHECKED: all files: `git ")
+    assert any("Git fails in this project, so shell writes" in each for each in plain.status()["problems"])

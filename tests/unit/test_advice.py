@@ -84,6 +84,7 @@ def test_routes_and_siblings(advisor):
     advisor.having({"src/web.py": "@app.get('/cart')\ndef cart(): ...\n"} | {f"many/m{n}.ts": "" for n in range(10)})
     assert "route_context" not in advisor.read("src/web.py")
     assert "serves GET /cart" in advisor.write("src/web.py")["route_context"]
+    assert "sibling_awareness" not in advisor.on("sed -i s/a/b/ many/*.ts many/m?.ts")
     assert "m6.ts, m7.ts and 2 more" in advisor.write("many/new.ts")["sibling_awareness"]
     assert "sibling_awareness" not in advisor.write("many/newer.ts") | advisor.write("docs/new.md")
 

@@ -33,6 +33,7 @@ VALID = {
     "a.toml": "a = {\n  b = 1,\n}\n",
     "a.xml": '<?xml version="1.0" encoding="Shift_JIS"?>\n<a>&included;</a>\n',
 }
+CONFLICT = f"{'<' * 7} HEAD\na\n{'=' * 7}\nb\n{'>' * 7} topic\n"
 JUNK = "junk = ((( ]\n"
 
 
@@ -45,7 +46,7 @@ def windows(text):
 
 
 def test_every_language_with_a_parser_has_a_sample():
-    assert {language_of(name) for name in VALID} == {each for each in LANGUAGES if each.faults_in}
+    assert {language_of(name) for name in (*VALID, "tox.ini")} == {each for each in LANGUAGES if each.faults_in}
 
 
 @pytest.mark.parametrize(("named", "saved"), [(str, str), (str.upper, windows)], ids=["plain", "windows"])
@@ -67,6 +68,8 @@ def test_what_is_not_meant_to_parse_is_not_accused(awkward):
         "salt.yml": "{% for a in b %}\n- {{ a }}\n{% endfor %}\n",
         "database.yml": "a: 1\n<% if b %>\nc: 2\n<% end %>\n",
         "policy.json": '{"a": ${jsonencode(b)}}\n',
+        "application.yml": "a: 1\nversion: @project.version@\n",
+        "php.ini": "; why\nshort_open_tag = Off\nskip-networking\n!include b.ini\n[PHP]\na[] = 1\na[] = 2\n",
         "Cargo.toml": "name = {{ name }}\n",
         "made.rb": "class <%= name %>\nend\n",
         "logback.xml": "#set( $pound = '#' )\n<a/>\n",
@@ -116,7 +119,17 @@ def test_a_script_is_never_run_and_needs_no_bash(awkward, monkeypatch):
         (windows("def a():\n    return Books.objects\n"), [(2, "proven")]),
         ("def a():\nreturn 1\n", [(2, "proven")]),
         (f"a = 1\n{JUNK}", [(2, "proven")]),
-        ("import os\nfrom a import *\nb = c\n", []),
+        ("import os\nfrom absent import *\nb = c\n", [(3, "guess")]),
+        ("from absent import *\nINSTALLED_APPS += ['a']\nb = c  # noqa: F405\n", []),
+        ("from os.path import *\nfrom string import *\njoin(digits)\nBooks.objects\n", [(4, "guess")]),
+        ("from .models import *\nBook, Base, os\nBooks.objects\n", [(3, "proven")]),
+        ("from models import *\nBook, Base\nBooks.objects\n", [(3, "guess")]),
+        (
+            "# %%\n%matplotlib inline\nif 1:\n    !pip install a\nb = !ls\n# %%\n%%bash\nls -l a\n# %%\nb?\nprint(b)\n",
+            [],
+        ),
+        ("# %%\n%matplotlib inline\nBooks.objects\n", [(3, "guess")]),
+        (f"# %%\n{JUNK}", [(2, "proven")]),
         ("a = b  # noqa: F821\n", []),
         ("try:\n    a\nexcept NameError:\n    pass\n", []),
         ("{% if a %}\nimport a\n{% endif %}\n", []),
@@ -131,6 +144,7 @@ def test_a_script_is_never_run_and_needs_no_bash(awkward, monkeypatch):
 )
 def test_python(awkward, text, expected):
     awkward.write({"start.py": "import builtins\nbuiltins.injected = 1\n"})
+    awkward.write({"models.py": "from .base import *\nclass Book: ...  # Books\n", "base.py": "import os\nBase = 1\n"})
     assert told(edit(awkward, "python_names", {"a.py": text})) == expected
 
 
@@ -146,3 +160,19 @@ def test_a_stub_may_use_a_name_before_it_defines_it(awkward):
 def test_newer_python_is_never_an_error(awkward):
     outcome = edit(awkward, "python_names", {"a.py": "lazy import os\ntype A[T] = list[T]\n"})
     assert isinstance(outcome, NotChecked) or not outcome.introduced
+
+
+@pytest.mark.parametrize(("name", "kind"), [("tox.ini", "proven"), ("setup.cfg", "proven"), ("php.ini", "guess")])
+def test_ini_is_proven_only_where_configparser_reads_it(awkward, name, kind):
+    valid = "[a]\nb =\n    c (d)\n    100%\n[a]\ne: 1\n"
+    assert told(edit(awkward, "syntax", {name: valid})) == []
+    assert told(edit(awkward, "syntax", {name: f"{valid}]] junk ((\n"})) == [(7, kind)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("Title\n=======\n", []), (f"a\n{CONFLICT}", [(2, "proven")]), (f"```\n{CONFLICT}```\n", [(2, "guess")])],
+)
+def test_conflict_markers_in_text(awkward, text, expected):
+    assert told(edit(awkward, "conflict_markers", {"notes.md": text})) == expected
+    assert told(edit(awkward, "conflict_markers", {"notes.md": f"More\n\n{text}"})) == []

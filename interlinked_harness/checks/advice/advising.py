@@ -76,7 +76,8 @@ def _occasions(situation: Situation) -> Iterator[Occasion]:
         tree = git.tree_of(path, situation.root) if path.startswith("/") and printable(path) == path else None
         if tree and path not in seen and is_checked(path, tree, situation.config.settings):
             seen.add(path)
-            if regular_size(path) is not None or write:
+            is_glob = write and (write.pattern or "*" in named)
+            if regular_size(path) is not None or (write and not is_glob):
                 yield Occasion(situation, When.CREATE if regular_size(path) is None else when, path, tree, write)
 
 

@@ -15,6 +15,7 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.syntax.excuses import is_template, may_be_meant
 from interlinked_harness.checks.syntax.source import Source, as_text, read_source
+from interlinked_harness.checks.syntax.stars import supply_of
 from interlinked_harness.checks.tools import python_types
 from interlinked_harness.core.project import git
 from interlinked_harness.core.syntax.profiles import PYTHON
@@ -32,10 +33,10 @@ _OFTEN_SUPPLIED = re.compile(
 )
 _OTHER_LANGUAGE = re.compile(r"#!.*\b(?:ruby|perl|node|python2|xonsh)\b")
 _SILENCED_LINE = re.compile(
-    r"#.*(?:\bnoqa(?!:)|\bF821\b|undefined-variable|\bE0602\b|\b(?:type|pyright|ty): *ignore)", re.I
+    r"#.*(?:\bnoqa(?!:)|\bF(?:821|405)\b|undefined-variable|\bE0602\b|\b(?:type|pyright|ty): *ignore)", re.I
 )
 _SILENCED_FILE = re.compile(
-    r"^# *(?:(?:flake8|ruff)[:=] *noqa(?!:)|.*\bF821\b|pylint:.*undefined-variable)", re.I | re.M
+    r"^# *(?:(?:flake8|ruff)[:=] *noqa(?!:)|.*\bF(?:821|405)\b|pylint:.*undefined-variable)", re.I | re.M
 )
 # Type parameters, f-strings and t-strings, `except A, B`, lazy imports, and unpacking in a comprehension.
 _MAY_BE_NEWER = re.compile(
@@ -43,6 +44,9 @@ _MAY_BE_NEWER = re.compile(
     r"|[({[] *\*.*\bfor\b",
     re.I,
 )
+_CELL = re.compile(r"^# *(?:%%|In ?\[|<codecell>|COMMAND -)", re.M)
+# IPython's `%magic`, `!command` and `name?`, and a `%%magic` with the rest of its cell.
+_MAGIC = re.compile(r"^%%\w.*(?:\n(?!# *%%).*)*|^([ \t]*(?:\w+ *= *)?)(?:(?:%|!!? ?)[\w./].*|[\w.]+\?\??$)", re.M)
 
 
 def _parsed(text: str) -> ast.Module:
@@ -50,13 +54,14 @@ def _parsed(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def _undefined(module: ast.Module, path: Path) -> list[tuple[int, str]]:
-    """Return the line and the name of each use of a name that nothing defines."""
+def _undefined(module: ast.Module, path: Path) -> list[tuple[int, str, bool]]:
+    """Return each use of a name that the file does not define: its line, the name, and whether a star may supply it."""
     from pyflakes import checker, messages  # only a worker needs it
 
     with warnings.catch_warnings(action="ignore"):
         said = checker.Checker(module, path.name, builtins=_NEWER_BUILTINS, withDoctest=False).messages
-    return sorted({(each.lineno, each.message_args[0]) for each in said if isinstance(each, messages.UndefinedName)})
+    unknown = (each for each in said if isinstance(each, messages.UndefinedName | messages.ImportStarUsage))
+    return sorted({(each.lineno, each.message_args[0], isinstance(each, messages.ImportStarUsage)) for each in unknown})
 
 
 def _syntax_findings(path: Path, source: Source, error: SyntaxError) -> Iterator[Finding]:
@@ -82,20 +87,26 @@ def _name_findings(path: Path, source: Source, module: ast.Module) -> Iterator[F
     if path.suffix.lower() == ".pyi":  # a stub is never run, and may use a name before it defines it
         return
     lines = ["", *re.split(r"\r|\n", source.text)]
-    undefined = [(line, name) for line, name in _undefined(module, path) if not _SILENCED_LINE.search(lines[line])]
+    undefined = [each for each in _undefined(module, path) if not _SILENCED_LINE.search(lines[each[0]])]
     if not undefined or _SILENCED_FILE.search(source.text):
         return
-    uses = _uses(module)
-    builtins = _made_builtin(source.inspection, {name for _, name in undefined})
+    uses, supply = _uses(module), supply_of(module, path, source.inspection)
+    builtins = _made_builtin(source.inspection, {name for _, name, _ in undefined})
     is_plain = not (
         DYNAMIC.search(source.text) or "NameError" in source.text or may_be_meant(source.name, is_data=False)
     )
-    for line, name in undefined:
+    for line, name, is_starred in undefined:
         if (line, name) not in uses:  # it stands in a quoted annotation, which may be mere text
             continue
-        finding = Finding(str(path), line, _UNDEFINED, f"Undefined name `{name}`")
+        is_unknown = is_starred and not supply.is_whole
+        # Settings take their constants from files that may exist only where they are deployed.
+        if (is_starred and name in supply.names) or (is_unknown and name.isupper()):
+            continue
+        doubt = ", unless a star import supplies it" if is_unknown else ""
+        finding = Finding(str(path), line, _UNDEFINED, f"Undefined name `{name}`{doubt}")
         may_be_bound = uses[line, name] or name in builtins or _OFTEN_SUPPLIED.fullmatch(name)
-        yield finding if is_plain and not may_be_bound else structs.replace(finding, score=_GUESS)
+        is_in_doubt = is_unknown or (is_starred and not supply.is_sure)
+        yield finding if is_plain and not (may_be_bound or is_in_doubt) else structs.replace(finding, score=_GUESS)
 
 
 def _uses(module: ast.Module) -> dict[tuple[int, str], bool]:
@@ -121,10 +132,18 @@ def _made_builtin(inspection: Inspection, names: set[str]) -> set[str]:
     return names.intersection(re.findall(r"\w+", (lines or b"").decode(errors="replace")))
 
 
+def _as_python(magic: re.Match[str]) -> str:
+    """Return what stands in for a notebook's magic, with as many lines."""
+    return f"{magic[1] or ''}None" + "\n" * magic[0].count("\n")
+
+
 def _findings_in(path: Path, source: Source) -> list[Finding]:
     try:
         return list(_name_findings(path, source, _parsed(source.text)))
     except SyntaxError as error:
+        if _CELL.search(source.text) and (plain := _MAGIC.sub(_as_python, source.text)) != source.text:
+            found = _findings_in(path, source._replace(text=plain))  # a magic may define any name
+            return [structs.replace(each, score=_GUESS, halts=False) for each in found]
         return list(_syntax_findings(path, source, error))
     except (ValueError, RecursionError, MemoryError) as error:
         raise CannotCheck(f"{path.name} cannot be parsed: {error}") from error
@@ -148,7 +167,7 @@ def _compared(path: Path, inspection: Inspection) -> list[Finding]:
 
 
 def _without_line_numbers(finding: Finding) -> str:
-    return re.sub(r"line \d+", "", finding.message)
+    return re.sub(r"line \d+|, unless .*", "", finding.message)
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:

@@ -7,7 +7,7 @@ from interlinked_harness.core.syntax.profiles import is_test
 # The tags of Go, Jinja, ERB, FreeMarker and autoconf. GitHub's `${{ }}` and JSX's `={{ }}` are neither.
 _TAG = r"(?<![$=])\{\{[-~#/]? *[\w.$(\"/]|\{%[-+ ]|\{#[- ]|<%[-=#_ ]|<#(?:if|list)\b|@[A-Z][A-Z_\d]+@"
 # In a data file a variable of Terraform, Maven or envsubst is a sign too, unless it is within a string.
-_VARIABLE = r"[$%]\{[~ ]*\w|\$[A-Z_(]|%\(\w+\)s|\{\{"
+_VARIABLE = r"[$%]\{[~ ]*\w|\$[A-Z_(]|%\(\w+\)s|\{\{|(?<!\w)@\w[\w.-]*@"
 _ANYWHERE = re.compile(_TAG)
 _STARTS_A_LINE = re.compile(rf"^[ \t]*(?:{_TAG}|#(?:set|foreach) ?\( ?\$)", re.M)  # or Velocity's
 # YAML takes such a value for a mapping, and may come to grief only on a later line.

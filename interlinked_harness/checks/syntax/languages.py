@@ -45,26 +45,29 @@ LANGUAGES = (
     Language("YAML", (".yml", ".yaml"), parsers.yaml_faults, is_data=True),
     Language("TOML", (".toml", "Pipfile"), parsers.toml_faults, is_data=True),
     Language("XML", _XML, parsers.xml_faults, is_data=True),
+    Language("INI", (".ini", *parsers.READ_BY_CONFIGPARSER), parsers.ini_faults, is_data=True),
     # These are here so that a project can be told that nothing reads them.
     Language("Astro", (".astro",)),
     Language("Clojure", (".clj", ".cljs", ".cljc")),
     Language("Dart", (".dart",)),
-    Language("Dockerfile", ("Dockerfile", "Containerfile"), is_data=True),
+    Language("Dockerfile", ("Dockerfile", ".dockerfile", "Containerfile")),
     Language("Erlang", (".erl", ".hrl")),
     Language("F#", (".fs", ".fsx")),
     Language("Fish", (".fish",)),
     Language("Fortran", (".f90", ".f95")),
-    Language("GraphQL", (".graphql", ".gql"), is_data=True),
+    Language("GraphQL", (".graphql", ".gql")),
     Language("Groovy", (".groovy", ".gradle")),
     Language("Haskell", (".hs",)),
+    Language("HTML", (".html", ".htm")),
     Language("Julia", (".jl",)),
     Language("KornShell", (".ksh",)),
+    Language("Makefile", ("Makefile", "GNUmakefile", ".mk")),
     Language("Nix", (".nix",)),
     Language("Objective-C", (".m", ".mm")),
     Language("OCaml", (".ml", ".mli")),
     Language("Perl", (".pl", ".pm")),
     Language("PowerShell", (".ps1", ".psm1")),
-    Language("Protobuf", (".proto",), is_data=True),
+    Language("Protobuf", (".proto",)),
     Language("R", (".r",)),
     Language("Shaders", (".cl", ".metal", ".hlsl", ".wgsl", ".glsl")),
     Language("Solidity", (".sol",)),
@@ -79,4 +82,6 @@ _BY_TYPE = {kind.lower(): language for language in LANGUAGES for kind in languag
 
 def language_of(path: str) -> Language | None:
     name = path.rpartition("/")[2].lower()
-    return _BY_TYPE.get(name) or _BY_TYPE.get(name[max(name.rfind("."), 0) :])
+    is_dockerfile = name.startswith("dockerfile.") and not name.endswith((".dockerignore", ".md"))
+    found = _BY_TYPE.get(name) or _BY_TYPE.get(name[max(name.rfind("."), 0) :])
+    return found or (_BY_TYPE["dockerfile"] if is_dockerfile else None)

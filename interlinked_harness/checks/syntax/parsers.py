@@ -1,14 +1,19 @@
-"""Reads JSON, YAML, TOML and XML. Each parser follows its format's specification, so what it rejects is certain.
+"""Reads JSON, YAML, TOML, XML and INI. All but INI have a specification, so what their parsers reject is certain.
 
 The daemon imports this module and parses nothing, so each parser is imported where it is used.
 """
 
 import json
+import re
 from collections import deque
 
 from interlinked_harness.checks.syntax.source import Fault, Source
 from interlinked_harness.core.syntax import jsonc
 from interlinked_harness.core.syntax.source import parse
+
+READ_BY_CONFIGPARSER = ("tox.ini", "setup.cfg", "mypy.ini", ".mypy.ini", "alembic.ini", ".flake8", ".coveragerc")
+# Other dialects have keys with no value, directives such as `!include`, and comments of their own.
+_OF_ANOTHER_DIALECT = re.compile(r"\s*(?:[!@%]?[\w./*\\-][^][(){}=:]*$|//)")
 
 
 def json_faults(source: Source) -> list[Fault]:
@@ -74,4 +79,23 @@ def xml_faults(source: Source) -> list[Fault]:
             parser.Parse(source.text, True)
     except expat.ExpatError as error:
         return [Fault(error.lineno, f"This is not well-formed XML: {expat.ErrorString(error.code)}.")]
+    return []
+
+
+def ini_faults(source: Source) -> list[Fault]:
+    """Report the first line that configparser rejects. That is a guess unless the file is known to be read by it."""
+    import configparser
+
+    is_certain = source.name.rpartition("/")[2].lower() in READ_BY_CONFIGPARSER
+    header = [] if is_certain else ["[top]"]
+    lines = source.text.split("\n")
+    if not is_certain:
+        lines = ["" if _OF_ANOTHER_DIALECT.match(line) else line for line in lines]
+    try:
+        configparser.RawConfigParser(strict=False).read_file([*header, *lines], source.name)
+    except configparser.MissingSectionHeaderError as error:
+        return [Fault(error.lineno, "This is not valid INI: a [section] must come first.")]
+    except configparser.ParsingError as error:
+        message = "This is not valid INI: the line is neither a [section] nor a key with a value."
+        return [Fault(error.errors[0][0] - len(header), message, is_certain)]
     return []

@@ -11,15 +11,16 @@ from interlinked_harness.cli.diagnosis.coverage import coverage_report
 from interlinked_harness.cli.diagnosis.scanner import scanner_report
 from interlinked_harness.cli.diagnosis.team import team_report
 from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.events import Phase
-from interlinked_harness.core.project import lock, pause
+from interlinked_harness.core.project import git, lock, pause
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.locations import Project, user_state_dir
 from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.core.service.managers import installed_service
 from interlinked_harness.core.store import activity_queries, damage, timings
 from interlinked_harness.core.store.store import Store
-from interlinked_harness.core.text import moment
+from interlinked_harness.core.text import moment, one_line
 from interlinked_harness.hook import daemon
 from interlinked_harness.hook.launcher import installed_python_and_relay, relay_in_use
 from interlinked_harness.pipeline.stages import configured_pools
@@ -44,7 +45,7 @@ def report_on(project: Project) -> Report:
     problems = [*config.problems, *(each for agent in agents for each in agent.problems)]
     if any(each.commands for each in agents) and not is_launchable:
         problems.append("The hook launcher is missing, or runs an install that is gone. Run: interlinked enable")
-    problems += store_problems(project, answer, now)
+    problems += store_problems(project, answer, now) + _git_problems(project)
     at_rest = {"queued": 0, "restarts": 0, "last_failure": None, "workers": [], **Statistics().status(0)}
     pools = {spec.name: {"size": spec.size, **at_rest} for spec in configured_pools(config.settings)}
     told = answer or {}
@@ -88,6 +89,14 @@ def store_problems(project: Project, answer: Report | None, now: float) -> list[
     if (aside := damage.latest_set_aside(project)) and now - aside[0] < _DAY_S:
         problems.append(f"The store was damaged, and what it held is forgotten. It is kept as {aside[1]}.")
     return problems
+
+
+def _git_problems(project: Project) -> list[str]:
+    try:
+        git.is_tracked(project.root / ".gitignore")  # any name makes git read its index
+    except CannotRead as error:
+        return [f"Git fails in this project, so shell writes are not checked: {one_line(str(error))}."]
+    return []
 
 
 def every_daemon() -> Report:
