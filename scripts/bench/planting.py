@@ -18,6 +18,7 @@ _MANIFEST = json.dumps(
 )
 _PUBLISHED = (("package.json", _MANIFEST),)
 _WHOLE_FILES = {
+    "conflict_markers": Sample("a.md", f"```\n{'<' * 7} HEAD\na\n{'=' * 7}\nb\n{'>' * 7} topic\n```\n"),
     "css_syntax": Sample("a.css", "a { color: red;\n"),
     "freshness_sensitive_reference": Sample("a.py", 'MODEL = "gpt-4o-2024-08-06"\n'),
     "import_resolution": Sample("a.ts", "import './absent';\n"),
