@@ -76,6 +76,9 @@ def test_golangci_reports_new_lints_and_never_writes(module, using):
     assert introduced(edit(module, "golangci_lint", {f"price/{name}": None})) == []
     outcome = edit(module, "golangci_lint", {"price/price.go": f"{older}\nvar A = gone\n"})
     assert [(each.code, each.halts) for each in outcome.introduced] == [("compile", True)]
+    module.write({"price/a_first.go": "package price\n", "price/price.go": older})
+    outcome = edit(module, "golangci_lint", {"price/price.go": f"{older}\nvar A = gone\n"})
+    assert introduced(outcome) == [("price.go", 7, "compile")]
     assert edit(module, "golangci_lint", {"cart/cart.go": None}) == Checked()
     module.write({".golangci.yml": "]] {{ = :\n"})
     assert isinstance(edit(module, "golangci_lint", {"price/price.go": PRICE}), NotChecked)

@@ -71,6 +71,12 @@ def test_a_package_that_was_never_built_says_so_if_its_declarations_change(awkwa
     assert edit(awkward, "typescript", RENAMED).gap.startswith("api imports this package, and cannot see its source")
 
 
+def test_an_example_that_depends_on_the_published_package_is_no_user(awkward):
+    workspace(awkward, built=())
+    (awkward.project / "node_modules/db").unlink()
+    assert edit(awkward, "typescript", RENAMED).gap == ""
+
+
 def test_users_past_the_limit_are_named(awkward, monkeypatch):
     monkeypatch.setattr(typescript_users, "_MOST_USERS", 1)
     workspace(awkward)

@@ -1,8 +1,10 @@
 """Runs golangci-lint on the packages that were edited."""
 
+import re
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.findings import Finding
@@ -66,7 +68,13 @@ def _lint(inspection: Inspection) -> list[Finding]:
         Finding(inspection.path_of(each.pos.filename), each.pos.line, each.from_linter, each.text)
         for each in report(run, _Report, _FIX).issues or ()
     ]
-    return [not_compiling(each) for each in findings if each.code == "typecheck"][:1] or findings
+    return [not_compiling(_placed(each, inspection)) for each in findings if each.code == "typecheck"][:1] or findings
+
+
+def _placed(error: Finding, inspection: Inspection) -> Finding:
+    """A package that does not compile is reported at its first file, and only the text says where the error is."""
+    place = re.search(r"^(\S.*?\.go):(\d{1,9}):", error.message, re.M)
+    return structs.replace(error, path=inspection.path_of(place[1]), line=int(place[2])) if place else error
 
 
 CHECKS = (

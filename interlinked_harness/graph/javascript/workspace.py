@@ -67,9 +67,12 @@ def refers_to(other: Path, config: Path) -> bool:
 
 def imports_package(folder: Path, config: Path, tree: Path) -> bool:
     """Whether the code in a folder imports the package that `config` belongs to, by its name."""
-    package = _manifest(config.parent, tree).name
-    if package not in _manifest(folder, tree).needs:
-        return False
+    package, manifest = _manifest(config.parent, tree).name, _manifest(folder, tree)
+    wanted = {**manifest.peer_dependencies, **manifest.dev_dependencies, **manifest.dependencies}.get(package)
+    link = installed(package, str(folder)) if wanted else None
+    is_linked = link is not None and config.is_relative_to(link.resolve())
+    if not (is_linked or str(wanted).startswith(("workspace:", "file:", "link:", "portal:"))):
+        return False  # an example often depends on the published release
     texts = (read_text(path) for path in own_files(str(folder)) if has_type(path, (*TS, *JS)))
     return any(f"{each}/".startswith(f"{package}/") for text in texts for each in specifiers_in(text))
 
