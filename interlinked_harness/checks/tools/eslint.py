@@ -26,6 +26,8 @@ _USAGE = Usage(
 _FIX = "check ESLint's config"
 _INSTALL = "npm install --save-dev eslint"
 _OWN_OPTIONS = "--flag --config -c --ignore-path --ignore-pattern"
+# Run from a command line, typescript-eslint would parse the file on disk in place of the text that it is given.
+_READS_INPUT = {"TSESTREE_SINGLE_RUN": "false"}
 _CLEAN = "clean files"
 
 
@@ -85,7 +87,10 @@ def _lint(inspection: Inspection) -> list[Finding]:
         # A file that is clean now needs no look back. A proposal has no past, and is always looked at.
         clean = set(inspection.notes[_CLEAN]) if inspection.before else set()
         files = [file for file in inspection.files if str(file) not in clean]
-        runs = [run_on_text(inspection, [*argv, "--stdin", f"--stdin-filename={file}"], file) for file in files]
+        runs = [
+            run_on_text(inspection, [*argv, "--stdin", f"--stdin-filename={file}"], file, _READS_INPUT)
+            for file in files
+        ]
         return [finding for run in runs for finding in _findings(run)]
     findings = _findings(inspection.run([*argv, *map(inspection.argument, inspection.files)]))
     inspection.notes[_CLEAN] = list(set(map(str, inspection.files)) - {each.path for each in findings})
