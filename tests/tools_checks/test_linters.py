@@ -207,7 +207,8 @@ def test_eslint_takes_the_config_that_the_projects_script_names(using):
     assert introduced(edit(using("eslint", files=files), "eslint", {"a.js": "var a = 1;\n"})) == [("a.js", 1, "no-var")]
 
 
-def test_eslint_with_type_information_looks_back_at_the_earlier_text(using):
+def test_eslint_with_type_information_looks_back_at_the_earlier_text(using, monkeypatch):
+    monkeypatch.setenv("CI", "true")  # like a start from node_modules, it makes the parser expect a single run
     parser = json.dumps(str(NODE_MODULES / "@typescript-eslint/parser/dist/index.js"))
     config = f"""import {{ createRequire }} from 'node:module';
 const parser = createRequire(import.meta.url)({parser});
