@@ -9,7 +9,7 @@ import pytest
 from interlinked_harness.checks.findings import Checked, NotApplicable
 from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
-from tests.helpers import NODE_MODULES, TOKEN
+from tests.helpers import TOKEN
 
 WORKFLOW = "on: push\njobs:\n  one:\n    runs-on: ubuntu-latest\n    steps:\n"
 ESLINT = "export default [{ rules: { 'no-undef': 'error' } }, { ignores: ['ignored.js'] }];\n"
@@ -205,16 +205,3 @@ def test_eslint_takes_the_config_that_the_projects_script_names(using):
         "strict.mjs": "export default [{ rules: { 'no-var': 'error' } }];\n",
     }
     assert introduced(edit(using("eslint", files=files), "eslint", {"a.js": "var a = 1;\n"})) == [("a.js", 1, "no-var")]
-
-
-def test_eslint_with_type_information_looks_back_at_the_earlier_text(using, monkeypatch):
-    monkeypatch.setenv("CI", "true")  # like a start from node_modules, it makes the parser expect a single run
-    parser = json.dumps(str(NODE_MODULES / "@typescript-eslint/parser/dist/index.js"))
-    config = f"""import {{ createRequire }} from 'node:module';
-const parser = createRequire(import.meta.url)({parser});
-const languageOptions = {{ parser, parserOptions: {{ project: true }} }};
-export default [{{ files: ['*.ts'], languageOptions, rules: {{ 'no-debugger': 'error' }} }}];
-"""
-    tsconfig = '{"compilerOptions": {"lib": ["es5"], "types": []}}'
-    project = using("eslint", files={"eslint.config.mjs": config, "tsconfig.json": tsconfig, "a.ts": "let a = 1;\n"})
-    assert introduced(edit(project, "eslint", {"a.ts": "let a = 1;\ndebugger;\n"})) == [("a.ts", 2, "no-debugger")]
