@@ -9,7 +9,19 @@ from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.project.locations import Project
 
 
-def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, background=None, looks_back=True, **tuning):
+def edit(
+    box,
+    check,
+    changes,
+    *,
+    command=None,
+    timeout_s=120,
+    most_mb=4096,
+    background=None,
+    looks_back=True,
+    merge_sides=(),
+    **tuning,
+):
     """A text of None deletes the file. Every call also proves that the check left the project as it was."""
     tree = str(box.project)
     paths = [box.project / name for name in changes]
@@ -21,7 +33,15 @@ def edit(box, check, changes, *, command=None, timeout_s=120, most_mb=4096, back
     folder = box.project if command else BUILT_IN[check].locate(paths[0], box.project).folder
     before = _listing(box)
     request = CheckRequest(
-        check, tree, str(folder), files, timeout_s, command, Tuning(most_mb=most_mb, **tuning), background
+        check,
+        tree,
+        str(folder),
+        files,
+        timeout_s,
+        command,
+        Tuning(most_mb=most_mb, **tuning),
+        background,
+        merge_sides=merge_sides,
     )
     outcome = run_check(request, Project(box.project), box.home)
     assert _listing(box) == before

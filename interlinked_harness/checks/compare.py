@@ -80,6 +80,7 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         command=request.command,
         tuning=request.tuning,
         background=request.background,
+        is_after_merge=bool(request.merge_sides),
         follows_users=not (request.earlier_configs or request.installed_since_ns),
     )
 

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -73,14 +74,14 @@ class Comparison:
         earlier = replace(now, overlay=configs, tuning=structs.replace(now.tuning, most_mb=0))
 
         def findings(inspection: Inspection) -> list[Finding]:
-            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
+            found = self._run_tool(inspection)
             return [] if isinstance(found, NotApplicable) else found
 
         if check.past is Past.OVERLAY and not check.whole_folder:  # it runs in place, and would read today's config
             found = in_full_copy(earlier, lambda copy: findings(replace(copy, overlay={})))
         else:
             found = findings(earlier)
-        return self._settled([structs.replace(each, message=excerpt(each.message)) for each in found], earlier)
+        return self._settled(found, earlier)
 
     def _against_baselines(self, inspection: Inspection, now: list[Finding]) -> Checked:
         baselines = self._baselines
@@ -140,16 +141,16 @@ class Comparison:
             structs.replace(each, path=path) for origin, path in moved for each in earlier if each.path == origin
         ]
 
-    def _look(self, inspection: Inspection) -> Look:
+    def _run_tool(self, inspection: Inspection) -> Look:
         check = self._check
+        found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
+        if isinstance(found, NotApplicable):
+            return found
+        return [structs.replace(each, message=excerpt(each.message)) for each in found]
 
-        def look() -> Look:
-            found = in_view(inspection, check.inspect) if check.past is Past.VIEW else check.inspect(inspection)
-            if isinstance(found, NotApplicable):
-                return found
-            return [structs.replace(each, message=excerpt(each.message)) for each in found]
-
-        program = None if self._request.proposed else check.cached_with  # the cache cannot see a proposed config
+    def _look(self, inspection: Inspection) -> Look:
+        look = partial(self._run_tool, inspection)
+        program = None if self._request.proposed else self._check.cached_with  # the cache cannot see a proposed config
         found = remembered(program, inspection, look) if program else look()
         return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
 

@@ -1,16 +1,18 @@
-"""Findings of the built-in checks and the formatters that only repeat what another check has said."""
+"""Findings of the built-in checks, the formatters and the linters that only repeat what another check has said."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.reading import NOT_COMPILING
 
 # Any other tool speaks only for a guess, since its finding may be a mere warning.
 _SPEAKERS = ("typescript", "vue_tsc", "svelte_check", "astro_check", "python_typecheck", "import_resolution")
 _STAND_INS = ("syntax", "python_names")  # for a tool that the project may have after all
 # These say only that a file does not parse, and only as a warning, so any other check's word for that is better.
 _FORMATTERS = ("prettier_format", "oxfmt_format", "black_format")
+_COMPILERS = ("go_build", "cargo_check")
 _DEPENDENTS = "component_dependents"  # a package that was edited too has a check of its own
 _LONGEST_IMPORT = 50  # lines; a tool may name its first
 
@@ -24,14 +26,21 @@ def duplicates_among(findings: Iterable[tuple[str, Finding]]) -> set[Finding]:
         finding
         for found in said.values()
         for check, finding in found
-        if finding.concern or finding.check == "extraneous_deps" or check in (*_STAND_INS, *_FORMATTERS, _DEPENDENTS)
-        if any(_speaks_for(speaker, other, check, finding) for speaker, other in found)
+        if _may_repeat(check, finding) and any(_speaks_for(speaker, other, check, finding) for speaker, other in found)
     }
+
+
+def _may_repeat(check: str, finding: Finding) -> bool:
+    if finding.concern or finding.check == "extraneous_deps" or finding.code == NOT_COMPILING:
+        return True
+    return check in (*_STAND_INS, *_FORMATTERS, _DEPENDENTS)
 
 
 def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bool:
     if speaker in _FORMATTERS:
         return False
+    if finding.code == NOT_COMPILING:
+        return speaker in _COMPILERS
     if check == _DEPENDENTS:
         return speaker in _SPEAKERS and (said.line, said.code) == (finding.line, finding.code)
     if check in _FORMATTERS:

@@ -99,6 +99,7 @@ class Inspection:
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
     adds_files: bool = False  # the overlay proposes some, of which the first look knew nothing
     follows_users: bool = True  # into other projects that use this one; not when each is checked by itself
+    is_after_merge: bool = False  # files have changed that have no earlier bytes in `before`
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 
     @property

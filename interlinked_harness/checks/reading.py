@@ -10,6 +10,8 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
 from interlinked_harness.core.text import one_line
 
+NOT_COMPILING = "compile"  # the code of a linter's finding that the code does not compile
+
 _T = TypeVar("_T")
 _COMPLAINT = re.compile(r"error|fatal|invalid|cannot|n't|not found|\*\*\*|\bFTL\b|\u00d7", re.I)
 _COMPILER_LINE = re.compile(r"^(\S.*?):(\d{1,9}):(?:\d+:)? (?:fatal )?(error|warning): (.*)", re.M)
@@ -72,7 +74,7 @@ def not_compiling(error: Finding) -> Finding:
     The compiler's check has the details.
     """
     return Finding(
-        error.path, error.line, "compile", "Lints wait until this compiles. Fix the error first.", halts=True
+        error.path, error.line, NOT_COMPILING, "Lints wait until this compiles. Fix the error first.", halts=True
     )
 
 

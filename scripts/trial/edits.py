@@ -54,7 +54,7 @@ _LANGUAGES = (
     ),
 )
 ENDINGS = tuple(ending for language in _LANGUAGES for ending in language.endings)
-_KEYWORDS = ("constructor", "default", "super", "case", "for", "import", "return", "switch", "while", "catch")
+_KEYWORDS = "async case catch constructor default for from import return super switch this type while".split()
 _ATTEMPTS = 500
 _LONG_FILE = 10_000
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from interlinked_harness.checks.findings import Checked
+from interlinked_harness.checks.duplicates import duplicates_among
+from interlinked_harness.checks.findings import Checked, Finding
+from interlinked_harness.checks.reading import not_compiling
 from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
 
@@ -82,3 +84,10 @@ def test_golangci_reports_new_lints_and_never_writes(module, using):
     assert edit(module, "golangci_lint", {"cart/cart.go": None}) == Checked()
     module.write({".golangci.yml": "]] {{ = :\n"})
     assert isinstance(edit(module, "golangci_lint", {"price/price.go": PRICE}), NotChecked)
+
+
+def test_a_linters_word_that_the_code_does_not_compile_gives_way_to_the_compilers():
+    error = Finding("a.go", 3, "", "undefined: price")
+    linter = ("golangci_lint", not_compiling(error))
+    assert duplicates_among([linter, ("go_build", error)]) == {linter[1]}
+    assert duplicates_among([linter]) == set()

@@ -9,7 +9,7 @@ import pytest
 from interlinked_harness.checks.findings import Checked, NotApplicable
 from interlinked_harness.core.jobs import NotChecked
 from tests.checking import edit, introduced
-from tests.helpers import TOKEN
+from tests.helpers import ROOT, TOKEN
 
 WORKFLOW = "on: push\njobs:\n  one:\n    runs-on: ubuntu-latest\n    steps:\n"
 ESLINT = "export default [{ rules: { 'no-undef': 'error' } }, { ignores: ['ignored.js'] }];\n"
@@ -205,3 +205,18 @@ def test_eslint_takes_the_config_that_the_projects_script_names(using):
         "strict.mjs": "export default [{ rules: { 'no-var': 'error' } }];\n",
     }
     assert introduced(edit(using("eslint", files=files), "eslint", {"a.js": "var a = 1;\n"})) == [("a.js", 1, "no-var")]
+
+
+@pytest.mark.parametrize("awkward", ["shop"], indirect=True)  # typescript-eslint reads brackets as a glob
+def test_eslint_with_types_looks_back_at_the_earlier_text_and_not_at_the_disk(using):
+    """The finding is on a line that the edit leaves alone, so only the earlier text shows it to be new."""
+    config = (
+        "import { parser } from 'typescript-eslint';\n"
+        "const languageOptions = { parser, parserOptions: { project: true } };\n"
+        "export default [{ files: ['*.ts'], languageOptions, rules: { 'no-unused-vars': 'error' } }];\n"
+    )
+    text = "const price = 1;\nexport const a = 1;\nexport const b = 1;\nexport const total = price;\n"
+    project = using("eslint", files={"eslint.config.mjs": config, "tsconfig.json": "{}", "a.ts": text})
+    (project.project / "node_modules").symlink_to(ROOT / "tests/tools/node_modules")
+    outcome = edit(project, "eslint", {"a.ts": text.replace("= price", "= 2")})
+    assert introduced(outcome) == [("a.ts", 1, "no-unused-vars")]

@@ -109,6 +109,29 @@ def test_a_project_that_begins_to_use_the_package_later_is_followed(awkward):
     assert ("index.ts", 2, "TS2339") in introduced(edit(awkward, "typescript", RENAMED))
 
 
+@pytest.mark.parametrize("tool", ["typescript", "typescript7"])
+def test_a_project_that_does_not_use_the_package_is_not_judged(tool, awkward):
+    workspace(awkward, tool)
+    add_package(awkward, "example", ["db"], {"index.ts": "export const older: string = 1;\n"})
+    awkward.write({"example/tsconfig.json": json.dumps({"compilerOptions": {"noSuchOption": True}})})
+    outcome = edit(awkward, "typescript", {"db/src/post.ts": None})
+    assert outcome.introduced
+    assert not [each for each in (*outcome.introduced, *outcome.older) if "/example/" in each.path]
+
+
+def test_a_user_that_has_only_javascript_is_named(awkward):
+    workspace(awkward)
+    add_package(awkward, "site", ["db"], {"index.js": "import { post } from 'db';\npost.title;\n"})
+    awkward.write({"site/tsconfig.json": json.dumps({"compilerOptions": OPTIONS | {"checkJs": True}})})
+    assert edit(awkward, "typescript", RENAMED).gap.startswith("site imports this package, and has no TypeScript file")
+
+
+def test_a_merge_says_which_users_could_not_be_followed(awkward):
+    workspace(awkward, built=())
+    outcome = edit(awkward, "typescript", RENAMED, looks_back=False, merge_sides=("HEAD",))
+    assert outcome.gap.startswith("api imports this package")
+
+
 def test_a_user_with_a_syntax_error_does_not_cost_the_package_its_own_check(awkward):
     workspace(awkward)
     awkward.write({"app/src/broken.ts": "export const = ;\n"})

@@ -73,9 +73,11 @@ def inspect(inspection: Inspection, compiler: str = "") -> list[Finding] | NotAp
 
 
 def changes_declarations(inspection: Inspection) -> bool:
-    """Whether the edit has changed anything that another file could depend on."""
+    """Whether the edit may have changed anything that another file could depend on."""
     from interlinked_harness.graph.javascript.surface import surface_of  # the hook imports this module
 
+    if inspection.is_after_merge:
+        return True
     texts = ((path, inspection.text_before(path), inspection.text(path)) for path in inspection.before)
     surfaces = ((surface_of(path, before), surface_of(path, now)) for path, before, now in texts)
     return any((before.links, before.declarations) != (now.links, now.declarations) for before, now in surfaces)

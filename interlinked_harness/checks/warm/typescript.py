@@ -47,7 +47,8 @@ class WarmTypeScript(Checker):
         programs.server.deadline = time.monotonic() + inspection.timeout_s
         if inspection.overlay:
             return self._look_back(inspection)
-        programs.catch_up(inspection)
+        if programs.catch_up(inspection):
+            self._gaps.clear()
         edited = list(map(str, inspection.files))
         unowned = {path for path in edited if not path.endswith(".json") and not programs.load_owner(path, inspection)}
         if not programs.files:

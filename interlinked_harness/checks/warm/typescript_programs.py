@@ -47,6 +47,7 @@ class Programs:
         own_configs = (path for path in self._disk.files if _CONFIGS.fullmatch(os.path.basename(path)))
         self._disk.depend_on((self._compiler, *own_configs, *_setup_files(inspection.folder, inspection.tree)))
         self._served: dict[str, str] = {}  # what the server takes each file to hold
+        self._set_aside: set[str] = set()  # the folders of projects that did not use ours when we last looked
         self._needs_cold_runs = False
         self._started_ns = time.time_ns()
         self.server = server_for(inspection, self._compiler)
@@ -61,7 +62,8 @@ class Programs:
     def spans_projects(self) -> bool:
         return len(self.files) > 1 or bool(self.stand_ins.sources)
 
-    def catch_up(self, inspection: Inspection) -> None:
+    def catch_up(self, inspection: Inspection) -> bool:
+        """Show the server what has changed on disk. Returns whether a project that was set aside is among that."""
         if tsc.program(inspection) != self._compiler or self._disk.has_other_setup():
             raise Outdated
         if self._needs_cold_runs:
@@ -81,6 +83,8 @@ class Programs:
         if changes.created or changes.deleted or _imports_differ(earlier, self._disk.texts, changes.modified):
             for config in self.files:
                 self._list(config, inspection)
+        strays = (path for path in changes.created | changes.modified if not self.holds(path))
+        return any(is_within(path, folder) for path in strays for folder in self._set_aside)
 
     def _is_anothers_build(self, path: str, inspection: Inspection) -> bool:
         return self.spans_projects and source_of(path, inspection.tree) is not None
@@ -121,8 +125,8 @@ class Programs:
     def _ways_into(self, config: str, inspection: Inspection) -> Iterator[str]:
         """Yield a file that is likely to be the project's own, and then one that is sure to be, which takes longer."""
         folder = Path(config).parent
-        tops = read_tsconfig(Path(config)).includes or [folder]
-        likely = (path for path in own_files(str(folder)) if any(is_within(path, str(top)) for top in tops))
+        tops = _included_folders(Path(config))
+        likely = (path for path in own_files(str(folder)) if any(is_within(path, top) for top in tops))
         yield from self._first_unheld(folder, likely)
         yield from self._first_unheld(folder, tsc.listing(inspection, config)[1])
 
@@ -130,7 +134,8 @@ class Programs:
         return itertools.islice((path for path in _own_sources(folder, files) if not self.holds(path)), 1)
 
     def set_aside(self, config: str) -> None:
-        """Ask no more about a project."""
+        """Ask no more about a project. Its files stay followed, since an edit there may add an import."""
+        self._set_aside.add(os.path.dirname(config))
         for by_config in (self.files, self.installed, self.borrowed):
             del by_config[config]
 
@@ -200,17 +205,17 @@ class Programs:
 
 def _referenced(config: str, files: set[str]) -> set[str]:
     """Those of a project's files that belong to a project that it references."""
-
-    def tops(path: Path) -> list[str]:
-        return list(map(str, read_tsconfig(path).includes or [path.parent]))
-
-    own = tops(Path(config))
-    others = [top for each in with_references(Path(config)) if str(each) != config for top in tops(each)]
+    own = _included_folders(Path(config))
+    others = [top for each in with_references(Path(config)) if str(each) != config for top in _included_folders(each)]
     return {
         path
         for path in files
         if any(is_within(path, top) for top in others) and not any(is_within(path, top) for top in own)
     }
+
+
+def _included_folders(config: Path) -> list[str]:
+    return list(map(str, read_tsconfig(config).includes or [config.parent]))
 
 
 def _own_sources(folder: Path, files: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.warm.typescript_programs import Programs
 from interlinked_harness.core.syntax.profiles import JS, TS, has_type
 from interlinked_harness.core.text import one_line
+from interlinked_harness.graph.javascript.tsconfig import read_tsconfig
 from interlinked_harness.graph.javascript.workspace import imports_package, possible_dependents
 
 _MOST_USERS = 8  # in other folders; a config beside the edited one, such as that of its tests, is always loaded
@@ -16,18 +17,18 @@ def load_users(programs: Programs, config: str, inspection: Inspection) -> list[
     """Load the projects that use this one. Returns a cause for NOT CHECKED for each that cannot be followed."""
     edited, already_loaded, used = Path(config), set(programs.files), set(programs.files[config])
     users: list[Path] = []
-    idle: list[Path] = []  # they do not use it yet, but any edit may add an import
     gaps: list[str] = []
     others = possible_dependents(edited, inspection.tree)
     for number, other in enumerate(others):
+        name = _names([other], inspection)
         if not programs.load(str(other), inspection):
+            if read_tsconfig(other).reads_javascript and imports_package(other.parent, edited, inspection.tree):
+                gaps.append(f"{name} imports this package, and has no TypeScript file by which to load it")
             continue
-        own, name = programs.files[str(other)], _names([other], inspection)
+        own = programs.files[str(other)]
         if used.isdisjoint(own | programs.borrowed[str(other)]):
             if imports_package(other.parent, edited, inspection.tree):
                 gaps.append(f"{name} imports this package, and cannot see its source (build it once)")
-            elif len(idle) < _MOST_USERS and not _has_syntax_errors(programs, str(other), own, inspection):
-                idle.append(other)
         elif sum(each.parent != edited.parent for each in (*users, other)) > _MOST_USERS:
             left = _names(others[number:], inspection)
             gaps.append(f"{len(others) - number} more may use this project, past the limit of {_MOST_USERS}: {left}")
@@ -37,7 +38,7 @@ def load_users(programs: Programs, config: str, inspection: Inspection) -> list[
         else:
             users.append(other)
             used |= own
-    for unused in programs.files.keys() - already_loaded - set(map(str, (*users, *idle))):
+    for unused in programs.files.keys() - already_loaded - set(map(str, users)):
         programs.set_aside(unused)
     return gaps
 
