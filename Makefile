@@ -11,7 +11,7 @@ REFERENCE := tests/tools/.reference/.installed
 .PHONY: run tools test model test-model record-model lint docs bench installs soak trial
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
-run trial: export TARGET := $(value PROJECT)
+run trial bench: export TARGET := $(value PROJECT)
 ifdef PROJECT
 run: $(INSTALLED)
 	@interlinked="$$PWD/$(BIN)/interlinked"; \
@@ -45,13 +45,13 @@ lint: $(DEVELOPING) $(NPM_TOOLS)
 	$(BIN)/mypy
 	$(BIN)/python -m scripts.lint_idioms
 	$(BIN)/lint-imports
-	if [ -e $(NPM_TOOLS) ]; then $(dir $(NPM_TOOLS)).bin/biome ci --error-on-warnings interlinked_harness/install/bridges; fi
+	if [ -e $(NPM_TOOLS) ]; then $(dir $(NPM_TOOLS)).bin/biome ci --error-on-warnings interlinked_harness/install/bridges interlinked_harness/checks/warm; fi
 
 docs: $(DEVELOPING)
 	$(BIN)/python -m scripts.reference
 
-bench: $(DEVELOPING) tools $(if $(filter privacy%,$(or $(PARTS),privacy)),model $(REFERENCE))
-	@$(BIN)/python -m scripts.bench $(PARTS)
+bench: $(DEVELOPING) tools $(if $(filter privacy%,$(or $(PARTS),$(PROJECT),privacy)),model $(REFERENCE))
+	@$(BIN)/python -m scripts.bench $(PARTS) $${TARGET:+--project "$$TARGET"} $(OPTIONS)
 
 installs: $(DEVELOPING)
 	@$(BIN)/python -m scripts.installs $(PYTHONS)

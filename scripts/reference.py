@@ -12,6 +12,7 @@ from interlinked_harness.checks.advice.advising import TIPS
 from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.catalog import BUILT_IN
 from interlinked_harness.checks.check import Check
+from interlinked_harness.checks.extra_advice import EXTRA_ADVICE
 from interlinked_harness.checks.inline.catalog import BY_MODULE, PATTERNS
 from interlinked_harness.checks.inline.pattern import Pattern, Scope, When
 from interlinked_harness.core.config.json_schema import json_schema
@@ -50,7 +51,7 @@ def _pattern_row(pattern: Pattern) -> tuple[object, ...]:
     when: str = pattern.when
     if not pattern.on_by_default:
         when += ", opt-in"
-    return _code([pattern.id]), pattern.message, files, when, pattern.weight
+    return _code([pattern.id]), pattern.message, files, when, "" if pattern.is_proven else pattern.weight
 
 
 def _can(ability: Can) -> str:
@@ -101,8 +102,18 @@ def _lines() -> Iterator[str]:
     )
     yield from ("## Other advice before an edit", "")
     yield from _table("Id | Reports | Score", ((_code([t.id]), t.description, t.score) for t in TIPS if not t.tier))
-    yield from ("## Inline checks", "", "The weight is the score of a finding at the edit.", "")
+    yield from (
+        "## Inline checks",
+        "",
+        "The weight is the score of a finding at the edit. One with no weight is proven.",
+        "",
+    )
     yield from _table("Id | Says | Files | When | Weight", map(_pattern_row, PATTERNS.values()))
+    yield from ("## Extra advice", "", 'These are off unless `advice` is `"all"`, or their own key is set.', "")
+    reasons = dict.fromkeys(EXTRA_ADVICE.values())
+    yield from _table(
+        "Ids | Why", ((_code(name for name in EXTRA_ADVICE if EXTRA_ADVICE[name] == each), each) for each in reasons)
+    )
     yield from ("## Pools", "")
     yield from _table(
         "Name | `size` | `queue_limit` | `max_rss_mb` | `idle_timeout_ms`",

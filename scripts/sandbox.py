@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -161,18 +161,17 @@ class Sandbox:
         return self.both_hooks(name, content, **fields)[-1]
 
     def both_hooks(self, name: str, content: str, **fields: object) -> list[HookResult]:
-        """Simulate a whole Write call, and return each hook's answer.
+        """Simulate a whole Write call, and return each hook's answer."""
+        arguments = {"file_path": str(self.project / name), "content": content}
+        return self.call("Write", arguments, lambda: self.write({name: content}), **fields)
 
-        PreToolUse comes first. Unless it refuses, the file is written and PostToolUse follows.
-        """
-        call = {
-            "tool_name": "Write",
-            "tool_input": {"file_path": str(self.project / name), "content": content},
-            "tool_use_id": f"call-{next(_call_numbers)}",
-            **fields,
-        }
+    def call(
+        self, tool: str, arguments: object, work: Callable[[], object] = lambda: None, /, **fields: object
+    ) -> list[HookResult]:
+        """Simulate a call. Unless PreToolUse refuses it, `work` stands in for the tool, and PostToolUse follows."""
+        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"call-{next(_call_numbers)}", **fields}
         before = self.send("PreToolUse", self.payload("PreToolUse", **call))
         if before.decision:
             return [before]
-        self.write({name: content})
+        work()
         return [before, self.send("PostToolUse", self.payload("PostToolUse", **call))]

@@ -41,6 +41,7 @@ class HoldingRunner(InlineRunner, IdlePool):
     def __init__(self, project, clock):
         super().__init__(project)
         self.held, self.jobs, self._running, self._clock = set(), [], set(), clock
+        self.seconds = {}  # how long a job of each kind is said to have taken
 
     async def run(self, job):
         self.jobs.append(job)
@@ -48,6 +49,8 @@ class HoldingRunner(InlineRunner, IdlePool):
             self._running.add(job.replace_key)
             await Pause()
         self._running.discard(job.replace_key)
+        if job.on_timed:
+            job.on_timed(self.seconds.get(job.kind, 0.0))
         return self.handle(job)
 
     async def wait(self, futures, timeout_s=None):
@@ -60,6 +63,9 @@ class HoldingRunner(InlineRunner, IdlePool):
 
     def is_running(self, replace_key):
         return replace_key in self._running
+
+    def holds(self, affinity_key):
+        return any(job.affinity_key == affinity_key for job in self.jobs)
 
 
 class Pause:

@@ -11,18 +11,22 @@ import msgspec
 from interlinked_harness.checks import unreached
 from interlinked_harness.checks.catalog import CheckAt, active_checks, sites_of
 from interlinked_harness.checks.coverage import may_be_config
+from interlinked_harness.checks.jobs import MOST_FILES_ONE_BY_ONE
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import reporting, table, updates
+from interlinked_harness.checks.pending.lifecycle import PendingCheck
 from interlinked_harness.checks.pending.runs import Runs
+from interlinked_harness.checks.pending.settling import LatestChanges
 from interlinked_harness.checks.proposals import requests_for
 from interlinked_harness.checks.setup import noting, planning
+from interlinked_harness.checks.warming import Warming
 from interlinked_harness.core.answers import Verdict
 from interlinked_harness.core.changes import merges
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.doubt import CannotRead
-from interlinked_harness.core.events import Event, Phase
+from interlinked_harness.core.events import Agent, Event, Phase
 from interlinked_harness.core.exchange import Exchange, Save
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
@@ -42,13 +46,10 @@ _LONGEST_STOP_S = 270.0  # the installed Stop hooks time out at 300 s
 class Checking:
     def __init__(self, context: Context) -> None:
         self.runs = Runs(context)
+        self.warming = Warming(context, self.runs.jobs)
+        self._latest = LatestChanges()
         self._context, self._root = context, str(context.project.root)
         self._runner, self._store, self._clock = context.runner, context.store, context.clock
-
-    def warm_up(self, event: Event) -> None:
-        folder = real_path(event.cwd)
-        if tree := git.tree_of(folder, self._root):
-            self._runner.spawn(self.runs.jobs.warm_up_at(folder, tree))
 
     def before_move(self, exchange: Exchange) -> None:
         agent, call_id, now = exchange.event.agent, exchange.assessment.call_id, self._clock.now()
@@ -56,11 +57,14 @@ class Checking:
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
-        sites = partial(self._sites, exchange)
+        sites, is_slow = partial(self._sites, exchange), self.runs.jobs.is_slow
+        self._latest.edit_ns = time.time_ns()
         due = [
             pending
             for agent in changes.agents
-            for pending in updates.add_edits(db, agent, changes.files, sites(changes.files), now, meanwhile=is_unclear)
+            for pending in updates.add_edits(
+                db, agent, changes.files, sites(changes.files), is_slow, now, meanwhile=is_unclear
+            )
         ]
         if changes.is_certain:
             unreached.note_changes(db, changes.agents[0], changes.files, now)
@@ -76,7 +80,7 @@ class Checking:
             self.runs.start(due)
             notes = exchange.notes.of(CheckNotes)
             notes.touched |= {pending.key for pending in due if pending.agent == exchange.event.agent}
-            if changes.tree and len(changes.files) > updates.MOST_FILES_ONE_BY_ONE:
+            if changes.tree and len(changes.files) > MOST_FILES_ONE_BY_ONE:
                 notes.remarks.append(
                     f"[interlinked] {len(changes.files)} files have changed, and are checked together."
                 )
@@ -97,11 +101,12 @@ class Checking:
         agent, call, notes = exchange.event.agent, exchange.call, exchange.notes.of(CheckNotes)
         awaited = set(notes.touched)
         if call and call.trees and not self._runner.outage:
+            self._latest.command_ns = int(exchange.began.wall * 1e9)
             awaited.update(self.runs.meanwhile_keys(agent))
             if call.writes.has_checkout:  # what git brings is checked by nobody, so the graph would miss it
                 for tree in call.trees:
-                    self.runs.jobs.refresh_graph(tree)
-        await self.runs.wait_for(awaited, exchange.began.awake + exchange.config.settings.post_tool_wait_ms / 1000)
+                    self.warming.refresh_graph(tree)
+        await self.runs.wait_for_quick(awaited, exchange.began.awake)
         exchange.tell_agent(*notes.remarks)
         has_news = self._store.read_or(True, table.has_news, agent)
         if notes.touched or has_news:
@@ -114,10 +119,14 @@ class Checking:
 
     async def _tell_news(self, exchange: Exchange, touched: Collection[str]) -> None:
         agent, why = exchange.event.agent, self.runs.why_waiting()
-        answer, shown = await self._store.write(reporting.news, agent, exchange.config, touched, why)
-        exchange.add(answer)
-        if shown:
-            exchange.saves_after_reply.append(partial(updates.mark_told, shown=shown, now=self._clock.now()))
+        news = await self._store.write(reporting.news, agent, exchange.config, touched, why, self.runs.slow_keys())
+        exchange.add(news.answer)
+        if news.shown:
+            exchange.saves_after_reply.append(partial(updates.mark_told, shown=news.shown, now=self._clock.now()))
+        if news.facts:
+            exchange.saves_after_reply.append(
+                partial(facts.remember, agent=agent, facts=news.facts, now=self._clock.now())
+            )
 
     async def at_stop(self, exchange: Exchange) -> None:
         event = exchange.event
@@ -152,17 +161,32 @@ class Checking:
         # Time that the gates have taken does not count, as long as the agent will still wait for the hook.
         deadline = min(self._clock.awake() + wait_s, exchange.began.awake + _LONGEST_STOP_S)
         await self._context.changes.finish_looking(deadline - self._clock.awake())
-        # The second round is for a run that was under way when Stop came, and then failed.
-        for only_unchecked in (False, True):
-            await self._store.write(updates.reopen_for_stop, agent, only_unchecked=only_unchecked)
-            due = await self._store.write(updates.due_at_stop, agent)
-            while due:
-                self.runs.start(due)
-                await self.runs.wait_for([pending.key for pending in due], deadline)
-                if self._clock.awake() >= deadline:
-                    return
-                if due := await self._store.write(updates.due_at_stop, agent):
-                    await self._runner.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
+        own = await self._store.write(table.of_agent, agent)
+        await self._store.write(updates.reopen_for_stop, await self._unsettled(own, exchange.config))
+        # A run that was under way when Stop came gets a second chance if it fails, and is confirmed if it needs that.
+        if await self._finish_due(agent, deadline) and (under_way := {each.key for each in own if each.due}):
+            own = await self._store.write(table.of_agent, agent)
+            again = [each.key for each in own if each.key in under_way and not each.has_verdict]
+            await self._store.write(updates.reopen_for_stop, again)
+            await self._finish_due(agent, deadline)
+
+    async def _unsettled(self, own: list[PendingCheck], config: Config) -> list[str]:
+        checks = active_checks(config.settings)
+        return await self._runner.in_thread(
+            lambda: [each.key for each in own if not self._latest.leave_settled(each, checks.get(each.check))]
+        )
+
+    async def _finish_due(self, agent: Agent, deadline: float) -> bool:
+        """Run an agent's due checks, and return whether they have ended in time."""
+        due = await self._store.write(updates.due_at_stop, agent)
+        while due:
+            self.runs.start(due, is_for_stop=True)
+            await self.runs.wait_for([pending.key for pending in due], deadline)
+            if self._clock.awake() >= deadline:
+                return False
+            if due := await self._store.write(updates.due_at_stop, agent):
+                await self._runner.sleep(_STOP_POLL_S)  # a full queue turns a job away at once
+        return True
 
     async def _add_setup_changes(self, exchange: Exchange) -> None:
         agent, project, settings = exchange.event.agent, self._context.project, exchange.config.settings

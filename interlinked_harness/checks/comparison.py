@@ -13,7 +13,8 @@ from msgspec import structs
 from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.findings import Checked, CheckRequest, Finding, NotApplicable, Outcome
-from interlinked_harness.checks.inspection import GAPS, SEEN, CannotCheck, Inspection
+from interlinked_harness.checks.half_done import is_half_done
+from interlinked_harness.checks.inspection import GAPS, PROVISIONAL, SEEN, CannotCheck, Inspection
 from interlinked_harness.checks.matching import anchors_by_line, pair, same_words
 from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.result_cache import Look, remembered
@@ -53,9 +54,11 @@ class Comparison:
         is_settled = install_ns == snapshots.last_install_ns(self._check, inspection.installation)
         if self._request.installed_since_ns and not is_settled:
             raise CannotCheck("packages were still being installed while it ran")
+        is_provisional = PROVISIONAL in inspection.notes
         if install_ns and is_settled and seen != [] and not any(each.halts for each in now):
             snapshots.keep(inspection.cache, install_ns, Snapshot(now, seen, git.head_stamp(self._request.tree)))
-        return self._against_earlier_setup(self._against_baselines(inspection, now), inspection)
+        run = self._against_earlier_setup(self._against_baselines(inspection, now), inspection)
+        return structs.replace(run, is_provisional=is_provisional)
 
     def _against_earlier_setup(self, run: Checked, inspection: Inspection) -> Checked:
         request = self._request
@@ -155,7 +158,7 @@ class Comparison:
         return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
 
     def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:
-        """The findings anchored to their lines, and without those that are silenced."""
+        """The findings anchored to their lines, with half-done work marked, and without those that are silenced."""
         by_file: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             by_file[finding.path].append(finding)
@@ -164,5 +167,7 @@ class Comparison:
             text = inspection.text(path)
             anchors = anchors_by_line(text)
             kept = suppressed(found, self._request.check, text, inspection.name_of(path), self._root)
-            settled += (structs.replace(each, anchors=anchors.get(each.line, (0, 0, 0))) for each in kept)
+            for each in kept:
+                waits = each.waits_for_stop or is_half_done(each)
+                settled.append(structs.replace(each, anchors=anchors.get(each.line, (0, 0, 0)), waits_for_stop=waits))
         return settled

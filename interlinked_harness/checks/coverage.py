@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from interlinked_harness.checks.extra_advice import ALL_ADVICE, EXTRA_ADVICE, WHY_OFF
 from interlinked_harness.checks.index import INDEX, Coverage
 from interlinked_harness.core.config.globs import matches_any
 from interlinked_harness.core.config.schema import CheckSettings, Settings
@@ -45,19 +46,27 @@ def why_off(check: Coverage, settings: Settings) -> str:
     enabled = settings.quality_checks.get(check.id, CheckSettings()).enabled
     if enabled is None and not check.on_by_default:
         return f"it is opt-in: set quality_checks.{check.id}.enabled"
+    if is_off_as_extra_advice(check.id, settings):
+        return WHY_OFF
     return f"quality_checks.{check.id}.enabled is false" if enabled is False else ""
 
 
 def switches(settings: Settings) -> dict[str, bool]:
     """The inline and structural checks that the config turns on or off, by id."""
-    structural = settings.structural_checks
-    off = [
-        name
-        for name, value in structs.asdict(structural).items()
-        if isinstance(value, bool) and not (value and structural.enabled)
-    ]
+    structural, wants_all = settings.structural_checks, settings.advice == "all"
+    keys = {name: value for name, value in structs.asdict(structural).items() if isinstance(value, bool | None)}
+    extra = {name: bool(keys.get(name) or wants_all) for name in EXTRA_ADVICE}
+    extra["test_first"] |= structural.test_first_mode != "nudge"
     chosen = {name: each.enabled for name, each in settings.quality_checks.items() if each.enabled is not None}
-    return chosen | dict.fromkeys((*settings.disabled_rules, *off), False)
+    off = [name for name, value in keys.items() if value is False or not structural.enabled]
+    return {ALL_ADVICE: wants_all} | extra | chosen | dict.fromkeys((*settings.disabled_rules, *off), False)
+
+
+def is_off_as_extra_advice(check: str, settings: Settings) -> bool:
+    """Whether a check is off only because `advice` is not "all"."""
+    return (
+        check in EXTRA_ADVICE and switches(structs.replace(settings, advice="all"))[check] > switches(settings)[check]
+    )
 
 
 def _active(settings: Settings) -> Iterator[Coverage]:

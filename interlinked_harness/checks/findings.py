@@ -59,6 +59,7 @@ class Tuning(Struct, frozen=True):
     deletes_dead_code: bool = False
     most_mb: int = 0  # for all of a worker's warm checkers; with 0 none is kept
     longest_idle_s: float = 0.0
+    may_start: bool = True  # a checker that is not running yet
 
 
 class Background(Struct, frozen=True):
@@ -81,6 +82,8 @@ class CheckRequest(Struct, frozen=True):
     merge_sides: tuple[str, ...] = ()  # commits that have been combined; what none of them had is introduced too
     earlier_configs: dict[str, Baseline] = {}  # what these did not give is introduced too
     installed_since_ns: int = 0  # so is what the packages that were installed at this time did not give
+    may_be_provisional: bool = False  # a quick answer will do, since a confirming run follows
+    is_confirming: bool = False
     shell: dict[str, str] | None = None  # the agent's variables that say where tools are; None for our own
 
 
@@ -89,6 +92,7 @@ class Checked(Struct, frozen=True, tag=True):
     older: tuple[Finding, ...] = ()
     may_predate: bool = False
     gap: str = ""  # why a part of what the edit may have broken is NOT CHECKED
+    is_provisional: bool = False  # it comes from a quicker way than the tool's own, which is now and then wrong
 
 
 class NotApplicable(Struct, frozen=True, tag=True):

@@ -28,7 +28,10 @@ _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECO
 
 # Keys of `Inspection.notes` that any check may fill in its first look.
 GAPS = "gaps"  # what the verdict leaves out, each as a cause for NOT CHECKED
+PROVISIONAL = "provisional"  # present if the findings are still to be confirmed
 SEEN = "seen"  # the files that a check of a whole folder has looked at, if that is not all of them
+
+NOT_WHOLE = "the file is empty or does not parse; it is checked once it is whole"
 
 
 class CannotCheck(Exception):
@@ -44,9 +47,15 @@ class TimedOut(CannotCheck):
 
 
 class Paused(CannotCheck):
-    """The check is getting ready, and has stopped only to let other work in."""
+    """The check is under way, and has stopped only to let other work in."""
 
     obstacle = Obstacle.PAUSED
+
+
+class NotStarted(CannotCheck):
+    """The check needs a checker to be started, and has not been allowed to do that."""
+
+    obstacle = Obstacle.NOT_STARTED
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,8 @@ class Inspection:
     adds_files: bool = False  # the overlay proposes some, of which the first look knew nothing
     follows_users: bool = True  # into other projects that use this one; not when each is checked by itself
     is_after_merge: bool = False  # files have changed that have no earlier bytes in `before`
+    may_be_provisional: bool = False
+    is_confirming: bool = False  # nobody waits for it, so it must not hold up the checker
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 
     @property

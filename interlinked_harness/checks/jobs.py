@@ -1,30 +1,52 @@
-"""Runs checks as jobs in their pools, and keeps the type checkers and the import graph warm."""
+"""Runs checks as jobs in their pools, and knows how long each is likely to take."""
 
-from collections.abc import Callable
-from functools import partial
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
-from interlinked_harness.checks.catalog import active_checks, in_use_at, request_for
+from interlinked_harness.checks import speeds
+from interlinked_harness.checks.catalog import request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import CheckRequest, Outcome
-from interlinked_harness.checks.pools import QUALITY_POOL, STRUCTURAL_POOL
-from interlinked_harness.core.jobs import REPLACED, Job, NotChecked, Obstacle
+from interlinked_harness.checks.pools import BACKGROUND_POOL, CHECKER_POOL, QUALITY_POOL, STRUCTURAL_POOL
+from interlinked_harness.checks.speeds import Speed
+from interlinked_harness.core.jobs import REPLACED, Job, NotChecked, Obstacle, PoolSpec
 from interlinked_harness.core.stage import Context
 
-POOLS = {pool.name: pool for pool in (QUALITY_POOL, STRUCTURAL_POOL)}
+MOST_FILES_ONE_BY_ONE = 25
 
 # The tool runs twice, now and before the edit, and enforces its own timeout. The deadline is for a hung worker.
 _RUNS_PER_JOB = 2
 _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
+_STARTING = "its checker is still starting"
+_SHARE_FOR_A_START = 1 / 3  # of a hook's wait, for a start that has never been timed or is overdue
+_POLL_S = 0.1
+
+
+def pool_for(check: Check, *, is_slow: bool = False) -> PoolSpec[CheckRequest, Outcome]:
+    if check.uses_graph:
+        return STRUCTURAL_POOL
+    if check.stays_warm:
+        return CHECKER_POOL
+    return BACKGROUND_POOL if is_slow else QUALITY_POOL
 
 
 class CheckJobs:
     def __init__(self, context: Context) -> None:
-        self._runner, self._config = context.runner, context.config
-        self._paused_for: dict[tuple[str, str], str] = {}  # by pool and tree
+        self._runner, self._config, self._store, self._clock = (
+            context.runner,
+            context.config,
+            context.store,
+            context.clock,
+        )
+        # Each of these is by `_place`.
+        self._paused_for: dict[str, str] = {}
+        self._starting_since: dict[str, list[float]] = defaultdict(list)
+        self._running_since: dict[str, list[float]] = defaultdict(list)
 
     async def run(
         self,
@@ -33,58 +55,117 @@ class CheckJobs:
         owner: str,
         replace_key: str | None = None,
         is_wanted: Callable[[], bool] = lambda: True,
+        *,
+        is_slow: bool = False,
     ) -> Outcome:
-        outcome = await self._to_its_end(self._job(check, request, owner, replace_key), is_wanted)
+        job = self._job(check, request, owner, replace_key, pool_for(check, is_slow=is_slow))
+        outcome = await self._to_its_end(check, job, is_wanted)
         if check.stays_warm and isinstance(outcome, NotChecked) and outcome.obstacle is Obstacle.TIMED_OUT:
-            self._warm_up(check, request.tree, request.folder)  # which has a longer deadline
+            self._runner.spawn(self.warm_up(check, request.tree, request.folder))  # which has a longer deadline
         return outcome
 
-    async def warm_up_at(self, folder: str, tree: str) -> None:
-        """Bring the graph up to date, and start the type checkers of the project roots that hold `folder`."""
-        checks = active_checks(self._config.current.settings)
-        for check in [each for each in checks.values() if each.stays_warm]:
-            rivals = [checks[name] for name in check.yields_to if name in checks]
-            in_use = await self._runner.in_thread(partial(in_use_at, f"{folder}/any", tree, [check, *rivals], {}))
-            for site in (site for each, site in in_use if each is check):
-                self._warm_up(check, tree, str(site.folder))
+    async def warm_up(self, check: Check, tree: str, folder: str) -> None:
+        """Start a checker, or bring it up to date. For the graph, build it."""
+        request = structs.replace(request_for(check, tree, folder, {}), timeout_s=_WARM_UP_S)
+        job = self._job(check, request, _WARM_UP, f"{_WARM_UP} {check.id} {folder}", pool_for(check))
+        await self._to_its_end(check, structs.replace(job, kind=_WARM_UP, is_warm_up=True), lambda: True)
 
-    def refresh_graph(self, tree: str) -> None:
-        for check in active_checks(self._config.current.settings).values():
-            if check.uses_graph and check.stays_warm:
-                self._warm_up(check, tree, tree)
+    def is_slow(self, check: Check, tree: str, folder: str) -> bool:
+        """Whether a check is not expected to end within a hook's wait. One with no history is, until it has not."""
+        wait_s = self._wait_s
+        if check.quick:
+            return False
+        if (expected_s := self._speed(check, folder).run_s) is not None:
+            return expected_s > wait_s
+        place = _place(check, tree, folder)
+        return not self._starting_since[place] and self._has_outlasted_a_wait(place, self._clock.awake())
 
-    def why_unfinished(self, check: Check, tree: str, folder: str, replace_key: str) -> str:
+    def worth_waiting_until(self, check: Check, tree: str, folder: str, began: float) -> float:
+        """Until when a hook that `began` then should wait for a check that is not slow."""
+        place, deadline = _place(check, tree, folder), began + self._wait_s
+        if not (starts := self._starting_since[place]):
+            return began if self._has_outlasted_a_wait(place, began) else deadline
+        expected_end = starts[0] + (self._speed(check, folder).start_s or 0)
+        return began if expected_end > deadline else min(deadline, expected_end + _SHARE_FOR_A_START * self._wait_s)
+
+    def why_unfinished(self, check: Check, tree: str, folder: str, replace_key: str, *, is_slow: bool) -> str:
         """Why a job that has been submitted has no result yet."""
-        pool = self._runner.pool(POOLS[check.pool])
-        if paused := self._paused_for.get((check.pool, tree)):
+        place = _place(check, tree, folder)
+        if paused := self._paused_for.get(place):
             return paused
-        if pool.is_running(_warm_up_key(check, folder)):
-            return "its checker is still starting"
-        return "it is still running" if pool.is_running(replace_key) else "it is waiting for a worker"
+        if self._starting_since[place]:
+            return _STARTING
+        is_running = self._runner.pool(pool_for(check, is_slow=is_slow)).is_running(replace_key)
+        return "it is still running" if is_running else "it is waiting for a worker"
 
-    async def _to_its_end(self, job: Job[CheckRequest, Outcome], is_wanted: Callable[[], bool]) -> Outcome:
-        """Run a job until it gives an outcome. One that pauses goes to the back of the queue."""
-        while is_wanted():
-            outcome = await self._runner.run(job)
-            if not (isinstance(outcome, NotChecked) and outcome.obstacle is Obstacle.PAUSED):
-                self._paused_for.pop((job.pool.name, job.request.tree), None)
-                return outcome
-            self._paused_for[job.pool.name, job.request.tree] = outcome.cause
+    @property
+    def _wait_s(self) -> float:
+        return self._config.current.settings.post_tool_wait_ms / 1000
+
+    def _speed(self, check: Check, folder: str) -> Speed:
+        return self._store.read_or(Speed(), speeds.of, check.id, folder)
+
+    def _has_outlasted_a_wait(self, place: str, moment: float) -> bool:
+        return any(since + self._wait_s < moment for since in self._running_since[place])
+
+    async def _to_its_end(
+        self, check: Check, job: Job[CheckRequest, Outcome], is_wanted: Callable[[], bool]
+    ) -> Outcome:
+        """Run a job until it gives an outcome. One that pauses goes to the back of the queue.
+
+        A worker starts a checker only when it is told to, so that we know of it and no hook waits for it in vain.
+        """
+        place = _place(check, job.request.tree, job.request.folder)
+        is_held = self._runner.pool(job.pool).holds(place) or bool(self._starting_since[place])
+        is_start = pool_for(check) is CHECKER_POOL and not is_held
+        with contextlib.ExitStack() as stack:
+            while is_wanted():
+                if is_start:
+                    stack.enter_context(self._noted_in(self._starting_since[place]))
+                outcome = await self._once(check, job, is_start=is_start)
+                if not isinstance(outcome, NotChecked) or outcome.is_final:
+                    self._paused_for.pop(place, None)
+                    return outcome
+                if outcome.obstacle is Obstacle.PAUSED and not check.uses_graph:
+                    await self._runner.sleep(_POLL_S)  # the tool goes on by itself
+                    continue
+                is_start = True
+                if check.uses_graph:
+                    self._paused_for[place] = outcome.cause
         return REPLACED
 
-    def _warm_up(self, check: Check, tree: str, folder: str) -> None:
-        request = structs.replace(request_for(check, tree, folder, {}), timeout_s=_WARM_UP_S)
-        job = self._job(check, request, _WARM_UP, _warm_up_key(check, folder))
-        self._runner.spawn(self._to_its_end(structs.replace(job, kind=_WARM_UP, is_warm_up=True), lambda: True))
+    async def _once(self, check: Check, job: Job[CheckRequest, Outcome], *, is_start: bool) -> Outcome:
+        """Submit a job, and note its time if that shows what an ordinary edit will take."""
+        request, timed = job.request, list[float]()
+        tuning = structs.replace(request.tuning, may_start=is_start)
+        job = structs.replace(job, request=structs.replace(request, tuning=tuning), on_timed=timed.append)
+        place = _place(check, request.tree, request.folder)
+        with self._noted_in([] if is_start or check.quick else self._running_since[place]):
+            outcome = await self._runner.run(job)
+        is_edit = 0 < sum(map(bool, request.files.values())) <= MOST_FILES_ONE_BY_ONE
+        is_ordinary = is_edit and not (request.merge_sides or request.is_confirming)
+        is_final = not isinstance(outcome, NotChecked) or outcome.is_final
+        if timed and is_final and (is_start or is_ordinary) and not check.quick:
+            when = self._clock.now()
+            self._store.write(
+                speeds.note, check.id, request.folder, timed[-1], when, is_start=is_start, is_edit=is_edit
+            )
+        return outcome
 
-    def _job(self, check: Check, request: CheckRequest, owner: str, key: str | None) -> Job[CheckRequest, Outcome]:
-        pool = POOLS[check.pool].tuned(self._config.current.settings)
+    @contextlib.contextmanager
+    def _noted_in(self, times: list[float]) -> Iterator[None]:
+        times.append(since := self._clock.awake())
+        try:
+            yield
+        finally:
+            times.remove(since)
+
+    def _job(
+        self, check: Check, request: CheckRequest, owner: str, key: str | None, pool: PoolSpec[CheckRequest, Outcome]
+    ) -> Job[CheckRequest, Outcome]:
+        pool = pool.tuned(self._config.current.settings)
         tuning = structs.replace(request.tuning, most_mb=pool.max_rss_mb, longest_idle_s=pool.idle_timeout_ms / 1000)
-        affinity_key = None
-        if check.uses_graph:
-            affinity_key = f"graph {request.tree}"
-        elif check.whole_folder:
-            affinity_key = f"{check.id} {request.folder}"
+        has_state = check.uses_graph or check.whole_folder or check.stays_warm
         return Job(
             pool=pool,
             request=structs.replace(request, tuning=tuning),
@@ -93,9 +174,10 @@ class CheckJobs:
             deadline_s=_RUNS_PER_JOB * (1 + len(request.merge_sides)) * request.timeout_s + _DEADLINE_SLACK_S,
             quick=check.quick,
             replace_key=key,
-            affinity_key=affinity_key,
+            affinity_key=_place(check, request.tree, request.folder) if has_state else None,
         )
 
 
-def _warm_up_key(check: Check, folder: str) -> str:
-    return f"{_WARM_UP} {check.id} {folder}"
+def _place(check: Check, tree: str, folder: str) -> str:
+    """Names the runs that share a checker or a graph, or else a tool and a folder."""
+    return f"graph {tree}" if check.uses_graph else f"{check.id} {folder}"

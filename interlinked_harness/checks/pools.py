@@ -1,9 +1,10 @@
 """The pools that run checks, and the one that compares errors by their meaning."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from interlinked_harness.checks.findings import CheckRequest, Outcome
-from interlinked_harness.core.jobs import NotChecked, PoolSpec
+from interlinked_harness.core.config.schema import PoolSettings, Settings
+from interlinked_harness.core.jobs import NotChecked, PoolSpec, Sharing
 
 
 class Comparison(Struct, frozen=True):
@@ -14,6 +15,10 @@ class Comparison(Struct, frozen=True):
     candidates: list[str]
 
 
+def _quality_settings(settings: Settings) -> PoolSettings:
+    return settings.workers.get(QUALITY_POOL.name, PoolSettings())
+
+
 QUALITY_POOL: PoolSpec[CheckRequest, Outcome] = PoolSpec(
     "quality",
     "interlinked_workers.checking",
@@ -22,6 +27,17 @@ QUALITY_POOL: PoolSpec[CheckRequest, Outcome] = PoolSpec(
     queue_limit=256,
     max_rss_mb=4096,
     idle_timeout_ms=900_000,
+)
+# These two take over work from the quality pool, and so follow its limits unless they are given their own.
+CHECKER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
+    QUALITY_POOL,
+    name="checkers",
+    size=16,
+    sharing=Sharing.NOT_AT_ALL,
+    own_settings=lambda settings: structs.replace(_quality_settings(settings), size=None),
+)
+BACKGROUND_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
+    QUALITY_POOL, name="background", niceness=19, sharing=Sharing.ALIKE, own_settings=_quality_settings
 )
 STRUCTURAL_POOL: PoolSpec[CheckRequest, Outcome] = PoolSpec(
     "structural", "interlinked_workers.checking", Outcome, queue_limit=256, idle_timeout_ms=900_000

@@ -1,15 +1,22 @@
 """The checks' part in each event: advice before a call, runs after it, and holding the agent to its errors at Stop."""
 
+import os
 import sqlite3
 from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
+from interlinked_harness.agents.registry import ends_session
 from interlinked_harness.checks.advice import visits
-from interlinked_harness.checks.history import failures
 from interlinked_harness.checks.notes import CheckNotes, FileSite
 from interlinked_harness.checks.pending import table
-from interlinked_harness.checks.pools import QUALITY_POOL, SIMILARITY_POOL, STRUCTURAL_POOL
+from interlinked_harness.checks.pools import (
+    BACKGROUND_POOL,
+    CHECKER_POOL,
+    QUALITY_POOL,
+    SIMILARITY_POOL,
+    STRUCTURAL_POOL,
+)
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
@@ -25,14 +32,15 @@ from interlinked_harness.core.stage import Stage, nothing_checked
 if TYPE_CHECKING:
     from interlinked_harness.checks.checking import Checking
 
-PROPOSAL = "proposal"  # the command line's request to have files checked that are not on disk yet
+# The command line's requests: to check files that are not on disk yet, and to start the checkers for a folder.
+PROPOSAL, WARM_UP = "proposal", "warm-up"
 
 
 class CheckStage(Stage):
     """Most events have nothing to do with the checks. Those that do go on to `checking.py`, which is slow to import."""
 
-    pools = (QUALITY_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
-    days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1}
+    pools = (QUALITY_POOL, CHECKER_POOL, BACKGROUND_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
+    days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1, "check_speeds": 30}
 
     _shell_of: tuple[str, str] | None = None  # the agent, and its folder, whose shell was recorded last
 
@@ -128,20 +136,33 @@ class CheckStage(Stage):
         if event.phase is Phase.SESSION_START:  # it also comes after the agent's context has been compacted
             self.context.store.write(visits.forget_what_was_read, event.agent)
         if event.phase in (Phase.SESSION_START, Phase.PROMPT) and not self.context.runner.outage:
-            self._checking.warm_up(event)
+            self._checking.warming.start(event.cwd, with_graph=True)
         if self._has_news(exchange):
             await self._checking.tell_late_news(exchange)
+
+    def record(self, db: sqlite3.Connection, exchange: Exchange) -> None:
+        event = exchange.event
+        has_finished = event.phase is Phase.SUBAGENT_STOP and event.agent.agent_id and not exchange.answer.reason
+        if has_finished or ends_session(event.agent.provider, event.name):
+            visits.forget_agent(db, event.agent)
 
     def has_jobs_for(self, agent: Agent) -> bool:
         return any(each.awaits_stop for each in self.context.store.read_or((), table.of_agent, agent))
 
     async def upkeep(self, config: Config) -> None:
         await self._checking.runs.start_all_due()
+        await self._checking.runs.confirm_verdicts()
 
     def prune(self, db: sqlite3.Connection, config: Config, now: float) -> None:
+        from interlinked_harness.checks.history import failures
+
         failures.forget_before(db, now - config.settings.error_memory.max_age_s)
+        failures.drop_false_fixes(db)
 
     async def serve(self, request: str, payload: bytes, config: Config) -> bytes | None:
+        if request == WARM_UP and config.enabled:
+            self._checking.warming.start(os.fsdecode(payload), with_graph=False)
+            return b""
         return await self._checking.check_proposal(payload, config) if request == PROPOSAL and config.enabled else None
 
     def _has_news(self, exchange: Exchange) -> bool:

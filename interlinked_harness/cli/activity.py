@@ -12,9 +12,9 @@ from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.diagnosis.report import as_json as row_as_json
 from interlinked_harness.cli.times import Moment
 from interlinked_harness.core.answers import Verdict
-from interlinked_harness.core.store import activity_queries, damage, timings
+from interlinked_harness.core.store import activity_queries, costs, damage, timings
 from interlinked_harness.core.store.store import Store
-from interlinked_harness.core.text import one_line
+from interlinked_harness.core.text import count, moment, one_line
 from interlinked_harness.guard.rules.catalog import CATEGORIES
 
 _FOLLOW_S = 0.3
@@ -76,11 +76,20 @@ def activity(
 @click.option("--by-tool", is_flag=True, help="Divide each event by its tool.")
 @json_option
 def latency(since: float, by_tool: bool, as_json: bool) -> None:
-    """Show percentiles of the time that the daemon took for each event, and that each check took and waited."""
+    """Show how long events and checks took, and what the harness cost each session in seconds and in messages.
+
+    To quiet a check that says too much, set quality_checks.<id>.enabled to false in the config.
+    """
     store = Store(current_project())
     sources = {"events": "tool" if by_tool else "event", "checks": "check", "waits": "wait"}
     tables = {name: store.read(timings.spreads, source, since) for name, source in sources.items()}
-    show(as_json, {name: [each._asdict() for each in rows] for name, rows in tables.items()}, _tables(tables))
+    sessions = store.read(costs.of_sessions, since)
+    report = {name: [each._asdict() for each in rows] for name, rows in tables.items()}
+    report["sessions"] = [
+        each._asdict() | {"last_at": moment(each.last_at), "by_check": [row._asdict() for row in each.by_check]}
+        for each in sessions
+    ]
+    show(as_json, report, (*_tables(tables), *_sessions(sessions)))
 
 
 def _line(row: activity_queries.Row) -> str:
@@ -103,3 +112,13 @@ def _tables(tables: dict[str, list[timings.Spread]]) -> Iterator[str]:
                 percentiles = "".join(f"{value:>9.1f}" for value in (each.p50, each.p90, each.p99))
                 yield f"{one_line(each.name, 33):<34}{each.runs:>8}{percentiles}{each.max:>10.1f}"
             yield ""
+
+
+def _sessions(sessions: list[costs.SessionCost]) -> Iterator[str]:
+    for each in sessions:
+        when = time.strftime("%m-%d %H:%M", time.localtime(each.last_at))
+        messages = count(sum(row.messages for row in each.by_check), "message")
+        added = f"{each.seconds:.1f} s added over {count(each.events, 'event')}"
+        yield f"Session {one_line(f'{each.provider} {each.session[:8]}')}, last heard {when}: {added}, {messages}"
+        for row in each.by_check:
+            yield f"  {one_line(row.check, 44):<45}{count(row.messages, 'message'):>14}{row.characters:>9,} characters"

@@ -11,7 +11,8 @@ from interlinked_harness.checks.advice.catalog import STRUCTURAL
 from interlinked_harness.checks.built_in import structural_hints
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks, checks_covering
 from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.coverage import switches, why_off
+from interlinked_harness.checks.coverage import is_off_as_extra_advice, switches, why_off
+from interlinked_harness.checks.extra_advice import WHY_OFF
 from interlinked_harness.checks.inline.catalog import PATTERNS, active_patterns
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.core.config.schema import Settings
@@ -68,13 +69,17 @@ def _rows(tree: str, settings: Settings) -> Iterator[_Row]:
         is_on = chosen.get(each.id, True) and (
             each.id not in structural_hints.HINTS or structural_hints.CHECK.id in samples
         )
-        yield _Row(each.id, "structural", is_on, each.when if is_on else "the config switches it off")
+        yield _Row(each.id, "structural", is_on, each.when if is_on else _why_switched_off(each.id, settings))
     active = active_patterns(chosen)
     for pattern in PATTERNS.values():
         if pattern.id != pattern.family:
             by_config = pattern.id in chosen or not chosen.get(pattern.family, True)
-            why_not = "the config switches it off" if by_config else "it is opt-in"
+            why_not = _why_switched_off(pattern.id, settings) if by_config else "it is opt-in"
             yield _Row(pattern.id, "inline", pattern in active, pattern.when if pattern in active else why_not)
+
+
+def _why_switched_off(check: str, settings: Settings) -> str:
+    return WHY_OFF if is_off_as_extra_advice(check, settings) else "the config switches it off"
 
 
 def _row(check: Check, samples: dict[str, str], tree: str) -> _Row:

@@ -34,12 +34,15 @@ def dashboard(report: Report) -> Iterator[Text]:
 
 
 def daemon_list(report: Report) -> Iterator[Text]:
-    yield plain(f"{'pid':>8}  {'memory':>8}  {'state':<10} project", HEADING)
+    yield plain(f"{'pid':>8}  {'memory':>8}  {'checkers':>8}  {'state':<10} project", HEADING)
     for each in report["daemons"]:
         state = plain("SILENT    ", BAD) if each["liveness"] == "zombie" else plain(f"{each['liveness']:<10}")
-        start = plain(f"{each['pid']:>8}  {each['total_rss_mb']:>5.0f} MB  ") + state + " "
+        start = plain(f"{each['pid']:>8}  {each['total_rss_mb']:>5.0f} MB  {each['warm_checkers']:>8}  ") + state + " "
         yield start + one_line(each["project"] or each["state_dir"])
     yield plain(f"{count(len(report['daemons']), 'daemon')}, {report['total_rss_mb']:.0f} MB with workers and tools.")
+    stopped = sum(each["stopped_for_memory"] for each in report["daemons"])
+    kept = f" To keep it, they have stopped {count(stopped, 'idle worker')}." if stopped else ""
+    yield plain(f"Their budget is {report['memory_budget_mb']} MB (memory_budget_mb).{kept}")
 
 
 def _label(text: str) -> Text:

@@ -1,18 +1,22 @@
 """`interlinked enable`."""
 
 import contextlib
+import os
 from dataclasses import asdict
 
 import click
 
 from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.checks.stage import WARM_UP
 from interlinked_harness.cli.agent_options import client_names, scope_option
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.cli.diagnosis.coverage import coverage_lines, coverage_report
 from interlinked_harness.cli.lifecycle import ensure_running
 from interlinked_harness.core.config.source import ConfigSource
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, user_state_dir
 from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
+from interlinked_harness.hook import relay
+from interlinked_harness.hook.daemon import CONTROL
 from interlinked_harness.install import enabling
 
 _BUILDING_S = 1.0
@@ -71,4 +75,8 @@ def _start(project: Project) -> int:
     # So that a small project's graph is there before its first edit. The daemon finishes a large one's.
     with contextlib.suppress(StillBuilding, TooLarge):
         graph_once(str(project.root), project.caches, patience_s=_BUILDING_S)
-    return int(ensure_running(project)["pid"])
+    pid = int(ensure_running(project)["pid"])
+    folder = os.getcwd()
+    with contextlib.chdir(folder):  # the relay changes it
+        relay.exchange(str(project.root), CONTROL, WARM_UP, os.fsencode(folder), str(user_state_dir()))
+    return pid

@@ -20,6 +20,7 @@ class Obstacle(StrEnum):
     FAILED = "failed"
     TIMED_OUT = "timed out"
     PAUSED = "paused"  # the work is under way, and asking again goes on with it
+    NOT_STARTED = "not started"  # it needs a checker to be started, which the request did not allow
     QUEUE_FULL = "queue full"
     REPLACED = "replaced"
 
@@ -28,9 +29,21 @@ class NotChecked(Struct, frozen=True, tag=True):
     cause: str
     obstacle: Obstacle = Obstacle.FAILED
 
+    @property
+    def is_final(self) -> bool:
+        return self.obstacle not in (Obstacle.PAUSED, Obstacle.NOT_STARTED)
+
 
 QUEUE_FULL = NotChecked("the queue is full", Obstacle.QUEUE_FULL)
 REPLACED = NotChecked("a newer job replaced it", Obstacle.REPLACED)
+
+
+class Sharing(StrEnum):
+    """How a pool's jobs share its workers."""
+
+    QUICK_FIRST = "quick first"  # slow jobs leave a worker free for the quick ones
+    ALIKE = "alike"
+    NOT_AT_ALL = "not at all"  # each affinity key has a worker of its own
 
 
 class PoolSpec(Struct, Generic[Request, Result], frozen=True):
@@ -44,6 +57,8 @@ class PoolSpec(Struct, Generic[Request, Result], frozen=True):
     max_rss_mb: int = 400
     idle_timeout_ms: int = 300_000
     niceness: int = 10
+    sharing: Sharing = Sharing.QUICK_FIRST
+    is_in_budget: bool = True  # its workers count towards the user's memory budget, and stop to keep it
     runs_in_hook: bool = False  # with no daemon, the hook runs its jobs in a child process
     own_settings: Callable[[Settings], PoolSettings] | None = None  # from the feature's own config keys
 
@@ -66,6 +81,7 @@ class Job(Struct, Generic[Request, Result], frozen=True, eq=False, dict=True):
     replace_key: str | None = None  # a newer job with this key takes this one's place in the queue
     affinity_key: str | None = None  # jobs with this key go to the worker that holds its warm state
     is_warm_up: bool = False  # nobody needs its result, so `status` does not count it as NOT CHECKED
+    on_timed: Callable[[float], None] | None = None  # is told for how many seconds a worker has run it
 
     @cached_property
     def payload(self) -> bytes:

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 import orjson
-import psutil
 import structlog
 
 from interlinked_harness import __version__
@@ -19,6 +18,7 @@ from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.source import is_cleaned
 from interlinked_harness.core.project import lock
 from interlinked_harness.core.project.locations import Project, broken_install_pause_file
+from interlinked_harness.core.project.memory import budget_mb, megabytes_of
 from interlinked_harness.core.service.notify import notify
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import moment
@@ -29,6 +29,7 @@ from interlinked_harness.hook.daemon import CONTROL, restore
 from interlinked_harness.pipeline.flow import Handled, HookRequest, Pipeline
 from interlinked_harness.pipeline.stages import POOLS
 from interlinked_harness.pipeline.upkeep import Upkeep
+from interlinked_harness.supervisor.budget import Budget
 from interlinked_harness.supervisor.supervisor import Supervisor
 
 _UPKEEP_S = 2.0
@@ -54,6 +55,7 @@ class Daemon:
         self._newer_build: str | None = None
         self._ending = asyncio.Event()
         self._supervisor = Supervisor(POOLS, str(project.root), self._accepts)
+        self._budget = Budget(self._supervisor.pools.values())
         self._runner = DaemonRunner(self._supervisor)
         self._pipeline = Pipeline(project, self._runner, Clock(), Store(project))
         self._upkeep = Upkeep(self._pipeline)
@@ -78,6 +80,7 @@ class Daemon:
             await self._server.close(_DRAIN_S)
             self._pipeline.close()
             self._runner.close()
+            self._budget.close()
         return self._newer_build
 
     def _stop(self) -> None:
@@ -99,6 +102,7 @@ class Daemon:
                 await self._server.listen()
                 self._restore()
             await self._upkeep.run(self._supervisor.take_timings())
+            await self._budget.keep(self._budget_mb())
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._ending.wait(), _UPKEEP_S)
             idle_s = time.time() - (self._pipeline.last_event_at or self._started_at)
@@ -106,6 +110,9 @@ class Daemon:
             if self._mode.on_demand and 0 < idle_exit_s < idle_s and self._runner.is_idle:
                 log.info("idle", seconds=round(idle_s))
                 return
+
+    def _budget_mb(self) -> int:
+        return budget_mb(self._pipeline.context.config.current.settings.memory_budget_mb)
 
     async def _beat(self) -> None:
         """Show that we are alive. It goes through the store's thread, since hooks wait for that as for the loop."""
@@ -149,7 +156,9 @@ class Daemon:
             "version": __version__,
             "socket_path": str(self._server.path),
             "build_id": self._build_id,
-            "rss_mb": round(psutil.Process().memory_info().rss / 2**20, 1),
+            "rss_mb": megabytes_of(os.getpid()),
+            "memory_budget_mb": self._budget_mb(),
+            "stopped_for_memory": self._budget.stopped,
             "started_at": moment(self._started_at),
             "under_service": self._mode.under_service,
             "path": os.environ.get("PATH"),

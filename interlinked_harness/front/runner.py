@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 import structlog
 
-from interlinked_harness.core.jobs import Job, NotChecked, Obstacle, PoolSpec, Request, Result
+from interlinked_harness.core.jobs import Job, NotChecked, PoolSpec, Request, Result
 from interlinked_harness.core.runner import Future, Lane, Log, PoolState
 from interlinked_harness.supervisor.supervisor import Supervisor
 
@@ -34,7 +34,7 @@ class DaemonRunner:
         if isinstance(encoded, NotChecked):
             return encoded
         result: Result = msgspec.msgpack.decode(encoded, type=job.pool.result_type)
-        if isinstance(result, NotChecked) and result.obstacle is not Obstacle.PAUSED and not job.is_warm_up:
+        if isinstance(result, NotChecked) and result.is_final and not job.is_warm_up:
             self._supervisor.pools[job.pool.name].statistics.note_unchecked(result.cause)
         return result
 

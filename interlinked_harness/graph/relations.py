@@ -53,8 +53,9 @@ def _mirrors(test: list[str], source: list[str]) -> bool:
     return len(source) - len(test) in (0, 1, 2) and set(test) <= set(source)
 
 
-def direct_tests(graph: Graph, path: str) -> list[str]:
-    importing = sorted(filter(is_runnable_test, graph.importers(path)))
+def tests_of(graph: Graph, path: str) -> list[str]:
+    """List a file's own tests, and then those that import it, also by way of its package's entry point."""
+    importing = sorted(filter(is_runnable_test, dependents(graph, path)))
     return list(dict.fromkeys((*companion_tests(graph, path), *importing)))
 
 
@@ -102,14 +103,16 @@ def summary_of(graph: Graph, path: str) -> Summary:
         return tuple(map(graph.name_of, paths))[:_MOST_LISTED]
 
     importers, marks, folder = graph.importers(path), graph.modules[path].outline.marks, parent_of(path)
+    exports = graph.modules[path].outline.exports
     barrels = (each for each in graph.marked(Topic.SUBJECT, subject_of(folder)) if each in importers)
     return Summary(
         len(importers),
         names(heapq.nsmallest(_MOST_LISTED, importers, key=lambda each: (not each.startswith(folder), each))),
-        names(direct_tests(graph, path)),
-        tuple(dict.fromkeys(each.key for each in marks if each.topic is Topic.ROUTE)),
+        names(tests_of(graph, path)),
+        tuple(dict.fromkeys(each.key for each in marks if each.topic is Topic.ROUTE and not graph.is_test(path))),
         names(documents_of(graph, path)),
         names(sorted(each for each in barrels if parent_of(each) == folder and _lists_exports(graph, each, path))),
+        tuple(name for name in exports if importers and users_of(graph, path, [name])),
     )
 
 

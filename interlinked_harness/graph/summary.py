@@ -31,6 +31,7 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     routes: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()  # that name it
     barrels: tuple[str, ...] = ()  # that list its exports
+    imported: tuple[str, ...] = ()  # those of its exports that other files use
 
 
 def cache_file(caches: Path, tree: str) -> Path:

@@ -96,13 +96,21 @@ def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Hits
             if matched is None:
                 continue
             is_exempt = any(text in matched for name in rule.ids for text in exceptions.get(name, ()))
-            hit = None if action is None or is_exempt else Hit(rule, action, matched)
+            hit = None if action is None or is_exempt else Hit(_fitted(rule, situation), action, matched)
             if hit and _is_news(hit, situation):
                 hits.all.append(hit)
                 if action is Action.BLOCK:
                     return hits
             hits.is_excepted = hits.is_excepted or rule.action is not Action.WARN
     return hits
+
+
+def _fitted(rule: Rule, situation: Situation) -> Rule:
+    """The rule, with the first command that it suggests replaced by one that suits this call."""
+    if not (example := rule.example and rule.example(situation)):
+        return rule
+    before, _, after = rule.instead.split("`", 2)
+    return replace(rule, instead=f"{before}`{example}`{after}")
 
 
 def _is_news(hit: Hit, situation: Situation) -> bool:

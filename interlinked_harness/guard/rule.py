@@ -72,6 +72,7 @@ class Rule(Struct, frozen=True, eq=False):
     ignores: tuple[str | Use, ...] = ()
     aliases: tuple[str, ...] = ()
     repeats: bool = False  # its warning is given every time
+    example: Callable[[Situation], str | None] | None = None  # fits the command that `instead` quotes to the project
 
     @property
     def ids(self) -> tuple[str, ...]:

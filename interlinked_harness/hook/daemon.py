@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import subprocess  # most hooks start nothing, so each function that does imports it
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
-PROPOSAL = "proposal"  # such a request's event, when it has files to judge
 CANNOT_START = 78  # the exit code of a daemon that fails before it listens
 
 _FIRST_COOL_DOWN_S = 10

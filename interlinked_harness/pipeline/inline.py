@@ -69,6 +69,9 @@ class IdlePool:
     def is_running(self, replace_key: str) -> bool:
         return False
 
+    def holds(self, affinity_key: str) -> bool:
+        return False
+
 
 class InlineRunner:
     """Jobs run in this process. As on an event loop, a spawned task starts only once somebody waits."""

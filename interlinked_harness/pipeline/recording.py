@@ -7,7 +7,7 @@ from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.runner import Future
 from interlinked_harness.core.stage import Context, Stage
-from interlinked_harness.core.store import activity
+from interlinked_harness.core.store import activity, costs
 from interlinked_harness.core.store.queued import PATIENCE_S
 from interlinked_harness.pipeline.calls import record_reader
 
@@ -53,6 +53,7 @@ class Recorder:
 
     def _write(self, db: sqlite3.Connection, batch: list[tuple[activity.Entry, Exchange]]) -> None:
         activity.record(db, [entry for entry, _ in batch])
+        costs.record(db, (entry for entry, _ in batch))
         for _, exchange in batch:
             if not exchange.event.unreadable:
                 record_reader(db, exchange)

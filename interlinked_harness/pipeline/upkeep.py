@@ -67,7 +67,8 @@ class Upkeep:
         return status
 
     def _prune(self, db: sqlite3.Connection, config: Config, now: float) -> None:
-        retention.prune(db, retention.DAYS_KEPT | {"activity": config.settings.retention.activity_days}, now)
+        history = dict.fromkeys(("activity", "messages"), config.settings.retention.activity_days)
+        retention.prune(db, retention.DAYS_KEPT | history, now)
         for stage in self._stages:
             retention.prune(db, stage.days_kept, now)
             stage.prune(db, config, now)

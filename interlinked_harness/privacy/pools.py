@@ -22,6 +22,7 @@ SCANNER_POOL: PoolSpec[ScanRequest, list[Scanned] | NotChecked] = PoolSpec(
     "scanner",
     "interlinked_workers.scanner",
     list[Scanned] | NotChecked,
+    is_in_budget=False,  # a person chose it knowing its size, and calls would go unscanned while it started again
     size=2,
     max_rss_mb=2048,
     idle_timeout_ms=1_800_000,

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import structlog
 
-from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, NotChecked, PoolSpec
+from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, NotChecked, PoolSpec, Sharing
 from interlinked_harness.supervisor.backoff import Backoff
 from interlinked_harness.supervisor.messages import Done, Failed
 from interlinked_harness.supervisor.queue import JobQueue, Result, Ticket
@@ -66,6 +66,8 @@ class Pool:
             self._backoff.record_success()
             wait_s, run_s = max(0, worker.since - ticket.queued_at), max(0, now - worker.since)
             self.statistics.note_done(Timing(ticket.job.kind, wait_s * 1000, run_s * 1000))
+            if ticket.job.on_timed:
+                ticket.job.on_timed(run_s)
             if isinstance(message, Done):
                 ticket.finish(message.result)
             else:
@@ -78,8 +80,7 @@ class Pool:
             if cause := self._failure(worker, now):
                 self._lose(worker, cause, now)
             elif worker.state is State.IDLE and (reason := self._reason_to_retire(worker, now)):
-                log.info("worker retired", pool=self.spec.name, pid=worker.pid, reason=reason)
-                self._remove(worker)
+                self.retire(worker, reason)
         for ticket in self.queue:
             if ticket.result.done():  # whoever asked has stopped waiting
                 self.queue.take(ticket)
@@ -97,6 +98,13 @@ class Pool:
 
     def is_running(self, replace_key: str) -> bool:
         return any(worker.ticket and worker.ticket.job.replace_key == replace_key for worker in self.workers)
+
+    def holds(self, affinity_key: str) -> bool:
+        return any(affinity_key in worker.affinities for worker in self.workers)
+
+    def retire(self, worker: Worker, reason: str) -> None:
+        log.info("worker retired", pool=self.spec.name, pid=worker.pid, reason=reason)
+        self._remove(worker)
 
     def status(self, now: float) -> dict[str, Any]:
         return {
@@ -178,7 +186,8 @@ class Pool:
             return False
         for ticket in filter(self._may_run(), self.queue):
             key = ticket.job.affinity_key
-            worker = min(idle, key=lambda each: (key not in each.affinities, len(each.affinities)))
+            if (worker := self._best_of(idle, key)) is None:
+                continue
             if key is not None:
                 for other in self.workers:
                     other.affinities.discard(key)
@@ -189,8 +198,17 @@ class Pool:
             return True
         return False
 
+    def _best_of(self, idle: list[Worker], affinity_key: str | None) -> Worker | None:
+        return min(idle, key=lambda each: (affinity_key not in each.affinities, len(each.affinities)))
+
+    def _workers_wanted(self) -> int:
+        """How many of the waiting jobs a new worker could take."""
+        return sum(map(self._may_run(), self.queue))
+
     def _lane(self, job: Job[Any, Any]) -> str | None:
         """The job's lane. Slow jobs share one, an untried kind has its own, and quick ones need none."""
+        if self.spec.sharing is not Sharing.QUICK_FIRST:
+            return None
         if job.kind not in self._is_slow:
             return None if job.quick else job.kind
         return _SLOW_LANE if self._is_slow[job.kind] else None
@@ -229,6 +247,6 @@ class Pool:
         if delay:
             return
         starting = sum(worker.state is State.STARTING for worker in self.workers)
-        wanted = sum(map(self._may_run(), self.queue)) - starting
+        wanted = self._workers_wanted() - starting
         for _ in range(min(wanted, self._most_workers() - len(self.workers))):
             self.workers.append(self._host.start(self, now))

@@ -13,8 +13,9 @@ import structlog
 import zmq
 import zmq.asyncio
 
-from interlinked_harness.core.jobs import Job, PoolSpec
+from interlinked_harness.core.jobs import Job, PoolSpec, Sharing
 from interlinked_harness.core.project.memory import megabytes_with_children
+from interlinked_harness.supervisor.dedicated_pool import DedicatedPool
 from interlinked_harness.supervisor.messages import Launch, Ready, WorkerMessage
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.queue import Result
@@ -35,7 +36,9 @@ class Supervisor:
 
     def __init__(self, specs: Iterable[PoolSpec[Any, Any]], project_root: str, on_build: Callable[[str], bool]) -> None:
         """`on_build` is told each new worker's build id, and says whether that worker may be used."""
-        self.pools = {spec.name: Pool(spec, self) for spec in specs}
+        self.pools = {
+            spec.name: (DedicatedPool if spec.sharing is Sharing.NOT_AT_ALL else Pool)(spec, self) for spec in specs
+        }
         self._project_root = project_root
         self._on_build = on_build
         self._by_identity: dict[bytes, tuple[Pool, Worker]] = {}

@@ -1,5 +1,6 @@
 """Run the benchmarks named on the command line, or all of them. Each one's docstring is printed as its heading."""
 
+import argparse
 import os
 import platform
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from scripts.bench import (
     agreement,
     bounded,
+    budget,
     feedback,
     guard,
     hook,
@@ -17,11 +19,14 @@ from scripts.bench import (
     operation,
     privacy,
     release,
+    replay,
     scale,
     search,
+    session,
     team,
 )
 from scripts.sandbox import Sandbox
+from scripts.trial import project
 
 _PARTS = {
     "hook": hook.whole_process,
@@ -42,6 +47,7 @@ _PARTS = {
     "saturation": operation.saturation,
     "rest": operation.rest,
     "bounded": bounded.bounded,
+    "budget": budget.ten_projects,
     "reservations": team.lookup,
     "link": team.link,
     "team-load": team.load,
@@ -49,21 +55,48 @@ _PARTS = {
     "privacy-speed": privacy.speed,
     "privacy": privacy.accuracy,
 }
+_ON_A_PROJECT = {"replay": replay.replay, "session": session.session}
 
 
-def main(names: list[str]) -> int:
-    if strangers := set(names) - _PARTS.keys():
-        sys.exit(f"{min(strangers)} is not one of: {', '.join(_PARTS)}")
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench PARTS=… PROJECT=dir OPTIONS=", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join((*_PARTS, *_ON_A_PROJECT)))
+    parser.add_argument("--project", type=project.folder_named, help=f"a repository, for {' and '.join(_ON_A_PROJECT)}")
+    parser.add_argument("--commits", type=int, default=20, help="how many commits to replay (default: 20)")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many of the latest commits")
+    parser.add_argument("--verbose", action="store_true", help="print each message")
+    project.add_options(parser)
+    options = parser.parse_args()
+    if strangers := set(options.parts) - _PARTS.keys() - _ON_A_PROJECT.keys():
+        parser.error(f"{min(strangers)} is not one of: {', '.join((*_PARTS, *_ON_A_PROJECT))}")
+    if not options.project and (needy := _ON_A_PROJECT.keys() & options.parts):
+        parser.error(f"{min(needy)} needs a repository with its dependencies installed: PROJECT=dir")
+    return options
+
+
+def _is_met(name: str, folder: Path, options: argparse.Namespace) -> bool:
+    if name in _ON_A_PROJECT:
+        print(f"\n{_ON_A_PROJECT[name].__doc__}")
+        with project.sandbox_with(folder, options).stopping() as box:
+            try:
+                return _ON_A_PROJECT[name](box, options)
+            finally:
+                box.run("disable", "--uninstall")
+    print(f"\n{_PARTS[name].__doc__}")
+    with Sandbox(folder).stopping() as box:
+        return _PARTS[name](box)
+
+
+def main() -> int:
+    options, missed = _options(), 0
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
-    missed = 0
-    for name in names or _PARTS:
-        print(f"\n{_PARTS[name].__doc__}")
-        with tempfile.TemporaryDirectory(prefix="interlinked-") as folder, Sandbox(Path(folder)).stopping() as box:
-            is_met = _PARTS[name](box)
+    for name in options.parts or (_ON_A_PROJECT if options.project else _PARTS):
+        with tempfile.TemporaryDirectory(prefix="interlinked-") as folder:
+            is_met = _is_met(name, Path(folder), options)
         print("Met." if is_met else "MISSED.", flush=True)
         missed += not is_met
     return min(missed, 1)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -31,11 +31,11 @@ _GUESS = re.compile(r"^\[interlinked:([\w-]+)\] \[heuristic\]", re.M)
 
 
 def replay(box: Sandbox) -> bool:
-    """Each file's changes between releases, through the hook. Target: 1 in 200 blocked, 1 in 10 with a guess."""
+    """Each file's changes between releases, through the hook. Target: 1 in 200 blocked, 1 in 20 with a guess."""
     box.configure(post_tool_wait_ms=100_000)
     box.run("enable", "--clients", "claude").check_returncode()
     edits, blocked, spoken_of = 0, Counter[str](), 0
-    guesses, advice, advised, erring = Counter[str](), Counter[str](), 0, 0
+    guesses, erring = Counter[str](), 0
     hosts: dict[str, str] = {}
     for package, versions in _RELEASES.items():
         releases = [_sources(package, version) for version in versions.split()]
@@ -54,27 +54,21 @@ def replay(box: Sandbox) -> bool:
             stop = box.send("Stop", box.payload("Stop", **session))
             if "NOT CHECKED" in answer.told + stop.stdout:
                 raise RuntimeError(f"{name}: {answer.told} {stop.stdout}")
-            found = set(_GUESS.findall(f"{answer.told}\n{stop.told}"))
+            found = set(_GUESS.findall("\n".join((*(each.told for each in answers), stop.told, stop.notice))))
+            box.event("SessionEnd", "claude", **session)
             guesses.update(found)
             spoken_of += bool(found)
-            advice.update(tips := set(_GUESS.findall(answers[0].told)))
-            advised += bool(tips)
             erring += "[proven]" in answer.told
         hosts |= releases[-1]
     print(f"  {edits} edits to {len(_RELEASES)} packages: {blocked.total()} blocked {dict(blocked) or ''}")
-    print(
-        f"  {spoken_of} ({spoken_of / edits:.1%}) drew a guess, at the edit or at Stop: {dict(guesses.most_common())}"
-    )
+    print(f"  {spoken_of} ({spoken_of / edits:.1%}) drew a guess or advice: {dict(guesses.most_common())}")
     print(f"  {erring} left an import broken until a later file of the same release")
-    print(
-        f"  {advised} ({advised / edits:.1%}) had advice beforehand, each as a new agent: {dict(advice.most_common())}"
-    )
     planted, missed = plant_all(box, hosts, random.Random(1))
     summary = f"  {planted - len(missed)} of {planted} planted faults caught"
     if missed:
         summary += f"; missed: {', '.join(missed)}"
     print(summary)
-    return blocked.total() <= edits / 200 and spoken_of <= edits / 10 and not missed
+    return blocked.total() <= edits / 200 and spoken_of <= edits / 20 and not missed
 
 
 def _sources(package: str, version: str) -> dict[str, str]:

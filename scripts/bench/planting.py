@@ -45,7 +45,7 @@ _SECRET = 'TOKEN = "ghp_' + 'Zk3mQ9wXr7Lp2VbN8sTc4YhJ6dGf1KaE5uRo"\n'
 def plant_all(box: Sandbox, hosts: dict[str, str], chance: random.Random) -> tuple[int, list[str]]:
     """Plant every fault, and return how many were planted and the checks that missed theirs.
 
-    An opt-in check is switched on for its own fault.
+    A check that is off by default is switched on for its own fault.
     """
     plants = {
         each.id: _in_a_host(each, hosts, chance) or _alone(each.id, as_sample(each, each.flags[0]))
@@ -66,10 +66,11 @@ def plant_all(box: Sandbox, hosts: dict[str, str], chance: random.Random) -> tup
 
 def _is_caught(box: Sandbox, fault: Fault, folder: str) -> bool:
     """Plant a structural fault as a separate package among the replayed ones, and return whether it was reported."""
+    box.configure(post_tool_wait_ms=100_000, advice="all")
     box.write({f"{folder}/{name}": text for name, text in fault.project.items()})
     told = (
         box.edit(f"{folder}/{fault.name}", fault.text, session_id=folder).told
-        + box.event("Stop", session_id=folder).told
+        + box.event("Stop", session_id=folder).stdout
     )
     shutil.rmtree(box.project / folder)
     return f"[interlinked:{fault.check}]" in told
@@ -80,7 +81,7 @@ def _heard(box: Sandbox, check: str, sample: Sample) -> str:
     box.write(dict(sample.beside))
     file = box.project / sample.name
     earlier = file.read_bytes() if file.exists() else b""
-    told = box.edit(sample.name, sample.text, session_id=check).told + box.event("Stop", session_id=check).told
+    told = box.edit(sample.name, sample.text, session_id=check).told + box.event("Stop", session_id=check).stdout
     box.write({sample.name: earlier.decode()})
     return told
 

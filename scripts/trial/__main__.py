@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import random
 import subprocess
 import sys
@@ -11,11 +10,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from interlinked_harness.checks.environments import shell
 from scripts.sandbox import Sandbox
-from scripts.trial import judging
+from scripts.trial import judging, project
 from scripts.trial.agent import LastWord, ScriptedAgent
-from scripts.trial.cold import FILES, ColdRuns, Problem, Tool, ToolFailed, guess_tools
+from scripts.trial.cold import ColdRuns, Problem, ToolFailed, guess_tools
 from scripts.trial.edits import Edit, Editor, NothingToEdit, Writes
 
 _MERGES_PER_TURN = 0.15
@@ -136,47 +134,18 @@ class Trial:
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make trial PROJECT=dir OPTIONS=", description=__doc__)
-    parser.add_argument("project", type=lambda name: Path(name).expanduser().resolve())
+    parser.add_argument("project", type=project.folder_named)
     parser.add_argument("--edits", type=int, default=50, help="how many edits to make (default: 50)")
     parser.add_argument("--per-turn", type=int, default=3, help="the most edits before each Stop (default: 3)")
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", type=int, metavar="TURN", help="replay this one turn")
-    parser.add_argument("--within", action="append", metavar="FOLDER", help="edit only the files in this folder")
-    parser.add_argument(
-        "--tool",
-        action="append",
-        type=Tool.parse,
-        metavar="CHECK[@FOLDER]=COMMAND",
-        help=f"a command of the project, and the check to compare it with; {FILES} stands for the changed files",
-    )
     parser.add_argument("--keep-runs", type=Path, metavar="FOLDER", help="keep the tools' output, for another trial")
-    parser.add_argument(
-        "--in-place",
-        action="store_true",
-        help="the project is a copy already, and may be reset; use this if its environment is tied to its path",
-    )
+    project.add_options(parser)
     return parser.parse_args()
-
-
-def _sandbox(folder: Path, options: argparse.Namespace) -> Sandbox:
-    box = Sandbox(folder, "unused")
-    # The XDG variables would lead the harness out of the scratch HOME.
-    box.env |= {name: value for name, value in shell.own().items() if not name.startswith("XDG_")}
-    box.env["PATH"] = os.pathsep.join((str(box.home / "bin"), box.env["PATH"]))
-    box.project = options.project
-    if not (box.project / ".git").is_dir():
-        raise SystemExit(f"{box.project} is not the top of a git repository.")
-    if box.git("status", "--porcelain"):
-        raise SystemExit(f"{box.project} has changes that are not committed. Commit them first.")
-    if not options.in_place:
-        box.project = box.home / options.project.name
-        subprocess.run(["cp", "-a", options.project, box.project], check=True)
-    return box
 
 
 def main() -> int:
     options, began = _options(), time.monotonic()
-    with tempfile.TemporaryDirectory() as folder, _sandbox(Path(folder), options).stopping() as box:
+    with tempfile.TemporaryDirectory() as folder, project.sandbox_with(Path(folder), options).stopping() as box:
         trial = Trial(box, options)
         box.run("enable", "--clients", "claude").check_returncode()
         turns = [options.only] if options.only else range(1, options.edits + 1)

@@ -4,15 +4,12 @@ import itertools
 import random
 import re
 import shlex
-import sqlite3
 import subprocess
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from interlinked_harness.checks.pending import table
-from interlinked_harness.core.events import Agent
+from scripts.bench.watching import pending_checks
 from scripts.sandbox import Sandbox
 from scripts.trial.edits import Writes
 
@@ -94,10 +91,7 @@ class ScriptedAgent:
 
     def _stored(self, check: str) -> Iterator[Told]:
         """All the findings of a list that ends in "and 20 more"."""
-        with closing(
-            sqlite3.connect(next(self._box.home.glob(".local/state/interlinked/projects/*/store.sqlite")))
-        ) as db:
-            checks = table.of_check(db, Agent("claude", self._session), check)
+        checks = (each for each in pending_checks(self._box, self._session) if each.check == check)
         for finding in (each.finding for pending in checks for each in pending.open if each.finding.score is None):
             yield Told(check, str(Path(finding.path).relative_to(self._box.project)), finding.line, finding.message)
 

@@ -17,6 +17,7 @@ class Language:
     annotation: str  # a regex for a string type, and what it is turned into
     other_type: str
     comment: str
+    statement: str
     sound: str  # code to append, in which `NAME` stands for a new name
     wrong: str
 
@@ -29,6 +30,7 @@ _LANGUAGES = (
         annotation=r"(?<=[:>] )str\b(?=[,):]| =| \|)",
         other_type="int",
         comment="#",
+        statement="abs(1)",
         sound="\n\ndef NAME(count: int) -> int:\n    return count + 1\n",
         wrong="\n\ndef NAME(count: int) -> str:\n    return count + 1\n",
     ),
@@ -39,6 +41,7 @@ _LANGUAGES = (
         annotation=r"(?<=: )string\b",
         other_type="number",
         comment="//",
+        statement="Math.abs(1)",
         sound="\nexport function NAME(count: number): number {\n  return count + 1\n}\n",
         wrong="\nexport function NAME(count: number): string {\n  return count + 1\n}\n",
     ),
@@ -49,12 +52,28 @@ _LANGUAGES = (
         annotation=r"(?<=\w )string\b(?=[,)])",
         other_type="int",
         comment="//",
+        statement="_ = 1",
         sound="\n// NAME adds one.\nfunc NAME(count int) int {\n\treturn count + 1\n}\n",
         wrong="\n// NAME adds one.\nfunc NAME(count int) string {\n\treturn count + 1\n}\n",
     ),
 )
 ENDINGS = tuple(ending for language in _LANGUAGES for ending in language.endings)
-_KEYWORDS = "async case catch constructor default for from import return super switch this type while".split()
+_KEYWORDS = (
+    "async",
+    "case",
+    "catch",
+    "constructor",
+    "default",
+    "for",
+    "from",
+    "import",
+    "return",
+    "super",
+    "switch",
+    "this",
+    "type",
+    "while",
+)
 _ATTEMPTS = 500
 _LONG_FILE = 10_000
 
@@ -83,6 +102,11 @@ class Editor:
         risky = (self._wrong_function, self._other_type, self._rename, self._rename_member, self._delete, self._move)
         return self._first(self._chance.choice((*harmless, *harmless, *risky, self._other_type)), avoiding)
 
+    def of_one_file(self, avoiding: set[str], *, is_mistake: bool) -> Edit:
+        harmless = (self._comment, self._sound_function, self._new_statement, self._new_statement)
+        mistakes = (self._wrong_function, self._other_type, self._rename)
+        return self._first(self._chance.choice(mistakes if is_mistake else harmless), avoiding)
+
     def merge(self) -> Edit:
         return self._first(self._chance.choice((self._clashing_merge, self._clashing_merge, self._sound_merge)), set())
 
@@ -101,6 +125,16 @@ class Editor:
         if found := self._pick(language.definition, name):
             text = self._texts[name]
             return Edit("comment", {name: f"{text[: found.start()]}{language.comment} Noted.\n{text[found.start() :]}"})
+        return None
+
+    def _new_statement(self, name: str, language: Language) -> Edit | None:
+        """Put a statement that does nothing before a `return`."""
+        if found := self._pick(r"^([ \t]+)return ", name):
+            text = self._texts[name]
+            statement = language.statement + (";" if re.search(r"^import .*;$", text, re.M) else "")
+            return Edit(
+                "new statement", {name: f"{text[: found.start()]}{found[1]}{statement}\n{text[found.start() :]}"}
+            )
         return None
 
     def _sound_function(self, name: str, language: Language) -> Edit | None:

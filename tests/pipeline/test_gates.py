@@ -240,6 +240,7 @@ def test_a_slow_gate_leaves_the_checks_their_own_time_at_stop(box):
 
     box.runner.handle = handle_slowly
     check.hold()
+    box.write({"a.txt": "BAD again\n"})
     before = box.clock.seconds_waited
     box.event("Stop")
     assert box.clock.seconds_waited - before == pytest.approx(6 + 5)

@@ -16,6 +16,7 @@ def recorded(box):
 
 
 def test_a_mistake_is_remembered_with_its_fix_and_recalled(enabled):
+    enabled.configure(advice="all")
     enabled.edit("shop/cart.py", GOOD + WRONG)
     enabled.edit("shop/cart.py", GOOD + RIGHT)
     assert recorded(enabled) == [
@@ -74,7 +75,7 @@ def test_the_sentence_model_matches_by_meaning(box):
         ("b.txt", "BAD a heading is in lower case"),
     ):
         box.edit(name, fault)
-        box.edit(name, f"mended {name}")
+        box.edit(name, fault.replace("BAD", "Now"))
     alike = "BAD timeout while connecting to db"
     assert "error_history" not in box.edit("c.txt", alike).told
     box.configure(**settings, error_memory={"similarity": "embedding"})
@@ -84,5 +85,5 @@ def test_the_sentence_model_matches_by_meaning(box):
     setup = box.run("errors", "setup")
     require("could not be downloaded" not in setup.stderr, f"the sentence model, from its hub: {setup.stderr}")
     assert setup.returncode == 0, setup.stderr
-    assert "+ mended a.txt" in box.edit("e.txt", alike).told
+    assert "+ Now the database" in box.edit("e.txt", alike).told
     assert "error_history" not in box.edit("f.txt", "BAD the image has no caption", session_id="two").told

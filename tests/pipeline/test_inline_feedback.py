@@ -55,7 +55,8 @@ def test_a_sign_of_half_done_work_waits_for_stop(plain):
     assert plain.edit("b.test.ts", focused.replace(".only", "")).stdout == ""
     stop = plain.event("Stop")
     assert (stop.decision, "a.test.ts:1" in stop.told, "b.test.ts" in stop.told) == ("block", True, False)
-    assert plain.event("Stop", stop_hook_active=True).stdout == ""
+    again = plain.event("Stop", stop_hook_active=True)
+    assert (again.decision, "[interlinked:focused_tests] [proven]" in again.notice) == ("", True)
 
 
 def test_diff_aware_can_be_switched_off_for_one_check(enabled):

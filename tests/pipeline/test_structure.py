@@ -22,12 +22,13 @@ def before_edit(box, name, **fields):
 
 
 def test_a_removed_export_is_followed_up_until_it_is_done(untyped):
+    untyped.configure(advice="all")
     untyped.write({"shop/also.py": PAY})
     told = untyped.edit("shop/cart.py", RENAMED).told
     assert "[interlinked:export_surface] [proven] 2 new errors:\n  shop/also.py:1: it uses `total`" in told
     assert "tests to run: tests/test_pay.py" in told
     assert "has yet to reach shop/also.py, shop/pay.py" in before_edit(untyped, "shop/other.py")
-    assert "1 still open, such as shop/pay.py:1" in untyped.edit("shop/also.py", PAY.replace("total", "add")).told
+    assert untyped.edit("shop/also.py", PAY.replace("total", "add")).told == ""
     reminders = ["Still to be updated: shop/pay.py." in untyped.propose("ls").told for _ in range(12)]
     assert reminders == [False] * 9 + [True, False, False]
     untyped.restart()
@@ -50,14 +51,19 @@ def test_a_changed_signature_is_raised_at_stop(ending, untyped):
     elif ending != "left":
         name = "shop/pay.ts" if ending == "updated" else "shop/cart.ts"
         untyped.edit(name, FILES[name].replace("[1]", "[1], 0"))
-    assert ("[interlinked:completion_tracking]" in untyped.event("Stop").told) is (ending in ("left", "moved"))
+    stop = untyped.event("Stop")
+    assert (stop.decision, "[interlinked:completion_tracking]" in stop.notice) == ("", ending in ("left", "moved"))
 
 
 def test_a_half_written_file_is_compared_once_it_is_whole(untyped):
     told = untyped.edit("shop/cart.py", "def add(prices").told
-    assert "NOT CHECKED: export_surface" in told
-    assert "pay.py" not in told
+    assert ("[proven]" in told, "NOT CHECKED" in told, "pay.py" in told) == (True, False, False)
     assert "shop/pay.py:1: it uses `total`" in untyped.edit("shop/cart.py", RENAMED).told
+
+
+def test_a_half_written_file_is_not_checked_where_nothing_reports_its_syntax(untyped):
+    untyped.configure(quality_checks={"python_names": {"enabled": False}, "syntax": {"enabled": False}})
+    assert "NOT CHECKED: export_surface" in untyped.edit("shop/cart.py", "def add(prices").told
 
 
 def test_what_the_type_checker_says_is_not_repeated(enabled):
@@ -76,7 +82,7 @@ def test_a_hint_is_given_once_and_half_done_work_waits_for_stop(untyped):
     untyped.edit("shop/other.py", "x = 1\n")
     assert untyped.edit("shop/other.py", "import unreal, os, sys\nunreal\n").told == ""
     untyped.edit("shop/other.py", "import os, sys\nprint(sys)\n")
-    told = untyped.event("Stop").told
+    told = untyped.event("Stop").notice
     assert ("`os` is imported" in told, "sys" in told) == (True, False)
 
 
@@ -86,6 +92,7 @@ def test_an_undeclared_npm_package_is_told_once(untyped):
 
 
 def test_another_agent_has_read_an_importer(untyped):
+    untyped.configure(structural_checks={"co_dependency_staleness": True})
     untyped.event(
         "PreToolUse", session_id="two", tool_name="Read", tool_input={"file_path": f"{untyped.project}/shop/pay.py"}
     )
@@ -102,6 +109,7 @@ def test_advice_needs_neither_a_worker_nor_the_daemon(untyped):
 
 
 def test_all_26_are_listed_and_can_be_switched_off(untyped):
+    untyped.configure(advice="all")
     counts = json.loads(untyped.run("harness", "checks", "--json").stdout)["counts"]["structural"]
     assert counts == {"on": 25, "total": 26}
     untyped.configure(structural_checks={"enabled": False})

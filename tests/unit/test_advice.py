@@ -25,7 +25,7 @@ HOUR = 3600
 
 class Advisor:
     def __init__(self, box, judge):
-        self.box, self._judge, self.settings = box, judge, {"suggestion_limit": 20}
+        self.box, self._judge, self.settings = box, judge, {"suggestion_limit": 20, "advice": "all"}
         self.store = Store(Project(box.project))
         self.having({})
 
@@ -220,7 +220,7 @@ def test_a_habit_that_came_before_two_failures(habit, edits, advisor):
 
 def test_only_the_best_few_are_given_and_the_rest_wait(advisor):
     advisor.having({"src/app.py": "@app.get('/')\ndef f(): ..."} | {f"src/u{n}.py": "import app" for n in range(5)})
-    advisor.settings = {"suggestion_limit": 1, "suggestion_threshold": 0.55}
+    advisor.settings = {"advice": "all", "suggestion_limit": 1, "suggestion_threshold": 0.55}
     assert [list(advisor.write("src/app.py")) for _ in range(3)] == [["blast_radius"], ["route_context"], []]
 
 

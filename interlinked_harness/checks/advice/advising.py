@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from interlinked_harness.checks.advice import patterns, propagation, session, surroundings, testing
 from interlinked_harness.checks.advice.habits import Visit
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
-from interlinked_harness.checks.coverage import is_checked, switches
+from interlinked_harness.checks.coverage import is_checked, is_off_as_extra_advice, switches
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.effects import UNKNOWN, Write
@@ -27,8 +27,11 @@ _VIEWERS = ("cat", "bat", "nl", "head", "tail", "sed")
 
 def active_tips(settings: Settings) -> list[Tip]:
     chosen = switches(settings)
-    is_on = {True: settings.error_memory.enabled and chosen.get("error_history", True), False: True}
-    return [tip for tip in TIPS if chosen.get(tip.id, True) and is_on[tip.id in _FROM_HISTORY]]
+    # To switch `error_history` off is to switch off all that is drawn from it.
+    has_history = settings.error_memory.enabled and (
+        chosen["error_history"] or is_off_as_extra_advice("error_history", settings)
+    )
+    return [tip for tip in TIPS if chosen.get(tip.id, True) and (has_history or tip.id not in _FROM_HISTORY)]
 
 
 def advice_for(situation: Situation, visits: list[Visit]) -> Answer:
@@ -59,7 +62,8 @@ def advice_for(situation: Situation, visits: list[Visit]) -> Answer:
         f"[interlinked:{tip.id}] [heuristic] {excerpt(text, _LONGEST_TIP)}"
         for tip, text in map(offered.__getitem__, best)
     ]
-    return Answer(context=(*unchecked, *lines))
+    # By default the checks after the edit cover the same ground, and say so themselves if they lack the graph.
+    return Answer(context=(*(unchecked if settings.advice == "all" else ()), *lines))
 
 
 def _occasions(situation: Situation) -> Iterator[Occasion]:

@@ -7,7 +7,6 @@ from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Habit, Visit, habits_in
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When, told
 from interlinked_harness.checks.history import failures
-from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.text import count, listed
 
 _HOUR_S = 3600
@@ -40,11 +39,9 @@ def _history(at: Occasion) -> Iterator[tuple[str, str]]:
 def _hot_region(at: Occasion) -> Iterator[tuple[str, str]]:
     bands = Counter(band for _, band in {(each.at, (each.line - 1) // _BAND) for each in at.failures if each.line})
     hot = [band for band, times in sorted(bands.items()) if times >= _REPEATED]
-    if not (hot and at.write and at.write.is_whole):
+    if not (hot and at.texts):
         return
-    before, after = (
-        text.splitlines() for text in (current_text(at.path, at.situation.pace), at.write.text.lstrip("\ufeff"))
-    )
+    before, after = map(str.splitlines, at.texts)
     first = _lines_alike(before, after) + 1
     last = max(first, len(before) - _lines_alike(before[::-1], after[::-1]))
     for band in hot:

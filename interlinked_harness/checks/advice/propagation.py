@@ -5,15 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from interlinked_harness.checks.advice.exports import changes_its_names
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
-from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import env_template
-from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.syntax.profiles import is_test
 from interlinked_harness.core.text import listed
 
 _MOST_NAMED = 6
-_EXPORTED = lazy_regex(r"^(?:export (?:[a-z]+ )+|def |async def |class )([a-zA-Z$][\w$]*)", re.M)
 _API_DOCUMENTS = [f"{name}.{ending}" for name in ("openapi", "swagger") for ending in ("yaml", "yml", "json")]
 _MIGRATIONS = ("migrations", "db/migrations", "db/migrate", "alembic/versions", "drizzle")
 _COMPLETIONS = ("completions", "completion", "contrib/completions")
@@ -49,7 +47,7 @@ def _followers(at: Occasion) -> Iterator[str]:
         base = stem.partition(".")[0]
         yield from beside(f"{base}.schema.ts", f"{base}.schema.json", f"{base}.zod.ts")
     yield from beside(f"{stem}.pyi" if ending == ".py" else f"{stem}.d.ts")
-    if at.summary.barrels and _changes_its_names(at):
+    if at.summary.barrels and (at.when is When.DELETE or changes_its_names(at)):
         yield from at.summary.barrels
     yield from folders(os.path.join(folder, "__fixtures__"))
     if named & {"schema", "models", "migration"}:
@@ -63,13 +61,6 @@ def _followers(at: Occasion) -> Iterator[str]:
             yield "the usage in README.md"
     if named & {"config", "env", "settings"} and (template := env_template(Path(at.path), Path(at.tree))):
         yield os.path.relpath(template, at.tree)
-
-
-def _changes_its_names(at: Occasion) -> bool:
-    if not (at.write and at.write.is_whole):
-        return True
-    before, after = current_text(at.path, at.situation.pace), at.write.text.lstrip("\ufeff")
-    return set(_EXPORTED.findall(before)) != set(_EXPORTED.findall(after))
 
 
 def _propagation(at: Occasion) -> Iterator[tuple[str, str]]:

@@ -67,6 +67,8 @@ def _unfinished(at: Occasion) -> Iterator[tuple[str, str]]:
 
 
 def _moving_on(at: Occasion) -> Iterator[tuple[str, str]]:
+    if not at.wants_all_advice:  # an agent orders its own edits, and `_unfinished` reminds one that forgets
+        return
     _, to_update, providers = _follow_ups(at)
     planned = {at.situation.name_of(at.situation.real(each.path)) for each in at.situation.effects.writes[:100]}
     if at.is_code and to_update and at.path not in providers and planned.isdisjoint(to_update):
@@ -96,5 +98,12 @@ TIPS = (
         _unfinished,
         0.85,
     ),
-    Tip("impact_analysis", 0, "An edit elsewhere, while follow-ups are open", When.EDIT, _moving_on, 0.6),
+    Tip(
+        "impact_analysis",
+        0,
+        'With `advice: "all"`: an edit elsewhere, while follow-ups are open',
+        When.EDIT,
+        _moving_on,
+        0.6,
+    ),
 )

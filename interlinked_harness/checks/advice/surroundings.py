@@ -5,6 +5,7 @@ import itertools
 import os
 from collections.abc import Iterator
 
+from interlinked_harness.checks.advice.exports import broken_exports
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
 from interlinked_harness.core.syntax.profiles import is_runnable_test
 from interlinked_harness.core.text import count, listed
@@ -17,12 +18,17 @@ _MOST_ROUTES = 6
 
 def _blast_radius(at: Occasion) -> Iterator[tuple[str, str]]:
     importers = at.summary.importers
-    if importers >= at.settings.blast_radius_threshold:
-        advice = "They will break." if at.when is When.DELETE else "Keep what it exports working."
-        yield (
-            at.path,
-            f"{at.name} has {count(importers, 'importer')}: {listed(at.summary.nearest, 3, importers)}. {advice}",
-        )
+    if importers < at.settings.blast_radius_threshold:
+        return
+    if at.when is When.DELETE:
+        advice = "They will break."
+    elif broken := broken_exports(at):
+        advice = f"This edit changes {listed([f'`{name}`' for name in broken], 3)}, so check those that use it."
+    elif at.wants_all_advice:
+        advice = "Keep what it exports working."
+    else:
+        return
+    yield at.path, f"{at.name} has {count(importers, 'importer')}: {listed(at.summary.nearest, 3, importers)}. {advice}"
 
 
 def _routes(at: Occasion) -> Iterator[tuple[str, str]]:
@@ -50,7 +56,7 @@ TIPS = (
     Tip(
         "blast_radius",
         2,
-        "The file has `blast_radius_threshold` importers or more",
+        "The call removes or changes an export that is in use, in a file with `blast_radius_threshold` importers",
         When.EDIT | When.DELETE,
         _blast_radius,
         0.7,

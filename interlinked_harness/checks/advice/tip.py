@@ -12,6 +12,7 @@ from interlinked_harness.checks.history import failures
 from interlinked_harness.core.config.schema import StructuralSettings
 from interlinked_harness.core.effects import Write
 from interlinked_harness.core.project.files import regular_size, stamp_of
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.syntax.profiles import has_type
 from interlinked_harness.graph.naming import CODE
@@ -51,6 +52,17 @@ class Occasion(Struct, dict=True):
     @property
     def settings(self) -> StructuralSettings:
         return self.situation.config.settings.structural_checks
+
+    @property
+    def wants_all_advice(self) -> bool:
+        return self.situation.config.settings.advice == "all"
+
+    @cached_property
+    def texts(self) -> tuple[str, str] | None:
+        """The file before and after the write, if the call shows all of the new text."""
+        if not (self.write and self.write.is_whole):
+            return None
+        return current_text(self.path, self.situation.pace), self.write.text.lstrip("\ufeff")
 
     @property
     def remembered_since(self) -> float:

@@ -44,6 +44,12 @@ def forget_what_was_read(db: sqlite3.Connection, agent: Agent) -> None:
     db.execute("UPDATE visits SET stamp = '' WHERE agent = ? AND stamp != ''", (agent.key,))
 
 
+def forget_agent(db: sqlite3.Connection, agent: Agent) -> None:
+    """Forget what an agent did that is no longer at work, and for a session its subagents too."""
+    last = agent.key if agent.agent_id else f"{agent.key}\U0010ffff"
+    db.execute("DELETE FROM visits WHERE agent BETWEEN ? AND ?", (agent.key, last))
+
+
 def _paths(db: sqlite3.Connection, whose: str, doing: Doing, agent: Agent, since: float) -> list[str]:
     query = (
         f"SELECT path FROM visits INDEXED BY visits_at WHERE doing = ? AND at >= ? AND {whose} ORDER BY at DESC LIMIT ?"

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.checks.advice.habits import Habit
+from interlinked_harness.checks.history.fixes import is_real_fix
 
 _MOST_READ = 200
 
@@ -52,6 +53,13 @@ def forget_before(db: sqlite3.Connection, moment: float) -> None:
     db.execute("DELETE FROM failures WHERE at < ?", (moment,))
 
 
+def drop_false_fixes(db: sqlite3.Connection) -> None:
+    """Delete the stored fixes that are no real ones. The failures themselves stay."""
+    for number, row in db.execute("SELECT id, failure FROM failures WHERE is_fixed").fetchall():
+        if (failure := _decoded(number, row)).fix != msgspec.msgpack.decode(row, type=Failure).fix:
+            save(db, failure)
+
+
 def keep_within(db: sqlite3.Connection, most: int) -> None:
     oldest = "SELECT id FROM failures ORDER BY id DESC LIMIT 1 OFFSET ?"
     db.execute(f"DELETE FROM failures WHERE id <= ({oldest})", (most,))
@@ -85,4 +93,12 @@ def edits_failed_after(db: sqlite3.Connection, habit: Habit, since: float) -> in
 def _select(db: sqlite3.Connection, condition: str, *values: str | float) -> list[Failure]:
     """The failures that meet a condition, newest first."""
     rows = db.execute(f"SELECT id, failure FROM failures WHERE {condition} ORDER BY id DESC LIMIT {_MOST_READ}", values)
-    return [msgspec.structs.replace(msgspec.msgpack.decode(row, type=Failure), id=number) for number, row in rows]
+    return [_decoded(number, row) for number, row in rows]
+
+
+def _decoded(number: int, row: bytes) -> Failure:
+    """An earlier release kept suppressions and deletions as fixes. They are left out here."""
+    failure = msgspec.msgpack.decode(row, type=Failure)
+    return msgspec.structs.replace(
+        failure, id=number, fix=failure.fix if is_real_fix(failure.fix, failure.message) else ()
+    )

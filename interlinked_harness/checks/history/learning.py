@@ -10,12 +10,14 @@ import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import HABIT_SPAN, habits_in
 from interlinked_harness.checks.findings import Checked, Finding
 from interlinked_harness.checks.history import failures
 from interlinked_harness.checks.history.failures import Failure
+from interlinked_harness.checks.history.fixes import is_real_fix, names_the_error
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
@@ -36,6 +38,7 @@ _CO_EDITED_WITHIN_S = 600
 _MOST_CO_EDITED = 10
 _MOST_LINES_WRITTEN = 200
 _MOST_FIX_LINES = 6
+_LEAST_LIKENESS = 0.5  # of a line and its rewritten form
 _LARGEST_FILE = 256 << 10
 _SCORE = 0.7
 _NEVER_QUOTED = ("secrets_in_source", "gitleaks")
@@ -121,15 +124,25 @@ def _close(db: sqlite3.Connection, failure: Failure, pending: PendingCheck, edit
     if not (failure.counts or was_rewritten):
         failures.delete(db, failure)
         return
-    failure.counts, failure.is_fixed, failure.written = True, True, ()
     fixed_in = own if own in edits else next(iter(edits), None)
     if fixed_in and edits[fixed_in].known and pending.check not in _NEVER_QUOTED:
-        before, now = _lines_before(db, edits[fixed_in]), _lines_now(fixed_in)
-        changed = (*_only_in(before, now, "-"), *_only_in(now, before, "+"))
-        # In a larger edit nothing shows which lines were the fix.
-        failure.fix = tuple(excerpt(line, 160) for line in changed) if len(changed) <= _MOST_FIX_LINES else ()
+        failure.fix = _fix_of(failure, _lines_before(db, edits[fixed_in]), _lines_now(fixed_in))
+    failure.counts, failure.is_fixed, failure.written = True, True, ()
     is_same_session = failure.session == pending.agent.parent.key
     failures.save(db, _with_co_edited(db, failure, pending.agent, pending.tree) if is_same_session else failure)
+
+
+def _fix_of(failure: Failure, before: list[str], now: list[str]) -> tuple[str, ...]:
+    """The lines of the edit that ended a failure, as a diff, or none if they cannot be taken for its fix."""
+    removed, added = _only_in(before, now), _only_in(now, before)
+    changed = (*(f"- {line}" for line in removed), *(f"+ {line}" for line in added))
+    if len(changed) > _MOST_FIX_LINES or not is_real_fix(changed, failure.message):
+        return ()  # in a larger edit nothing shows which lines were the fix
+    rewrites_the_cause = any(
+        _digest(old) in failure.written and get_close_matches(old, added, cutoff=_LEAST_LIKENESS) for old in removed
+    )
+    is_related = rewrites_the_cause or names_the_error(added, failure.message)
+    return tuple(excerpt(line, 160) for line in changed) if is_related else ()
 
 
 def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree: str) -> Failure:
@@ -139,9 +152,9 @@ def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree
     return failure
 
 
-def _only_in(lines: Sequence[str], others: Sequence[str], sign: str) -> list[str]:
+def _only_in(lines: Sequence[str], others: Sequence[str]) -> list[str]:
     known = set(others)
-    return [f"{sign} {line}" for line in lines if line not in known]
+    return [line for line in lines if line not in known]
 
 
 def _lines_now(path: str) -> list[str]:

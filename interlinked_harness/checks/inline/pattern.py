@@ -86,6 +86,7 @@ class Pattern(Struct, frozen=True, eq=False):
     when: When = When.AFTER
     scope: Scope = Scope.ALL
     weight: float = 0.5
+    is_proven: bool = False  # the syntax alone shows the fault, so it is no guess and its weight is not used
     on_by_default: bool = True
     clues: tuple[str, ...] = ()  # a file with none of these cannot match, and is not parsed for it
     family: str = "inline_checks"  # the check that runs it
@@ -117,5 +118,5 @@ def findings_in(file: SourceFile, chosen: Iterable[Pattern]) -> Iterator[Finding
 
 
 def _finding(pattern: Pattern, file: SourceFile, line: int) -> Finding:
-    waits = pattern.when is When.STOP
-    return Finding(file.path, line, "", pattern.message, score=pattern.weight, check=pattern.id, waits_for_stop=waits)
+    waits, score = pattern.when is When.STOP, None if pattern.is_proven else pattern.weight
+    return Finding(file.path, line, "", pattern.message, score=score, check=pattern.id, waits_for_stop=waits)

@@ -26,6 +26,8 @@ Each of its findings:
 
     there before, too weak a guess, or a guess that has been told ──▶ OLDER
 
+A provisional verdict is told like any other, but it keeps the baselines until a confirming run has ended.
+
 A finding ends when a run no longer shows it. When a subagent stops, its open findings become its parent's, untold.
 
 Nothing here reads the store or the disk. `updates.py` applies these steps to the stored checks.
@@ -76,6 +78,11 @@ class PendingCheck(Struct):
     merge_sides: tuple[str, ...] = ()  # commits that have been combined since the last run
     earlier_configs: dict[str, SavedBaseline] = {}  # the tool's configs that have changed since then, as they were
     installed_since_ns: int = 0  # if packages have been installed since then, a time before that
+    checked_as_of_ns: int = 0  # the last run gave a verdict, on the project as it was at this time or later
+    is_provisional: bool = False  # the last verdict is still to be confirmed, so the baselines are kept
+    is_confirming: bool = False  # that is what the due run is for
+    unconfirmed_fixes: list[TrackedFinding] = []  # the open findings that only provisional runs have shown gone
+    has_shrunk: bool = False  # the last run closed an error that the agent had heard of
 
     @property
     def key(self) -> str:
@@ -91,16 +98,27 @@ class PendingCheck(Struct):
         return self.run_id != 0
 
     @property
+    def has_verdict(self) -> bool:
+        """Whether the last run has ended, and with a verdict that is final."""
+        return bool(self.checked_as_of_ns) and not (self.due or self.is_provisional)
+
+    @property
+    def is_plain_edit(self) -> bool:
+        """Whether the due run is for the agent's own edits, and for nothing else."""
+        is_more = self.meanwhile or self.merge_sides or self.earlier_configs or self.installed_since_ns
+        return any(self.files.values()) and not (is_more or self.is_confirming)
+
+    @property
     def has_news(self) -> bool:
         return not self.due and bool(self.untold or (self.cause and not self.cause_told))
 
     @property
     def is_over(self) -> bool:
-        return not (self.due or self.cause or self.open)
+        return not (self.due or self.cause or self.open or self.is_provisional)
 
     @property
     def awaits_stop(self) -> bool:
-        return not self.reviewed or bool(self.untold)
+        return not self.reviewed or bool(self.untold) or self.is_provisional
 
     @property
     def open(self) -> list[TrackedFinding]:
@@ -109,6 +127,10 @@ class PendingCheck(Struct):
     @property
     def untold(self) -> list[TrackedFinding]:
         return [tracked for tracked in self.findings if tracked.state is FindingState.UNTOLD]
+
+    @property
+    def heard(self) -> list[TrackedFinding]:
+        return [each for each in self.findings if each.state in (FindingState.TOLD, FindingState.SENT_BACK)]
 
 
 # An edit.
@@ -156,13 +178,16 @@ def _add_file(pending: PendingCheck, path: str, baseline: SavedBaseline | None) 
 
 def _make_due(pending: PendingCheck) -> None:
     pending.run_id, pending.cause, pending.cause_told = time.time_ns(), "", False
+    pending.is_confirming = False
 
 
 # A run ends.
 
 
 def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None:
-    pending.run_id = 0
+    pending.checked_as_of_ns = 0 if isinstance(outcome, NotChecked) else pending.run_id
+    pending.run_id, heard = 0, len(pending.heard)
+    pending.is_provisional = isinstance(outcome, Checked) and outcome.is_provisional
     match outcome:
         case NotChecked():
             pending.cause = outcome.cause
@@ -170,25 +195,27 @@ def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None
             pending.findings = []
         case Checked():
             _take_findings(pending, outcome, least_score)
+    pending.has_shrunk = len(pending.heard) < heard
 
 
 def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> None:
-    earlier = pending.findings
+    earlier = [*pending.findings, *pending.unconfirmed_fixes]
     tracked = _carried_over(earlier, run, least_score)
+    shown = {kind_of(each.finding) for each in tracked}
+    gone = [each for each in earlier if kind_of(each.finding) not in shown]
+    pending.unconfirmed_fixes = [each for each in gone if run.is_provisional and each.state is not FindingState.OLDER]
     halting = [each for each in tracked if each.finding.halts]
     if halting:
         # The tool gave up early. What it did not reach is still open, and still to be compared with the baselines.
         is_blocked = all(each.state is FindingState.OLDER for each in halting)
         for each in tracked:
             each.despite_obstacle = is_blocked
-        seen = {kind_of(each.finding) for each in tracked}
-        unreached = (each for each in earlier if not (each.finding.halts or (is_blocked and each.despite_obstacle)))
-        tracked += (each for each in unreached if kind_of(each.finding) not in seen)
+        tracked += (each for each in gone if not (each.finding.halts or (is_blocked and each.despite_obstacle)))
         if is_blocked:
             pending.cause = halting[0].finding.as_obstacle
     elif run.gap:
         pending.cause = run.gap
-    else:
+    elif not run.is_provisional:
         pending.files, pending.merge_sides = dict.fromkeys(pending.files), ()
         pending.earlier_configs, pending.installed_since_ns = {}, 0
     open_kinds = {kind_of(each.finding) for each in tracked if each.state is not FindingState.OLDER}
@@ -219,6 +246,15 @@ def _first_state(finding: Finding, least_score: float) -> FindingState:
     if finding.deferred or not finding.is_worth(least_score):
         return FindingState.OLDER
     return FindingState.HELD if finding.waits_for_stop else FindingState.UNTOLD
+
+
+def confirm(pending: PendingCheck) -> bool:
+    """Make a check due again if its verdict is provisional. Returns whether it did."""
+    if pending.due or not pending.is_provisional:
+        return False
+    _make_due(pending)
+    pending.is_confirming = True
+    return True
 
 
 def set_aside(tracked: TrackedFinding) -> None:
@@ -257,12 +293,14 @@ def _hear(findings: list[TrackedFinding], state: FindingState) -> list[TrackedFi
 # Stop.
 
 
-def reopen_for_stop(pending: PendingCheck, *, only_unchecked: bool) -> bool:
+def reopen_for_stop(pending: PendingCheck) -> bool:
     """Make the check due again, if Stop depends on it. Returns whether it did.
 
     Open errors may have been fixed by a command or in another file, and a run that failed may work now.
     """
-    if pending.due or not pending.awaits_stop or (only_unchecked and not pending.cause):
+    if confirm(pending):
+        return True
+    if pending.due or not pending.awaits_stop:
         return False
     _make_due(pending)
     return True
@@ -275,6 +313,7 @@ def hand_over(subagents: PendingCheck, parents: PendingCheck) -> None:
     for tracked in subagents.open:
         tracked.state = FindingState.UNTOLD
     parents.findings = [*parents.open, *subagents.findings]
+    parents.unconfirmed_fixes += subagents.unconfirmed_fixes
     parents.merge_sides = parents.merge_sides or subagents.merge_sides
     parents.reviewed = False
     _make_due(parents)

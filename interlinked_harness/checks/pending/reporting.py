@@ -1,70 +1,124 @@
 """Chooses what an agent is told about its pending checks: after an edit, at a later event, and at Stop."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.checks.duplicates import duplicates_among
 from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.inspection import NOT_WHOLE
+from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
 from interlinked_harness.checks.pending.updates import cause_heard
-from interlinked_harness.checks.pending.wording import WhyWaiting, finding_lines, reminder_lines, unchecked_lines
+from interlinked_harness.checks.pending.wording import (
+    WhyWaiting,
+    background_line,
+    finding_lines,
+    reminder_lines,
+    unchecked_lines,
+)
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.events import Agent, Event
 from interlinked_harness.core.store import facts
 
+_UNHEARD = (FindingState.UNTOLD, FindingState.HELD)
 _SENT_BACK = "[interlinked] Your edits introduced these. Fix them, or say that they are intended, before you stop."
 
 
+class News(NamedTuple):
+    answer: Answer
+    shown: list[PendingCheck]  # to mark as told, once the agent has the answer
+    facts: list[str]  # to remember then, for the lines that are said only once
+
+
 def news(
-    db: sqlite3.Connection, agent: Agent, config: Config, touched: Collection[str], why: WhyWaiting
-) -> tuple[Answer, list[PendingCheck]]:
+    db: sqlite3.Connection,
+    agent: Agent,
+    config: Config,
+    touched: Collection[str],
+    why: WhyWaiting,
+    slow: Collection[str],
+) -> News:
     """The results that have come in, and the state of the checks that this event's edit `touched`.
 
-    Also returns the checks to mark as told, once the agent has the answer.
+    `slow` has the keys of those that run in the background.
     """
-    about = {pending.key: pending for pending in table.with_news(db, agent)}
-    about |= {key: pending for key in touched if (pending := table.get(db, key))}
-    finished = [pending for pending in about.values() if not pending.due]
-    repeated = {pending.cause for pending in finished if facts.is_known(db, agent, cause_heard(pending.cause))}
-    duplicates = _duplicates(table.of_agent(db, agent)) if any(pending.open for pending in finished) else set()
-    lines = [
-        *unchecked_lines(about.values(), lambda pending: f"{why(pending)}; any error will follow", repeated),
-        *finding_lines(finished, config, lambda pending: pending.untold, "new ", duplicates),
-        *reminder_lines([pending for pending in finished if pending.key in touched], duplicates),
+    everything = table.of_agent(db, agent)
+    # A run for changes that were made meanwhile may also see the agent's own error, which its own run is to tell.
+    unfinished = {pending.check for pending in everything if pending.due and not pending.meanwhile}
+    about = [
+        pending
+        for pending in everything
+        if pending.key in touched or (pending.has_news and not (pending.meanwhile and pending.check in unfinished))
     ]
-    return Answer(context=("\n".join(lines),) if lines else ()), finished
+    finished = [pending for pending in about if not pending.due]
+    behind = [pending for pending in about if pending.due and pending.key in slow]
+    awaited = [pending for pending in _without_known_obstacles(about, everything) if pending not in behind]
+    repeated = {pending.cause for pending in finished if facts.is_known(db, agent, cause_heard(pending.cause))}
+    duplicates = _duplicates(everything) if any(pending.open for pending in finished) else set()
+    heard_from = {_place(each): pending for pending in everything for each in pending.heard}
+
+    def unheard(pending: PendingCheck) -> list[TrackedFinding]:
+        """Two runs can see one error, as those of a library and of its user do."""
+        return [each for each in pending.untold if heard_from.get(_place(each), pending) is pending]
+
+    lines = [
+        *unchecked_lines(awaited, lambda pending: f"{why(pending)}; any error will follow", repeated),
+        *finding_lines(finished, config, unheard, "new ", duplicates),
+    ]
+    slow_checks = _unknown(db, agent, ((f"slow {pending.check}", pending.check) for pending in behind))
+    lines += [background_line(slow_checks.values())] if slow_checks else []
+    # An agent that is working through its errors needs no list of the rest.
+    edited = [pending for pending in finished if pending.key in touched]
+    is_at_work = any(pending.has_shrunk for pending in edited)
+    reminders = {} if is_at_work else _unknown(db, agent, reminder_lines(edited, duplicates))
+    lines += reminders.values()
+    return News(Answer(context=("\n".join(lines),) if lines else ()), finished, [*slow_checks, *reminders])
 
 
 def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaiting) -> tuple[Answer, list[PendingCheck]]:
     """The answer to a Stop, and the checks that it speaks of.
 
-    The agent is sent back once if it has errors open, or findings or hints unheard. Otherwise the person is told.
-    What may be someone else's doing is told too, but never sends the agent back.
+    The agent is sent back once if it has errors open, or proven findings unheard. Otherwise the person is told.
+    Guesses, and what may be someone else's doing, are told too, but never send the agent back.
     """
     about = [pending for pending in table.of_agent(db, event.agent) if pending.awaits_stop]
     checks, duplicates = active_checks(config.settings), _duplicates(about)
 
     def sends_back(tracked: TrackedFinding, pending: PendingCheck) -> bool:
-        if tracked.finding in duplicates or pending.meanwhile:
+        if tracked.finding in duplicates or pending.meanwhile or tracked.finding.score is not None:
             return False
-        if tracked.state is FindingState.HELD:
-            return tracked.finding.score is None or config.settings.suggestion_limit > 0
         if tracked.state is FindingState.TOLD:
             return pending.check in checks and checks[pending.check].severity == "error"
-        return tracked.state is FindingState.UNTOLD and tracked.finding.score is None
+        return tracked.state in _UNHEARD
 
     def to_hear(pending: PendingCheck) -> list[TrackedFinding]:
-        return [each for each in pending.open if sends_back(each, pending) or each.state is FindingState.UNTOLD]
+        return [each for each in pending.open if sends_back(each, pending) or each.state in _UNHEARD]
 
-    unchecked = list(unchecked_lines(about, why))
+    unchecked = list(unchecked_lines(_without_known_obstacles(about, about), why))
     if not event.continued and any(sends_back(each, pending) for pending in about for each in pending.open):
         lines = (_SENT_BACK, *unchecked, *finding_lines(about, config, to_hear, "open ", duplicates))
         return Answer(Verdict.BLOCK, "\n".join(lines), "harness-open-errors"), about
     still_open = finding_lines(about, config, lambda pending: pending.open, "open ", duplicates)
     return Answer(notices=(*unchecked, *still_open)), about
+
+
+def _without_known_obstacles(about: list[PendingCheck], everything: list[PendingCheck]) -> list[PendingCheck]:
+    """Leave out the checks that only wait for the agent to fix a syntax error, which another check reports."""
+    unparsed = {each.finding.path for pending in everything for each in pending.open if each.finding.halts}
+    return [pending for pending in about if pending.cause != NOT_WHOLE or unparsed.isdisjoint(pending.files)]
+
+
+def _unknown(db: sqlite3.Connection, agent: Agent, texts: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Those texts, each given with its fact, that the agent has not had yet."""
+    return {fact: text for fact, text in texts if not facts.is_known(db, agent, fact)}
+
+
+def _place(tracked: TrackedFinding) -> tuple[object, ...]:
+    return *kind_of(tracked.finding), tracked.finding.anchors
 
 
 def _duplicates(checks: Collection[PendingCheck]) -> set[Finding]:

@@ -11,27 +11,36 @@ from msgspec import structs
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.catalog import active_checks, request_for
 from interlinked_harness.checks.check import Check
-from interlinked_harness.checks.findings import Background, NotApplicable, Outcome
+from interlinked_harness.checks.findings import Background, Checked, CheckRequest, NotApplicable, Outcome
 from interlinked_harness.checks.history.learning import Question
 from interlinked_harness.checks.history.similar import tell_similar_fix
-from interlinked_harness.checks.jobs import POOLS, CheckJobs
+from interlinked_harness.checks.jobs import CheckJobs, pool_for
 from interlinked_harness.checks.pending import table, updates
 from interlinked_harness.checks.pending.lifecycle import PendingCheck
 from interlinked_harness.checks.pending.wording import WhyWaiting
 from interlinked_harness.core.changes import baselines
 from interlinked_harness.core.changes.values import Baseline, SavedBaseline
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED
+from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, PoolSpec
 from interlinked_harness.core.runner import Future
 from interlinked_harness.core.stage import Context
 from interlinked_harness.core.store.database import StoreError
 
+_BURST_S = 2.0  # edits that follow each other within this time share one run of a slow check
+_GLANCE_S = 0.1
+
 _Contents = Future[dict[SavedBaseline, Baseline]]
 
 
-class _Run(NamedTuple):
+class _Plan(NamedTuple):
     pending: PendingCheck
     check: Check | None  # None if the config has switched it off since
+    is_slow: bool  # it runs in the background, and no edit waits for it
+    is_for_stop: bool
+
+
+class _Run(NamedTuple):
+    plan: _Plan
     task: Future[None]
 
 
@@ -40,13 +49,18 @@ class Runs:
         self.jobs = CheckJobs(context)
         self._context, self._runner, self._store = context, context.runner, context.store
         self._under_way: dict[str, _Run] = {}
-        self._overflowed: set[str] = set()  # pools that have turned a job away, until their queue is empty again
+        self._stop_comes = self._runner.signal()
+        self._overflowed: dict[str, PoolSpec[CheckRequest, Outcome]] = {}  # pools that have turned a job away
+        self._provisional: dict[str, float] = {}  # the checks that are to be confirmed, with the time of their verdict
         self._unsaved: list[tuple[PendingCheck, Outcome]] = []
         self._saving: Future[dict[str, Question]] | None = None  # the write that will take `_unsaved`
         self._last_save: Future[dict[str, Question]] | None = None
 
-    def start(self, due: Iterable[PendingCheck]) -> None:
+    def start(self, due: Iterable[PendingCheck], *, is_for_stop: bool = False) -> None:
         """Start the runs that are not under way already. With no workers they stay due, for the next daemon."""
+        if is_for_stop:
+            self._stop_comes.set_result(None)
+            self._stop_comes = self._runner.signal()
         new = [each for each in due if not self._is_under_way(each)]
         if self._runner.outage or not new:
             return
@@ -54,17 +68,28 @@ class Runs:
         checks = active_checks(config.settings) if config.enabled else {}
         saved = [baseline for pending in new for baseline in pending.baselines]
         contents = self._store.in_turn(partial(self._store.read, baselines.load, saved))
-        # A warm checker has one worker that it can use, so it goes first and the rest fill in around it.
-        for pending in sorted(new, key=lambda each: not (each.check in checks and checks[each.check].stays_warm)):
+        for pending in new:
             check = checks.get(pending.check)
-            self._under_way[pending.key] = _Run(pending, check, self._runner.spawn(self._run(pending, check, contents)))
+            is_slow = pending.is_confirming or bool(check and self.jobs.is_slow(check, pending.tree, pending.folder))
+            plan = _Plan(pending, check, is_slow, is_for_stop)
+            self._under_way[pending.key] = _Run(plan, self._runner.spawn(self._run(plan, contents, self._stop_comes)))
 
     async def start_all_due(self) -> None:
         """Start what an earlier daemon, a hook that got no answer, or a full queue has left due."""
-        self._overflowed = {name for name in self._overflowed if self._runner.pool(POOLS[name]).has_waiting_jobs()}
+        self._overflowed = {
+            name: pool for name, pool in self._overflowed.items() if self._runner.pool(pool).has_waiting_jobs()
+        }
         if not self._overflowed and self._store.read_or(True, table.more_due_than, len(self._under_way)):
             with contextlib.suppress(*StoreError):
                 self.start(await self._store.write(table.all_due))
+
+    async def confirm_verdicts(self) -> None:
+        """Start the confirming run of each provisional verdict that no edit has followed for a while."""
+        now = self._context.clock.awake()
+        for key in [key for key, at in self._provisional.items() if now - at >= _BURST_S]:
+            del self._provisional[key]
+            with contextlib.suppress(*StoreError):  # Stop confirms whatever is left
+                self.start(await self._store.write(updates.confirm, key))
 
     async def wait_for(self, keys: Collection[str], deadline: float) -> None:
         """Wait for these checks, and for any newer run that takes the place of one. Giving up cancels nothing."""
@@ -73,43 +98,71 @@ class Runs:
             if not all(task.done() for task in tasks):
                 return
 
+    async def wait_for_quick(self, keys: Collection[str], began: float) -> None:
+        """Wait for those of these checks that are expected to end within the wait of a hook that `began` then."""
+        while True:
+            now = self._context.clock.awake()
+            runs = (self._under_way[key] for key in keys if key in self._under_way)
+            awaited = [(run.task, until) for run in runs if (until := self._worth_waiting_until(run.plan, began)) > now]
+            if not awaited:
+                return
+            # Only a short while at a time, since a run may turn out to need its checker started.
+            await self._runner.wait([task for task, _ in awaited], min(_GLANCE_S, *(end - now for _, end in awaited)))
+
+    def slow_keys(self) -> set[str]:
+        """The checks that run in the background. One that a full queue has turned away does not."""
+        return {key for key, (plan, _) in self._under_way.items() if plan.is_slow}
+
     def meanwhile_keys(self, agent: Agent) -> list[str]:
-        return [key for key, run in self._under_way.items() if run.pending.meanwhile and run.pending.agent == agent]
+        return [
+            key for key, (plan, _) in self._under_way.items() if plan.pending.meanwhile and plan.pending.agent == agent
+        ]
 
     def why_waiting(self) -> WhyWaiting:
         """Why each check is still due, as of now. The function may be called from another thread."""
         known = {
-            key: self.jobs.why_unfinished(run.check, run.pending.tree, run.pending.folder, key)
-            for key, run in self._under_way.items()
-            if run.check
+            key: self.jobs.why_unfinished(plan.check, plan.pending.tree, plan.pending.folder, key, is_slow=plan.is_slow)
+            for key, (plan, _) in self._under_way.items()
+            if plan.check
         }
         otherwise = self._runner.outage or (QUEUE_FULL.cause if self._overflowed else "it has not started yet")
         return lambda pending: known.get(pending.key, otherwise)
 
+    def _worth_waiting_until(self, plan: _Plan, began: float) -> float:
+        if plan.is_slow:
+            return began
+        if plan.check is None:
+            return began + self._context.config.current.settings.post_tool_wait_ms / 1000
+        return self.jobs.worth_waiting_until(plan.check, plan.pending.tree, plan.pending.folder, began)
+
     def _is_under_way(self, pending: PendingCheck) -> bool:
         run = self._under_way.get(pending.key)
-        return run is not None and run.pending.run_id == pending.run_id
+        return run is not None and run.plan.pending.run_id == pending.run_id
 
-    async def _run(self, pending: PendingCheck, check: Check | None, contents: _Contents) -> None:
-        was_run = True
+    async def _run(self, plan: _Plan, contents: _Contents, stop_comes: Future[None]) -> None:
+        """Run a check and store its outcome. A slow one first gives the agent time for its next edit."""
+        pending, check, is_slow, is_for_stop = plan
+        pool, outcome = check and pool_for(check, is_slow=is_slow), None
         try:
             with contextlib.suppress(*StoreError):  # the check stays due, and is run again
                 await self._runner.wait([contents])
-                outcome = await self._outcome(pending, check, contents.result()) if check else NotApplicable()
-                if check and outcome == QUEUE_FULL:
-                    self._overflowed.add(check.pool)
-                    was_run = False
+                if is_slow and not (is_for_stop or pending.is_confirming):
+                    await self._runner.wait([stop_comes], _BURST_S)
+                outcome = await self._outcome(plan, contents.result())
+                if pool and outcome == QUEUE_FULL:
+                    self._overflowed[pool.name] = pool
                 elif outcome != REPLACED and (question := await self._save(pending, outcome)):
                     await tell_similar_fix(question, self._context)
         finally:
             if self._is_under_way(pending):
                 del self._under_way[pending.key]
-        if check and check.pool in self._overflowed and was_run:
+        if pool and pool.name in self._overflowed and outcome != QUEUE_FULL:
             await self.start_all_due()
 
-    async def _outcome(
-        self, pending: PendingCheck, check: Check, contents: Mapping[SavedBaseline, Baseline]
-    ) -> Outcome:
+    async def _outcome(self, plan: _Plan, contents: Mapping[SavedBaseline, Baseline]) -> Outcome:
+        pending, check, is_slow, is_for_stop = plan
+        if check is None:
+            return NotApplicable()
         files = {path: contents[saved] if saved else None for path, saved in pending.files.items()}
         request = request_for(check, pending.tree, pending.folder, files)
         request = structs.replace(
@@ -117,10 +170,16 @@ class Runs:
             merge_sides=pending.merge_sides,
             earlier_configs={path: contents[saved] for path, saved in pending.earlier_configs.items()},
             installed_since_ns=pending.installed_since_ns,
+            may_be_provisional=pending.is_plain_edit and not (is_slow or is_for_stop),
+            is_confirming=pending.is_confirming,
         )
         if check.uses_graph:
             request = structs.replace(request, background=self._background(pending, check))
-        return await self.jobs.run(check, request, pending.agent.key, pending.key, partial(self._is_under_way, pending))
+        is_wanted = partial(self._is_under_way, pending)
+        outcome = await self.jobs.run(check, request, pending.agent.key, pending.key, is_wanted, is_slow=is_slow)
+        if isinstance(outcome, Checked) and outcome.is_provisional:
+            self._provisional[pending.key] = self._context.clock.awake()
+        return outcome
 
     def _background(self, pending: PendingCheck, check: Check) -> Background:
         window_s = self._context.config.current.settings.structural_checks.staleness_window_s

@@ -42,10 +42,6 @@ def of_check(db: sqlite3.Connection, agent: Agent, check: str) -> list[PendingCh
     return _select(db, "key > ? AND key < ?", f"{agent.key}/{check}/", f"{agent.key}/{check}/\U0010ffff")
 
 
-def with_news(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
-    return _select(db, "agent = ? AND has_news", agent.key)
-
-
 def has_news(db: sqlite3.Connection, agent: Agent) -> bool:
     query = "SELECT 1 FROM pending_checks WHERE agent = ? AND has_news"
     return db.execute(query, (agent.key,)).fetchone() is not None

@@ -1,7 +1,7 @@
 """Applies the steps of `lifecycle.py` to the stored checks. Each function runs inside one transaction."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import structs
 
@@ -9,8 +9,10 @@ from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Visit
 from interlinked_harness.checks.built_in.structural_hints import HINTS
 from interlinked_harness.checks.catalog import CheckAt
+from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
+from interlinked_harness.checks.jobs import MOST_FILES_ONE_BY_ONE
 from interlinked_harness.checks.pending import lifecycle, table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.checks.setup import noting
@@ -21,14 +23,13 @@ from interlinked_harness.core.events import Agent
 from interlinked_harness.core.store import facts, queued_messages
 from interlinked_harness.core.text import not_checked
 
-MOST_FILES_ONE_BY_ONE = 25
-
 
 def add_edits(
     db: sqlite3.Connection,
     agent: Agent,
     changed: Mapping[str, SavedBaseline],
     sites: Iterable[CheckAt],
+    is_slow: Callable[[Check, str, str], bool],
     now: float,
     *,
     meanwhile: bool,
@@ -41,14 +42,17 @@ def add_edits(
     for check, tree, folder, path in sites:
         if check.is_heuristic and (is_mass or meanwhile):
             continue
-        baseline, scope = changed[path], folder if check.whole_folder or is_mass else path
+        # A slow check has one run for all the files of a burst of edits.
+        baseline, scope = (
+            changed[path],
+            folder if check.whole_folder or is_mass or is_slow(check, tree, folder) else path,
+        )
         fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
         pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
         lifecycle.add_edit(pending, path, baseline)
         if origin := baseline.origin:
-            source = pending if check.whole_folder else table.get(db, structs.replace(fresh, scope=origin).key)
-            if source:
-                lifecycle.follow_move(source, pending, origin, path)
+            source = None if check.whole_folder else table.get(db, structs.replace(fresh, scope=origin).key)
+            lifecycle.follow_move(source or pending, pending, origin, path)
     for pending in touched.values():
         table.save(db, pending)
     return list(touched.values())
@@ -130,9 +134,18 @@ def end_run(
     return question
 
 
-def reopen_for_stop(db: sqlite3.Connection, agent: Agent, *, only_unchecked: bool) -> None:
-    for pending in table.of_agent(db, agent):
-        if lifecycle.reopen_for_stop(pending, only_unchecked=only_unchecked):
+def confirm(db: sqlite3.Connection, key: str) -> list[PendingCheck]:
+    """Make a check with a provisional verdict due, and return it. News that is still untold goes out first."""
+    pending = table.get(db, key)
+    if pending is None or pending.has_news or not lifecycle.confirm(pending):
+        return []
+    table.save(db, pending)
+    return [pending]
+
+
+def reopen_for_stop(db: sqlite3.Connection, keys: Iterable[str]) -> None:
+    for pending in filter(None, (table.get(db, key) for key in keys)):
+        if lifecycle.reopen_for_stop(pending):
             table.save(db, pending)
 
 

@@ -1,12 +1,14 @@
 """Findings and NOT CHECKED, as the lines that an agent or a person reads. They fit within every agent's size limit."""
 
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks
 from interlinked_harness.checks.findings import Finding
-from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
+from interlinked_harness.checks.matching import kind_of
+from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.text import clip, count, not_checked, one_line
 
@@ -21,15 +23,18 @@ WhyWaiting = Callable[[PendingCheck], str]
 
 
 def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
-    """A NOT CHECKED line for each check. The guesses and the graph's checks share one, as do `repeated` causes."""
+    """A NOT CHECKED line for each check.
+
+    The guesses, the graph's checks and the warm checkers that are not done share one, as do `repeated` causes.
+    """
     new: dict[tuple[str, str], list[PendingCheck]] = defaultdict(list)
     old: list[PendingCheck] = []
-    for pending in sorted(
-        (pending for pending in about if pending.due or pending.cause), key=lambda pending: pending.check
-    ):
+    for pending in sorted((pending for pending in about if pending.due or pending.cause), key=_by_weight):
         cause = why(pending) if pending.due else pending.cause
         check = BUILT_IN.get(pending.check)
-        shares_a_line = check is not None and (check.is_heuristic or check.uses_graph)
+        shares_a_line = check is not None and (
+            check.is_heuristic or check.uses_graph or (check.stays_warm and pending.due)
+        )
         (old if cause in repeated else new["" if shares_a_line else pending.check, cause]).append(pending)
     groups = sorted(new.items(), key=lambda item: not item[0][0])
     for (_, cause), group in groups[:_MOST_CAUSES]:
@@ -51,18 +56,18 @@ def finding_lines(
     chosen = [
         (tracked, pending) for pending in about for tracked in select(pending) if tracked.finding not in duplicates
     ]
-    proven: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    proven: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
     first_seen_by: dict[Finding, PendingCheck] = {}
     for tracked, pending in sorted(chosen, key=lambda each: each[1].meanwhile):
         # Two runs can see one error, as those of a library and of its user do.
         if tracked.finding.score is None and first_seen_by.setdefault(tracked.finding, pending) is pending:
-            proven[pending.meanwhile, pending.check].append(_line(tracked, pending))
+            proven[pending.meanwhile, pending.check, tracked.finding.check].append(_line(tracked, pending))
     checks = active_checks(config.settings)
     room = max(1, _MOST_LINES // max(1, len(proven)))
-    for (meanwhile, check), found in sorted(proven.items(), key=lambda item: item[0][0]):
+    for (meanwhile, check, own_id), found in sorted(proven.items(), key=lambda item: item[0][0]):
         noun = checks[check].severity if check in checks else "error"
         whose = " in files that changed meanwhile, perhaps not by you" if meanwhile else ""
-        yield f"[interlinked:{check}] [proven] {count(len(found), adjective + noun)}{whose}:"
+        yield f"[interlinked:{own_id or check}] [proven] {count(len(found), adjective + noun)}{whose}:"
         yield from (f"  {line}" for line in found[:room])
         if len(found) > room:
             yield f"  and {len(found) - room} more"
@@ -73,17 +78,30 @@ def finding_lines(
         yield from (f"  {one_line(each, _LONGEST_DETAIL)}" for each in tracked.finding.details)
 
 
-def reminder_lines(touched: list[PendingCheck], duplicates: Collection[Finding]) -> Iterator[str]:
+def reminder_lines(touched: list[PendingCheck], duplicates: Collection[Finding]) -> Iterator[tuple[str, str]]:
+    """A line for each check whose errors an edit has left as they were, with a fact that stands for those errors."""
     for check in dict.fromkeys(pending.check for pending in touched):
         own = [pending for pending in touched if pending.check == check]
-        heard = (FindingState.TOLD, FindingState.SENT_BACK)
-        told = ((each, pending) for pending in own for each in pending.open if each.state in heard)
-        if known := [_line(each, pending) for each, pending in told if each.finding not in duplicates]:
-            was_stopped = any(each.finding.halts for pending in own for each in pending.open)
-            nothing_new = (
-                "" if was_stopped or any(pending.untold or pending.cause for pending in own) else "no new errors; "
-            )
-            yield f"[interlinked:{check}] {nothing_new}{len(known)} still open, such as {known[0]}"
+        known = [(each, pending) for pending in own for each in pending.heard if each.finding not in duplicates]
+        if known and not any(pending.untold for pending in own):
+            is_unsure = any(pending.cause for pending in own) or any(each.finding.halts for each, _ in known)
+            still_open = f"{len(known)} still open, such as {_line(*known[0])}"
+            digest = zlib.crc32(repr(sorted(kind_of(each.finding) for each, _ in known)).encode())
+            line = f"[interlinked:{check}] {'' if is_unsure else 'no new errors; '}{still_open}"
+            yield f"reminded of {check} {digest:x}", line
+
+
+def background_line(checks: Collection[str]) -> str:
+    return (
+        f"[interlinked] Too slow to wait for after each edit: {', '.join(checks)}. "
+        "Any findings will follow with a later call, and Stop waits for them."
+    )
+
+
+def _by_weight(pending: PendingCheck) -> tuple[bool, str]:
+    """Sort by id, but with a warm linter behind the type checker that it shares a line with."""
+    check = BUILT_IN.get(pending.check)
+    return check is not None and check.stays_warm and check.severity != "error", pending.check
 
 
 def _checks(group: Iterable[PendingCheck]) -> str:

@@ -12,7 +12,7 @@ from interlinked_harness.core.syntax.lines import line_finder
 from interlinked_harness.graph.languages import language_of
 from interlinked_harness.graph.naming import CODE, wants_tests
 from interlinked_harness.graph.outline import Kind, Topic
-from interlinked_harness.graph.relations import companion_tests, direct_tests
+from interlinked_harness.graph.relations import companion_tests, tests_of
 
 _READS_VARIABLE = re.compile(
     r"""(?:\benv\.|(?:\benv|\benviron)\[["'`]|(?:\benviron\.get|\b[gG]etenv|LookupEnv|\benv\.get|\benv::var)\(\s*["'`])"""
@@ -48,7 +48,7 @@ def _untested(scene: Scene) -> Iterator[Finding]:
         return
     exports = scene.outline.exports.items()
     code = {name: each for name, each in exports if each.kind in (Kind.FUNCTION, Kind.CLASS) and name[0] != "_"}
-    if not (tests := direct_tests(graph, path)):
+    if not (tests := tests_of(graph, path)):
         package = graph.package_of(path)
         if code and any(each.startswith(f"{package}/") for each in graph.marked(Topic.TESTS, language.name)):
             yield scene.finding(0, "No test imports this file or is named after it. Add one.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from interlinked_harness.checks.extra_advice import ALL_ADVICE
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck
 from interlinked_harness.checks.structure.hint import Hint
@@ -80,6 +81,8 @@ def _impact(scene: Scene) -> Iterator[Finding]:
         lists["breaks"] = scene.names(broken)
     if not is_compiled:
         lists["may need updating"] = scene.names(unchecked(scene, to_update))
+    if not (any(lists.values()) or scene.inspection.tuning.switches.get(ALL_ADVICE, True)):
+        return  # a proven check names each file that has to change
     lists["tests to run"] = scene.names(tests_to_run(graph, path, [*broken, *to_update]), _MOST_TESTS)
     details = [f"{label}: {names}" for label, names in lists.items() if names]
     if details or grade is not Grade.MEDIUM:
@@ -103,7 +106,7 @@ HINTS = (
     Hint(
         "impact_analysis",
         3,
-        "The grade of a change to exports that are in use, the files to update and the tests to run",
+        "A change to exports whose users no other check covers: its grade, the files to update and the tests to run",
         _impact,
         0.8,
         is_for_agents=True,

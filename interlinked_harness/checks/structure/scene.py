@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import structs
 
 from interlinked_harness.checks.findings import Concern, Finding
-from interlinked_harness.checks.inspection import CannotCheck, Inspection, Paused
+from interlinked_harness.checks.inspection import NOT_WHOLE, CannotCheck, Inspection, Paused
 from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 from interlinked_harness.core.text import listed
 from interlinked_harness.graph import impact, signatures
@@ -88,7 +88,7 @@ class Scene:
         if len(self.text) > LARGEST_FILE:
             raise CannotCheck(f"{self.graph.name_of(self.path)} is larger than {LARGEST_FILE >> 20} MB")
         if self.outline.is_partial:
-            raise CannotCheck("the file is empty or does not parse; it is checked once it is whole")
+            raise CannotCheck(NOT_WHOLE)
 
 
 @contextlib.contextmanager

@@ -27,8 +27,9 @@ _FIX = "check ESLint's config"
 _INSTALL = "npm install --save-dev eslint"
 _OWN_OPTIONS = "--flag --config -c --ignore-path --ignore-pattern"
 # Run from a command line, typescript-eslint would parse the file on disk in place of the text that it is given.
-_READS_INPUT = {"TSESTREE_SINGLE_RUN": "false"}
+READS_INPUT = {"TSESTREE_SINGLE_RUN": "false"}
 _CLEAN = "clean files"
+_MOST_FILES_WARM = 25  # beyond that the command line is as quick, and it gives its memory back
 
 
 class _Message(msgspec.Struct, rename="camel"):
@@ -38,7 +39,7 @@ class _Message(msgspec.Struct, rename="camel"):
     fatal: bool = False
 
 
-class _Result(msgspec.Struct, rename="camel"):
+class Result(msgspec.Struct, rename="camel"):
     file_path: str
     messages: list[_Message]
 
@@ -54,7 +55,15 @@ def has_parser_for(component: Path, tree: Path) -> bool:
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
-    findings = _lint(inspection)
+    from interlinked_harness.checks.warm import eslint, keeper  # the hook imports this module, and needs neither
+
+    if not to_lint(inspection) and (inspection.overlay or inspection.has_deletions):
+        return []
+    is_bulk = len(inspection.files) > _MOST_FILES_WARM or inspection.view
+    findings = _lint(inspection) if is_bulk else keeper.warm_or_cold(inspection, eslint.WarmEslint, _lint)
+    assert isinstance(findings, list)
+    if not inspection.overlay:
+        inspection.notes[_CLEAN] = list(set(map(str, inspection.files)) - {each.path for each in findings})
     unparsed = {each.path for each in findings if each.halts and has_type(each.path, COMPONENTS)}
     strangers = {path for path in unparsed if not _is_configured_for(path, inspection)}
     return [each for each in findings if each.path not in strangers]
@@ -62,55 +71,62 @@ def _inspect(inspection: Inspection) -> list[Finding]:
 
 def _is_configured_for(component: str, inspection: Inspection) -> bool:
     """Tell whether the config gives a component its parser. With an .eslintrc, any file that is named gets linted."""
-    run = inspection.run([inspection.program("eslint", _INSTALL), "--print-config", component])
+    run = inspection.run([program(inspection), "--print-config", component])
     return (
         run.exit_code != 0 or re.search(r"(?:vue|svelte|astro)-eslint-parser|\"processor\": \"", run.stdout) is not None
     )
 
 
-def _own_options(folder: Path) -> list[str]:
+def program(inspection: Inspection) -> str:
+    return inspection.program("eslint", _INSTALL)
+
+
+def to_lint(inspection: Inspection) -> list[Path]:
+    """A file that is clean now needs no look back. A proposal has no past, and is always looked at."""
+    clean = set(inspection.notes[_CLEAN]) if inspection.overlay and inspection.before else set()
+    return [file for file in inspection.files if str(file) not in clean]
+
+
+def own_options(folder: Path) -> list[tuple[str, str]]:
     """The options with which the project's own command chooses its config, and how that is loaded."""
     run = next((each for each in runs_in(folder, "eslint") if each.folder == folder), None)
     given = Options(run.args if run else (), _OWN_OPTIONS).given
     own = ((name, value) for name, value in given if name in _OWN_OPTIONS.split() and value and UNKNOWN not in value)
-    return [str(word) for option in own for word in option]
+    return [(str(name), str(value)) for name, value in own]
 
 
 def _lint(inspection: Inspection) -> list[Finding]:
-    if not inspection.files:
-        return []
-    argv = [inspection.program("eslint", _INSTALL), "--format=json", *_own_options(inspection.folder)]
+    """Run ESLint's command line."""
+    argv = [program(inspection), "--format=json", *(word for each in own_options(inspection.folder) for word in each)]
     # Without --cache, ESLint deletes the cache file, so it is told of another.
     argv.append(f"--cache-location={inspection.scratch / 'eslintcache'}")
     if inspection.overlay:
         # In place: a config's `import.meta.dirname` and its tsconfig would not cover a file in a copy.
-        # A file that is clean now needs no look back. A proposal has no past, and is always looked at.
-        clean = set(inspection.notes[_CLEAN]) if inspection.before else set()
-        files = [file for file in inspection.files if str(file) not in clean]
         runs = [
-            run_on_text(inspection, [*argv, "--stdin", f"--stdin-filename={file}"], file, _READS_INPUT)
-            for file in files
+            run_on_text(inspection, [*argv, "--stdin", f"--stdin-filename={file}"], file, READS_INPUT)
+            for file in to_lint(inspection)
         ]
         return [finding for run in runs for finding in _findings(run)]
-    findings = _findings(inspection.run([*argv, *map(inspection.argument, inspection.files)]))
-    inspection.notes[_CLEAN] = list(set(map(str, inspection.files)) - {each.path for each in findings})
-    return findings
+    return _findings(inspection.run([*argv, *map(inspection.argument, inspection.files)]))
 
 
 def _findings(run: Run) -> list[Finding]:
-    findings = [
+    return explained(run, findings_in(report(run, list[Result], _FIX)), _FIX)
+
+
+def findings_in(results: list[Result]) -> list[Finding]:
+    return [
         Finding(result.file_path, each.line or 0, each.rule_id or "", each.message, halts=each.fatal)
-        for result in report(run, list[_Result], _FIX)
+        for result in results
         for each in result.messages
         if each.rule_id or each.line or each.fatal  # what has none of these says that the file is ignored
     ]
-    return explained(run, findings, _FIX)
 
 
 CHECKS = (
     Check(
         id="eslint",
-        description="`eslint`",
+        description="ESLint, kept warm",
         file_types=(*TS, *JS, *COMPONENTS),
         locate=_USAGE.locate,
         needs="an ESLint config",
@@ -118,6 +134,7 @@ CHECKS = (
         timeout_ms=60_000,
         severity="warning",
         past=Past.OVERLAY,
+        stays_warm=True,
         setup=Setup(_USAGE.configs),
     ),
 )

@@ -1,17 +1,20 @@
-"""Keeps mypy's daemon warm, and uses it for edits within a function's body.
+"""Keeps mypy's daemon warm, since it answers in a fraction of the time that mypy takes with its cache.
 
-After other changes it both misses errors and makes some up, so then the answer comes from mypy itself, with its
-cache.
+For an edit within a function's body the daemon is exact. After other changes it now and then misses an error or makes
+one up. So its answer is then provisional, and mypy itself confirms it once the agent pauses.
 """
 
 import os
+import tempfile
 import time
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import PROVISIONAL, CannotCheck, Inspection, Paused
+from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy
 from interlinked_harness.checks.warm.channel import Server
@@ -21,6 +24,24 @@ from interlinked_harness.checks.warm.python import WarmPython
 from interlinked_harness.graph.python.bodies import surface_of
 
 _POLL_S = 0.01
+# A new error of any other kind may come from the order in which the daemon went over the files, so mypy is asked.
+_PLAIN_ERRORS = frozenset(
+    [
+        "arg-type",
+        "assignment",
+        "attr-defined",
+        "call-arg",
+        "call-overload",
+        "index",
+        "name-defined",
+        "no-untyped-def",
+        "operator",
+        "override",
+        "return",
+        "return-value",
+        "union-attr",
+    ]
+)
 # Its client starts a daemon of its own if the config changes under it. That one then ends by itself.
 _STRAY_LIFETIME_S = 5
 
@@ -31,6 +52,13 @@ class _Known:
     plan: mypy.Plan
     findings: list[Finding]
     disputed: set[str]  # files on which the daemon and mypy disagree
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class _Confirming:
+    texts: dict[str, str]
+    result: futures.Future[tuple[list[Finding], mypy.Plan]]
 
 
 class WarmMypy(WarmPython):
@@ -46,6 +74,8 @@ class WarmMypy(WarmPython):
         self._options = (*mypy.options(inspection, plan), f"--cache-dir={os.devnull}")
         self._seconds = {path: _size_and_second(path) for path in self.disk.texts}
         self._known: _Known | None = None
+        self._confirming: _Confirming | None = None
+        self._beside = ThreadPoolExecutor(1)
         self._has_answered = False
         self.server = Server("dmypy", [*self._client, "daemon", "--", *self._options], inspection, plan.environment)
 
@@ -65,38 +95,70 @@ class WarmMypy(WarmPython):
             raise Outdated
         if tuple(mypy.options(inspection, plan)) != self._options[:-1]:
             raise Outdated
-        known, self._known = self._known, None
-        is_current = known and known.plan.sources == plan.sources and not known.plan.leaves_out(inspection)
-        quick = self._after_body_edits(known, inspection) if known and is_current else None
-        self._known = quick or self._exactly(plan, inspection)
+        known = self._known if self._known and not self._known.plan.leaves_out(inspection) else None
+        if known and inspection.is_confirming and not known.is_exact:
+            self._known = self._confirmed(plan, inspection)
+        else:
+            self._known = (known and self._from_daemon(known, plan, inspection)) or self._exactly(plan, inspection)
         if self._known.plan.leaves_out(inspection):
             raise NeedsColdRun
         self._known.plan.note_in(inspection)
+        if not self._known.is_exact:
+            inspection.notes[PROVISIONAL] = []
         return self._known.findings
 
-    def _after_body_edits(self, known: _Known, inspection: Inspection) -> _Known | None:
+    def _from_daemon(self, known: _Known, plan: mypy.Plan, inspection: Inspection) -> _Known | None:
+        """Answer without running mypy itself, if that is good enough for this change and for whoever asks."""
         texts = self.disk.texts
-        if texts.keys() != known.texts.keys():
+        if known.texts.keys() - texts.keys() or set(known.plan.sources) - set(plan.sources):
             return None
-        if not (changed := {path for path, text in texts.items() if text != known.texts[path]}):
+        changed = {path for path, text in texts.items() if text != known.texts.get(path)}
+        is_local = known.plan.sources == plan.sources and all(
+            path in known.texts and surface_of(texts[path]) == surface_of(known.texts[path]) for path in changed
+        )
+        if not ((is_local and known.is_exact) or inspection.may_be_provisional):
+            return None
+        if is_local and not changed:
             return known
         if changed & known.disputed or any(each.halts for each in known.findings):
             return None
-        if any(surface_of(texts[path]) != surface_of(known.texts[path]) for path in changed):
-            return None
-        found = self._ask(known.plan, inspection)
+        obstacles = set(known.plan.sources) - set(known.plan.targets)
+        plan = replace(plan, targets=tuple(name for name in plan.targets if name not in obstacles))
+        found = self._ask(plan, inspection)
         if found is None or any(each.halts for each in found):
             return None
-        kept = [each for each in known.findings if each.path not in changed]
-        return replace(known, texts=dict(texts), findings=kept + [each for each in found if each.path in changed])
+        trusted = changed if is_local else texts.keys() - known.disputed
+        findings = [each for each in known.findings if each.path not in trusted]
+        findings += (each for each in found if each.path in trusted)
+        new = set(map(kind_of, findings)) - set(map(kind_of, known.findings))
+        if not is_local and any(code not in _PLAIN_ERRORS for _, code, _ in new):
+            return None
+        return _Known(dict(texts), plan, findings, known.disputed, is_exact=is_local and known.is_exact)
 
     def _exactly(self, plan: mypy.Plan, inspection: Inspection) -> _Known:
+        if self._confirming:
+            futures.wait([self._confirming.result])  # two runs must not write one cache
         with ThreadPoolExecutor(1) as beside:
             asked = beside.submit(self._ask, plan, inspection)
             found, left = mypy.past_obstacles(inspection, plan)
-        its_own = asked.result() if left == plan else self._ask(left, inspection)
-        disputed = set(self.disk.texts) if its_own is None else {each.path for each in set(found) ^ set(its_own)}
-        return _Known(dict(self.disk.texts), left, found, disputed)
+        return self._compared(found, left, asked.result() if left == plan else self._ask(left, inspection))
+
+    def _confirmed(self, plan: mypy.Plan, inspection: Inspection) -> _Known:
+        """Run mypy on a thread, and pause until it has ended, so that the daemon can answer for new edits meanwhile."""
+        run = self._confirming
+        if run is None or (run.result.done() and run.texts != self.disk.texts):
+            run = self._confirming = _Confirming(
+                dict(self.disk.texts), self._beside.submit(_run_apart, plan, inspection)
+            )
+        if not futures.wait([run.result], _POLL_S).done or run.texts != self.disk.texts:
+            raise Paused("mypy is still running")
+        self._confirming = None
+        found, left = run.result.result()
+        return self._compared(found, left, self._ask(left, inspection))
+
+    def _compared(self, found: list[Finding], plan: mypy.Plan, daemons: list[Finding] | None) -> _Known:
+        disputed = set(self.disk.texts) if daemons is None else {each.path for each in set(found) ^ set(daemons)}
+        return _Known(dict(self.disk.texts), plan, found, disputed, is_exact=True)
 
     def _ask(self, plan: mypy.Plan, inspection: Inspection) -> list[Finding] | None:
         """Ask the daemon for its findings, or return None if it gives no answer.
@@ -116,6 +178,12 @@ class WarmMypy(WarmPython):
             self._has_answered = True
             return found
         return None
+
+
+def _run_apart(plan: mypy.Plan, inspection: Inspection) -> tuple[list[Finding], mypy.Plan]:
+    """Run mypy with a scratch folder of its own, since it outlasts the job that began it."""
+    with tempfile.TemporaryDirectory(dir=inspection.scratch.parent) as scratch:
+        return mypy.past_obstacles(replace(inspection, scratch=Path(scratch)), plan)
 
 
 def _size_and_second(path: str) -> tuple[int, int] | None:

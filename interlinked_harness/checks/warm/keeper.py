@@ -7,17 +7,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from interlinked_harness.checks.inspection import SEEN, CannotCheck, Inspection
+from interlinked_harness.checks.inspection import SEEN, CannotCheck, Inspection, NotStarted, Paused
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.channel import OutOfMemory, Server, ServerFailed
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.heavy_starts import NoRoom, heavy_start
 from interlinked_harness.core.project.memory import megabytes_with_children
 
-STATES_KEPT = 16
+STATES_KEPT = 32
 
 _WAS_WARM = "the first look was warm"  # a note
 _STRIKES = 3
+_LEAST_HEAP_MB = 1024
 _PARKED_S = 1800
 
 
@@ -42,6 +43,7 @@ class Checker(ABC):
 
 
 _kept: dict[Path, Checker] = {}
+_without_server: set[Path] = set()  # where the last start led to the command line, so the next is an ordinary run
 
 
 def warm_or_cold(
@@ -75,18 +77,30 @@ def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -
             return _use(checker, inspection)
     if inspection.overlay:
         raise NeedsColdRun
+    if not (inspection.tuning.may_start or inspection.cache in _without_server):
+        raise NotStarted("its checker is not running")
+    _without_server.discard(inspection.cache)
     try:
         with heavy_start(inspection.timeout_s):
             return _use(start(inspection), inspection)
+    except NeedsColdRun:
+        _without_server.add(inspection.cache)
+        raise
     except NoRoom as error:
         raise CannotCheck(str(error)) from error
     except OutOfMemory:
         raise
     except ServerFailed as error:
         # Even a new server is of no use, as when it is a release that lacks one of our requests.
+        _without_server.add(inspection.cache)
         raise NeedsColdRun from error
     except Outdated as error:
         raise CannotCheck("its config kept changing while it started") from error
+
+
+def heap_mb(inspection: Inspection) -> int:
+    """Choose a server's heap limit. Without one of its own, a server lets garbage pile up past our memory limit."""
+    return max(_LEAST_HEAP_MB, inspection.tuning.most_mb * 3 // 4)
 
 
 def stop_idle(longest_idle_s: float, now: float) -> None:
@@ -117,7 +131,7 @@ def _use(checker: Checker, inspection: Inspection) -> Look:
     checker.used_at = time.monotonic()
     try:
         found = checker.look(inspection)
-    except NeedsColdRun:
+    except (NeedsColdRun, Paused):
         _kept[inspection.cache] = checker
         raise
     except BaseException as error:

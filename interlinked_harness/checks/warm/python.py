@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import Inspection
+from interlinked_harness.checks.inspection import PROVISIONAL, Inspection
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.warm.disk import Changes, Disk
 from interlinked_harness.checks.warm.keeper import STATES_KEPT, Checker, NeedsColdRun, Outdated
@@ -16,6 +17,12 @@ from interlinked_harness.core.syntax.profiles import PYTHON
 _CONFIGS = ("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini", "pyrightconfig.json")
 
 
+class _State(NamedTuple):
+    texts: dict[str, str]
+    findings: list[Finding]
+    is_provisional: bool
+
+
 class WarmPython(Checker):
     def __init__(self, inspection: Inspection, program: str) -> None:
         self.disk = Disk(lambda name: name.endswith(PYTHON))
@@ -23,7 +30,7 @@ class WarmPython(Checker):
         self.disk.follow(self.disk.files)
         self.disk.depend_on((program, *_setup_files(inspection)))
         self._program_folders = inspection.program_folders
-        self._earlier: deque[tuple[dict[str, str], list[Finding]]] = deque(maxlen=STATES_KEPT)
+        self._earlier: deque[_State] = deque(maxlen=STATES_KEPT)
 
     @abstractmethod
     def notice(self, changes: Changes, inspection: Inspection) -> None: ...
@@ -43,9 +50,9 @@ class WarmPython(Checker):
         found = self.check(inspection)
         # If a file was edited while the tool ran, nobody knows which text these findings are about.
         if not (self._catch_up(inspection) or isinstance(found, NotApplicable)):
-            if self._earlier and self._earlier[-1][0] == self.disk.texts:
+            if self._earlier and self._earlier[-1].texts == self.disk.texts:
                 self._earlier.pop()
-            self._earlier.append((dict(self.disk.texts), found))
+            self._earlier.append(_State(dict(self.disk.texts), found, PROVISIONAL in inspection.notes))
         return found
 
     def _catch_up(self, inspection: Inspection) -> bool:
@@ -57,9 +64,9 @@ class WarmPython(Checker):
     def _look_back(self, inspection: Inspection) -> Look:
         texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}
         texts |= {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
-        for earlier, found in reversed(self._earlier):
-            if earlier == texts:
-                return found
+        for state in reversed(self._earlier):
+            if state.texts == texts and (PROVISIONAL in inspection.notes or not state.is_provisional):
+                return state.findings
         if texts.keys() != self.disk.texts.keys():
             raise NeedsColdRun
         return self.check_as_if(texts, inspection)

@@ -15,7 +15,7 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.tools import tsc
 from interlinked_harness.checks.warm.channel import Channel, Message
 from interlinked_harness.checks.warm.disk import Changes
-from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
+from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated, heap_mb
 from interlinked_harness.checks.warm.lsp import LanguageServer, uri_of
 from interlinked_harness.core.project.files import is_within, read_text
 from interlinked_harness.graph.javascript.tsconfig import with_references
@@ -26,7 +26,6 @@ _TSSERVER_OPTIONS = (
     "--noGetErrOnBackgroundUpdate",
 )
 _TAKES_WATCH_EVENTS = (5, 5)
-_LEAST_HEAP_MB = 1024
 _MAY_BE_SYNTAX = re.compile(r"TS(1\d{3,4}|8\d{3}|2457|2657|2754|2809|2819|6188|6189)")
 
 
@@ -35,7 +34,7 @@ class TsServer(Channel):
 
     def __init__(self, inspection: Inspection, script: Path, version: tuple[int, ...]) -> None:
         node = inspection.program("node", "install Node.js")
-        argv = [node, f"--max-old-space-size={_heap_mb(inspection)}", str(script), *_TSSERVER_OPTIONS]
+        argv = [node, f"--max-old-space-size={heap_mb(inspection)}", str(script), *_TSSERVER_OPTIONS]
         # With this option, the TypeScript that Yarn has patched crashes as it starts.
         is_patched = inspection.installation.yarn_manifest is not None
         if not is_patched:
@@ -102,11 +101,6 @@ class TsServer(Channel):
         return message.get("body")
 
 
-def _heap_mb(inspection: Inspection) -> int:
-    """Choose the server's heap limit. Without one of its own, a server lets garbage pile up past our memory limit."""
-    return max(_LEAST_HEAP_MB, inspection.tuning.most_mb * 3 // 4)
-
-
 def _seen_by(watch: Message, paths: set[str]) -> list[str]:
     """Return the changed paths that one of the server's watchers should be told about.
 
@@ -135,7 +129,7 @@ class NativeServer(LanguageServer):
             [program, "--lsp", "--stdio"],
             inspection,
             sections,
-            {"GOMEMLIMIT": f"{_heap_mb(inspection)}MiB"},
+            {"GOMEMLIMIT": f"{heap_mb(inspection)}MiB"},
         )
         self._answered: dict[str, list[Finding]] = {}
 

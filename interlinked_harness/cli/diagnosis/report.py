@@ -6,6 +6,8 @@ from statistics import median
 from typing import Any
 
 from interlinked_harness.agents.registry import PROVIDERS, ends_session
+from interlinked_harness.checks.pools import CHECKER_POOL
+from interlinked_harness.cli.common import current_project
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.coverage import coverage_report
 from interlinked_harness.cli.diagnosis.scanner import scanner_report
@@ -16,7 +18,7 @@ from interlinked_harness.core.events import Phase
 from interlinked_harness.core.project import git, lock, pause
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.locations import Project, user_state_dir
-from interlinked_harness.core.project.memory import megabytes_with_children
+from interlinked_harness.core.project.memory import budget_mb, megabytes_with_children
 from interlinked_harness.core.service.managers import installed_service
 from interlinked_harness.core.store import activity_queries, damage, timings
 from interlinked_harness.core.store.store import Store
@@ -104,17 +106,33 @@ def every_daemon() -> Report:
     for state in sorted((user_state_dir() / "projects").glob("*")):
         if (pid := lock.holder_in(state)) is not None:
             root = read_text(state / Project.ROOT_FILE)
-            answers = bool(root) and daemon.probe(Project(Path(root))) is not None
+            answer = daemon.probe(Project(Path(root))) if root else None
             daemons.append(
                 {
                     "project": root or None,
                     "state_dir": str(state),
                     "pid": pid,
-                    "liveness": "answering" if answers else "zombie" if root else "unknown",
+                    "liveness": "answering" if answer else "zombie" if root else "unknown",
                     "total_rss_mb": megabytes_with_children(pid),
+                    **_memory_of(answer or {}),
                 }
             )
-    return {"daemons": daemons, "total_rss_mb": round(sum(each["total_rss_mb"] for each in daemons), 1)}
+    budgets = [each["memory_budget_mb"] for each in daemons if each["memory_budget_mb"]]
+    return {
+        "daemons": daemons,
+        "total_rss_mb": round(sum(each["total_rss_mb"] for each in daemons), 1),
+        "memory_budget_mb": min(budgets, default=None)
+        or budget_mb(ConfigSource(current_project()).load().settings.memory_budget_mb),
+    }
+
+
+def _memory_of(answer: Report) -> Report:
+    """What a daemon has said of its memory. One of an earlier release says nothing."""
+    return {
+        "warm_checkers": len(answer.get("pools", {}).get(CHECKER_POOL.name, {}).get("workers", ())),
+        "stopped_for_memory": answer.get("stopped_for_memory", 0),
+        "memory_budget_mb": answer.get("memory_budget_mb"),
+    }
 
 
 def _agent(hooked: Hooked, *, is_on: bool) -> Report:

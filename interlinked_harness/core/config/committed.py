@@ -15,6 +15,7 @@ _PERSONAL_ONLY = (
     "secret_fixture_paths",
     "content_scanner",
     "workers",
+    "memory_budget_mb",
     "retention",
     "idle_exit_s",
 )

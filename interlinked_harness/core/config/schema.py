@@ -57,34 +57,36 @@ class OutputScanningSettings(Struct, frozen=True):
 
 
 class StructuralSettings(Struct, frozen=True):
+    """A check that is unset is extra advice, and follows the key `advice`."""
+
     enabled: bool = True
     export_surface: bool = True
     import_resolution: bool = True
-    duplicate_symbols: bool = True
-    co_dependency_staleness: bool = True
+    duplicate_symbols: bool | None = None
+    co_dependency_staleness: bool | None = None
     dead_imports: bool = True
-    dead_exports: bool = True
+    dead_exports: bool | None = None
     hallucinated_imports: bool = True
     cross_package_imports: bool = True
     undefined_env_vars: bool = True
-    sibling_awareness: bool = True
+    sibling_awareness: bool | None = None
     stale_read_warning: bool = True
-    recently_failed: bool = True
-    redundant_reread: bool = True
-    route_context: bool = True
+    recently_failed: bool | None = None
+    redundant_reread: bool | None = None
+    route_context: bool | None = None
     completion_tracking: bool = True
-    import_cycles: bool = True
+    import_cycles: bool | None = None
     new_import_cycle: bool = True
     interface_change_impact: bool = True
-    test_proximity: bool = True
+    test_proximity: bool | None = None
     blast_radius: bool = True
     layer_violations: bool = False
-    test_first: bool = True
-    cross_file_switch_discriminant: bool = True
-    single_implementation_interface: bool = True
+    test_first: bool | None = None
+    cross_file_switch_discriminant: bool | None = None
+    single_implementation_interface: bool | None = None
     smart_tsc: bool = True
     impact_analysis: bool = True
-    change_propagation: bool = True
+    change_propagation: bool | None = None
     staleness_window_s: Annotated[float, Meta(ge=0)] = 300
     blast_radius_threshold: Count = 5
     completion_reminder_threshold: Count = 10
@@ -152,6 +154,7 @@ class Settings(Struct, frozen=True):
     quality_checks: dict[str, CheckSettings] = {}
     diff_aware: DiffAwareSettings = field(default_factory=DiffAwareSettings)
     skip_paths: tuple[Text, ...] = ()
+    advice: Literal["useful", "all"] = "useful"
     suggestion_limit: Annotated[int, Meta(ge=0, le=20)] = 3
     suggestion_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
     output_scanning: OutputScanningSettings = field(default_factory=OutputScanningSettings)
@@ -165,6 +168,7 @@ class Settings(Struct, frozen=True):
     retention: RetentionSettings = field(default_factory=RetentionSettings)
     idle_exit_s: Annotated[float, Meta(ge=0)] = 14_400
     workers: dict[str, PoolSettings] = {}
+    memory_budget_mb: Count | None = None  # for all of the user's daemons together
 
 
 class TeamServer(Struct, frozen=True):

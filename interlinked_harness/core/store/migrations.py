@@ -114,4 +114,14 @@ MIGRATIONS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
     CREATE TABLE link (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID
     """,
     format_8.migrate,
+    """
+    CREATE TABLE check_speeds (
+        check_id TEXT NOT NULL, folder BLOB NOT NULL, at REAL NOT NULL, speed BLOB NOT NULL,
+        PRIMARY KEY (check_id, folder)
+    );
+    CREATE TABLE messages (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, provider TEXT NOT NULL, session TEXT NOT NULL,
+        source TEXT NOT NULL, size INTEGER NOT NULL
+    )
+    """,
 )

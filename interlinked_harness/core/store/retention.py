@@ -18,7 +18,7 @@ DAYS_KEPT = {
     "logged_trees": 7,
 }
 
-_EXPENDABLE = ("activity", "timings", "visits")  # no verdict depends on their older rows
+_EXPENDABLE = ("activity", "timings", "messages", "visits")  # no verdict depends on their older rows
 _MOST_DELETED_AT_ONCE = 10_000
 _FEWEST_KEPT = 500
 

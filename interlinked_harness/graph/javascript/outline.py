@@ -37,7 +37,7 @@ def outline_of(path: str, text: str) -> Outline:
     script = script_of(path, text)
     imports: list[Import] = []
     binders: list[Node] = []
-    marks = list(javascript_routes(path, text))
+    marks = list(javascript_routes(path, text, script.root))
     for statement in script.root.named_children:
         if found := static_import(statement):
             imports.append(found)

@@ -56,7 +56,7 @@ def tree_of(text: str) -> Node:
 def outline_of(path: str, text: str) -> Outline:
     root = tree_of(text)
     imports: list[Import] = []
-    spans, marks = [], list(python_routes(path, text))
+    spans, marks = [], list(python_routes(path, text, root))
     exports: dict[str, Export] = {}
     for node in captures_in(root, "python", _WANTED):
         if node.type == "global_statement":

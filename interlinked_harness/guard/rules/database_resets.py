@@ -5,6 +5,7 @@ from itertools import pairwise
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Word
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.guard import alternatives
 from interlinked_harness.guard.programs.data_shells import wipes_models
 from interlinked_harness.guard.programs.tools import after, spells_out, using
 from interlinked_harness.guard.rule import Call, Rule, command
@@ -145,6 +146,7 @@ RULES = (
         ),
         reason="This drops or empties the tables of whichever database the project is set up to use.",
         instead="Move forward with a migration, as in `npx prisma migrate deploy`, or ask the person to reset it.",
+        example=alternatives.migrating,
         matches=(
             "npx prisma migrate reset --force",
             "python3 manage.py flush --noinput",
@@ -173,7 +175,8 @@ RULES = (
             test=_wipes_from_console,
         ),
         reason="This deletes or overwrites every record of a model.",
-        instead="Name the records: `rails runner 'Cart.where(id: 7).destroy_all'`.",
+        instead="Name the records, as in `rails runner 'Cart.where(id: 7).destroy_all'`.",
+        example=alternatives.naming_records,
         matches=(
             "rails runner 'User.delete_all'",
             "rails r 'ActiveRecord::Base.connection.execute(\"TRUNCATE users\")'",
@@ -192,6 +195,7 @@ RULES = (
         when=(command("npm", "pnpm", "yarn", "bun", "make", "just", "task", "composer", test=_runs_reset_script),),
         reason="Going by its name, this script drops or empties the project's database.",
         instead="Move forward with a migration, as in `npm run db:migrate`, or let the person decide.",
+        example=alternatives.migrating,
         matches=("npm run db:reset", "make reset-db", "pnpm --filter api db:drop"),
         ignores=("npm run db:reset:test", "make -n db-reset", "npm install reset-db"),
     ),

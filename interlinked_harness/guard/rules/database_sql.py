@@ -3,6 +3,7 @@
 from functools import partial
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.guard import alternatives
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.mcp_actions import harmful_sql
 from interlinked_harness.guard.programs.sql import Harm
@@ -41,6 +42,7 @@ RULES = (
         ),
         reason="This removes a database, schema or table with every row in it.",
         instead="Leave it to the person. To set a table aside: `psql shop -c 'ALTER TABLE carts RENAME TO old_carts'`.",
+        example=alternatives.in_its_sql_client("ALTER TABLE carts RENAME TO old_carts"),
         matches=(
             "psql shop -c 'DROP TABLE orders'",
             "echo 'drop schema public cascade' | psql",
@@ -63,6 +65,7 @@ RULES = (
         when=_sql(Harm.TRUNCATE),
         reason="This empties the table.",
         instead="Delete only the rows that you mean: `psql shop -c 'DELETE FROM carts WHERE id = 7'`.",
+        example=alternatives.in_its_sql_client("DELETE FROM carts WHERE id = 7"),
         matches=("psql -c 'TRUNCATE orders, carts'", "mysql shop --execute='truncate table orders'"),
         ignores=("mysql -e 'SELECT TRUNCATE(total, 2) FROM orders'",),
     ),
@@ -73,6 +76,7 @@ RULES = (
         when=_sql(Harm.DELETE_ALL),
         reason="With no condition, or one that is always true, this deletes every row.",
         instead="Name the rows: `psql shop -c 'DELETE FROM carts WHERE id = 7'`.",
+        example=alternatives.in_its_sql_client("DELETE FROM carts WHERE id = 7"),
         matches=("sqlite3 data/app.db 'DELETE FROM orders'", "psql -c 'DELETE FROM orders WHERE 1=1'"),
         ignores=("psql -c 'EXPLAIN DELETE FROM orders'", "psql -c BEGIN -c 'DELETE FROM orders' -c ROLLBACK"),
     ),
@@ -83,6 +87,7 @@ RULES = (
         when=_sql(Harm.UPDATE_ALL),
         reason="With no condition, or one that is always true, this overwrites the column in every row.",
         instead="Name the rows: `psql shop -c 'UPDATE carts SET total = 0 WHERE total IS NULL'`.",
+        example=alternatives.in_its_sql_client("UPDATE carts SET total = 0 WHERE total IS NULL"),
         matches=("psql -c \"UPDATE users SET role = 'admin'\"", "mysql -e 'update users set age = 0 where true'"),
         ignores=("psql -c 'SELECT * FROM jobs FOR UPDATE'",),
     ),
@@ -93,6 +98,7 @@ RULES = (
         when=_sql(Harm.DROP_COLUMN),
         reason="This removes a column with its value in every row.",
         instead="Set it aside first: `psql shop -c 'ALTER TABLE users RENAME COLUMN email TO old_email'`.",
+        example=alternatives.in_its_sql_client("ALTER TABLE users RENAME COLUMN email TO old_email"),
         matches=("psql -c 'ALTER TABLE users DROP COLUMN email'",),
         ignores=("psql -c 'ALTER TABLE users ALTER COLUMN email DROP NOT NULL'",),
     ),

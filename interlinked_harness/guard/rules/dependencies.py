@@ -10,6 +10,7 @@ from interlinked_harness.core.effects import Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.edits import added_text
+from interlinked_harness.guard import alternatives
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
@@ -108,6 +109,7 @@ RULES = (
         when=(touching(_edits_lock_file),),
         reason="A lock file that is changed by hand no longer says truly what gets installed.",
         instead="Change the manifest, and let the package manager follow: `npm install --package-lock-only`.",
+        example=alternatives.updating_the_lock,
         matches=(
             "echo '{}' > package-lock.json",
             "sed -i s/1.0.0/2.0.0/ package-lock.json",
@@ -198,6 +200,7 @@ RULES = (
         ),
         reason="This installs from another registry, where the same name can be a different package.",
         instead="Use the project's own unless the person has named this one: `npm ci`.",
+        example=alternatives.installing_as_locked,
         matches=(
             "npm install left --registry https://packages.example.com",
             "python3 -m pip install -i https://packages.example.com/simple left",
@@ -212,6 +215,7 @@ RULES = (
         when=(_NODE.running("install|i|add", test=_adds_with_scripts),),
         reason="A new package's install scripts run with all your rights.",
         instead="Most packages work without them: `npm install --ignore-scripts left`.",
+        example=alternatives.adding_without_scripts,
         matches=("npm install left", "yarn add -D left"),
         ignores=("npm install", "npm ci", "pnpm add left"),
     ),

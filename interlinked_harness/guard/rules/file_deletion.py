@@ -4,6 +4,7 @@ import os
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard import alternatives
 from interlinked_harness.guard.deletion import Hazard
 from interlinked_harness.guard.file_kinds import LOCK_FILES
 from interlinked_harness.guard.rule import Rule, deleting, touching
@@ -61,7 +62,8 @@ RULES = (
         severity="high",
         when=(deleting(Hazard.WORK),),
         reason="This deletes a folder of source or data, or many such files at once.",
-        instead="Name single files, or use `git rm -r docs`, which refuses to lose uncommitted work.",
+        instead="Name single files, or use git, which refuses to lose uncommitted work: `git rm -r docs`.",
+        example=alternatives.on_its_path("git rm -r {}"),
         matches=(
             "rm -rf src",
             "rm -r data",
@@ -134,6 +136,7 @@ RULES = (
         when=(deleting(Hazard.STATE_FILE),),
         reason="This deletes a database, settings or other state that git cannot bring back.",
         instead="Set it aside, as in `mv data/app.db data/app.db.old`.",
+        example=alternatives.on_its_path("mv {} {}.old"),
         matches=("rm .env", "rm -f data/app.db", "ls .env | xargs rm", "rm -rf .interlinked"),
         ignores=("rm -f test.db", "rm .env.example"),
     ),
@@ -154,6 +157,7 @@ RULES = (
         when=(deleting(Hazard.NODE_MODULES),),
         reason="Removing all of node_modules breaks running tools, and any patch made in it is lost.",
         instead="`npm ci` reinstalls it from the lock file.",
+        example=alternatives.reinstalling_node_modules,
         matches=("rm -rf node_modules", "npx rimraf ./node_modules/"),
         ignores=("rm -rf node_modules/.cache", "rm -rf node_modules/left"),
     ),
@@ -164,6 +168,7 @@ RULES = (
         when=(deleting(Hazard.LOCK_FILE), touching(_lock_file_removed_by_git)),
         reason="Without its lock file, every dependency is chosen afresh.",
         instead="Let the package manager change it, as in `npm install`.",
+        example=alternatives.updating_the_lock,
         matches=("rm package-lock.json", "git rm package-lock.json", "find . -name package-lock.json | xargs rm -f"),
         ignores=("cat package-lock.json", "rm -f node_modules/left/package-lock.json"),
     ),
@@ -173,7 +178,8 @@ RULES = (
         severity="medium",
         when=(deleting(Hazard.PLAIN_FILE, lambda loss, situation: not situation.knows(f"seen {loss.path}")),),
         reason="You are deleting a file that you have not read in this session.",
-        instead="Look before you delete: `head src/draft.py`.",
+        instead="Look before you delete, as with `head src/draft.py`.",
+        example=alternatives.on_its_path("head {}"),
         matches=("rm src/draft.py", "unlink README.md"),
         ignores=("rm -f no-such-file", "rm server.log"),
     ),

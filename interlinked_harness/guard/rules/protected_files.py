@@ -11,6 +11,7 @@ from interlinked_harness.core.project.files import is_within, regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard import alternatives
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
@@ -145,7 +146,8 @@ PROTECTED = Rule(
     severity="high",
     when=(touching(_loses_kept_file), touching(_changes_key)),
     reason="Builds, deployments or logins depend on this file.",
-    instead="See what uses it with `git grep -n ci.yml`, and leave removing or replacing it to the person.",
+    instead="See what uses it, as with `git grep -n ci.yml`, and leave removing or replacing it to the person.",
+    example=alternatives.on_its_path("git grep -n {}"),
     matches=(
         "rm .github/workflows/ci.yml",
         "git rm -rq .github",

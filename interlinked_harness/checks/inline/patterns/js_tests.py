@@ -144,7 +144,7 @@ PATTERNS = (
         ignores=("// it.only('a', f)", "Children.only(a); fit(points, 2); it.each(a)('only', f)"),
         when=When.STOP,
         scope=Scope.TESTS,
-        weight=0.9,
+        is_proven=True,
         clues=(".only", "fit", "fdescribe"),
     ),
     Pattern(

@@ -207,7 +207,7 @@ PATTERNS = (
         ignores=("// dbg!(n)", 'const HINT: &str = "dbg!(n)";', "#[test]\nfn doubles() { dbg!(2); }"),
         when=When.STOP,
         scope=Scope.SOURCE,
-        weight=0.7,
+        is_proven=True,
         clues=("dbg!",),
         family=_FAMILY,
     ),

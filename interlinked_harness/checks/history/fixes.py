@@ -1,0 +1,35 @@
+"""Tells a real fix of an error from a change that only made it go away. An agent copies what it is shown."""
+
+from collections.abc import Sequence
+
+from interlinked_harness.core.lazy_regex import lazy_regex
+
+_SILENCES = lazy_regex(
+    r"(?i:\b(?:type|pyright|ty|mypy|pylint|ruff|flake8): *(?:ignore|disable|noqa|allow)|\bno(?:qa|lint|sec|semgrep)\b)"
+    r"|@ts-(?:ignore|expect-error|nocheck)|(?:eslint|oxlint)-disable|(?:biome|prettier|interlinked|svelte)-ignore"
+    r"|interlinked: *defer|fmt: *(?:off|skip)|(?:shellcheck|hadolint) +(?:disable|ignore)|lint:ignore|gitleaks:allow"
+    r"|#!?\[(?:allow|expect)\(|rustfmt::skip|no_type_check|diagnostic +ignored|\.skip\b|\bxfail\b"
+)
+_GIVES_UP_TYPES = lazy_regex(r"\bAny\b|\bany\b(?! *\()|\bas +(?:unknown|never)\b|\bcast\(|interface\{\}")
+_DOES_NOTHING = lazy_regex(r"(?:#|//|/\*|\*|<!--|--).*|pass|\.\.\.|[{}()\[\];,]*")
+_NAME = lazy_regex(r"[A-Za-z_$][\w$]*")
+_QUOTED = lazy_regex(r"""["'`]([\w$.]+)["'`]""")
+
+
+def is_real_fix(changed: Sequence[str], message: str) -> bool:
+    """Judge the lines of a diff, each of which begins with `+ ` or `- `, as a fix of the error with this message.
+
+    It must write code, and silence nothing. Code that only adds to the file must name something that the error does.
+    """
+    added, removed = ([line[2:] for line in changed if line.startswith(sign)] for sign in "+-")
+    code = [line for line in added if not _DOES_NOTHING.fullmatch(line)]
+    for pattern in (_SILENCES, _GIVES_UP_TYPES):
+        if len(pattern.findall("\n".join(added))) > len(pattern.findall("\n".join(removed))):
+            return False
+    return bool(code and (removed or names_the_error(code, message)))
+
+
+def names_the_error(lines: Sequence[str], message: str) -> bool:
+    """Whether any of the lines has a name that the error's message quotes."""
+    quoted = {name for each in _QUOTED.findall(message) for name in each.split(".")}
+    return not quoted.isdisjoint(_NAME.findall("\n".join(lines)))
