@@ -68,6 +68,8 @@ class Check:
     skips_tests: bool = False
     cached_with: str | None = None  # the program, if the result depends only on it, the file and the config nearby
     stays_warm: bool = False  # a run with no files makes it ready
+    is_one_per_tree: bool = False  # its warm checker serves all of a tree's roots
+    share_of_wait: float = 1.0  # it runs in the background if it takes more than this share of `post_tool_wait_ms`
     # It is left out where one of these checks runs, for the file types that are given with it.
     yields_to: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     setup: Setup | None = None

@@ -60,6 +60,7 @@ class Tuning(Struct, frozen=True):
     most_mb: int = 0  # for all of a worker's warm checkers; with 0 none is kept
     longest_idle_s: float = 0.0
     may_start: bool = True  # a checker that is not running yet
+    may_pause: bool = False  # a long run, to let other jobs in
 
 
 class Background(Struct, frozen=True):

@@ -26,6 +26,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import folders_up, is_within, read_text
 from interlinked_harness.shell.options import Options
 
+SHARE_OF_WAIT = 0.1  # formatting changes no next step, so it is not worth much of a wait
 _CHECKING = ("--check", "--list-different")
 
 

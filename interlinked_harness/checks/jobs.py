@@ -10,7 +10,7 @@ from interlinked_harness.checks import speeds
 from interlinked_harness.checks.catalog import request_for
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import CheckRequest, Outcome
-from interlinked_harness.checks.pools import BACKGROUND_POOL, CHECKER_POOL, QUALITY_POOL, STRUCTURAL_POOL
+from interlinked_harness.checks.pools import BACKGROUND_POOL, CHECKER_POOL, LINTER_POOL, QUALITY_POOL, STRUCTURAL_POOL
 from interlinked_harness.checks.speeds import Speed
 from interlinked_harness.core.jobs import REPLACED, Job, NotChecked, Obstacle, PoolSpec
 from interlinked_harness.core.stage import Context
@@ -24,14 +24,13 @@ _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
 _STARTING = "its checker is still starting"
 _SHARE_FOR_A_START = 1 / 3  # of a hook's wait, for a start that has never been timed or is overdue
-_POLL_S = 0.1
 
 
 def pool_for(check: Check, *, is_slow: bool = False) -> PoolSpec[CheckRequest, Outcome]:
     if check.uses_graph:
         return STRUCTURAL_POOL
     if check.stays_warm:
-        return CHECKER_POOL
+        return CHECKER_POOL if check.whole_folder else LINTER_POOL
     return BACKGROUND_POOL if is_slow else QUALITY_POOL
 
 
@@ -45,8 +44,8 @@ class CheckJobs:
         )
         # Each of these is by `_place`.
         self._paused_for: dict[str, str] = {}
-        self._starting_since: dict[str, list[float]] = defaultdict(list)
-        self._running_since: dict[str, list[float]] = defaultdict(list)
+        self._starts: dict[str, list[float]] = defaultdict(list)  # when each that is under way is expected to end
+        self._runs: dict[str, list[float]] = defaultdict(list)  # when each that is under way began
 
     async def run(
         self,
@@ -72,28 +71,28 @@ class CheckJobs:
 
     def is_slow(self, check: Check, tree: str, folder: str) -> bool:
         """Whether a check is not expected to end within a hook's wait. One with no history is, until it has not."""
-        wait_s = self._wait_s
         if check.quick:
             return False
-        if (expected_s := self._speed(check, folder).run_s) is not None:
-            return expected_s > wait_s
-        place = _place(check, tree, folder)
-        return not self._starting_since[place] and self._has_outlasted_a_wait(place, self._clock.awake())
+        speed, place = self._speed(check, folder), _place(check, tree, folder)
+        if pool_for(check) is LINTER_POOL and (speed.start_s or 0) > self._wait_s and not self._is_warm(check, place):
+            return True  # a type checker's start is worth a word at each edit, and a linter's is not
+        if speed.run_s is not None:
+            return speed.run_s > check.share_of_wait * self._wait_s
+        return not self._starts[place] and self._has_outlasted_a_wait(place, self._clock.awake())
 
     def worth_waiting_until(self, check: Check, tree: str, folder: str, began: float) -> float:
         """Until when a hook that `began` then should wait for a check that is not slow."""
         place, deadline = _place(check, tree, folder), began + self._wait_s
-        if not (starts := self._starting_since[place]):
+        if not (starts := self._starts[place]):
             return began if self._has_outlasted_a_wait(place, began) else deadline
-        expected_end = starts[0] + (self._speed(check, folder).start_s or 0)
-        return began if expected_end > deadline else min(deadline, expected_end + _SHARE_FOR_A_START * self._wait_s)
+        return began if max(starts) > deadline else min(deadline, max(starts) + _SHARE_FOR_A_START * self._wait_s)
 
     def why_unfinished(self, check: Check, tree: str, folder: str, replace_key: str, *, is_slow: bool) -> str:
         """Why a job that has been submitted has no result yet."""
         place = _place(check, tree, folder)
         if paused := self._paused_for.get(place):
             return paused
-        if self._starting_since[place]:
+        if self._starts[place]:
             return _STARTING
         is_running = self._runner.pool(pool_for(check, is_slow=is_slow)).is_running(replace_key)
         return "it is still running" if is_running else "it is waiting for a worker"
@@ -105,8 +104,11 @@ class CheckJobs:
     def _speed(self, check: Check, folder: str) -> Speed:
         return self._store.read_or(Speed(), speeds.of, check.id, folder)
 
+    def _is_warm(self, check: Check, place: str) -> bool:
+        return self._runner.pool(pool_for(check)).holds(place) and not self._starts[place]
+
     def _has_outlasted_a_wait(self, place: str, moment: float) -> bool:
-        return any(since + self._wait_s < moment for since in self._running_since[place])
+        return any(since + self._wait_s < moment for since in self._runs[place])
 
     async def _to_its_end(
         self, check: Check, job: Job[CheckRequest, Outcome], is_wanted: Callable[[], bool]
@@ -115,50 +117,40 @@ class CheckJobs:
 
         A worker starts a checker only when it is told to, so that we know of it and no hook waits for it in vain.
         """
-        place = _place(check, job.request.tree, job.request.folder)
-        is_held = self._runner.pool(job.pool).holds(place) or bool(self._starting_since[place])
-        is_start = pool_for(check) is CHECKER_POOL and not is_held
+        request, seconds = job.request, list[float]()
+        place, is_start = _place(check, request.tree, request.folder), False
+        joins_a_start = bool(self._starts[place])
+        must_start = check.stays_warm and not (check.uses_graph or joins_a_start or self._is_warm(check, place))
         with contextlib.ExitStack() as stack:
+            if not check.quick:
+                stack.enter_context(_noted(self._clock.awake(), self._runs[place]))
             while is_wanted():
-                if is_start:
-                    stack.enter_context(self._noted_in(self._starting_since[place]))
-                outcome = await self._once(check, job, is_start=is_start)
+                if must_start and not is_start:
+                    is_start, expected_s = True, self._speed(check, request.folder).start_s or 0
+                    stack.enter_context(_noted(self._clock.awake() + expected_s, self._starts[place]))
+                tuning = structs.replace(request.tuning, may_start=is_start, may_pause=True)
+                outcome = await self._runner.run(
+                    structs.replace(job, request=structs.replace(request, tuning=tuning), on_timed=seconds.append)
+                )
                 if not isinstance(outcome, NotChecked) or outcome.is_final:
                     self._paused_for.pop(place, None)
+                    if is_start or not joins_a_start:
+                        self._note_time(check, request, seconds, is_start=is_start)
                     return outcome
-                if outcome.obstacle is Obstacle.PAUSED and not check.uses_graph:
-                    await self._runner.sleep(_POLL_S)  # the tool goes on by itself
-                    continue
-                is_start = True
-                if check.uses_graph:
+                if check.uses_graph:  # it pauses only while the graph is being built
                     self._paused_for[place] = outcome.cause
+                must_start = check.uses_graph or outcome.obstacle is Obstacle.NOT_STARTED
         return REPLACED
 
-    async def _once(self, check: Check, job: Job[CheckRequest, Outcome], *, is_start: bool) -> Outcome:
-        """Submit a job, and note its time if that shows what an ordinary edit will take."""
-        request, timed = job.request, list[float]()
-        tuning = structs.replace(request.tuning, may_start=is_start)
-        job = structs.replace(job, request=structs.replace(request, tuning=tuning), on_timed=timed.append)
-        place = _place(check, request.tree, request.folder)
-        with self._noted_in([] if is_start or check.quick else self._running_since[place]):
-            outcome = await self._runner.run(job)
+    def _note_time(self, check: Check, request: CheckRequest, seconds: list[float], *, is_start: bool) -> None:
+        """Store a job's time, if it shows what a start or an ordinary edit will take."""
         is_edit = 0 < sum(map(bool, request.files.values())) <= MOST_FILES_ONE_BY_ONE
         is_ordinary = is_edit and not (request.merge_sides or request.is_confirming)
-        is_final = not isinstance(outcome, NotChecked) or outcome.is_final
-        if timed and is_final and (is_start or is_ordinary) and not check.quick:
-            when = self._clock.now()
+        if seconds and (is_start or is_ordinary) and not check.quick:
+            now = self._clock.now()
             self._store.write(
-                speeds.note, check.id, request.folder, timed[-1], when, is_start=is_start, is_edit=is_edit
+                speeds.note, check.id, request.folder, sum(seconds), now, is_start=is_start, is_edit=is_edit
             )
-        return outcome
-
-    @contextlib.contextmanager
-    def _noted_in(self, times: list[float]) -> Iterator[None]:
-        times.append(since := self._clock.awake())
-        try:
-            yield
-        finally:
-            times.remove(since)
 
     def _job(
         self, check: Check, request: CheckRequest, owner: str, key: str | None, pool: PoolSpec[CheckRequest, Outcome]
@@ -180,4 +172,13 @@ class CheckJobs:
 
 def _place(check: Check, tree: str, folder: str) -> str:
     """Names the runs that share a checker or a graph, or else a tool and a folder."""
-    return f"graph {tree}" if check.uses_graph else f"{check.id} {folder}"
+    return f"graph {tree}" if check.uses_graph else f"{check.id} {tree if check.is_one_per_tree else folder}"
+
+
+@contextlib.contextmanager
+def _noted(moment: float, moments: list[float]) -> Iterator[None]:
+    moments.append(moment)
+    try:
+        yield
+    finally:
+        moments.remove(moment)

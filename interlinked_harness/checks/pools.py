@@ -28,7 +28,7 @@ QUALITY_POOL: PoolSpec[CheckRequest, Outcome] = PoolSpec(
     max_rss_mb=4096,
     idle_timeout_ms=900_000,
 )
-# These two take over work from the quality pool, and so follow its limits unless they are given their own.
+# These take over work from the quality pool, and so follow its limits unless they are given their own.
 CHECKER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     QUALITY_POOL,
     name="checkers",
@@ -36,6 +36,7 @@ CHECKER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     sharing=Sharing.NOT_AT_ALL,
     own_settings=lambda settings: structs.replace(_quality_settings(settings), size=None),
 )
+LINTER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(CHECKER_POOL, name="linters", niceness=19)
 BACKGROUND_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     QUALITY_POOL, name="background", niceness=19, sharing=Sharing.ALIKE, own_settings=_quality_settings
 )

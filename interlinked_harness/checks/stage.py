@@ -13,6 +13,7 @@ from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pools import (
     BACKGROUND_POOL,
     CHECKER_POOL,
+    LINTER_POOL,
     QUALITY_POOL,
     SIMILARITY_POOL,
     STRUCTURAL_POOL,
@@ -39,7 +40,7 @@ PROPOSAL, WARM_UP = "proposal", "warm-up"
 class CheckStage(Stage):
     """Most events have nothing to do with the checks. Those that do go on to `checking.py`, which is slow to import."""
 
-    pools = (QUALITY_POOL, CHECKER_POOL, BACKGROUND_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
+    pools = (QUALITY_POOL, CHECKER_POOL, LINTER_POOL, BACKGROUND_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
     days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1, "check_speeds": 30}
 
     _shell_of: tuple[str, str] | None = None  # the agent, and its folder, whose shell was recorded last

@@ -116,7 +116,7 @@ def _with_the_tools(box: Sandbox, steps: list[Step], tools: list[Tool]) -> float
         [tool for tool in tools if (box.project / name).is_relative_to(box.project / tool.folder)] for name, _ in steps
     ]
     for tool in {tool for each in runs for tool in each if FILES not in tool.command}:
-        run(tool, "")
+        run(tool, ".")
     began = time.perf_counter()
     for (name, text), own_tools in zip(steps, runs, strict=True):
         box.write({name: text})

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Setup
-from interlinked_harness.checks.formatter import Formatter
+from interlinked_harness.checks.formatter import SHARE_OF_WAIT, Formatter
 from interlinked_harness.checks.inspection import CannotCheck
 from interlinked_harness.checks.own_runs import OwnRun
 from interlinked_harness.checks.tools.ruff import FORMAT_USAGE
@@ -76,6 +76,7 @@ CHECKS = (
         setup=Setup(("pyproject.toml",)),
         timeout_ms=15_000,
         severity="warning",
+        share_of_wait=SHARE_OF_WAIT,
         past=Past.OVERLAY,
     ),
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Setup
-from interlinked_harness.checks.formatter import Formatter
+from interlinked_harness.checks.formatter import SHARE_OF_WAIT, Formatter
 from interlinked_harness.checks.usage import Usage
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.syntax.profiles import JS, TS
@@ -83,6 +83,7 @@ CHECKS = (
         setup=Setup((*_PRETTIER_CONFIGS.configs, ".prettierignore", ".editorconfig")),
         timeout_ms=30_000,
         severity="warning",
+        share_of_wait=SHARE_OF_WAIT,
         past=Past.OVERLAY,
     ),
     Check(
@@ -95,6 +96,7 @@ CHECKS = (
         setup=Setup((*_OXFMT_CONFIGS.configs, ".prettierignore", ".editorconfig")),
         timeout_ms=15_000,
         severity="warning",
+        share_of_wait=SHARE_OF_WAIT,
         past=Past.OVERLAY,
     ),
 )

@@ -24,12 +24,13 @@ _UNREAD = "unread files"
 
 
 def _inspect(inspection: Inspection) -> Look:
-    from interlinked_harness.checks.warm import keeper, typescript  # the hook imports this module, and needs neither
+    from interlinked_harness.checks.warm import keeper, typescript, typescript_servers  # the hook needs none of these
 
     edited = (*inspection.files, *inspection.gone)
     if edited and not inspection.overlay and not any(may_be_compiled(file, inspection) for file in edited):
         return NotApplicable()
-    found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, _cold)
+    shared_by = f"{inspection.tree} {typescript_servers.compiler_id(tsc.program(inspection))}"
+    found = keeper.warm_or_cold(inspection, typescript.WarmTypeScript, _cold, shared_by)
     if isinstance(found, list):
         refuse_without_node_packages(found, inspection)
     return _with_syntax_of_unread_files(found, inspection)
@@ -105,6 +106,7 @@ CHECKS = (
         past=Past.OVERLAY,
         whole_folder=True,
         stays_warm=True,
+        is_one_per_tree=True,
         setup=SETUP,
         yields_to=dict.fromkeys(("vue_tsc", "svelte_check", "astro_check"), ("",)),
     ),

@@ -12,18 +12,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import orjson
+
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import PROVISIONAL, CannotCheck, Inspection, Paused
+from interlinked_harness.checks.inspection import PROVISIONAL, CannotCheck, Inspection, Paused, Run
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import mypy
-from interlinked_harness.checks.warm.channel import Server
+from interlinked_harness.checks.warm.channel import Channel, Server, ServerLate
 from interlinked_harness.checks.warm.disk import Changes
 from interlinked_harness.checks.warm.keeper import NeedsColdRun, Outdated
 from interlinked_harness.checks.warm.python import WarmPython
+from interlinked_harness.core.project.files import read_text
 from interlinked_harness.graph.python.bodies import surface_of
 
+_CLIENT = Path(__file__).with_name("dmypy_client.py")
 _POLL_S = 0.01
+_SLICE_S = 0.05  # how long a new edit may have to wait behind a confirming run
 # A new error of any other kind may come from the order in which the daemon went over the files, so mypy is asked.
 _PLAIN_ERRORS = frozenset(
     [
@@ -64,12 +69,11 @@ class _Confirming:
 class WarmMypy(WarmPython):
     def __init__(self, inspection: Inspection) -> None:
         program = Path(inspection.program("mypy", "pip install mypy")).resolve().with_name("dmypy")
-        if not program.is_file() or (plan := mypy.plan_for(inspection)) is None:
+        if not (python := _interpreter_of(program)) or (plan := mypy.plan_for(inspection)) is None:
             raise NeedsColdRun
         super().__init__(inspection, str(program))
         self._status_file = inspection.cache / f"dmypy-{os.getpid()}.json"
         self._status_file.unlink(missing_ok=True)
-        self._client = (str(program), f"--status-file={self._status_file}")
         self._plan = plan
         self._options = (*mypy.options(inspection, plan), f"--cache-dir={os.devnull}")
         self._seconds = {path: _size_and_second(path) for path in self.disk.texts}
@@ -77,10 +81,17 @@ class WarmMypy(WarmPython):
         self._confirming: _Confirming | None = None
         self._beside = ThreadPoolExecutor(1)
         self._has_answered = False
-        self.server = Server("dmypy", [*self._client, "daemon", "--", *self._options], inspection, plan.environment)
+        self._asked_about: tuple[object, ...] = ()
+        self._client = Channel("dmypy", [python, str(_CLIENT)], inspection)
+        argv = [str(program), f"--status-file={self._status_file}", "daemon", "--", *self._options]
+        self.server = Server("dmypy", argv, inspection, plan.environment)
+
+    def close(self) -> None:
+        self._client.close()
+        super().close()
 
     def notice(self, changes: Changes, inspection: Inspection) -> None:
-        if self._has_answered and self.server.process.poll() is not None:
+        if self._has_answered and any(each.process.poll() is not None for each in (self.server, self._client)):
             raise Outdated
         for path in changes.created | changes.modified:
             # It takes a file of the same size, written within the same second, to be unchanged.
@@ -150,7 +161,7 @@ class WarmMypy(WarmPython):
             run = self._confirming = _Confirming(
                 dict(self.disk.texts), self._beside.submit(_run_apart, plan, inspection)
             )
-        if not futures.wait([run.result], _POLL_S).done or run.texts != self.disk.texts:
+        if not futures.wait([run.result], _SLICE_S).done or run.texts != self.disk.texts:
             raise Paused("mypy is still running")
         self._confirming = None
         found, left = run.result.result()
@@ -171,13 +182,34 @@ class WarmMypy(WarmPython):
                 time.sleep(_POLL_S)
                 continue
             try:
-                argv = [*self._client, "run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *plan.targets]
-                found = mypy.findings_of(inspection.run(argv), inspection, plan)
+                found = mypy.findings_of(self._run(plan, deadline), inspection, plan)
+            except ServerLate:
+                raise  # its answer would be taken for that of the next command
             except CannotCheck:
                 return None
             self._has_answered = True
             return found
         return None
+
+    def _run(self, plan: mypy.Plan, deadline: float) -> Run:
+        """`recheck` spares the daemon reading its config and listing the files, so it is used while those stay."""
+        command = ["run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *plan.targets]
+        earlier, self._asked_about = self._asked_about, (plan.targets, set(self.disk.texts))
+        is_again = self._has_answered and earlier == self._asked_about
+        self._client.deadline = deadline
+        self._client.send(
+            orjson.dumps([f"--status-file={self._status_file}", *(["recheck"] if is_again else command)]) + b"\n"
+        )
+        return Run("dmypy", **self._client.receive())
+
+
+def _interpreter_of(program: Path) -> str | None:
+    """The Python that runs an installed script: the one that its first line names, or else the one beside it."""
+    if not program.is_file():
+        return None
+    named = Path(read_text(program).partition("\n")[0].removeprefix("#!").strip())
+    candidates = (named, program.with_name("python"), program.with_name("python3"))
+    return next((str(each) for each in candidates if each.name.startswith("python") and each.is_file()), None)
 
 
 def _run_apart(plan: mypy.Plan, inspection: Inspection) -> tuple[list[Finding], mypy.Plan]:

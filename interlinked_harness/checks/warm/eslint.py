@@ -22,7 +22,6 @@ _SCRIPT = Path(__file__).with_name("eslint_server.cjs")
 _SUPPRESSIONS = "eslint-suppressions.json"  # only ESLint's command line applies it
 _CONFIGS = (*(f"eslint.config.{each}" for each in ("js", "mjs", "cjs", "ts", "mts", "cts")), ".eslintignore")
 _MOST_CANDIDATES = 50
-_BEHIND_THE_TYPE_CHECKERS = 5  # niceness
 
 
 class _Answer(msgspec.Struct, rename="camel"):
@@ -45,8 +44,6 @@ class WarmEslint(Checker):
         settings = orjson.dumps(_as_settings(self._options)).decode()
         argv = [node, f"--max-old-space-size={heap_mb(inspection)}", str(_SCRIPT), self._program, settings]
         self.server = Channel("ESLint", argv, inspection, eslint.READS_INPUT)
-        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _BEHIND_THE_TYPE_CHECKERS
-        os.setpriority(os.PRIO_PROCESS, self.server.process.pid, niceness)
         self._is_used = False
 
     def look(self, inspection: Inspection) -> list[Finding]:

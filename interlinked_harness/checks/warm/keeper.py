@@ -1,6 +1,8 @@
 """The checkers that this process keeps: starting them, and stopping those that are idle, broken or too large."""
 
 import contextlib
+import hashlib
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -41,22 +43,28 @@ class Checker(ABC):
     def look(self, inspection: Inspection) -> Look:
         """Check the inspection's files. With no files and no deletions, this only warms the checker up."""
 
+    def close(self) -> None:
+        self.server.close()
+
 
 _kept: dict[Path, Checker] = {}
 _without_server: set[Path] = set()  # where the last start led to the command line, so the next is an ordinary run
 
 
 def warm_or_cold(
-    inspection: Inspection, start: Callable[[Inspection], Checker], cold: Callable[[Inspection], Look]
+    inspection: Inspection,
+    start: Callable[[Inspection], Checker],
+    cold: Callable[[Inspection], Look],
+    shared_by: str = "",
 ) -> Look:
     """Get findings from a warm checker if possible, and otherwise from `cold`, the tool's command line.
 
-    `cold` must heed the inspection's overlay.
+    `cold` must heed the inspection's overlay. Inspections with the same `shared_by` use one checker.
     """
     if not inspection.tuning.most_mb or (inspection.overlay and _WAS_WARM not in inspection.notes):
         return cold_look(inspection, cold)
     try:
-        found = _warm_look(inspection, start)
+        found = _warm_look(_with_shared_cache(inspection, shared_by) if shared_by else inspection, start)
     except NeedsColdRun as need:
         return cold_look(replace(inspection, overlay={**need.overlay, **inspection.overlay}), cold)
     inspection.notes[_WAS_WARM] = []
@@ -68,6 +76,14 @@ def cold_look(inspection: Inspection, cold: Callable[[Inspection], Look]) -> Loo
         return cold(inspection)
     inspection.notes[SEEN] = []  # a warm-up, and there is nothing to warm
     return []
+
+
+def _with_shared_cache(inspection: Inspection, shared_by: str) -> Inspection:
+    """A checker is known by its cache folder."""
+    cache = inspection.cache.with_name(hashlib.sha256(os.fsencode(shared_by)).hexdigest()[:16])
+    cache.mkdir(exist_ok=True)
+    cache.touch()
+    return replace(inspection, cache=cache)
 
 
 def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -> Look:
@@ -105,7 +121,7 @@ def heap_mb(inspection: Inspection) -> int:
 
 def stop_idle(longest_idle_s: float, now: float) -> None:
     for key in [key for key, checker in _kept.items() if now - checker.used_at > longest_idle_s]:
-        _kept.pop(key).server.close()
+        _kept.pop(key).close()
 
 
 def stop_oversized(most_mb: int) -> None:
@@ -118,24 +134,24 @@ def stop_oversized(most_mb: int) -> None:
         if sizes[key] > most_mb:
             _strike(key, most_mb)
         if sum(sizes.values()) > most_mb:
-            _kept.pop(key).server.close()
+            _kept.pop(key).close()
             del sizes[key]
 
 
 def stop_all() -> None:
     while _kept:
-        _kept.popitem()[1].server.close()
+        _kept.popitem()[1].close()
 
 
 def _use(checker: Checker, inspection: Inspection) -> Look:
     checker.used_at = time.monotonic()
     try:
         found = checker.look(inspection)
-    except (NeedsColdRun, Paused):
+    except (NeedsColdRun, NotStarted, Paused):
         _kept[inspection.cache] = checker
         raise
     except BaseException as error:
-        checker.server.close()
+        checker.close()
         if isinstance(error, OutOfMemory):
             _strike(inspection.cache, inspection.tuning.most_mb)
         raise

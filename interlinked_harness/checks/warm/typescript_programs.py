@@ -5,7 +5,8 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from interlinked_harness.checks.environments.records import node_records_above
@@ -32,41 +33,71 @@ _YARN_ALIAS = "/__virtual__/"
 _OWN_LIBRARY = re.compile(r"/lib/lib\.[\w.]*d\.ts$")
 
 
+@dataclass
+class Root:
+    """A folder in which the check runs, with the projects that an edit there is checked in."""
+
+    configs: dict[str, None] = field(default_factory=dict)  # its own, and those of its users
+    settings: list[TsConfig] = field(default_factory=list)
+    gaps: dict[str, list[str]] = field(default_factory=dict)  # for each config whose users have been loaded
+    set_aside: set[str] = field(default_factory=set)  # the folders of projects that were no users when we last looked
+    needs_cold_runs: bool = False
+
+
 class Programs:
+    """All the roots of a tree share one server, so that a project that several of them need is loaded only once.
+
+    Whatever is asked of this is about the root of the latest `catch_up`.
+    """
+
     def __init__(self, inspection: Inspection) -> None:
-        self.files: dict[str, set[str]] = {}  # each config's, less installed and borrowed ones
+        self.root = Root()
+        self._files: dict[str, set[str]] = {}  # each config's, less installed and borrowed ones
         self.installed: dict[str, frozenset[str]] = {}
         # What a project reads of another's sources. That one's own options decide what is an error there.
         self.borrowed: dict[str, set[str]] = {}
         self.stand_ins = StandIns(inspection.tree)
-        self._configs: list[TsConfig] = []
-        self.target_of = cache(partial(certain_target, str(inspection.tree), configs=self._configs))
-        self._compiler = tsc.program(inspection)
+        self._roots: dict[Path, Root] = {}
+        self._unlisted: set[str] = set()  # configs whose files may have changed since they were listed
+        self.target_of = cache(
+            lambda folder, specifier: certain_target(str(inspection.tree), folder, specifier, self.root.settings)
+        )
         self._disk = Disk(lambda name: has_type(name, (*TS, *JS, ".json")))
-        self._disk.cover(str(inspection.folder))
-        own_configs = (path for path in self._disk.files if _CONFIGS.fullmatch(os.path.basename(path)))
-        self._disk.depend_on((self._compiler, *own_configs, *_setup_files(inspection.folder, inspection.tree)))
         self._served: dict[str, str] = {}  # what the server takes each file to hold
-        self._set_aside: set[str] = set()  # the folders of projects that did not use ours when we last looked
-        self._needs_cold_runs = False
+        self._turn_to(inspection)
         self._started_ns = time.time_ns()
-        self.server = server_for(inspection, self._compiler)
+        self.server = server_for(inspection, tsc.program(inspection))
 
     @property
-    def texts(self) -> dict[str, str]:
+    def files(self) -> dict[str, set[str]]:
+        return {config: self._files[config] for config in self.root.configs}
+
+    @property
+    def texts(self) -> dict[str, dict[str, str]]:
+        """For each of the root's projects, the text of each file that it reads, less the installed ones."""
         texts = self._disk.texts | self.stand_ins.texts(self._disk.texts)
-        groups = (*self.files.values(), *self.borrowed.values())
-        return {path: texts[path] for files in groups for path in files if path in texts}
+        read = {config: files | self.borrowed[config] for config, files in self.files.items()}
+        return {config: {path: texts[path] for path in files if path in texts} for config, files in read.items()}
+
+    @property
+    def followed(self) -> frozenset[str]:
+        return frozenset(self._disk.texts)
 
     @property
     def spans_projects(self) -> bool:
-        return len(self.files) > 1 or bool(self.stand_ins.sources)
+        return len(self.root.configs) > 1 or any(
+            not files.isdisjoint(self.stand_ins.sources) for files in self.files.values()
+        )
 
-    def catch_up(self, inspection: Inspection) -> bool:
-        """Show the server what has changed on disk. Returns whether a project that was set aside is among that."""
-        if tsc.program(inspection) != self._compiler or self._disk.has_other_setup():
+    def knows(self, folder: Path) -> bool:
+        return folder in self._roots
+
+    def catch_up(self, inspection: Inspection) -> None:
+        """Turn to the inspection's root, and show the server what has changed on disk."""
+        if self._disk.has_other_setup():
             raise Outdated
-        if self._needs_cold_runs:
+        self._turn_to(inspection)
+        if self.root.needs_cold_runs:
             raise NeedsColdRun
         earlier = dict(self._disk.texts)
         changes = self._disk.changes()
@@ -80,17 +111,39 @@ class Programs:
             self._served.pop(path, None)
         self.server.notice(Changes(created=changes.created, deleted=changes.deleted))
         self.serve(self._disk.texts)
-        if changes.created or changes.deleted or _imports_differ(earlier, self._disk.texts, changes.modified):
-            for config in self.files:
-                self._list(config, inspection)
-        strays = (path for path in changes.created | changes.modified if not self.holds(path))
-        return any(is_within(path, folder) for path in strays for folder in self._set_aside)
+        importing = {path for path in changes.modified if _imports_differ(earlier[path], self._disk.texts[path])}
+        self._unlisted.update(
+            config
+            for config, files in self._files.items()
+            if changes.created or changes.deleted or not importing.isdisjoint(files | self.borrowed[config])
+        )
+        for config in self._unlisted & self.root.configs.keys():
+            self._list(config, inspection)
+        for root in self._roots.values():  # an edit to a project that was set aside may make it a user
+            strays = (path for path in changes.created | changes.modified if not self._holds(root, path))
+            if any(is_within(path, folder) for path in strays for folder in root.set_aside):
+                root.gaps.clear()
+
+    def _turn_to(self, inspection: Inspection) -> None:
+        folder = inspection.folder
+        if folder not in self._roots:
+            self._roots[folder] = Root()
+            self._disk.cover(str(folder))
+            own = (
+                path
+                for path in self._disk.files
+                if is_within(path, str(folder)) and _CONFIGS.fullmatch(os.path.basename(path))
+            )
+            self._disk.depend_on((tsc.program(inspection), *own, *_setup_files(folder, inspection.tree)))
+        if self.root is not self._roots[folder]:
+            self.root = self._roots[folder]
+            self.target_of.cache_clear()
 
     def _is_anothers_build(self, path: str, inspection: Inspection) -> bool:
-        return self.spans_projects and source_of(path, inspection.tree) is not None
+        return (len(self._files) > 1 or bool(self.stand_ins.sources)) and source_of(path, inspection.tree) is not None
 
     def serve(self, texts: dict[str, str]) -> None:
-        texts = texts | self.stand_ins.texts(texts)
+        texts = texts | self.stand_ins.texts(self._disk.texts | texts)
         if unserved := {path: text for path, text in texts.items() if self._served.get(path) != text}:
             self.server.show(unserved)
             self._served |= unserved
@@ -103,7 +156,7 @@ class Programs:
                 raise NeedsColdRun  # a config that is broken owns nothing, and only tsc says why
             if config and config not in self.files:
                 if any(not has_type(each.path, (*TS, *JS)) for each in tsc.listing(inspection, config)[0]):
-                    self._needs_cold_runs = True
+                    self.root.needs_cold_runs = True
                     raise NeedsColdRun
                 self._load(config, inspection)
         return self.holds(path)
@@ -116,8 +169,9 @@ class Programs:
 
     def load(self, config: str, inspection: Inspection) -> bool:
         """Load a project by its config, and return whether the server knows it. It does so only through a file."""
-        if config not in self.files and any(
-            self._config_of(each) == config for each in self._ways_into(config, inspection)
+        ways_in = self._ways_into(config, inspection)
+        if config not in self.files and (
+            config in self._files or any(self._config_of(each) == config for each in ways_in)
         ):
             self._load(config, inspection)
         return config in self.files
@@ -135,12 +189,14 @@ class Programs:
 
     def set_aside(self, config: str) -> None:
         """Ask no more about a project. Its files stay followed, since an edit there may add an import."""
-        self._set_aside.add(os.path.dirname(config))
-        for by_config in (self.files, self.installed, self.borrowed):
-            del by_config[config]
+        self.root.set_aside.add(os.path.dirname(config))
+        del self.root.configs[config]
 
     def holds(self, path: str) -> bool:
-        return any(path in files for files in self.files.values())
+        return self._holds(self.root, path)
+
+    def _holds(self, root: Root, path: str) -> bool:
+        return any(path in self._files[config] for config in root.configs)
 
     def _config_of(self, path: str) -> str | None:
         """Ask the server which config owns the file.
@@ -153,30 +209,33 @@ class Programs:
         return config if os.path.isfile(config := self.server.config_of(path)) else None
 
     def _load(self, config: str, inspection: Inspection) -> None:
-        self._configs += map(read_tsconfig, with_references(Path(config)))
+        self.root.settings += map(read_tsconfig, with_references(Path(config)))
         self.target_of.cache_clear()
         self._disk.cover(os.path.dirname(config))
-        self._disk.depend_on(str(source) for each in self._configs for source in each.sources)
+        self._disk.depend_on(str(source) for each in self.root.settings for source in each.sources)
         self._disk.depend_on(unbuilt_entries(Path(config), inspection.tree))
-        self._list(config, inspection)
+        if config in self._unlisted or config not in self._files:
+            self._list(config, inspection)
+        self.root.configs[config] = None
 
     def _list(self, config: str, inspection: Inspection) -> None:
         files = self.server.files_of(config, inspection)
-        stood_in = self.files.get(config, set()) & self.stand_ins.sources.keys()
+        stood_in = self._files.get(config, set()) & self.stand_ins.sources.keys()
         if not self.server.lists_what_it_is_shown:
             packages = (package / "tsconfig.json" for package in self.stand_ins.packages_behind(stood_in))
             files = files.union(*(self.server.files_of(str(each), inspection) for each in packages))
         files = {path for path in files if not _CONFIGS.fullmatch(Path(path).name)}
         installed = self.installed[config] = frozenset(filter(_is_installed, files))
-        own = self.files[config] = files - installed
-        if any(_YARN_ALIAS in path for path in self.files[config]):
-            self._needs_cold_runs = True  # the server would never hear of a change to these
+        own = self._files[config] = files - installed
+        if any(_YARN_ALIAS in path for path in own):
+            self.root.needs_cold_runs = True  # the server would never hear of a change to these
             raise NeedsColdRun
         self._disk.depend_on(path for path in installed if not _OWN_LIBRARY.search(path))
         self.stand_ins.add(config, own)
         borrowed = self.borrowed[config] = self._behind_stand_ins(own, inspection) | _referenced(config, own)
         own -= borrowed
         self._follow(own | borrowed, inspection)
+        self._unlisted.discard(config)
         if (own & self.stand_ins.sources.keys()) - stood_in:  # their sources may lead to more of them
             self.serve(self._disk.texts)
             self._list(config, inspection)
@@ -223,8 +282,8 @@ def _own_sources(folder: Path, files: Iterable[str]) -> list[str]:
     return sorted(own, key=lambda path: (".d." in path, path))
 
 
-def _imports_differ(earlier: dict[str, str], now: dict[str, str], paths: Iterable[str]) -> bool:
-    return any(specifiers_in(earlier.get(path, "")) != specifiers_in(now.get(path, "")) for path in paths)
+def _imports_differ(earlier: str, now: str) -> bool:
+    return specifiers_in(earlier) != specifiers_in(now)
 
 
 def _is_installed(path: str) -> bool:

@@ -168,9 +168,20 @@ class NativeServer(LanguageServer):
             yield path, [structs.replace(each, code=f"TS{each.code}") for each in found]
 
 
+def _packages_of(program: str) -> Iterator[Path]:
+    """The places where a compiler's package may be. pnpm's programs are scripts, and not links into the package."""
+    yield Path(os.path.realpath(program)).parents[1]
+    yield Path(program).parents[1] / "typescript"
+
+
+def compiler_id(program: str) -> str:
+    """What is the same for all the roots that have one compiler, however each has it linked."""
+    package = next((each for each in _packages_of(program) if (each / "package.json").is_file()), Path(program))
+    return f"{os.path.basename(program)} {package.resolve()}"
+
+
 def server_for(inspection: Inspection, program: str) -> TsServer | NativeServer:
-    # pnpm's programs are scripts, and not links into the package.
-    for package in (Path(os.path.realpath(program)).parents[1], Path(program).parents[1] / "typescript"):
+    for package in _packages_of(program):
         version = re.search(r'"version":\s*"(\d+)\.(\d+)', read_text(package / "package.json"))
         if os.path.basename(program) == "tsgo" or (version and int(version[1]) >= 7):
             return NativeServer(inspection, program)

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from interlinked_harness.agents.registry import PROVIDERS, ends_session
-from interlinked_harness.checks.pools import CHECKER_POOL
+from interlinked_harness.checks.pools import CHECKER_POOL, LINTER_POOL
 from interlinked_harness.cli.common import current_project
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.coverage import coverage_report
@@ -128,8 +128,11 @@ def every_daemon() -> Report:
 
 def _memory_of(answer: Report) -> Report:
     """What a daemon has said of its memory. One of an earlier release says nothing."""
+    pools = answer.get("pools", {})
     return {
-        "warm_checkers": len(answer.get("pools", {}).get(CHECKER_POOL.name, {}).get("workers", ())),
+        "warm_checkers": sum(
+            len(pools[each.name]["workers"]) for each in (CHECKER_POOL, LINTER_POOL) if each.name in pools
+        ),
         "stopped_for_memory": answer.get("stopped_for_memory", 0),
         "memory_budget_mb": answer.get("memory_budget_mb"),
     }
