@@ -95,7 +95,8 @@ class CheckJobs:
         if self._starts[place]:
             return _STARTING
         is_running = self._runner.pool(pool_for(check, is_slow=is_slow)).is_running(replace_key)
-        return "it is still running" if is_running else "it is waiting for a worker"
+        has_own_worker = pool_for(check) is CHECKER_POOL
+        return "it is still running" if is_running or has_own_worker else "it is waiting for a worker"
 
     @property
     def _wait_s(self) -> float:

@@ -36,7 +36,10 @@ CHECKER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     sharing=Sharing.NOT_AT_ALL,
     own_settings=lambda settings: structs.replace(_quality_settings(settings), size=None),
 )
-LINTER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(CHECKER_POOL, name="linters", niceness=19)
+# When memory is short, a warm linter goes before the type checker that the same edit has used.
+LINTER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
+    CHECKER_POOL, name="linters", size=4, niceness=19, stops_sooner_s=60
+)
 BACKGROUND_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     QUALITY_POOL, name="background", niceness=19, sharing=Sharing.ALIKE, own_settings=_quality_settings
 )

@@ -7,6 +7,7 @@ stop, the least recently used first, and each stops only its own. So no daemon d
 import asyncio
 import contextlib
 import os
+import time
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -26,7 +27,8 @@ _FILLED = 0.8  # of the budget; the rest is room for the checkers that start bet
 class WorkerUse(Struct, frozen=True):
     pid: int
     mb: float  # with its tools
-    idle_since: float | None  # on the monotonic clock, which all processes share; None while it works
+    is_idle: bool
+    used_at: float  # on the monotonic clock, which all processes share, less its pool's `stops_sooner_s`
 
 
 class DaemonUse(Struct, frozen=True):
@@ -36,17 +38,18 @@ class DaemonUse(Struct, frozen=True):
 
 
 def to_stop(daemons: Iterable[DaemonUse], most_mb: float) -> set[int]:
-    """The pids of the idle workers that have to go, for the rest to fit."""
+    """The pids of the idle workers that have to go, for the rest to fit.
+
+    One that is still at work when its turn comes goes as soon as it is idle, and no other goes in its place.
+    """
     daemons = list(daemons)
     workers = [worker for daemon in daemons for worker in daemon.workers]
     excess = sum(daemon.mb for daemon in daemons) + sum(worker.mb for worker in workers) - most_mb
     stopped = set()
-    for worker in sorted(
-        (each for each in workers if each.idle_since is not None), key=lambda each: each.idle_since or 0
-    ):
-        if excess > 0:
+    for worker in sorted(workers, key=lambda each: each.used_at):
+        if excess > 0 and worker.is_idle:
             stopped.add(worker.pid)
-            excess -= worker.mb
+        excess -= worker.mb
     return stopped
 
 
@@ -83,7 +86,13 @@ class Budget:
         return {each.pid: each.since if each.state is State.IDLE else None for each in workers if each.pid}
 
     def _publish(self, idle_since: dict[int, float | None]) -> None:
-        workers = [WorkerUse(pid, megabytes_with_children(pid), since) for pid, since in idle_since.items()]
+        sooner_s = {worker.pid: pool.spec.stops_sooner_s for pool in self._pools for worker in list(pool.workers)}
+        workers = [
+            WorkerUse(
+                pid, megabytes_with_children(pid), bool(since), (since or time.monotonic()) - sooner_s.get(pid, 0)
+            )
+            for pid, since in idle_since.items()
+        ]
         pids = {worker.pid for pool in self._all_pools for worker in list(pool.workers)}
         helpers = (child.pid for child in psutil.Process().children() if child.pid not in pids)
         own_mb = megabytes_of(os.getpid()) + sum(map(megabytes_with_children, helpers))

@@ -6,6 +6,7 @@ import random
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -321,6 +322,6 @@ def test_an_alias_reaches_only_the_file_that_it_names(awkward):
     awkward.write(files | {f"use_{name}.ts": f"import {{ x }} from '@/{name}'\nx" for name in "ab"})
     before = {str(path): path.read_text() for path in awkward.project.glob("*.ts")}
     config = TsConfig(paths={"@/*": ["./*"]}, paths_folder=awkward.project)
-    reach = Reach(lambda folder, specifier: certain_target(str(awkward.project), folder, specifier, [config]))
-    reached = reach.affected(before, before | {f"{awkward.project}/a.ts": "export const x = ''"}, ())
+    target_of = partial(certain_target, str(awkward.project), configs=[config])
+    reached = Reach().affected(before, before | {f"{awkward.project}/a.ts": "export const x = ''"}, (), target_of)
     assert reached == {f"{awkward.project}/{name}.ts" for name in ("a", "use_a")}

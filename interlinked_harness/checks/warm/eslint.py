@@ -31,6 +31,7 @@ class _Answer(msgspec.Struct, rename="camel"):
 
 class WarmEslint(Checker):
     server: Channel
+    slots = "linter"
 
     def __init__(self, inspection: Inspection) -> None:
         self._program, self._options = eslint.program(inspection), eslint.own_options(inspection.folder)

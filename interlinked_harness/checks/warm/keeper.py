@@ -38,6 +38,11 @@ class NeedsColdRun(Exception):
 class Checker(ABC):
     server: Server
     used_at = 0.0
+    slots = ""  # which of the user's slots for heavy starts it takes
+
+    @abstractmethod
+    def __init__(self, inspection: Inspection) -> None:
+        """Start the server."""
 
     @abstractmethod
     def look(self, inspection: Inspection) -> Look:
@@ -53,7 +58,7 @@ _without_server: set[Path] = set()  # where the last start led to the command li
 
 def warm_or_cold(
     inspection: Inspection,
-    start: Callable[[Inspection], Checker],
+    start: type[Checker],
     cold: Callable[[Inspection], Look],
     shared_by: str = "",
 ) -> Look:
@@ -86,7 +91,7 @@ def _with_shared_cache(inspection: Inspection, shared_by: str) -> Inspection:
     return replace(inspection, cache=cache)
 
 
-def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -> Look:
+def _warm_look(inspection: Inspection, start: type[Checker]) -> Look:
     _refuse_if_parked(inspection)
     if checker := _kept.pop(inspection.cache, None):
         with contextlib.suppress(Outdated, ServerFailed):
@@ -97,7 +102,7 @@ def _warm_look(inspection: Inspection, start: Callable[[Inspection], Checker]) -
         raise NotStarted("its checker is not running")
     _without_server.discard(inspection.cache)
     try:
-        with heavy_start(inspection.timeout_s):
+        with heavy_start(inspection.timeout_s, start.slots):
             return _use(start(inspection), inspection)
     except NeedsColdRun:
         _without_server.add(inspection.cache)

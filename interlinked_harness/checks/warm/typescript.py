@@ -5,6 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from interlinked_harness.checks.findings import Finding, NotApplicable
@@ -40,7 +41,7 @@ class _State:
 class WarmTypeScript(Checker):
     def __init__(self, inspection: Inspection) -> None:
         self._programs = Programs(inspection)
-        self._reach = Reach(self._programs.target_of)
+        self._reach = Reach()
         self._states: dict[str, deque[_State]] = defaultdict(lambda: deque(maxlen=STATES_KEPT))  # by config
         self.server = self._programs.server
 
@@ -133,7 +134,8 @@ class WarmTypeScript(Checker):
             codes = _NO_SUCH_EXPORT | (_NO_SUCH_MODULE if texts.keys() - base.texts.keys() else set())
             erring = {path for path, found in base.errors.items() if any(each.code in codes for each in found)}
             fresh = base.errors.keys() & texts.keys()
-            fresh -= self._reach.affected(base.texts, texts, erring) if fresh else set()
+            if fresh:
+                fresh -= self._reach.affected(base.texts, texts, erring, partial(self._programs.target_of, config))
             parsed = {path for path in base.parsed if texts.get(path) == base.texts[path]}
             state = _State(texts, installed, parsed=parsed, errors={path: base.errors[path] for path in fresh})
         state.followed = self._programs.followed

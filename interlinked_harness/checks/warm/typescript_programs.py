@@ -38,7 +38,6 @@ class Root:
     """A folder in which the check runs, with the projects that an edit there is checked in."""
 
     configs: dict[str, None] = field(default_factory=dict)  # its own, and those of its users
-    settings: list[TsConfig] = field(default_factory=list)
     gaps: dict[str, list[str]] = field(default_factory=dict)  # for each config whose users have been loaded
     set_aside: set[str] = field(default_factory=set)  # the folders of projects that were no users when we last looked
     needs_cold_runs: bool = False
@@ -59,8 +58,9 @@ class Programs:
         self.stand_ins = StandIns(inspection.tree)
         self._roots: dict[Path, Root] = {}
         self._unlisted: set[str] = set()  # configs whose files may have changed since they were listed
+        self._settings: dict[str, list[TsConfig]] = {}  # each config's, with those of the projects that it references
         self.target_of = cache(
-            lambda folder, specifier: certain_target(str(inspection.tree), folder, specifier, self.root.settings)
+            lambda config, folder, name: certain_target(str(inspection.tree), folder, name, self._settings[config])
         )
         self._disk = Disk(lambda name: has_type(name, (*TS, *JS, ".json")))
         self._served: dict[str, str] = {}  # what the server takes each file to hold
@@ -135,9 +135,7 @@ class Programs:
                 if is_within(path, str(folder)) and _CONFIGS.fullmatch(os.path.basename(path))
             )
             self._disk.depend_on((tsc.program(inspection), *own, *_setup_files(folder, inspection.tree)))
-        if self.root is not self._roots[folder]:
-            self.root = self._roots[folder]
-            self.target_of.cache_clear()
+        self.root = self._roots[folder]
 
     def _is_anothers_build(self, path: str, inspection: Inspection) -> bool:
         return (len(self._files) > 1 or bool(self.stand_ins.sources)) and source_of(path, inspection.tree) is not None
@@ -209,10 +207,9 @@ class Programs:
         return config if os.path.isfile(config := self.server.config_of(path)) else None
 
     def _load(self, config: str, inspection: Inspection) -> None:
-        self.root.settings += map(read_tsconfig, with_references(Path(config)))
-        self.target_of.cache_clear()
+        self._settings[config] = list(map(read_tsconfig, with_references(Path(config))))
         self._disk.cover(os.path.dirname(config))
-        self._disk.depend_on(str(source) for each in self.root.settings for source in each.sources)
+        self._disk.depend_on(str(source) for each in self._settings[config] for source in each.sources)
         self._disk.depend_on(unbuilt_entries(Path(config), inspection.tree))
         if config in self._unlisted or config not in self._files:
             self._list(config, inspection)

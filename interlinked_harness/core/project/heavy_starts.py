@@ -23,12 +23,13 @@ class NoRoom(Exception):
 
 
 @contextlib.contextmanager
-def heavy_start(patience_s: float) -> Iterator[None]:
+def heavy_start(patience_s: float, kind: str = "") -> Iterator[None]:
+    """Each `kind` has slots of its own, so that starts which can wait do not hold up the others."""
     folder = user_state_dir() / "slots"
     folder.mkdir(0o700, parents=True, exist_ok=True)
     deadline = time.monotonic() + patience_s
     for slot in itertools.cycle(range(_SLOTS)):
-        with open(folder / str(slot), "wb") as lock:
+        with open(folder / f"{kind}{slot}", "wb") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError as error:

@@ -10,12 +10,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
+from interlinked_harness.core.syntax.profiles import TS, has_type
 from interlinked_harness.graph.javascript.resolver import INSTALLED
 from interlinked_harness.graph.javascript.surface import EVERYTHING, Declaration, Surface, surface_of
 
 _ENDINGS = re.compile(r"(?:\.(?:d|ios|android|native|web|json|[cm]?[jt]sx?))+$")
 _Part = TypeVar("_Part")
-_Resolve = Callable[[str, str], str | None]
+Resolve = Callable[[str, str], str | None]
 
 
 class _Unbounded(Exception):
@@ -23,12 +24,7 @@ class _Unbounded(Exception):
 
 
 class Reach:
-    def __init__(self, target_of: _Resolve = lambda folder, specifier: None) -> None:
-        """Start with an empty cache of parsed files.
-
-        `target_of` resolves a bare specifier from a folder, as `certain_target` does.
-        """
-        self._target_of = target_of
+    def __init__(self) -> None:
         self._parsed: dict[str, tuple[str, Surface]] = {}
 
     def surface(self, path: str, text: str) -> Surface:
@@ -36,16 +32,23 @@ class Reach:
             self._parsed[path] = text, surface_of(path, text)
         return self._parsed[path][1]
 
-    def affected(self, before: Mapping[str, str], now: Mapping[str, str], erring: Collection[str]) -> set[str]:
+    def affected(
+        self,
+        before: Mapping[str, str],
+        now: Mapping[str, str],
+        erring: Collection[str],
+        target_of: Resolve = lambda *_: None,
+    ) -> set[str]:
         """Return the files whose errors may differ between two versions of the project.
 
-        `before` and `now` map every file to its text. `erring` lists the files with an import that fails.
+        `before` and `now` map every file to its text. `erring` lists the files with an import that fails. `target_of`
+        resolves a bare specifier from a folder, as `certain_target` does.
         """
         edited = {path for path, text in now.items() if before.get(path) != text}
         created = edited - before.keys()
         if before.keys() - now.keys():
             return set(now)
-        spread = _Spread(self._target_of)
+        spread = _Spread(target_of)
         try:
             for path in edited:
                 earlier = self.surface(path, before[path]) if path in before else Surface()
@@ -60,7 +63,7 @@ class Reach:
 
 
 class _Spread:
-    def __init__(self, target_of: _Resolve) -> None:
+    def __init__(self, target_of: Resolve) -> None:
         self._target_of = target_of
         self.reached: set[str] = set()
         self.fresh: set[str] = set()  # modules with changed names that have not been followed yet
@@ -152,8 +155,8 @@ class _Spread:
         folder = os.path.dirname(path)
         module = _relative_module(folder, specifier)
         if module is None and (target := self._target_of(folder, specifier)):
-            if target == INSTALLED:
-                return specifier
+            if target == INSTALLED or (not has_type(target, TS) and _module(target) not in self._modules):
+                return specifier  # no file of the program
             module = _module(target)
         return module if module in self._modules else None
 

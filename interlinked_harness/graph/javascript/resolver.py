@@ -166,7 +166,7 @@ def installed(package: str, folder: str) -> Path | None:
 def certain_target(tree: str, folder: str, specifier: str, configs: Collection[TsConfig]) -> str | None:
     """Resolve a bare specifier, if the compiler is certain to resolve it the same way under all these configs.
 
-    Returns a file, INSTALLED for an installed package, or None if it is not certain.
+    Returns a file, INSTALLED for a package from outside the project, or None if it is not certain.
     """
     if specifier.startswith("node:"):
         return INSTALLED
@@ -175,6 +175,21 @@ def certain_target(tree: str, folder: str, specifier: str, configs: Collection[T
     if files - {None}:
         return next((file for file in files if file and len(files) == 1 and has_type(file, TS)), None)
     package = PACKAGE.match(specifier)
-    place = installed(package[0], folder) if package else None
-    is_aliased = any(best_match(config.paths, specifier) for config in configs)
-    return INSTALLED if place and not is_aliased and "node_modules" in place.resolve().parts else None
+    if not package or specifier.startswith("#") or any(best_match(config.paths, specifier) for config in configs):
+        return None
+    own = resolver.packages.around(folder)
+    place = next(
+        (Path(each) for each in own if resolver.packages.manifest(each).fields.get("name") == package[0]), None
+    )
+    if (place := place or installed(package[0], folder)) is None:
+        has_other_means = any((each / ".pnp.cjs").exists() for each in (Path(folder), *Path(folder).parents))
+        return None if has_other_means else INSTALLED  # it can only be a package that is missing or declared
+    if "node_modules" in (linked := place.resolve()).parts:
+        return INSTALLED
+    # A package of the workspace. Its entry is certain if it is the same however the import is compiled.
+    subpath, ways = f".{specifier[package.end() :]}", ("import", "require")
+    conditions = [("types", way, *config.conditions, "default") for way in ways for config in configs]
+    files = {
+        next(filter(os.path.isfile, resolver.packages.entries(str(linked), subpath, each)), None) for each in conditions
+    }
+    return files.pop() if len(files) == 1 else None
