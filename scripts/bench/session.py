@@ -101,7 +101,7 @@ def _with_the_harness(box: Sandbox, steps: list[Step], options: Namespace) -> tu
 
 
 def _with_the_tools(box: Sandbox, steps: list[Step], tools: list[Tool]) -> float:
-    """Time the tools of each edited file's folder, after a run that fills whatever caches their commands keep."""
+    """Time the tools of each edited file's folder, after a run that fills mypy's cache."""
 
     def run(tool: Tool, name: str) -> None:
         folder = box.project / tool.folder
@@ -115,7 +115,7 @@ def _with_the_tools(box: Sandbox, steps: list[Step], tools: list[Tool]) -> float
     runs = [
         [tool for tool in tools if (box.project / name).is_relative_to(box.project / tool.folder)] for name, _ in steps
     ]
-    for tool in {tool for each in runs for tool in each if FILES not in tool.command}:
+    for tool in {tool for each in runs for tool in each if tool.check == "python_typecheck"}:
         run(tool, ".")
     began = time.perf_counter()
     for (name, text), own_tools in zip(steps, runs, strict=True):

@@ -91,6 +91,9 @@ def _imported(path: str, stamp: Stamp | None) -> frozenset[str]:
     return frozenset(_IMPORTED.findall(read_text(path)))
 
 
+_parsed_toml = lru_cache(maxsize=4)(tomllib.loads)  # each edit asks several times
+
+
 def _settings(folder: Path) -> Mapping[str, object]:
     """Read mypy's section from the first config file that has one.
 
@@ -100,7 +103,7 @@ def _settings(folder: Path) -> Mapping[str, object]:
         for name in (*USAGE.configs, "pyproject.toml", "setup.cfg"):
             text = read_text(folder / name)
             if name.endswith(".toml"):
-                section = tomllib.loads(text).get("tool", {}).get("mypy")
+                section = _parsed_toml(text).get("tool", {}).get("mypy")
             else:
                 parser = configparser.ConfigParser(interpolation=None)
                 parser.read_string(text)
