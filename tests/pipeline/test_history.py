@@ -1,8 +1,11 @@
 import json
 import os
+import time
 
 import pytest
 
+from interlinked_harness.checks.history import failures
+from interlinked_harness.checks.history.failures import Failure
 from tests.helpers import GOOD, TOKEN, require
 
 WRONG, RIGHT = 'count: int = "three"\n', "count: int = 3\n"
@@ -11,8 +14,8 @@ PAY = "from shop.cart import total\n\ntotal([1])\n"
 
 
 def recorded(box):
-    failures = json.loads(box.run("errors", "list", "--json").stdout)["failures"]
-    return [(each["file"], each["check"], each["fixed"], each["fix"]) for each in failures]
+    rows = json.loads(box.run("errors", "list", "--json").stdout)["failures"]
+    return [(each["file"], each["check"], each["fixed"], each["fix"]) for each in rows]
 
 
 def test_a_mistake_is_remembered_with_its_fix_and_recalled(enabled):
@@ -87,3 +90,34 @@ def test_the_sentence_model_matches_by_meaning(box):
     assert setup.returncode == 0, setup.stderr
     assert "+ Now the database" in box.edit("e.txt", alike).told
     assert "error_history" not in box.edit("f.txt", "BAD the image has no caption", session_id="two").told
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        'count: int = "three"  # type: ignore\n',
+        'from typing import Any\ncount: Any = "three"\n',
+        'from typing import cast\ncount: int = cast(int, "three")\n',
+        '# count: int = "three"\n',
+        "",
+        "print(total([1]))\n",
+    ],
+)
+def test_what_only_makes_an_error_go_away_is_no_fix(cheat, enabled):
+    enabled.edit("shop/cart.py", GOOD + WRONG)
+    enabled.edit("shop/cart.py", GOOD + cheat)
+    assert recorded(enabled) == [("shop/cart.py", "python_typecheck", True, [])]
+    assert "error_history" not in enabled.edit("shop/tax.py", 'rate: int = "low"\n', session_id="two").told
+
+
+def test_the_false_fixes_that_are_stored_already_are_dropped(plain):
+    fixes = [("- f(a)", "+ f(a as any)"), ("+ // @ts-ignore",), ("- f(a)",), ("+ other()",), ("+ import a from 'a'",)]
+    for fix in fixes:
+        failure = Failure(
+            time.time(), "one", "a.ts", "typescript", "No name 'a'", 1, "", counts=True, is_fixed=True, fix=fix
+        )
+        plain.store.write(failures.save, failure)
+    assert [fix for *_, fix in recorded(plain)] == [list(fixes[-1]), [], [], [], []]
+    plain.restart()
+    stored = plain.store.read(lambda db: b"".join(row for (row,) in db.execute("SELECT failure FROM failures")))
+    assert (b"as any" in stored, b"import a" in stored) == (False, True)

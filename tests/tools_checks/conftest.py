@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from interlinked_harness.checks.warm import keeper
 from tests.helpers import ROOT, require
 from tests.sandbox import Sandbox
 
@@ -23,7 +24,8 @@ def using(awkward, monkeypatch):
         awkward.write(files or {})
         return awkward
 
-    return project
+    yield project
+    keeper.stop_all()
 
 
 @pytest.fixture

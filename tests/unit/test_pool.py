@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from interlinked_harness.core.jobs import QUEUE_FULL, REPLACED, Job, PoolSpec
+from interlinked_harness.supervisor.dedicated_pool import DedicatedPool
 from interlinked_harness.supervisor.messages import Done, Failed
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.worker import State, Worker
@@ -216,3 +217,14 @@ def test_a_bottleneck_is_a_wait_that_more_workers_would_end(key, is_bottleneck, 
     status = b.pool.statistics.status(b.now)
     assert (status["is_bottleneck"], status["wait_ms"]["p95"]) == (is_bottleneck, 3000)
     assert not b.pool.statistics.status(b.now + 61)["is_bottleneck"]
+
+
+def test_each_warm_checker_has_a_worker_of_its_own(bench):
+    test = bench(size=2)
+    test.pool = DedicatedPool(test.pool.spec, test)
+    for name in ("a1", "a2", "b1"):
+        test.submit(name, affinity_key=name[0])
+    first, other = test.finish("a1"), test.finish("b1")
+    assert (test.running("a2"), len(test.pool.workers)) == (first, 2)
+    test.submit("c1", affinity_key="c")
+    assert (other.death, test.pool.holds("b"), test.running("c1") in (None, first)) == ("ended", False, False)

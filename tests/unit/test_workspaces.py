@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.checks.warm import keeper, typescript_users
+from interlinked_harness.checks.warm import keeper, typescript, typescript_users
+from interlinked_harness.core.jobs import Obstacle
 from tests.checking import edit, introduced
-from tests.unit.test_warm_checkers import OPTIONS, PROGRAMS, using
+from tests.unit.test_warm_checkers import OPTIONS, PROGRAMS, servers, using
 
 POST = "export const post = { title: 'a' };\nexport default 1;\n"
 RENAMED = {"db/src/post.ts": POST.replace("title", "heading")}
@@ -142,3 +143,25 @@ def test_a_user_with_a_syntax_error_does_not_cost_the_package_its_own_check(awkw
 def test_the_command_line_alone_does_not_call_a_workspace_clean(awkward):
     workspace(awkward)
     assert edit(awkward, "typescript", RENAMED, most_mb=0).gap.startswith("api uses this project")
+
+
+def test_all_packages_share_one_server_and_each_hears_only_of_its_own_users(awkward):
+    workspace(awkward)
+    add_package(awkward, "apart", [], {"index.ts": "export const = ;\n"})
+    assert [each.halts for each in edit(awkward, "typescript", {"apart/src/other.ts": "export {};\n"}).older][:1] == [
+        True
+    ]
+    assert introduced(edit(awkward, "typescript", RENAMED)) == [("index.ts", 3, "TS2339")]
+    assert introduced(edit(awkward, "typescript", {"api/src/new.ts": "export const a: 1 = 2;\n"})) == [
+        ("new.ts", 1, "TS2322")
+    ]
+    assert len(servers()) == 1
+
+
+def test_a_run_that_pauses_loses_nothing(awkward, monkeypatch):
+    workspace(awkward)
+    edit(awkward, "typescript", {"db/src/post.ts": POST})
+    monkeypatch.setattr(typescript, "_SLICE_S", -1)
+    assert edit(awkward, "typescript", RENAMED, may_pause=True).obstacle is Obstacle.PAUSED
+    awkward.write({"db/src/post.ts": POST})
+    assert introduced(edit(awkward, "typescript", RENAMED)) == [("index.ts", 3, "TS2339")]

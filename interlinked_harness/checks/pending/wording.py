@@ -114,6 +114,8 @@ def _files(group: list[PendingCheck]) -> str:
         for pending in group
         for path in [p for p, before in pending.files.items() if before] or pending.files
     }
+    if len(edited) > _MOST_FILES and all(pending.due for pending in group):
+        return count(len(edited), "file")  # the same ones would be listed again after each edit
     more = f" and {len(edited) - _MOST_FILES} more" if len(edited) > _MOST_FILES else ""
     return ", ".join(_shown(path, edited[path]) for path in list(edited)[:_MOST_FILES]) + more
 

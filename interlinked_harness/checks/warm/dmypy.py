@@ -106,7 +106,7 @@ class WarmMypy(WarmPython):
             raise Outdated
         if tuple(mypy.options(inspection, plan)) != self._options[:-1]:
             raise Outdated
-        known = self._known if self._known and not self._known.plan.leaves_out(inspection) else None
+        known = self._known
         if known and inspection.is_confirming and not known.is_exact:
             self._known = self._confirmed(plan, inspection)
         else:
@@ -123,6 +123,10 @@ class WarmMypy(WarmPython):
         texts = self.disk.texts
         if known.texts.keys() - texts.keys() or set(known.plan.sources) - set(plan.sources):
             return None
+        obstacles = set(known.plan.sources) - set(known.plan.targets)
+        plan = replace(plan, targets=tuple(name for name in plan.targets if name not in obstacles))
+        if plan.leaves_out(inspection):  # the edit may have mended a file that stopped mypy
+            return None
         changed = {path for path, text in texts.items() if text != known.texts.get(path)}
         is_local = known.plan.sources == plan.sources and all(
             path in known.texts and surface_of(texts[path]) == surface_of(known.texts[path]) for path in changed
@@ -133,8 +137,6 @@ class WarmMypy(WarmPython):
             return known
         if changed & known.disputed or any(each.halts for each in known.findings):
             return None
-        obstacles = set(known.plan.sources) - set(known.plan.targets)
-        plan = replace(plan, targets=tuple(name for name in plan.targets if name not in obstacles))
         found = self._ask(plan, inspection)
         if found is None or any(each.halts for each in found):
             return None

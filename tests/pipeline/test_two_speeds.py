@@ -1,0 +1,141 @@
+"""An edit waits only for the checks that are expected to end in time. The others follow, and Stop waits for them."""
+
+import pytest
+
+from interlinked_harness.checks.warm import dmypy, keeper
+from tests.helpers import GOOD, TYPE_ERROR, eventually
+from tests.in_process import TextCheck
+
+
+def jobs_of(box, kind):
+    return [job for job in box.runner.jobs if job.kind == kind]
+
+
+def seconds_waited_for(box, name, text):
+    before = box.clock.seconds_waited
+    return box.edit(name, text).told, pytest.approx(box.clock.seconds_waited - before, abs=0.01)
+
+
+@pytest.fixture
+def slow(plain):
+    """A check that has once taken 27 s, and does not end until the test lets it."""
+    check = TextCheck(plain)
+    plain.runner.seconds["gate"] = 27
+    plain.edit("first.txt", "fine\n")
+    check.hold()
+    return check
+
+
+@pytest.fixture
+def with_dmypy(box):
+    box.add_python_project()
+    return box.enable()
+
+
+def test_a_slow_check_is_named_once_and_its_findings_follow(slow, plain):
+    plain.restart()  # its history is in the store
+    slow.hold()
+    first, second = plain.edit("a.txt", "BAD\n").told, plain.edit("b.txt", "BAD\n").told
+    assert (first.startswith("[interlinked] Too slow to wait for after each edit: gate."), second) == (True, "")
+    last = jobs_of(plain, "gate")[-1]
+    assert (last.pool.name, len(last.request.files)) == ("background", 2)
+    slow.release()
+    assert "2 new errors" in plain.propose("ls").told
+
+
+def test_stop_waits_for_a_slow_check(slow, plain):
+    plain.edit("a.txt", "BAD\n")
+    assert "NOT CHECKED: gate: it is still running" in plain.event("Stop").notice
+    slow.release()
+    assert "a.txt:1" in plain.event("Stop").told
+
+
+def test_a_slow_check_is_not_checked_at_once_with_no_daemon(slow, plain):
+    plain.keep_daemon_down()
+    assert "NOT CHECKED: gate: the daemon is not answering" in plain.edit("a.txt", "BAD\n").told
+
+
+def test_a_check_with_no_history_is_waited_for_only_once(plain):
+    TextCheck(plain).hold()
+    told, waited = seconds_waited_for(plain, "a.txt", "BAD\n")
+    assert ("NOT CHECKED: gate: it is still running" in told, waited) == (True, 3)
+    plain.clock.skipped += 1
+    assert plain.edit("b.txt", "BAD\n").told.startswith("[interlinked] Too slow")
+
+
+def test_a_check_that_has_become_quick_is_waited_for_again(slow, plain):
+    slow.release()
+    plain.runner.seconds["gate"] = 0.2
+    plain.edit("a.txt", "fine\n")
+    plain.edit("b.txt", "fine\n")
+    assert jobs_of(plain, "gate")[-1].pool.name == "quality"
+
+
+@pytest.mark.parametrize(("later_edit", "runs"), [(False, 1), (True, 3)])
+def test_stop_runs_a_check_again_only_if_something_has_changed_since(later_edit, runs, plain):
+    TextCheck(plain)
+    plain.event("SessionStart")
+    plain.edit("a.txt", "BAD\n")
+    if later_edit:
+        plain.edit("b.txt", "fine\n")
+    assert "a.txt:1" in plain.event("Stop").told
+    assert len(jobs_of(plain, "gate")) == runs
+
+
+def test_an_edit_does_not_wait_out_a_checkers_start(enabled):
+    enabled.runner.held.add("python_typecheck")
+    told, waited = seconds_waited_for(enabled, "shop/cart.py", GOOD + TYPE_ERROR)
+    starting = "[interlinked] NOT CHECKED: python_typecheck: its checker is still starting; any error will follow"
+    assert (told, waited) == (f"{starting} (shop/cart.py)", 1)
+    assert seconds_waited_for(enabled, "shop/tax.py", GOOD)[1] == 0
+    enabled.runner.held.clear()
+    enabled.runner.run_tasks()
+    assert "shop/cart.py:3" in enabled.propose("ls").told
+
+
+def test_a_checker_that_was_stopped_is_started_as_a_start(with_dmypy):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    keeper.stop_all()
+    assert "shop/cart.py:3" in with_dmypy.edit("shop/cart.py", GOOD + TYPE_ERROR).told
+    assert [job.request.tuning.may_start for job in jobs_of(with_dmypy, "python_typecheck")] == [True, False, True]
+
+
+def test_a_session_starts_the_checkers_of_the_roots_that_were_last_worked_in(box):
+    box.commit({f"{root}/tsconfig.json": "{}" for root in "abc"} | {f"{root}/x.ts": "" for root in "abc"})
+    for _ in range(5):
+        box.commit({"b/x.ts": (box.project / "b/x.ts").read_text() + "\n"})
+    box.enable()
+
+    def warmed():
+        box.restart()
+        box.event("SessionStart")
+        return [job.request.folder[-1] for job in jobs_of(box, "warm-up") if job.request.check == "typescript"]
+
+    assert warmed() == ["b"]
+    box.edit("a/x.ts", "\n")
+    box.edit("c/x.ts", "\n")
+    assert warmed() == ["c", "a"]
+
+
+def test_mypy_confirms_what_its_daemon_has_said_of_a_new_definition(with_dmypy, monkeypatch):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    with monkeypatch.context() as patched:
+        patched.setattr(dmypy.WarmMypy, "_ask", lambda *_: [])  # it misses the error
+        assert with_dmypy.edit("shop/cart.py", GOOD + TYPE_ERROR).told == ""
+        with_dmypy.clock.skipped += 5
+        with_dmypy.tick()
+        assert "shop/cart.py:3" in eventually(lambda: with_dmypy.propose("ls").told)
+
+
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_stop_goes_by_mypy_and_not_by_its_daemon(is_gone, with_dmypy, monkeypatch):
+    assert "shop/cart.py:3" in with_dmypy.edit("shop/cart.py", GOOD + TYPE_ERROR).told
+    monkeypatch.setattr(dmypy.WarmMypy, "_ask", lambda *_: [])
+    assert with_dmypy.edit("shop/cart.py", GOOD + ("" if is_gone else TYPE_ERROR) + "rate = 1\n").told == ""
+    assert ("shop/cart.py:3" in with_dmypy.event("Stop").told) is not is_gone
+
+
+def test_the_daemon_alone_answers_for_a_new_definition(with_dmypy, monkeypatch):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    monkeypatch.setattr(dmypy.mypy, "run", None)
+    assert "shop/tax.py:1" in with_dmypy.edit("shop/tax.py", TYPE_ERROR).told
