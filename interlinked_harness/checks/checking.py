@@ -119,7 +119,7 @@ class Checking:
 
     async def _tell_news(self, exchange: Exchange, touched: Collection[str]) -> None:
         agent, why = exchange.event.agent, self.runs.why_waiting()
-        news = await self._store.write(reporting.news, agent, exchange.config, touched, why, self.runs.slow_keys())
+        news = await self._store.write(reporting.news, agent, exchange.config, touched, why, self.runs.in_background())
         exchange.add(news.answer)
         if news.shown:
             exchange.saves_after_reply.append(partial(updates.mark_told, shown=news.shown, now=self._clock.now()))

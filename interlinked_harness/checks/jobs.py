@@ -70,15 +70,19 @@ class CheckJobs:
         await self._to_its_end(check, structs.replace(job, kind=_WARM_UP, is_warm_up=True), lambda: True)
 
     def is_slow(self, check: Check, tree: str, folder: str) -> bool:
-        """Whether a check is not expected to end within a hook's wait. One with no history is, until it has not."""
+        """Whether a check should run in the background, going by its recent runs. One with no history should not."""
+        return self._expected_s(check, tree, folder) > check.share_of_wait * self._wait_s
+
+    def outlasts_a_wait(self, check: Check, tree: str, folder: str) -> bool:
+        return self._expected_s(check, tree, folder) > self._wait_s
+
+    def _expected_s(self, check: Check, tree: str, folder: str) -> float:
+        """A linter's start counts here. A type checker's does not, since that is worth a word at each edit."""
         if check.quick:
-            return False
-        speed, place = self._speed(check, folder), _place(check, tree, folder)
-        if pool_for(check) is LINTER_POOL and (speed.start_s or 0) > self._wait_s and not self._is_warm(check, place):
-            return True  # a type checker's start is worth a word at each edit, and a linter's is not
-        if speed.run_s is not None:
-            return speed.run_s > check.share_of_wait * self._wait_s
-        return not self._starts[place] and self._has_outlasted_a_wait(place, self._clock.awake())
+            return 0
+        speed = self._speed(check, folder)
+        needs_start = pool_for(check) is LINTER_POOL and not self._is_warm(check, _place(check, tree, folder))
+        return max(speed.run_s or 0, (speed.start_s or 0) if needs_start else 0)
 
     def worth_waiting_until(self, check: Check, tree: str, folder: str, began: float) -> float:
         """Until when a hook that `began` then should wait for a check that is not slow."""

@@ -1,10 +1,12 @@
 """Replay a project's own commits as sessions, and count everything that the agent and the person are told."""
 
 import re
+import shlex
 import subprocess
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from scripts.bench.watching import wait_until_idle
 from scripts.sandbox import HookResult, Sandbox
@@ -77,16 +79,24 @@ def _session(box: Sandbox, commit: str, files: dict[str, str | None], tally: _Ta
     advice = tally.hear(commit[:8], starting)
     wait_until_idle(box)
     for name, text in files.items():
+        if _is_a_tools(name):
+            write = partial(_write, box, name, text)
+            advice += tally.hear(
+                f"{commit[:8]} {name}", box.call("Bash", {"command": "./lock-packages"}, write, **session)
+            )
+            continue
         answers = []
         if (box.project / name).exists():
             answers += box.call("Read", {"file_path": str(box.project / name)}, **session)
             tally.calls += 1
         if text is None:
-            answers += box.call("Bash", {"command": f"git rm -q -- '{name}'"}, (box.project / name).unlink, **session)
+            answers += box.call(
+                "Bash", {"command": shlex.join(("git", "rm", "--", name))}, (box.project / name).unlink, **session
+            )
         else:
             answers += box.both_hooks(name, text, **session)
         if answers[-1].decision:  # the person lets it through
-            (box.project / name).unlink() if text is None else box.write({name: text})
+            _write(box, name, text)
         tally.calls, tally.edits = tally.calls + 1, tally.edits + 1
         tally.advised += bool(tally.hear(f"{commit[:8]} {name}", answers))
     stop = box.event("Stop", "claude", **session)
@@ -98,12 +108,19 @@ def _session(box: Sandbox, commit: str, files: dict[str, str | None], tally: _Ta
     box.event("SessionEnd", "claude", **session)
 
 
+def _write(box: Sandbox, name: str, text: str | None) -> None:
+    if text is None:
+        (box.project / name).unlink()
+    else:
+        box.write({name: text})
+
+
 def _commits(box: Sandbox, options: Namespace) -> Iterator[tuple[str, dict[str, str | None]]]:
     """The latest commits of the main line that change a few text files, source among them, oldest first."""
     chosen = []
     for commit in box.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split():
         rows = box.git("diff", "--numstat", "--no-renames", "-z", f"{commit}^", commit).split("\0")[:-1]
-        names = [name for row in rows if not row.startswith("-") and not _is_a_tools(name := row.split("\t", 2)[2])]
+        names = [row.split("\t", 2)[2] for row in rows if not row.startswith("-")]
         if len(names) <= _MOST_FILES and any(
             name.endswith((".py", ".ts", ".tsx", ".vue", ".go", ".rs")) for name in names
         ):
@@ -116,7 +133,7 @@ def _commits(box: Sandbox, options: Namespace) -> Iterator[tuple[str, dict[str, 
 
 def _is_a_tools(name: str) -> bool:
     """Whether a package manager writes the file, and so no agent would edit it."""
-    return name.endswith((".lock", "-lock.json", "-lock.yaml", "go.sum")) or name.startswith(".yarn/") or "'" in name
+    return name.endswith((".lock", "-lock.json", "-lock.yaml", "go.sum")) or name.startswith((".yarn/", ".pnp."))
 
 
 def _text_at(box: Sandbox, commit: str, name: str) -> str | None:

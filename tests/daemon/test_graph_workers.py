@@ -44,7 +44,7 @@ def test_a_graph_that_is_being_built_is_not_checked_and_then_is(untyped):
     untyped.write({f"bulk/m{number}.py": "def f(a):\n    return [a.b(c) for c in a]\n" * 150 for number in range(500)})
     for each in untyped.home.rglob("graph.sqlite*"):
         each.unlink()
-    untyped.configure(post_tool_wait_ms=0)
+    untyped.configure(post_tool_wait_ms=0, advice="all")
     assert "NOT CHECKED: blast_radius" in before_edit(untyped, "shop/cart.py")
     assert "NOT CHECKED: export_surface" in untyped.edit("shop/cart.py", RENAMED).told
     assert "shop/pay.py:1" in untyped.event("Stop").told

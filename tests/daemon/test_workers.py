@@ -77,7 +77,7 @@ def test_a_session_warms_the_type_checker_and_counts_its_memory(enabled):
     enabled.event("SessionStart")
 
     def warm_workers():
-        return [each for each in enabled.status()["pools"]["quality"]["workers"] if each["state"] == "idle"]
+        return [each for each in enabled.status()["pools"]["checkers"]["workers"] if each["state"] == "idle"]
 
     assert eventually(warm_workers)[0]["rss_mb"] > 100
 

@@ -60,7 +60,17 @@ def test_a_check_with_no_history_is_waited_for_only_once(plain):
     told, waited = seconds_waited_for(plain, "a.txt", "BAD\n")
     assert ("NOT CHECKED: gate: it is still running" in told, waited) == (True, 3)
     plain.clock.skipped += 1
-    assert plain.edit("b.txt", "BAD\n").told.startswith("[interlinked] Too slow")
+    told, waited = seconds_waited_for(plain, "b.txt", "BAD\n")
+    assert ("NOT CHECKED: gate" in told, waited) == (True, 0)
+
+
+def test_a_formatter_that_is_not_worth_the_wait_follows_without_a_word(plain):
+    plain.write({".prettierrc": "{}"})
+    plain.runner.seconds["prettier_format"] = 0.5
+    plain.edit("a.md", "One\n")
+    plain.runner.held.add("prettier_format")
+    assert plain.edit("a.md", "Two\n").told == ""
+    assert jobs_of(plain, "prettier_format")[-1].pool.name == "background"
 
 
 def test_a_check_that_has_become_quick_is_waited_for_again(slow, plain):

@@ -1,7 +1,7 @@
 """Chooses what an agent is told about its pending checks: after an edit, at a later event, and at Stop."""
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from interlinked_harness.checks.catalog import active_checks
@@ -40,11 +40,11 @@ def news(
     config: Config,
     touched: Collection[str],
     why: WhyWaiting,
-    slow: Collection[str],
+    slow: Mapping[str, bool],
 ) -> News:
     """The results that have come in, and the state of the checks that this event's edit `touched`.
 
-    `slow` has the keys of those that run in the background.
+    `slow` has the keys of those that run in the background, each with whether to say so.
     """
     everything = table.of_agent(db, agent)
     # A run for changes that were made meanwhile may also see the agent's own error, which its own run is to tell.
@@ -69,7 +69,9 @@ def news(
         *unchecked_lines(awaited, lambda pending: f"{why(pending)}; any error will follow", repeated),
         *finding_lines(finished, config, unheard, "new ", duplicates),
     ]
-    slow_checks = _unknown(db, agent, ((f"slow {pending.check}", pending.check) for pending in behind))
+    slow_checks = _unknown(
+        db, agent, ((f"slow {pending.check}", pending.check) for pending in behind if slow[pending.key])
+    )
     lines += [background_line(slow_checks.values())] if slow_checks else []
     # An agent that is working through its errors needs no list of the rest.
     edited = [pending for pending in finished if pending.key in touched]

@@ -109,9 +109,16 @@ class Runs:
             # Only a short while at a time, since a run may turn out to need its checker started.
             await self._runner.wait([task for task, _ in awaited], min(_GLANCE_S, *(end - now for _, end in awaited)))
 
-    def slow_keys(self) -> set[str]:
-        """The checks that run in the background. One that a full queue has turned away does not."""
-        return {key for key, (plan, _) in self._under_way.items() if plan.is_slow}
+    def in_background(self) -> dict[str, bool]:
+        """The keys of the checks that run in the background, each with whether the agent should hear of that.
+
+        It need not for a formatter that is quick enough, and only not worth the wait.
+        """
+        return {
+            key: self.jobs.outlasts_a_wait(plan.check, plan.pending.tree, plan.pending.folder)
+            for key, (plan, _) in self._under_way.items()
+            if plan.is_slow and plan.check
+        }
 
     def meanwhile_keys(self, agent: Agent) -> list[str]:
         return [

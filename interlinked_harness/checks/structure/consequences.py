@@ -1,6 +1,5 @@
 """Hints about what an edit means for other files and other agents."""
 
-import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -13,13 +12,14 @@ from interlinked_harness.checks.tools import python_types, tsc
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.syntax.profiles import TS, has_type
+from interlinked_harness.core.syntax.source import captures
 from interlinked_harness.core.text import count, listed
 from interlinked_harness.graph.impact import Grade, grade_of
 from interlinked_harness.graph.naming import CODE
 from interlinked_harness.graph.relations import tests_to_run
 
 _MOST_TESTS = 3
-_UNANNOTATED = re.compile(r"\bdef \w+\([^:()]*+\) *:")
+_WITHOUT_RETURN_TYPE = "(function_definition parameters: (_) @parameters !return_type)"
 
 
 def is_type_checked(scene: Scene) -> bool:
@@ -49,7 +49,12 @@ def unchecked(scene: Scene, users: Collection[str]) -> list[str]:
     """
     if not (users and is_type_checked(scene)):
         return sorted(users)
-    return sorted(each for each in users if scene.is_python and _UNANNOTATED.search(read_text(each)))
+    return sorted(each for each in users if scene.is_python and _has_unannotated_function(read_text(each)))
+
+
+def _has_unannotated_function(text: str) -> bool:
+    lists = captures("python", _WITHOUT_RETURN_TYPE, text)
+    return any(not any(each.type.startswith("typed_") for each in parameters.children) for parameters in lists)
 
 
 def _interface_changes(scene: Scene) -> Iterator[Finding]:
