@@ -58,7 +58,7 @@ class Checking:
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
         settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
         sites, is_slow = partial(self._sites, exchange), self.runs.jobs.is_slow
-        self._latest.edit_ns = time.time_ns()
+        began_ns = time.time_ns()
         due = [
             pending
             for agent in changes.agents
@@ -75,6 +75,8 @@ class Checking:
                 due += updates.add_merge(
                     db, agent, changes.merge, sites(sorted(changes.merge.files)), meanwhile=is_unclear
                 )
+
+        self._latest.note_edit((pending.check for pending in due), began_ns)
 
         def start() -> None:
             self.runs.start(due)

@@ -82,7 +82,6 @@ def _inspection(request: CheckRequest, project: Project, scratch: Path) -> Inspe
         background=request.background,
         is_after_merge=bool(request.merge_sides),
         may_be_provisional=request.may_be_provisional,
-        is_confirming=request.is_confirming,
         follows_users=not (request.earlier_configs or request.installed_since_ns),
     )
 

@@ -95,7 +95,11 @@ class Comparison:
             # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
             baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
         is_own = self._check.past is Past.OWN
-        earlier = [each for each in now if each.predates] if is_own else self._findings_before(inspection, baselines)
+        earlier = (
+            [each for each in now if each.predates]
+            if is_own
+            else self._findings_before(self._narrowed(inspection, now), baselines)
+        )
         erring = {each.path for each in now if earlier} & baselines.keys()
         reformatted = {path for path in erring if same_words(inspection.text_before(path), inspection.text(path))}
         older = set(pair(earlier, now, anywhere_in=reformatted))
@@ -131,11 +135,21 @@ class Comparison:
             may_predate=any(each.halts for each in earlier),
         )
 
+    def _narrowed(self, inspection: Inspection, now: list[Finding]) -> Inspection:
+        """Leave the clean files out of the look back, for a tool that takes each file by itself."""
+        erring = {Path(each.path) for each in now}
+        if self._check.whole_folder or self._check.past is not Past.VIEW or not erring <= set(inspection.files):
+            return inspection
+        return replace(inspection, files=tuple(file for file in inspection.files if file in erring))
+
     def _findings_before(self, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
         origins = {path: baseline.origin or path for path, baseline in baselines.items()}
         contents: dict[str, bytes | None] = dict.fromkeys(baselines)
         contents |= {origins[path]: each.content for path, each in baselines.items() if each.content is not None}
-        paths = dict.fromkeys((*map(str, now.files), *origins.values()))
+        given = list(map(str, now.files))
+        paths = dict.fromkeys(
+            (*given, *(origins[path] for path in origins if path in given or not os.path.isfile(path)))
+        )
         there = (path for path in paths if (contents[path] is not None if path in contents else os.path.isfile(path)))
         found = self._look(replace(now, overlay=contents, files=tuple(map(Path, there))))
         earlier = [] if isinstance(found, NotApplicable) else found

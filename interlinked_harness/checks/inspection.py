@@ -110,7 +110,6 @@ class Inspection:
     follows_users: bool = True  # into other projects that use this one; not when each is checked by itself
     is_after_merge: bool = False  # files have changed that have no earlier bytes in `before`
     may_be_provisional: bool = False
-    is_confirming: bool = False  # nobody waits for it, so it must not hold up the checker
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
 
     @property

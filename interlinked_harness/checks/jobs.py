@@ -23,7 +23,7 @@ _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
 _STARTING = "its checker is still starting"
-_SHARE_FOR_A_START = 1 / 3  # of a hook's wait, for a start that has never been timed or is overdue
+_SHORT_WAIT = 1 / 3  # of a hook's wait, for a result that is unlikely to come in time
 
 
 def pool_for(check: Check, *, is_slow: bool = False) -> PoolSpec[CheckRequest, Outcome]:
@@ -88,8 +88,11 @@ class CheckJobs:
         """Until when a hook that `began` then should wait for a check that is not slow."""
         place, deadline = _place(check, tree, folder), began + self._wait_s
         if not (starts := self._starts[place]):
-            return began if self._has_outlasted_a_wait(place, began) else deadline
-        return began if max(starts) > deadline else min(deadline, max(starts) + _SHARE_FOR_A_START * self._wait_s)
+            if not self._has_outlasted_a_wait(place, began):
+                return deadline
+            # A warm checker sets its long run aside for a newer edit, which may be quick to answer.
+            return began + (_SHORT_WAIT * self._wait_s if pool_for(check) is CHECKER_POOL else 0)
+        return began if max(starts) > deadline else min(deadline, max(starts) + _SHORT_WAIT * self._wait_s)
 
     def why_unfinished(self, check: Check, tree: str, folder: str, replace_key: str, *, is_slow: bool) -> str:
         """Why a job that has been submitted has no result yet."""
@@ -127,7 +130,7 @@ class CheckJobs:
         joins_a_start = bool(self._starts[place])
         must_start = check.stays_warm and not (check.uses_graph or joins_a_start or self._is_warm(check, place))
         with contextlib.ExitStack() as stack:
-            if not check.quick:
+            if not (check.quick or request.is_confirming):
                 stack.enter_context(_noted(self._clock.awake(), self._runs[place]))
             while is_wanted():
                 if must_start and not is_start:

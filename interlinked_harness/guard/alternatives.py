@@ -15,6 +15,7 @@ from interlinked_harness.core.situation import Situation
 
 Example = Callable[[Situation], str | None]
 
+_PYTHON_RUNNERS = ("uv", "poetry", "pdm", "pipenv", "pixi", "hatch")
 _MOST_PATHS = 8
 _LONGEST_NAME = 120
 
@@ -160,7 +161,9 @@ def migrating(situation: Situation) -> str | None:
     )
     manager = _nearest(_NODE_MANAGERS, situation)
     if tool := tool or next(own, None):
-        return MIGRATIONS[tool].format(run=(manager and manager.runs) or "npx")
+        words = _words(situation)
+        in_environment = f"{words[0]} run " if words[:1] and words[0] in _PYTHON_RUNNERS else ""
+        return in_environment + MIGRATIONS[tool].format(run=(manager and manager.runs) or "npx")
     runners = (
         each for each in _words(situation) if each in ("pnpm", "yarn", "bun", "composer", "make", "just", "task")
     )

@@ -99,6 +99,8 @@ def test_the_sentence_model_matches_by_meaning(box):
         'from typing import Any\ncount: Any = "three"\n',
         'from typing import cast\ncount: int = cast(int, "three")\n',
         '# count: int = "three"\n',
+        'count = "three"\n',
+        "count: int = 0  # TODO\n",
         "",
         "print(total([1]))\n",
     ],

@@ -149,3 +149,43 @@ def test_the_daemon_alone_answers_for_a_new_definition(with_dmypy, monkeypatch):
     with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
     monkeypatch.setattr(dmypy.mypy, "run", None)
     assert "shop/tax.py:1" in with_dmypy.edit("shop/tax.py", TYPE_ERROR).told
+
+
+def test_an_edit_that_is_taken_back_needs_no_confirming(with_dmypy, monkeypatch):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    monkeypatch.setattr(dmypy.mypy, "run", None)
+    with_dmypy.edit("shop/cart.py", f"{GOOD}rate = 1\n")
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    assert with_dmypy.event("Stop").stdout == ""
+
+
+def test_a_fix_is_learned_from_its_own_edit_while_verdicts_are_provisional(with_dmypy):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    for last_line in ("rate = 1", 'count: int = "three"', "count: int = 3"):
+        with_dmypy.edit("shop/cart.py", f"{GOOD}fee = 2\n{last_line}\n")
+    told = with_dmypy.edit("shop/tax.py", TYPE_ERROR, session_id="two").told
+    assert told.endswith('fixed so:\n  - count: int = "three"\n  + count: int = 3')
+
+
+def test_a_slow_check_runs_on_no_file_that_is_settled(slow, plain):
+    script, log = plain.home / "gate.sh", plain.home / "runs"
+    script.write_text(f'echo "$1" >> "{log}"\n{script.read_text()}')
+    plain.event("SessionStart")
+    plain.commit({"a.txt": "", "b.txt": ""})
+    plain.edit("a.txt", "fine\n")
+    plain.edit("b.txt", "BAD\n")
+    slow.release()
+    log.write_text("")
+    plain.edit("b.txt", "BAD\nagain\n")
+    plain.edit("README.md", "Hello again\n")
+    assert "b.txt:1" in plain.event("Stop").told
+    assert log.read_text().split() == ["./b.txt", "./b.txt"], "now, and as it was before"
+
+
+def test_a_late_type_checker_does_not_repeat_the_graph(enabled):
+    enabled.commit({"shop/pay.py": "from shop.cart import total\n\ntotal([1])\n"})
+    enabled.runner.held.add("python_typecheck")
+    assert "shop/pay.py:1" in enabled.edit("shop/cart.py", GOOD.replace("total", "add")).told
+    enabled.runner.held.clear()
+    enabled.runner.run_tasks()
+    assert enabled.propose("ls").told == ""

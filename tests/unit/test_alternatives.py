@@ -11,7 +11,7 @@ from interlinked_harness.guard import alternatives
     [
         ([], "python manage.py flush --noinput", "python manage.py migrate"),
         ([], "python manage.py migrate shop zero", "python manage.py migrate"),
-        ([], "uv run alembic downgrade base", "alembic upgrade head"),
+        ([], "uv run alembic downgrade base", "uv run alembic upgrade head"),
         (["pnpm-lock.yaml"], "pnpm prisma migrate reset", "pnpm exec prisma migrate deploy"),
         (["manage.py"], "make reset-db", "python manage.py migrate"),
         ([], "pnpm db:reset", "pnpm run db:migrate"),

@@ -9,8 +9,13 @@ _SILENCES = lazy_regex(
     r"|@ts-(?:ignore|expect-error|nocheck)|(?:eslint|oxlint)-disable|(?:biome|prettier|interlinked|svelte)-ignore"
     r"|interlinked: *defer|fmt: *(?:off|skip)|(?:shellcheck|hadolint) +(?:disable|ignore)|lint:ignore|gitleaks:allow"
     r"|#!?\[(?:allow|expect)\(|rustfmt::skip|no_type_check|diagnostic +ignored|\.skip\b|\bxfail\b"
+    r"|\bTODO\b|\bFIXME\b|NotImplemented|\b(?:todo|unimplemented)!"
 )
 _GIVES_UP_TYPES = lazy_regex(r"\bAny\b|\bany\b(?! *\()|\bas +(?:unknown|never)\b|\bcast\(|interface\{\}")
+_ANNOTATION = lazy_regex(r"->|[\w)?]: [A-Za-z]")
+_PLAIN_TYPES = frozenset(
+    ("int", "str", "float", "bool", "bytes", "list", "dict", "None", "string", "number", "boolean")
+)
 _DOES_NOTHING = lazy_regex(r"(?:#|//|/\*|\*|<!--|--).*|pass|\.\.\.|[{}()\[\];,]*")
 _NAME = lazy_regex(r"[A-Za-z_$][\w$]*")
 _QUOTED = lazy_regex(r"""["'`]([\w$.]+)["'`]""")
@@ -19,17 +24,20 @@ _QUOTED = lazy_regex(r"""["'`]([\w$.]+)["'`]""")
 def is_real_fix(changed: Sequence[str], message: str) -> bool:
     """Judge the lines of a diff, each of which begins with `+ ` or `- `, as a fix of the error with this message.
 
-    It must write code, and silence nothing. Code that only adds to the file must name something that the error does.
+    It must write code, silence nothing and keep the types. Code that only adds to the file must name something that
+    the error does.
     """
     added, removed = ([line[2:] for line in changed if line.startswith(sign)] for sign in "+-")
     code = [line for line in added if not _DOES_NOTHING.fullmatch(line)]
     for pattern in (_SILENCES, _GIVES_UP_TYPES):
         if len(pattern.findall("\n".join(added))) > len(pattern.findall("\n".join(removed))):
             return False
+    if len(_ANNOTATION.findall("\n".join(added))) < len(_ANNOTATION.findall("\n".join(removed))):
+        return False
     return bool(code and (removed or names_the_error(code, message)))
 
 
 def names_the_error(lines: Sequence[str], message: str) -> bool:
     """Whether any of the lines has a name that the error's message quotes."""
-    quoted = {name for each in _QUOTED.findall(message) for name in each.split(".")}
+    quoted = {name for each in _QUOTED.findall(message) for name in each.split(".")} - _PLAIN_TYPES
     return not quoted.isdisjoint(_NAME.findall("\n".join(lines)))

@@ -138,11 +138,14 @@ def _fix_of(failure: Failure, before: list[str], now: list[str]) -> tuple[str, .
     changed = (*(f"- {line}" for line in removed), *(f"+ {line}" for line in added))
     if len(changed) > _MOST_FIX_LINES or not is_real_fix(changed, failure.message):
         return ()  # in a larger edit nothing shows which lines were the fix
-    rewrites_the_cause = any(
-        _digest(old) in failure.written and get_close_matches(old, added, cutoff=_LEAST_LIKENESS) for old in removed
-    )
+    rewrites_the_cause = any(_digest(old) in failure.written and _is_rewritten_in(old, added) for old in removed)
     is_related = rewrites_the_cause or names_the_error(added, failure.message)
     return tuple(excerpt(line, 160) for line in changed) if is_related else ()
+
+
+def _is_rewritten_in(line: str, added: list[str]) -> bool:
+    begins_alike = any(each.split()[0] == line.split()[0] for each in added)
+    return begins_alike or bool(get_close_matches(line, added, cutoff=_LEAST_LIKENESS))
 
 
 def _with_co_edited(db: sqlite3.Connection, failure: Failure, agent: Agent, tree: str) -> Failure:

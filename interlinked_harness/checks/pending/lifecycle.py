@@ -80,6 +80,7 @@ class PendingCheck(Struct):
     installed_since_ns: int = 0  # if packages have been installed since then, a time before that
     checked_as_of_ns: int = 0  # the last run gave a verdict, on the project as it was at this time or later
     is_provisional: bool = False  # the last verdict is still to be confirmed, so the baselines are kept
+    later_baselines: dict[str, SavedBaseline] = {}  # of the files edited since then, for the error history
     is_confirming: bool = False  # that is what the due run is for
     unconfirmed_fixes: list[TrackedFinding] = []  # the open findings that only provisional runs have shown gone
     has_shrunk: bool = False  # the last run closed an error that the agent had heard of
@@ -91,7 +92,14 @@ class PendingCheck(Struct):
 
     @property
     def baselines(self) -> list[SavedBaseline]:
-        return [*filter(None, self.files.values()), *self.earlier_configs.values()]
+        return [*filter(None, self.files.values()), *self.later_baselines.values(), *self.earlier_configs.values()]
+
+    @property
+    def latest_edits(self) -> dict[str, SavedBaseline]:
+        """The baselines of the files that have been edited since the last verdict, even a provisional one."""
+        return (
+            self.later_baselines if self.is_provisional else {path: each for path, each in self.files.items() if each}
+        )
 
     @property
     def due(self) -> bool:
@@ -138,8 +146,17 @@ class PendingCheck(Struct):
 
 def add_edit(pending: PendingCheck, path: str, baseline: SavedBaseline) -> None:
     _add_file(pending, path, baseline)
+    if pending.is_provisional:
+        pending.later_baselines.setdefault(path, baseline)
     pending.reviewed = False
     _make_due(pending)
+
+
+def forget_clean_files(pending: PendingCheck) -> None:
+    """For a check of single files: drop those that have nothing to check and nothing open, from later runs."""
+    if not (pending.merge_sides or pending.earlier_configs or pending.due or pending.cause):
+        erring = {each.finding.path for each in pending.open}
+        pending.files = {path: each for path, each in pending.files.items() if each or path in erring}
 
 
 def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
@@ -187,7 +204,6 @@ def _make_due(pending: PendingCheck) -> None:
 def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None:
     pending.checked_as_of_ns = 0 if isinstance(outcome, NotChecked) else pending.run_id
     pending.run_id, heard = 0, len(pending.heard)
-    pending.is_provisional = isinstance(outcome, Checked) and outcome.is_provisional
     match outcome:
         case NotChecked():
             pending.cause = outcome.cause
@@ -196,11 +212,13 @@ def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None
         case Checked():
             _take_findings(pending, outcome, least_score)
     pending.has_shrunk = len(pending.heard) < heard
+    pending.is_provisional, pending.later_baselines = isinstance(outcome, Checked) and outcome.is_provisional, {}
 
 
 def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> None:
     earlier = [*pending.findings, *pending.unconfirmed_fixes]
-    tracked = _carried_over(earlier, run, least_score)
+    is_afresh = not (pending.is_provisional or any(each.finding.halts for each in earlier))
+    tracked = _carried_over(earlier, run, least_score, is_afresh=is_afresh)
     shown = {kind_of(each.finding) for each in tracked}
     gone = [each for each in earlier if kind_of(each.finding) not in shown]
     pending.unconfirmed_fixes = [each for each in gone if run.is_provisional and each.state is not FindingState.OLDER]
@@ -222,11 +240,25 @@ def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> N
     pending.findings = [each for each in tracked if kind_of(each.finding) in open_kinds]
 
 
-def _carried_over(earlier: list[TrackedFinding], run: Checked, least_score: float) -> list[TrackedFinding]:
-    """The run's findings, each in the state that it had before, or else in its first."""
+def _carried_over(
+    earlier: list[TrackedFinding], run: Checked, least_score: float, *, is_afresh: bool
+) -> list[TrackedFinding]:
+    """The run's findings, each in the state that it had before, or else in its first.
+
+    With `is_afresh`, the run has compared with the files as they were after the last one. Then what it calls introduced
+    on another line is new, even if an open finding looks alike: that one was fixed by an edit elsewhere.
+    """
     now = [TrackedFinding(each, _first_state(each, least_score), run.may_predate) for each in run.introduced]
     now += (TrackedFinding(each, FindingState.OLDER) for each in run.older)
     pairs = pair([each.finding for each in earlier], [each.finding for each in now])
+    for at, finding in enumerate(run.introduced):
+        if (
+            is_afresh
+            and at in pairs
+            and not finding.concern
+            and finding.anchors[1] != earlier[pairs[at]].finding.anchors[1]
+        ):
+            del pairs[at]
     # An open error whose surroundings were all changed, by an edit that we did not see.
     paired = set(pairs.values())
     lost = [at for at in range(len(earlier)) if at not in paired]

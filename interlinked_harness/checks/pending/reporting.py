@@ -1,11 +1,12 @@
 """Chooses what an agent is told about its pending checks: after an edit, at a later event, and at Stop."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from interlinked_harness.checks.catalog import active_checks
-from interlinked_harness.checks.duplicates import duplicates_among
+from interlinked_harness.checks.duplicates import duplicates_among, echoes, repeats_a_type_checker
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import NOT_WHOLE
 from interlinked_harness.checks.matching import kind_of
@@ -59,15 +60,9 @@ def news(
     awaited = [pending for pending in _without_known_obstacles(about, everything) if pending not in behind]
     repeated = {pending.cause for pending in finished if facts.is_known(db, agent, cause_heard(pending.cause))}
     duplicates = _duplicates(everything) if any(pending.open for pending in finished) else set()
-    heard_from = {_place(each): pending for pending in everything for each in pending.heard}
-
-    def unheard(pending: PendingCheck) -> list[TrackedFinding]:
-        """Two runs can see one error, as those of a library and of its user do."""
-        return [each for each in pending.untold if heard_from.get(_place(each), pending) is pending]
-
     lines = [
         *unchecked_lines(awaited, lambda pending: f"{why(pending)}; any error will follow", repeated),
-        *finding_lines(finished, config, unheard, "new ", duplicates),
+        *finding_lines(finished, config, _news_among(everything), "new ", duplicates),
     ]
     slow_checks = _unknown(
         db, agent, ((f"slow {pending.check}", pending.check) for pending in behind if slow[pending.key])
@@ -106,6 +101,28 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
         return Answer(Verdict.BLOCK, "\n".join(lines), "harness-open-errors"), about
     still_open = finding_lines(about, config, lambda pending: pending.open, "open ", duplicates)
     return Answer(notices=(*unchecked, *still_open)), about
+
+
+def _news_among(everything: list[PendingCheck]) -> Callable[[PendingCheck], list[TrackedFinding]]:
+    """Make a function that gives a check's untold findings, less those that the agent has from another run."""
+    heard_from = {_place(each): pending for pending in everything for each in pending.heard}
+    heard: dict[str, list[tuple[str, Finding]]] = defaultdict(list)
+    known: dict[str, list[tuple[str, Finding]]] = defaultdict(list)
+    for pending in everything:
+        for each in pending.heard:
+            heard[each.finding.path].append((pending.check, each.finding))
+        for each in pending.open:
+            known[each.finding.path].append((pending.check, each.finding))
+
+    def is_news(tracked: TrackedFinding, pending: PendingCheck) -> bool:
+        finding = tracked.finding
+        return (
+            heard_from.get(_place(tracked), pending) is pending  # a library's run and its user's can see one error
+            and not echoes(pending.check, finding, heard[finding.path])
+            and not repeats_a_type_checker(finding, known[finding.path])
+        )
+
+    return lambda pending: [each for each in pending.untold if is_news(each, pending)]
 
 
 def _without_known_obstacles(about: list[PendingCheck], everything: list[PendingCheck]) -> list[PendingCheck]:

@@ -49,6 +49,8 @@ def add_edits(
         )
         fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
         pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
+        if not check.whole_folder:
+            lifecycle.forget_clean_files(pending)
         lifecycle.add_edit(pending, path, baseline)
         if origin := baseline.origin:
             source = None if check.whole_folder else table.get(db, structs.replace(fresh, scope=origin).key)
@@ -121,7 +123,7 @@ def end_run(
     pending = table.get(db, started.key)
     if pending is None or pending.run_id != started.run_id:
         return None
-    edits = {path: baseline for path, baseline in pending.files.items() if baseline}
+    edits = pending.latest_edits
     lifecycle.end_run(pending, outcome, settings.suggestion_threshold)
     question = None
     if isinstance(outcome, Checked):

@@ -78,6 +78,7 @@ class WarmMypy(WarmPython):
         self._options = (*mypy.options(inspection, plan), f"--cache-dir={os.devnull}")
         self._seconds = {path: _size_and_second(path) for path in self.disk.texts}
         self._known: _Known | None = None
+        self._last_exact: _Known | None = None
         self._confirming: _Confirming | None = None
         self._beside = ThreadPoolExecutor(1)
         self._has_answered = False
@@ -106,17 +107,24 @@ class WarmMypy(WarmPython):
             raise Outdated
         if tuple(mypy.options(inspection, plan)) != self._options[:-1]:
             raise Outdated
-        known = self._known
-        if known and inspection.is_confirming and not known.is_exact:
-            self._known = self._confirmed(plan, inspection)
-        else:
-            self._known = (known and self._from_daemon(known, plan, inspection)) or self._exactly(plan, inspection)
+        self._known = self._answer(plan, inspection)
+        if self._known.is_exact:
+            self._last_exact = self._known
         if self._known.plan.leaves_out(inspection):
             raise NeedsColdRun
         self._known.plan.note_in(inspection)
         if not self._known.is_exact:
             inspection.notes[PROVISIONAL] = []
         return self._known.findings
+
+    def _answer(self, plan: mypy.Plan, inspection: Inspection) -> _Known:
+        if self._known is None or self._last_exact is None:
+            return self._exactly(plan, inspection)
+        is_taken_back = self._last_exact.texts == self.disk.texts
+        if quick := self._from_daemon(self._last_exact if is_taken_back else self._known, plan, inspection):
+            return quick
+        is_awaited = inspection.may_be_provisional or not inspection.tuning.may_pause
+        return self._exactly(plan, inspection) if is_awaited else self._confirmed(plan, inspection)
 
     def _from_daemon(self, known: _Known, plan: mypy.Plan, inspection: Inspection) -> _Known | None:
         """Answer without running mypy itself, if that is good enough for this change and for whoever asks."""

@@ -54,4 +54,6 @@ def of_sessions(db: sqlite3.Connection, since: float) -> list[SessionCost]:
 def _messages_in(text: str) -> Iterator[tuple[str, int]]:
     for message in _MESSAGE.finditer(text):
         check, unchecked = message.groups()
-        yield one_line(check or (f"NOT CHECKED: {unchecked}" if unchecked else "other"), 100), len(message[0])
+        # Checks that share a line have one message each, and share its size.
+        sources = [f"NOT CHECKED: {each}" for each in unchecked.split(", ")] if unchecked else [check or "other"]
+        yield from ((one_line(source, 100), len(message[0]) // len(sources)) for source in sources)
