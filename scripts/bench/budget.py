@@ -1,6 +1,7 @@
 """Measure the memory of many active projects of one user, against their common budget."""
 
 import copy
+import itertools
 import json
 import statistics
 import threading
@@ -40,7 +41,7 @@ def ten_projects(box: Sandbox) -> bool:
         threading.Thread(target=watch).start()
         with ThreadPoolExecutor(_AT_ONCE) as agents:
             heard = [
-                each for turn in range(_ROUNDS) for each in agents.map(_hears_its_error, boxes, [turn] * _PROJECTS)
+                each for turn in range(_ROUNDS) for each in agents.map(_hears_its_error, boxes, itertools.repeat(turn))
             ]
         time.sleep(_SETTLING_S)
         report = json.loads(box.run("status", "--all", "--json").stdout)
