@@ -46,7 +46,19 @@ def box(tmp_path):
 
 @pytest.fixture
 def enabled(box):
+    """`enable` would start dmypy, which costs more than most tests do. Those that are about it use `warm`."""
     box.add_python_project()
+    box.do_without_dmypy()
+    return _enable(box)
+
+
+@pytest.fixture
+def warm(box):
+    box.add_python_project()
+    return _enable(box)
+
+
+def _enable(box):
     box.configure(post_tool_wait_ms=60_000)
     box.run("enable", "--clients", "claude,codex").check_returncode()
     return box

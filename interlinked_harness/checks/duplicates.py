@@ -12,7 +12,6 @@ _SPEAKERS = ("typescript", "vue_tsc", "svelte_check", "astro_check", "python_typ
 _STAND_INS = ("syntax", "python_names")  # for a tool that the project may have after all
 # These say only that a file does not parse, and only as a warning, so any other check's word for that is better.
 _FORMATTERS = ("prettier_format", "oxfmt_format", "black_format")
-_UNKNOWN_TO_A_LINTER = ("F821", "no-undef", "import/no-unresolved", "import-x/no-unresolved")
 _COMPILERS = ("go_build", "cargo_check")
 _DEPENDENTS = "component_dependents"  # a package that was edited too has a check of its own
 _LONGEST_IMPORT = 50  # lines; a tool may name its first
@@ -36,14 +35,6 @@ def echoes(check: str, finding: Finding, heard: Iterable[tuple[str, Finding]]) -
     return any(
         other.path == finding.path and _may_repeat(speaker, other) and _speaks_for(check, finding, speaker, other)
         for speaker, other in heard
-    )
-
-
-def repeats_a_type_checker(finding: Finding, others: Iterable[tuple[str, Finding]]) -> bool:
-    """Whether a linter reports an unknown name or module on a line where a type checker has an error."""
-    return finding.code in _UNKNOWN_TO_A_LINTER and any(
-        speaker in _SPEAKERS and (other.path, other.line) == (finding.path, finding.line) and other.score is None
-        for speaker, other in others
     )
 
 

@@ -36,12 +36,8 @@ def pool_for(check: Check, *, is_slow: bool = False) -> PoolSpec[CheckRequest, O
 
 class CheckJobs:
     def __init__(self, context: Context) -> None:
-        self._runner, self._config, self._store, self._clock = (
-            context.runner,
-            context.config,
-            context.store,
-            context.clock,
-        )
+        self._runner, self._config = context.runner, context.config
+        self._store, self._clock = context.store, context.clock
         # Each of these is by `_place`.
         self._paused_for: dict[str, str] = {}
         self._starts: dict[str, list[float]] = defaultdict(list)  # when each that is under way is expected to end

@@ -5,15 +5,15 @@ import json
 from tests.helpers import GOOD, TYPE_ERROR, eventually
 
 
-def test_a_checker_starts_at_enable_and_is_stopped_for_the_budget(enabled):
+def test_a_checker_starts_at_enable_and_is_stopped_for_the_budget(warm):
     def checkers():
-        return [each["state"] for each in enabled.status()["pools"]["checkers"]["workers"]]
+        return [each["state"] for each in warm.status()["pools"]["checkers"]["workers"]]
 
     eventually(lambda: checkers() == ["idle"])
-    enabled.write({"../.config/interlinked/guard-rules.local.json": json.dumps({"memory_budget_mb": 100})})
+    warm.write({"../.config/interlinked/guard-rules.local.json": json.dumps({"memory_budget_mb": 100})})
     eventually(lambda: not checkers())
-    report = json.loads(enabled.run("status", "--all", "--json").stdout)
+    report = json.loads(warm.run("status", "--all", "--json").stdout)
     assert (report["memory_budget_mb"], report["daemons"][0]["warm_checkers"]) == (100, 0)
-    assert "Their budget is 100 MB (memory_budget_mb). To keep it" in enabled.run("status", "--all").stdout
-    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR)
-    assert "shop/cart.py:3" in enabled.event("Stop").told
+    assert "Their budget is 100 MB (memory_budget_mb). To keep it" in warm.run("status", "--all").stdout
+    warm.edit("shop/cart.py", GOOD + TYPE_ERROR)
+    assert "shop/cart.py:3" in warm.event("Stop").told

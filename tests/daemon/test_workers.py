@@ -15,18 +15,18 @@ from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, kill_daemon, requi
 OLDER = "older: str = 1\nprint(long_gone)  # type: ignore\n"
 
 
-def test_an_error_from_introduced_to_fixed_through_real_workers(enabled):
-    enabled.commit({"shop/cart.py": GOOD + OLDER})
-    assert enabled.edit("shop/cart.py", "\n" + GOOD + OLDER).stdout == ""
-    assert enabled.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR).told == (
+def test_an_error_from_introduced_to_fixed_through_real_workers(warm):
+    warm.commit({"shop/cart.py": GOOD + OLDER})
+    assert warm.edit("shop/cart.py", "\n" + GOOD + OLDER).stdout == ""
+    assert warm.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR).told == (
         "[interlinked:python_typecheck] [proven] 1 new error:\n"
         '  shop/cart.py:5: Incompatible types in assignment (expression has type "str", variable has type "int")'
         " [assignment]"
     )
-    assert "no new errors; 1 still open" in enabled.edit("shop/cart.py", "\n" + GOOD + OLDER + TYPE_ERROR).told
-    assert enabled.edit("shop/cart.py", GOOD + OLDER).stdout == ""
-    assert enabled.event("Stop").stdout == ""
-    assert {pool["not_checked"] for pool in enabled.status()["pools"].values()} == {0}
+    assert "no new errors; 1 still open" in warm.edit("shop/cart.py", "\n" + GOOD + OLDER + TYPE_ERROR).told
+    assert warm.edit("shop/cart.py", GOOD + OLDER).stdout == ""
+    assert warm.event("Stop").stdout == ""
+    assert {pool["not_checked"] for pool in warm.status()["pools"].values()} == {0}
 
 
 def test_a_busy_store_holds_up_no_verdict_and_is_not_silent(enabled):
@@ -73,11 +73,11 @@ def test_without_enable_a_project_gets_the_guard_and_none_of_its_tools_run(box):
     assert not (box.home / "ran").exists()
 
 
-def test_a_session_warms_the_type_checker_and_counts_its_memory(enabled):
-    enabled.event("SessionStart")
+def test_a_session_warms_the_type_checker_and_counts_its_memory(warm):
+    warm.event("SessionStart")
 
     def warm_workers():
-        return [each for each in enabled.status()["pools"]["checkers"]["workers"] if each["state"] == "idle"]
+        return [each for each in warm.status()["pools"]["checkers"]["workers"] if each["state"] == "idle"]
 
     assert eventually(warm_workers)[0]["rss_mb"] > 100
 

@@ -175,10 +175,6 @@ def test_latency_shows_what_each_session_has_cost(plain):
     assert "s added over 2 events, 1 message\n  gate " in plain.run("harness", "latency").stdout
 
 
-def test_an_undefined_name_is_told_by_one_check(enabled):
-    assert heard(enabled, "shop/cart.py", f"{GOOD}print(json.dumps(1))\n").count("cart.py:3") == 1
-
-
 def test_a_finding_that_was_fixed_elsewhere_does_not_hide_a_new_one_like_it(plain):
     TextCheck(plain)
     script = plain.home / "gate.sh"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from interlinked_harness.checks.catalog import active_checks
-from interlinked_harness.checks.duplicates import duplicates_among, echoes, repeats_a_type_checker
+from interlinked_harness.checks.duplicates import duplicates_among, echoes
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import NOT_WHOLE
 from interlinked_harness.checks.matching import kind_of
@@ -107,20 +107,14 @@ def _news_among(everything: list[PendingCheck]) -> Callable[[PendingCheck], list
     """Make a function that gives a check's untold findings, less those that the agent has from another run."""
     heard_from = {_place(each): pending for pending in everything for each in pending.heard}
     heard: dict[str, list[tuple[str, Finding]]] = defaultdict(list)
-    known: dict[str, list[tuple[str, Finding]]] = defaultdict(list)
     for pending in everything:
         for each in pending.heard:
             heard[each.finding.path].append((pending.check, each.finding))
-        for each in pending.open:
-            known[each.finding.path].append((pending.check, each.finding))
 
     def is_news(tracked: TrackedFinding, pending: PendingCheck) -> bool:
-        finding = tracked.finding
-        return (
-            heard_from.get(_place(tracked), pending) is pending  # a library's run and its user's can see one error
-            and not echoes(pending.check, finding, heard[finding.path])
-            and not repeats_a_type_checker(finding, known[finding.path])
-        )
+        if heard_from.get(_place(tracked), pending) is not pending:
+            return False  # a library's run and its user's can see one error
+        return not echoes(pending.check, tracked.finding, heard[tracked.finding.path])
 
     return lambda pending: [each for each in pending.untold if is_news(each, pending)]
 
