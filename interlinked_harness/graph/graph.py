@@ -120,7 +120,9 @@ class Graph:
             return
         self.touched.add(path)
         self.touched |= _reindex(self._importers, path, _targets(path, earlier), _targets(path, module))
-        _reindex(self._takers, path, set(_uses(earlier)), set(_uses(module)))
+        self.touched.update(
+            target for target, _ in _reindex(self._takers, path, set(_uses(earlier)), set(_uses(module)))
+        )
         _reindex(self._seekers, path, set(earlier.probes if earlier else ()), set(module.probes if module else ()))
         for topic, key in _reindex(self._marked, path, set(_marks(path, earlier)), set(_marks(path, module))):
             if topic is Topic.MENTIONS or (topic is Topic.SUBJECT and is_runnable_test(path)):

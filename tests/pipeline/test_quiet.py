@@ -72,6 +72,20 @@ def test_blast_radius_is_for_an_edit_that_changes_what_others_import(old, new, i
     assert ("blast_radius" in told, bool(told)) == (is_told, is_told)
 
 
+def test_blast_radius_knows_that_the_last_user_of_a_name_has_let_go_of_it(hub):
+    hub.edit("shop/u0.py", USER.replace("import total", "import spare, total") + "spare(1)\n")
+    hub.edit("shop/u0.py", USER)
+    assert heard(hub, "shop/cart.py", HUB.replace("def spare", "def other")) == ""
+
+
+@pytest.mark.parametrize(("option", "is_told"), [("", True), ("check_untyped_defs = true\n", False)])
+def test_a_changed_signature_is_a_guess_only_where_mypy_does_not_look(option, is_told, enabled):
+    user = "from shop.cart import total\n\n\ndef pay():\n    total([1])\n"
+    enabled.commit({"pyproject.toml": f"[tool.mypy]\n{option}", "shop/pay.py": user})
+    told = heard(enabled, "shop/cart.py", GOOD.replace("[int])", "[int], tax: int)"))
+    assert ("impact_analysis" in told, "shop/pay.py:5" in told) == (is_told, not is_told)
+
+
 def test_a_barrel_is_not_named_for_an_edit_whose_text_is_unknown(hub):
     hub.configure(advice="all")
     assert "__init__" not in hub.propose("sed -i s/sum/max/ shop/cart.py").told.partition("change_propagation")[2]

@@ -45,11 +45,13 @@ def is_type_checked(scene: Scene) -> bool:
 def unchecked(scene: Scene, users: Collection[str]) -> list[str]:
     """Return the files among `users` that no type checker covers.
 
-    Python's type checkers skip a function with no annotations, so a file that has one is not covered.
+    Unless it is told otherwise, mypy skips a function with no annotations, so a file that has one is not covered.
     """
     if not (users and is_type_checked(scene)):
         return sorted(users)
-    return sorted(each for each in users if scene.is_python and _has_unannotated_function(read_text(each)))
+    if not (scene.is_python and python_types.skips_unannotated_functions(Path(scene.path), scene.inspection.tree)):
+        return []
+    return sorted(each for each in users if _has_unannotated_function(read_text(each)))
 
 
 def _has_unannotated_function(text: str) -> bool:

@@ -25,6 +25,13 @@ def names_its_targets(inspection: Inspection) -> bool:
     return any(settings.get(key) for key in ("files", "packages", "modules"))
 
 
+def checks_unannotated_functions(folder: Path) -> bool:
+    """Whether the config or the project's own command has mypy look into functions that have no types."""
+    settings, options = _settings(folder), own_command(folder).options
+    is_set = any(str(settings.get(key)).lower() == "true" for key in ("strict", "check_untyped_defs"))
+    return is_set or "--strict" in options or "--check-untyped-defs" in options
+
+
 def not_excluded(files: Iterable[Path], inspection: Inspection) -> list[str]:
     """Return the files that the project's own command reaches, and that mypy's `exclude` setting does not match.
 

@@ -23,6 +23,14 @@ def locate(file: Path, tree: Path) -> Site | None:
     return found[1] if found else None
 
 
+def skips_unannotated_functions(file: Path, tree: Path) -> bool:
+    """Whether the file's type checker passes over such functions, as only mypy does, and by default."""
+    found = first_in_use(_RIVALS, file.parent, tree)
+    return found is None or (
+        found[0] is mypy_layout.USAGE and not mypy_layout.checks_unannotated_functions(found[1].folder)
+    )
+
+
 def _inspect(inspection: Inspection) -> Look:
     found = _look(inspection)
     # The look back at an edit is only compared with the first look, which has passed this test.
