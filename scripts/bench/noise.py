@@ -32,7 +32,8 @@ _GUESS = re.compile(r"^\[interlinked:([\w-]+)\] \[heuristic\]", re.M)
 
 def replay(box: Sandbox) -> bool:
     """Each file's changes between releases, through the hook. Target: 1 in 200 blocked, 1 in 20 with a guess."""
-    box.configure(post_tool_wait_ms=100_000)
+    # One package configures Prettier, and no tool is installed.
+    box.configure(post_tool_wait_ms=100_000, quality_checks={"prettier_format": {"enabled": False}})
     box.run("enable", "--clients", "claude").check_returncode()
     edits, blocked, spoken_of = 0, Counter[str](), 0
     guesses, erring = Counter[str](), 0
