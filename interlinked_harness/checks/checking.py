@@ -135,6 +135,7 @@ class Checking:
         await self._add_setup_changes(exchange)
         if not self._runner.outage:
             await self._run_all_for_stop(exchange)
+        await self._store.write(updates.reopen_provisional, event.agent)  # if there was no daemon, or no time
         answer, shown = await self._store.write(reporting.at_stop, event, exchange.config, self.runs.why_waiting())
         exchange.add(answer)
         now = self._clock.now()

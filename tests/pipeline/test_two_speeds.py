@@ -189,3 +189,10 @@ def test_a_late_type_checker_does_not_repeat_the_graph(enabled):
     enabled.runner.held.clear()
     enabled.runner.run_tasks()
     assert enabled.propose("ls").told == ""
+
+
+def test_stop_is_not_silent_on_a_verdict_that_nothing_can_confirm(with_dmypy):
+    with_dmypy.edit("shop/cart.py", f"{GOOD}\n")
+    assert with_dmypy.edit("shop/cart.py", f"{GOOD}rate = 1\n").told == ""
+    with_dmypy.keep_daemon_down()
+    assert "NOT CHECKED: python_typecheck: the daemon is not answering" in with_dmypy.event("Stop").notice

@@ -151,6 +151,12 @@ def reopen_for_stop(db: sqlite3.Connection, keys: Iterable[str]) -> None:
             table.save(db, pending)
 
 
+def reopen_provisional(db: sqlite3.Connection, agent: Agent) -> None:
+    """Make due each verdict that is still provisional, so that Stop says NOT CHECKED and does not go by it."""
+    for pending in filter(lifecycle.confirm, table.of_agent(db, agent)):
+        table.save(db, pending)
+
+
 def due_at_stop(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
     return [pending for pending in table.of_agent(db, agent) if pending.due]
 
