@@ -104,9 +104,7 @@ def _with_the_tools(box: Sandbox, steps: list[Step], tools: list[Tool]) -> float
     """Time the tools of each edited file's folder, after a run that fills mypy's cache."""
 
     def run(tool: Tool, name: str) -> None:
-        folder = box.project / tool.folder
-        own = (f"{up}/{each}" for up in (folder, box.project) for each in ("node_modules/.bin", ".venv/bin"))
-        env = box.env | {"PATH": os.pathsep.join((*own, box.env["PATH"]))}
+        folder, env = box.project / tool.folder, tool.environment(box.project, box.env)
         command = tool.command.replace(FILES, shlex.quote(os.path.relpath(name, tool.folder)))
         done = subprocess.run(["sh", "-c", command], cwd=folder, env=env, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1, 2) or "not found" in done.stderr:

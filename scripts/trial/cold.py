@@ -34,6 +34,11 @@ class Tool:
         check, _, folder = place.partition("@")
         return Tool(check, folder or ".", command)
 
+    def environment(self, project: Path, env: Mapping[str, str]) -> dict[str, str]:
+        """These variables, with the programs of the tool's folder and of the project first on the PATH."""
+        own = (f"{up}/{each}" for up in (project / self.folder, project) for each in ("node_modules/.bin", ".venv/bin"))
+        return {**env, "PATH": os.pathsep.join((*own, env["PATH"]))}
+
 
 def guess_tools(project: Path, names: Sequence[str]) -> Iterator[Tool]:
     """The usual commands of the tools that the project configures."""
@@ -73,8 +78,7 @@ class ColdRuns:
         kept = self._kept_in / hashlib.sha256(f"{state} {tool.folder} {command}".encode()).hexdigest()
         if not kept.exists():
             folder = self._project / tool.folder
-            own = (f"{up}/{each}" for up in (folder, self._project) for each in ("node_modules/.bin", ".venv/bin"))
-            env = {**self._env, "PATH": os.pathsep.join((*own, self._env["PATH"])), "NO_COLOR": "1"}
+            env = tool.environment(self._project, self._env) | {"NO_COLOR": "1"}
             run = subprocess.run(["sh", "-c", command], cwd=folder, env=env, capture_output=True, check=False)
             output = (run.stdout + run.stderr).decode(errors="replace")
             self._read(tool, run.returncode, output)  # a run that has failed is not kept
