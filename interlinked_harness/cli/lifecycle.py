@@ -40,7 +40,9 @@ def ensure_running(project: Project, *flags: str, under_service: bool = False) -
     def has_settled() -> bool:
         if (answer := daemon.probe(project)) and (answer.get("under_service") or not under_service):
             answers.append(answer)
-        return bool(answers) or (process is not None and process.poll() is not None and lock.holder(project) is None)
+            return True
+        has_ended = not is_starting or (process is not None and process.poll() is not None)
+        return has_ended and lock.holder(project) is None
 
     daemon.wait_until(has_settled, _START_TIMEOUT_S if is_starting else _SILENT_TIMEOUT_S)
     if answers:
@@ -51,6 +53,8 @@ def ensure_running(project: Project, *flags: str, under_service: bool = False) -
         }
     if (pid := lock.holder(project)) is not None:
         raise click.ClickException(f"the daemon (pid {pid}) is not answering. Run: interlinked harness restart")
+    if not is_starting:  # the daemon that held the lock was on its way out
+        return ensure_running(project, *flags)
     last_line = read_text(project.stderr_file).strip().rpartition("\n")[2]
     raise _CannotStart(f"the daemon did not start: {one_line(last_line)} (see {project.stderr_file})")
 

@@ -1,7 +1,10 @@
+import contextlib
+import fcntl
 import json
 import os
 import shutil
 import signal
+import socket
 import sqlite3
 import stat
 import subprocess
@@ -67,6 +70,21 @@ def test_a_silent_daemon_shows_as_such_and_can_be_stopped(enabled):
     code, status = harness(enabled, "status")
     assert (code, status["liveness"], status["running"], status["pid"]) == (1, "zombie", False, pid)
     assert harness(enabled, "stop")[1]["status"] == "stopped"
+
+
+def test_a_start_takes_the_place_of_a_daemon_that_is_on_its_way_out(enabled):
+    lock = Path(enabled.status()["state_dir"], "daemon.lock")
+    harness(enabled, "stop")
+    # This process stands for that daemon. It holds the lock until `start` has seen that and has come to ask.
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as pool:
+        with lock.open("w") as held, contextlib.chdir(enabled.project / ".interlinked"):
+            fcntl.lockf(held, fcntl.LOCK_EX)
+            listener.bind("harness.sock")
+            listener.listen()
+            starting = pool.submit(harness, enabled, "start")
+            listener.accept()[0].close()
+            listener.close()
+        assert starting.result()[1]["status"] == "started"
 
 
 def test_a_long_odd_path(tmp_path):
