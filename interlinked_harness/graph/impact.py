@@ -83,9 +83,16 @@ class Breaks:
                 if (passed_on := self._fate(barrel, name)) is not Fate.SERVED:
                     pending.append(barrel)
                     seen.add(barrel)
-                    if has_type(barrel, PYTHON) and (line := self._mentions(barrel).line_of(name)):
+                    if line := self._line_through_star(barrel, name):
                         yield Break(barrel, line, provider, name, name, passed_on is Fate.LOST)
             yield from (Break(user, line, provider, name, name, fate is Fate.LOST) for user, line in uses if line)
+
+    def _line_through_star(self, path: str, name: str) -> int | None:
+        """Where a Python file uses a name that it gets from a star import, and does not import by itself."""
+        taken = (each for via in self._graph.modules[path].outline.imports for each in via.taken)
+        if not has_type(path, PYTHON) or any(each.local.partition(".")[0] == name for each in taken):
+            return None
+        return self._mentions(path).line_of(name)
 
     def _fate(self, path: str, name: str) -> Fate:
         """Tell whether a module still has a name that it used to have.

@@ -21,7 +21,9 @@ from interlinked_harness.core.project.processes import Process, is_running
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.worker import State
 
-_FILLED = 0.8  # of the budget; the rest is room for the checkers that start between two looks
+# Room is left for the checkers that start between two looks, since a worker that is at work is never stopped.
+_ROOM_MB = 1024
+_MOST_ROOM = 0.4  # of a small budget
 
 
 class WorkerUse(Struct, frozen=True):
@@ -69,7 +71,8 @@ class Budget:
             self._measured = idle_since
         if not any(idle_since.values()):
             return
-        doomed = await asyncio.to_thread(lambda: to_stop(self._all_daemons(), _FILLED * most_mb))
+        filled_mb = most_mb - min(_ROOM_MB, _MOST_ROOM * most_mb)
+        doomed = await asyncio.to_thread(lambda: to_stop(self._all_daemons(), filled_mb))
         for pool in self._pools:
             for worker in list(pool.workers):
                 if worker.pid in doomed and worker.state is State.IDLE and worker.since == idle_since.get(worker.pid):

@@ -104,6 +104,8 @@ def test_values_as_people_type_them(shop):
     )
     settings = load(shop).settings
     assert (settings.ask_mode, settings.rule_actions) == ("deny", {"a": "warn"})
+    shop.write({PERSONAL: '{"advice": "ALL"}'})
+    assert load(shop).settings.advice == "all"
     assert (settings.stop_wait_ms, settings.post_tool_wait_ms) == (5, 6)
 
 

@@ -153,6 +153,7 @@ USERS = {
     "shop/through.py": "import os\nfrom shop import (\n    total,\n)\n",
     "shop/whole.py": "from shop import cart as c\n# c.total\nc.total([])\n",
     "shop/star.py": "from .cart import *\n\ntotal([])\n",
+    "shop/own.py": "from .cart import *\ndef f():\n    from sums import total\n    total([])\n",
     "shop/fine.py": "try:\n    from shop.cart import total\nexcept ImportError: pass\n",
     "shop/quoted.py": "import shop.cart\n'shop.cart.total'",
     "shop/shadow.py": "from shop import cart\ndef f(cart):\n    return cart.total\n",

@@ -27,11 +27,14 @@ _VIEWERS = ("cat", "bat", "nl", "head", "tail", "sed")
 
 def active_tips(settings: Settings) -> list[Tip]:
     chosen = switches(settings)
+    tips = [tip for tip in TIPS if chosen.get(tip.id, True)]
+    if all(tip.id not in _FROM_HISTORY for tip in tips):
+        return tips
     # To switch `error_history` off is to switch off all that is drawn from it.
     has_history = settings.error_memory.enabled and (
         chosen["error_history"] or is_off_as_extra_advice("error_history", settings)
     )
-    return [tip for tip in TIPS if chosen.get(tip.id, True) and (has_history or tip.id not in _FROM_HISTORY)]
+    return [tip for tip in tips if has_history or tip.id not in _FROM_HISTORY]
 
 
 def advice_for(situation: Situation, visits: list[Visit]) -> Answer:

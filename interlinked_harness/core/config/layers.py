@@ -138,7 +138,7 @@ def _refuse_misspelled_rule_keys(document: Document) -> None:
 
 def _lower_choices(document: Document) -> None:
     choices = ((section, key) for _, section, _ in _sections(document) for key in _CHOICES)
-    for section, key in ((document, "ask_mode"), *choices):
+    for section, key in ((document, "ask_mode"), (document, "advice"), *choices):
         if isinstance(section, dict) and isinstance(section.get(key), str):
             section[key] = section[key].strip().lower()
 
