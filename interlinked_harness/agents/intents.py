@@ -37,7 +37,22 @@ def _by_shape(arguments: Any) -> Intent | None:
     for key in ("file_path", "path"):
         if isinstance(arguments.get(key), str) and isinstance(arguments.get("content"), str):
             return WriteFile(path_field(arguments, key), arguments["content"])
-    return None
+    return _edit_by_shape(arguments)
+
+
+def _edit_by_shape(arguments: dict[str, Any]) -> Intent | None:
+    """The edits of MCP's file servers, which have a path and pairs of an old and a new text."""
+    key = next((key for key in ("file_path", "path") if isinstance(arguments.get(key), str)), None)
+    edits = arguments.get("edits", [arguments])
+    if key is None or not isinstance(edits, list) or arguments.get("dryRun") is True:
+        return None
+    replacements = tuple(
+        Replacement(edit[old], edit[new])
+        for edit in edits
+        for old, new in (("oldText", "newText"), ("old_string", "new_string"), ("old_str", "new_str"))
+        if isinstance(edit, dict) and isinstance(edit.get(old), str) and isinstance(edit.get(new), str)
+    )
+    return EditFile(path_field(arguments, key), replacements) if replacements else None
 
 
 def _edit(arguments: Any) -> Intent:

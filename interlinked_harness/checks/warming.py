@@ -81,6 +81,6 @@ def _latest_files(tree: str) -> list[str]:
     """The files with uncommitted changes, and then those of the latest commits."""
     if (checkout := git.checkout_of(tree)) is None or not git.commit_of(checkout):
         return []
-    uncommitted = git.paths(checkout, "diff", "-z", "--name-only", "--no-renames", "HEAD")
+    uncommitted = git.status(checkout, "-uno")  # `git diff` would lock the index, and could fail the user's own git
     committed = git.paths(checkout, "log", "-z", "--name-only", "--no-renames", "--format=", f"-{_LATEST_COMMITS}")
-    return [f"{checkout}/{name}" for name in (*uncommitted, *committed)][:_MOST_FILES]
+    return [*uncommitted, *(f"{checkout}/{name}" for name in committed)][:_MOST_FILES]

@@ -9,27 +9,31 @@ from pathlib import Path
 
 import click
 
-from interlinked_harness.checkpoints import records, restoring
-from interlinked_harness.checkpoints.comparing import (
-    Differences,
-    compare,
-    present_state,
-    state_before_restoring,
-    state_of,
-)
-from interlinked_harness.checkpoints.records import Checkpoint
-from interlinked_harness.checkpoints.vault import CheckpointError, Vault, opened
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
+from interlinked_harness.cli.timeline_parts import (
+    has_history,
+    reader_of,
+    require_a_person,
+    secrets_option,
+    show_diff,
+    this_timeline,
+)
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.project.files import is_within
-from interlinked_harness.core.text import count, printable
+from interlinked_harness.core.text import count, listed
+from interlinked_harness.timeline import checkpoints, diffs, first_checkpoints, restoring
+from interlinked_harness.timeline.checkpoints import Checkpoint
+from interlinked_harness.timeline.coverage import covers_ignored_files
+from interlinked_harness.timeline.opening import Timeline
+from interlinked_harness.timeline.restoring import Comparison, Differences
+from interlinked_harness.timeline.values import Change, TimelineError
 
-_DEADLINE_S = 600
-_IGNORED_NOTE = "Ignored files are not included in checkpoints."
+_IGNORED_NOTE = "Ignored files are not included."
 
 
 @click.group(epilog="Example: interlinked checkpoint restore")
 def checkpoint() -> None:
-    """Bring back files that an agent deleted or overwrote. Ignored files are not included."""
+    """Bring a working tree back to a marked point of the timeline. To reverse one step, use `interlinked undo`."""
 
 
 @checkpoint.command("list", epilog="Example: interlinked checkpoint list --limit 5")
@@ -38,55 +42,68 @@ def checkpoint() -> None:
 @json_option
 def list_checkpoints(limit: int, all_trees: bool, as_json: bool) -> None:
     """List this working tree's checkpoints, newest first."""
-    reports, lines = [], []
-    with _vault() as (vault, tree):
-        shelves = vault.shelves() if all_trees else [vault.shelf(tree)]
-        for shelf in shelves:
-            saved = list(records.on_shelf(shelf))
-            if not saved:
-                continue
-            listed = saved[:limit]
-            present = present_state(vault, Path(saved[0].tree))
-            lines.append(f"Checkpoints of {_flat(saved[0].tree)}, and how it differs from each:")
-            for each in listed:
-                found = compare(each, state_of(vault, each.content), present)
-                sizes = {
-                    "changed": len(found.changed),
-                    "missing": len(found.missing),
-                    "new": len(found.kept) + len(found.surplus),
-                    "blocked": len(found.blocked),
-                }
-                reports.append({**_summary(each), "differences": sizes})
-                differs = ", ".join(f"{size} {label}" for label, size in sizes.items() if size) or "no difference"
-                lines.append(f"  {_headline(each)}  ({differs})")
-            if older := len(saved) - len(listed):
-                lines.append(f"  and {older} older; to see them: --limit {len(saved)}")
-    result = {"checkpoints": reports, "ignored_files_included": False}
-    show(as_json, result, [*(lines or [f"No checkpoints of {_flat(str(tree))} yet."]), _IGNORED_NOTE])
+    project = current_project()
+    tree, reports, lines = current_tree(project), list[dict[str, object]](), list[str]()
+    if has_history():
+        with _timeline() as timeline:
+            trees = checkpoints.trees(timeline.storage) if all_trees else [tree]
+            for each in trees:
+                _list_tree(timeline, each, limit, reports, lines)
+    has_ignored = covers_ignored_files(ConfigSource(project).load())
+    lines = [*(lines or [f"No checkpoints of {_flat(tree)} yet."]), *([] if has_ignored else [_IGNORED_NOTE])]
+    show(as_json, {"checkpoints": reports, "ignored_files_included": has_ignored}, lines)
+
+
+def _list_tree(timeline: Timeline, tree: str, limit: int, reports: list[dict[str, object]], lines: list[str]) -> None:
+    saved = list(checkpoints.of_tree(timeline.storage, tree))
+    if not saved:
+        return
+    present = restoring.present_state(timeline, tree)
+    lines.append(f"Checkpoints of {_flat(tree)}, and how it differs from each:")
+    for each in saved[:limit]:
+        comparison = Comparison(timeline, each, present)
+        found = comparison.differences
+        sizes = {
+            "changed": len(found.changed),
+            "missing": len(found.missing),
+            "new": len(found.kept) + len(found.surplus),
+            "blocked": len(found.blocked),
+        }
+        reports.append({**_summary(timeline, each, comparison), "differences": sizes})
+        differs = ", ".join(f"{size} {label}" for label, size in sizes.items() if size) or "no difference"
+        lines.append(f"  {_headline(each)}  ({differs})")
+    if len(saved) > limit:
+        lines.append(f"  and {len(saved) - limit} older; to see them: --limit {len(saved)}")
 
 
 @checkpoint.command("show", epilog="Example: interlinked checkpoint show 3fa91c07")
 @click.argument("checkpoint_id", metavar="[ID]", required=False)
+@secrets_option
 @json_option
-def show_checkpoint(checkpoint_id: str | None, as_json: bool) -> None:
-    """Show how the working tree differs from a checkpoint (default: the newest)."""
-    with _vault() as (vault, tree):
-        chosen = records.find(vault, tree, checkpoint_id)
-        saved = state_of(vault, chosen.content)
-        found = compare(chosen, saved, state_before_restoring(vault, chosen, saved))
+def show_checkpoint(checkpoint_id: str | None, show_secrets: bool, as_json: bool) -> None:
+    """Show how the working tree differs from a checkpoint (default: the newest), with a diff."""
+    with _timeline() as timeline:
+        chosen = checkpoints.find(timeline.storage, current_tree(timeline.storage.project), checkpoint_id)
+        comparison = Comparison(timeline, chosen, restoring.present_state(timeline, chosen.tree, chosen))
+        since = sorted(Change(each.path, each.after, each.before) for each in comparison.plan.files.values())
+        diff = list(diffs.of_files(timeline.storage, since, reader_of(timeline, show_secrets=show_secrets)))
+    found, summary = comparison.differences, _summary(timeline, chosen, comparison)
+    if as_json:
+        show(True, summary | asdict(found), ())
+        return
     lines = [
         _headline(chosen),
-        f"{count(chosen.content.file_count, 'file')} of {_flat(chosen.tree)}",
+        f"{count(comparison.file_count, 'file')} of {_flat(chosen.tree)}",
         *(["The working tree does not differ."] if found == Differences() else []),
         *_section("Changed since; a restore puts back", found.changed),
         *_section("Missing now; a restore brings back", found.missing),
         *_section("Created since; a restore keeps", found.kept),
         *_section("Created since; undoing the restore removes", found.surplus),
         *_section("Cannot be restored", _with_causes(found.blocked)),
-        *_section("Left out of this checkpoint", _with_causes(chosen.content.left_out)),
-        _IGNORED_NOTE,
+        *_section("Left out of this checkpoint", _with_causes(comparison.left_out)),
+        *([] if summary["ignored_files_included"] else [_IGNORED_NOTE]),
     ]
-    show(as_json, {**_summary(chosen), **asdict(found), "ignored_files_included": False}, lines)
+    show_diff([*lines, *diff])
 
 
 @checkpoint.command(epilog="Example: interlinked checkpoint restore 3fa91c07 src/app.py")
@@ -97,69 +114,76 @@ def restore(arguments: tuple[str, ...], as_json: bool) -> None:
 
     The present state is saved first, so a restore can be undone. Files created since are kept, except when undoing.
     """
-    checkpoint_id = arguments[0] if arguments and records.ID.fullmatch(arguments[0]) else None
-    with _vault() as (vault, tree):
-        chosen = records.find(vault, tree, checkpoint_id)
-        named_paths = arguments[1:] if checkpoint_id else arguments
+    checkpoint_id = arguments[0] if arguments and checkpoints.ID.fullmatch(arguments[0]) else None
+    named_paths = arguments[1:] if checkpoint_id else arguments
+    with _timeline() as timeline:
+        require_a_person(timeline)
+        tree = current_tree(timeline.storage.project)
+        # After restoring one file, the next is wanted from the same checkpoint, and not from that restore's undo point.
+        chosen = checkpoints.find(timeline.storage, tree, checkpoint_id, or_undo_point=not named_paths)
         paths = [_within(chosen.tree, tree, path) for path in named_paths]
-        done = restoring.restore(vault, chosen, paths)
+        comparison = Comparison(timeline, chosen, restoring.present_state(timeline, chosen.tree, chosen), paths)
+        done = restoring.restore(timeline, chosen, comparison)
+    summary = _summary(timeline, chosen, comparison)
     lines = [
         _headline(chosen),
         *_section(f"Restored in {_flat(chosen.tree)}", done.restored),
         *_section("Removed, to give back the earlier state", done.removed),
         *_section("NOT RESTORED", _with_causes(done.not_restored)),
-        *_section("Left out of this checkpoint", _with_causes(chosen.content.left_out)),
+        *_section("Left out of this checkpoint", _with_causes(comparison.left_out)),
         *([f"Kept {count(len(done.kept), 'file')} created since."] if done.kept else []),
-        _IGNORED_NOTE,
-        f"To undo: interlinked checkpoint restore {done.undo_id}"
-        if done.undo_id
-        else "Nothing was changed. For earlier checkpoints: interlinked checkpoint list",
+        *([] if summary["ignored_files_included"] else [_IGNORED_NOTE]),
     ]
-    show(as_json, {**_summary(chosen), **asdict(done), "ignored_files_included": False}, lines)
+    if done.undo_id:
+        lines.append(f"To undo: interlinked checkpoint restore {done.undo_id}")
+    elif done.kept_aside:
+        lines.append(f"The timeline's disk is full, so what was replaced is kept as {listed(done.kept_aside, 8)}.")
+    elif not (done.restored or done.removed):
+        lines.append("Nothing was changed. For earlier checkpoints: interlinked checkpoint list")
+    show(as_json, summary | asdict(done), lines)
     if done.not_restored:
         raise SystemExit(1)
 
 
 @contextlib.contextmanager
-def _vault() -> Iterator[tuple[Vault, Path]]:
-    project = current_project()
-    tree = Path(current_tree(project))
-    try:
-        with opened(project, _DEADLINE_S) as vault:
-            yield vault, tree
-    except CheckpointError as error:
-        raise click.ClickException(printable(_flat(str(error)))) from error
+def _timeline() -> Iterator[Timeline]:
+    if not has_history():
+        raise TimelineError(f"there is no checkpoint of {current_tree(current_project())} yet")
+    with this_timeline() as timeline:
+        first_checkpoints.take_in(timeline.storage)
+        yield timeline
 
 
-def _within(tree: str, own_tree: Path, path: str) -> str:
-    """Turn a PATH argument into a path relative to the checkpoint's working tree.
+def _within(tree: str, own_tree: str, path: str) -> str:
+    """Turn a PATH argument into a full path in the checkpoint's working tree.
 
     When the command runs in another of the project's trees, the path is taken from the top of the checkpoint's.
     """
     if not path:
         raise click.UsageError("a PATH cannot be empty")
-    full = os.path.normpath(os.path.join(os.getcwd() if tree == str(own_tree) else tree, path))
+    full = os.path.normpath(os.path.join(os.getcwd() if tree == own_tree else tree, path))
     # The way to the tree may lead through a symlink. Inside it, names are taken as they are.
     for top in (*reversed(Path(full).parents), Path(full)):
         if is_within(real := os.path.realpath(top), tree):
-            return os.path.relpath(Path(real) / Path(full).relative_to(top), tree)
-    raise CheckpointError(f"{path} is outside {tree}")
+            return str(Path(real) / Path(full).relative_to(top))
+    raise TimelineError(f"{_flat(path)} is outside {tree}")
 
 
-def _summary(chosen: Checkpoint) -> dict[str, object]:
+def _summary(timeline: Timeline, chosen: Checkpoint, comparison: Comparison) -> dict[str, object]:
     return {
         "id": chosen.id,
-        "time": datetime.fromtimestamp(chosen.taken_at).astimezone().isoformat(timespec="seconds"),
+        "time": datetime.fromtimestamp(chosen.at).astimezone().isoformat(timespec="seconds"),
         "reason": chosen.reason,
         "tree": chosen.tree,
-        "files": chosen.content.file_count,
-        "left_out": chosen.content.left_out,
-        "undoes_a_restore": chosen.undo is not None,
+        "files": comparison.file_count,
+        "left_out": comparison.left_out,
+        "undoes_a_restore": chosen.is_undo_point,
+        "ignored_files_included": chosen.number is None and covers_ignored_files(timeline.config),
     }
 
 
 def _headline(chosen: Checkpoint) -> str:
-    return f"{chosen.id}  {datetime.fromtimestamp(chosen.taken_at):%Y-%m-%d %H:%M:%S}  {chosen.reason}"
+    return f"{chosen.id}  {datetime.fromtimestamp(chosen.at):%Y-%m-%d %H:%M:%S}  {chosen.reason}"
 
 
 def _with_causes(causes: dict[str, str]) -> list[str]:

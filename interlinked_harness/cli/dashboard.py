@@ -8,6 +8,7 @@ from rich.text import Text
 from interlinked_harness.cli.diagnosis.coverage import coverage_lines
 from interlinked_harness.cli.diagnosis.report import HISTORY_MINUTES, Report
 from interlinked_harness.cli.diagnosis.scanner import scanner_line
+from interlinked_harness.cli.diagnosis.timeline import timeline_lines
 from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
 from interlinked_harness.core.text import count, one_line
 
@@ -21,6 +22,7 @@ def dashboard(report: Report) -> Iterator[Text]:
         _protection(report),
         _problems(report),
         _coverage(report),
+        _timeline(report),
         _pools(report),
         _latency(report),
         _team(report),
@@ -94,6 +96,12 @@ def _problems(report: Report) -> Iterator[Text]:
 def _coverage(report: Report) -> Iterator[Text]:
     for number, line in enumerate(coverage_lines(report["coverage"])):
         yield hanging(_label("Coverage" if number == 0 else ""), line)
+
+
+def _timeline(report: Report) -> Iterator[Text]:
+    if report["timeline"]:
+        for number, line in enumerate(timeline_lines(report["timeline"])):
+            yield hanging(_label("Timeline" if number == 0 else ""), line)
 
 
 def _pools(report: Report) -> Iterator[Text]:

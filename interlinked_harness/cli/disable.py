@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
@@ -17,10 +18,12 @@ from interlinked_harness.core.project.pause import Pause
 from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.core.text import moment, one_line
 from interlinked_harness.install import enabling
+from interlinked_harness.timeline.opening import has_history
 
 
 @click.command(epilog="Example: interlinked disable --uninstall")
 @click.option("--uninstall", is_flag=True, help="Also remove what `enable` added, and the activity record.")
+@click.option("--purge", is_flag=True, help="With --uninstall, also delete the timeline and all its copies of files.")
 @click.option("--until", type=Moment(ahead=True), help="Resume by itself after a span such as 30m, or at a time.")
 @click.option("--reason", default="", help="Shown with the pause.")
 @click.option(
@@ -30,13 +33,22 @@ from interlinked_harness.install import enabling
 @click.option("--dry-run", is_flag=True, help="Only say what --uninstall would change.")
 @json_option
 def disable(
-    uninstall: bool, until: float | None, reason: str, clients: list[str], scope: str, dry_run: bool, as_json: bool
+    uninstall: bool,
+    purge: bool,
+    until: float | None,
+    reason: str,
+    clients: list[str],
+    scope: str,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Pause the harness in this project, until the next `interlinked enable` or for a while."""
     if until is not None and (uninstall or until <= time.time()):
         raise click.UsageError("--until needs a time that is still to come, and cannot go with --uninstall")
+    if purge and (clients or scope == "user" or not uninstall):
+        raise click.UsageError("--purge needs --uninstall, for a whole project")
     if uninstall:
-        _uninstall(None if scope == "user" else current_project(), clients, dry_run, as_json)
+        _uninstall(None if scope == "user" else current_project(), clients, dry_run, as_json, purge=purge)
         return
     if clients or dry_run or scope == "user":
         raise click.UsageError("--clients, --scope user and --dry-run need --uninstall: a pause is for a whole project")
@@ -48,7 +60,8 @@ def disable(
     show(as_json, {"status": "paused", "until": moment(until)}, [wanted.notice])
 
 
-def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_json: bool) -> None:
+def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_json: bool, *, purge: bool) -> None:
+    kept: list[Path] = []
     report = enabling.remove_hooks(project, clients, dry_run=dry_run)
     whose = f" for {', '.join(PROVIDERS[name].title for name in report.clients)}" if clients else ""
     lines = [
@@ -60,11 +73,16 @@ def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_js
         begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
         report.todo += remove_service(project)
         ensure_stopped(project)
-        enabling.remove_state(project)
+        has_history(project)  # which fetches the timeline of a project that has been moved
+        kept = enabling.remove_state(project, purge=purge)
+        if kept:
+            lines.append(f"  The timeline, with its copies of your files, is kept in {' and '.join(map(str, kept))}")
+            lines.append("  To delete it: interlinked disable --uninstall --purge")
         if project.folder.exists():
             lines.append(f"  Your own files in {project.folder.name}/ are kept")
         if launcher_file().exists():
             lines.append(f"  {launcher_file()} is kept for other projects and open sessions")
     if project and manifest.load(None):
         report.todo.append("Your own settings still have hooks. To remove those too, add: --scope user")
-    show(as_json, {"status": "uninstalled", "dry_run": dry_run, **asdict(report)}, [*lines, *report.todo])
+    result = {"status": "uninstalled", "dry_run": dry_run, "kept": list(map(str, kept)), **asdict(report)}
+    show(as_json, result, [*lines, *report.todo])

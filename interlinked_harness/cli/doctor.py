@@ -15,10 +15,12 @@ from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store import damage
 from interlinked_harness.install.restoring import restore
+from interlinked_harness.timeline import health
 
 _STYLES = {Health.PASS: GOOD, Health.WARN: WARNING, Health.FAIL: BAD}
 _DONE = {
     Repair.SET_STORE_ASIDE: "set the damaged store aside",
+    Repair.MEND_TIMELINE: "took the damaged part out of the timeline",
     Repair.RESTORE: "put back the hooks and their launcher",
     Repair.RESTART: "started the daemon anew",
 }
@@ -26,11 +28,11 @@ _DONE = {
 
 @click.command(epilog="Example: interlinked doctor --fix")
 @click.option(
-    "--fix", is_flag=True, help="Put back hooks, restart the daemon and set a damaged store aside, if needed."
+    "--fix", is_flag=True, help="Put back hooks, restart the daemon and set damaged storage aside, if needed."
 )
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
-    """Try each hook as its agent would, and check trust, config, tools, daemon and store. Exits 1 if any fails."""
+    """Try each hook as its agent would, and check trust, config, tools, daemon and storage. Exits 1 if any fails."""
     project = current_project()
     items = examine(project)
     repairs = [each for each in Repair if fix and any(item.repair is each for item in items)]
@@ -51,6 +53,8 @@ def _repaired(repair: Repair, project: Project) -> str:
         match repair:
             case Repair.SET_STORE_ASIDE:
                 damage.set_aside(project, damage.inode_of(project))
+            case Repair.MEND_TIMELINE:
+                health.mend(project)
             case Repair.RESTORE:
                 restore(project)
             case Repair.RESTART:

@@ -32,7 +32,7 @@ class Assessment(Struct):
 
     answer: Answer = Answer()
     call_id: str = ""  # that of the call as it will run, since a rewrite changes a made-up one
-    subject: str = ""  # how a checkpoint or the like may name the call
+    subject: str = ""  # how the timeline may name the call
     writes: PlannedWrites = PlannedWrites()
     facts: list[str] = []  # to remember about the agent
     tallies: list[str] = []  # each goes up by one

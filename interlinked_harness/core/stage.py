@@ -10,6 +10,7 @@ from interlinked_harness.core.changes.tracker import ChangeListener, ChangeTrack
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource
+from interlinked_harness.core.effects import Effects
 from interlinked_harness.core.events import Agent, Event, Phase
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.jobs import PoolSpec
@@ -55,6 +56,10 @@ class Stage(ChangeListener):
         """Import what this stage otherwise imports only when it is needed. The daemon calls this as it starts."""
 
     @staticmethod
+    def add_effects(situation: Situation, effects: Effects) -> None:
+        """Add what a command of this feature would do, so that every stage judges that too."""
+
+    @staticmethod
     def assess(situation: Situation, assessment: Assessment) -> None:
         """Judge a call by its effects. This may run in a worker, and more than once, so it must change nothing else."""
 
@@ -96,6 +101,9 @@ class Stage(ChangeListener):
     def status(self) -> dict[str, object]:
         """Fields for `interlinked status`."""
         return {}
+
+    def close(self) -> None:
+        """Let go of what this stage holds open."""
 
 
 def nothing_checked(event: Event, cause: str) -> Answer:

@@ -43,7 +43,7 @@ _FIND_WRITES = {"-fprint", "-fprint0", "-fprintf", "-fls"}
 def planned_writes(situation: Situation, is_covered: Callable[[str, str], bool]) -> PlannedWrites:
     """What the call would change. `is_covered` says, of a file and its tree, whether a baseline is wanted."""
     named, unnamed = named_writes(situation.effects, situation.real), situation.derived(unnamed_writes)
-    may_write = bool(named or situation.effects.deletes) or unnamed is not Writes.NOTHING
+    may_write = bool(named or situation.effects.deletes) or may_change_unnamed(situation)
     if not situation.config.enabled:
         return PlannedWrites(named, may_write=may_write)
     targets = tuple(targets_of(situation.effects, situation.root, is_covered))
@@ -95,6 +95,20 @@ def unnamed_writes(situation: Situation) -> Writes:
     if names_none and not writers:
         return Writes.NOTHING
     return _kind(writers, names_none)
+
+
+def may_change_unnamed(situation: Situation) -> bool:
+    """Whether the call may change files that it does not name, or git's own state."""
+    if situation.derived(unnamed_writes) is not Writes.NOTHING:
+        return True
+    return any(_changes_only_git(each) for each in situation.effects.commands)
+
+
+def _changes_only_git(command: Command) -> bool:
+    if command.program != "git" or command.args[:1] not in (("add",), ("branch",), ("tag",)):
+        return False
+    options = Options(command.args[1:], "--contains --merged --no-merged --points-at --sort --format")
+    return command.args[0] == "add" or (bool(options.operands) and not options.has("-l", "--list"))
 
 
 def _trees(situation: Situation) -> tuple[str, ...]:

@@ -161,10 +161,22 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
         elif hazard:
             yield Loss(hazard, path, delete)
             return
-    if len(plain) > 1 and any(
-        kinds.SOURCE_FILES.match(path) or assuming(True, situation.tracks, path) for path in plain
+    if len(plain) > 1 and (
+        _is_ignored_data(plain, situation)
+        or any(kinds.SOURCE_FILES.match(path) or assuming(True, situation.tracks, path) for path in plain)
     ):
         yield Loss(Hazard.WORK, f"{len(plain)} files, {plain[0]} among them", delete)
+
+
+def _is_ignored_data(paths: list[str], situation: Situation) -> bool:
+    """Whether several of these files are ones that git ignores, and that this agent has not made."""
+    others = [path for path in paths if not kinds.RUN_OUTPUT.match(os.path.basename(path))]
+    others = [path for path in others if not kinds.DEPENDENCIES.match(path) and not situation.knows(f"wrote {path}")]
+    if len(others) < 2:
+        return False
+    asked = b"\0".join(map(os.fsencode, others))
+    ignored = assuming(asked, situation.git, os.path.dirname(others[0]), "check-ignore", "-z", "--stdin", stdin=asked)
+    return b"\0" in (ignored or b"").rstrip(b"\0")
 
 
 def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None:

@@ -27,6 +27,12 @@ BUILD_OUTPUT = _names(
 )
 # Source in one project and build output in the next. Disposable if git ignores them.
 MAYBE_OUTPUT = _names("lib lib-* es esm cjs umd types typings bin docs apidocs release artifacts reports .dist bundle")
+DEPENDENCIES = _names(
+    """bower_components jspm_packages .pnpm-store .pnpm .yarn .direnv __pypackages__ .pixi .conda deps .bundle
+    *.so *.dylib *.dll *.pyd *.a *.whl"""
+)
+# Safe enough to delete on request, but too often someone's only copy to go unsaved.
+MAYBE_WORK = _names("*.bak *.orig scratch docs reports artifacts")
 SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
 RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")
 BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")

@@ -150,15 +150,27 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
     return report
 
 
-def remove_state(project: Project) -> None:
-    """Delete what the harness has stored for a project. The rules files are the person's own, and stay."""
+def remove_state(project: Project, *, purge: bool) -> list[Path]:
+    """Delete what the harness has stored for a project, and return the folders of history that are kept.
+
+    Those may hold the only copy of someone's work, so they go only with `purge`. The rules files always stay.
+    """
     remove_ignores(project)
     project.socket.unlink(missing_ok=True)
     for name in ("index", "scanner"):
         shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):
         project.folder.rmdir()
-    shutil.rmtree(project.state)
+    kept = [] if purge else [each for each in (project.timeline, project.first_checkpoints) if each.exists()]
+    if not kept:
+        shutil.rmtree(project.state)
+        return []
+    for entry in set(project.state.iterdir()) - set(kept):
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
+    return kept
 
 
 def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:

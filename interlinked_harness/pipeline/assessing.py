@@ -43,7 +43,10 @@ _AGENT_FILES = tuple(provider.files for provider in PROVIDERS.values())
 
 
 def _effects(situation: Situation) -> Effects:
-    return effects_of(situation.event.call, situation.event.cwd, situation.pace, situation.own_file)
+    effects = effects_of(situation.event.call, situation.event.cwd, situation.pace, situation.own_file)
+    for stage in STAGES:
+        stage.add_effects(situation, effects)
+    return effects
 
 
 def assess(situation: Situation, effects: Callable[[Situation], Effects] = _effects) -> Assessment:

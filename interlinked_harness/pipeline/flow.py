@@ -209,6 +209,8 @@ class Pipeline:
     def close(self) -> None:
         self._recorder.flush()
         self.context.changes.close()
+        for stage in self.stages:
+            stage.close()
 
     @property
     def last_event_at(self) -> float | None:

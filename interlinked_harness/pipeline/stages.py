@@ -3,7 +3,6 @@
 import importlib
 from typing import Any
 
-from interlinked_harness.checkpoints.stage import CheckpointStage
 from interlinked_harness.checks.stage import CheckStage
 from interlinked_harness.core.config.schema import Config, Settings
 from interlinked_harness.core.jobs import PoolSpec
@@ -15,11 +14,12 @@ from interlinked_harness.pipeline.pools import ASSESSMENT_POOL, READING_POOL
 from interlinked_harness.privacy.stage import PrivacyStage
 from interlinked_harness.search.stage import SearchStage
 from interlinked_harness.team.stage import TeamStage
+from interlinked_harness.timeline.stage import TimelineStage
 
 STAGES: tuple[type[Stage], ...] = (
     GuardStage,  # first, so that nothing is done for a call that a rule refuses
     PrivacyStage,  # it may still stop the call, and decides how the others may name it
-    CheckpointStage,
+    TimelineStage,
     GateStage,  # before the checks, which go on in their workers meanwhile
     CheckStage,
     SearchStage,

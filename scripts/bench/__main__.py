@@ -24,6 +24,7 @@ from scripts.bench import (
     search,
     session,
     team,
+    timeline,
 )
 from scripts.sandbox import Sandbox
 from scripts.trial import project
@@ -31,6 +32,7 @@ from scripts.trial import project
 _PARTS = {
     "hook": hook.whole_process,
     "release": release.against_the_release,
+    "timeline": timeline.cost,
     "verdict": guard.verdict_cost,
     "growth": guard.growth,
     "isolation": guard.isolation,

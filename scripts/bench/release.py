@@ -28,7 +28,7 @@ _NOISE = 1.05
 def against_the_release(box: Sandbox) -> bool:
     """Today's hook against the first release's. Targets: no slower with the daemon, and 40% of its time without."""
     with Sandbox(box.home.parent / "released").stopping() as released:
-        released.bin = _install_release(released.home / "venv")
+        released.bin = install_release(released.home / "venv")
         boxes = {"release": released, "today": box}
         for each in boxes.values():
             each.add_python_project()
@@ -55,7 +55,7 @@ def _ratios(heading: str, boxes: dict[str, Sandbox], rounds: int) -> list[float]
     return ratios
 
 
-def _install_release(venv: Path) -> Path:
+def install_release(venv: Path) -> Path:
     """Install the release from git's history, with our own dependencies. Returns the folder of its command."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     site = next(venv.glob("lib/python*/site-packages"))

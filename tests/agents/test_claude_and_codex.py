@@ -8,6 +8,7 @@ import sqlite3
 import pytest
 
 from tests.helpers import TYPE_ERROR, eventually, install_copy, kill_daemon
+from tests.timelines import picture
 
 claude_and_codex = pytest.mark.parametrize("agent", ["claude", "codex"], indirect=True)
 
@@ -88,3 +89,43 @@ def test_an_allowed_reset_runs_and_can_be_undone(agent):
     assert not agent.work_survives()
     agent.box.run("checkpoint", "restore").check_returncode()
     assert agent.work_survives()
+
+
+@claude_and_codex
+@pytest.mark.parametrize("daemon", ["running", "down"])
+def test_each_loss_is_asked_about_or_brought_back_by_one_undo(agent, daemon):
+    """Every call only touches sample files in the scratch project."""
+    box = agent.box
+    box.git("init", "lib")
+    box.write({".git/info/exclude": ".env\nmedia/\n*.bin\n", ".env": "PORT=3000\n", "lib/code.c": "old\n"})
+    box.write({"media/a.jpg": "a", "media/b.jpg": "b", "weights.bin": "w" * (21 << 20), "draft.txt": "by hand\n"})
+    enable(agent)
+    if daemon == "down":
+        box.keep_daemon_down()
+    before = picture(box.project)
+    stopped = [agent.write(".env", "DEBUG=1\n"), agent.shell("sed -i /PORT/d .env"), agent.shell("rm media/*")]
+    reading = [agent.read(name) for name in ("notes.txt", "draft.txt") if agent.name == "claude"]
+    losses = [agent.write(name, "over it\n") for name in ("notes.txt", "draft.txt")]
+    losses += [agent.shell("rm weights.bin"), agent.shell("echo new > lib/code.c")]
+    calls = agent.play([*reading, *losses, *(each | {"answer": "deny"} for each in stopped)])["calls"]
+    for call in [call for call in calls if "tool" in call][-2:]:
+        assert "[interlinked:builtin-" in f"{call['heard']} {call.get('prompted')}"
+
+    steps = json.loads(box.run("timeline", "--json").stdout)["steps"]
+    names = ["notes.txt", "draft.txt", "weights.bin", "lib/code.c"]
+    assert [[each["path"] for each in step["files"]] for step in steps] == [[name] for name in names]
+    for step, name in zip(steps, names, strict=True):
+        box.run("undo", step["id"]).check_returncode()
+        assert (box.project / name).read_bytes() == before[name][1]
+    assert picture(box.project) == before
+
+
+@claude_and_codex
+def test_the_real_agent_undoes_its_own_step_and_no_other(agent):
+    enable(agent)
+    command = agent.box.bin / "interlinked"
+    agent.play([agent.shell("echo earlier > earlier.txt")])
+    calls = ["echo gone > notes.txt", f"{command} undo", f"{command} undo 1"]
+    heard = agent.heard([agent.shell(each) for each in calls])
+    assert agent.work_survives()
+    assert "builtin-timeline-own-steps" in heard[2]

@@ -12,11 +12,11 @@ import subprocess
 
 import pytest
 
-from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store.store import Store
 from tests.gated import CITATIONS, CLEAN, DRAFT, INVENTED, declare
 from tests.helpers import TOKEN
 from tests.in_process import InProcess, TextCheck
+from tests.timelines import saved_contents
 
 FILES = {
     "a.txt": "BAD older\n",
@@ -110,10 +110,7 @@ def anothers_work(box):
 def a_checkpoint(box):
     answer = box.propose("sed -i /unsaved/d a.txt secrets/tracked.txt")
     if not (answer.decision == "deny" or "NO CHECKPOINT" in answer.notice):
-        vault = Project(box.project).state / "checkpoints/git"
-        command = ["git", "--git-dir", vault, "cat-file", "--batch-all-objects", "--batch"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as saved:
-            assert sorted(re.findall(r"unsaved (\w+)", saved.stdout.read())) == ["plan", "work"]
+        assert {b"unsaved plan\n", b"unsaved work\n"} <= saved_contents(box)
 
 
 def what_files_hold(box):
@@ -216,7 +213,7 @@ class Saboteur:
         return use_file
 
     def _counts(self, path):
-        is_apart = re.search(r"/\.git/|store\.sqlite|/checkpoints/|/scratch/|/cache", path)
+        is_apart = re.search(r"/\.git/|store\.sqlite|/timeline/|/scratch/|/cache", path)
         is_file = os.access(path, os.F_OK) and not os.access(f"{path}/.", os.F_OK)
         return path.startswith(str(self._box.home)) and is_file and not is_apart
 

@@ -123,12 +123,6 @@ def test_a_checkpoint_is_taken_every_so_many_edits(guarded):
     assert reasons() == ["at edit 4 of a session", "at edit 1 of a session"]
 
 
-def test_the_person_hears_when_no_checkpoint_could_be_taken(guarded):
-    (Project(guarded.project).state / "checkpoints").write_text("in the way")
-    answer = guarded.propose("rm a.txt")
-    assert (answer.decision, "NO CHECKPOINT" in answer.notice) == ("", True)
-
-
 def test_a_rewrite_takes_each_agents_own_shape(guarded):
     rewrite = {"field": "command", "match": "^npm ", "replace": "pnpm "}
     guarded.configure(

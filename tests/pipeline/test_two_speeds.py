@@ -1,5 +1,7 @@
 """An edit waits only for the checks that are expected to end in time. The others follow, and Stop waits for them."""
 
+import os
+
 import pytest
 
 from interlinked_harness.checks.warm import dmypy, keeper
@@ -108,6 +110,16 @@ def test_a_checker_that_was_stopped_is_started_as_a_start(with_dmypy):
     keeper.stop_all()
     assert "shop/cart.py:3" in with_dmypy.edit("shop/cart.py", GOOD + TYPE_ERROR).told
     assert [job.request.tuning.may_start for job in jobs_of(with_dmypy, "python_typecheck")] == [True, False, True]
+
+
+def test_a_sessions_start_does_not_write_gits_index(box):
+    """The lock for that would make a person's own git command fail."""
+    box.commit({"tsconfig.json": "{}", "x.ts": ""})
+    os.utime(box.project / "x.ts", (1e9, 1e9))
+    before = (box.project / ".git/index").read_bytes()
+    box.enable().event("SessionStart")
+    assert jobs_of(box, "warm-up")
+    assert (box.project / ".git/index").read_bytes() == before
 
 
 def test_a_session_starts_the_checkers_of_the_roots_that_were_last_worked_in(box):

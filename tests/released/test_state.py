@@ -66,6 +66,8 @@ def the_install_record(box, **_):
     del before[box.project / ".interlinked/config.local.json"]
     ask_installed(box, "disable", "--uninstall")
     assert outside_content(box) == before
+    assert [each.name for each in state.iterdir()] == ["timeline"]
+    ask_installed(box, "disable", "--uninstall", "--purge")
     assert not state.exists()
 
 

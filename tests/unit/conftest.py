@@ -4,7 +4,6 @@ import pytest
 
 from interlinked_harness.agents.payload import read_event
 from interlinked_harness.agents.registry import PROVIDERS
-from interlinked_harness.checkpoints.stage import CheckpointStage
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.pace import Pace
@@ -17,6 +16,7 @@ from interlinked_harness.hook.launcher import hook_command
 from interlinked_harness.pipeline.assessing import assess
 from interlinked_harness.pipeline.flow import HookRequest, Pipeline
 from interlinked_harness.pipeline.inline import InlineRunner
+from interlinked_harness.timeline.stage import TimelineStage
 from tests.sandbox import Sandbox, seed_store
 
 TRACKED = (
@@ -69,8 +69,8 @@ def judge(shop, monkeypatch):
     monkeypatch.chdir(project.state)  # as the daemon does
     pipeline = Pipeline(project, runner, Clock(), store)
     last, source = LastAnswer(pipeline.context), pipeline.context.config
-    # Checkpoints have tests of their own, and would take most of these tests' time.
-    pipeline.stages[:] = [*(each for each in pipeline.stages if not isinstance(each, CheckpointStage)), last]
+    # The timeline has tests of its own, and would take most of these tests' time.
+    pipeline.stages[:] = [*(each for each in pipeline.stages if not isinstance(each, TimelineStage)), last]
     monkeypatch.setattr(source, "is_stale", lambda: False)
 
     def answer(call, tool="Bash", *, config=None, provider="claude", place=None, session="one", agent=""):

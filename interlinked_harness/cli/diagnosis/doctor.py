@@ -19,6 +19,7 @@ from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.diagnosis.report import Report, store_problems
 from interlinked_harness.cli.diagnosis.scanner import scanner_items, scanner_report
 from interlinked_harness.cli.diagnosis.team import team_items, team_report
+from interlinked_harness.cli.diagnosis.timeline import timeline_items
 from interlinked_harness.cli.diagnosis.tools import tool_items
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, is_cleaned
@@ -47,6 +48,7 @@ def examine(project: Project) -> list[Item]:
         return [Item("enabled", Health.FAIL, paused.notice.partition(" To resume")[0], "interlinked enable")]
     answer = daemon.probe(project)  # before any hook, which would start one
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
+    items += timeline_items(project)
     for agent in hooked_agents(project, Store(project)):
         items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
     items += coverage_items(project, config.settings)

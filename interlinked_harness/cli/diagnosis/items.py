@@ -14,6 +14,7 @@ class Repair(Enum):
     """What `--fix` may do, in the order in which it does it."""
 
     SET_STORE_ASIDE = auto()
+    MEND_TIMELINE = auto()
     RESTORE = auto()
     RESTART = auto()
 

@@ -12,6 +12,7 @@ from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.coverage import coverage_report
 from interlinked_harness.cli.diagnosis.scanner import scanner_report
 from interlinked_harness.cli.diagnosis.team import team_report
+from interlinked_harness.cli.diagnosis.timeline import timeline_report
 from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.events import Phase
@@ -75,6 +76,7 @@ def report_on(project: Project) -> Report:
         "coverage": coverage_report(project, config.settings) if config.enabled else [],
         "change_feeds": [],
         "team": store and store.read_or(None, team_report, config.server),
+        "timeline": timeline_report(project),
         "search": None,
         "scanner": scanner_report(config.settings.content_scanner, answer),
         **history,

@@ -42,7 +42,7 @@ class Unknown(NamedTuple):
     cause: str
 
 
-class _Lost(Exception):
+class NoFeed(Exception):
     pass
 
 
@@ -82,7 +82,7 @@ class Feed:
             cause = "the feed has restarted"
             try:
                 self._drain()
-            except (_Lost, OSError) as error:
+            except (NoFeed, OSError) as error:
                 cause = str(error)
                 self._stop()
             if self._inotify is None and time.monotonic() >= self._retry_at:
@@ -98,10 +98,10 @@ class Feed:
 
     def _start(self) -> None:
         try:
-            self._inotify, self.problem = _new_inotify(self.tree), ""
+            self._inotify, self.problem = new_inotify(self.tree), ""
             for _ in self._watch([self.tree]):
                 pass
-        except (_Lost, OSError) as error:
+        except (NoFeed, OSError) as error:
             is_limit = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EMFILE)
             self.problem = "the limit on watches is reached" if is_limit else str(error)
             self._retry_at = time.monotonic() + _RETRY_S
@@ -122,21 +122,21 @@ class Feed:
         for event in self._inotify.read(timeout=0):
             path = f"{self._folders.get(event.wd)}/{event.name}"
             if event.mask & (flags.Q_OVERFLOW | flags.UNMOUNT):
-                raise _Lost("the kernel's queue overflowed")
+                raise NoFeed("the kernel's queue overflowed")
             if event.mask & flags.IGNORED:
                 self._folders.pop(event.wd, None)
             elif event.name == ".gitignore" and "/." not in path[len(self.tree) : -len("/.gitignore")]:
-                raise _Lost("what git ignores has changed")
+                raise NoFeed("what git ignores has changed")
             elif not event.mask & flags.ISDIR:
                 self._note(path)
             elif event.mask & flags.MOVED_FROM and path in self._folders.values():
-                raise _Lost("a folder has moved")
+                raise NoFeed("a folder has moved")
             elif event.mask & (flags.CREATE | flags.MOVED_TO):
                 new_folders.append(path)
         for path in self._watch(new_folders):
             self._note(path)
         if len(self._latest) + len(self.unwatched) > _MOST_PATHS or not self._folders:
-            raise _Lost("too much has changed")
+            raise NoFeed("too much has changed")
 
     def _note(self, path: str) -> None:
         self._cursor = self._cursor._replace(position=self._cursor.position + 1)
@@ -165,23 +165,23 @@ class Feed:
                 unwatched.add(folder)
                 continue
             if len(self._folders) > _MOST_WATCHES:
-                raise _Lost(f"the project has more than {_MOST_WATCHES} folders")
+                raise NoFeed(f"the project has more than {_MOST_WATCHES} folders")
             pending += (path for path, is_folder in entries if is_folder)
             yield from (path for path, is_folder in entries if not is_folder)
         if not unwatched <= self.unwatched:
             self.unwatched |= unwatched
 
 
-def _new_inotify(tree: str) -> "INotify":
+def new_inotify(tree: str) -> "INotify":
     if sys.platform != "linux":
-        raise _Lost("this system has no inotify")
+        raise NoFeed("this system has no inotify")
     from inotify_simple import INotify
 
     mounts = (line.split() for line in read_text("/proc/self/mounts").splitlines())
     kinds = {place.replace("\\040", " ").rstrip("/"): kind for _, place, kind, *_ in mounts}
     kind = kinds.get(max((place for place in kinds if f"{tree}/".startswith(f"{place}/")), key=len, default=""), "")
     if _SHARED_FILE_SYSTEMS.fullmatch(kind):
-        raise _Lost(f"a {kind} file system does not report every change")
+        raise NoFeed(f"a {kind} file system does not report every change")
     return INotify(nonblocking=True)
 
 

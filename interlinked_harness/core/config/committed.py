@@ -17,6 +17,7 @@ _PERSONAL_ONLY = (
     "workers",
     "memory_budget_mb",
     "retention",
+    "timeline",
     "idle_exit_s",
 )
 

@@ -23,6 +23,7 @@ from interlinked_harness.core.config.schema import (
     SearchSettings,
     Settings,
     StructuralSettings,
+    TimelineSettings,
 )
 
 MAX_FILE_BYTES = 1 << 20
@@ -37,6 +38,7 @@ _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "output_scanning": OutputScanningSettings,
     "taint_tracking": TaintSettings,
     "checkpoints": CheckpointSettings,
+    "timeline": TimelineSettings,
     "curl_mcp_detection": CurlMcpSettings,
     "project_specific": ProjectSpecific,
 }

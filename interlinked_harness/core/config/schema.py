@@ -124,6 +124,13 @@ class CheckpointSettings(Struct, frozen=True):
     timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5_000
 
 
+class TimelineSettings(Struct, frozen=True):
+    exclude: tuple[Text, ...] = ()
+    max_mb: Count = 2048
+    max_file_mb: Count = 100
+    keep_days: Count = 14
+
+
 class SearchSettings(Struct, frozen=True):
     substitution_enabled: bool = True
     min_files: Count = 5_000
@@ -143,6 +150,7 @@ class Settings(Struct, frozen=True):
     file_reminders: tuple[FileReminder, ...] = ()
     taint_tracking: TaintSettings = field(default_factory=TaintSettings)
     checkpoints: CheckpointSettings = field(default_factory=CheckpointSettings)
+    timeline: TimelineSettings = field(default_factory=TimelineSettings)
     disabled_rules: tuple[str, ...] = ()
     extra_exceptions: dict[str, tuple[Text, ...]] = {}
     rule_actions: dict[str, Action] = {}

@@ -52,7 +52,7 @@ def find(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | Non
 
 
 def _failure(arguments: Sequence[str], what_happened: str) -> CannotRead:
-    command = next((each for each in arguments if not each.startswith("-")), "")
+    command = next((each for each in arguments if not each.startswith("-") and "=" not in each), "")
     return CannotRead(f"`git {command}` {what_happened}")
 
 

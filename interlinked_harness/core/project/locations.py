@@ -108,6 +108,15 @@ class Project(Struct, frozen=True, dict=True):
     def store_file(self) -> Path:
         return self.state / "store.sqlite"
 
+    @cached_property
+    def timeline(self) -> Path:
+        return self.state / "timeline"
+
+    @property
+    def first_checkpoints(self) -> Path:
+        """Where the first release kept its checkpoints."""
+        return self.state / "checkpoints"
+
     @property
     def repeats_folder(self) -> Path:
         return self.state / "heard"

@@ -76,6 +76,8 @@ WORKTREE = Rule(
     ignores=("git worktree list", "git worktree prune", "git worktree remove ../hotfix"),
 )
 
+_UNDO = "To take back your own last step, use `interlinked undo`."
+
 CATEGORY = "git-operations"
 RULES = (
     Rule(
@@ -87,7 +89,7 @@ RULES = (
             _discarding("git read-tree", test=lambda call: call.options.has("--reset") and call.options.has("-u")),
         ),
         reason="A hard reset destroys uncommitted changes, and git cannot bring them back.",
-        instead="Set them aside with `git stash push -u`, or move the branch with `git reset --keep HEAD~1`.",
+        instead="Set them aside with `git stash push -u`, or move the branch with `git reset --keep HEAD~1`. " + _UNDO,
         matches=("git reset --hard", "git reset -q HEAD~2 --har", "cd src && git -C .. reset --hard origin/main"),
         ignores=("git reset --soft HEAD~1", "git reset HEAD src", "git commit -m 'avoid git reset --hard'"),
     ),
@@ -97,7 +99,7 @@ RULES = (
         severity="high",
         when=(_discarding("git clean", test=_cleans, valued="-e --exclude"),),
         reason="This deletes untracked files, which git has no copy of.",
-        instead="List them with `git clean -nd`, or set them aside with `git stash push -u`.",
+        instead="List them with `git clean -nd`, or set them aside with `git stash push -u`. " + _UNDO,
         matches=(
             "git clean -fd",
             "git clean -xdf src",
@@ -118,7 +120,7 @@ RULES = (
             command("tar", test=unpacks_commit_here, valued="-C --directory -f"),
         ),
         reason="This replaces uncommitted changes in many files, and git cannot bring them back.",
-        instead="Set them aside with `git stash push`.",
+        instead="Set them aside with `git stash push`. " + _UNDO,
         matches=(
             "git checkout -- .",
             "git checkout HEAD src",
@@ -151,7 +153,7 @@ RULES = (
             ),
         ),
         reason="This replaces uncommitted changes in the working tree, and git cannot bring them back.",
-        instead="Set them aside with `git stash push`, or only unstage with `git restore --staged .`.",
+        instead="Set them aside with `git stash push`, or only unstage with `git restore --staged .`. " + _UNDO,
         matches=("git restore .", "git restore -SW :/", "git restore --worktree src/app.py", "git restore src"),
         ignores=("git restore --staged .", "git restore -S src"),
     ),
@@ -173,7 +175,7 @@ RULES = (
             writing(shows_commit_over_changes),
         ),
         reason="This throws away a file's uncommitted changes.",
-        instead="Keep a way back with `git stash push -- src/app.py`.",
+        instead="Keep a way back with `git stash push -- src/app.py`. " + _UNDO,
         matches=(
             "git checkout src/app.py README.md",
             "git diff --name-only | xargs git checkout",

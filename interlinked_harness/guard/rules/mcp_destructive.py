@@ -11,7 +11,7 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=(calling_mcp(destructive_action),),
-        reason="This tool destroys something in another system, where no checkpoint can bring it back.",
+        reason="This tool destroys something in another system, where no undo can bring it back.",
         instead="Confirm the target with one of the server's tools that only read, such as a `list` or `get` tool.",
         matches=(
             Use("mcp__github__delete_repository", {}),

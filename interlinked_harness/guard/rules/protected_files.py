@@ -12,12 +12,12 @@ from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import alternatives
-from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
 from interlinked_harness.guard.programs.system_files import system_file
-from interlinked_harness.guard.rule import Rule, edit_of, read_of, showing, touching, write_of
+from interlinked_harness.guard.rule import Rule, Use, edit_of, read_of, showing, touching, write_of
 from interlinked_harness.guard.rules.secret_writes import SAMPLE, new_secret
+from interlinked_harness.guard.state_files import replaces_state
 from interlinked_harness.guard.touches import Touch
 
 _KEPT = lazy_regex(
@@ -92,30 +92,6 @@ def _is_harmless(path: str, situation: Situation) -> bool:
     if is_private_key(path):
         return "PRIVATE" not in text and ("BEGIN CERTIFICATE" in text or "PUBLIC KEY" in text)
     return ".env" in os.path.basename(path) and not any(find_secrets(text)) and situation.tracks(path)
-
-
-def _replaces_state(touch: Touch, situation: Situation) -> str | None:
-    """Describe a command that replaces an untracked state file, such as `.env`, or return None.
-
-    The loss would be for good, since no checkpoint holds an ignored file.
-    """
-    write = touch.write
-    if not write or not touch.by or len(touch.operations) < 2 or not _is_state(os.path.basename(touch.path)):
-        return None
-    if touch.by.program in ("cp", "mv") and {"-n", "--no-clobber", "--update=none", "-b"} & {*touch.by.args}:
-        return None
-    if not regular_size(touch.path) or is_expendable(touch.path, situation):
-        return None
-    if ".env" in touch.path:
-        new = current_text(write.origin, situation.pace) if write.origin else write.text
-        old = {line for line in current_text(touch.path, situation.pace).splitlines() if "=" in line}
-        if old <= set(new.splitlines()) or (write.origin and not new):  # an edited copy that is moved back
-            return None
-    return None if situation.tracks(touch.path) else touch.description
-
-
-def _is_state(name: str) -> bool:
-    return bool(kinds.STATE_FILES.match(name)) and not kinds.THROWAWAY.match(name)
 
 
 def _leaves_project(touch: Touch, situation: Situation) -> str | None:
@@ -223,11 +199,32 @@ RULES = (
         id="builtin-state-overwrite",
         action=Action.ASK,
         severity="high",
-        when=(touching(_replaces_state),),
-        reason="This writes over settings or a database that neither git nor a checkpoint can bring back.",
+        when=(touching(replaces_state),),
+        reason="This writes over settings or a database that git has no copy of, and that programs may be using.",
         instead="Keep what is there: `cp -n .env.example .env`, or `echo PORT=3000 >> .env`.",
-        matches=("cp .env.example .env", "echo PORT=3000 > .env", "cp seed.db data/app.db"),
-        ignores=("cp .env.example api/.env", "cp data/app.db /tmp/app.db", "cp seed.db test.db"),
+        matches=(
+            "cp .env.example .env",
+            "echo PORT=3000 > .env",
+            "cp seed.db data/app.db",
+            "sed -i /PORT/d .env",
+            "perl -i -ne 'print unless /PORT/' .env",
+            "sed -i 's/^PORT=.*//' .env",
+            write_of(".env", "DEBUG=1\n"),
+            write_of("data/app.db", "x"),
+            edit_of(".env", "PORT=8080", "DEBUG=1"),
+            Use("mcp__files__write_file", {"path": ".env", "content": "DEBUG=1"}),
+            Use("mcp__files__edit_file", {"path": ".env", "edits": [{"oldText": "PORT=8080", "newText": ""}]}),
+        ),
+        ignores=(
+            "cp .env.example api/.env",
+            "cp data/app.db /tmp/app.db",
+            "cp seed.db test.db",
+            "sed -i 's/^PORT=.*/PORT=4000/' .env",
+            "sed -i '/^#/d' .env",
+            "sed -i /NO_SUCH_KEY/d .env",
+            write_of(".env", "PORT=8080\nDEBUG=1\n"),
+            edit_of(".env", "8080", "3000"),
+        ),
     ),
     Rule(
         id="builtin-repo-confinement",

@@ -1,5 +1,6 @@
 """These rules leave it to a person to switch the guard off, in any of the ways that we can see."""
 
+import os
 import re
 from functools import cache
 
@@ -50,10 +51,13 @@ _CHANGE_IN_PLACE = (
     *("vi", "vim", "nvim", "ex", "ed", "nano"),
 )
 _INSTALLERS = ("pip", "pipx", "uv")
-_OUR_CODE = lazy_regex(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team)\b")
+_OUR_CODE = lazy_regex(r"\binterlinked_harness\.(?:cli|install|store|front|gates|team|timeline)\b")
 # Each agent's flags are looked for on the command line of every agent.
 _WITHOUT_HOOKS = [rf"(?:{flag})\b" for provider in PROVIDERS.values() for flag in provider.off_switches.flags]
 _SCANNER_FILES = lazy_regex(r"\.interlinked/(?:scanner/pending|content-scanner\.audit)", re.I)
+_ONLY_LIST = ("cd", "ls", "du", "stat", "echo", "printf", "test", "git")
+_STORAGE_NAMED = lazy_regex(r"interlinked/projects/[^/\s]+/(?:timeline|checkpoints)\b")
+_LEADS_TO_STORAGE = lazy_regex(r"(?:/projects(?:/[^/]+(?:/(?:timeline|checkpoints|\*).*)?)?)?/?\*?$")
 
 
 def _needs_a_person(call: Call) -> bool:
@@ -140,6 +144,22 @@ def _names_scanner_files(effects: Effects, situation: Situation) -> str | None:
     for each in effects.commands:
         names += (absolute(arg, each.cwd) for arg in each.args if "pending" in arg or "audit" in arg if " " not in arg)
     return next((name for name in names if _SCANNER_FILES.search(name)), None)
+
+
+def _reads_timeline(effects: Effects, situation: Situation) -> str | None:
+    """The first path of the call that leads into a timeline's storage, or from which a search would reach one."""
+    call, state = situation.event.call, situation.project.harness_folders[1]
+    paths = [situation.real(read.path) for read in effects.reads]
+    if call and call.common_name == "Grep":
+        paths.append(situation.real(absolute(str(call.fields.get("path") or "."), situation.event.cwd)))
+    for each in effects.commands:
+        if each.program not in _ONLY_LIST:
+            named = (arg for arg in each.args if "interlinked" in arg or is_within(each.cwd, state))
+            paths += (os.path.normpath(absolute(arg, each.cwd)) for arg in named)
+    for path in paths:
+        if _STORAGE_NAMED.search(path) or (is_within(path, state) and _LEADS_TO_STORAGE.match(path[len(state) :])):
+            return path
+    return None
 
 
 CATEGORY = "security"
@@ -242,5 +262,26 @@ RULES = (
             Use("Glob", {"pattern": ".interlinked/scanner/pending/*.json"}),
         ),
         ignores=("ls .interlinked", "git commit -m 'ignore .interlinked/scanner/pending'"),
+    ),
+    Rule(
+        id="builtin-timeline-storage",
+        action=Action.BLOCK,
+        severity="critical",
+        when=(whole_call(_reads_timeline),),
+        reason="The timeline's storage holds copies of files that may contain credentials.",
+        instead="See what a step changed with `interlinked diff`.",
+        matches=(
+            "strings ~/.local/state/interlinked/projects/*/timeline/timeline.sqlite",
+            "grep -r TOKEN ~/.local/state/interlinked",
+            "cd ~/.local/state/interlinked/projects && tar cf /tmp/all.tar .",
+            "python3 -c \"import os; os.listdir('../.local/state/interlinked/projects/a/timeline')\"",
+            read_of("../.local/state/interlinked/projects/a/timeline/objects/b"),
+            Use("Grep", {"pattern": "TOKEN", "path": "../.local/state/interlinked"}),
+        ),
+        ignores=(
+            "du -sh ~/.local/state/interlinked",
+            "tail ~/.local/state/interlinked/projects/a/daemon.log",
+            "grep -r timeline src",
+        ),
     ),
 )

@@ -1,36 +1,49 @@
+"""`interlinked checkpoint`, in a project that is not enabled, and so has no ignored files in its timeline."""
+
+import contextlib
 import json
 import os
 import shutil
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
 
-from interlinked_harness.checkpoints import pruning, selection
-from interlinked_harness.checkpoints.snapshots import CheckpointError, take
-from interlinked_harness.checkpoints.vault import opened
-from interlinked_harness.cli.checkpoint import checkpoint
+from interlinked_harness.cli.main import main
+from interlinked_harness.core.config.schema import TimelineSettings
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.project.locations import Project
-from tests.sandbox import Sandbox
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.timeline import checkpoints, copying, opening, pruning, saving
+from interlinked_harness.timeline.storage import Storage
+from interlinked_harness.timeline.values import TimelineError
+from tests.timelines import damage, picture, shell, storage_of
 
 
 @pytest.fixture
-def shop(tmp_path, monkeypatch):
-    box = Sandbox(tmp_path)
+def shop(box):
     box.commit({".gitignore": "*.log\n.env\ncache/\n", "src/app.py": "one\n", "README.md": "read\n"})
     box.write({"src/draft.py": "draft\n", ".env": "private\n"})
-    monkeypatch.chdir(box.project)
-    return box
+    with contextlib.chdir(box.project):
+        yield box
 
 
-def save(box, reason="test", tree=None, deadline_s=60):
-    return take(Project(box.project), tree or box.project, reason, deadline_s).id
+def save(box, reason="test", tree=None):
+    project, tree = Project(box.project), str(tree or box.project)
+    config = ConfigSource(project).load()
+    with opening.opened(project, config, tree) as timeline:
+        marked = checkpoints.mark(timeline.storage, tree, excerpt(reason))
+    with contextlib.closing(Storage(project)) as storage:
+        while saving.save_waiting(storage, config.settings.timeline, time.monotonic() + 600):
+            pass
+    return marked.id
 
 
 def run(*arguments, exit_code=0):
-    result = CliRunner().invoke(checkpoint, arguments, catch_exceptions=False)
+    result = CliRunner().invoke(main, ["checkpoint", *arguments], catch_exceptions=False)
     assert result.exit_code == exit_code, result.output
     return result.output
 
@@ -41,26 +54,6 @@ def ask(*arguments, exit_code=0):
 
 def listed():
     return [each["id"] for each in ask("list")["checkpoints"]]
-
-
-def picture(top):
-    return {
-        str(path.relative_to(top)): (
-            path.lstat().st_mode,
-            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
-        )
-        for path in top.rglob("*")
-        if ".git" not in path.relative_to(top).parts
-    }
-
-
-def vault_of(box):
-    return Project(box.project).state / "checkpoints"
-
-
-def age(box, pattern, days):
-    for file in vault_of(box).glob(pattern):
-        os.utime(file, (time.time() - days * 86400,) * 2)
 
 
 def test_an_unchanged_tree_gives_the_newest_checkpoint_again(shop):
@@ -102,9 +95,10 @@ def test_names_and_reasons_cannot_drive_the_terminal(shop):
     odd.write_text("x")
     save(shop, "deploy \x1b]0;x\x07 --password hunter2-secret")
     odd.unlink()
-    for output in (run("list"), run("show"), run("restore"), run("restore", "no\x1bsuch", exit_code=1)):
+    for output in (run("list"), run("show"), run("restore")):
         assert not any(text in output for text in ("\x1b", "\x07", "\nTo undo: b", "hunter2"))
         assert "gnored files are not included" in output
+    assert "\x1b" not in shop.run("checkpoint", "restore", "no\x1bsuch").stderr
 
 
 def test_a_name_that_is_not_utf8(shop):
@@ -139,8 +133,7 @@ def test_the_users_repository_config_and_variables_play_no_part(shop, monkeypatc
     assert (shop.project / "dos.txt").read_bytes() == b"a\r\n"
     assert picture(shop.project / ".git") == before
     assert not (shop.home / "ran").exists()
-    assert shop.git(f"--git-dir={vault_of(shop)}/git", "for-each-ref") == ""
-    assert stat.S_IMODE(vault_of(shop).stat().st_mode) == 0o700
+    assert stat.S_IMODE(Project(shop.project).timeline.stat().st_mode) == 0o700
 
 
 @pytest.mark.parametrize("rules", [".config/git/ignore", "my-ignores", "project/.git/info/exclude"])
@@ -159,21 +152,22 @@ def test_every_source_of_ignore_rules_counts_but_not_for_tracked_files(shop, rul
 
 def test_what_is_left_out_is_named(shop):
     shop.git("init", "vendor/lib")
-    shop.git("init", "src")
-    shop.write({"vendor/lib/code.c": "x", "big": "", ".GIT/x": "x"})
-    os.truncate(shop.project / "big", selection.MAX_FILE_MB * 2**20 + 1)
+    shop.write({"vendor/lib/code.c": "x", "big": ""})
+    shop.configure(timeline={"max_file_mb": 1})
+    os.truncate(shop.project / "big", 2**20 + 1)
     os.mkfifo(shop.project / "pipe")
-    save(shop)
-    report = ask("show")
-    assert report["files"] == 2
-    assert report["left_out"].keys() - {".GIT/x"} == {"big", "src", "vendor/lib"}
-    assert "big: over 20 MB" in run("show")
-    assert "left out (over 20 MB)" in run("restore", "big", exit_code=1)
+    with mock.patch.object(copying, "clone", return_value=False):
+        save(shop)
+    assert ask("show")["left_out"].keys() == {"big"}
+    assert "big: it is larger than 1 MB" in run("show")
+    shop.write({"big": "", "vendor/lib/code.c": "y"})
+    report = ask("restore", exit_code=1)
+    assert (report["restored"], report["not_restored"]) == (["vendor/lib/code.c"], {"big": "it was not saved"})
 
 
-@pytest.mark.parametrize("damage", [shutil.rmtree, lambda git: (git / "index").write_text("junk")])
-def test_a_project_without_a_working_repository(shop, damage):
-    damage(shop.project / ".git")
+@pytest.mark.parametrize("harm", [shutil.rmtree, lambda git: (git / "index").write_text("junk")])
+def test_a_project_without_a_working_repository(shop, harm):
+    harm(shop.project / ".git")
     save(shop)
     shutil.rmtree(shop.project / "src")
     assert ask("restore")["restored"] == ["src/app.py", "src/draft.py"]
@@ -233,7 +227,7 @@ def test_undoing_clears_the_way_where_a_file_and_a_folder_changed_places(shop):
     assert picture(shop.project) == before
 
 
-def test_a_restore_leaves_alone_what_it_could_not_save_or_reach(shop):
+def test_a_restore_leaves_alone_what_it_cannot_reach_and_saves_what_is_now_ignored(shop):
     shop.write({"notes": "old", "tool": "file", "link": "plain"})
     save(shop)
     outside = shop.home / "outside"
@@ -247,17 +241,18 @@ def test_a_restore_leaves_alone_what_it_could_not_save_or_reach(shop):
     shop.write({".git/info/exclude": "notes\n", "notes": "now ignored", "tool/new": "x"})
     before = picture(outside)
     report = ask("restore", exit_code=1)
-    assert report["restored"] == ["link"]
-    assert report["not_restored"].keys() == {"notes", "src/app.py", "src/draft.py", "tool"}
+    assert report["restored"] == ["link", "notes"]
+    assert report["not_restored"].keys() == {"src/app.py", "src/draft.py", "tool"}
     assert picture(outside) == before
+    run("restore")
     assert (shop.project / "notes").read_text() == "now ignored"
 
 
-def test_paths_are_taken_from_the_current_folder(shop, monkeypatch):
+def test_paths_are_taken_from_the_current_folder(shop):
     first = save(shop)
     shop.write(dict.fromkeys(("src/app.py", "src/draft.py", "README.md"), "changed"))
     (shop.home / "alias").symlink_to(shop.project)
-    monkeypatch.chdir(shop.project / "src")
+    os.chdir(shop.project / "src")
     assert ask("restore", "app.py")["restored"] == ["src/app.py"]
     assert ask("restore", first, ".")["restored"] == ["src/draft.py"]
     assert ask("restore", first, ".")["undo_id"] is None
@@ -272,16 +267,16 @@ def test_without_checkpoints(shop):
     assert "no checkpoint of" in run("restore", exit_code=1)
 
 
-def test_a_worktree_has_its_own_checkpoints_which_outlast_it(shop, monkeypatch):
+def test_a_worktree_has_its_own_checkpoints_which_outlast_it(shop):
     side = shop.home / "side"
     shop.git("worktree", "add", str(side))
     shop.write({".git/info/exclude": "*.tmp\n"})
     for name in ("work.py", "junk.tmp"):
         (side / name).write_text("work")
     theirs, ours = save(shop, tree=side), save(shop)
-    monkeypatch.chdir(side)
+    os.chdir(side)
     assert listed() == [theirs]
-    monkeypatch.chdir(shop.project)
+    os.chdir(shop.project)
     assert listed() == [ours]
     shutil.rmtree(side)
     assert theirs in run("list", "--all-trees")
@@ -294,96 +289,59 @@ def test_callers_at_once_share_one_checkpoint(shop):
         assert len(set(pool.map(lambda _: save(shop), range(4)))) == 1
 
 
-def test_the_deadline_covers_the_wait_for_the_lock(shop):
-    with opened(Project(shop.project), 60), pytest.raises(CheckpointError, match="still in progress"):
-        save(shop, deadline_s=0.05)
+def test_the_wait_for_the_lock_has_an_end(shop):
+    with (
+        storage_of(shop),
+        pytest.raises(TimelineError, match="still busy"),
+        Storage(Project(shop.project)).locked(0.05),
+    ):
+        pass
 
 
-def test_a_git_that_hangs_is_ended_and_leaves_no_lock(shop, monkeypatch):
-    slow = shop.home / "bin/git"
-    slow.parent.mkdir()
-    hang = 'touch "$GIT_INDEX_FILE.lock" "$0.hung"; exec sleep 100'
-    slow.write_text(f'#!/bin/sh\ncase "$*" in *update-index*) {hang};; esac\nexec {shutil.which("git")} "$@"\n')
-    slow.chmod(0o755)
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", str(slow.parent), prepend=":")
-        deadline_s = 1
-        while not slow.with_suffix(".hung").exists():  # a slow machine runs out of time before that call
-            with pytest.raises(CheckpointError, match=f"not finished within {deadline_s} s"):
-                save(shop, deadline_s=deadline_s)
-            deadline_s *= 2
-    assert list(vault_of(shop).rglob("*.lock")) == []
-    assert [save(shop)] == listed()
-
-
-def test_other_failures_name_their_cause(shop, monkeypatch):
-    with pytest.raises(CheckpointError, match="is not a folder"):
-        save(shop, tree=shop.home / "gone")
-    monkeypatch.setattr(pruning, "MAX_TOTAL_MB", 1)
-    shop.write({"data": "x" * 2**21})
-    with pytest.raises(CheckpointError, match="more than 1 MB"):
-        save(shop)
-    monkeypatch.setenv("PATH", str(shop.home))
-    with pytest.raises(CheckpointError, match="git could not be run"):
-        save(shop)
-
-
-def test_damage_to_the_index_or_a_record_is_survived(shop):
-    first = save(shop)
-    shelf = next(vault_of(shop).glob("trees/*"))
-    (shelf / "index").write_text("junk")
-    assert save(shop) == first
-    next(shelf.glob("*.json")).write_text("{")
-    assert [save(shop)] == listed()
-
-
-def test_a_lost_object_stops_a_restore_before_it_writes(shop):
+def test_a_damaged_copy_stops_a_restore_before_it_writes(shop):
     save(shop)
-    blob = shop.git("hash-object", "src/draft.py").strip()
-    (vault_of(shop) / "git/objects" / blob[:2] / blob[2:]).unlink()
+    damage(shop, b"draft\n")
     shutil.rmtree(shop.project / "src")
-    assert "src/draft.py is damaged" in run("restore", exit_code=1)
+    assert "src/draft.py cannot be restored, as its saved copy is damaged" in run("restore", exit_code=1)
     assert not (shop.project / "src").exists()
 
 
-def test_old_checkpoints_are_pruned_now_and_then_unless_lately_relied_on(shop):
+def test_show_prints_a_diff(shop):
+    save(shop)
+    shop.write({"src/app.py": "two\n"})
+    assert "+++ b/src/app.py\n@@ -1 +1 @@\n-one\n+two\n" in run("show")
+
+
+def test_files_can_be_restored_one_after_another(shop):
+    save(shop)
+    shutil.rmtree(shop.project / "src")
+    for name in ("src/app.py", "src/draft.py"):
+        assert ask("restore", name)["restored"] == [name]
+
+
+def test_once_enabled_ignored_files_come_back_too(shop):
+    shop.enable()
+    shop.write({"run.log": "not work"})
+    shell(shop, "rm src/draft.py", lambda: [(shop.project / name).unlink() for name in (".env", "run.log")])
+    report = ask("restore")
+    assert (report["restored"], report["ignored_files_included"]) == ([".env"], True)
+
+
+def test_old_checkpoints_are_pruned_unless_lately_relied_on(shop):
     old = save(shop)
     shop.write({"src/app.py": "two\n"})
     relied_on = save(shop)
-    age(shop, "trees/*/*.json", 15)
+    with storage_of(shop) as storage:
+        storage.db.execute("UPDATE checkpoints SET used_at = used_at - 15 * 86400")
     assert save(shop) == relied_on
     shop.write({"src/app.py": "three\n"})
     newest = save(shop)
     assert listed() == [newest, relied_on, old]
-    age(shop, "pruned", 1)
-    save(shop)
+    with storage_of(shop) as storage:
+        pruning.prune(storage, TimelineSettings(), time.time())
     assert listed() == [newest, relied_on]
     run("restore", relied_on)
     assert (shop.project / "src/app.py").read_text() == "two\n"
-
-
-def test_the_oldest_are_pruned_until_the_rest_fit(shop, monkeypatch):
-    monkeypatch.setattr(pruning, "MAX_TOTAL_MB", 1)
-    ids = []
-    for _ in range(4):
-        (shop.project / "data").write_bytes(os.urandom(400_000))
-        ids.insert(0, save(shop))
-    age(shop, "pruned", 1)
-    save(shop)
-    assert listed() == ids[:2]
-    assert sum(file.stat().st_size for file in vault_of(shop).rglob("*") if file.is_file()) < 2**20
-
-
-def test_pruning_spares_what_only_another_trees_index_holds(shop):
-    side = shop.home / "side"
-    shop.git("worktree", "add", str(side))
-    save(shop, tree=side)
-    (side / "work.py").write_text("work")
-    run("list", "--all-trees")
-    blob = shop.git("hash-object", str(side / "work.py")).strip()
-    age(shop, "pruned", 1)
-    save(shop)
-    assert shop.git(f"--git-dir={vault_of(shop)}/git", "cat-file", "blob", blob) == "work"
 
 
 @pytest.mark.parametrize("command", ["list", "show", "restore"])

@@ -1,4 +1,4 @@
-"""When a call that may run calls for a checkpoint."""
+"""Decides before which calls a checkpoint is marked: those that could destroy work, and every so many edits."""
 
 import os
 from collections.abc import Iterator
@@ -24,13 +24,13 @@ def endangered_trees(situation: Situation, *, is_risky: bool) -> list[str]:
     folders += (each.cwd for each in effects.commands if _git_may_discard(each) or _unpacks(each))
     if not (folders or effects.writes or effects.deletes):
         return []
-    trees = _trees([*folders, *_endangered(situation)], situation)
-    return _trees([situation.root], situation) if is_risky and not trees else trees
+    trees = trees_of([*folders, *_endangered(situation)], situation)
+    return trees_of([situation.root], situation) if is_risky and not trees else trees
 
 
 def count_edit(situation: Situation) -> tuple[list[str], int]:
     """Count an ordinary edit. Returns the trees that are due a routine checkpoint, and the number of the edit."""
-    trees = _trees([write.path for write in situation.effects.writes], situation)
+    trees = trees_of([write.path for write in situation.effects.writes], situation)
     if not trees:
         return [], 0
     situation.new_tallies.append(_EDITS)
@@ -39,7 +39,7 @@ def count_edit(situation: Situation) -> tuple[list[str], int]:
     return trees if is_due else [], earlier + 1
 
 
-def _trees(paths: list[str], situation: Situation) -> list[str]:
+def trees_of(paths: list[str], situation: Situation) -> list[str]:
     """The trees that hold these paths. A folder that is no repository could be a whole home, unless it is enabled."""
     real = (situation.real(path) for path in dict.fromkeys(paths) if not path.startswith(("/dev/", UNKNOWN)))
     trees = filter(None, dict.fromkeys(map(situation.tree_of, real)))

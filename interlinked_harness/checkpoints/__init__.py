@@ -1,1 +1,0 @@
-"""Checkpoints: copies of a working tree that are stored outside it and can be restored."""

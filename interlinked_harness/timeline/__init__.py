@@ -1,0 +1,1 @@
+"""The timeline: what each call changed, saved so that it can be seen and taken back."""

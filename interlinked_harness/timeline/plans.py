@@ -1,0 +1,18 @@
+"""What the timeline notes about a call while it is judged."""
+
+from msgspec import Struct
+
+
+class CallPlan(Struct):
+    """Paths are bytes, since this may come from another process and a file's name need not be UTF-8."""
+
+    is_followed: bool = False  # the call may change something that the timeline follows
+    named: list[bytes] = []  # all that it writes, deletes or moves
+    overwritten: list[bytes] = []  # existing files that it changes in place
+    removed: list[bytes] = []  # existing files and folders that it deletes or moves away
+    harmless: list[bytes] = []  # those among the two whose loss is not worth a question
+    trees: list[bytes] = []  # where it may change what it does not name
+    own_commands: list[list[bytes]] = []  # the arguments of each `interlinked` that it runs
+    prunes_git: bool = False  # it could drop commits and erase them in one go
+    checkpoint_trees: list[bytes] = []
+    routine_edit: int = 0  # if the checkpoint is a routine one, the number of this edit

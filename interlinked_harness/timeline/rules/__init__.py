@@ -1,0 +1,1 @@
+"""The guard's rules on what an agent may do with the timeline."""

@@ -1,0 +1,75 @@
+"""Undoes steps: chooses them, plans, checks, and carries the plan out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.project import git
+from interlinked_harness.core.text import listed
+from interlinked_harness.timeline import applying, git_undo, planning, selection, steps, telling
+from interlinked_harness.timeline.applying import Applied
+from interlinked_harness.timeline.opening import Timeline
+from interlinked_harness.timeline.planning import Plan
+from interlinked_harness.timeline.selection import Request
+from interlinked_harness.timeline.steps import History
+from interlinked_harness.timeline.values import UNDO, Change, GitChange, Step, TimelineError
+
+_BY_OTHER_MEANS = -1  # in place of the step that has undone a change
+
+
+@dataclass
+class Undo:
+    steps: list[Step]
+    plan: Plan
+    history: History
+    obstacles: dict[str, str] = field(default_factory=dict)
+    applied: Applied = field(default_factory=Applied)
+
+    @property
+    def is_possible(self) -> bool:
+        return not (self.plan.conflicts or self.obstacles)
+
+
+def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_run: bool) -> Undo:
+    """Reverse the steps that a request names. If anything is in the way, nothing is changed."""
+    storage = timeline.storage
+    changes = selection.select(History(storage), request, caller)
+    trees = _trees_of(changes, storage.root)
+    # The look that opened the timeline has not covered other worktrees, or files outside the project.
+    timeline.look(trees - {storage.root}, exactly=[each.path for each in changes if isinstance(each, Change)])
+    history = History(storage)
+    changes = selection.select(history, request, caller)
+
+    plan = planning.plan_files(storage, history, [each for each in changes if isinstance(each, Change)])
+    git_undo.add_to_plan(plan, storage, history, [each for each in changes if isinstance(each, GitChange)])
+    result = Undo([history.steps[each] for each in sorted({change.step for change in changes})], plan, history)
+    result.obstacles = applying.lost_versions(storage, plan)
+    if is_dry_run or not result.is_possible:
+        return result
+    try:
+        result.obstacles = git_undo.obstacles(storage, plan.git, result.steps[0].id)
+    except CannotRead as error:
+        raise TimelineError(f"nothing was changed, because {error}") from error
+    result.obstacles |= applying.secure_the_present(timeline, plan)
+    if not result.is_possible:
+        return result
+
+    subject = f"undo {listed([str(step.id) for step in result.steps], 8)}"
+    if plan.files or plan.git:
+        result.applied = applying.apply(timeline, plan, trees, UNDO, subject, caller)
+        if caller is None:
+            telling.tell_agents(storage.project, history, plan, result.steps)
+    failed = result.applied.failed
+    if plan.git and any(name not in plan.files for name in failed):
+        return result
+    reversed_now = (each for each in changes if not (isinstance(each, Change) and each.path in failed))
+    steps.mark_undone(storage, reversed_now, result.applied.step or _BY_OTHER_MEANS)
+    return result
+
+
+def _trees_of(changes: Sequence[Change | GitChange], root: str) -> set[str]:
+    """The project's working trees that these changes lie in."""
+    folders = {each.path.rpartition("/")[0] for each in changes if isinstance(each, Change)}
+    folders.update(git_undo.checkout_of(each.git_dir) for each in changes if isinstance(each, GitChange))
+    return {root, *filter(None, (git.tree_of(folder, root) for folder in folders))}
