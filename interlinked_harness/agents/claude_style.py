@@ -49,6 +49,7 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: Toolbox, paylo
         result = payload.get("tool_response", payload.get("error"))
         tool, arguments = text_field(payload, "tool_name"), payload.get("tool_input")
         call = tools.call(label(payload, "tool_use_id"), tool, arguments, cwd, result)
+    duration_ms = payload.get("duration_ms")
     return Event(
         agent=Agent(provider, label(payload, "session_id"), label(payload, "agent_id")),
         name=name,
@@ -57,6 +58,7 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: Toolbox, paylo
         call=call,
         continued=payload.get("stop_hook_active") is True,
         mark=label(payload, "turn_id"),
+        duration_s=duration_ms / 1000 if isinstance(duration_ms, int) and 0 <= duration_ms < 1 << 32 else None,
     )
 
 

@@ -121,7 +121,7 @@ def _entry(storage: Storage, history: History, step: Step) -> Entry:
         "subject": step.subject,
         "files": files,
         "folders": folders,
-        "git": list(dict.fromkeys(map(git_undo.label, history.git_changes[step.id]))),
+        "git": git_undo.labels(history.git_changes[step.id]),
         "can_undo": all(each["can_undo"] for each in files),
         "is_certain": step.is_certain,
         "is_undone": all(map(history.is_undone, history.all_of(step.id))),
@@ -166,4 +166,4 @@ def _changes(entry: Entry, root: str, *, lists_all: bool) -> Iterator[str]:
     if len(files) > len(shown):
         yield f"and {len(files) - len(shown)} more"
     if entry["git"]:
-        yield f"git: {listed(sorted(entry['git'], key=lambda each: each.startswith('staged ')), 4)}"
+        yield f"git: {listed(entry['git'], 4)}"

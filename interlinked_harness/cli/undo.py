@@ -31,6 +31,7 @@ _MOST_LISTED = 20
 @click.option("--to", metavar="STEP", help="Reverse all that came after this step, whoever did it. 0 is the start.")
 @click.option("--turn", is_flag=True, help="Reverse all the steps of an agent's latest turn.")
 @session_option
+@click.option("--partial", is_flag=True, help="Pass over files that cannot be brought back, and reverse the rest.")
 @click.option("--dry-run", is_flag=True, help="Only show the diff.")
 @secrets_option
 @json_option
@@ -39,6 +40,7 @@ def undo(
     to: str | None,
     turn: bool,
     session: str | None,
+    partial: bool,
     dry_run: bool,
     show_secrets: bool,
     as_json: bool,
@@ -52,7 +54,13 @@ def undo(
         raise click.UsageError("give only one of STEP, --to, --turn and --session")
     with this_timeline() as timeline:
         root = timeline.storage.root
-        done = undoing.undo(timeline, Request(steps, to, turn, session, paths), caller_of(timeline), is_dry_run=dry_run)
+        done = undoing.undo(
+            timeline,
+            Request(steps, to, turn, session, paths),
+            caller_of(timeline),
+            is_dry_run=dry_run,
+            is_partial=partial,
+        )
         diff = []
         if dry_run and done.is_possible and not as_json:
             changes = sorted(done.plan.files.values())
@@ -80,13 +88,13 @@ def _files(done: Undo, root: str) -> list[dict[str, str]]:
 
 
 def _report(done: Undo, root: str, dry_run: bool) -> dict[str, object]:
-    not_undone = done.obstacles | done.applied.failed
+    not_undone = done.obstacles | done.passed_over | done.applied.failed
     return {
         "steps": [str(step.id) for step in done.steps],
         "dry_run": dry_run,
         "undo_step": str(done.applied.step) if done.applied.step else None,
         "files": _files(done, root),
-        "git": [git_undo.label(change) for change in done.plan.git if done.is_possible],
+        "git": git_undo.labels(done.plan.git) if done.is_possible else [],
         "conflicts": {
             name_of(path, root): list(map(str, sorted(steps))) for path, steps in done.plan.conflicts.items()
         },
@@ -98,23 +106,27 @@ def _report(done: Undo, root: str, dry_run: bool) -> dict[str, object]:
 def _undone(verb: str, done: Undo, root: str) -> Iterator[str]:
     for step in done.steps[-_MOST_LISTED:]:
         yield f"{verb} step {step.id}: {one_line(headline(step, root), 100)}"
+        if not step.is_certain:
+            yield "  Check its files: the step may include changes by you or by another agent."
     if len(done.steps) > _MOST_LISTED:
         yield f"{verb} {count(len(done.steps) - _MOST_LISTED, 'earlier step')} too."
 
 
 def _summary(done: Undo, root: str) -> Iterator[str]:
-    if not (done.plan.files or done.plan.git):
+    passed_over = [f"NOT UNDONE: {name_of(path, root)}: {cause}" for path, cause in done.passed_over.items()]
+    if not (done.plan.files or done.plan.git or passed_over):
         numbers = listed([str(step.id) for step in done.steps], 8)
         yield f"Nothing was changed, because what step {numbers} did is already reversed."
         return
-    yield from _undone("Partly undid" if done.applied.failed else "Undid", done, root)
+    yield from _undone("Partly undid" if done.applied.failed or passed_over else "Undid", done, root)
     files = _files(done, root)
     yield from (f"  {_DONE[each['change']]} {name_of(each['path'], root)}" for each in files[:_MOST_LISTED])
     if len(files) > _MOST_LISTED:
         yield f"  and {len(files) - _MOST_LISTED} more"
     if done.plan.git:
-        yield f"  restored in git: {listed([git_undo.label(change) for change in done.plan.git], 4)}"
+        yield f"  restored in git: {listed(git_undo.labels(done.plan.git), 4)}"
     yield from (f"NOT UNDONE: {name_of(path, root)}: {cause}" for path, cause in done.applied.failed.items())
+    yield from passed_over
     if done.applied.step:
         yield f"To take this back: interlinked undo {done.applied.step}"
     elif done.applied.kept_aside:
@@ -126,12 +138,13 @@ def _refusal(done: Undo, root: str) -> Iterator[str]:
     yield "Nothing was changed."
     conflicts, history = done.plan.conflicts, done.history
     for path, steps in list(conflicts.items())[:_MOST_LISTED]:
-        later = f"step {listed([str(each) for each in sorted(steps)], 8)}" if steps else "a later change"
-        yield f"  {name_of(path, root)}: {later} is in the way"
+        numbers = listed([str(each) for each in sorted(steps)], 8)
+        later = f"steps {numbers} are" if len(steps) > 1 else f"step {numbers} is"
+        yield f"  {name_of(path, root)}: {later if steps else 'a later change is'} in the way"
     yield from (f"  {name_of(path, root)}: {cause}" for path, cause in list(done.obstacles.items())[:_MOST_LISTED])
     if in_the_way := sorted({step for steps in conflicts.values() for step in steps}):
         yield "The later steps:"
         yield from (f"{each:>5}  {one_line(headline(history.steps[each], root), 100)}" for each in in_the_way)
         numbers = " ".join(map(str, sorted({*in_the_way, *(step.id for step in done.steps)})))
         yield f"To undo those as well: interlinked undo {numbers}"
-    yield "To undo only some files, name them after `--`."
+    yield "To undo only some files, name them after `--`." if conflicts else "To undo the rest, add --partial."

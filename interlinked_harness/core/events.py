@@ -156,6 +156,7 @@ class Event(Struct, frozen=True):
     is_unattended: bool = False  # the agent says that nobody could answer a question
     by_person: bool = False  # a command that the person has typed into the agent
     is_final: bool = False  # a Stop from which the agent cannot be sent back
+    duration_s: float | None = None  # how long the call ran, if the agent says
 
     @property
     def call_id(self) -> str:

@@ -32,7 +32,7 @@ DEPENDENCIES = _names(
     *.so *.dylib *.dll *.pyd *.a *.whl"""
 )
 # Safe enough to delete on request, but too often someone's only copy to go unsaved.
-MAYBE_WORK = _names("*.bak *.orig scratch docs reports artifacts")
+MAYBE_WORK = _names("*.bak *.orig scratch tmp .tmp temp docs reports artifacts")
 SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
 RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")
 BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")

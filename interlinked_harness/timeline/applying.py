@@ -26,11 +26,14 @@ class Applied:
     kept_aside: list[str] = field(default_factory=list)  # files that could not be saved for want of room
 
 
-def lost_versions(storage: Storage, plan: Plan) -> dict[str, str]:
-    """The files whose wanted content cannot be had, each with the cause."""
-    lost = {}
+def lost_versions(storage: Storage, plan: Plan, *, may_be_moved: bool = False) -> dict[str, str]:
+    """The files whose wanted content cannot be had, each with the cause.
+
+    Until the present has been secured, a content that `may_be_moved` back from another path is not lost.
+    """
+    lost, moved = {}, {change.before.content for change in plan.files.values()} if may_be_moved else set()
     for path, change in plan.files.items():
-        if change.after.content and _replaces_content(change):
+        if change.after.content and _replaces_content(change) and change.after.content not in moved:
             try:
                 contents.opened(storage, change.after.content).close()
             except Damaged as error:
@@ -38,12 +41,17 @@ def lost_versions(storage: Storage, plan: Plan) -> dict[str, str]:
     return lost
 
 
+def open_databases(plan: Plan) -> dict[str, str]:
+    replaced = {path for path, each in plan.files.items() if _replaces_content(each) and databases.is_database(path)}
+    in_use = databases.programs_using(replaced)
+    return {path: f"{program} has this database open; stop it first" for path, program in in_use.items()}
+
+
 def secure_the_present(timeline: Timeline, plan: Plan) -> dict[str, str]:
     """Make sure that all that the plan replaces is saved. Returns the files that must be left alone, with the cause."""
     storage = timeline.storage
     replaced = [change for change in plan.files.values() if change.before.content and _replaces_content(change)]
-    in_use = databases.programs_using({each.path for each in replaced if databases.is_database(each.path)})
-    obstacles = {path: f"{program} has this database open; stop it first" for path, program in in_use.items()}
+    obstacles = open_databases(plan)
     if storage.is_full:
         return obstacles
     unsaved = [each.path for each in replaced if not contents.is_sound(storage, each.before.content)]

@@ -27,6 +27,7 @@ class Call(Struct):
     subject: str
     at: float
     named: list[str] = []  # the real paths that it writes, deletes or moves
+    moved: list[str] = []  # those among them that are followed even if they are left out
     trees: list[str] = []  # the working trees in which its commands run; empty for a file tool
     places: list[str] = []  # where it may change files that it does not name
     may_be_declined: bool = False  # without an after-event it has not run
@@ -34,6 +35,7 @@ class Call(Struct):
     git_dirs: list[str] = []  # those that an undo changes
     turn: int = 0
     step: int = 0  # once it has changed something
+    changed_at: float = 0.0  # when a look last found a change of it
     is_expired: bool = False
     has_company: bool = False  # another agent's command may have made some of its changes
 
@@ -68,6 +70,13 @@ def end(storage: Storage, call: Call) -> None:
     remove(storage, call)
 
 
+def disown_what_came_before(storage: Storage, call: Call, started_at: float) -> None:
+    """What changed while a call was waiting for a person's approval is not its doing."""
+    if call.may_be_declined and call.step and call.changed_at < started_at:
+        steps.disown(storage, call.step)
+        call.step, call.at = 0, started_at
+
+
 def expire(storage: Storage, call: Call) -> None:
     """Give up on a call that has had no after-event. A command may have been cut off halfway, and keeps its step."""
     if call.step and call.may_be_declined:
@@ -94,7 +103,9 @@ class Attribution:
         self._storage = storage
         # Where several calls fit equally well, the one that is ending comes first, and then the latest.
         self._calls = [*filter(None, [ending]), *(call for call in reversed(calls) if call is not ending)]
-        self._by_named_path = {path: call for call in reversed(self._calls) for path in call.named}
+        ranked = reversed(list(enumerate(self._calls)))
+        self._rank_by_path = {path: rank for rank, call in ranked for path in call.named}
+        self._now = time.time()
         self._nobodys_step = 0
 
     def add(self, change: Change | GitChange, checkout: str = "") -> None:
@@ -108,9 +119,16 @@ class Attribution:
         steps.add_change(self._storage, self._step_of(call or self._running_over(path)), change)
 
     def _naming(self, path: str) -> Call | None:
-        while path and path not in self._by_named_path:
+        """The call that names a path, or a folder above it. An agent's later call wins: the other may not have run."""
+        naming = []
+        while path:
+            if path in self._rank_by_path:
+                naming.append(self._rank_by_path[path])
             path = path.rpartition("/")[0]
-        return self._by_named_path.get(path)
+        if not naming:
+            return None
+        closest = self._calls[naming[0]]
+        return self._calls[min(rank for rank in naming if self._calls[rank].agent == closest.agent)]
 
     def _running_over(self, path: str) -> Call | None:
         commands = [call for call in self._calls if any(is_within(path, place) for place in call.places)]
@@ -130,5 +148,7 @@ class Attribution:
         if not call.step:
             own = Step(0, call.at, call.agent, call.turn, call.tool, call.subject, is_certain=False)
             call.step = steps.add(self._storage, own)
+        if call.changed_at != self._now:
+            call.changed_at = self._now
             save(self._storage, call)
         return call.step

@@ -1,7 +1,8 @@
 """Decides which paths the timeline follows.
 
 A path is left out if it is named like dependencies, build output, a cache or a log, and git ignores it too. So a
-tracked `tools/build` is followed, and so is an ignored `.env`. Without `enable`, all that git ignores is left out.
+tracked `tools/build` is followed, and so is an ignored `.env`. So is `data/out` if git ignores all of `data`, since
+that says nothing about `out`. Without `enable`, all that git ignores is left out.
 """
 
 import os
@@ -25,6 +26,10 @@ def is_disposable(name: str) -> bool:
     """Whether a name is one that dependencies, build output, caches or logs go by."""
     is_output = kinds.CACHES.match(name) or kinds.BUILD_OUTPUT.match(name) or kinds.MAYBE_OUTPUT.match(name)
     return bool(is_output or kinds.DEPENDENCIES.match(name)) and not kinds.MAYBE_WORK.match(name)
+
+
+def _is_never_work(name: str) -> bool:
+    return bool(kinds.CACHES.match(name) or kinds.DEPENDENCIES.match(name)) or name == "cache"
 
 
 def linked_projects(project: Project, config: Config) -> list[str]:
@@ -59,8 +64,12 @@ class Coverage:
             if path not in self._ignored and self._depends_on_git(path):
                 by_checkout[git.checkout_of(os.path.dirname(path))].append(path)
         for checkout, own in by_checkout.items():
-            ignored = self._ignored_in(checkout, own) if checkout else set(filter(self._is_disposable, own))
-            self._ignored |= {path: path in ignored for path in own}
+            if checkout is None:
+                self._ignored |= {path: self._is_disposable(path) for path in own}
+                continue
+            holders = {path: holder for path in own if (holder := self._holder_if_it_may_be_data(path, checkout))}
+            ignored = self._ignored_in(checkout, [*own, *set(holders.values())])
+            self._ignored |= {path: path in ignored and holders.get(path) not in ignored for path in own}
 
     def leaves_out(self, path: str) -> bool:
         if path in self._places:
@@ -81,6 +90,16 @@ class Coverage:
         if os.path.basename(path) in NEVER_THE_PROJECTS_OWN or "/.git/" in path:
             return False
         return not self._covers_ignored or self._is_disposable(path)
+
+    def _holder_if_it_may_be_data(self, path: str, checkout: str) -> str:
+        """The folder above a path's first disposable name, if each such name is one that data might have too."""
+        names = path[len(checkout) + 1 :].split("/")
+        disposable = [at for at, name in enumerate(names) if is_disposable(name)]
+        if not (self._covers_ignored and disposable and disposable[0]) or any(
+            _is_never_work(names[at]) for at in disposable
+        ):
+            return ""
+        return "/".join((checkout, *names[: disposable[0]]))
 
     def _is_disposable(self, path: str) -> bool:
         folder, name = os.path.split(path)

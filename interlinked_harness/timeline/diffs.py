@@ -9,7 +9,7 @@ from enum import Enum, auto
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git
 from interlinked_harness.core.secrets.redact import MASK, redact
-from interlinked_harness.guard.credential_files import may_hold_credentials
+from interlinked_harness.guard.credential_files import holds_credentials, may_hold_credentials
 from interlinked_harness.timeline import contents, git_state, git_undo
 from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.storage import Storage
@@ -38,7 +38,9 @@ def name_of(path: str, root: str) -> str:
 
 def of_files(storage: Storage, changes: Collection[Change], reader: Reader) -> Iterator[str]:
     files = [change for change in changes if not change.is_of_a_folder]
-    withheld = _withheld([change.path for change in files]) if reader is Reader.AGENT else set()
+    withheld = set[str]()
+    if reader is Reader.AGENT:
+        withheld = _withheld([change.path for change in files]) | _copies_of_credentials(storage, files)
     for change in files:
         name, before, after = name_of(change.path, storage.root), change.before, change.after
         yield f"diff --git a/{name} b/{name}"
@@ -111,6 +113,16 @@ def _withheld(paths: list[str]) -> set[str]:
         except CannotRead:
             withheld.update(own)
     return withheld
+
+
+def _copies_of_credentials(storage: Storage, files: list[Change]) -> set[str]:
+    """The files that held just what a file of credentials has held."""
+    query = """SELECT path, content FROM files
+        UNION SELECT path, content FROM changes UNION SELECT path, old_content FROM changes"""
+    shown = {version.content for each in files for version in (each.before, each.after) if version.size}
+    rows = ((storage.path(key), content) for key, content in storage.db.execute(query) if content in shown)
+    secret = {content for path, content in rows if holds_credentials(path)}
+    return {each.path for each in files if not secret.isdisjoint((each.before.content, each.after.content))}
 
 
 def _brief(change: GitChange, value: bytes | None) -> str:

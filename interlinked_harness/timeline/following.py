@@ -1,5 +1,6 @@
 """Runs the recorder for each event, on threads of its own, and decides how long a hook waits for it."""
 
+import contextlib
 import math
 import os
 import time
@@ -20,7 +21,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.runner import Future, Lane
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.stage import Context
-from interlinked_harness.core.text import count, one_line
+from interlinked_harness.core.text import count, listed, one_line
 from interlinked_harness.guard import approvals, refusals
 from interlinked_harness.guard.notes import GuardNotes
 from interlinked_harness.timeline import pruning, saving
@@ -35,6 +36,7 @@ NOT_SAVED = "harness-not-saved"
 _LOOKING = Lane("timeline", 1)  # one thread, so that looks keep the order of their events
 _SAVING = Lane("timeline-saving", 1)
 _BRIEF_WAIT_S = 1.0
+_HOOK_DELAY_S = 1.0  # at most, from the end of a call to its after-event
 _UPKEEP_S = 3600.0
 _MOST_NAMED = 3
 
@@ -48,6 +50,7 @@ class Follower:
         self._saving_storage = Storage(context.project)
         self._limits: TimelineSettings | None = None
         self._next_upkeep = 0.0
+        self._may_be_waiting = False
 
     async def begin_call(self, exchange: Exchange, plan: CallPlan) -> None:
         """Save what the call could destroy. If a file that it names cannot be saved, a person has to decide."""
@@ -78,11 +81,19 @@ class Follower:
                 f"[interlinked] NO CHECKPOINT of some files was taken before {call.subject}: {problem}"
             )
         await self._ask(exchange, begun.unsaved)
+        if exchange.answer.verdict is Verdict.ASK:
+            await self.note_question(exchange)
 
     async def end_call(self, exchange: Exchange) -> None:
         config, event = exchange.config, exchange.event
-        end = partial(self._recorder.end, config, event.agent, event.call_id)
+        ran_s = 0.0 if event.is_file_edit else event.duration_s
+        started_at = 0.0 if ran_s is None else time.time() - ran_s - _HOOK_DELAY_S
+        end = partial(self._recorder.end, config, event.agent, event.call_id, started_at)
         await self._record(config, end, config.settings.checkpoints.timeout_ms / 1000)
+
+    async def note_question(self, exchange: Exchange) -> None:
+        self._may_be_waiting = True
+        await self._record(exchange.config, partial(self._recorder.note_question, exchange.event.agent), _BRIEF_WAIT_S)
 
     async def between_turns(self, exchange: Exchange) -> None:
         event = exchange.event
@@ -93,6 +104,15 @@ class Follower:
         """Look afresh when the daemon has started, when the limits have changed, and every hour."""
         if config.settings.timeline != self._limits or time.monotonic() >= self._next_upkeep:
             self.look_afresh(config)
+        elif self._may_be_waiting:
+            self._may_be_waiting = False
+            self._runner.spawn(self._look_while_waiting(config))
+
+    async def _look_while_waiting(self, config: Config) -> None:
+        """No hook fires when a person approves a call, so what they edit while it waits has to be seen in passing."""
+        with contextlib.suppress(TimelineError):
+            if await self._within(None, partial(self._recorder.look_while_waiting, config)):
+                self._may_be_waiting = True
 
     def look_afresh(self, config: Config) -> None:
         """Scan the whole project in the background, so that the next call finds its state saved."""
@@ -172,13 +192,19 @@ class Follower:
 def _call_of(exchange: Exchange, plan: CallPlan) -> Call:
     event, assessment = exchange.event, exchange.assessment
     tool = event.call.name if event.call else ""
+    subject = assessment.subject or tool
+    if plan.writes_credentials and not event.is_file_edit:
+        subject = (
+            f"(a command that writes to {listed([os.path.basename(os.fsdecode(each)) for each in plan.named], 3)})"
+        )
     return Call(
         agent=event.agent,
         id=assessment.call_id,
         tool=tool,
-        subject=excerpt(assessment.subject or tool, 200),
+        subject=excerpt(subject, 200),
         at=time.time(),
         named=[os.fsdecode(path) for path in dict.fromkeys(plan.named)],
+        moved=[os.fsdecode(path) for path in plan.moved],
         trees=[os.fsdecode(tree) for tree in plan.trees],
         may_be_declined=event.is_file_edit or exchange.answer.verdict is Verdict.ASK,
         own_commands=[[os.fsdecode(word) for word in words] for words in plan.own_commands],

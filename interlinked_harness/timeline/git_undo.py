@@ -3,10 +3,11 @@
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from interlinked_harness.core.doubt import CannotRead, assuming
+from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.timeline import git_state
 from interlinked_harness.timeline.git_state import FILE, HEAD, INDEX, REFS, STASH
@@ -20,10 +21,20 @@ _WHY = ("-m", "interlinked undo")
 
 def label(change: GitChange) -> str:
     """What a person would call a part of git's state."""
-    for start, words in (("refs/heads/", "branch "), ("refs/tags/", "tag "), (INDEX, "staged "), (FILE, "")):
+    words = "merge or rebase under way" if change.name.startswith(FILE) else change.name
+    for start, kind in (("refs/heads/", "branch "), ("refs/tags/", "tag "), (INDEX, "staged ")):
         if change.name.startswith(start):
-            return words + change.name.removeprefix(start)
-    return change.name
+            words = kind + change.name.removeprefix(start)
+    holder, _, inner = change.git_dir.rpartition("/.git")
+    if inner.startswith("/modules/"):
+        return f"{words} of {inner.removeprefix('/modules/')}"
+    is_nested = not inner and git.checkout_of(os.path.dirname(holder)) is not None
+    return f"{words} of {os.path.basename(holder)}" if is_nested else words
+
+
+def labels(changes: Iterable[GitChange]) -> list[str]:
+    """Each label once, with the staged files last."""
+    return sorted(dict.fromkeys(map(label, changes)), key=lambda each: each.startswith("staged "))
 
 
 def checkout_of(git_dir: str) -> str:
@@ -92,6 +103,12 @@ def _plan_repository(plan: Plan, present: git_state.Parts, own: list[GitChange],
         each.name.startswith(INDEX) or head == b"ref: " + os.fsencode(each.name) for each in planned
     ):
         plan.conflicts.setdefault(f"git's {HEAD}", set()).update(each.step for each in switches)
+    # Likewise, work that has been staged or committed since a switch would be left behind on the wrong branch.
+    for switch in (each for each in own if each.name == HEAD and wanted[HEAD] != head):
+        since = (each for each in later if each.id > switch.id and each.name.startswith(INDEX))
+        first = {each.name: each for each in reversed(list(since))}
+        if steps := {each.step for name, each in first.items() if each.before != present.get(name)}:
+            plan.conflicts.setdefault(f"git's {HEAD}", set()).update(steps)
 
 
 def _stash_without(change: GitChange, present: bytes | None) -> bytes | None:

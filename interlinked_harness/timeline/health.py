@@ -12,6 +12,7 @@ from interlinked_harness.timeline.storage import Storage, failures_explained, is
 from interlinked_harness.timeline.values import TimelineError
 
 _MOST_LISTED = 100
+_LEAST_FREE = 1 << 20
 _PATIENCE_S = 30.0
 
 
@@ -26,6 +27,7 @@ def summary(project: Project) -> dict[str, Any] | None:
             "folder": str(storage.folder),
             "steps": storage.db.execute("SELECT count(*) FROM steps").fetchone()[0],
             "disk_mb": round(contents.disk_bytes(storage) / 2**20, 1),
+            "is_disk_full": contents.free_bytes(storage) < _LEAST_FREE,
             "unsaved_count": len(unsaved),
             "unsaved": [
                 {"path": path.removeprefix(f"{storage.root}/"), "size": row.size, "cause": row.why_unsaved}

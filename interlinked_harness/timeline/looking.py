@@ -57,6 +57,7 @@ class Looker:
         # An undo holds the lock from start to end, so any that is still open has been killed.
         cut_off = [call for call in active if call.id == calls.OUR_OWN and call is not ending]
         exactly = [*exactly, *(path for call in cut_off for path in call.named)]
+        exactly += (path for call in (*active, *filter(None, [ending])) for path in call.moved)
         all_named = {*named, *(path for call in active for path in call.named)}
         all_places = {*places, *places_for(storage, config, [storage.root])}
         scan = Scan(storage, Coverage(storage.project, config, all_places, all_named), self._watch)

@@ -2,11 +2,13 @@
 
 import os
 
+from interlinked_harness.core.config.globs import matches_any
 from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.project.files import may_exist
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.planned_writes import may_change_unnamed
+from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.guard.deletion import is_cache_or_temporary
 from interlinked_harness.guard.touches import Touch, touches
 from interlinked_harness.timeline import triggers
@@ -54,14 +56,31 @@ def _is_followed(touch: Touch, situation: Situation) -> bool:
 def _add(plan: CallPlan, touch: Touch, situation: Situation) -> None:
     path = os.fsencode(touch.path)
     plan.named.append(path)
+    if touch.write and touch.write.text and holds_credentials(touch.path):
+        plan.writes_credentials = True
     if not may_exist(touch.path):
         return
     is_removed = Operation.DELETE in touch.operations
     (plan.removed if is_removed else plan.overwritten).append(path)
+    if is_removed and touch.write and not touch.is_folder and _may_be_saved(touch.path, situation):
+        plan.moved.append(path)
     keeps_content = touch.write is not None and (is_removed or touch.write.mode == "append")
     is_temporary = situation.tree_of(touch.path) is None and is_cache_or_temporary(touch.path, situation.home)
     if keeps_content or is_temporary:
         plan.harmless.append(path)
+
+
+def _may_be_saved(path: str, situation: Situation) -> bool:
+    config = situation.config
+    return config.enabled and not any(
+        matches_any(config.settings.timeline.exclude, each) for each in _names(path, situation)
+    )
+
+
+def _names(path: str, situation: Situation) -> list[str]:
+    """A path as globs see it, and each folder above it."""
+    parts = situation.name_of(path).split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 def _prunes_git(command: Command) -> bool:

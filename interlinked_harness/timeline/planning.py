@@ -49,8 +49,10 @@ def plan_files(storage: Storage, history: History, changes: Sequence[Change]) ->
     for change in (each for own in history.changes.values() for each in own if each.id not in chosen):
         others[change.path].append(change)
     for path, obstacles in (dict.fromkeys(in_conflict, ()) | _in_the_way(storage, plan)).items():
-        later = (each for name in (path, *obstacles) for each in others[name] if each.id > by_path[path][0].id)
-        plan.conflicts[path] = {each.step for each in later}
+        later = [each for name in (path, *obstacles) for each in others[name] if each.id > by_path[path][0].id]
+        # A change and its undo cancel out, so neither is in the way.
+        cancelled = {step for each in later if history.is_undone(each) for step in (each.step, each.undone_by)}
+        plan.conflicts[path] = {each.step for each in later} - cancelled or {each.step for each in later}
     return plan
 
 

@@ -10,9 +10,11 @@ class CallPlan(Struct):
     named: list[bytes] = []  # all that it writes, deletes or moves
     overwritten: list[bytes] = []  # existing files that it changes in place
     removed: list[bytes] = []  # existing files and folders that it deletes or moves away
+    moved: list[bytes] = []  # files that it moves, which are followed even from a folder that is left out
     harmless: list[bytes] = []  # those among the two whose loss is not worth a question
     trees: list[bytes] = []  # where it may change what it does not name
     own_commands: list[list[bytes]] = []  # the arguments of each `interlinked` that it runs
     prunes_git: bool = False  # it could drop commits and erase them in one go
     checkpoint_trees: list[bytes] = []
+    writes_credentials: bool = False  # its own text may then hold one that no pattern would recognise
     routine_edit: int = 0  # if the checkpoint is a routine one, the number of this edit

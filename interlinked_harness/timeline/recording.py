@@ -55,7 +55,7 @@ class Recorder:
         with self._locked(deadline - time.monotonic()), storage.transaction():
             open_calls = calls.load(storage)
             overdue = [each for each in open_calls if each.at < call.at - PARALLEL_S or each.key == call.key]
-            self._look_and_expire(config, open_calls, _own(overdue, call.agent), trees, call.named)
+            self._look_and_expire(config, open_calls, _own(overdue, call.agent), trees, call)
             if call.agent and not is_persons:
                 call.places = places_for(storage, config, call.trees) if call.trees else []
                 call.turn = steps.turn_of(storage, call.agent, call.at)
@@ -70,17 +70,38 @@ class Recorder:
             has_work = bool(trees) and self._has_work(config)
         return Begun(self._save_named(config, plan, rows, deadline) if rows else {}, has_work, git_problem)
 
-    def end(self, config: Config, agent: Agent, call_id: str) -> bool:
-        """Record what a call has changed."""
+    def end(self, config: Config, agent: Agent, call_id: str, started_at: float) -> bool:
+        """Record what a call has changed. It cannot have run before `started_at`."""
         storage = self._storage
         with self._locked(), storage.transaction():
             open_calls = calls.load(storage)
             call = next((each for each in open_calls if each.key == calls.key_of(agent, call_id)), None)
             if call is None:
                 return False
+            calls.disown_what_came_before(storage, call, started_at)
             self._looker.look(config, open_calls, call.places, named=call.named, ending=call)
             calls.end(storage, call)
             return self._has_work(config)
+
+    def note_question(self, agent: Agent) -> bool:
+        """The agent's latest call is waiting for a person, who may decline it."""
+        with self._locked():
+            for call in _own(calls.load(self._storage), agent)[-1:]:
+                call.may_be_declined = True
+                calls.save(self._storage, call)
+        return False
+
+    def look_while_waiting(self, config: Config) -> bool:
+        """Look at what the calls that wait for a person would change. Returns whether any still does."""
+        with self._locked():
+            open_calls = calls.load(self._storage)
+            waiting = [each for each in calls.in_flight(open_calls, time.time()) if each.may_be_declined]
+            places, named = (
+                [each for call in waiting for each in call.places],
+                [each for call in waiting for each in call.named],
+            )
+            self._looker.look(config, open_calls, set(places), named=named, is_thorough=False)
+            return bool(waiting)
 
     def drop(self, call: Call) -> None:
         """Forget a call that has been refused after all."""
@@ -93,7 +114,7 @@ class Recorder:
         with self._locked(), storage.transaction():
             open_calls = calls.load(storage)
             calls.drop_old(storage, open_calls, now, is_between_turns_of=agent)
-            self._look_and_expire(config, open_calls, _own(open_calls, agent), [], [])
+            self._look_and_expire(config, open_calls, _own(open_calls, agent), [], None)
             if begins:
                 steps.begin_turn(storage, agent, now)
             return self._has_work(config)
@@ -122,14 +143,14 @@ class Recorder:
             raise
 
     def _look_and_expire(
-        self, config: Config, open_calls: list[Call], overdue: list[Call], trees: list[str], named: list[str]
+        self, config: Config, open_calls: list[Call], overdue: list[Call], trees: list[str], coming: Call | None
     ) -> None:
         """Look in these trees, or else only where that is quick. An overdue call gets what it has changed so far."""
         storage = self._storage
         trees = [*trees, *(tree for each in overdue for tree in each.trees)]
-        named = [*named, *(path for each in overdue for path in each.named)]
-        places = places_for(storage, config, trees or [storage.root])
-        self._looker.look(config, open_calls, places, named=named, is_thorough=bool(trees))
+        named = [path for each in (*overdue, *filter(None, [coming])) for path in each.named]
+        places, moved = places_for(storage, config, trees or [storage.root]), coming.moved if coming else []
+        self._looker.look(config, open_calls, places, named=named, exactly=moved, is_thorough=bool(trees))
         for each in overdue:
             calls.expire(storage, each)
 

@@ -109,6 +109,8 @@ class Scan:
                     room -= len(children)
         gone = [path for path in known if not _is_below(path, unseen)]
         self.changes += (Change(path, known[path].version, ABSENT) for path in gone if known[path].mode)
+        for path in gone:
+            self._note_if_a_repository(path, known[path])
         inventory.remove(self._storage, gone)
         self._visited.update(gone)
 
@@ -133,8 +135,15 @@ class Scan:
         if status and os.path.basename(path).startswith(STAGED):  # we hold the lock, so its undo has been killed
             os.unlink(path)
             status = None
+        if row and status is None:
+            self._note_if_a_repository(path, row)
         self._leaf(entry, row, status)
         return []
+
+    def _note_if_a_repository(self, gone: str, row: Row) -> None:
+        """A `.git` folder is not saved, and the step that deletes one must say so."""
+        if row.note == LEFT_OUT and gone.endswith("/.git"):
+            self.changes.append(Change(gone, Version(stat.S_IFREG, f"{UNREAD}repository"), ABSENT))
 
     def _is_left_out(self, path: str, row: Row | None, *, is_afresh: bool) -> bool:
         if is_afresh or row is None or row == Row() or path.endswith("/.git"):

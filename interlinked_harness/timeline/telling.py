@@ -26,7 +26,7 @@ def tell_agents(project: Project, history: History, plan: Plan, undone: Sequence
     concerned = [*undone, *(step for step in recent if any(each.path in files for each in history.changes[step.id]))]
     agents = {agent for step in concerned if step.agent for agent in (step.agent, step.agent.parent)}
     names = [path.removeprefix(f"{project.root}/") for path in sorted(files)]
-    names += (f"git's {git_undo.label(change)}" for change in plan.git)
+    names += (f"git's {label}" for label in git_undo.labels(plan.git))
     if not (agents and names and project.store_file.exists()):
         return
     text = (

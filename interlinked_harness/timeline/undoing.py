@@ -23,6 +23,8 @@ class Undo:
     steps: list[Step]
     plan: Plan
     history: History
+    changes: list[Change | GitChange]
+    passed_over: dict[str, str] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)
     applied: Applied = field(default_factory=Applied)
 
@@ -31,28 +33,33 @@ class Undo:
         return not (self.plan.conflicts or self.obstacles)
 
 
-def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_run: bool) -> Undo:
-    """Reverse the steps that a request names. If anything is in the way, nothing is changed."""
+def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_run: bool, is_partial: bool) -> Undo:
+    """Reverse the steps that a request names. If anything is in the way, nothing is changed.
+
+    With `is_partial`, files that cannot be brought back or replaced are passed over.
+    """
     storage = timeline.storage
     changes = selection.select(History(storage), request, caller)
     trees = _trees_of(changes, storage.root)
     # The look that opened the timeline has not covered other worktrees, or files outside the project.
     timeline.look(trees - {storage.root}, exactly=[each.path for each in changes if isinstance(each, Change)])
-    history = History(storage)
-    changes = selection.select(history, request, caller)
-
-    plan = planning.plan_files(storage, history, [each for each in changes if isinstance(each, Change)])
-    git_undo.add_to_plan(plan, storage, history, [each for each in changes if isinstance(each, GitChange)])
-    result = Undo([history.steps[each] for each in sorted({change.step for change in changes})], plan, history)
-    result.obstacles = applying.lost_versions(storage, plan)
+    result = _planned(timeline, request, caller)
+    obstacles = applying.lost_versions(storage, result.plan, may_be_moved=True) | applying.open_databases(result.plan)
+    if not (is_dry_run or result.plan.conflicts) and (is_partial or not obstacles):
+        obstacles = applying.secure_the_present(timeline, result.plan)
+        result = _planned(timeline, request, caller)  # a file that has now been read is known by another id
+        obstacles |= applying.lost_versions(storage, result.plan)
+        try:
+            result.obstacles = git_undo.obstacles(storage, result.plan.git, result.steps[0].id)
+        except CannotRead as error:
+            raise TimelineError(f"nothing was changed, because {error}") from error
+    plan, history, changes = result.plan, result.history, result.changes
+    if is_partial:
+        result.passed_over = obstacles
+        plan.files = {path: change for path, change in plan.files.items() if path not in obstacles}
+    else:
+        result.obstacles |= obstacles
     if is_dry_run or not result.is_possible:
-        return result
-    try:
-        result.obstacles = git_undo.obstacles(storage, plan.git, result.steps[0].id)
-    except CannotRead as error:
-        raise TimelineError(f"nothing was changed, because {error}") from error
-    result.obstacles |= applying.secure_the_present(timeline, plan)
-    if not result.is_possible:
         return result
 
     subject = f"undo {listed([str(step.id) for step in result.steps], 8)}"
@@ -66,6 +73,14 @@ def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_r
     reversed_now = (each for each in changes if not (isinstance(each, Change) and each.path in failed))
     steps.mark_undone(storage, reversed_now, result.applied.step or _BY_OTHER_MEANS)
     return result
+
+
+def _planned(timeline: Timeline, request: Request, caller: Agent | None) -> Undo:
+    storage, history = timeline.storage, History(timeline.storage)
+    changes = selection.select(history, request, caller)
+    plan = planning.plan_files(storage, history, [each for each in changes if isinstance(each, Change)])
+    git_undo.add_to_plan(plan, storage, history, [each for each in changes if isinstance(each, GitChange)])
+    return Undo([history.steps[each] for each in sorted({change.step for change in changes})], plan, history, changes)
 
 
 def _trees_of(changes: Sequence[Change | GitChange], root: str) -> set[str]:

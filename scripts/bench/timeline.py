@@ -34,7 +34,7 @@ def cost(box: Sandbox) -> bool:
 
 
 def _against_the_release(boxes: dict[str, Sandbox]) -> bool:
-    timers = {}
+    timers: dict[str, Timer] = {}
     for name, box in boxes.items():
         _start(box, files=200, checkpoints={"enabled": name != "timeline off"})
         timers |= {f"read {name}": _read(box), f"edit {name}": _edit(box), f"script {name}": _script(box)}
@@ -51,7 +51,7 @@ def _against_the_release(boxes: dict[str, Sandbox]) -> bool:
 def _against_size(boxes: dict[str, Sandbox]) -> bool:
     small, large, with_data = boxes.values()
     _add_ignored_data(with_data.project / "data")
-    timers = {}
+    timers: dict[str, Timer] = {}
     for (name, box), files in zip(boxes.items(), (2_000, 20_000, 20_000), strict=True):
         print(f"  The first snapshot of {name} took {_start(box, files):.1f} s in the background.")
         timers |= {f"edit, {name}": _edit(box), f"script, {name}": _script(box)}

@@ -9,7 +9,7 @@ import pytest
 
 from interlinked_harness.core.config.schema import TimelineSettings
 from interlinked_harness.core.project.locations import Project
-from interlinked_harness.timeline import contents, pruning
+from interlinked_harness.timeline import contents, following, pruning
 from tests.helpers import TOKEN
 from tests.timelines import approved, ask, files_of, read, run, saved_contents, script, shell, steps, storage_of
 
@@ -281,3 +281,73 @@ def test_uninstalling_keeps_the_history_unless_it_is_purged(shop):
     assert read(shop, "a.txt") == "one\n"
     run(shop, "disable", "--uninstall", "--purge")
     assert not folder.parent.exists()
+
+
+def test_data_is_followed_even_in_a_folder_that_is_named_like_output(shop):
+    shop.write({".git/info/exclude": "tmp/\n"})
+    work = ("media/out/a.png", "media/target/deep/b.csv", "tmp/notes.md")
+    script(shop, dict.fromkeys((*work, "media/cache/a.png", "media/out/run.log", "src/dist/a.js"), "new"))
+    assert files_of(steps(shop)[0]).keys() == set(work)
+
+
+def test_a_file_that_is_moved_out_of_build_output_is_moved_back(shop, either_runner):
+    shop.write({"dist/notes.md": "notes"})
+    shell(shop, "mv dist/notes.md .", lambda: (shop.project / "dist/notes.md").rename(shop.project / "notes.md"))
+    run(shop, "undo")
+    assert (read(shop, "dist/notes.md"), (shop.project / "notes.md").exists()) == ("notes", False)
+
+
+def test_a_large_file_that_a_script_renamed_is_moved_back(shop):
+    shop.configure(timeline={"max_file_mb": 1})
+    (shop.project / "a.bin").write_bytes(data := os.urandom(2 * MB))
+    shell(shop, "./rename", lambda: (shop.project / "a.bin").rename(shop.project / "b.bin"))
+    run(shop, "undo")
+    assert [(each.name, each.read_bytes()) for each in shop.project.glob("*.bin")] == [("a.bin", data)]
+
+
+def test_a_call_that_is_still_open_does_not_take_a_later_calls_change(shop):
+    shop.write({"media/app.db": "data"})
+    assert shop.propose("cp a.txt media/app.db").decision == "ask"
+    shell(shop, "mv media old", lambda: (shop.project / "media").rename(shop.project / "old"))
+    assert [each["subject"] for each in steps(shop)] == ["mv media old"]
+
+
+def test_a_command_that_was_declined_at_the_agents_own_prompt_has_no_step(shop):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make build"}}
+    shop.event("PreToolUse", **call, tool_use_id="declined")
+    shop.event("PermissionRequest", **call)
+    shop.write({"a.txt": "by hand\n"})
+    shop.event("UserPromptSubmit", prompt="No.")
+    assert [each["tool"] for each in steps(shop)] == [None]
+
+
+def test_an_edit_that_is_made_while_a_prompt_waits_is_kept(shop, monkeypatch):
+    monkeypatch.setattr(following, "_HOOK_DELAY_S", 0)
+    shop.write({".env": "A=1\n"})
+    shop.tick()
+
+    def edit_and_approve():
+        shop.write({".env": "A=1\nB=2\n"})
+        shop.tick()
+        shop.runner.run_tasks()
+        shop.write({".env": "one\n"})
+
+    assert shell(shop, "cp a.txt .env", edit_and_approve, duration_ms=0).decision == "ask"
+    run(shop, "undo")
+    assert read(shop, ".env") == "A=1\nB=2\n"
+
+
+def test_a_script_that_deletes_a_repository_cannot_be_undone_in_full(shop):
+    shop.git("clone", ".", "nested")
+    shell(shop, "./clean", lambda: shutil.rmtree(shop.project / "nested"))
+    assert "D nested/.git  (cannot be undone" in run(shop, "timeline")
+    assert "add --partial" in run(shop, "undo", exit_code=1)
+    assert "NOT UNDONE: nested/.git" in run(shop, "undo", "--partial")
+    assert read(shop, "nested/a.txt") == "one\n"
+
+
+def test_an_agent_gets_no_credential_from_a_copy_or_from_a_command_line(shop, monkeypatch):
+    shell(shop, "echo STRIPE=plainvalue >> .env", lambda: shop.write({".env": "STRIPE=plainvalue\n"}))
+    shop.write({"copy.txt": read(shop, ".env")})
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "one")
+    assert "plainvalue" not in run(shop, "timeline") + run(shop, "diff", "0..")

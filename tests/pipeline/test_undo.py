@@ -144,6 +144,12 @@ def test_a_later_commit_is_in_the_way_of_undoing_an_earlier_one(shop):
     assert ask(shop, "undo", "1", exit_code=1)["conflicts"] == {"git's branch main": ["2"]}
 
 
+def test_a_later_commit_is_in_the_way_of_switching_back(shop):
+    git_call(shop, "switch -c topic")
+    shop.commit({"later.txt": "by hand"})
+    assert "git's HEAD" in ask(shop, "undo", "1", exit_code=1)["conflicts"]
+
+
 def test_a_deleted_nested_repository_comes_back_with_its_history(shop):
     shop.git("clone", ".", "lib")
     shop.git("-C", "lib", "commit", "--allow-empty", "-m", "Unpushed")

@@ -24,6 +24,8 @@ def timeline_lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"Nothing can be undone: {report['problem']}"
         return
     yield f"{count(report['steps'], 'step')}, {report['disk_mb']:g} MB"
+    if report["is_disk_full"]:
+        yield f"The disk that holds {report['folder']} is full, so new changes cannot be saved."
     shown = report["unsaved"][:_MOST_SHOWN]
     yield from (f"{each['path']} is not saved, because {each['cause']}." for each in shown)
     if more := report["unsaved_count"] - len(shown):

@@ -25,8 +25,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("interlinked", test=_undoes_others),),
-        reason="You may undo steps that are certainly your own. All else in the timeline is for a person.",
-        instead="Find your steps with `interlinked timeline`, and give their numbers to undo.",
+        reason="Only a person may undo others' steps, restore a checkpoint, erase history or see credentials.",
+        instead="Ask the person. You may undo your own steps, whose numbers `interlinked timeline` shows.",
         matches=(
             "interlinked checkpoint restore",
             "interlinked timeline forget .env",
