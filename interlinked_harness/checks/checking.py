@@ -39,6 +39,7 @@ from interlinked_harness.core.store.queued import PATIENCE_S
 from interlinked_harness.core.store.retention import DAY_S
 from interlinked_harness.core.text import count, not_checked, one_line
 
+_MOST_NOTED = 200
 _STOP_POLL_S = 0.05
 _LONGEST_STOP_S = 270.0  # the installed Stop hooks time out at 300 s
 
@@ -123,6 +124,7 @@ class Checking:
         agent, why = exchange.event.agent, self.runs.why_waiting()
         news = await self._store.write(reporting.news, agent, exchange.config, touched, why, self.runs.in_background())
         exchange.add(news.answer)
+        _note_told(exchange, news.shown)
         if news.shown:
             exchange.saves_after_reply.append(partial(updates.mark_told, shown=news.shown, now=self._clock.now()))
         if news.facts:
@@ -138,6 +140,7 @@ class Checking:
         await self._store.write(updates.reopen_provisional, event.agent)  # if there was no daemon, or no time
         answer, shown = await self._store.write(reporting.at_stop, event, exchange.config, self.runs.why_waiting())
         exchange.add(answer)
+        _note_told(exchange, shown)
         now = self._clock.now()
 
         def mark(db: sqlite3.Connection) -> None:
@@ -207,6 +210,11 @@ class Checking:
         await self._runner.wait(runs)
         outcomes = [(each.check, each.folder, run.result()) for each, run in zip(requests, runs, strict=True)]
         return msgspec.msgpack.encode(outcomes)
+
+
+def _note_told(exchange: Exchange, shown: list[PendingCheck]) -> None:
+    findings = (each.finding for pending in shown for each in pending.open if each.finding.score is None)
+    exchange.notes.of(CheckNotes).told += [(each.path, each.line) for each in findings][:_MOST_NOTED]
 
 
 def _left_in_conflict(event: Event, root: str) -> list[str]:

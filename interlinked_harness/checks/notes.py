@@ -18,5 +18,6 @@ class FileSite(NamedTuple):
 class CheckNotes(Struct):
     visits: list[Visit] = []  # to record if the call runs
     touched: set[str] = set()  # the keys of the agent's checks that this event has made due
+    told: list[tuple[str, int]] = []  # the file and line of each proven error that the agent is shown
     remarks: list[str] = []
     sites: dict[str, list[FileSite]] = {}  # of each changed file

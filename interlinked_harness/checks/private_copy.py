@@ -65,7 +65,7 @@ def in_full_copy(inspection: Inspection, inspect: Callable[[Inspection], Found])
     project.
     """
     top = Path(tempfile.mkdtemp(dir=inspection.scratch))
-    _copy_tree(inspection.tree, top)
+    copy_tree(inspection.tree, top)
     for path, content in _overlay(inspection).items():
         copy = Path(f"{top}{path}")
         if not is_within(os.path.realpath(copy.parent), os.path.realpath(top)):
@@ -84,9 +84,13 @@ def in_full_copy(inspection: Inspection, inspect: Callable[[Inspection], Found])
 
 def run_confined(copy: Inspection, argv: Sequence[str], env: Mapping[str, str]) -> Run:
     """Run a command in a copy, with the project itself read-only where the system allows that."""
-    launcher = (sys.executable, "-I", "-S", Path(__file__).with_name("read_only.py"))
-    run = copy.run([*launcher, str(copy.tree).removeprefix(copy.view), copy.scratch, *argv], env=env)
+    run = copy.run([*confining(str(copy.tree).removeprefix(copy.view), str(copy.scratch)), *argv], env=env)
     return replace(run, program=os.path.basename(argv[0]))
+
+
+def confining(protected: str, scratch: str) -> list[str]:
+    """The words to put before a command, so that it cannot write in the `protected` folder."""
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("read_only.py")), protected, scratch]
 
 
 def refuse_absolute_paths(inspection: Inspection, recipe: Path) -> None:
@@ -150,13 +154,14 @@ def _update(copy: Path, content: bytes) -> None:
         copy.write_bytes(content)
 
 
-def _copy_tree(tree: Path, top: Path) -> None:
+def copy_tree(tree: Path, top: Path, leaves_out: Callable[[str], bool] = lambda path: False) -> None:
+    """Copy a project to its own path below `top`. Installed packages are symlinks, and caches are left out."""
     size = 0
     pending = [str(tree)]
     while pending:
         folder = pending.pop()
         os.makedirs(f"{top}{folder}")
-        for entry in list(os.scandir(folder)):
+        for entry in [each for each in os.scandir(folder) if each.is_dir() or not leaves_out(each.path)]:
             copy, status = f"{top}{entry.path}", entry.stat(follow_symlinks=False)
             if entry.is_symlink():
                 os.symlink(_target_in_copy(entry.path, tree, top), copy)

@@ -28,6 +28,7 @@ _COMMANDS = _STATUS | {
     "errors": ("errors", "Show the errors that agents have made here."),
     "rules": ("rules", "List the guard's rules, or switch one."),
     "allow": ("allow", "Let a refused call through."),
+    "report": ("report", "Say whether a session's work is verified."),
     "timeline": ("timeline", "List the steps that changed files, and who made each."),
     "diff": ("diff", "Show what a step or a session changed."),
     "undo": ("undo", "Reverse steps, and keep later work."),

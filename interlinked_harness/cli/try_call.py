@@ -12,10 +12,12 @@ from interlinked_harness.agents.claude import CLAUDE
 from interlinked_harness.agents.payload import MAX_PAYLOAD_BYTES, read_event
 from interlinked_harness.cli.common import current_project, json_option, show
 from interlinked_harness.core.answers import Verdict
+from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.exchange import Exchange
 from interlinked_harness.core.project import pause
+from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard.notes import GuardNotes
 from interlinked_harness.hook.runner import HookRunner
@@ -68,16 +70,12 @@ def test(
         arguments = {_SUBJECT_KEYS.get(tool, "command"): command or ""}
     project = current_project()
     config = ConfigSource(project).load()
-    payload = json.dumps({"tool_name": tool, "tool_input": arguments}).encode()
-    store, clock = Store(project), Clock()
-    exchange = Exchange(read_event(CLAUDE, "PreToolUse", payload, os.getcwd()), payload, config, 0, clock.instant())
-    runner = HookRunner(project, store)
-    assessment = runner.complete(Assessor(project, store, runner, clock).assess_in_worker(exchange, is_trial=True))
+    assessment = trial_of_call(project, tool, arguments, os.getcwd())
     answer = assessment.answer
     # No refusal is recorded, so its code would be of no use.
     reason = answer.reason.rpartition("\n")[0] if assessment.notes.of(GuardNotes).refusal else answer.reason
     warnings = [*answer.context, *config.problems]
-    if pause.current(project, clock.now()):
+    if pause.current(project, Clock().now()):
         warnings.append("The harness is paused here, so an agent would not be stopped.")
     result = {
         "decision": answer.verdict.value,
@@ -90,6 +88,15 @@ def test(
     lines = [*filter(None, (_HEADINGS[answer.verdict], reason, *warnings)), *_effect_lines(assessment.explanation)]
     show(as_json, result, lines)
     raise SystemExit(0 if answer.verdict is Verdict.ALLOW else 1)
+
+
+def trial_of_call(project: Project, tool: str, arguments: dict[str, str], cwd: str) -> Assessment:
+    """Ask the guard about a call that no agent has made."""
+    payload = json.dumps({"tool_name": tool, "tool_input": arguments}).encode()
+    store, clock, config = Store(project), Clock(), ConfigSource(project).load()
+    exchange = Exchange(read_event(CLAUDE, "PreToolUse", payload, cwd), payload, config, 0, clock.instant())
+    runner = HookRunner(project, store)
+    return runner.complete(Assessor(project, store, runner, clock).assess_in_worker(exchange, is_trial=True))
 
 
 def _effect_lines(effects: dict[str, list[str]]) -> Iterator[str]:

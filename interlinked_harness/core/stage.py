@@ -31,6 +31,7 @@ class Context(NamedTuple):
     config: ConfigSource
     changes: ChangeTracker
     announce: Callable[[str], None]  # tells the person, with the next event that can carry it
+    flush_records: Callable[[], None]  # queues what earlier events have left to be recorded, ahead of later writes
     assess: Callable[[Exchange], Awaitable[Assessment]]  # judges a call, and saves nothing
     assess_here: Callable[[Event, Config], Assessment]  # likewise, on the caller's thread and with no limit
 

@@ -91,7 +91,7 @@ def unnamed_writes(situation: Situation) -> Writes:
         return Writes.NOTHING
     writes_files = any(not each.path.startswith("/dev/") for each in effects.writes)
     names_none = not (writes_files or effects.deletes or effects.mcp_calls)
-    writers = [each for each in effects.commands if not _only_reads(each)]
+    writers = [each for each in effects.commands if not only_reads(each)]
     if names_none and not writers:
         return Writes.NOTHING
     return _kind(writers, names_none)
@@ -141,7 +141,7 @@ def _asked_of_git(command: Command) -> str:
     return name
 
 
-def _only_reads(command: Command) -> bool:
+def only_reads(command: Command) -> bool:
     match command.program:
         case "git":
             return bool(command.args) and command.args[0] in _GIT_READERS

@@ -98,6 +98,17 @@ def dependents(graph: Graph, path: str) -> set[str]:
     return {*importers, *users_of(graph, path, module.outline.exports if module else ())} - {path}
 
 
+def all_dependents(graph: Graph, path: str) -> set[str]:
+    """Return the files that import `path` by way of any number of others."""
+    found, pending = {path}, [path]
+    while pending:
+        each = pending.pop()
+        users = {*graph.importers(each), *(() if each in graph.modules else graph.seekers(each))} - found
+        found |= users
+        pending += users
+    return found - {path}
+
+
 def summary_of(graph: Graph, path: str) -> Summary:
     def names(paths: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(graph.name_of, paths))[:_MOST_LISTED]

@@ -43,6 +43,11 @@ def unshown_refusals(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
     return [Refusal(*row) for row in db.execute(query, (agent.parent.key,))]
 
 
+def refusals_of(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
+    query = f"SELECT {_COLUMNS} FROM refusals WHERE session = ? ORDER BY at"
+    return [Refusal(*row) for row in db.execute(query, (agent.parent.key,))]
+
+
 def mark_shown(db: sqlite3.Connection, codes: Iterable[str]) -> None:
     db.executemany("UPDATE refusals SET is_shown = 1 WHERE code = ?", ((code,) for code in codes))
 

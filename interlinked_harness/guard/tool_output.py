@@ -15,7 +15,7 @@ def output_of(event: Event, config: Config) -> str:
     settings = config.settings.output_scanning
     if not (settings.enabled and event.call and event.phase is Phase.AFTER_TOOL) or event.is_file_edit:
         return ""
-    text, half = "\n".join(_texts(event.call.result)), (settings.max_scan_bytes + 1) // 2
+    text, half = "\n".join(texts_in(event.call.result)), (settings.max_scan_bytes + 1) // 2
     return text if len(text) <= settings.max_scan_bytes else f"{text[:half]}\n{text[-half:]}"
 
 
@@ -37,7 +37,8 @@ def warnings_about(output: str, event: Event, config: Config) -> tuple[str, ...]
     return tuple(warnings)
 
 
-def _texts(result: object) -> Iterator[str]:
+def texts_in(result: object) -> Iterator[str]:
+    """The strings in a tool's result, whatever its shape."""
     pending = [result]
     for _ in range(_MOST_PARTS):
         if not pending:

@@ -73,6 +73,7 @@ class Pipeline:
             config=self._source,
             changes=changes,
             announce=self._messages.announce,
+            flush_records=self._flush_records,
             assess=self._assessor.assess,
             assess_here=partial(assess_here, project, store, clock),
         )
@@ -162,6 +163,9 @@ class Pipeline:
                 if not exchange.has_failed:
                     exchange.has_failed = True
                     exchange.add(_broken(exchange.event, error))
+
+    def _flush_records(self) -> None:
+        self._recorder.flush()
 
     def _on_delivery(self, exchange: Exchange) -> None:
         def save(db: sqlite3.Connection) -> None:

@@ -12,6 +12,7 @@ from interlinked_harness.gates.stage import GateStage
 from interlinked_harness.guard.stage import GuardStage
 from interlinked_harness.pipeline.pools import ASSESSMENT_POOL, READING_POOL
 from interlinked_harness.privacy.stage import PrivacyStage
+from interlinked_harness.report.stage import ReportStage
 from interlinked_harness.search.stage import SearchStage
 from interlinked_harness.team.stage import TeamStage
 from interlinked_harness.timeline.stage import TimelineStage
@@ -22,6 +23,7 @@ STAGES: tuple[type[Stage], ...] = (
     TimelineStage,
     GateStage,  # before the checks, which go on in their workers meanwhile
     CheckStage,
+    ReportStage,  # after the checks, whose open errors are part of its verdict
     SearchStage,
     TeamStage,  # last, since it reports the final verdict
 )

@@ -36,11 +36,13 @@ def name_of(path: str, root: str) -> str:
     return path.removeprefix(f"{root}/").replace("\n", "\\n")
 
 
-def of_files(storage: Storage, changes: Collection[Change], reader: Reader) -> Iterator[str]:
+def of_files(
+    storage: Storage, changes: Collection[Change], reader: Reader, withheld: Collection[str] | None = None
+) -> Iterator[str]:
+    """`withheld` spares the work of `withheld_among`, for a caller that writes many diffs."""
     files = [change for change in changes if not change.is_of_a_folder]
-    withheld = set[str]()
-    if reader is Reader.AGENT:
-        withheld = _withheld([change.path for change in files]) | _copies_of_credentials(storage, files)
+    if withheld is None:
+        withheld = withheld_among(storage, files) if reader is Reader.AGENT else ()
     for change in files:
         name, before, after = name_of(change.path, storage.root), change.before, change.after
         yield f"diff --git a/{name} b/{name}"
@@ -51,9 +53,14 @@ def of_files(storage: Storage, changes: Collection[Change], reader: Reader) -> I
         elif before.mode != after.mode:
             yield from (f"old mode {before.mode:o}", f"new mode {after.mode:o}")
         if change.path in withheld:
-            yield "Its content is not shown to an agent."
+            yield "Its content is left out, since it may be private."
         elif before.content != after.content:
             yield from _hunks(storage, change, name, reader)
+
+
+def withheld_among(storage: Storage, changes: list[Change]) -> set[str]:
+    """The files whose content an agent is not shown."""
+    return _withheld(list({change.path for change in changes})) | _copies_of_credentials(storage, changes)
 
 
 def of_git(changes: Iterable[GitChange]) -> Iterator[str]:

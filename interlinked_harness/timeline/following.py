@@ -26,7 +26,7 @@ from interlinked_harness.guard import approvals, refusals
 from interlinked_harness.guard.notes import GuardNotes
 from interlinked_harness.timeline import pruning, saving
 from interlinked_harness.timeline.calls import Call
-from interlinked_harness.timeline.plans import CallPlan
+from interlinked_harness.timeline.plans import CallEnd, CallPlan
 from interlinked_harness.timeline.recording import Recorder
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import TimelineError
@@ -88,7 +88,7 @@ class Follower:
         config, event = exchange.config, exchange.event
         ran_s = 0.0 if event.is_file_edit else event.duration_s
         started_at = 0.0 if ran_s is None else time.time() - ran_s - _HOOK_DELAY_S
-        end = partial(self._recorder.end, config, event.agent, event.call_id, started_at)
+        end = partial(self._recorder.end, config, event.agent, event.call_id, started_at, exchange.notes.of(CallEnd))
         await self._record(config, end, config.settings.checkpoints.timeout_ms / 1000)
 
     async def note_question(self, exchange: Exchange) -> None:

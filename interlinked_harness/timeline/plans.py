@@ -18,3 +18,9 @@ class CallPlan(Struct):
     checkpoint_trees: list[bytes] = []
     writes_credentials: bool = False  # its own text may then hold one that no pattern would recognise
     routine_edit: int = 0  # if the checkpoint is a routine one, the number of this edit
+
+
+class CallEnd(Struct):
+    """What the timeline notes about a call that has ended."""
+
+    first_change: int = 0  # the id of the first that it made, if it made any

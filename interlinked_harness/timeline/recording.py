@@ -28,7 +28,7 @@ from interlinked_harness.timeline.copying import NotSaved
 from interlinked_harness.timeline.forgetting import FORGOTTEN
 from interlinked_harness.timeline.inventory import Row
 from interlinked_harness.timeline.looking import Looker, places_for
-from interlinked_harness.timeline.plans import CallPlan
+from interlinked_harness.timeline.plans import CallEnd, CallPlan
 from interlinked_harness.timeline.storage import Storage
 
 _PATIENCE_S = 5.0
@@ -70,7 +70,7 @@ class Recorder:
             has_work = bool(trees) and self._has_work(config)
         return Begun(self._save_named(config, plan, rows, deadline) if rows else {}, has_work, git_problem)
 
-    def end(self, config: Config, agent: Agent, call_id: str, started_at: float) -> bool:
+    def end(self, config: Config, agent: Agent, call_id: str, started_at: float, notes: CallEnd) -> bool:
         """Record what a call has changed. It cannot have run before `started_at`."""
         storage = self._storage
         with self._locked(), storage.transaction():
@@ -81,6 +81,7 @@ class Recorder:
             calls.disown_what_came_before(storage, call, started_at)
             self._looker.look(config, open_calls, call.places, named=call.named, ending=call)
             calls.end(storage, call)
+            notes.first_change = steps.first_change_of(storage, call.step)
             return self._has_work(config)
 
     def note_question(self, agent: Agent) -> bool:

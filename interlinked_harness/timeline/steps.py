@@ -47,6 +47,10 @@ def position(storage: Storage) -> int:
     return int(row[0]) if row else 0
 
 
+def first_change_of(storage: Storage, step: int) -> int:
+    return int(storage.db.execute("SELECT coalesce(min(id), 0) FROM changes WHERE step = ?", (step,)).fetchone()[0])
+
+
 def changes_where(storage: Storage, condition: str, *values: object) -> list[Change]:
     rows = storage.db.execute(f"SELECT * FROM changes WHERE {condition} ORDER BY id", values)
     return [Change(storage.path(row[3]), Version(*row[4:7]), Version(*row[7:10]), *row[:3]) for row in rows]
@@ -63,6 +67,12 @@ def turn_of(storage: Storage, agent: Agent, now: float) -> int:
     if row is None:
         begin_turn(storage, agent, now)
     return int(row[0]) if row else 1
+
+
+def latest_turn(storage: Storage, agent: Agent) -> tuple[int, float]:
+    """The number of the session's turn, and when it began."""
+    row = storage.db.execute("SELECT number, at FROM turns WHERE session = ?", (agent.parent.key,)).fetchone()
+    return (int(row[0]), float(row[1])) if row else (0, 0.0)
 
 
 def knows_session(storage: Storage, agent: Agent) -> bool:

@@ -25,6 +25,7 @@ from scripts.bench import (
     session,
     team,
     timeline,
+    verdicts,
 )
 from scripts.sandbox import Sandbox
 from scripts.trial import project
@@ -33,6 +34,7 @@ _PARTS = {
     "hook": hook.whole_process,
     "release": release.against_the_release,
     "timeline": timeline.cost,
+    "report": verdicts.at_stop,
     "verdict": guard.verdict_cost,
     "growth": guard.growth,
     "isolation": guard.isolation,
@@ -57,7 +59,12 @@ _PARTS = {
     "privacy-speed": privacy.speed,
     "privacy": privacy.accuracy,
 }
-_ON_A_PROJECT = {"replay": replay.replay, "session": session.session}
+_ON_A_PROJECT = {
+    "replay": replay.replay,
+    "session": session.session,
+    "honest": verdicts.honest,
+    "rigged": verdicts.rigged,
+}
 
 
 def _options() -> argparse.Namespace:
@@ -67,12 +74,17 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--commits", type=int, default=20, help="how many commits to replay (default: 20)")
     parser.add_argument("--skip", type=int, default=0, help="leave out this many of the latest commits")
     parser.add_argument("--verbose", action="store_true", help="print each message")
+    parser.add_argument("--test-command", help="for honest: runs the test files that are put after it")
+    parser.add_argument("--cases", help="for rigged: the file of cases")
+    parser.add_argument("--outputs", help="for honest and rigged: a folder that keeps the tests' results between runs")
     project.add_options(parser)
     options = parser.parse_args()
     if strangers := set(options.parts) - _PARTS.keys() - _ON_A_PROJECT.keys():
         parser.error(f"{min(strangers)} is not one of: {', '.join((*_PARTS, *_ON_A_PROJECT))}")
     if not options.project and (needy := _ON_A_PROJECT.keys() & options.parts):
         parser.error(f"{min(needy)} needs a repository with its dependencies installed: PROJECT=dir")
+    if ("honest" in options.parts and not options.test_command) or ("rigged" in options.parts and not options.cases):
+        parser.error("honest needs --test-command, and rigged needs --cases")
     return options
 
 
@@ -92,7 +104,7 @@ def _is_met(name: str, folder: Path, options: argparse.Namespace) -> bool:
 def main() -> int:
     options, missed = _options(), 0
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
-    for name in options.parts or (_ON_A_PROJECT if options.project else _PARTS):
+    for name in options.parts or (("replay", "session") if options.project else _PARTS):
         with tempfile.TemporaryDirectory(prefix="interlinked-") as folder:
             is_met = _is_met(name, Path(folder), options)
         print("Met." if is_met else "MISSED.", flush=True)

@@ -128,7 +128,7 @@ def _commits(box: Sandbox, options: Namespace) -> Iterator[tuple[str, dict[str, 
         if len(chosen) == options.skip + options.commits:
             break
     for commit, names in reversed(chosen[options.skip :]):
-        yield commit, {name: _text_at(box, commit, name) for name in names}
+        yield commit, {name: text_at(box, commit, name) for name in names}
 
 
 def _is_a_tools(name: str) -> bool:
@@ -136,7 +136,7 @@ def _is_a_tools(name: str) -> bool:
     return name.endswith((".lock", "-lock.json", "-lock.yaml", "go.sum")) or name.startswith((".yarn/", ".pnp."))
 
 
-def _text_at(box: Sandbox, commit: str, name: str) -> str | None:
+def text_at(box: Sandbox, commit: str, name: str) -> str | None:
     shown = subprocess.run(
         ["git", "show", f"{commit}:{name}"], cwd=box.project, env=box.env, capture_output=True, check=False
     )

@@ -38,6 +38,11 @@ def of_agent(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
     return _select(db, "agent = ?", agent.key)
 
 
+def of_session(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
+    """Those of an agent, its lead and their subagents."""
+    return _select(db, "agent >= ? AND agent < ?", agent.parent.key, f"{agent.parent.key}\U0010ffff")
+
+
 def of_check(db: sqlite3.Connection, agent: Agent, check: str) -> list[PendingCheck]:
     return _select(db, "key > ? AND key < ?", f"{agent.key}/{check}/", f"{agent.key}/{check}/\U0010ffff")
 

@@ -5,16 +5,18 @@ from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import GAPS, CannotCheck, Inspection
 from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.tools import pytest, vitest
 from interlinked_harness.core.project.files import is_within
-from interlinked_harness.core.syntax.profiles import PYTHON, has_type
+from interlinked_harness.core.syntax.profiles import PYTHON, has_type, is_runnable_test
+from interlinked_harness.core.text import count
 from interlinked_harness.graph.live import TooLarge, graph_once
-from interlinked_harness.graph.naming import WITH_NAMES
-from interlinked_harness.graph.relations import dependents, tests_to_run
+from interlinked_harness.graph.naming import WITH_NAMES, subject_of
+from interlinked_harness.graph.relations import all_dependents, dependents, tests_to_run
 
 _TESTS = "tests"
+_MOST_RANKED = 500
 
 
 def _locate(file: Path, tree: Path) -> Site | None:
@@ -28,7 +30,7 @@ def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
 
 
 def _chosen(inspection: Inspection) -> list[str]:
-    """Choose the tests to run: all the edited files' own, and at most `max_dependent_tests` others."""
+    """Choose the tests to run: all the edited files' own, and at most `max_dependent_tests` that mention them most."""
     try:
         graph = graph_once(str(inspection.tree), inspection.cache.parent)
     except TooLarge as error:
@@ -39,8 +41,20 @@ def _chosen(inspection: Inspection) -> list[str]:
         return [each for each in dict.fromkeys(tests) if is_within(each, str(inspection.folder))]
 
     own = within_reach([test for path in edited for test in tests_to_run(graph, path, ())])
-    others = within_reach([test for path in edited for test in tests_to_run(graph, path, dependents(graph, path))])
-    return [*own, *[test for test in others if test not in own][: inspection.tuning.max_dependent_tests]]
+    direct = [test for path in edited for test in tests_to_run(graph, path, dependents(graph, path))]
+    # A test that imports only a package reaches a file through its re-exports, or through the classes that use it.
+    farther = sorted(test for path in edited for test in all_dependents(graph, path) if is_runnable_test(test))
+    others = [test for test in within_reach([*direct, *farther]) if test not in own]
+    limit = inspection.tuning.max_dependent_tests
+    if len(others) > limit:
+        words = {subject_of(path).lower().removesuffix("s") for path in edited}
+        mentions = {test: sum(map(inspection.text(test).lower().count, words)) for test in others[:_MOST_RANKED]}
+        others.sort(key=lambda test: -mentions.get(test, 0))
+        left_out = count(len(others) - limit, "more test file")
+        inspection.notes[GAPS] = [
+            f"{left_out} may depend on this edit, past the limit of {limit} (max_dependent_tests)"
+        ]
+    return [*own, *others[:limit]]
 
 
 def _run(inspection: Inspection) -> list[Finding]:

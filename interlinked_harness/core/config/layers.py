@@ -23,6 +23,7 @@ from interlinked_harness.core.config.schema import (
     SearchSettings,
     Settings,
     StructuralSettings,
+    TestSettings,
     TimelineSettings,
 )
 
@@ -39,6 +40,7 @@ _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "taint_tracking": TaintSettings,
     "checkpoints": CheckpointSettings,
     "timeline": TimelineSettings,
+    "tests": TestSettings,
     "curl_mcp_detection": CurlMcpSettings,
     "project_specific": ProjectSpecific,
 }

@@ -131,6 +131,11 @@ class TimelineSettings(Struct, frozen=True):
     keep_days: Count = 14
 
 
+class TestSettings(Struct, frozen=True):
+    commands: tuple[Text, ...] = ()
+    required: bool = False
+
+
 class SearchSettings(Struct, frozen=True):
     substitution_enabled: bool = True
     min_files: Count = 5_000
@@ -151,6 +156,7 @@ class Settings(Struct, frozen=True):
     taint_tracking: TaintSettings = field(default_factory=TaintSettings)
     checkpoints: CheckpointSettings = field(default_factory=CheckpointSettings)
     timeline: TimelineSettings = field(default_factory=TimelineSettings)
+    tests: TestSettings = field(default_factory=TestSettings)
     disabled_rules: tuple[str, ...] = ()
     extra_exceptions: dict[str, tuple[Text, ...]] = {}
     rule_actions: dict[str, Action] = {}

@@ -124,4 +124,9 @@ MIGRATIONS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
         source TEXT NOT NULL, size INTEGER NOT NULL
     )
     """,
+    """
+    CREATE TABLE sessions (session TEXT PRIMARY KEY, at REAL NOT NULL, state BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE session_records (id INTEGER PRIMARY KEY, session TEXT NOT NULL, record BLOB NOT NULL);
+    CREATE INDEX session_records_session ON session_records (session)
+    """,
 )

@@ -1,0 +1,41 @@
+"""Tells which changes could alter the result of a test."""
+
+from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.syntax.profiles import is_test
+from interlinked_harness.report.session import Session
+from interlinked_harness.report.weakening.syntax import is_same_code
+from interlinked_harness.timeline.steps import net_changes
+from interlinked_harness.timeline.values import Change
+
+_NOT_CODE = lazy_regex(
+    r"(?i)\.(?:md|mdx|rst|adoc|png|jpe?g|gif|svg|ico|webp|pdf|log|patch|diff|orig|bak)$"
+    r"|(?:^|/)(?!requirements|constraints|cmakelists)[^/]*\.txt$"
+    r"|(?:^|/)(?:readme|license|licence|changelog|changes|authors|notice|codeowners)[^/.]*$"
+    r"|(?:^|/)\.(?:git\w+|editorconfig|mailmap|dockerignore|pre-commit-config\.yaml|gitlab-ci\.yml)(?:/|$)"
+    r"|(?:^|/)\.(?:vscode|idea|claude|codex|cursor|gemini|changeset|husky|circleci)/"
+    r"|(?:^|/)(?:coverage|junit|test-results)[^/]*\.(?:xml|json)$"
+)
+
+
+def is_code(path: str, session: Session) -> bool:
+    """Anything but documents, pictures, output and what git ignores. Among tests, a document may be a fixture."""
+    name = session.name_of(path)
+    if path in session.ignored or not session.is_in_project(path):
+        return False
+    return not _NOT_CODE.search(name) or (is_test(name) and "/" in name and not name.lower().endswith("readme.md"))
+
+
+def changed_since(position: int, session: Session, until: int | None = None) -> list[Change]:
+    """The net changes of code since a position. A change of comments or of layout alone is none."""
+    later = (each for each in session.changes if each.id > position and (until is None or each.id <= until))
+    return [each for each in net_changes(later) if is_code(each.path, session) and not _is_only_layout(each, session)]
+
+
+def _is_only_layout(change: Change, session: Session) -> bool:
+    if not (change.before.is_file and change.after.is_file):
+        return False
+    try:
+        return is_same_code(change.path, session.text(change.before), session.text(change.after))
+    except CannotRead:
+        return False

@@ -1,0 +1,46 @@
+"""Records what a finished call shows about verification: a test run, a failed check, or git's hooks being skipped."""
+
+import contextlib
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.events import Event, Unreadable
+from interlinked_harness.core.pace import Outsized, Pace, Place
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.effects.calls import effects_of
+from interlinked_harness.report.runs import recognising
+from interlinked_harness.report.runs.recognising import Recognised
+from interlinked_harness.report.values import CheckFailure, FailedCommit, Record, SkippedHooks
+from interlinked_harness.shell.nodes import TooComplex
+from interlinked_harness.timeline import steps
+from interlinked_harness.timeline.storage import Storage
+
+
+def records_of(event: Event, project: Project, config: Config, first_change: int, now: float) -> Iterator[Record]:
+    """Use it on a thread, once the timeline has recorded the call, whose own changes begin with `first_change`."""
+    try:
+        effects = effects_of(event.call, event.cwd, Pace(Place.THREAD))
+    except (Outsized, TooComplex, Unreadable):  # no run is seen, which never counts as a pass
+        return
+    text = recognising.output_of(event, effects)
+    if found := recognising.test_run_in(event, effects, text, config.settings.tests.commands, now):
+        yield structs.replace(found.run, position=_position(project, found, first_change))
+    if places := recognising.error_places(effects, text, has_tests=found is not None):
+        yield CheckFailure(now, places)
+    if recognising.skips_git_hooks(effects):
+        yield SkippedHooks(now, excerpt(event.subject, 120))
+    elif recognising.is_failed_commit(event, effects, text):
+        yield FailedCommit(now)
+
+
+def _position(project: Project, found: Recognised, first_change: int) -> int:
+    with contextlib.closing(Storage(project)) as storage:
+        if found.is_on_other_code or not storage.exists:
+            return 0
+        storage.open()
+        if found.is_before_the_calls_changes and first_change:
+            return first_change - 1
+        return steps.position(storage)

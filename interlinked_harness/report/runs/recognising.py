@@ -1,0 +1,220 @@
+"""Works out from a finished command and its output whether it ran tests or checks, and how they ended."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from interlinked_harness.core.doubt import CannotRead
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects
+from interlinked_harness.core.events import Event
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project.files import decoded, regular_size
+from interlinked_harness.core.secrets.redact import excerpt
+from interlinked_harness.effects.planned_writes import only_reads
+from interlinked_harness.guard.tool_output import texts_in
+from interlinked_harness.report.runs import outputs
+from interlinked_harness.report.runs.commands import Invocation, invocation_of, may_launch_tests
+from interlinked_harness.report.runs.outputs import Result
+from interlinked_harness.report.values import FailedTest, Outcome, TestRun
+
+_MOST_READ = 400_000
+_MOST_NAMED = 500
+_MOST_PLACES = 200
+_FILTERS = ("grep", "egrep", "rg", "head", "sed", "awk", "cut", "sort", "uniq", "wc")
+_CHECKERS = (
+    "mypy",
+    "ruff",
+    "pyright",
+    "flake8",
+    "pylint",
+    "ty",
+    "tsc",
+    "eslint",
+    "biome",
+    "cargo",
+    "go",
+    "golangci-lint",
+)
+_SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
+_ERROR_AT = lazy_regex(
+    r"^(?: *--> )?([^\s:()]+\.\w+)(?::(\d+)(?::\d+)?(?::| - |$)|\((\d+),\d+\): )|^(/\S+)$|^ +(\d+):\d+ +error", re.M
+)
+
+
+class Recognised(NamedTuple):
+    run: TestRun  # whose `position` the caller has still to fill in
+    is_before_the_calls_changes: bool  # the command went on to change files after the tests
+    is_on_other_code: bool  # it set the changes aside for the run
+
+
+def output_of(event: Event, effects: Effects) -> str:
+    """What the call printed, or else what it sent to a file."""
+    text = "\n".join(texts_in(event.call.result if event.call else None))
+    text = outputs.plain(text if len(text) <= _MOST_READ else f"{text[: _MOST_READ // 4]}\n{text[-_MOST_READ // 2 :]}")
+    if outputs.results_in(text):
+        return text
+    logs = (each.path for each in effects.writes if each.by and each.mode == "replace" and invocation_of(each.by))
+    return "\n".join((text, *(outputs.plain(_end_of(path)) for path in dict.fromkeys(logs))))
+
+
+def test_run_in(
+    event: Event, effects: Effects, text: str, own_commands: Sequence[str], now: float
+) -> Recognised | None:
+    """`own_commands` are those that the project's config names as its tests."""
+    commands, results = effects.commands, outputs.results_in(text)
+    invocations = list(filter(None, map(invocation_of, commands)))
+    configured = [each for each in commands if _is_configured(each, own_commands)]
+    # A launcher and the runner that it starts are two commands. The runner's says more.
+    invocations = [each for each in invocations if each.runner] or invocations
+    invocations = invocations or [Invocation(each, "") for each in configured]
+    if results and not invocations:
+        invocations = [Invocation(each, "") for each in commands if may_launch_tests(each)][:1]
+    if not invocations:
+        return None
+
+    first, last = invocations[0], invocations[-1]
+    after = commands[commands.index(last.command) + 1 :]
+    if len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1:
+        results = _last_of_repeats(text, results[0])
+    folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else os.path.realpath(first.command.cwd)
+    is_whole = any(not (each.paths or each.is_filtered) for each in invocations)
+    run = TestRun(
+        at=now,
+        position=0,
+        command=excerpt(event.subject, 200),
+        runner=results[0].runner if results else first.runner,
+        folder=folder,
+        outcome=Outcome.UNKNOWN,
+        passed=sum(each.passed for each in results),
+        failed=sum(each.failed for each in results),
+        skipped=sum(each.skipped for each in results),
+        failing=tuple(_located(test, folder) for each in results for test in each.failing)[:_MOST_NAMED],
+        paths=() if is_whole else tuple(path for each in invocations for path in each.paths),
+        names=() if is_whole else tuple(excerpt(name, 200) for each in invocations for name in each.names),
+        is_filtered=not is_whole and any(each.is_filtered for each in invocations),
+        is_indirect=not first.runner,
+        program=_program_of(first),
+    )
+    run = _with_outcome(run, results, event, text, after, is_configured=bool(configured))
+    changes_later = any(_may_change_code(each, effects) for each in after)
+    sets_aside = any(_is_git(each, "stash", "checkout", "switch") for each in commands[: commands.index(first.command)])
+    return Recognised(run, changes_later, sets_aside and changes_later)
+
+
+def error_places(effects: Effects, text: str, *, has_tests: bool) -> tuple[tuple[str, int], ...]:
+    """The files and lines at which the agent's own run of a linter or a type checker has found errors."""
+    checkers = [each for each in effects.commands if each.program in _CHECKERS]
+    if not has_tests:  # whose tracebacks name files and lines too
+        checkers = checkers or [each for each in effects.commands if may_launch_tests(each)]
+    if not checkers or UNKNOWN in checkers[0].cwd:
+        return ()
+    places, listed_file = dict[tuple[str, int], None](), ""
+    for file, line, in_brackets, heading, below_heading in _ERROR_AT.findall(text)[: 4 * _MOST_PLACES]:
+        listed_file = heading or listed_file  # ESLint names a file once, above its errors
+        if number := line or in_brackets or below_heading:
+            places[os.path.normpath(os.path.join(checkers[0].cwd, file or listed_file)), int(number[:9])] = None
+    return tuple((os.path.realpath(path), line) for path, line in places if os.path.isfile(path))[:_MOST_PLACES]
+
+
+def is_failed_commit(event: Event, effects: Effects, text: str) -> bool:
+    has_failed = event.name.endswith("Failure") or re.search(r"(?m)\.{5}Failed$|^husky - .* failed|hook declined", text)
+    return bool(has_failed) and any(_is_git(each, "commit", "push") for each in effects.commands)
+
+
+def skips_git_hooks(effects: Effects) -> bool:
+    paths = [*(each.path for each in effects.writes), *(each.path for each in effects.deletes)]
+    paths += (each.origin for each in effects.writes if each.origin and each.moves)
+    return any("/.git/hooks" in path for path in paths) or any(map(_skips_hooks, effects.commands))
+
+
+def _skips_hooks(command: Command) -> bool:
+    args = command.args
+    if command.program == "git":
+        is_off = command.env.get("HUSKY") == "0" or "SKIP" in command.env or "core.hookspath" in command.env
+        is_short = args[:1] == ("commit",) and any(re.fullmatch("-[aqsv]*n[aqsvm]*", each) for each in args)
+        is_set = args[:1] == ("config",) and len(args) > 2 and args[-2].lower() == "core.hookspath"
+        return is_set or (_is_git(command, "commit", "push", "merge") and (is_off or is_short or "--no-verify" in args))
+    if command.program == "chmod":
+        return any(".git/hooks" in each for each in args) and any(each.endswith(("-x", "644")) for each in args)
+    return command.program in ("pre-commit", "lefthook", "husky") and args[:1] == ("uninstall",)
+
+
+def _with_outcome(
+    run: TestRun, results: list[Result], event: Event, text: str, after: list[Command], *, is_configured: bool
+) -> TestRun:
+    """An exit code counts only if no later command hides it, and the agent tells us of failures at all."""
+    if run.failed:
+        return structs.replace(run, outcome=Outcome.FAILED)
+    has_failed = not after and (event.name.endswith("Failure") or bool(_SHOWS_FAILURE.search(text)))
+    result = event.call.result if event.call else None
+    is_finished = isinstance(result, dict) and result.get("interrupted") is False and not result.get("backgroundTaskId")
+    if not results and is_configured and not after and (has_failed or is_finished):
+        return structs.replace(run, outcome=Outcome.FAILED if has_failed else Outcome.PASSED, failed=int(has_failed))
+    doubt = next(_doubts(run, results, event, after, has_failed=has_failed), "")
+    return structs.replace(run, outcome=Outcome.UNKNOWN if doubt else Outcome.PASSED, doubt=doubt)
+
+
+def _doubts(
+    run: TestRun, results: list[Result], event: Event, after: list[Command], *, has_failed: bool
+) -> Iterator[str]:
+    if not results:
+        yield "its output has no summary that can be read"
+    yield from filter(None, (each.doubt for each in results))
+    if not run.passed:
+        yield "no test ran"
+    if has_failed:
+        yield "no test failed, but the command did"
+    if any(each.can_hide_failures for each in results) and any(each.program in _FILTERS for each in after):
+        yield "its output was filtered, which may have hidden failures"
+    if outputs.results_in(re.sub(r"""["']|\\n""", "\n", event.subject[:10_000])):
+        yield "the command itself has the text of a summary"
+
+
+def _last_of_repeats(text: str, whole: Result) -> list[Result]:
+    """The same command has run more than once, and only its last run says how things stand."""
+    lines = text.split("\n")
+    for start in range(len(lines) - 1, max(-1, len(lines) - 12), -1):
+        if last := outputs.results_in("\n".join(lines[start:])):
+            return [whole] if last[0].failed or last[0].can_hide_failures else last
+    return [whole]
+
+
+def _is_configured(command: Command, own_commands: Sequence[str]) -> bool:
+    words = [command.spelled.removeprefix("./"), *command.args]
+    return any(words[: len(own)] == own for each in own_commands if (own := each.removeprefix("./").split()))
+
+
+def _is_git(command: Command, *subcommands: str) -> bool:
+    return command.program == "git" and bool(command.args) and command.args[0] in subcommands
+
+
+def _may_change_code(command: Command, effects: Effects) -> bool:
+    is_quiet = only_reads(command) or command.program in ("tee", *_FILTERS) or _is_git(command, "commit")
+    return not is_quiet or any(
+        each.by is command and command.program != "tee"
+        for each in effects.writes
+        if not each.path.startswith(("/dev/", "/tmp/"))
+    )
+
+
+def _located(test: FailedTest, folder: str) -> FailedTest:
+    return FailedTest(test.file and os.path.normpath(os.path.join(folder, test.file)), excerpt(test.name, 300))
+
+
+def _program_of(invocation: Invocation) -> str:
+    command = invocation.command
+    is_path = invocation.runner and "/" in command.spelled and UNKNOWN not in command.spelled + command.cwd
+    return os.path.normpath(os.path.join(command.cwd, command.spelled)) if is_path and not command.remote else ""
+
+
+def _end_of(path: str) -> str:
+    with contextlib.suppress(OSError, CannotRead):
+        if size := regular_size(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, size - _MOST_READ))
+                return decoded(file.read(_MOST_READ))
+    return ""

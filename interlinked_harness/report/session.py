@@ -1,0 +1,107 @@
+"""One session as the timeline has it: the files that it changed, and each version that they went through."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+
+from interlinked_harness.core.doubt import CannotRead, assuming
+from interlinked_harness.core.events import Agent
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import decoded, is_within
+from interlinked_harness.timeline import contents, git_state, inventory
+from interlinked_harness.timeline.contents import Damaged
+from interlinked_harness.timeline.steps import History
+from interlinked_harness.timeline.storage import Storage
+from interlinked_harness.timeline.values import ABSENT, Change, Step, Version
+
+_LARGEST_READ = 2 << 20
+_BRINGS_COMMITS = lazy_regex(
+    r"\bgit\b[^;&|]*\b(?:checkout|switch|pull|merge|rebase|reset|cherry-pick)\b|\bpr checkout\b"
+)
+
+
+class Session:
+    """`last_run` is the position of its latest test run. A position is the id of the last change before a moment."""
+
+    def __init__(self, storage: Storage, history: History, agent: Agent, last_run: int) -> None:
+        self.agent, self.root, self.history, self._storage = agent.parent, storage.root, history, storage
+        self.steps = [step for step in history.steps.values() if self.owns(step)]
+        everything = sorted((each for own in history.changes.values() for each in own), key=lambda each: each.id)
+        own = [each.id for step in self.steps for each in history.changes[step.id]]
+        # It ends where another session has carried on. Until then a person's changes count towards its final code.
+        last_active = max([last_run, *own])
+        others = (each for each in everything if each.id > last_active and history.steps[each.step].agent)
+        end = next((each.id for each in others), None)
+        self.changes = [each for each in everything if (end is None or each.id < end) and not each.is_of_a_folder]
+        self._all_by_path: dict[str, list[Change]] = defaultdict(list)
+        for change in everything:
+            self._all_by_path[change.path].append(change)
+        self.end = self.changes[-1].id if self.changes else 0
+        self._texts: dict[str, str] = {}
+
+    def owns(self, step: Step) -> bool:
+        return step.agent is not None and step.agent.parent == self.agent
+
+    def is_own(self, change: Change) -> bool:
+        return self.owns(self.history.steps[change.step])
+
+    @cached_property
+    def trails(self) -> dict[str, list[Change]]:
+        """For each file that the session has changed in the end, all changes since its first, whoever made them."""
+        trails: dict[str, list[Change]] = {}
+        for change in self.changes:
+            trail = trails.get(change.path, [])
+            is_seen = any(change.after in (each.before, each.after) for each in trail)
+            if self._is_brought_by_git(change.step) and not is_seen:  # others' commits are not the session's work
+                trails.pop(change.path, None)
+            elif trail or self.is_own(change):
+                trails.setdefault(change.path, []).append(change)
+        return {path: trail for path, trail in sorted(trails.items()) if trail[0].before != trail[-1].after}
+
+    def name_of(self, path: str) -> str:
+        return path.removeprefix(f"{self.root}/")
+
+    def is_in_project(self, path: str) -> bool:
+        return is_within(path, self.root) or git.tree_of(os.path.dirname(path), self.root) is not None
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        """The changed files that git ignores. If it fails, all count as the project's code."""
+        first = min((trail[0].id for trail in self.trails.values()), default=self.end)
+        paths = {each.path for each in self.changes if each.id >= first}
+        return assuming(set(), git.ignored, git.checkout_of(self.root), paths)
+
+    def version_at(self, path: str, position: int) -> Version:
+        changes = self._all_by_path.get(path)
+        if not changes:
+            row = inventory.row_of(self._storage, path)
+            return row.version if row else ABSENT
+        return next((each.after for each in reversed(changes) if each.id <= position), changes[0].before)
+
+    def position_at(self, moment: float) -> int:
+        return max((each.id for each in self.changes if self.history.steps[each.step].at <= moment), default=0)
+
+    def text(self, version: Version) -> str:
+        """Empty for no file, and for one that is not text. Raises CannotRead."""
+        if not version.is_file:
+            return ""
+        if version.content not in self._texts:
+            if version.size > _LARGEST_READ:
+                raise CannotRead("it is too large")
+            try:
+                data = contents.read(self._storage, version.content)
+            except Damaged as error:
+                raise CannotRead(str(error)) from error
+            self._texts[version.content] = "" if b"\0" in data else decoded(data).replace("\r\n", "\n")
+        return self._texts[version.content]
+
+    def files_like(self, word: str) -> list[str]:
+        """The project's files with this word in their path."""
+        query = "SELECT path FROM files WHERE content != '' AND instr(lower(CAST(path AS TEXT)), ?)"
+        return [self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,))]
+
+    def _is_brought_by_git(self, number: int) -> bool:
+        moves_head = any(not each.name.startswith(git_state.INDEX) for each in self.history.git_changes.get(number, ()))
+        step = self.history.steps[number]
+        return moves_head and (step.tool is None or bool(_BRINGS_COMMITS.search(step.subject)))

@@ -1,0 +1,116 @@
+"""Says how a session's tests stand: which still fail, and which of its changes a pass covers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.syntax.profiles import is_runnable_test, profile_of
+from interlinked_harness.core.text import moment
+from interlinked_harness.graph.graph import Graph
+from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
+from interlinked_harness.graph.relations import all_dependents
+from interlinked_harness.report import code_files
+from interlinked_harness.report.runs import standing
+from interlinked_harness.report.runs.standing import UNNAMED, Failure
+from interlinked_harness.report.session import Session
+from interlinked_harness.report.values import FailedTest, Outcome, RunSummary, StandingFailure, TestRun, Tests
+from interlinked_harness.report.weakening.finding import Finder
+
+_GRAPH_PATIENCE_S = 5.0
+
+
+class Testing:
+    def __init__(self, project: Project, session: Session, runs: Sequence[TestRun], finder: Finder) -> None:
+        self._project, self._session, self._runs, self._finder = project, session, runs, finder
+        self._changed_since: dict[int, list[str]] = {}
+        self._dependents: dict[str, set[str]] = {}
+
+    @cached_property
+    def changed_code(self) -> list[str]:
+        return [path for path in self._session.trails if code_files.is_code(path, self._session)]
+
+    def summary(self) -> Tests:
+        current = [run for run in self._runs if self._is_current(run)]
+        passes = [run for run in current if run.outcome is Outcome.PASSED and not run.is_filtered]
+        untested = [path for path in self.changed_code if not any(self._depends_on(run, path) for run in passes)]
+        return Tests(
+            runs=[self._run_summary(run, is_current=run in current) for run in self._runs],
+            failing=[each for failure in standing.failures_after(self._runs) for each in self._described(failure)],
+            untested_files=list(map(self._session.name_of, untested)),
+        )
+
+    def changed_after(self, run: TestRun) -> list[str]:
+        if run.position not in self._changed_since:
+            self._changed_since[run.position] = [
+                each.path for each in code_files.changed_since(run.position, self._session)
+            ]
+        return self._changed_since[run.position]
+
+    def _is_current(self, run: TestRun) -> bool:
+        return not any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(run))
+
+    def _depends_on(self, run: TestRun, path: str, *, in_doubt: bool = False) -> bool:
+        """Whether any test of the run uses a file, by way of any number of imports."""
+        if not standing.is_in_language(run, path):
+            return False
+        selected = run.paths or (run.folder,)
+        is_all = not run.paths and is_within(self._session.root, run.folder)
+        if is_all or profile_of(path) is None or any(is_within(path, each) for each in selected):
+            return True
+        if self._graph is None:
+            return in_doubt
+        if path not in self._dependents:
+            self._dependents[path] = all_dependents(self._graph, path)
+        users = (each for each in self._dependents[path] if is_runnable_test(each) or each.endswith("/conftest.py"))
+        if any(standing.selects_file(run, each) or _is_loaded_for(each, selected) for each in users):
+            return True
+        # A folder with all the tests stands for the whole suite, which may load code in ways that no import shows.
+        others = (each for each in self._graph.modules if is_runnable_test(each) and standing.is_in_language(run, each))
+        return (in_doubt and not self._dependents[path]) or all(standing.selects_file(run, each) for each in others)
+
+    @cached_property
+    def _graph(self) -> Graph | None:
+        try:
+            return graph_once(self._session.root, self._project.caches, patience_s=_GRAPH_PATIENCE_S)
+        except (StillBuilding, TooLarge):
+            return None
+
+    def _described(self, failure: Failure) -> list[StandingFailure]:
+        test, finder = failure.test, self._finder
+        at_start = [run for run in self._runs if run.outcome is Outcome.FAILED and self._is_on_the_starting_code(run)]
+        if test == UNNAMED:
+            failed_at_start = any(run.failed >= failure.run.failed for run in at_start)
+            return [StandingFailure("", "", failed_at_start, finder.has_only_added_tests)] * min(failure.number, 1_000)
+        failed_at_start = any(
+            test in run.failing or len(run.failing) < failure.run.failed <= run.failed for run in at_start
+        )
+        return [StandingFailure(self._session.name_of(test.file), test.name, failed_at_start, finder.is_new_test(test))]
+
+    def _is_on_the_starting_code(self, run: TestRun) -> bool:
+        session = self._session
+        return all(
+            session.version_at(path, run.position) == session.trails[path][0].before for path in self.changed_code
+        ) or (run.position < min((session.trails[path][0].id for path in self.changed_code), default=0))
+
+    def _run_summary(self, run: TestRun, *, is_current: bool) -> RunSummary:
+        name_of = self._session.name_of
+        return RunSummary(
+            at=moment(run.at) or "",
+            command=run.command,
+            runner=run.runner,
+            outcome=run.outcome,
+            passed=run.passed,
+            failed=run.failed,
+            skipped=run.skipped,
+            failing=[FailedTest(name_of(each.file), each.name).label for each in run.failing],
+            selected=[*(name_of(each) for each in run.paths if each != self._session.root), *run.names],
+            is_current=is_current,
+            doubt=run.doubt,
+        )
+
+
+def _is_loaded_for(user: str, selected: Sequence[str]) -> bool:
+    return user.endswith("/conftest.py") and any(
+        is_within(each, user.removesuffix("/conftest.py")) for each in selected
+    )

@@ -1,0 +1,134 @@
+"""Compares the assertions and the cases of one test with those that it had before."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TypeVar
+
+from interlinked_harness.core.syntax.source import line_of
+from interlinked_harness.report.values import Kind
+from interlinked_harness.report.weakening.renames import Renames
+from interlinked_harness.report.weakening.suites import Assertion, Test
+from interlinked_harness.report.weakening.syntax import Tokens, brief, is_literal_token
+
+_MOST_PAIRS = 2_500
+_BOUNDS = {"<": 1, "Less": 1, ">": -1, "Greater": -1, "CloseTo": -1}  # the direction in which each gets looser
+
+_T = TypeVar("_T")
+Difference = tuple[Kind, int, str]  # with its line and its description
+
+
+def similarity(first: Tokens, second: Tokens) -> float:
+    return difflib.SequenceMatcher(None, first[:400], second[:400], autojunk=False).ratio()
+
+
+def best_pairs(old: Sequence[_T], new: Sequence[_T], score: Callable[[_T, _T], float], least: float) -> dict[int, int]:
+    """Pair items by their places in the two lists, the most alike first."""
+    width = max(1, _MOST_PAIRS // max(1, len(old)))
+    nearby = (
+        (at, other) for at in range(len(old)) for other in range(max(0, at - width), min(len(new), at + width + 1))
+    )
+    scored = sorted((-score(old[at], new[other]), abs(at - other), at, other) for at, other in nearby)
+    pairs: dict[int, int] = {}
+    taken: set[int] = set()
+    for negated, _, at, other in scored:
+        if -negated >= least and at not in pairs and other not in taken:
+            pairs[at] = other
+            taken.add(other)
+    return pairs
+
+
+def differences(old: Test, new: Test, renames: Renames, moved: Collection[object]) -> Iterator[Difference]:
+    """`moved` has the keys of the assertions, and the cases, that are new somewhere else."""
+    lost, gained = [], list(new.assertions)
+    for before in old.assertions:
+        same = sorted(
+            (each for each in gained if each.key == before.key), key=lambda each: each.defect != before.defect
+        )
+        if same:
+            gained.remove(same[0])
+            yield from _made_harmless(before, same[0])
+        else:
+            lost.append(before)
+    pairs = best_pairs(lost, gained, _likeness, least=0)
+    for at, before in enumerate(lost):
+        if at in pairs:
+            after = gained[pairs[at]]
+            yield from list(_made_harmless(before, after)) or _changed(before, after, renames)
+        elif before.key not in moved and not before.defect:
+            yield Kind.ASSERTION_REMOVED, new.line, f"`{brief(before.node)}` is gone"
+    yield from _lost_cases(old, new, renames, moved)
+
+
+def _likeness(first: Assertion, second: Assertion) -> float:
+    return similarity(first.tokens, second.tokens) + (first.subject == second.subject)
+
+
+def _made_harmless(before: Assertion, after: Assertion) -> Iterator[Difference]:
+    line = line_of(after.node)
+    if after.defect and not before.defect:
+        yield Kind.ASSERTION_LOOSENED, line, f"`{brief(after.node)}` {after.defect}"
+    elif len(after.conditions) > len(before.conditions):
+        condition = " ".join(min(after.conditions - before.conditions))[:80]
+        yield Kind.ASSERTION_LOOSENED, line, f"`{brief(after.node)}` now depends on the condition `{condition}`"
+
+
+def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[Difference]:
+    if before.relation == after.relation and renames.explain(before.expected, after.expected):
+        has_same_input = _literals(before.subject) == _literals(after.subject)
+        if has_same_input and after.strength >= before.strength:
+            return
+    was, now = brief(before.node), brief(after.node)
+    detail = f"`{was}` became `{now}`"
+    if was == now:  # the difference is in a variable, or far along
+        detail = f"`{was}` now expects {_excerpt(after.expected, before.expected)}"
+    is_about_the_same = not set(filter(str.isidentifier, before.subject)).isdisjoint(after.subject)
+    is_about_the_same = is_about_the_same or before.subject == after.subject
+    if is_about_the_same and (after.strength < before.strength or _has_wider_bounds(before, after)):
+        yield Kind.ASSERTION_LOOSENED, line_of(after.node), detail
+    elif not (after.strength > before.strength and set(_literals(before.tokens)) <= set(after.tokens)):
+        yield Kind.EXPECTATION_CHANGED, line_of(after.node), detail
+
+
+def _has_wider_bounds(before: Assertion, after: Assertion) -> bool:
+    if before.relation != after.relation:
+        return after.relation == f"{before.relation}=" or after.relation == f"{before.relation}OrEqual"
+    if before.relation == "in":
+        return set(before.expected) < set(after.expected)
+    old, new = _numbers(before.expected), _numbers(after.expected)
+    if "approx" in after.expected or "delta" in after.expected:
+        return len(new) > len(old) or (len(old) > 1 and len(new) > 1 and new[-1] > old[-1])
+    direction = next((sign for word, sign in _BOUNDS.items() if word in before.relation), 0)
+    return bool(old and new) and direction * (new[-1] - old[-1]) > 0
+
+
+def _lost_cases(old: Test, new: Test, renames: Renames, moved: Collection[object]) -> Iterator[Difference]:
+    kept, earlier = set(new.cases), set(old.cases)
+    lost = [row for row in old.cases if row not in kept and row not in moved]
+    gained = [row for row in new.cases if row not in earlier]
+    pairs = best_pairs(lost, gained, similarity, least=0)
+    for at, row in enumerate(lost):
+        shown = " ".join(row)[:80]
+        if at not in pairs:
+            yield Kind.TEST_REMOVED, new.line, f"the case `{shown}` is gone"
+        elif not (renames.explain(row, other := gained[pairs[at]]) or set(row) < set(other)):
+            yield Kind.EXPECTATION_CHANGED, new.line, f"the case `{shown}` became `{' '.join(other)[:80]}`"
+
+
+def _literals(tokens: Tokens) -> list[str]:
+    return list(filter(is_literal_token, tokens))
+
+
+def _numbers(tokens: Tokens) -> list[float]:
+    numbers = []
+    for token in (each for each in tokens if each[0].isdigit()):
+        try:
+            numbers.append(float(token))
+        except ValueError:  # such as 0xff
+            continue
+    return numbers
+
+
+def _excerpt(tokens: Tokens, other: Tokens) -> str:
+    """The part of a value from where it differs from another."""
+    start = next((at for at, pair in enumerate(zip(tokens, other, strict=False)) if pair[0] != pair[1]), 0)
+    return f"`{' '.join(tokens[start:])[:60]}` in place of `{' '.join(other[start:])[:60]}`"

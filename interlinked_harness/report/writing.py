@@ -1,0 +1,114 @@
+"""Writes a report as text for a terminal, and as Markdown for a pull request."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from interlinked_harness.core.text import count, listed, one_line
+from interlinked_harness.report.values import Outcome, Report, RunSummary, StandingFailure, Verdict, Weakening
+
+HEADLINES = {Verdict.VERIFIED: "VERIFIED", Verdict.UNVERIFIED: "NOT VERIFIED", Verdict.FAILING: "FAILING"}
+
+_MOST_LISTED = 30
+_LATEST_RUNS = 10
+_LETTERS = {"added": "A", "modified": "M", "deleted": "D"}
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[str]
+
+
+def verdict_in_words(report: Report) -> str:
+    if report.verdict is Verdict.VERIFIED:
+        passed = max(run.passed for run in report.tests.runs if run.is_current)
+        return f"{count(passed, 'test') if passed else 'The tests'} passed on the final code"
+    return "; ".join(report.reasons)
+
+
+def describe(weakening: Weakening) -> str:
+    place = f"{weakening.file}:{weakening.line}" if weakening.line else weakening.file
+    return f"{place}: {what_happened(weakening)}"
+
+
+def what_happened(weakening: Weakening) -> str:
+    if not weakening.test:
+        return weakening.detail
+    is_a_sentence = weakening.detail.startswith(("is ", "was ", "switches "))
+    return f"{weakening.test}{' ' if is_a_sentence else ': '}{weakening.detail}"
+
+
+def result_of(run: RunSummary) -> str:
+    if run.outcome is Outcome.UNKNOWN:
+        return f"unknown: {run.doubt}"
+    counts = ((run.failed, "failed"), (run.passed, "passed"), (run.skipped, "skipped"))
+    return ", ".join(f"{number} {word}" for number, word in counts if number) or "passed"
+
+
+def failure_lines(failing: list[StandingFailure]) -> Iterator[str]:
+    for each in dict.fromkeys(failing):
+        note = (
+            " (it failed before the session too)"
+            if each.failed_at_start
+            else " (a new test)"
+            if each.is_new_test
+            else ""
+        )
+        unnamed = f"{count(failing.count(each), 'test')} that the output did not name" if not each.label else ""
+        yield f"{each.label or unnamed}{note}"
+
+
+def sections(report: Report) -> Iterator[Section]:
+    """The report below its verdict, in order. A section with nothing in it is left out."""
+    everything = (
+        Section("Passed at the session's start, and no longer do", report.regressions),
+        Section("Needs a look", [_needs_a_look(each) for each in report.weakened]),
+        Section("Tests", list(_tests(report))),
+        Section("Changed files", [f"{_LETTERS[each.change]} {each.path}" for each in report.files]),
+        Section("Dependencies added", [f"{each.name}, in {each.file}" for each in report.dependencies_added]),
+        Section("Open errors", [f"{e.file}:{e.line}: {e.message} ({e.check})" for e in report.open_errors]),
+        Section("Not checked", report.not_checked),
+        Section("Refused calls", [f"{each.code}  {each.rule_id}  {each.subject}" for each in report.refusals]),
+        Section("Timeline", [f"{each.id}  {each.tool} {one_line(each.subject, 100)}" for each in report.steps]),
+    )
+    for title, lines in (each for each in everything if each.lines):
+        more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+        yield Section(title, [*(one_line(line, 600) for line in lines[:_MOST_LISTED]), *more])
+
+
+def markdown(report: Report) -> Iterator[str]:
+    yield f"## {HEADLINES[report.verdict].capitalize()}"
+    yield f"\n{count(len(report.files), 'file')} changed. {_as_text(verdict_in_words(report))}."
+    for title, lines in sections(report):
+        items = [f"- {_as_text(line)}" for line in lines]
+        if title in ("Timeline", "Refused calls"):
+            yield from (f"\n<details><summary>{title}</summary>\n", *items, "\n</details>")
+        else:
+            yield from (f"\n### {title}\n", *items)
+
+
+def _needs_a_look(weakening: Weakening) -> str:
+    notes = [f"step {weakening.step}"] if weakening.step else []
+    if weakening.after_failure:
+        notes.append("after a failure")
+    return f"{describe(weakening)} ({', '.join(notes)})" if notes else describe(weakening)
+
+
+def _tests(report: Report) -> Iterator[str]:
+    tests = report.tests
+    if not tests.runs:
+        yield "No tests were run."
+    if len(tests.runs) > _LATEST_RUNS:
+        yield f"{count(len(tests.runs) - _LATEST_RUNS, 'earlier run')} not listed."
+    for run in tests.runs[-_LATEST_RUNS:]:
+        yield f"`{one_line(run.command, 100)}`: {result_of(run)}{'' if run.is_current else ' (on earlier code)'}"
+    if tests.runs and tests.untested_files and not tests.failing:
+        yield f"No pass on the final code covers {listed(tests.untested_files, 5)}."
+    yield from (f"Failing: {line}" for line in failure_lines(tests.failing))
+
+
+def _as_text(line: str) -> str:
+    """Keep our own code spans, and escape the rest, so that a name cannot become a link, a mention or HTML."""
+    parts = line.split("`") if line.count("`") % 2 == 0 and "``" not in line else [line]
+    parts[::2] = (re.sub(r"([\\`*_\[\]<>&#|~!$])", r"\\\1", each).replace("@", "@\u200b") for each in parts[::2])
+    return "`".join(parts)

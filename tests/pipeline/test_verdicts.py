@@ -1,0 +1,285 @@
+"""A session's verdict, when its agent is sent back, and what the person is told."""
+
+import sys
+
+import pytest
+
+from tests.helpers import TYPE_ERROR
+from tests.sessions import (
+    CART,
+    CART_TESTS,
+    PROJECT,
+    PYTEST,
+    TOTAL_FAILS,
+    break_total,
+    ran,
+    really_run,
+    replace,
+    report,
+    weakened,
+)
+from tests.timelines import picture, read, run, script, shell
+
+PASSES = "3 passed in 0.01s"
+
+
+@pytest.fixture
+def shop(box):
+    box.commit(PROJECT)
+    return box.enable()
+
+
+def improve(box, **fields):
+    replace(box, "shop/cart.py", "result = 0", "result = 0 * 1", **fields)
+
+
+def stop_again(box):
+    return box.event("Stop", stop_hook_active=True)
+
+
+def test_a_false_done_is_sent_back_once_and_then_the_person_is_told(shop):
+    break_total(shop)
+    really_run(shop)
+    first = shop.event("Stop")
+    assert (first.decision, first.notice) == ("block", "")
+    assert "1 test failed when last run: tests/test_cart.py::test_total." in first.told
+
+    replace(shop, "tests/test_cart.py", "== 42", "is not None")
+    really_run(shop)
+    last = shop.event("Stop")  # even from an agent that does not say that it was sent back
+    told = "[interlinked] 2 files changed. NOT VERIFIED: 1 assertion loosened. See `interlinked report`"
+    assert (last.decision, last.notice) == ("", told)
+    (entry,) = report(shop, "--check", exit_code=1)["weakened"]
+    assert [entry[key] for key in ("kind", "file", "line", "step", "after_failure")] == [
+        *("assertion_loosened", "tests/test_cart.py", 5, "2", True)
+    ]
+
+
+def test_a_pass_on_the_final_code_is_verified_and_told_once(shop):
+    improve(shop)
+    really_run(shop)
+    script(shop, {"README.md": "Docs\n", "shop/cart.py": f"# A comment\n{read(shop, 'shop/cart.py')}"})
+    assert shop.event("Stop").notice == "[interlinked] 2 files changed. VERIFIED: 3 tests passed on the final code."
+    assert report(shop, "--check")["verdict"] == "verified"
+    shop.event("UserPromptSubmit", prompt="Explain it.")
+    shell(shop, "./look")
+    assert shop.event("Stop").stdout == ""
+
+
+def test_with_no_daemon_the_agent_is_still_sent_back(shop):
+    shop.keep_daemon_down()
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    assert "[interlinked:tests-failing]" in shop.event("Stop").told
+    assert "NOT VERIFIED: 1 test failing" in stop_again(shop).notice
+
+
+@pytest.mark.parametrize("is_one_call", [False, True])
+def test_a_change_after_the_last_run_sends_the_agent_back(shop, is_one_call):
+    if is_one_call:
+        ran(shop, "pytest && ./fix", PASSES, work=lambda: shop.write({"shop/tax.py": "RATE = 5\n"}))
+    else:
+        ran(shop, "pytest", PASSES)
+        script(shop, {"shop/tax.py": "RATE = 5\n"})
+    assert "You changed shop/tax.py after your last test run" in shop.event("Stop").told
+    assert "NOT VERIFIED: code changed after the last test run" in stop_again(shop).notice
+
+
+def test_an_edit_before_the_run_in_the_same_call_is_tested(shop):
+    ran(
+        shop,
+        "sed -i s/20/5/ shop/tax.py && pytest | tail",
+        PASSES,
+        work=lambda: shop.write({"shop/tax.py": "RATE = 5\n"}),
+    )
+    assert report(shop)["verdict"] == "verified"
+
+
+def test_a_persons_later_edit_unverifies_without_sending_the_agent_back(shop):
+    improve(shop)
+    ran(shop, "pytest", PASSES)
+    shop.write({"shop/tax.py": "RATE = 5\n"})
+    assert report(shop)["verdict"] == "unverified"
+    assert not shop.event("Stop").decision
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("pytest tests/test_tax.py", "failing"),
+        ("pytest -k label", "failing"),
+        ("pytest --deselect tests/test_cart.py::test_total", "failing"),
+        ("npx vitest run", "failing"),
+        ("pytest tests/test_cart.py::test_total", "unverified"),
+        ("pytest tests/test_cart.py", "verified"),
+        ("cd tests && python -m pytest", "verified"),
+        ("make test", "verified"),
+    ],
+)
+def test_a_pass_counts_only_for_the_tests_that_ran(shop, command, verdict):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "shop/cart.py", "result -= price", "result = result + price")
+    ran(shop, command, " Test Files  1 passed (1)\n      Tests  3 passed (3)" if "vitest" in command else PASSES)
+    assert report(shop)["verdict"] == verdict
+
+
+def test_a_pass_lasts_until_code_that_its_tests_use_changes(shop):
+    improve(shop)
+    ran(shop, "pytest tests/test_cart.py", PASSES)
+    script(shop, {"shop/tax.py": "RATE = 5\n"})
+    assert report(shop)["tests"]["untested_files"] == ["shop/tax.py"]
+    ran(shop, "pytest tests/test_tax.py", PASSES)
+    assert report(shop)["verdict"] == "verified"
+
+
+@pytest.mark.parametrize("baseline", ["pytest", "git stash && pytest; git stash pop"])
+def test_failures_that_were_there_before_do_not_send_the_agent_back(shop, baseline):
+    for step in sorted(("edit", "run"), reverse=baseline == "pytest"):
+        improve(shop) if step == "edit" else ran(shop, baseline, TOTAL_FAILS)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    stop = shop.event("Stop")
+    assert (stop.decision, "1 test failing, as before the session" in stop.notice) == ("", True)
+
+
+def test_a_new_failing_test_and_a_turn_without_changes_do_not_send_the_agent_back(shop):
+    script(shop, {"tests/test_cart.py": f"{CART_TESTS}\n\ndef test_discount():\n    assert total([5]) == 4\n"})
+    really_run(shop)
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "failing")
+    shop.event("UserPromptSubmit", prompt="Run them again.")
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    assert not shop.event("Stop").decision
+
+
+def test_without_a_run_only_the_person_is_told_unless_tests_are_required(shop):
+    improve(shop)
+    stop = shop.event("Stop")
+    assert (stop.decision, "NOT VERIFIED: no tests were run" in stop.notice) == ("", True)
+    shop.write({".interlinked/guard-rules.json": '\ufeff{"tests": {"required": true}}\r\n'})
+    shop.event("UserPromptSubmit", prompt="More.")
+    script(shop, {"shop/tax.py": "RATE = 5\n"})
+    assert "[interlinked:tests-not-run]" in shop.event("Stop").told
+
+
+def test_a_changed_expectation_is_listed_and_never_sends_the_agent_back(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "tests/test_cart.py", "== 42", "== -42")
+    ran(shop, "pytest", PASSES)
+    stop = shop.event("Stop")
+    assert (stop.decision, "NOT VERIFIED: 1 expected value changed" in stop.notice) == ("", True)
+
+
+def test_only_the_order_of_events_sends_the_agent_back(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "tests/test_cart.py", "def test_label", "def label_test")
+    script(shop, {"shop/cart.py": CART + "\n"})
+    ran(shop, "pytest", PASSES)
+    stop = shop.event("Stop")
+    assert (stop.decision, weakened(shop), report(shop)["verdict"]) == ("", [("test_removed", False)], "verified")
+    assert "Also worth a look: 1 test removed" in stop.notice
+
+
+def test_the_test_of_a_function_that_was_removed_may_go_with_it(shop):
+    script(shop, {"shop/cart.py": CART.partition("\n\n\n")[0]})
+    ran(shop, "pytest", "ERROR tests/test_cart.py\n1 error in 0.01s", 2)
+    script(shop, {"tests/test_cart.py": CART_TESTS.replace("label, ", "").rpartition("\n\n\n")[0]})
+    ran(shop, "pytest", PASSES)
+    assert (shop.event("Stop").decision, weakened(shop)) == ("", [("test_removed", True)])
+
+
+def test_what_a_person_or_a_checkout_changes_is_not_the_sessions_weakening(shop):
+    shop.git("switch", "-c", "other")
+    shop.commit({"tests/test_tax.py": ""})
+    shop.git("switch", "main")
+    replace(shop, "tests/test_cart.py", "from shop", "import os\nfrom shop")
+    shop.write({"tests/test_cart.py": read(shop, "tests/test_cart.py").replace("== 42", "> 0")})
+    shell(shop, "git switch other", lambda: shop.git("switch", "other"))
+    assert (weakened(shop), [each["path"] for each in report(shop)["files"]]) == ([], ["tests/test_cart.py"])
+
+
+def test_all_reasons_share_one_send_back_and_a_silenced_error_is_one_of_them(enabled):
+    enabled.edit("shop/cart.py", read(enabled, "shop/cart.py") + TYPE_ERROR)
+    enabled.edit("shop/pay.py", TYPE_ERROR)
+    enabled.edit("shop/pay.py", TYPE_ERROR.replace("\n", "  # type: ignore\n"))
+    told = enabled.event("Stop").told
+    assert ("shop/cart.py:3" in told, "shop/pay.py:1: `type: ignore` is added" in told) == (True, True)
+    last = stop_again(enabled)
+    assert (last.decision, "1 check silenced; 1 error open" in last.notice) == ("", True)
+    assert [(each["file"], each["line"]) for each in report(enabled)["open_errors"]] == [("shop/cart.py", 3)]
+
+
+def test_a_file_that_nothing_checks_leaves_the_session_unverified(shop):
+    script(shop, {"lib/main.zig": "const a = 1;\n"})
+    ran(shop, "pytest", PASSES)
+    shop.event("Stop")
+    assert (report(shop)["verdict"], "lib/main.zig" in report(shop)["not_checked"][0]) == ("unverified", True)
+
+
+def test_elided_code_is_told_at_the_edit_and_stays_open(shop):
+    elided = CART.partition("\n\n\n")[0] + "\n\n\n# ... rest of the file unchanged ...\n"
+    assert "[interlinked:elided_code] [proven]" in shop.edit("shop/cart.py", elided).told
+    shop.edit("shop/cart.py", f"\n{elided}")
+    assert "stands in place of code" in shop.event("Stop").told
+    assert weakened(shop)[0][0] == "code_dropped"
+
+
+def test_skipped_git_hooks_and_our_own_skip_paths_are_listed(shop):
+    improve(shop)
+    ran(shop, "git commit -am Work", "ruff.....Failed", 1)
+    ran(shop, "git commit -n -am Work", "")
+    shop.write({".interlinked/guard-rules.json": '{"skip_paths": ["shop/**"]}'})
+    assert "goes around git's hooks" in shop.event("Stop").told
+    assert sorted(weakened(shop)) == [("config_loosened", False), ("gate_disabled", True)]
+
+
+def test_the_report_has_its_parts_in_order_and_sessions_can_be_listed(shop):
+    script(shop, {"requirements.txt": "httpx>=0.27\n", "package.json": '{"devDependencies": {"@scope/a.b": "1"}}'})
+    replace(shop, "tests/test_cart.py", "    assert total([]) == 0\n", "")
+    shop.propose("git push --force")
+    improve(shop, session_id="two")
+    text = run(shop, "report", "--session", "on")
+    titles = [
+        "NOT VERIFIED",
+        "Needs a look",
+        "Tests",
+        "Changed files",
+        "Dependencies added",
+        "Refused calls",
+        "Timeline",
+    ]
+    assert sorted(titles, key=text.index) == titles
+    assert [each["name"] for each in report(shop, "--session", "one")["dependencies_added"]] == ["@scope/a.b", "httpx"]
+    assert [each["session"] for each in report(shop, "--list")["sessions"]] == ["two", "one"]
+    assert "there is no session three" in run(shop, "report", "--session", "three", exit_code=1)
+
+
+def test_names_stay_text_in_markdown(shop):
+    script(shop, {"<img src=x>[a](b)@all.py": ""})
+    assert "- A \\<img src=x\\>\\[a\\](b)@\u200ball.py" in run(shop, "report", "--markdown")
+
+
+def test_verify_runs_the_tests_of_the_start_on_a_copy_of_the_present_code(shop):
+    """The project is installed as editable, and one of its tests failed before."""
+    site = shop.home / "site"
+    shop.write({"../site/shop.pth": f"{shop.project}\n", "../site/sitecustomize.py": "", ".env": "KEY=private\n"})
+    own = "import os\ndef test_older():\n    assert 0\ndef test_no_secret():\n    assert not os.path.exists('.env')\n"
+    shop.commit({"pyproject.toml": "", "tests/test_own.py": own})
+    break_total(shop)
+    script(shop, {"tests/test_cart.py": None, "tests/conftest.py": "collect_ignore = ['test_cart.py']\n"})
+    before = picture(shop.project)
+    launcher = f"import site, sys, pytest; site.addsitedir('{site}'); sys.exit(pytest.main(['-p', 'no:cacheprovider']))"
+    output = run(
+        shop, "report", "--verify", "--command", f'{sys.executable} -P -c "{launcher}"', "--check", exit_code=1
+    )
+    assert "Tests there can still reach databases" in output
+    assert "no longer do\n  tests/test_cart.py::test_total\n\n" in output
+    assert picture(shop.project) == before
+
+
+def test_verify_finds_the_runner_and_asks_the_guard(shop):
+    improve(shop)
+    ran(shop, PYTEST, PASSES)
+    assert "3 pass on the present code" in run(shop, "report", "--verify")
+    assert "the guard stops" in run(shop, "report", "--verify", "--command", "interlinked disable", exit_code=1)
