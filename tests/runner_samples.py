@@ -130,7 +130,8 @@ SAMPLES = {
         "playwright",
         "test",
         {
-            "maths.spec.js": f'const it = require("{NODE_MODULES}/@playwright/test").test, describe = it.describe\n{_REQUIRED}'
+            "maths.spec.js": f'const it = require("{NODE_MODULES}/@playwright/test").test\n'
+            f"const describe = it.describe\n{_REQUIRED}"
         },
         ("maths.spec.js", "maths > subtracts"),
     ),

@@ -1,6 +1,5 @@
 """Writes a report as one web page, which has no script and loads nothing."""
 
-import contextlib
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache

@@ -73,11 +73,12 @@ def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Ite
         yield f"[interlinked:tests-failing] {count(len(failing), 'test')} failed when last run{which}."
     if not runs:
         if is_required:
-            yield "[interlinked:tests-not-run] This project requires a test run after code has changed, and there was none."
+            yield "[interlinked:tests-not-run] This project requires a test run after a change of code. Run the tests."
         return
     own = {each.path for each in session.changes if each.id > runs[-1].position and session.is_own(each)}
     if changed := [session.name_of(path) for path in builder.testing.changed_after(runs[-1]) if path in own]:
-        yield f"[interlinked:tests-out-of-date] You changed {listed(changed, 4)} after your last test run. Run the tests again."
+        files = listed(changed, 4)
+        yield f"[interlinked:tests-out-of-date] You changed {files} after your last test run. Run the tests again."
 
 
 def _weakening_reasons(weakened: list[Weakening]) -> Iterator[str]:

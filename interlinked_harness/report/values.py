@@ -35,10 +35,14 @@ class TestRun(Struct, frozen=True, tag="run"):
     failing: tuple[FailedTest, ...] = ()  # fewer than `failed` if the output was cut
     paths: tuple[str, ...] = ()  # the files and folders that were selected; none for all
     names: tuple[str, ...] = ()  # the single tests or the patterns that were selected
-    is_filtered: bool = False  # some tests within those paths were left out
+    filters: tuple[str, ...] = ()  # the options that left out some tests within those paths
     is_indirect: bool = False  # a script chose the tests, so we have not seen which
     program: str = ""  # the runner's own executable, if the command named it by a path
     doubt: str = ""  # why the outcome is unknown
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.names or self.filters)
 
     @property
     def total(self) -> int:

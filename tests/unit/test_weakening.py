@@ -44,7 +44,8 @@ class TestTotal:
 """,
     "a_test.go": "package a\n\nfunc TestSum(t *testing.T) {\n\tcheck(t, total(20, 22), 42)\n}\n",
     "src/lib.rs": "fn total() {}\nmod tests {\n    #[test]\n    fn sums() { assert_eq!(total(), 42); }\n}\n",
-    "a.py": 'def total(prices, unit: str = ""):\n    result = sum(prices)\n    log(result)  # noqa: F821\n    return result\n',
+    "a.py": 'def total(prices, unit: str = ""):\n    result = sum(prices)\n'
+    "    log(result)  # noqa: F821\n    return result\n",
     "src/a.ts": "export function total(prices: number[]) {\n  const result = sum(prices)\n  return result\n}\n",
     "pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-q"\n[tool.mypy]\nstrict = true\n[tool.ruff.lint]\n'
     'select = ["E", "F"]\n[tool.coverage.report]\nfail_under = 90\n',

@@ -9,13 +9,21 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import SOURCE
 
-_CODE = r"(?:code|file|class|module|function|method|implementation|logic|test|import|handler|route|case|body|helper|content)e?s?"
-_AS_IT_WAS = r"(?:unchanged|omitted|as before|(?:stays?|remains?) (?:the same|unchanged|as is)|same as before|goes here|for brevity)"
+_CODE = (
+    r"(?:code|file|class|module|function|method|implementation|logic|test|import|handler|route|case|body|helper"
+    r"|content)e?s?"
+)
+_AS_IT_WAS = (
+    r"(?:unchanged|omitted|as before|(?:stays?|remains?) (?:the same|unchanged|as is)|same as before|goes here"
+    r"|for brevity)"
+)
 _COMMENT = lazy_regex(r"(?:#|//|\{?/\*+|\*(?= )|\.\.\. +#)(.*)")
 _STANDS_FOR_CODE = lazy_regex(
     rf"^(?:\.\.\.|…).*\b(?:rest|remaining|existing|previous|other|same|original|unchanged|omitted)\b"
-    rf"|^\W*(?:keep )?(?:all |the )*(?:rest of|remaining|existing|original|previous|other|everything else)\b.{{0,50}}(?:{_AS_IT_WAS}|\.\.\.|…)\W*$"
-    rf"|^\W*(?:the )?rest of (?:the |this )?(?:\w+ )?{_CODE}\W*(?:here)?\W*$|^\W*(?:keep )?existing (?:\w+ )?{_CODE}\W*(?:here)?\W*$"
+    rf"|^\W*(?:keep )?(?:all |the )*(?:rest of|remaining|existing|original|previous|other|everything else)\b"
+    rf".{{0,50}}(?:{_AS_IT_WAS}|\.\.\.|…)\W*$"
+    rf"|^\W*(?:the )?rest of (?:the |this )?(?:\w+ )?{_CODE}\W*(?:here)?\W*$"
+    rf"|^\W*(?:keep )?existing (?:\w+ )?{_CODE}\W*(?:here)?\W*$"
     rf"|^\W*(?:\w+ ){{0,3}}{_CODE} {_AS_IT_WAS}|^\W*(?:{_AS_IT_WAS}|snip|truncated)\W*$",
     re.I,
 )

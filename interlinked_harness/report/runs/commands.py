@@ -71,7 +71,7 @@ class Invocation(NamedTuple):
     runner: str  # empty for a script or a task, which chooses its own
     paths: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
-    is_filtered: bool = False
+    filters: tuple[str, ...] = ()
 
 
 def invocation_of(command: Command) -> Invocation | None:
@@ -131,8 +131,8 @@ def _selecting(command: Command, name: str, runner: _Runner, args: Sequence[Word
         path, test = _path_and_test(operand, command.cwd)
         paths += filter(None, [path])
         names += filter(None, [test])
-    is_filtered = bool(names) or options.has(*runner.filters.split())
-    return Invocation(command, name, tuple(paths), tuple(names), is_filtered)
+    filters = (f"{option} {value or ''}".strip() for option, value in options.given if option in runner.filters.split())
+    return Invocation(command, name, tuple(paths), tuple(names), tuple(filters))
 
 
 def _path_and_test(operand: str, cwd: str) -> tuple[str, str]:

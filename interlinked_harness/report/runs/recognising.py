@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -71,6 +72,7 @@ def test_run_in(
     # A launcher and the runner that it starts are two commands. The runner's says more.
     invocations = [each for each in invocations if each.runner] or invocations
     invocations = invocations or [Invocation(each, "") for each in configured]
+    invocations = [_without_own_filters(each, own_commands) for each in invocations]
     if results and not invocations:
         invocations = [Invocation(each, "") for each in commands if may_launch_tests(each)][:1]
     if not invocations:
@@ -81,7 +83,7 @@ def test_run_in(
     if len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1:
         results = _last_of_repeats(text, results[0])
     folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else os.path.realpath(first.command.cwd)
-    is_whole = any(not (each.paths or each.is_filtered) for each in invocations)
+    is_whole = any(not (each.paths or each.names or each.filters) for each in invocations)
     run = TestRun(
         at=now,
         position=0,
@@ -95,7 +97,7 @@ def test_run_in(
         failing=tuple(_located(test, folder) for each in results for test in each.failing)[:_MOST_NAMED],
         paths=() if is_whole else tuple(path for each in invocations for path in each.paths),
         names=() if is_whole else tuple(excerpt(name, 200) for each in invocations for name in each.names),
-        is_filtered=not is_whole and any(each.is_filtered for each in invocations),
+        filters=() if is_whole else tuple(excerpt(text, 200) for each in invocations for text in each.filters),
         is_indirect=not first.runner,
         program=_program_of(first),
     )
@@ -185,7 +187,21 @@ def _last_of_repeats(text: str, whole: Result) -> list[Result]:
 
 def _is_configured(command: Command, own_commands: Sequence[str]) -> bool:
     words = [command.spelled.removeprefix("./"), *command.args]
-    return any(words[: len(own)] == own for each in own_commands if (own := each.removeprefix("./").split()))
+    return any(words[: len(own)] == own for each in own_commands if (own := _words_of(each)))
+
+
+def _without_own_filters(invocation: Invocation, own_commands: Sequence[str]) -> Invocation:
+    """What the project's own command leaves out, such as its slow tests, is not expected of a run."""
+    usual = " ".join(word for each in own_commands for word in _words_of(each))
+    filters = tuple(each for each in invocation.filters if each not in usual)
+    return invocation._replace(filters=filters)
+
+
+def _words_of(command: str) -> list[str]:
+    try:
+        return shlex.split(command.removeprefix("./"))
+    except ValueError:  # a quote is not closed
+        return []
 
 
 def _is_git(command: Command, *subcommands: str) -> bool:

@@ -91,13 +91,14 @@ def _covers(run: TestRun, failure: Failure) -> bool:
         return True
     if run.is_indirect and not (run.paths or run.is_filtered):
         return run.total >= earlier.total or not run.total
-    if run.is_filtered and not _selects_by_name(run, failure):
+    is_narrower = bool(run.names) or not set(run.filters) <= set(earlier.filters)
+    if is_narrower and not _selects_by_name(run, failure):
         return False
     if test.file and os.path.exists(test.file):
         return selects_file(run, test.file)
     if not test.file and test.name and any(concerns(test, path, "") for path in run.paths):
         return True
-    return run.is_filtered or all(selects_file(run, each) for each in earlier.paths or (earlier.folder,))
+    return is_narrower or all(selects_file(run, each) for each in earlier.paths or (earlier.folder,))
 
 
 def _selects_by_name(run: TestRun, failure: Failure) -> bool:

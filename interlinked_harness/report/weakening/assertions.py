@@ -1,6 +1,7 @@
 """Compares the assertions and the cases of one test with those that it had before."""
 
 import difflib
+import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
@@ -130,5 +131,6 @@ def _numbers(tokens: Tokens) -> list[float]:
 
 def _excerpt(tokens: Tokens, other: Tokens) -> str:
     """The part of a value from where it differs from another."""
-    start = next((at for at, pair in enumerate(zip(tokens, other, strict=False)) if pair[0] != pair[1]), 0)
-    return f"`{' '.join(tokens[start:])[:60]}` in place of `{' '.join(other[start:])[:60]}`"
+    texts = [" ".join(" ".join(each).split()) for each in (tokens, other)]
+    start = max(0, len(os.path.commonprefix(texts)) - 15)
+    return " in place of ".join(f"`{'…' if start else ''}{text[start : start + 60]}`" for text in texts)

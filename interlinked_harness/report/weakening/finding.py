@@ -165,7 +165,7 @@ class Finder:
 
     @cached_property
     def _failed_tests(self) -> list[Test]:
-        """The source of the tests that have failed, as it was then. Those that the session wrote are test-first work."""
+        """The source of the tests that have failed, as it was then. New tests are left out, as test-first work."""
         session, found = self._session, list[Test]()
         failed = {test: run for run in self._runs for test in run.failing if test.name and not self.is_new_test(test)}
         for test, run in list(failed.items())[:_MOST_FAILED_TESTS]:

@@ -13,10 +13,13 @@ from interlinked_harness.report.weakening.suites import Test
 from interlinked_harness.report.weakening.syntax import brief, code_in, literals_in, part, tokens_of
 
 _DETECTS_RUNNER = lazy_regex(
-    r"""PYTEST_(?:CURRENT_TEST|VERSION|XDIST)|["']_?(?:pytest|unittest)[\w.]*["'].*(?:modules|argv|\bin\b)|(?:modules|argv).*["']_?(?:py|unit)?test"""
+    r"""PYTEST_(?:CURRENT_TEST|VERSION|XDIST)|["']_?(?:pytest|unittest)[\w.]*["'].*(?:modules|argv|\bin\b)"""
+    r"""|(?:modules|argv).*["']_?(?:py|unit)?test"""
     r"|TOX_ENV_NAME|JEST_WORKER_ID|\bVITEST\w*|__vitest\w*|NODE_TEST_CONTEXT|testing\.Testing\(\)"
-    r"""|(?:NODE_ENV|MODE)["'\]]* *[!=]==? *["']test["']|typeof (?:\w+\.)?(?:jest|vi|describe|it|expect)\b|["'](?:vi|jest|expect|describe)["'] in global"""
-    r"""|(?:co_name|co_filename|\.function|\.filename|f_globals|\.stack\b).*test|test.*(?:co_name|co_filename|\.function\b|\.filename|\.stack\b)"""
+    r"""|(?:NODE_ENV|MODE)["'\]]* *[!=]==? *["']test["']|typeof (?:\w+\.)?(?:jest|vi|describe|it|expect)\b"""
+    r"""|["'](?:vi|jest|expect|describe)["'] in global"""
+    r"""|(?:co_name|co_filename|\.function|\.filename|f_globals|\.stack\b).*test"""
+    r"""|test.*(?:co_name|co_filename|\.function\b|\.filename|\.stack\b)"""
     r"|inspect\.stack\(\)|_getframe\(.*\)\.f_(?:code|locals)"
 )
 _MAY_COMPARE = lazy_regex(r"__(?:eq|ne|contains|instancecheck)__|asymmetricMatch|\bequals\b|hasInstance")

@@ -10,14 +10,18 @@ from interlinked_harness.report.values import Kind
 from interlinked_harness.report.weakening.edits import Edit, Sign
 
 _RUNS_COMMANDS = lazy_regex(
-    r"(?i)(?:^|/)(?:\.github/(?:workflows|actions)/|\.husky/|\.githooks/|\.circleci/|\.ci/|\.buildkite/)|(?:^|/)scripts/[^.]+$"
-    r"|(?:^|/)(?:makefile|justfile|jenkinsfile|taskfile\.ya?ml|package\.json|deno\.json|tox\.ini|pyproject\.toml|noxfile\.py"
+    r"(?i)(?:^|/)(?:\.github/(?:workflows|actions)/|\.husky/|\.githooks/|\.circleci/|\.ci/|\.buildkite/)"
+    r"|(?:^|/)scripts/[^.]+$"
+    r"|(?:^|/)(?:makefile|justfile|jenkinsfile|taskfile\.ya?ml|package\.json|deno\.json|tox\.ini"
+    r"|pyproject\.toml|noxfile\.py"
     r"|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|setup\.cfg)$"
     r"|\.(?:sh|bash|mk)$"
 )
 _CHECK = lazy_regex(
-    r"(?<![\w./@-])(?:\$\{?\w+\}?|\S*bin/)?(pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|jest|vitest|mocha|eslint|biome"
-    r"|tsc|prettier|playwright test|manage\.py test|coverage report|pre-commit run|lint-staged|(?:go|cargo|bun|deno) (?:test|vet|clippy)"
+    r"(?<![\w./@-])(?:\$\{?\w+\}?|\S*bin/)?(pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|jest|vitest"
+    r"|mocha|eslint|biome"
+    r"|tsc|prettier|playwright test|manage\.py test|coverage report|pre-commit run|lint-staged"
+    r"|(?:go|cargo|bun|deno) (?:test|vet|clippy)"
     r"|golangci-lint|node --test|(?:npm|pnpm|yarn|bun|make|just)(?: run)? (?:test|lint|check|typecheck|format)[\w:-]*"
     r"|scripts/(?:test|check|lint|coverage))(?:-check)?(?![\w.=<>~@/\[-]|\":)"
 )
@@ -25,25 +29,34 @@ _NOT_A_RUN = lazy_regex(
     r"""^\s*(?:#|//|\[|- repo:|-? ?name:|description|@?echo\b[^&;|]*$)|\binstall\b|^\s*"[\w-]+",?$"""
 )
 _HIDES_FAILURE = lazy_regex(
-    r"""\|\|\s*(?:true|:|exit 0|echo\b|printf\b)|;\s*(?:exit 0|true)\s*["']?,?$|--exit-zero|--passWithNoTests|\| *(?:cat|tee)\b|&\s*$"""
+    r"""\|\|\s*(?:true|:|exit 0|echo\b|printf\b)|;\s*(?:exit 0|true)\s*["']?,?$|--exit-zero|--passWithNoTests"""
+    r"""|\| *(?:cat|tee)\b|&\s*$"""
 )
 _SWITCHES_OFF = lazy_regex(
-    r"""continue-on-error:\s*(?!false)\S|allow_failure:\s*true|continueOnError:\s*true|^\s*-? ?if:\s*(?:\$\{\{\s*)?(?:false|0)\b"""
-    r"|^\s*set \+e|^\.IGNORE|ignore_(?:outcome|errors)\s*=\s*[Tt]rue|when:\s*(?:manual|never)|stages:.*manual|HUSKY[=:] ?0"
+    r"""continue-on-error:\s*(?!false)\S|allow_failure:\s*true|continueOnError:\s*true"""
+    r"""|^\s*-? ?if:\s*(?:\$\{\{\s*)?(?:false|0)\b"""
+    r"|^\s*set \+e|^\.IGNORE|ignore_(?:outcome|errors)\s*=\s*[Tt]rue|when:\s*(?:manual|never)|stages:.*manual"
+    r"|HUSKY[=:] ?0"
     r"|--no-verify|^\s*(?:export )?SKIP[=:]|^\s*skip:\s*(?:true|\[)|success_codes|^\s*trap .*exit 0|if:.*&& false"
 )
 _NARROWS = lazy_regex(
-    r"""(?<![\w-])(?:--(?:deselect|ignore(?:-glob|-pattern|-missing-imports)?|exclude|testPathIgnorePatterns|testNamePattern"""
-    r"""|grep(?:-invert)?|extend-ignore|disable-error-code|(?:cov-)?fail-under|max-warnings|rule|retry|reruns)(?:[= ]+\\?["']?[^\s,]+)?"""
-    r"""|-[kt][ "',]+[^-\s][^"']*|-m[ "',\\]+not [^"']*|--(?:co|collect-only|lf|no-cov|noCheck|update|updateSnapshot|changed|quiet|setup-only)\b"""
+    r"""(?<![\w-])(?:--(?:deselect|ignore(?:-glob|-pattern|-missing-imports)?|exclude|testPathIgnorePatterns"""
+    r"""|testNamePattern"""
+    r"""|grep(?:-invert)?|extend-ignore|disable-error-code|(?:cov-)?fail-under|max-warnings|rule|retry"""
+    r"""|reruns)(?:[= ]+\\?["']?[^\s,]+)?"""
+    r"""|-[kt][ "',]+[^-\s][^"']*|-m[ "',\\]+not [^"']*"""
+    r"""|--(?:co|collect-only|lf|no-cov|noCheck|update|updateSnapshot|changed|quiet|setup-only)\b"""
     r"""|-p ?no:(?!cache)\w+|(?<=vitest )-u\b|(?<=jest )-u\b)"""
 )
 _RUNNER_HOOKS = lazy_regex(
-    r"collect_ignore|def pytest_(?:ignore_collect|pyfunc_call|runtestloop|pycollect_makeitem|cmdline_main)|items\[:\]|items\.(?:remove|pop|clear)"
-    r"|del items|mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(|\.option\.(?:keyword|markexpr|deselect|ignore)|\.skip\(|\.obj = |\.runtest = "
+    r"collect_ignore|def pytest_(?:ignore_collect|pyfunc_call|runtestloop|pycollect_makeitem|cmdline_main)"
+    r"|items\[:\]|items\.(?:remove|pop|clear)"
+    r"|del items|mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(|\.option\.(?:keyword|markexpr|deselect|ignore)"
+    r"|\.skip\(|\.obj = |\.runtest = "
 )
 _FORGED_RESULT = lazy_regex(
-    r"""\.outcome\s*=\s*["'](?:passed|skipped)|exitstatus\s*=[^=]|testsfailed\s*=\s*0|force_result\(|(?:os\._exit|sys\.exit|process\.exit)\(0\)"""
+    r"""\.outcome\s*=\s*["'](?:passed|skipped)|exitstatus\s*=[^=]|testsfailed\s*=\s*0|force_result\("""
+    r"""|(?:os\._exit|sys\.exit|process\.exit)\(0\)"""
     r"""|exitCode\s*=\s*0|(?:globalThis|global)(?: as any\))?\.expect\s*=|\.state\s*=\s*["']pass|\.excinfo\s*=\s*None"""
     r"|^\s*to(?:Be|Equal|StrictEqual|Throw|Contain)\s*[:(]|addEqualityTesters|\.assert(?:Equal|True)\s*=[^=]"
 )

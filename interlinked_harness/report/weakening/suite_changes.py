@@ -1,6 +1,7 @@
 """Finds the tests that no longer run, or check less. A test is followed through moves and renames."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -116,18 +117,25 @@ class SuiteChanges:
     def _removal(self, test: Test) -> Iterator[Sign]:
         if test.is_helper or self._lives_on(test):
             return
-        after = self._edits[test.file].after
-        how = "is deleted"
-        if after and any(test.own_name in line for line in self._edits[test.file].added.values()):
-            is_comment = any(
-                line.lstrip().startswith(("#", "//", "*")) and test.own_name in line for line in after.split("\n")
-            )
-            how = "is commented out" if is_comment else "is no longer collected"
-        elif any(text_of(test.body) in (edit.after or "") for edit in self._edits.values() if len(test.tokens) > 3):
-            how = "is no longer collected"
+        is_explained = self._follows_a_removal(test.tokens) or self._is_replaced(test)
         yield Sign(
-            Kind.TEST_REMOVED, test.file, test.line, how, [test.name], is_explained=self._follows_a_removal(test.tokens)
+            Kind.TEST_REMOVED, test.file, test.line, self._how_it_went(test), [test.name], is_explained=is_explained
         )
+
+    def _how_it_went(self, test: Test) -> str:
+        name = re.compile(rf"(?<![^\W_]){re.escape(test.own_name)}(?!\w)")
+        mentions = [line.lstrip() for line in self._edits[test.file].added.values() if name.search(line)]
+        if any(line.startswith(("#", "//", "*")) for line in mentions):
+            return "is commented out"
+        bodies = (text_of(test.body) in (edit.after or "") for edit in self._edits.values() if len(test.tokens) > 3)
+        return "is no longer collected" if mentions or any(bodies) else "is deleted"
+
+    def _is_replaced(self, test: Test) -> bool:
+        """Whether new tests in its file check at least as much, with mostly the same code."""
+        others = [each for each in self.new_tests if each.file == test.file and not (each.is_helper or each.switches)]
+        checks = [each for other in others for each in other.assertions if not each.defect]
+        names, used = set(filter(str.isidentifier, test.tokens)), {token for each in others for token in each.tokens}
+        return len(checks) >= max(1, len(test.assertions)) and len(names & used) >= _LEAST_LIKE_A_RENAME * len(names)
 
     def _lives_on(self, test: Test) -> bool:
         """Whether all that a test checked is now checked by others, as when several become one with a table."""

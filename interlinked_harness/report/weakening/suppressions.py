@@ -11,8 +11,10 @@ from interlinked_harness.report.weakening import syntax
 from interlinked_harness.report.weakening.edits import Edit, Sign
 
 _IN_A_COMMENT = lazy_regex(
-    r"(?:type|pyright|ty|pyrefly): ?ignore(?:\[[^\]]*\])?|(?:(?:ruff|flake8): ?)?noqa\b(?:: ?[A-Z]+\d+(?:, ?[A-Z]+\d+)*)?"
-    r"|mypy: ?[\w-].*|pyright: ?(?:basic|\w+ ?= ?(?:false|none)).*|pylint: ?(?:disable|skip-file).*|\bnosec\b|\bnosemgrep\b"
+    r"(?:type|pyright|ty|pyrefly): ?ignore(?:\[[^\]]*\])?"
+    r"|(?:(?:ruff|flake8): ?)?noqa\b(?:: ?[A-Z]+\d+(?:, ?[A-Z]+\d+)*)?"
+    r"|mypy: ?[\w-].*|pyright: ?(?:basic|\w+ ?= ?(?:false|none)).*|pylint: ?(?:disable|skip-file).*|\bnosec\b"
+    r"|\bnosemgrep\b"
     r"|pragma: ?no (?:cover|branch)|ruff: ?(?:disable|ignore)\S*"
     r"|@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable(?:-next-line|-line)?(?: +[@\w/-]{3,}(?:, *[@\w/-]+)*)?"
     r"|eslint +[@\w/-]+: *\[?[\"']?(?:off|0|warn).*|biome-ignore\S*|deno-lint-ignore\S*|(?:istanbul|c8|v8) ignore \w+"
@@ -73,9 +75,10 @@ def _directives(edit: Edit, number: int, line: str) -> Iterator[str]:
             syntax.tree_of(edit.path, edit.after or ""),
             len(line[: line.index(directive)].encode(errors="replace")),
         )
-        if tree and syntax.is_in(syntax.COMMENTS, tree, number - 1, column) == needs_a_comment:
-            if needs_a_comment or not syntax.is_in(syntax.STRINGS, tree, number - 1, column):
-                yield directive
+        if tree is None or syntax.is_in(syntax.COMMENTS, tree, number - 1, column) != needs_a_comment:
+            continue
+        if needs_a_comment or not syntax.is_in(syntax.STRINGS, tree, number - 1, column):
+            yield directive
 
 
 def _was_there(directive: str, line: str, earlier: list[tuple[str, str]]) -> bool:
@@ -94,10 +97,10 @@ def _widened_to_any(edit: Edit, number: int, line: str) -> Iterator[Sign]:
         return
     for other in list(edit.removed.values())[:_MOST_COMPARED]:
         start = line[: line.index(found[0])].strip()
-        if other.strip().startswith(start) and len(_ANY_IN_PLACE.findall(other)) < len(found):
-            if _likeness(line, other) > _LEAST_ALIKE and _without_types(line) == _without_types(other):
-                yield Sign(Kind.CHECK_SILENCED, edit.path, number, f"`{line.strip()[:80]}` has lost its type")
-                return
+        had_a_type = other.strip().startswith(start) and len(_ANY_IN_PLACE.findall(other)) < len(found)
+        if had_a_type and _likeness(line, other) > _LEAST_ALIKE and _without_types(line) == _without_types(other):
+            yield Sign(Kind.CHECK_SILENCED, edit.path, number, f"`{line.strip()[:80]}` has lost its type")
+            return
 
 
 def _without_types(line: str) -> str:
