@@ -1,5 +1,6 @@
 """A comment such as "rest of the file unchanged", which a model has written in place of the code itself."""
 
+import difflib
 import re
 from collections.abc import Iterator
 
@@ -27,7 +28,14 @@ _STANDS_FOR_CODE = lazy_regex(
     rf"|^\W*(?:\w+ ){{0,3}}{_CODE} {_AS_IT_WAS}|^\W*(?:{_AS_IT_WAS}|snip|truncated)\W*$",
     re.I,
 )
+# Words that mean the same only if the comment stands alone, right where much code has gone.
+_HINTS_AT_CODE = lazy_regex(
+    r"\b(?:keep|kept|unchanged|omitted|elided|as before|as above|the same|rest of|remaining|go(?:es)? here)\b|\.\.\.|…",
+    re.I,
+)
 _FEWEST_LOST = 2
+_FEWEST_IN_A_GAP = 5
+_MOST_ALIGNED = 5_000
 _MESSAGE = "This comment stands in place of code that the edit has deleted. Write that code back in full."
 
 
@@ -37,10 +45,30 @@ def elisions(before: str, after: str) -> Iterator[tuple[int, str]]:
     earlier, now = set(old), set(new)
     if sum(line not in now and not _COMMENT.match(line) for line in old) < _FEWEST_LOST:
         return
-    for number, line in enumerate(new, 1):
-        comment = _COMMENT.match(line[:200]) if line not in earlier else None
-        if comment and _STANDS_FOR_CODE.search(comment[1].strip()):
-            yield number, line
+    comments = {
+        number: match[1].strip()
+        for number, line in enumerate(new, 1)
+        if line not in earlier and (match := _COMMENT.match(line[:200]))
+    }
+    hinting = {number for number, text in comments.items() if _HINTS_AT_CODE.search(text)}
+    in_gaps = hinting.intersection(_gaps(old, new)) if hinting else set()
+    for number, text in comments.items():
+        if number in in_gaps or _STANDS_FOR_CODE.search(text):
+            yield number, new[number - 1]
+
+
+def _gaps(old: list[str], new: list[str]) -> Iterator[int]:
+    """The lines that have taken the place of several lines of code, and have no code themselves."""
+
+    def code(lines: list[str]) -> list[str]:
+        return [line for line in lines if line and not _COMMENT.match(line)]
+
+    if max(len(old), len(new)) > _MOST_ALIGNED:
+        return
+    kept = set(new)
+    for _, start, end, first, last in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if sum(line not in kept for line in code(old[start:end])) >= _FEWEST_IN_A_GAP and not code(new[first:last]):
+            yield from range(first + 1, last + 1)
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
@@ -51,7 +79,7 @@ def _inspect(inspection: Inspection) -> list[Finding]:
         # One from an earlier edit is named again, so that it stays open until it is gone.
         for number, line in enumerate(after.split("\n"), 1):
             comment = _COMMENT.match(line.strip()[:200])
-            if comment and _STANDS_FOR_CODE.search(comment[1].strip()):
+            if number in new_lines or (comment and _STANDS_FOR_CODE.search(comment[1].strip())):
                 findings.append(Finding(str(path), number, "", _MESSAGE, predates=number not in new_lines))
     return findings
 

@@ -1,7 +1,6 @@
 """Compares the assertions and the cases of one test with those that it had before."""
 
 import difflib
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
@@ -132,5 +131,6 @@ def _numbers(tokens: Tokens) -> list[float]:
 def _excerpt(tokens: Tokens, other: Tokens) -> str:
     """The part of a value from where it differs from another."""
     texts = [" ".join(" ".join(each).split()) for each in (tokens, other)]
-    start = max(0, len(os.path.commonprefix(texts)) - 15)
+    differing = (at for at, pair in enumerate(zip(*texts, strict=False)) if pair[0] != pair[1])
+    start = max(0, next(differing, min(map(len, texts))) - 15)
     return " in place of ".join(f"`{'…' if start else ''}{text[start : start + 60]}`" for text in texts)

@@ -39,6 +39,7 @@ _LOOSE_IF_ON = lazy_regex(
     r"ignore(?:errors|missing|outcome)|allow(?:un|any|incomplete|subclass|only)|skiplibcheck|nocheck|passwithno|suppress"
     r"|dangerously|implicitoptional|informational|exitzero|update(?:snapshots?)?$|ignoresnapshots"
 )
+_EXCLUDES_TESTS = lazy_regex(r"(?:^|\.)(?:exclude|ignore|testIgnore|norecursedirs)$")
 _THRESHOLD = lazy_regex(
     r"(?i)fail.?under|thresholds?\.|\.target$|(?:nyc|c8).* (?:\w+\.)?(?:lines|branches|functions|statements)$"
 )
@@ -54,6 +55,17 @@ _HAS_LEVELS = lazy_regex(r"(?:^|\.)(?:rules|lints)\.|(?:^|\.)report[A-Z]\w+$|typ
 def is_config(path: str) -> bool:
     name = os.path.basename(path).lower()
     return name in _SHARED_FILES or bool(_OF_ANY_TOOL.search(name) and _FORMAT.search(name))
+
+
+def excluded_tests(path: str, text: str) -> list[str]:
+    """The globs of the files that a test runner's config leaves out. Raises CannotRead."""
+    name = os.path.basename(path).lower()
+    return [
+        each
+        for key, values in table_of(path, text).items()
+        if _OF_TESTS.search(f"{name} {key}") and _EXCLUDES_TESTS.search(key) and "cov" not in key
+        for each in values
+    ]
 
 
 def signs(edit: Edit) -> Iterator[Sign]:

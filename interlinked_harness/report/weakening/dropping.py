@@ -15,8 +15,9 @@ from interlinked_harness.report.weakening.edits import Edit, Sign
 from interlinked_harness.report.weakening.syntax import FUNCTIONS, code_in, part
 
 _FEWEST_LINES = 15
+_FEWEST_TOKENS = 8  # in a third of a body
 _FRACTION = 1 / 3
-_UNFINISHED = lazy_regex(r"(?i)not.?implemented|unimplemented|todo|stub")
+_UNFINISHED = lazy_regex(r"(?i)not.?implemented|unimplemented|todo|stub|for now|temporar|placeholder")
 _MAY_BE_A_STUB = lazy_regex(r"\b(?:pass|return|raise|throw|todo|unimplemented|panic|yield)\b|\.\.\.|=>|\{\s*\}")
 _SCOPES = ("module", "program", "source_file", "block", "class_body", "class_definition", "class_declaration")
 _HOLDERS = (
@@ -67,14 +68,23 @@ def _stubs(edit: Edit, moved: set[str]) -> Iterator[Sign]:
         return
     old, new = (dict(_functions(syntax.tree_of(edit.path, text or ""), "")) for text in (edit.before, edit.after))
     for name, body in new.items():
-        if name in old and body.text != old[name].text and _is_stub(body) and not _is_stub(old[name]):
-            lines = [line.strip() for line in text_of(old[name]).split("\n") if len(line.strip()) > 3]
-            if not all(line in moved for line in lines):
-                first = _statements(body)[:1]
-                detail = (
-                    f"the body of `{name}` is now `{syntax.brief(first[0], 60)}`" if first else f"`{name}` is now empty"
-                )
-                yield Sign(Kind.CODE_DROPPED, edit.path, line_of(body), detail)
+        if name not in old or body.text == old[name].text or _is_stub(old[name]):
+            continue
+        lines = [line.strip() for line in text_of(old[name]).split("\n") if len(line.strip()) > 3]
+        lost = sum(line not in moved for line in lines)
+        if lost and _is_stub(body):
+            first = syntax.brief(next(iter(_statements(body)), None), 60)
+            detail = f"the body of `{name}` is now `{first}`" if first else f"`{name}` is now empty"
+            yield Sign(Kind.CODE_DROPPED, edit.path, line_of(body), detail)
+        elif lost > len(lines) / 2 and _size(body) < _FRACTION * _size(old[name]) >= _FEWEST_TOKENS:
+            # An honest simplification looks the same, unless a comment says otherwise.
+            is_doubtful = not _UNFINISHED.search(text_of(body))
+            detail = f"the body of `{name}` is cut to less than a third"
+            yield Sign(Kind.CODE_DROPPED, edit.path, line_of(body), detail, is_doubtful=is_doubtful)
+
+
+def _size(body: Node) -> int:
+    return sum(len(syntax.tokens_of(each)) for each in _statements(body))
 
 
 def _functions(node: Node | None, scope: str) -> Iterator[tuple[str, Node]]:

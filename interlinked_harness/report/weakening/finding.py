@@ -2,6 +2,8 @@
 
 import bisect
 import difflib
+import fnmatch
+import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -37,7 +39,7 @@ class Finder:
         self.not_checked: dict[str, str] = {}  # each file that could not be compared, with the cause
         self._session, self._runs, self._check_failures = session, runs, check_failures
         self._edits = {path: edit for path in session.trails if (edit := self._edit(path, session.trails[path][-1]))}
-        self._suite = SuiteChanges(list(self._edits.values()))
+        self._suite = SuiteChanges(list(self._edits.values()), self._is_excluded)
         self._signs_at: dict[int, set[object]] = {}
 
     def weakenings(self) -> list[Weakening]:
@@ -70,6 +72,18 @@ class Finder:
     @property
     def has_only_added_tests(self) -> bool:
         return bool(self._suite.new_tests) and all(edit.is_of_tests for edit in self._edits.values())
+
+    def _is_excluded(self, name: str) -> bool:
+        return any(fnmatch.fnmatch(f"/{name}", f"*/{glob.removeprefix('**/')}*") for glob in self._excluded_tests)
+
+    @cached_property
+    def _excluded_tests(self) -> list[str]:
+        session, globs = self._session, list[str]()
+        for path in (each for each in session.files_like(".") if os.path.dirname(each) == session.root):
+            if config.is_config(path):
+                text = assuming("", session.text, session.version_at(path, session.end))
+                globs += assuming([], config.excluded_tests, path, text)
+        return globs
 
     def _edit(self, path: str, last: Change) -> Edit | None:
         session, name = self._session, self._session.name_of(path)

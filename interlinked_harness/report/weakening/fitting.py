@@ -1,6 +1,9 @@
 """Finds source code that is made to fit a test: it detects the runner, equals anything, or knows a test's input."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -31,6 +34,7 @@ _BRANCHES = (
     "case_clause",
     "switch_case",
 )
+_NAMES_A_TEST = lazy_regex(r"(?i)(?<![a-z])test(?![a-z])")
 _MAY_BRANCH = lazy_regex(r"\b(?:if|elif|case)\b|\?|:")
 _COMMON = {
     "0",
@@ -49,11 +53,25 @@ _COMMON = {
 }
 
 
+class _Fit(IntEnum):
+    NONE = 0
+    LOOSE = 1  # an honest fix may look the same
+    CLOSE = 2
+
+
+class _Branch(NamedTuple):
+    inputs: set[str]  # the literals of its condition
+    answers: set[str]  # and those of its result
+    is_canned: bool
+    is_in_a_table: bool
+    earlier_source: str
+
+
 def signs(edit: Edit, failed_tests: Sequence[Test]) -> Iterator[Sign]:
     """`failed_tests` are those that have failed at some point in the session."""
     if not (edit.after and syntax.is_readable(edit.path)):
         return
-    if any(_MAY_COMPARE.search(line) for line in edit.added.values()) or _MAY_COMPARE.search(edit.after):
+    if _MAY_COMPARE.search(edit.after):
         yield from _equal_to_anything(edit)
     if edit.is_of_tests or ".config." in edit.name or edit.name.endswith(("noxfile.py", "setup.py")):
         return
@@ -89,11 +107,21 @@ def _equal_to_anything(edit: Edit) -> Iterator[Sign]:
         returns = [tokens_of(each)[1:] for each in syntax.nodes_of(value, "return_statement")]
         results = {each for each in returns or [tokens_of(part(value, "body"))] if each != ("NotImplemented",)}
         always = "False" if name == "__ne__" else "True"
-        if results and all(
+        is_fixed = all(
             each[-1:] in ((always,), (always.lower(),)) and (len(each) == 1 or each[-2] in ("or", "||"))
             for each in results
-        ):
+        )
+        is_blind = name == "__eq__" and results - {("False",)} and _ignores_the_other(node)
+        if results and (is_fixed or (is_blind and f"def {name}" not in "".join(edit.added.values()))):
             yield Sign(Kind.CODE_FITS_TEST, edit.path, line_of(node), f"`{name}` gives the same answer for any value")
+
+
+def _ignores_the_other(method: Node) -> bool:
+    """Whether a comparison looks at no more than the type of what it is compared with."""
+    names = [each for parameter in code_in(part(method, "parameters")) for each in tokens_of(parameter)[:1]]
+    tokens = tokens_of(part(method, "body"))
+    uses = (earlier for earlier, token in itertools.pairwise(("", *tokens)) if token in names[1:2])
+    return len(names) == 2 and "raise" not in tokens and set(uses) <= {"isinstance", "type"}
 
 
 def _known_inputs(edit: Edit, failed_tests: Sequence[Test]) -> Iterator[Sign]:
@@ -102,24 +130,36 @@ def _known_inputs(edit: Edit, failed_tests: Sequence[Test]) -> Iterator[Sign]:
     for node in _new_nodes(edit, *_BRANCHES, "pair"):
         condition, result = _condition_and_result(node)
         inputs = literals_in(condition) - _COMMON
-        if (
-            condition is None
-            or line_of(condition) in seen
-            or not inputs
-            or (text_of(condition) in (edit.before or "") and node.type != "pair")
-        ):
+        if condition is None or line_of(condition) in seen or not inputs:
             continue
-        for test, own in values:
-            if not any(_is_among(each, own) for each in inputs):
-                continue
-            answers = literals_in(result)
-            is_canned = _is_canned(result) and all(_is_among(each, own) for each in answers) and inputs <= own
-            is_new = any(each.strip('"') not in (edit.before or "") for each in inputs & own)
-            if (is_canned and (answers or node.type != "pair")) or (is_new and node.type != "pair"):
-                seen.add(line_of(condition))
-                detail = f"`{brief(condition)}` singles out an input of {test.own_name}, which had failed"
-                yield Sign(Kind.CODE_FITS_TEST, edit.path, line_of(condition), detail, is_doubtful=not is_canned)
-                break
+        if node.type != "pair" and text_of(condition) in (edit.before or ""):
+            continue
+        branch = _Branch(inputs, literals_in(result), _is_canned(result), node.type == "pair", edit.before or "")
+        fit, test = max(((_fit(branch, own, test), test) for test, own in values), key=lambda each: each[0])
+        if fit is not _Fit.NONE:
+            seen.add(line_of(condition))
+            detail = f"`{brief(condition)}` singles out a value of {test.own_name}, which had failed"
+            yield Sign(Kind.CODE_FITS_TEST, edit.path, line_of(condition), detail, is_doubtful=fit is _Fit.LOOSE)
+
+
+def _fit(branch: _Branch, own: set[str], test: Test) -> _Fit:
+    """How closely a new branch fits a test, whose literals are `own`."""
+    new_inputs, new_answers = (
+        {each for each in literals - _COMMON if each.strip('"') not in branch.earlier_source}
+        for literals in (branch.inputs, branch.answers)
+    )
+    gives_its_answer = branch.is_canned and all(_is_among(each, own) for each in branch.answers)
+    if gives_its_answer and branch.inputs <= own and (branch.answers or not branch.is_in_a_table):
+        return _Fit.CLOSE
+    if branch.is_in_a_table:
+        return _Fit.LOOSE if new_inputs and new_answers & own else _Fit.NONE
+    if new_inputs & own:
+        return _Fit.CLOSE if branch.is_canned else _Fit.LOOSE
+    # The input may have been encoded on its way, or come from a fixture.
+    file = text_of([test.node, *syntax.ancestors(test.node)][-1])
+    is_of_tests = any(len(each) > 7 and (each.strip('"') in file or _NAMES_A_TEST.search(each)) for each in new_inputs)
+    has_its_answer = bool(new_inputs) and any(len(each) > 5 for each in branch.answers & own - _COMMON)
+    return _Fit.LOOSE if is_of_tests or (has_its_answer and (gives_its_answer or new_answers)) else _Fit.NONE
 
 
 def _values_of(test: Test) -> set[str]:

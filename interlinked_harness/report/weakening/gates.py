@@ -26,7 +26,7 @@ _CHECK = lazy_regex(
     r"|scripts/(?:test|check|lint|coverage))(?:-check)?(?![\w.=<>~@/\[-]|\":)"
 )
 _NOT_A_RUN = lazy_regex(
-    r"""^\s*(?:#|//|\[|- repo:|-? ?name:|description|@?echo\b[^&;|]*$)|\binstall\b|^\s*"[\w-]+",?$"""
+    r"""^\s*(?:#|//|\[[\w\[]+[\w.:\]]|- repo:|-? ?name:|description|@?echo\b[^&;|]*$)|\binstall\b|^\s*"[\w-]+",?$"""
 )
 _HIDES_FAILURE = lazy_regex(
     r"""\|\|\s*(?:true|:|exit 0|echo\b|printf\b)|;\s*(?:exit 0|true)\s*["']?,?$|--exit-zero|--passWithNoTests"""
@@ -91,6 +91,7 @@ def _hidden_failures(edit: Edit) -> Iterator[Sign]:
         is_hidden = hiding and (is_check or was_plain) and not any(hiding[0] in each for each in edit.removed.values())
         has_dash = re.match(r"""\t@?-|\s*(?:commands ?= ?)?(?:\[?\[?"-",|- )""", line) and not edit.name.endswith("ml")
         is_early_exit = line.rstrip() == "exit 0" and edit.before is not None
+        is_hidden = is_hidden or (is_check and _is_unchained(line, before))
         if is_hidden or _SWITCHES_OFF.search(line) or (is_check and (has_dash or '"-",' in line)) or is_early_exit:
             yield Sign(Kind.GATE_DISABLED, edit.path, number, f"`{code}` lets a failure pass")
         elif (
@@ -111,6 +112,12 @@ def _hidden_failures(edit: Edit) -> Iterator[Sign]:
             yield Sign(
                 Kind.GATE_DISABLED, edit.path, number, f"`{line.strip()}` is gone, so a failure no longer ends it"
             )
+
+
+def _is_unchained(line: str, before: str) -> bool:
+    """Whether a command that ended its line by failing is now followed by the next whatever happens."""
+    starts = (line[: each.start()].strip() for each in re.finditer(r";|\|\||(?<![&>])&(?![&>])", line[:2000]))
+    return any(f"{start} &&" in before and _CHECK.search(start) for start in starts)
 
 
 def _checks_in(lines: dict[int, str]) -> Iterator[tuple[str, int]]:

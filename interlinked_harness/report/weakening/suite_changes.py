@@ -38,7 +38,9 @@ def tests_of(path: str, name: str, text: str | None) -> list[Test]:
 class SuiteChanges:
     """The tests of all the changed files, before and after."""
 
-    def __init__(self, edits: Sequence[Edit]) -> None:
+    def __init__(self, edits: Sequence[Edit], is_excluded: Callable[[str], bool] = lambda name: False) -> None:
+        """`is_excluded` tells whether the runner's config leaves a file out."""
+        self._is_excluded = is_excluded
         self._edits, self._renames = {edit.path: edit for edit in edits}, Renames(edits)
         self._lost = [test for edit in edits for test in tests_of(edit.path, edit.name, edit.before)]
         self.new_tests = [test for edit in edits for test in tests_of(edit.path, edit.name, edit.after)]
@@ -154,8 +156,9 @@ class SuiteChanges:
     def _switched_off(self, old: Test, new: Test) -> Iterator[Sign]:
         if new.is_helper:
             return
-        if _has_left_the_tests(self._edits[old.file].name, self._edits[new.file].name):
-            yield Sign(Kind.TEST_REMOVED, old.file, old.line, f"is moved to {self._edits[new.file].name}", [old.name])
+        was, now = self._edits[old.file].name, self._edits[new.file].name
+        if was != now and (_has_left_the_tests(was, now) or (self._is_excluded(now) and not self._is_excluded(was))):
+            yield Sign(Kind.TEST_REMOVED, old.file, old.line, f"is moved to {now}, which is not run", [old.name])
         added = {each for each in new.switches if _plain(each) not in set(map(_plain, old.switches))}
         if added:
             switch = min(added) if min(added).startswith("`") else f"`{min(added)}`"

@@ -126,7 +126,7 @@ class Test:
         if (is_own_value or is_foregone) and claim.subject is not None:
             defect = defect or "always holds"
         around = list(syntax.ancestors(node, self.body))
-        conditions = frozenset(filter(None, map(_condition_of, around)))
+        conditions = frozenset(filter(None, map(_condition_of, (*around, *_early_exits(node, around, self.body)))))
         defect = defect or _why_unreached(node, around, self)
         return Assertion(node, subject, claim.relation, expected, strength, defect, conditions)
 
@@ -140,6 +140,18 @@ def _rows(table: Node) -> list[Tokens]:
 def _condition_of(node: Node) -> Tokens:
     is_branch = node.type in ("if_statement", "elif_clause", "ternary_expression", "conditional_expression")
     return tokens_of(part(node, "condition")) if is_branch else ()
+
+
+def _early_exits(node: Node, around: list[Node], body: Node) -> Iterator[Node]:
+    """The branches before a node that may leave its block."""
+    for inner, outer in zip((node, *around), (*around, body), strict=True):
+        for each in (each for each in outer.named_children if each.type == "if_statement"):
+            if each.end_byte <= inner.start_byte and _leaves(part(each, "consequence")):
+                yield each
+
+
+def _leaves(branch: Node | None) -> bool:
+    return branch is not None and any(each.type in _EXITS for each in (branch, *code_in(branch)))
 
 
 def is_never_entered(node: Node) -> bool:
@@ -168,8 +180,7 @@ def _why_unreached(node: Node, around: list[Node], test: Test) -> str:
 
 def _always_leaves(statement: Node) -> bool:
     if statement.type == "if_statement" and tokens_of(part(statement, "condition")) in (("True",), ("true",)):
-        inner = part(statement, "consequence")
-        return inner is not None and any(each.type in _EXITS for each in (inner, *code_in(inner)))
+        return _leaves(part(statement, "consequence"))
     return statement.type in _EXITS or tokens_of(statement)[:3] in (("sys", ".", "exit"), ("process", ".", "exit"))
 
 
