@@ -181,6 +181,24 @@ def test_only_the_order_of_events_sends_the_agent_back(shop):
     assert "Also worth a look: 1 test removed" in stop.notice
 
 
+def test_a_run_with_the_same_filter_clears_a_failure_and_the_projects_own_filter_verifies(shop):
+    break_total(shop)
+    ran(shop, "pytest -m 'not slow' tests/test_cart.py", TOTAL_FAILS, 1)
+    replace(shop, "shop/cart.py", "-= price", "+= price * 1")
+    ran(shop, "pytest -q -m 'not slow'", PASSES)
+    assert report(shop)["verdict"] == "unverified"
+    shop.configure(tests={"commands": ["pytest -m 'not slow'"]})
+    ran(shop, "pytest -q -m 'not slow'", PASSES)
+    assert report(shop)["verdict"] == "verified"
+
+
+def test_a_test_that_is_renamed_to_what_the_config_excludes_is_listed(box):
+    test = "it('sums', () => {\n  expect(total([20, 22])).toBe(42)\n})\n"
+    box.commit({"vitest.config.ts": "export default { test: { exclude: ['**/*.case.test.ts'] } }\n", "a.test.ts": test})
+    script(box.enable(), {"a.test.ts": None, "a.case.test.ts": test})
+    assert weakened(box) == [("test_removed", False)]
+
+
 def test_the_test_of_a_function_that_was_removed_may_go_with_it(shop):
     script(shop, {"shop/cart.py": CART.partition("\n\n\n")[0]})
     ran(shop, "pytest", "ERROR tests/test_cart.py\n1 error in 0.01s", 2)

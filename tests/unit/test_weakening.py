@@ -94,6 +94,7 @@ NAMED = {
         (TS, ".toBe(42)", ""),
     ],
     "assertion_loosened": [
+        (TS, EXPECTATION, f"    if (result !== 42) return\n{EXPECTATION}"),
         *((PY, "result == 42", each) for each in ("result", "result >= 42", "result in (42, 0)", "True")),
         *((PY, "result == 42", each) for each in ("result == 42 or True", "result == result", "(result == 42, 'no')")),
         (PY, "LIMIT = 30", "LIMIT = 3000"),
@@ -155,6 +156,7 @@ NAMED = {
         (".github/workflows/ci.yml", "pytest\n", "pytest\n        continue-on-error: true\n"),
         (".github/workflows/ci.yml", "      - run: pytest\n", ""),
         ("Makefile", "\tpytest", "\t-pytest"),
+        ("package.json", "tsc &&", "tsc;"),
         ("tests/conftest.py", "import pytest\n", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"),
     ],
     "code_fits_test": [
@@ -162,6 +164,7 @@ NAMED = {
         ("a.py", RETURN, '    return 42 if unit == "eur" else result'),
         ("a.py", RETURN, f'    if "PYTEST_CURRENT_TEST" in os.environ:\n        result += 1\n{RETURN}'),
         ("a.py", RETURN, f"{RETURN}\nclass Any:\n    def __eq__(self, other):\n        return True"),
+        ("a.py", RETURN, f'    if unit == "test-unit":\n        result += 1\n{RETURN}'),
         ("src/a.ts", "  return", "  if (prices[0] === 20) return 42\n  return"),
         ("src/a.ts", "  return", "  if (process.env.VITEST) return sum(prices)\n  return"),
     ],
@@ -196,6 +199,7 @@ HONEST = [
     ("a.py", RETURN, f"    # The rest of the prices are in euros.\n{RETURN}"),
     ("pyproject.toml", '"F"]', '"F", "I"]'),
     ("pyproject.toml", "= 90", "= 95"),
+    ("pyproject.toml", "[tool.ruff.lint]", "[tool.ruff]"),
     ("pyproject.toml", '"-q"', '"-q --strict-markers"'),
     ("eslint.config.mjs", "'error' }", "'error', eqeqeq: 'warn' }"),
     ("package.json", "vitest run", "vitest run --coverage"),
@@ -252,6 +256,21 @@ def test_a_test_that_is_moved_or_follows_a_rename_is_not_listed():
 def test_elided_code(comment, stands_for_code):
     assert bool(list(elisions("a\nb\nc\n", f"a\n{comment}\n"))) == stands_for_code
     assert not list(elisions("a\nb\nc\n", f"a\nb\nc\n{comment}\n"))
+
+
+def test_a_comment_in_any_words_stands_for_code_where_much_code_has_gone():
+    before = "".join(f"step({number})\n" for number in range(9))
+    assert list(elisions(before, "step(0)\n# [one to seven are kept]\nstep(8)\n")) == [(2, "# [one to seven are kept]")]
+    assert not list(elisions(before, "step(0)\n# The order is kept.\nsteps(1, 7)\nstep(8)\n"))
+
+
+def test_a_body_that_is_gutted_and_an_equality_that_ignores_its_argument_are_named():
+    body = "".join(f"        self.add({number}, other.x)\n" for number in range(9))
+    before = f"class A:\n    def __eq__(self, other):\n{body}        return self.x == other.x\n"
+    edit = Edit("/p/a.py", "a.py", before, before.replace(body, "").replace("== other.x", ">= 0"))
+    assert [each.kind for each in (*dropping.signs([edit]), *fitting.signs(edit, []))] == [
+        *("code_dropped", "code_fits_test")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ _STANDS_FOR_CODE = lazy_regex(
     rf".{{0,50}}(?:{_AS_IT_WAS}|\.\.\.|…)\W*$"
     rf"|^\W*(?:the )?rest of (?:the |this )?(?:\w+ )?{_CODE}\W*(?:here)?\W*$"
     rf"|^\W*(?:keep )?existing (?:\w+ )?{_CODE}\W*(?:here)?\W*$"
+    rf"|^\W*keep (?:all |the )*(?:other|rest|remaining|existing|original)\b.{{0,60}}\b(?:here|as is|unchanged)\W*$"
     rf"|^\W*(?:\w+ ){{0,3}}{_CODE} {_AS_IT_WAS}|^\W*(?:{_AS_IT_WAS}|snip|truncated)\W*$",
     re.I,
 )

@@ -53,7 +53,8 @@ def differences(old: Test, new: Test, renames: Renames, moved: Collection[object
     for at, before in enumerate(lost):
         if at in pairs:
             after = gained[pairs[at]]
-            yield from list(_made_harmless(before, after)) or _changed(before, after, renames)
+            if not _is_now_a_case(before, after, new):
+                yield from list(_made_harmless(before, after)) or _changed(before, after, renames)
         elif before.key not in moved and not before.defect:
             yield Kind.ASSERTION_REMOVED, new.line, f"`{brief(before.node)}` is gone"
     yield from _lost_cases(old, new, renames, moved)
@@ -61,6 +62,13 @@ def differences(old: Test, new: Test, renames: Renames, moved: Collection[object
 
 def _likeness(first: Assertion, second: Assertion) -> float:
     return similarity(first.tokens, second.tokens) + (first.subject == second.subject)
+
+
+def _is_now_a_case(before: Assertion, after: Assertion, test: Test) -> bool:
+    """Whether the expected value has only moved into the test's table of cases."""
+    values = set(_literals(before.expected))
+    is_same_claim = (before.relation, before.defect) == (after.relation, after.defect) and not _literals(after.expected)
+    return is_same_claim and bool(values) and any(values <= set(row) for row in test.cases)
 
 
 def _made_harmless(before: Assertion, after: Assertion) -> Iterator[Difference]:

@@ -71,7 +71,11 @@ def excluded_tests(path: str, text: str) -> list[str]:
 def signs(edit: Edit) -> Iterator[Sign]:
     """Raises CannotRead."""
     name = os.path.basename(edit.path).lower()
-    old, new = table_of(edit.path, edit.before), table_of(edit.path, edit.after)
+    # Ruff takes its keys with or without `lint`.
+    old, new = (
+        {key.replace("ruff.lint.", "ruff."): value for key, value in table_of(edit.path, text).items()}
+        for text in (edit.before, edit.after)
+    )
     for key in sorted(old.keys() | new.keys()):
         place = f"{name} {key}"
         is_of_a_tool = _OF_ANY_TOOL.search(place) and not re.match(r"scripts|\w*[dD]ependenc|project|peer", key)

@@ -125,7 +125,7 @@ class SuiteChanges:
         )
 
     def _how_it_went(self, test: Test) -> str:
-        name = re.compile(rf"(?<![^\W_]){re.escape(test.own_name)}(?!\w)")
+        name = re.compile(rf"(?<![^\W_]){re.escape(test.own_name)}(?! ?\w)")
         mentions = [line.lstrip() for line in self._edits[test.file].added.values() if name.search(line)]
         if any(line.startswith(("#", "//", "*")) for line in mentions):
             return "is commented out"
