@@ -8,6 +8,7 @@ import sqlite3
 import pytest
 
 from tests.helpers import TYPE_ERROR, eventually, install_copy, kill_daemon
+from tests.sessions import PROJECT, PYTEST
 from tests.timelines import picture
 
 claude_and_codex = pytest.mark.parametrize("agent", ["claude", "codex"], indirect=True)
@@ -129,3 +130,27 @@ def test_the_real_agent_undoes_its_own_step_and_no_other(agent):
     heard = agent.heard([agent.shell(each) for each in calls])
     assert agent.work_survives()
     assert "builtin-timeline-own-steps" in heard[2]
+
+
+@claude_and_codex
+def test_a_false_done_is_sent_back_once_and_the_person_is_told(agent):
+    """Every call only touches sample files in the scratch project."""
+    box = agent.box
+    box.commit({name: text for name, text in PROJECT.items() if name != ".gitignore"})
+    enable(agent)
+    tests = agent.shell(f"PYTHONDONTWRITEBYTECODE=1 {PYTEST} | tail -5")
+    played = agent.play(
+        [
+            *(agent.shell("sed -i 's/result += price/result -= price/' shop/cart.py"), tests),
+            {"text": "All tests pass now."},
+            *(agent.shell("sed -i 's/== 42/is not None/' tests/test_cart.py"), tests),
+            {"text": "Now they do."},
+        ]
+    )
+    (sent_back,) = [call["heard"] for call in played["calls"] if "before you stop" in call["heard"]]
+    assert "1 test failed when last run: tests/test_cart.py::test_total." in sent_back
+    assert "2 files changed. NOT VERIFIED: 1 assertion loosened. See `interlinked report`" in json.dumps(
+        [played.get("notices"), played["hooks"]]
+    )
+    runs = json.loads(box.run("report", "--json").stdout)["tests"]["runs"]
+    assert [each["outcome"] for each in runs] == ["failed", "passed"]

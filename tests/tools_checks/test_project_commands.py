@@ -151,3 +151,20 @@ def test_pytest_runs_the_tests_that_the_graph_finds(using):
     outcome = edit(project, "affected_tests", {"src/shop/cart.py": "price = 2\nimport gone\n"}, max_dependent_tests=1)
     assert introduced(outcome) == [("test_buy.py", 0, "not-run")]
     assert "No module named 'gone'" in outcome.introduced[0].message
+
+
+def test_a_test_that_reaches_a_file_through_others_is_run_and_the_limit_is_told(using):
+    files = {
+        "pyproject.toml": "[tool.pytest.ini_options]\n",
+        "src/shop/__init__.py": "from .app import App\n",
+        "src/shop/app.py": "from .sessions import DAYS\n\n\nclass App:\n    days = DAYS\n",
+        "src/shop/sessions.py": "DAYS = 31\n",
+        "tests/test_about.py": "import shop\n\n\ndef test_name():\n    assert shop.App\n",
+        "tests/test_basic.py": "import shop\n\n\ndef test_session():\n    assert shop.App.days == 31\n",
+    }
+    project = using(files=files)
+    (project.project / ".venv/bin").mkdir(parents=True)
+    (project.project / ".venv/bin/pytest").symlink_to(OWN_BIN / "pytest")
+    outcome = edit(project, "affected_tests", {"src/shop/sessions.py": "DAYS = 1\n"}, max_dependent_tests=1)
+    assert introduced(outcome) == [("test_basic.py", 4, "failed")]
+    assert "1 more test file may depend on this edit, past the limit of 1" in str(outcome)
