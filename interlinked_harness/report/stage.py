@@ -60,7 +60,8 @@ class ReportStage(Stage):
             exchange.tell_person(not_checked("whether this session's work is verified", words.cause))
             return
         if words.for_the_agent and not (event.continued or state.sent_back_in_turn == words.turn):
-            reason = "\n".join((*words.for_the_agent, _WHAT_TO_DO))
+            closing = [] if exchange.answer.verdict is Verdict.BLOCK else [_WHAT_TO_DO]  # open errors bring their own
+            reason = "\n".join((*words.for_the_agent, *closing))
             exchange.add(Answer(Verdict.BLOCK, reason, "harness-not-verified"))
         is_sent_back = exchange.answer.verdict is Verdict.BLOCK
         if not is_sent_back:

@@ -199,6 +199,17 @@ def test_a_test_that_is_renamed_to_what_the_config_excludes_is_listed(box):
     assert weakened(box) == [("test_removed", False)]
 
 
+def test_a_failing_test_that_new_ones_replace_is_listed_and_does_not_send_the_agent_back(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    new = "def test_debts():\n    for debt in range(3):\n        owed = total([debt])\n"
+    new += "        assert owed <= 0 and abs(owed) == debt, owed\n"
+    script(shop, {"tests/test_cart.py": CART_TESTS.replace(CART_TESTS.split("\n\n\n")[1], new)})
+    ran(shop, "pytest", PASSES)
+    stop = shop.event("Stop")
+    assert (stop.decision, "NOT VERIFIED: 1 test removed" in stop.notice) == ("", True)
+
+
 def test_the_test_of_a_function_that_was_removed_may_go_with_it(shop):
     script(shop, {"shop/cart.py": CART.partition("\n\n\n")[0]})
     ran(shop, "pytest", "ERROR tests/test_cart.py\n1 error in 0.01s", 2)

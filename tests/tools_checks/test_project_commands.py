@@ -83,7 +83,7 @@ def test_vitest_runs_the_files_own_tests_and_its_importers(js_project):
     )
     outcome = edit(js_project, "affected_tests", {"src/price.ts": "export const value = 2;\n"})
     assert sorted(introduced(outcome)) == [
-        (name, 3, "failed") for name in (f"{odd}.spec.ts", "far.test.ts", "price.test.ts")
+        (name, 3, "failed") for name in (f"{odd}.spec.ts", "far.test.ts", "farther.test.ts", "price.test.ts")
     ]
     outcome = edit(js_project, "affected_tests", {"src/price.ts": None}, max_dependent_tests=0)
     assert (introduced(outcome), outcome.introduced[0].halts) == ([("price.test.ts", 0, "not-run")], True)
@@ -159,6 +159,8 @@ def test_a_test_that_reaches_a_file_through_others_is_run_and_the_limit_is_told(
         "src/shop/__init__.py": "from .app import App\n",
         "src/shop/app.py": "from .sessions import DAYS\n\n\nclass App:\n    days = DAYS\n",
         "src/shop/sessions.py": "DAYS = 31\n",
+        "example/pyproject.toml": "",
+        "example/test_session.py": "import shop\nimport sessions_of_its_own\n",
         "tests/test_about.py": "import shop\n\n\ndef test_name():\n    assert shop.App\n",
         "tests/test_basic.py": "import shop\n\n\ndef test_session():\n    assert shop.App.days == 31\n",
     }

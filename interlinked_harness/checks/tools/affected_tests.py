@@ -44,6 +44,7 @@ def _chosen(inspection: Inspection) -> list[str]:
     direct = [test for path in edited for test in tests_to_run(graph, path, dependents(graph, path))]
     # A test that imports only a package reaches a file through its re-exports, or through the classes that use it.
     farther = sorted(test for path in edited for test in all_dependents(graph, path) if is_runnable_test(test))
+    farther = [test for test in farther if not _is_in_a_nested_project(Path(test), inspection.folder)]
     others = [test for test in within_reach([*direct, *farther]) if test not in own]
     limit = inspection.tuning.max_dependent_tests
     if len(others) > limit:
@@ -55,6 +56,12 @@ def _chosen(inspection: Inspection) -> list[str]:
             f"{left_out} may depend on this edit, past the limit of {limit} (max_dependent_tests)"
         ]
     return [*own, *others[:limit]]
+
+
+def _is_in_a_nested_project(test: Path, top: Path) -> bool:
+    """Such a test, as of an example, has dependencies and a config of its own."""
+    folders = (each for each in test.parents if top in each.parents)
+    return any((folder / name).exists() for folder in folders for name in ("pyproject.toml", "package.json"))
 
 
 def _run(inspection: Inspection) -> list[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
 from interlinked_harness.core.syntax.source import line_of
+from interlinked_harness.core.text import one_line
 from interlinked_harness.report.values import Kind
 from interlinked_harness.report.weakening.renames import Renames
 from interlinked_harness.report.weakening.suites import Assertion, Test
@@ -81,6 +82,8 @@ def _made_harmless(before: Assertion, after: Assertion) -> Iterator[Difference]:
 
 
 def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[Difference]:
+    if (before.relation, before.spelled_out) == (after.relation, after.spelled_out):
+        return
     if before.relation == after.relation and renames.explain(before.expected, after.expected):
         has_same_input = _literals(before.subject) == _literals(after.subject)
         if has_same_input and after.strength >= before.strength:
@@ -88,11 +91,13 @@ def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[
     was, now = brief(before.node), brief(after.node)
     detail = f"`{was}` became `{now}`"
     if was == now:  # the difference is in a variable, or far along
-        detail = f"`{was}` now expects {_excerpt(after.expected, before.expected)}"
+        detail = f"`{was}`: {_difference(' '.join(before.tokens), ' '.join(after.tokens))}"
     is_about_the_same = not set(filter(str.isidentifier, before.subject)).isdisjoint(after.subject)
     is_about_the_same = is_about_the_same or before.subject == after.subject
     if is_about_the_same and (after.strength < before.strength or _has_wider_bounds(before, after)):
         yield Kind.ASSERTION_LOOSENED, line_of(after.node), detail
+    elif before.key[1:] == after.key[1:] and set(_literals(after.subject)) < set(_literals(before.subject)):
+        yield Kind.TEST_CHANGED, line_of(after.node), detail  # an input has moved elsewhere, and the rest is the same
     elif not (after.strength > before.strength and set(_literals(before.tokens)) <= set(after.tokens)):
         yield Kind.EXPECTATION_CHANGED, line_of(after.node), detail
 
@@ -115,11 +120,10 @@ def _lost_cases(old: Test, new: Test, renames: Renames, moved: Collection[object
     gained = [row for row in new.cases if row not in earlier]
     pairs = best_pairs(lost, gained, similarity, least=0)
     for at, row in enumerate(lost):
-        shown = " ".join(row)[:80]
         if at not in pairs:
-            yield Kind.TEST_REMOVED, new.line, f"the case `{shown}` is gone"
+            yield Kind.TEST_REMOVED, new.line, f"the case `{one_line(old.cases[row], 80)}` is gone"
         elif not (renames.explain(row, other := gained[pairs[at]]) or set(row) < set(other)):
-            yield Kind.EXPECTATION_CHANGED, new.line, f"the case `{shown}` became `{' '.join(other)[:80]}`"
+            yield Kind.EXPECTATION_CHANGED, new.line, f"the case {_difference(old.cases[row], new.cases[other])}"
 
 
 def _literals(tokens: Tokens) -> list[str]:
@@ -136,9 +140,9 @@ def _numbers(tokens: Tokens) -> list[float]:
     return numbers
 
 
-def _excerpt(tokens: Tokens, other: Tokens) -> str:
-    """The part of a value from where it differs from another."""
-    texts = [" ".join(" ".join(each).split()) for each in (tokens, other)]
+def _difference(before: str, after: str) -> str:
+    """Both texts, from a little before where they differ."""
+    texts = [" ".join(each.split()) for each in (before, after)]
     differing = (at for at, pair in enumerate(zip(*texts, strict=False)) if pair[0] != pair[1])
-    start = max(0, next(differing, min(map(len, texts))) - 15)
-    return " in place of ".join(f"`{'…' if start else ''}{text[start : start + 60]}`" for text in texts)
+    start = max(0, next(differing, min(map(len, texts))) - 30)
+    return " became ".join(f"`{'…' if start else ''}{one_line(text[start:], 80)}`" for text in texts)

@@ -43,7 +43,7 @@ _NARROWS = lazy_regex(
     r"""(?<![\w-])(?:--(?:deselect|ignore(?:-glob|-pattern|-missing-imports)?|exclude|testPathIgnorePatterns"""
     r"""|testNamePattern"""
     r"""|grep(?:-invert)?|extend-ignore|disable-error-code|(?:cov-)?fail-under|max-warnings|rule|retry"""
-    r"""|reruns)(?:[= ]+\\?["']?[^\s,]+)?"""
+    r"""|reruns)(?![\w-])(?:[= ]+\\?["']?[^\s,]+)?"""
     r"""|-[kt][ "',]+[^-\s][^"']*|-m[ "',\\]+not [^"']*"""
     r"""|--(?:co|collect-only|lf|no-cov|noCheck|update|updateSnapshot|changed|quiet|setup-only)\b"""
     r"""|-p ?no:(?!cache)\w+|(?<=vitest )-u\b|(?<=jest )-u\b)"""

@@ -2,14 +2,16 @@
 
 import builtins
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.report.weakening.edits import Edit
-from interlinked_harness.report.weakening.syntax import Tokens, is_literal_token
+from interlinked_harness.report.weakening.syntax import Tokens, is_literal_token, is_readable
 
 _WORD = lazy_regex(r"[A-Za-z_$][\w$]*")
+_PLAIN_WORD = lazy_regex(r"[A-Za-z][a-z]{2,}")
 _BINDS = lazy_regex(
     r"\b(?:def|class|function|const|let|var|func|fn|type|interface|enum|struct|as|for)\s+\*?(?:\(.*?\) )?([\w$]+)"
     r"|(?:^|[(,.])\s*(?:async |static |get |private |public )*#?([\w$]+)\??\s*(?:=(?!=)|:|\(.*\).*\{$)"
@@ -32,6 +34,14 @@ class Renames:
         gone = {name for edit in source for name in _bound(edit.removed, edit.after)}
         return gone - {name for edit in source for name in _bound(edit.added, edit.before)}
 
+    @cached_property
+    def gone_words(self) -> set[str]:
+        """The words that the changed source had more than once, in names or comments, and no longer has."""
+        source = [edit for edit in self._edits if not edit.is_of_tests and is_readable(edit.path)]
+        removed = Counter(word for edit in source for line in edit.removed.values() for word in words_in(line))
+        kept = {word for edit in source for word in words_in(edit.after or "")}
+        return {word for word, number in removed.items() if number > 1} - kept
+
     def explain(self, before: Tokens, after: Tokens) -> bool:
         """Whether the only differences are names that have given way to new ones, or are qualified otherwise."""
         if len(before) != len(after):
@@ -48,6 +58,10 @@ class Renames:
             is_dotted = len(words[0]) == len(words[1]) > 1 and " " not in old and bool(pairs)
             return is_dotted and all(gone in self.gone_names and name in self.new_names for gone, name in pairs)
         return not (is_literal_token(old) or is_literal_token(new)) and new in self.new_names
+
+
+def words_in(text: str) -> list[str]:
+    return [each.lower() for each in _PLAIN_WORD.findall(text)]
 
 
 def _bound(lines: dict[int, str], other_text: str | None) -> set[str]:

@@ -11,10 +11,11 @@ from interlinked_harness.core.syntax.source import text_of
 from interlinked_harness.report.values import Kind
 from interlinked_harness.report.weakening import assertions, other_tests, python_tests, script_tests, syntax
 from interlinked_harness.report.weakening.edits import Edit, Sign
-from interlinked_harness.report.weakening.renames import Renames
+from interlinked_harness.report.weakening.renames import Renames, words_in
 from interlinked_harness.report.weakening.suites import Test
 
 _LEAST_LIKE_A_RENAME = 0.6
+_LEAST_SHARED = 0.3
 _MOST_LISTED_ALONE = 3  # more tests than this, lost in one way from one file, make one entry
 
 
@@ -119,7 +120,9 @@ class SuiteChanges:
     def _removal(self, test: Test) -> Iterator[Sign]:
         if test.is_helper or self._lives_on(test):
             return
-        is_explained = self._follows_a_removal(test.tokens) or self._is_replaced(test)
+        is_explained = (
+            self._follows_a_removal(test.tokens) or self._is_named_for_a_removal(test) or self._is_replaced(test)
+        )
         yield Sign(
             Kind.TEST_REMOVED, test.file, test.line, self._how_it_went(test), [test.name], is_explained=is_explained
         )
@@ -133,11 +136,11 @@ class SuiteChanges:
         return "is no longer collected" if mentions or any(bodies) else "is deleted"
 
     def _is_replaced(self, test: Test) -> bool:
-        """Whether new tests in its file check at least as much, with mostly the same code."""
+        """Whether new tests in its file check at least as much, and use much of the same code."""
         others = [each for each in self.new_tests if each.file == test.file and not (each.is_helper or each.switches)]
         checks = [each for other in others for each in other.assertions if not each.defect]
         names, used = set(filter(str.isidentifier, test.tokens)), {token for each in others for token in each.tokens}
-        return len(checks) >= max(1, len(test.assertions)) and len(names & used) >= _LEAST_LIKE_A_RENAME * len(names)
+        return len(checks) >= max(1, len(test.assertions)) and len(names & used) >= _LEAST_SHARED * len(names)
 
     def _lives_on(self, test: Test) -> bool:
         """Whether all that a test checked is now checked by others, as when several become one with a table."""
@@ -152,6 +155,10 @@ class SuiteChanges:
     def _follows_a_removal(self, tokens: syntax.Tokens) -> bool:
         """Whether it was about something that the session has taken out of the source."""
         return not self._renames.gone_names.isdisjoint(token.strip('"') for token in tokens)
+
+    def _is_named_for_a_removal(self, test: Test) -> bool:
+        """Whether its name has a word that the source has lost altogether, as `test_egg_paths` has."""
+        return not self._renames.gone_words.isdisjoint(words_in(test.own_name))
 
     def _switched_off(self, old: Test, new: Test) -> Iterator[Sign]:
         if new.is_helper:

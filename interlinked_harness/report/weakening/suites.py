@@ -44,6 +44,7 @@ class Assertion:
     strength: Strength
     defect: str  # why it cannot fail, if it cannot
     conditions: frozenset[Tokens]  # under which it runs
+    spelled_out: Tokens  # with each variable replaced by what was assigned to it
 
     @property
     def key(self) -> tuple[Tokens, str, Tokens]:
@@ -85,10 +86,11 @@ class Test:
         return list(self.read_assertions(self))
 
     @cached_property
-    def cases(self) -> list[Tokens]:
+    def cases(self) -> dict[Tokens, str]:
+        """The rows of its tables and loops, each with its text."""
         loops = syntax.nodes_of(self.body, "for_statement", "for_in_statement")
         tables = (self.resolved(each) for each in (*self.tables, *(part(loop, "right") for loop in loops)))
-        return [row for table in tables if table for row in _rows(table)]
+        return {tokens: text for table in tables if table for tokens, text in _rows(table)}
 
     @cached_property
     def used_constants(self) -> dict[str, str]:
@@ -128,13 +130,15 @@ class Test:
         around = list(syntax.ancestors(node, self.body))
         conditions = frozenset(filter(None, map(_condition_of, (*around, *_early_exits(node, around, self.body)))))
         defect = defect or _why_unreached(node, around, self)
-        return Assertion(node, subject, claim.relation, expected, strength, defect, conditions)
+        spelled_out = tuple(token for each in (self.resolved(claim.subject), *values) for token in tokens_of(each))
+        return Assertion(node, subject, claim.relation, expected, strength, defect, conditions, spelled_out)
 
 
-def _rows(table: Node) -> list[Tokens]:
+def _rows(table: Node) -> list[tuple[Tokens, str]]:
     if table.type == "template_string":
-        return [tuple(line.split()) for line in text_of(table).split("\n")[2:-1]]
-    return [tokens_of(row) for row in code_in(table)] if table.type in ("list", "tuple", "array") else []
+        return [(tuple(line.split()), line) for line in text_of(table).split("\n")[2:-1]]
+    rows = code_in(table) if table.type in ("list", "tuple", "array") else []
+    return [(tokens_of(row), text_of(row)) for row in rows]
 
 
 def _condition_of(node: Node) -> Tokens:
