@@ -35,6 +35,7 @@ _PARTS = {
     "release": release.against_the_release,
     "timeline": timeline.cost,
     "report": verdicts.at_stop,
+    "page": verdicts.long_session,
     "verdict": guard.verdict_cost,
     "growth": guard.growth,
     "isolation": guard.isolation,
@@ -70,7 +71,7 @@ _ON_A_PROJECT = {
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench PARTS=… PROJECT=dir OPTIONS=", description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join((*_PARTS, *_ON_A_PROJECT)))
-    parser.add_argument("--project", type=project.folder_named, help=f"a repository, for {' and '.join(_ON_A_PROJECT)}")
+    parser.add_argument("--project", type=project.folder_named, help=f"a repository, for {', '.join(_ON_A_PROJECT)}")
     parser.add_argument("--commits", type=int, default=20, help="how many commits to replay (default: 20)")
     parser.add_argument("--skip", type=int, default=0, help="leave out this many of the latest commits")
     parser.add_argument("--verbose", action="store_true", help="print each message")

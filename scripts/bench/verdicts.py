@@ -96,6 +96,20 @@ def at_stop(box: Sandbox) -> bool:
     return medians["with the report"] - medians["with nothing new"] < 0.5
 
 
+def long_session(box: Sandbox) -> bool:
+    """The web page of a session of 2,000 steps, with that of 200. Target: its time grows no faster than the steps."""
+    _enable(box)
+    seconds, page = {}, box.home / "report.html"
+    for number in range(1, 2001):
+        box.edit(f"shop/m{number % 100}.py", "".join(f"value_{line} = f({number}, 'a')\n" for line in range(5)))
+        if number in (200, 2000):
+            began = time.perf_counter()
+            box.run("report", "--html", str(page)).check_returncode()
+            seconds[number] = time.perf_counter() - began
+            print(f"  {number} steps: {seconds[number]:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
+    return seconds[2000] <= 10 * seconds[200]
+
+
 def _enable(box: Sandbox) -> str:
     box.configure(skip_paths=["**"])
     box.run("enable", "--clients", "claude").check_returncode()
