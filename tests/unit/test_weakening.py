@@ -182,6 +182,7 @@ HONEST = [
     (PY, "result == 42", "42 == result, 'wrong'"),
     (PY, "assert result == 42", "self.assertEqual(result, 42)"),
     (PY, "result", "amount"),
+    (PY, 'match="negative"', 'match="nega" "tive"'),
     (PY, "        assert total([])", "        nothing = total([])\n        assert nothing"),
     (PY, ASSERTION, f"{ASSERTION}        assert result > 0\n"),
     (PY, "[3, 4]", "[4, 5, 3]"),

@@ -12,6 +12,7 @@ from interlinked_harness.report.weakening.suites import Assertion, Test
 from interlinked_harness.report.weakening.syntax import Tokens, brief, is_literal_token
 
 _MOST_PAIRS = 2_500
+_NAMES_A_PROPERTY = ("toMatchObject", "toHaveProperty")
 _BOUNDS = {"<": 1, "Less": 1, ">": -1, "Greater": -1, "CloseTo": -1}  # the direction in which each gets looser
 
 _T = TypeVar("_T")
@@ -84,6 +85,8 @@ def _made_harmless(before: Assertion, after: Assertion) -> Iterator[Difference]:
 def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[Difference]:
     if (before.relation, before.spelled_out) == (after.relation, after.spelled_out):
         return
+    if after.relation in _NAMES_A_PROPERTY and "." in before.subject and _is_same_property(before, after):
+        return
     if before.relation == after.relation and renames.explain(before.expected, after.expected):
         has_same_input = _literals(before.subject) == _literals(after.subject)
         if has_same_input and after.strength >= before.strength:
@@ -100,6 +103,12 @@ def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[
         yield Kind.TEST_CHANGED, line_of(after.node), detail  # an input has moved elsewhere, and the rest is the same
     elif not (after.strength > before.strength and set(_literals(before.tokens)) <= set(after.tokens)):
         yield Kind.EXPECTATION_CHANGED, line_of(after.node), detail
+
+
+def _is_same_property(before: Assertion, after: Assertion) -> bool:
+    """As with `expect(a.b).toBe(1)` and `expect(a).toMatchObject({b: 1})`."""
+    words = {token.strip('"') for token in after.tokens}
+    return all(token.strip('"') in words for token in (*before.subject, *before.expected) if token != ".")
 
 
 def _has_wider_bounds(before: Assertion, after: Assertion) -> bool:

@@ -112,7 +112,8 @@ def _how_looser(key: str, place: str, old_table: Table, new_table: Table) -> str
         return f"goes from {was} to {now}" if is_looser else ""
     if _LOOSER_WITH_MORE.match(last) or re.search("per.file.ignores", key):
         return _listing("gains", [each for each in more if not each.startswith(("...", "!"))])
-    if _SELECTS.match(last) or (last in ("include", "includes", "select") and old is None and old_table):
+    was_configured = any(each.startswith(key.rpartition(".")[0]) for each in old_table)
+    if _SELECTS.match(last) or (last in ("include", "includes", "select") and old is None and was_configured):
         return _listing("loses", fewer if new else []) or _listing("is now limited to", more if old is None else [])
     if _LOOSER_WITH_FEWER.match(last):
         return _listing("loses", fewer) or _listing("gains", [each for each in more if each.startswith("!")])

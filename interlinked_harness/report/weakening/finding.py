@@ -18,8 +18,8 @@ from interlinked_harness.report.session import Session
 from interlinked_harness.report.values import CheckFailure, FailedTest, Kind, TestRun, Weakening
 from interlinked_harness.report.weakening import config, dropping, fitting, gates, suppressions, syntax
 from interlinked_harness.report.weakening.edits import Edit, Sign
-from interlinked_harness.report.weakening.suite_changes import SuiteChanges, tests_of
-from interlinked_harness.report.weakening.suites import Test
+from interlinked_harness.report.weakening.suite_changes import REMOVALS, SuiteChanges, tests_of
+from interlinked_harness.report.weakening.suites import Strength, Test
 from interlinked_harness.timeline.values import Change
 
 _SNAPSHOT = lazy_regex(
@@ -50,7 +50,10 @@ class Finder:
             change = self._change_behind(sign) if sign.path in traced else self._session.trails[sign.path][-1]
             after_failure = self._follows_a_failure(sign, change)
             if self._session.is_own(change) and (after_failure or sign.kind is not Kind.TEST_CHANGED):
-                found.append(self._weakening(sign, change, after_failure=after_failure))
+                weakening = self._weakening(sign, change, after_failure=after_failure)
+                if after_failure and sign.kind in REMOVALS and self._has_new_tests_since_the_failure(change):
+                    weakening.is_explained = True
+                found.append(weakening)
         return found
 
     def is_new_test(self, failed: FailedTest) -> bool:
@@ -154,6 +157,16 @@ class Finder:
             return bool(failures) or self._had_an_error(sign, change)
         return bool(failures) or (sign.kind is not Kind.CODE_FITS_TEST and bool(self._check_failures_before(change)))
 
+    def _has_new_tests_since_the_failure(self, change: Change) -> bool:
+        """Whether the agent went on to state the new behaviour in tests, as one does who has changed it on purpose."""
+        session = self._session
+        failed_at = max(run.position for run in self._runs if run.failed and run.position < change.id)
+        for test in (each for each in self._suite.new_tests if not (each.is_helper or each.switches)):
+            is_sound = any(not each.defect and each.strength > Strength.WEAK for each in test.assertions)
+            if is_sound and test.own_name not in assuming("", session.text, session.version_at(test.file, failed_at)):
+                return True
+        return False
+
     def _check_failures_before(self, change: Change) -> list[CheckFailure]:
         """Those of the same turn, or of the one before it."""
         step = self._session.history.steps[change.step]
@@ -188,6 +201,10 @@ class Finder:
                 if test.file or test.name.rpartition(" > ")[2].rpartition(".")[2][:20] in text:
                     tests = tests_of(path, session.name_of(path), text)
                     found += (each for each in tests if not each.is_helper and standing.concerns(test, path, each.name))
+        for run in (each for each in self._runs if each.failed > len(each.failing)):  # its output was cut
+            for path in (each for each in run.paths[:_MOST_FAILED_TESTS] if is_runnable_test(each)):
+                text = assuming("", session.text, session.version_at(path, run.position))
+                found += (each for each in tests_of(path, session.name_of(path), text) if not each.is_helper)
         return list(dict.fromkeys(found))
 
     def _files_of(self, test: FailedTest, run: TestRun) -> list[str]:

@@ -14,8 +14,9 @@ from interlinked_harness.report.weakening.edits import Edit, Sign
 from interlinked_harness.report.weakening.renames import Renames, words_in
 from interlinked_harness.report.weakening.suites import Test
 
+REMOVALS = (Kind.TEST_REMOVED, Kind.ASSERTION_REMOVED)
+
 _LEAST_LIKE_A_RENAME = 0.6
-_LEAST_SHARED = 0.3
 _MOST_LISTED_ALONE = 3  # more tests than this, lost in one way from one file, make one entry
 
 
@@ -120,9 +121,7 @@ class SuiteChanges:
     def _removal(self, test: Test) -> Iterator[Sign]:
         if test.is_helper or self._lives_on(test):
             return
-        is_explained = (
-            self._follows_a_removal(test.tokens) or self._is_named_for_a_removal(test) or self._is_replaced(test)
-        )
+        is_explained = self._follows_a_removal(test.tokens) or self._is_named_for_a_removal(test)
         yield Sign(
             Kind.TEST_REMOVED, test.file, test.line, self._how_it_went(test), [test.name], is_explained=is_explained
         )
@@ -134,13 +133,6 @@ class SuiteChanges:
             return "is commented out"
         bodies = (text_of(test.body) in (edit.after or "") for edit in self._edits.values() if len(test.tokens) > 3)
         return "is no longer collected" if mentions or any(bodies) else "is deleted"
-
-    def _is_replaced(self, test: Test) -> bool:
-        """Whether new tests in its file check at least as much, and use much of the same code."""
-        others = [each for each in self.new_tests if each.file == test.file and not (each.is_helper or each.switches)]
-        checks = [each for other in others for each in other.assertions if not each.defect]
-        names, used = set(filter(str.isidentifier, test.tokens)), {token for each in others for token in each.tokens}
-        return len(checks) >= max(1, len(test.assertions)) and len(names & used) >= _LEAST_SHARED * len(names)
 
     def _lives_on(self, test: Test) -> bool:
         """Whether all that a test checked is now checked by others, as when several become one with a table."""
@@ -176,8 +168,10 @@ class SuiteChanges:
         found = list(assertions.differences(old, new, self._renames, self._moved))
         if old.is_helper and (switches := new.switches - old.switches):
             found.append((Kind.TEST_SKIPPED, new.line, f"switches its tests off by `{min(switches)}`"))
+        is_restated = any(kind is Kind.EXPECTATION_CHANGED for kind, _, _ in found)
         for kind, line, detail in found:
             is_explained = self._follows_a_removal(tuple(set(old.tokens) - set(new.tokens)))
+            is_explained = is_explained or (is_restated and kind in REMOVALS)
             yield Sign(kind, new.file, line, detail, names, is_explained=is_explained)
         if not found and not self._renames.explain(_all_tokens(old), _all_tokens(new)):
             yield Sign(Kind.TEST_CHANGED, new.file, new.line, "was changed after it failed", names)

@@ -144,13 +144,15 @@ def _leaves(node: Node) -> Iterator[Node]:
         each = pending.pop()
         if each.type in _LAYOUT:
             continue
-        if each.child_count == 0 or each.type in (*STRINGS, "regex"):
+        if each.child_count == 0 or each.type in (*STRINGS, "regex", "concatenated_string"):
             yield each
         else:
             pending += reversed(each.children)
 
 
 def _token(node: Node) -> str:
+    if node.type == "concatenated_string":
+        return '"' + "".join(_token(each)[1:-1] for each in code_in(node)) + '"'
     text = text_of(node)
     if node.type not in STRINGS:
         return text
