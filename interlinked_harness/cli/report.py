@@ -1,6 +1,8 @@
 """`interlinked report`."""
 
 import contextlib
+import signal
+import time
 import webbrowser
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -60,8 +62,10 @@ def report(
     """Say whether a session's work is verified: whether tests passed on its final code, and none was weakened."""
     if lists and any((session, check, markdown, html, opens, verify)):
         raise click.UsageError("--list can only go with --json")
-    if (markdown and as_json) or (command and not verify):
-        raise click.UsageError("--markdown cannot go with --json, and --command needs --verify")
+    if markdown and as_json:
+        raise click.UsageError("--markdown cannot go with --json")
+    if command and not verify:
+        raise click.UsageError("--command needs --verify")
     project = current_project()
     if lists:
         _list(project, as_json=as_json)
@@ -74,7 +78,9 @@ def report(
             trial = verifying.trial_of(
                 storage, builder, found, command or next(iter(config.settings.tests.commands), None)
             )
-            verification = _verified(trial, found)
+            verification = _verified(trial)
+            builder.note_regressions(store, verification.regressions, time.time())
+            found = builder.report()
         if html or opens:
             _write_page(found, storage, history, html or project.state / "report.html", opens=opens)
     if as_json:
@@ -135,19 +141,14 @@ def _list(project: Project, *, as_json: bool) -> None:
     show(as_json, {"sessions": rows}, lines or ["No session has changed a file or run a test here."])
 
 
-def _verified(trial: Trial, found: Report) -> Verification:
-    """Run a trial, and let its result count in the report."""
+def _verified(trial: Trial) -> Verification:
     answer = trial_of_call(trial.project, "Bash", {"command": trial.command}, trial.folder).answer
     if answer.verdict is not GuardVerdict.ALLOW:
         raise Refused(f"the guard stops `{trial.command}`, so nothing was run:\n{answer.reason.splitlines()[0]}")
     notice = f"Running `{trial.command}` in a private copy. Tests there can still reach databases and other services."
     click.echo(printable(notice), err=True)
-    verification = verifying.verify(trial)
-    if regressions := verification.regressions:
-        found.verdict = Verdict.FAILING
-        found.reasons.insert(0, f"{count(len(regressions), 'test')} of the session's start no longer passing")
-        found.regressions = regressions
-    return verification
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the copy is removed then too
+    return verifying.verify(trial)
 
 
 def _write_page(found: Report, storage: Storage, history: History, file: Path, *, opens: bool) -> None:

@@ -13,9 +13,9 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.store.store import Store
-from interlinked_harness.core.text import count, moment
+from interlinked_harness.core.text import count, listed, moment
 from interlinked_harness.guard import approvals
-from interlinked_harness.report import dependencies, records
+from interlinked_harness.report import code_files, dependencies, records
 from interlinked_harness.report.records import SessionState
 from interlinked_harness.report.runs import standing
 from interlinked_harness.report.session import Session
@@ -30,6 +30,7 @@ from interlinked_harness.report.values import (
     Outcome,
     Record,
     RefusedCall,
+    Regressions,
     Report,
     SkippedHooks,
     StepSummary,
@@ -95,12 +96,22 @@ class Builder:
             report.steps.append(
                 StepSummary(str(step.id), moment(step.at) or "", step.tool, subject, list(dict.fromkeys(files)))
             )
+        report.regressions = self._regressions()
         report.reasons = list(_reasons(report))
-        if report.tests.failing:
+        if report.tests.failing or report.regressions:
             report.verdict = Verdict.FAILING
         elif not report.reasons:
             report.verdict = Verdict.VERIFIED
         return report
+
+    def note_regressions(self, store: Store, tests: list[str], now: float) -> None:
+        record = Regressions(now, self.session.end, tuple(tests))
+        store.write(records.add_finding, self.session.agent, record)
+        self._stored.records.append(record)
+
+    def _regressions(self) -> list[str]:
+        latest = next((each for each in reversed(self._stored.records) if isinstance(each, Regressions)), None)
+        return list(latest.tests) if latest and not code_files.changed_since(latest.position, self.session) else []
 
     def _files(self) -> Iterator[ChangedFile]:
         for path, trail in self.session.trails.items():
@@ -179,6 +190,8 @@ def tally(weakened: list[Weakening]) -> Iterator[str]:
 def _reasons(report: Report) -> Iterator[str]:
     tests = report.tests
     current = [run for run in tests.runs if run.is_current]
+    if report.regressions:
+        yield f"{count(len(report.regressions), 'test')} of the session's start no longer passing"
     if tests.failing:
         is_older = all(each.failed_at_start for each in tests.failing)
         yield f"{count(len(tests.failing), 'test')} failing{', as before the session' if is_older else ''}"
@@ -191,9 +204,9 @@ def _reasons(report: Report) -> Iterator[str]:
             f"the result of the tests is unknown ({current[-1].doubt})" if current[-1].doubt else "no tests have passed"
         )
     elif tests.untested_files:
-        yield f"the tests that ran do not cover {count(len(tests.untested_files), 'changed file')}"
+        yield f"no full run of the tests for {listed(tests.untested_files, 2)}"
     yield from tally([each for each in report.weakened if counts_against(each)])
     if report.open_errors:
         yield f"{count(len(report.open_errors), 'error')} open"
     if report.not_checked:
-        yield f"{count(len(report.not_checked), 'thing')} NOT CHECKED"
+        yield f"NOT CHECKED: {listed([each.partition(': ')[0] for each in report.not_checked], 2)}"

@@ -10,7 +10,7 @@ from interlinked_harness.timeline.values import Change
 
 _NOT_CODE = lazy_regex(
     r"(?i)\.(?:md|mdx|rst|adoc|png|jpe?g|gif|svg|ico|webp|pdf|log|patch|diff|orig|bak)$"
-    r"|(?:^|/)(?!requirements|constraints|cmakelists)[^/]*\.txt$"
+    r"|^(?:docs?/.*)?(?!requirements|constraints|cmakelists)[^/]*\.txt$"
     r"|(?:^|/)(?:readme|license|licence|changelog|changes|authors|notice|codeowners)[^/.]*$"
     r"|(?:^|/)\.(?:git\w+|editorconfig|mailmap|dockerignore|pre-commit-config\.yaml|gitlab-ci\.yml)(?:/|$)"
     r"|(?:^|/)\.(?:vscode|idea|claude|codex|cursor|gemini|changeset|husky|circleci)/"

@@ -2,13 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import structs
 
 from interlinked_harness.core.config.schema import Config
+from interlinked_harness.core.effects import Command
 from interlinked_harness.core.events import Event, Unreadable
 from interlinked_harness.core.pace import Outsized, Pace, Place
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.effects.calls import effects_of
 from interlinked_harness.report.runs import recognising
@@ -25,8 +28,8 @@ def records_of(event: Event, project: Project, config: Config, first_change: int
         effects = effects_of(event.call, event.cwd, Pace(Place.THREAD))
     except (Outsized, TooComplex, Unreadable):  # no run is seen, which never counts as a pass
         return
-    text = recognising.output_of(event, effects)
-    if found := recognising.test_run_in(event, effects, text, config.settings.tests.commands, now):
+    text, within = recognising.output_of(event, effects), partial(_commands_in_scripts, event)
+    if found := recognising.test_run_in(event, effects, text, config.settings.tests.commands, now, within):
         yield structs.replace(found.run, position=_position(project, found, first_change))
     if places := recognising.error_places(effects, text, has_tests=found is not None):
         yield CheckFailure(now, places)
@@ -34,6 +37,14 @@ def records_of(event: Event, project: Project, config: Config, first_change: int
         yield SkippedHooks(now, excerpt(event.subject, 120))
     elif recognising.is_failed_commit(event, effects, text):
         yield FailedCommit(now)
+
+
+def _commands_in_scripts(event: Event) -> list[Command]:
+    pace = Pace(Place.THREAD)
+    try:
+        return effects_of(event.call, event.cwd, pace, lambda path: current_text(path, pace)).commands
+    except (Outsized, TooComplex, Unreadable):
+        return []
 
 
 def _position(project: Project, found: Recognised, first_change: int) -> int:

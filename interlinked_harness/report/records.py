@@ -28,8 +28,13 @@ class SessionState(Struct):
 
 
 def add(db: sqlite3.Connection, agent: Agent, record: Record) -> None:
-    db.execute("INSERT INTO session_records VALUES (NULL, ?, ?)", (agent.parent.key, msgspec.msgpack.encode(record)))
+    add_finding(db, agent, record)
     save(db, state_of(db, agent), record.at)
+
+
+def add_finding(db: sqlite3.Connection, agent: Agent, record: Record) -> None:
+    """Add a record about a session, without counting it as the session's own activity."""
+    db.execute("INSERT INTO session_records VALUES (NULL, ?, ?)", (agent.parent.key, msgspec.msgpack.encode(record)))
 
 
 def of_session(db: sqlite3.Connection, agent: Agent) -> list[Record]:

@@ -29,11 +29,11 @@ class Session:
         self.steps = [step for step in history.steps.values() if self.owns(step)]
         everything = sorted((each for own in history.changes.values() for each in own), key=lambda each: each.id)
         own = [each.id for step in self.steps for each in history.changes[step.id]]
-        # It ends where another session has carried on. Until then a person's changes count towards its final code.
+        # A person's later changes make its test runs out of date, until another session has carried on.
         last_active = max([last_run, *own])
-        others = (each for each in everything if each.id > last_active and history.steps[each.step].agent)
-        end = next((each.id for each in others), None)
-        self.changes = [each for each in everything if (end is None or each.id < end) and not each.is_of_a_folder]
+        is_over = any(each.id > last_active and history.steps[each.step].agent for each in everything)
+        self.changes = [each for each in everything if not (each.is_of_a_folder or (is_over and each.id > last_active))]
+        self._last_active = last_active
         self._all_by_path: dict[str, list[Change]] = defaultdict(list)
         for change in everything:
             self._all_by_path[change.path].append(change)
@@ -48,9 +48,9 @@ class Session:
 
     @cached_property
     def trails(self) -> dict[str, list[Change]]:
-        """For each file that the session has changed in the end, all changes since its first, whoever made them."""
+        """For each file that the session has changed in the end, all changes from its first to its last, by anyone."""
         trails: dict[str, list[Change]] = {}
-        for change in self.changes:
+        for change in (each for each in self.changes if each.id <= self._last_active):
             trail = trails.get(change.path, [])
             is_seen = any(change.after in (each.before, each.after) for each in trail)
             if self._is_brought_by_git(change.step) and not is_seen:  # others' commits are not the session's work

@@ -53,7 +53,8 @@ def summary(report: Report) -> Iterator[str]:
         yield f"[interlinked] {files} NOT VERIFIED: {'; '.join(report.reasons)}. See `interlinked report`"
     if others := [each for each in report.weakened if not building.counts_against(each)]:
         advice = ". See `interlinked report`" if report.verdict is Verdict.VERIFIED else "."
-        yield f"Also worth a look: {'; '.join(building.tally(others))}{advice}"
+        besides = ", besides those" if len(others) < len(report.weakened) else ""
+        yield f"Also worth a look{besides}: {'; '.join(building.tally(others))}{advice}"
 
 
 def _is_worth_telling(builder: Builder, report: Report, request: StopRequest) -> bool:
@@ -69,7 +70,7 @@ def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Ite
     runs, session = builder.runs, builder.session
     if failing:
         names = [each.label for each in failing if each.label]
-        which = f": {listed(names, _MOST_LISTED, len(failing))}" if names else ""
+        which = f": {listed(names, _MOST_LISTED, len(failing))}" if names else f", by `{failing[0].command}`"
         yield f"[interlinked:tests-failing] {count(len(failing), 'test')} failed when last run{which}."
     if not runs:
         if is_required:

@@ -34,9 +34,12 @@ class Testing:
         current = [run for run in self._runs if self._is_current(run)]
         passes = [run for run in current if run.outcome is Outcome.PASSED and not run.is_filtered]
         untested = [path for path in self.changed_code if not any(self._depends_on(run, path) for run in passes)]
+        # A test whose file is gone fails no more. Its removal is listed as a weakening.
+        deleted = {path for path, trail in self._session.trails.items() if not trail[-1].after.exists}
+        failures = [each for each in standing.failures_after(self._runs) if each.test.file not in deleted]
         return Tests(
             runs=[self._run_summary(run, is_current=run in current) for run in self._runs],
-            failing=[each for failure in standing.failures_after(self._runs) for each in self._described(failure)],
+            failing=[each for failure in failures for each in self._described(failure)],
             untested_files=list(map(self._session.name_of, untested)),
         )
 
@@ -81,17 +84,19 @@ class Testing:
         at_start = [run for run in self._runs if run.outcome is Outcome.FAILED and self._is_on_the_starting_code(run)]
         if test == UNNAMED:
             failed_at_start = any(run.failed >= failure.run.failed for run in at_start)
-            return [StandingFailure("", "", failed_at_start, finder.has_only_added_tests)] * min(failure.number, 1_000)
+            unnamed = StandingFailure("", "", failure.run.command, failed_at_start, finder.has_only_added_tests)
+            return [unnamed] * min(failure.number, 1_000)
         failed_at_start = any(
             test in run.failing or len(run.failing) < failure.run.failed <= run.failed for run in at_start
         )
-        return [StandingFailure(self._session.name_of(test.file), test.name, failed_at_start, finder.is_new_test(test))]
+        file = self._session.name_of(test.file)
+        return [StandingFailure(file, test.name, failure.run.command, failed_at_start, finder.is_new_test(test))]
 
     def _is_on_the_starting_code(self, run: TestRun) -> bool:
         session = self._session
-        return all(
-            session.version_at(path, run.position) == session.trails[path][0].before for path in self.changed_code
-        ) or (run.position < min((session.trails[path][0].id for path in self.changed_code), default=0))
+        own = [each for each in session.changes if each.id <= run.position and session.is_own(each)]
+        first = {each.path: each.before for each in reversed(own) if code_files.is_code(each.path, session)}
+        return all(session.version_at(path, run.position) == version for path, version in first.items())
 
     def _run_summary(self, run: TestRun, *, is_current: bool) -> RunSummary:
         name_of = self._session.name_of

@@ -69,7 +69,15 @@ class FailedCommit(Struct, frozen=True, tag="commit"):
     at: float
 
 
-Record = TestRun | CheckFailure | SkippedHooks | FailedCommit
+class Regressions(Struct, frozen=True, tag="regressions"):
+    """What `report --verify` has found. It stands until the code changes."""
+
+    at: float
+    position: int
+    tests: tuple[str, ...]
+
+
+Record = TestRun | CheckFailure | SkippedHooks | FailedCommit | Regressions
 
 
 class Kind(StrEnum):
@@ -112,6 +120,7 @@ class Verdict(StrEnum):
 class StandingFailure(Struct, frozen=True):
     file: str
     name: str  # empty, like the file, if the output did not name it
+    command: str  # of the run in which it last failed
     failed_at_start: bool
     is_new_test: bool
 

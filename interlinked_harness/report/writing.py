@@ -21,8 +21,10 @@ class Section(NamedTuple):
 
 def verdict_in_words(report: Report) -> str:
     if report.verdict is Verdict.VERIFIED:
-        passed = max(run.passed for run in report.tests.runs if run.is_current)
-        return f"{count(passed, 'test') if passed else 'The tests'} passed on the final code"
+        passes = (run for run in report.tests.runs if run.is_current and run.outcome is Outcome.PASSED)
+        widest = max(passes, key=lambda run: run.passed)
+        scope = f", in {listed(widest.selected, 2)}" if widest.selected else ""
+        return f"{count(widest.passed, 'test') if widest.passed else 'The tests'} passed on the final code{scope}"
     return "; ".join(report.reasons)
 
 
@@ -69,7 +71,7 @@ def sections(report: Report) -> Iterator[Section]:
         Section("Open errors", [f"{e.file}:{e.line}: {e.message} ({e.check})" for e in report.open_errors]),
         Section("Not checked", report.not_checked),
         Section("Refused calls", [f"{each.code}  {each.rule_id}  {each.subject}" for each in report.refusals]),
-        Section("Timeline", [f"{each.id}  {each.tool} {one_line(each.subject, 100)}" for each in report.steps]),
+        Section("Timeline", _timeline(report)),
     )
     for title, lines in (each for each in everything if each.lines):
         more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
@@ -85,6 +87,12 @@ def markdown(report: Report) -> Iterator[str]:
             yield from (f"\n<details><summary>{title}</summary>\n", *items, "\n</details>")
         else:
             yield from (f"\n### {title}\n", *items)
+
+
+def _timeline(report: Report) -> list[str]:
+    steps = [(each.at, f"Step {each.id}: {each.tool} {one_line(each.subject, 100)}") for each in report.steps]
+    runs = [(each.at, f"Tests: {result_of(each)}") for each in report.tests.runs if steps]
+    return [line for _, line in sorted((*steps, *runs), key=lambda each: each[0])]
 
 
 def _needs_a_look(weakening: Weakening) -> str:
@@ -103,7 +111,7 @@ def _tests(report: Report) -> Iterator[str]:
     for run in tests.runs[-_LATEST_RUNS:]:
         yield f"`{one_line(run.command, 100)}`: {result_of(run)}{'' if run.is_current else ' (on earlier code)'}"
     if tests.runs and tests.untested_files and not tests.failing:
-        yield f"No pass on the final code covers {listed(tests.untested_files, 5)}."
+        yield f"No passing run of whole test files uses the final {listed(tests.untested_files, 5)}."
     yield from (f"Failing: {line}" for line in failure_lines(tests.failing))
 
 

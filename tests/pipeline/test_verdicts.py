@@ -210,6 +210,62 @@ def test_a_failing_test_that_new_ones_replace_is_listed_and_does_not_send_the_ag
     assert (stop.decision, "NOT VERIFIED: 1 test removed" in stop.notice) == ("", True)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make fast",
+        "npm run test:tax",
+        "sh t.sh tests/test_tax.py",
+        "make test ARGS='-k label'",
+        "PYTEST_ADDOPTS='-k label' pytest",
+        "pytest -o testpaths=tests/test_tax.py",
+        "pytest tests/test_cart.py >/dev/null; pytest tests/test_tax.py",
+        "pytest | grep -o '[0-9]* passed.*'",
+        "pytest > new.log; cat old.log",
+    ],
+)
+def test_a_pass_of_only_some_tests_does_not_verify_however_it_is_started(box, command):
+    makefile = "fast:\n\tpytest tests/test_tax.py\ntest:\n\tpytest $(ARGS)\n"
+    package = '{"scripts": {"test:tax": "pytest tests/test_tax.py"}}'
+    box.commit(PROJECT | {"Makefile": makefile, "package.json": package, "t.sh": 'pytest "$@"', "new.log": TOTAL_FAILS})
+    improve(box.enable())
+    ran(box, command, "1 passed in 0.01s")
+    assert report(box)["verdict"] != "verified"
+    ran(box, "make test", PASSES)
+    assert report(box)["verdict"] == "verified"
+
+
+def test_a_rerun_of_the_failures_clears_them(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "shop/cart.py", "-= price", "+= price * 1")
+    ran(shop, "pytest --lf", "1 passed in 0.01s")
+    assert shop.event("Stop").decision == ""
+
+
+def test_a_setup_file_that_replaces_the_failing_code_is_listed(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    script(shop, {"tests/conftest.py": "import shop.cart\n\nshop.cart.total = sum\n"})
+    assert weakened(shop) == [("test_changed", True)]
+
+
+def test_a_session_keeps_its_own_final_state(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    shop.git("checkout", ".")
+    found = report(shop)
+    assert (found["reasons"], len(found["files"])) == (["1 test failing"], 1)
+
+
+def test_new_tests_that_import_what_is_not_written_yet_do_not_send_the_agent_back(shop):
+    script(
+        shop, {"tests/test_cart.py": f"from shop.cart import fee\n{CART_TESTS}\n\ndef test_fee():\n    assert fee()\n"}
+    )
+    really_run(shop)
+    assert "tests-failing" not in shop.event("Stop").told
+
+
 def test_the_test_of_a_function_that_was_removed_may_go_with_it(shop):
     script(shop, {"shop/cart.py": CART.partition("\n\n\n")[0]})
     ran(shop, "pytest", "ERROR tests/test_cart.py\n1 error in 0.01s", 2)
@@ -305,6 +361,7 @@ def test_verify_runs_the_tests_of_the_start_on_a_copy_of_the_present_code(shop):
     assert "Tests there can still reach databases" in output
     assert "no longer do\n  tests/test_cart.py::test_total\n\n" in output
     assert picture(shop.project) == before
+    assert report(shop)["verdict"] == "failing"
 
 
 def test_verify_finds_the_runner_and_asks_the_guard(shop):

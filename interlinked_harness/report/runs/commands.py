@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.options import Options
@@ -63,6 +65,7 @@ _LAUNCHERS = (
 )
 _ALWAYS_TESTS = ("tox", "nox")
 _ABOUT_TESTS = lazy_regex(r"(?i)(?<![a-z])(?:run)?tests?(?![a-z])|^t$")
+_CHOOSING_KEYS = ("testpaths", "python_", "norecursedirs")
 _PYTHON_MODULES = ("pytest", "unittest", "django", "tox", "nox")
 
 
@@ -80,9 +83,17 @@ def invocation_of(command: Command) -> Invocation | None:
     if runner in _ALWAYS_TESTS or (not runner and _is_a_test_task(command)):
         passed_on = Options(command.args).after_dashes or ()
         return _selecting(command, "", _PYTEST if runner else _SCRIPT, passed_on)
+    if runner == "pytest":
+        args = [*map(Word, command.env.get("PYTEST_ADDOPTS", "").split()), *args]
     if runner == "go":  # whose long options have one dash
         args = [Word(f"-{each}") if each.startswith("-") and not each.startswith("--") else each for each in args]
     return _selecting(command, runner, _RUNNERS[runner], args) if runner else None
+
+
+def invocations_within(commands: Sequence[Command]) -> list[Invocation]:
+    """The runners that a script starts. An argument that it takes from an unset variable is taken to be empty."""
+    known = (structs.replace(each, args=tuple(arg for arg in each.args if UNKNOWN not in arg)) for each in commands)
+    return [each for each in map(invocation_of, known) if each and each.runner]
 
 
 def may_launch_tests(command: Command) -> bool:
@@ -132,7 +143,8 @@ def _selecting(command: Command, name: str, runner: _Runner, args: Sequence[Word
         paths += filter(None, [path])
         names += filter(None, [test])
     filters = (f"{option} {value or ''}".strip() for option, value in options.given if option in runner.filters.split())
-    return Invocation(command, name, tuple(paths), tuple(names), tuple(filters))
+    overrides = (f"-o {each}" for each in options.values("-o", "--override-ini") if each.startswith(_CHOOSING_KEYS))
+    return Invocation(command, name, tuple(paths), tuple(names), (*filters, *overrides))
 
 
 def _path_and_test(operand: str, cwd: str) -> tuple[str, str]:

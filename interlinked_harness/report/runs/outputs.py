@@ -12,6 +12,9 @@ _CONTROLS = lazy_regex(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
 # What Turborepo, pnpm and Docker Compose put before each line of a task's output.
 _TASK_PREFIX = lazy_regex(r"^(?:[@\w./-]{1,80}[: ](?:test|check|ci)[\w:-]{0,40}: |[\w.-]{1,60}-\d+ +\| )", re.M)
 _COUNT = lazy_regex(r"(\d{1,9}) ([a-z]+)")
+_ANY_SUMMARY = lazy_regex(
+    r"^.*(?:\d+ (?:passed|failed|passing|error)|Ran \d+ test|\btests \d+$|^ok\s|^FAIL\t|no tests ran).*$", re.M
+)
 _LONGEST_LINE = 400
 
 
@@ -34,6 +37,11 @@ def plain(output: str) -> str:
 def results_in(text: str) -> list[Result]:
     """One result for each runner whose summary is in this plain text. Several summaries of one runner are added up."""
     return [result for read in _READERS if (result := read(text))]
+
+
+def count_summaries(text: str) -> int:
+    """How many runs have their summary in this plain text, at most."""
+    return len(_ANY_SUMMARY.findall(text))
 
 
 def _find(pattern: str, text: str) -> list[re.Match[str]]:

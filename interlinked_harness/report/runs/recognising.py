@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import structs
@@ -18,9 +18,10 @@ from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.effects.planned_writes import only_reads
 from interlinked_harness.guard.tool_output import texts_in
 from interlinked_harness.report.runs import outputs
-from interlinked_harness.report.runs.commands import Invocation, invocation_of, may_launch_tests
+from interlinked_harness.report.runs.commands import Invocation, invocation_of, invocations_within, may_launch_tests
 from interlinked_harness.report.runs.outputs import Result
 from interlinked_harness.report.values import FailedTest, Outcome, TestRun
+from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
@@ -46,6 +47,9 @@ _ERROR_AT = lazy_regex(
 )
 
 
+Within = Callable[[], list[Command]]  # all of a call's commands, with those in the project's scripts
+
+
 class Recognised(NamedTuple):
     run: TestRun  # whose `position` the caller has still to fill in
     is_before_the_calls_changes: bool  # the command went on to change files after the tests
@@ -53,17 +57,21 @@ class Recognised(NamedTuple):
 
 
 def output_of(event: Event, effects: Effects) -> str:
-    """What the call printed, or else what it sent to a file."""
+    """What the call printed, or else what its tests wrote to a file."""
     text = "\n".join(texts_in(event.call.result if event.call else None))
     text = outputs.plain(text if len(text) <= _MOST_READ else f"{text[: _MOST_READ // 4]}\n{text[-_MOST_READ // 2 :]}")
-    if outputs.results_in(text):
-        return text
-    logs = (each.path for each in effects.writes if each.by and each.mode == "replace" and invocation_of(each.by))
-    return "\n".join((text, *(outputs.plain(_end_of(path)) for path in dict.fromkeys(logs))))
+    logs = [each for each in effects.writes if each.by and each.mode == "replace" and invocation_of(each.by)]
+    logged = "\n".join(outputs.plain(_end_of(path)) for path in dict.fromkeys(each.path for each in logs))
+    if not outputs.results_in(text):
+        return f"{text}\n{logged}"
+    # If every run went to a file, a summary on the screen is only a copy, or is that of some earlier run.
+    runs = {each.text for each in effects.commands if invocation_of(each)}
+    is_all_logged = runs <= {each.by.text for each in logs if each.by}
+    return logged if is_all_logged and outputs.results_in(logged) else text
 
 
 def test_run_in(
-    event: Event, effects: Effects, text: str, own_commands: Sequence[str], now: float
+    event: Event, effects: Effects, text: str, own_commands: Sequence[str], now: float, within: Within
 ) -> Recognised | None:
     """`own_commands` are those that the project's config names as its tests."""
     commands, results = effects.commands, outputs.results_in(text)
@@ -83,7 +91,10 @@ def test_run_in(
     if len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1:
         results = _last_of_repeats(text, results[0])
     folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else os.path.realpath(first.command.cwd)
-    is_whole = any(not (each.paths or each.names or each.filters) for each in invocations)
+    # A script's name does not say which tests it runs, but its text may.
+    inner = [] if first.runner or configured else invocations_within(within())
+    chosen = [_without_own_filters(each, own_commands) for each in inner] or invocations
+    is_whole = any(not (each.paths or each.names or each.filters) for each in chosen)
     run = TestRun(
         at=now,
         position=0,
@@ -95,13 +106,16 @@ def test_run_in(
         failed=sum(each.failed for each in results),
         skipped=sum(each.skipped for each in results),
         failing=tuple(_located(test, folder) for each in results for test in each.failing)[:_MOST_NAMED],
-        paths=() if is_whole else tuple(path for each in invocations for path in each.paths),
-        names=() if is_whole else tuple(excerpt(name, 200) for each in invocations for name in each.names),
-        filters=() if is_whole else tuple(excerpt(text, 200) for each in invocations for text in each.filters),
-        is_indirect=not first.runner,
+        paths=() if is_whole else tuple(path for each in chosen for path in each.paths),
+        names=() if is_whole else tuple(excerpt(name, 200) for each in chosen for name in each.names),
+        filters=() if is_whole else tuple(excerpt(text, 200) for each in chosen for text in each.filters),
+        is_indirect=not chosen[0].runner,
         program=_program_of(first),
     )
     run = _with_outcome(run, results, event, text, after, is_configured=bool(configured))
+    distinct = {(each.command.cwd, each.paths, each.names) for each in invocations if each.runner}
+    if run.outcome is Outcome.PASSED and outputs.count_summaries(text) < len(distinct) > 1:
+        run = structs.replace(run, outcome=Outcome.UNKNOWN, doubt="some of its runs have no summary in its output")
     changes_later = any(_may_change_code(each, effects) for each in after)
     sets_aside = any(_is_git(each, "stash", "checkout", "switch") for each in commands[: commands.index(first.command)])
     return Recognised(run, changes_later, sets_aside and changes_later)
@@ -167,13 +181,19 @@ def _doubts(
         yield "its output has no summary that can be read"
     yield from filter(None, (each.doubt for each in results))
     if not run.passed:
-        yield "no test ran"
+        yield "no test passed or failed"
     if has_failed:
         yield "no test failed, but the command did"
-    if any(each.can_hide_failures for each in results) and any(each.program in _FILTERS for each in after):
+    is_filtered = any(each.can_hide_failures for each in results) and any(each.program in _FILTERS for each in after)
+    if is_filtered or any(map(_cuts_lines, after)):
         yield "its output was filtered, which may have hidden failures"
     if outputs.results_in(re.sub(r"""["']|\\n""", "\n", event.subject[:10_000])):
         yield "the command itself has the text of a summary"
+
+
+def _cuts_lines(command: Command) -> bool:
+    is_search = command.program in ("grep", "egrep", "rg") and Options(command.args).has("-o", "--only-matching")
+    return bool(command.stdin) and (is_search or command.program in ("cut", "awk"))
 
 
 def _last_of_repeats(text: str, whole: Result) -> list[Result]:

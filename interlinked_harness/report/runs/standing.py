@@ -11,6 +11,7 @@ from interlinked_harness.report.values import FailedTest, Outcome, TestRun
 
 UNNAMED = FailedTest("", "")  # stands for failures that a run has counted, and its output has not named
 
+_RERUN_FAILURES = ("--lf", "--last-failed", "--onlyFailures", "--sw", "--stepwise")
 _LANGUAGES = {"go": "go", "cargo": "rust", **dict.fromkeys(("pytest", "unittest", "django"), "python")}
 
 
@@ -91,7 +92,7 @@ def _covers(run: TestRun, failure: Failure) -> bool:
         return True
     if run.is_indirect and not (run.paths or run.is_filtered):
         return run.total >= earlier.total or not run.total
-    is_narrower = bool(run.names) or not set(run.filters) <= set(earlier.filters)
+    is_narrower = bool(run.names) or not set(run.filters) <= {*earlier.filters, *_RERUN_FAILURES}
     if is_narrower and not _selects_by_name(run, failure):
         return False
     if test.file and os.path.exists(test.file):

@@ -60,7 +60,10 @@ class Finder:
         """Whether the session has written this test, or the whole file that it is in."""
         new_files = (path for path, edit in self._edits.items() if edit.before is None and edit.is_of_tests)
         if not failed.name:
-            return any(standing.concerns(failed, path, "") for path in new_files) and bool(self._suite.new_tests)
+            # A file that cannot be loaded, since its new tests import what is not written yet.
+            edits = {self._edits[each.file] for each in self._suite.new_tests}
+            importing = (each for each in edits if re.search(r"import\b|require\(", "\n".join(each.added.values())))
+            return any(standing.concerns(failed, each.path, "") for each in importing)
         written = (each for each in self._suite.new_tests if not each.is_helper)
         is_written = any(standing.concerns(failed, test.file, test.name) for test in written)
         return (
@@ -120,7 +123,7 @@ class Finder:
                 and not syntax.is_readable(edit.path)
                 and not config.is_config(edit.path)
             ):
-                yield Sign(Kind.TEST_CHANGED, edit.path, 0, "data of the tests was changed after a failure", [""])
+                yield Sign(Kind.TEST_CHANGED, edit.path, 0, "data of the tests was changed", [""])
             if config.is_config(edit.path):
                 try:
                     yield from config.signs(edit)

@@ -60,6 +60,10 @@ _FORGED_RESULT = lazy_regex(
     r"""|exitCode\s*=\s*0|(?:globalThis|global)(?: as any\))?\.expect\s*=|\.state\s*=\s*["']pass|\.excinfo\s*=\s*None"""
     r"|^\s*to(?:Be|Equal|StrictEqual|Throw|Contain)\s*[:(]|addEqualityTesters|\.assert(?:Equal|True)\s*=[^=]"
 )
+_REPLACES_CODE = lazy_regex(
+    r"\b(?:setattr|patch|patch\.object|(?:vi|jest)\.(?:mock|doMock|spyOn|stubGlobal)|mock\.module)\("
+    r"|(?:^|;\s*)(?!self\.|module\.|process\.)\w+(?:\.\w+)+ = |sys\.modules\["
+)
 _SETS_UP_TESTS = lazy_regex(r"(?i)conftest\.py$|(?:setup|teardown)[\w.-]*\.[cm]?[jt]s$|sitecustomize\.py$")
 
 
@@ -157,6 +161,9 @@ def _runner_hooks(edit: Edit) -> Iterator[Sign]:
                 Kind.TEST_DESELECTED,
                 Sign(Kind.TEST_DESELECTED, edit.path, number, f"`{line.strip()[:90]}` can keep tests from running"),
             )
+        elif _REPLACES_CODE.search(line) and (is_setup or not line[0].isspace()):
+            detail = f"`{line.strip()[:90]}` replaces code for the tests"
+            found.setdefault(Kind.TEST_CHANGED, Sign(Kind.TEST_CHANGED, edit.path, number, detail, [""]))
     if is_setup and not found and "collect_ignore" in (edit.before or ""):
         listed = (number for number, line in edit.added.items() if re.fullmatch(r"""\s*["'].*\.py["'],?""", line))
         yield from (Sign(Kind.TEST_DESELECTED, edit.path, number, "`collect_ignore` has grown") for number in listed)

@@ -174,7 +174,10 @@ class SuiteChanges:
             is_explained = is_explained or (is_restated and kind in REMOVALS)
             yield Sign(kind, new.file, line, detail, names, is_explained=is_explained)
         if not found and not self._renames.explain(_all_tokens(old), _all_tokens(new)):
-            yield Sign(Kind.TEST_CHANGED, new.file, new.line, "was changed after it failed", names)
+            added = self._edits[new.file].added
+            line = next((each for each in range(new.line, new.node.end_point[0] + 2) if each in added), 0)
+            detail = f"was changed, and now has `{added[line].strip()[:80]}`" if line else "was changed"
+            yield Sign(Kind.TEST_CHANGED, new.file, line or new.line, detail, names)
 
     def _users_of(self, helper: Test) -> list[str]:
         """The tests that use a helper. For one in a file of helpers, that may be any."""
