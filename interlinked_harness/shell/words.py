@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from typing import Self
 
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
@@ -12,11 +13,11 @@ _IN_QUOTES = lazy_regex(r'[^"\\$`]+')
 _ENCLOSED = lazy_regex(r"[^(){}\[\]'\"\\$`]+")
 _NAME = lazy_regex(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
 _BRACED = lazy_regex(r"(\w+|[@*?$-]|[!#](?=\}))(?:\[([@*]|\d+)\])?(:?[-=?+]|##?|%%?|(?=\}))", re.ASCII)
+_BRACED_COMMANDS = lazy_regex(r"\{[\s|]")  # bash 5.3's `${ command; }`
 _ANSI_C = lazy_regex(r"((?:[^'\\]|\\.)*+)'?", re.S)
 _BACKTICKS = lazy_regex(r"((?:[^`\\]|\\.)*+)`", re.S)
 _ARRAY_GAP = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
 _EMPTY_PARENTHESES = lazy_regex(r"\([ \t]*\)")
-_KEYWORDS_BEFORE_SUBSHELL = frozenset(("!", "{", "if", "then", "else", "elif", "while", "until", "do", "for", "time"))
 _ESCAPE = lazy_regex(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0?[0-7]{1,3}|.)", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "e": "\x1b", "\\": "\\", "'": "'", '"': '"'}
 
@@ -39,16 +40,20 @@ def unescape(text: str) -> str:
 class WordReader(ABC):
     """Reads shell words from a text. It never fails: whatever is still open at the end of the text is closed there."""
 
-    def __init__(self, text: str, pace: Pace) -> None:
+    def __init__(self, text: str, pace: Pace, *, is_zsh: bool = False) -> None:
         self.text = text
+        self.is_zsh = is_zsh
         self.position = 0
         self.pace = pace
         self._not_arithmetic: set[int] = set()  # or nested attempts would double at each level
         self.unclosed_at: int | None = None  # the innermost quote that was never closed
 
     @abstractmethod
-    def script(self, *, nested: bool) -> Node:
-        """Read commands to the end of the text or, if nested, through the closing parenthesis."""
+    def script(self, closer: str = "") -> Node:
+        """Read commands to the end of the text, or through the `closer` of a substitution."""
+
+    def reader_of(self, text: str) -> Self:
+        return type(self)(text, self.pace, is_zsh=self.is_zsh)
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self.text, self.position)
@@ -62,7 +67,7 @@ class WordReader(ABC):
             self.position += len(literal)
         return found
 
-    def word(self, *, starts_command: bool = False) -> RawWord:
+    def word(self) -> RawWord:
         """Read the next word. It is empty if an operator or the end of the text comes next."""
         parts: list[Part] = []
         while self.position < len(self.text):
@@ -70,9 +75,9 @@ class WordReader(ABC):
             if plain := self.take(_UNQUOTED):
                 _add_plain(parts, plain[0])
             elif self.skip("<(") or self.skip(">("):
-                parts.append(Substitution(self.script(nested=True), quoted=True, as_file=True))
+                parts.append(Substitution(self.script(")"), quoted=True, as_file=True))
             elif self.text[self.position] == "(":
-                if not self._parenthesis_in_word(parts, starts_command):
+                if not self._parenthesis_in_word(parts):
                     break
             elif not self._special(parts, quoted=False):
                 break
@@ -101,7 +106,7 @@ class WordReader(ABC):
         """Read `((…))`. Bash takes `((a) | b)` for two subshells instead, and so do we."""
         start = self.position
         if start not in self._not_arithmetic and self.skip("(("):
-            inner = self._enclosed("(", ")", quoted=True)
+            inner = self.enclosed("(", ")", quoted=True)
             if self.skip(")"):
                 return Opaque(inner)
             self._not_arithmetic.add(start)
@@ -142,10 +147,14 @@ class WordReader(ABC):
         if arithmetic := self.arithmetic():
             return (arithmetic,)
         if self.skip("("):
-            return (Substitution(self.script(nested=True), quoted),)
+            return (Substitution(self.script(")"), quoted),)
+        if self.take(_BRACED_COMMANDS):
+            return (Substitution(self.script("}"), quoted),)
+        if self.skip("["):
+            return (Opaque(self.enclosed("[", "]", quoted=True)),)
         if self.skip("{"):
             head = self.take(_BRACED)
-            rest = self._enclosed("", "}", quoted=quoted)
+            rest = self.enclosed("", "}", quoted=quoted)
             return (Parameter(head[1], quoted, head[2] or "", head[3], rest) if head else Opaque(rest),)
         if not quoted and self.skip("'") and (body := self.take(_ANSI_C)):
             return (Text(unescape(body[1]), quoted=True),)
@@ -159,9 +168,9 @@ class WordReader(ABC):
             return Text("`", quoted=True)
         source = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", body[1])
         self.pace.scan(len(source))
-        return Substitution(type(self)(source, self.pace).script(nested=False), quoted)
+        return Substitution(self.reader_of(source).script(), quoted)
 
-    def _enclosed(self, opener: str, closer: str, *, quoted: bool) -> RawWord:
+    def enclosed(self, opener: str, closer: str, *, quoted: bool) -> RawWord:
         parts: list[Part] = []
         depth = 0
         while self.position < len(self.text):
@@ -177,26 +186,29 @@ class WordReader(ABC):
                 parts.append(Text(bracket, quoted))
         return tuple(parts)
 
-    def _parenthesis_in_word(self, parts: list[Part], starts_command: bool) -> bool:
+    def _parenthesis_in_word(self, parts: list[Part]) -> bool:
         """Read an array, or a group in an extended or zsh glob.
 
         Returns False for any other parenthesis, which ends the word.
         """
         before = parts[-1].text if parts and isinstance(parts[-1], Text) else ""
+        if parts == [Text("=")]:  # zsh's `=(command)`
+            self.position += 1
+            parts[0] = Substitution(self.script(")"), quoted=True, as_file=True)
+            return True
         if before.endswith("="):
             self.position += 1
-            parts.append(self._array())
+            parts.append(self.array())
             return True
-        is_keyword = starts_command and before in _KEYWORDS_BEFORE_SUBSHELL
-        if not before or is_keyword or _EMPTY_PARENTHESES.match(self.text, self.position):
+        if not before or _EMPTY_PARENTHESES.match(self.text, self.position):
             return False
         self.position += 1
-        inner = self._enclosed("(", ")", quoted=False)
+        inner = self.enclosed("(", ")", quoted=False)
         parts[-1] = Text(before.rstrip("@!+?*") + "*")
         parts += (part for part in inner if not isinstance(part, Text))
         return True
 
-    def _array(self) -> Array:
+    def array(self) -> Array:
         items: list[RawWord] = []
         while self.take(_ARRAY_GAP) and (item := self.word()):
             items.append(item)
