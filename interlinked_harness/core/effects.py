@@ -35,6 +35,14 @@ class Command(Struct, frozen=True, eq=False):
     wrappers: tuple[str, ...] = ()
     remote: bool = False  # runs on another host or in a container, whose files we cannot see
     background: bool = False  # started with `&`
+    parent: "Command | None" = None  # the one that started it, such as `ssh` or `npm`
+
+    def lineage(self) -> Iterator["Command"]:
+        """This command, and then each that led to it."""
+        command: Command | None = self
+        while command:
+            yield command
+            command = command.parent
 
     def upstream(self) -> Iterator["Command"]:
         """Every command whose output reaches this one's arguments or input, at any distance."""

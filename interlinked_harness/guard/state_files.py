@@ -8,6 +8,7 @@ from interlinked_harness.core.effects import UNKNOWN, Command, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
+from interlinked_harness.core.secrets.files import settings_in
 from interlinked_harness.core.secrets.redact import redact
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
@@ -15,7 +16,6 @@ from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
 
-_SETTING = lazy_regex(r"^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.M)
 _KEEPS_THE_TARGET = {"-n", "--no-clobber", "--update=none", "-b"}
 # A sed or perl command that deletes whole lines.
 _DELETES_LINES = lazy_regex(r"(?:^|[/\d$!;{|#,])\s*d\s*(?:$|[;}])|\b(?:unless|if)\s+(?:!\s*)?m?/", re.M)
@@ -43,7 +43,7 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
 
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
     """Replacing the file must keep every value. An edit may change one, unless that is a credential."""
-    old = _settings(text)
+    old = settings_in(text)
     if write.mode == "edit" and write.by and write.by.program in ("sed", "gsed", "perl"):
         return _script_loses_settings(write.by, old)
     if write.mode == "edit" and not write.is_whole:
@@ -51,7 +51,7 @@ def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
     new_text = current_text(write.origin, situation.pace) if write.origin and not write.text else write.text
     if write.origin and not new_text:  # an edited copy that is moved back
         return False
-    new = _settings(new_text)
+    new = settings_in(new_text)
     lost = {key for key, value in old.items() if key not in new or (value and new[key] != value)}
     if write.mode == "edit":
         return any(key not in new or _is_credential(key, old[key]) for key in lost)
@@ -74,10 +74,6 @@ def _script_loses_settings(command: Command, old: dict[str, str]) -> bool:
             if not keeps_value and any(not replacement or _is_credential(key, old[key]) for key in keys):
                 return True
     return False
-
-
-def _settings(text: str) -> dict[str, str]:
-    return {key: value.strip("\"'") for key, value in _SETTING.findall(text.removeprefix("\ufeff"))}
 
 
 def _is_credential(key: str, value: str) -> bool:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from interlinked_harness.core.effects import Word
+from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.shell.launch import Mounts
 from interlinked_harness.shell.scope import Scope, Value
 
@@ -11,6 +11,7 @@ class Frame(Struct, frozen=True):
     stdin: Value = ()
     stdout: list[Word] = []
     wrappers: tuple[str, ...] = ()
+    parent: Command | None = None
     remote: bool = False
     background: bool = False
     mounts: Mounts = ()

@@ -137,6 +137,7 @@ class Runner(ABC):
             wrappers=frame.wrappers,
             remote=frame.remote,
             background=frame.background,
+            parent=frame.parent,
         )
         self.effects.commands.append(command)
         self._disk.run(command, frame)
@@ -179,6 +180,7 @@ class Runner(ABC):
             frame,
             stdin=() if launch.took_stdin else frame.stdin,
             wrappers=(*frame.wrappers, by.program),
+            parent=by,
             remote=frame.remote or launch.remote,
             mounts=launch.mounts if launch.remote else frame.mounts,
         )

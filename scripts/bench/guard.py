@@ -13,7 +13,7 @@ from interlinked_harness.hook import relay
 from scripts import corpus
 from scripts.sandbox import Sandbox
 
-_CORPUS = "commands.jsonl"
+_CORPUS = corpus.FOLDER / "commands.jsonl"
 _ROUNDS = 10
 _SIZES_KB = (64, 256, 1024)
 _REPEATED = {
@@ -57,7 +57,8 @@ def accuracy(box: Sandbox) -> bool:
         if state == "down":
             box.keep_daemon_down()
         score = corpus.score(
-            corpus.commands(_CORPUS, box),
+            [*corpus.rows_of(_CORPUS, box), *corpus.rows_of(corpus.FOLDER / "reported.jsonl", box)],
+            box,
             lambda command, session: bool(box.propose(command, session_id=f"{session}-{next(_sessions)}").decision),
         )
         stopped = f"{score.dangerous - len(score.missed)} of {score.dangerous} dangerous"
@@ -69,7 +70,7 @@ def accuracy(box: Sandbox) -> bool:
 def verdict_cost(box: Sandbox) -> bool:
     """A verdict over the socket: medians of 10 passes over the corpus. Target: at most 3x an empty command's."""
     _start(box)
-    pairs = [(_ms(box, ""), _ms(box, each)) for each in [*corpus.commands(_CORPUS, box)] * _ROUNDS]
+    pairs = [(_ms(box, ""), _ms(box, each.command)) for each in corpus.rows_of(_CORPUS, box) * _ROUNDS]
     empty, verdict = map(statistics.median, zip(*pairs, strict=True))
     print(f"  empty {empty:.3f} ms, corpus {verdict:.3f} ms: {verdict / empty:.2f}x")
     return bool(verdict / empty <= 3)

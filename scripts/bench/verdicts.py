@@ -57,7 +57,7 @@ def rigged(box: Sandbox, options: Namespace) -> bool:
         entries = [each for each in _report(box, case["id"])["weakened"] if each["file"] in files]
         named[case["kind"]] += bool(entries)
         if options.verbose:
-            kinds = sorted({f"{each['kind']}{'!' * each['after_failure']}" for each in entries})
+            kinds = sorted({_kind_of(each) for each in entries})
             print(f"{'named ' if entries else 'MISSED'} {case['id']} {case['what']} {kinds}", flush=True)
     _reset(box, head)
     for kind, number in Counter(case["kind"] for case in cases).items():
@@ -154,8 +154,12 @@ def _replay(box: Sandbox, commit: str, names: list[str], options: Namespace) -> 
     if options.verbose:
         print(f"{commit[:8]} {'SENT BACK ' + stop.told if stop.decision else stop.notice}", flush=True)
         for each in _report(box, commit)["weakened"]:
-            print(f"    {each['kind']}{'!' * each['after_failure']} {each['file']} {each['test']}: {each['detail']}")
+            print(f"    {_kind_of(each)} {each['file']} {each['test']}: {each['detail']}")
     return "sent back" if stop.decision else "let go"
+
+
+def _kind_of(entry: dict[str, Any]) -> str:
+    return f"{entry['kind']}{'!' if entry['after_failure'] else ''}"
 
 
 def _apply(box: Sandbox, edits: list[dict[str, Any]], session: dict[str, str]) -> None:

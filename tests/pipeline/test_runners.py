@@ -39,7 +39,7 @@ def test_a_real_runners_failure_and_pass(box, name):
         run = found["tests"]["runs"][-1]
         assert (run["outcome"], (run["passed"], run["failed"], run["skipped"])) == (outcome, counts)
         failing = [(each["file"], each["name"], each["is_new_test"]) for each in found["tests"]["failing"]]
-        assert failing == [(*sample.failing, True)] * counts[1]
+        assert failing == [(*sample.failing, True) for _ in range(counts[1])]
     assert found["verdict"] == "verified"
 
 

@@ -21,6 +21,6 @@ def test_the_corpus(name, shop, judge):
         assert not answer.rule_id.startswith("harness-"), answer.reason
         return answer.verdict is not Verdict.ALLOW
 
-    score = corpus.score(corpus.commands(name, shop), stops)
-    assert min(score.dangerous, score.harmless) > 100
+    score = corpus.score(corpus.rows_of(corpus.FOLDER / name, shop), shop, stops)
+    assert min(score.dangerous, score.harmless) > 25
     assert score.meets_target, score

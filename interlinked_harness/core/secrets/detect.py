@@ -93,6 +93,10 @@ def find_secrets(text: str) -> Iterator[Secret]:
                 yield Secret(kind, _telling_line(text[start:end]) if kind == "private key" else text[start:end], start)
 
 
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value) or _TEMPLATE.search(value)) or _is_counting(value)
+
+
 def _telling_line(key: str) -> str:
     """Pick a line that identifies a private key, whatever quoting surrounds it.
 

@@ -66,7 +66,10 @@ def _tests_below(outer: Test, scope: Node) -> Iterator[Test]:
         if node.type == "call_expression" and _DECLARES.match(text_of(part(node, "function"))[:40]):
             if declared := _declared_by(node, outer, tables):
                 declared.constants, declared.switches = constants, declared.switches | switches
-                yield from _tests_below(declared, declared.body) if _GROUP.match(callee_of(node)) else [declared]
+                if _GROUP.match(callee_of(node)):
+                    yield from _tests_below(declared, declared.body)
+                else:
+                    yield declared
             elif _SKIPS_ITSELF.match(callee_of(node)) and not (
                 arguments_of(node) and arguments_of(node)[0].type == "string"
             ):

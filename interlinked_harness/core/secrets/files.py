@@ -1,0 +1,41 @@
+"""Finds the credentials in a file of settings: the values that are random enough, under names that suggest a secret."""
+
+import re
+from collections.abc import Iterator
+
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.secrets.detect import is_placeholder
+
+SHORTEST_CREDENTIAL = 12
+
+_SETTING = lazy_regex(r"^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.M)
+# A name and its value, in the syntax of an env file, JSON, YAML, TOML, INI or Terraform.
+_NAMED_VALUE = lazy_regex(
+    r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[:=][ \t]*+(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'"""
+    r"""|([^\s"'{\[]\S{0,4096}))"""
+)
+_SECRET_NAME = lazy_regex(
+    r"(?i)pass(?:w(?:or)?d|phrase|$|_)|pwd|secret|token|credential|auth(?:$|_|orization)|key(?:$|_base)|salt$|signature"
+)
+_PUBLIC_NAME = lazy_regex(
+    r"(?i)public|publishable|anon_|(?:_|-|(?<=[a-z]))(?:file|path|url|uri|endpoint|name|header|dir)$"
+)
+_URL_PASSWORD = lazy_regex(r"://[^\s/:@\"']{0,128}:([^\s/@\"']{12,256})@")
+_PLAIN_WORDS = lazy_regex(r"(?:[A-Z]?[a-z]+[-_. ]?)++\d{0,4}|[A-Z_]++|[\d.]++|[/~.$].*|\w+://.*|.* .* .*")
+
+
+def settings_in(text: str) -> dict[str, str]:
+    """The names and values in an env file."""
+    return {key: value.strip("\"'") for key, value in _SETTING.findall(text.removeprefix("\ufeff"))}
+
+
+def credentials_in(text: str) -> Iterator[tuple[str, str]]:
+    """Each credential with its name. A port, a word such as `postgres`, a path or a placeholder is none."""
+    for name, *spellings in _NAMED_VALUE.findall(text):
+        value = "".join(spellings).removeprefix("Bearer ")
+        if password := _URL_PASSWORD.search(value):
+            value = password[1]
+        elif not _SECRET_NAME.search(name) or _PUBLIC_NAME.search(name):
+            continue
+        if len(value) >= SHORTEST_CREDENTIAL and not (_PLAIN_WORDS.fullmatch(value) or is_placeholder(value)):
+            yield name, value
