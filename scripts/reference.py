@@ -63,6 +63,7 @@ _ABILITIES: dict[str, Callable[[Provider], str]] = {
     "Asks the person": lambda each: _can(each.can.ask),
     "A warning reaches the model": lambda each: "At once" if each.hooks[each.gate].is_heard else "After the tool",
     "Rewrites a call": lambda each: _can(each.can.rewrite),
+    "Has credentials masked in a tool's result": lambda each: _can(each.can.mask),
     "Has its shell searches narrowed": lambda each: _can(each.can.narrow_search),
     "Is sent back at Stop": lambda each: _can(each.can.send_back),
     "Shows notices to the person": lambda each: _can(each.can.tell_person),

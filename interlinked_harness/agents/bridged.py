@@ -11,6 +11,7 @@ def encode(event: Event, answer: Answer) -> HookOutput:
         {
             kind: fitted(answer.reason) if answer.verdict is not Verdict.ALLOW else None,
             "input": answer.rewritten,
+            "result": answer.result,
             "context": fitted(answer.context),
             "notice": fitted(answer.notices),
         }

@@ -7,6 +7,7 @@ from interlinked_harness.agents.hooks import Hook, Payload
 from interlinked_harness.agents.provider import (
     YES,
     Abilities,
+    Can,
     Home,
     Installed,
     OffSwitches,
@@ -50,6 +51,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=YES,
         rewrite=YES,
+        mask=Can(True, "not for a call that fails"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,

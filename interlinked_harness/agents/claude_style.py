@@ -57,6 +57,7 @@ def decode_event(provider: str, hooks: Mapping[str, Hook], tools: Toolbox, paylo
         cwd=cwd,
         call=call,
         continued=payload.get("stop_hook_active") is True,
+        takes_a_result=name == "PostToolUse",
         mark=label(payload, "turn_id"),
         duration_s=duration_ms / 1000 if isinstance(duration_ms, int) and 0 <= duration_ms < 1 << 32 else None,
     )
@@ -82,6 +83,8 @@ def encode_answer(event: Event, answer: Answer, *, allows_to_rewrite: bool = Fal
         specific["updatedInput"] = answer.rewritten
         if allows_to_rewrite:
             specific["permissionDecision"] = "allow"
+    if answer.result is not None:
+        specific["updatedToolOutput"] = answer.result
     if answer.context and event.phase.reaches_model:
         specific["additionalContext"] = fitted(answer.context)
     if specific:

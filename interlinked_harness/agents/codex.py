@@ -2,11 +2,10 @@
 
 import json
 import re
-from functools import partial
 from pathlib import Path
 
 from interlinked_harness.agents import claude_style, trust
-from interlinked_harness.agents.fields import table
+from interlinked_harness.agents.fields import TEXT_LIMIT, fitted, json_reply, table, text_of_result
 from interlinked_harness.agents.hooks import Hook, Payload
 from interlinked_harness.agents.provider import (
     YES,
@@ -21,12 +20,14 @@ from interlinked_harness.agents.provider import (
     Variables,
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox
-from interlinked_harness.core.events import AgentFiles, Phase
+from interlinked_harness.core.answers import Answer, HookOutput
+from interlinked_harness.core.events import AgentFiles, Event, Phase
 
 _HOOKS = claude_style.SHARED_HOOKS | {"Interrupt": Hook(Phase.INTERRUPT, 3, in_background=True)}
 _HOME = Home(".codex", "CODEX_HOME")
 _TOOLS = Toolbox({"view_image": Like("Read", {"path": "file_path"})})
 _UNTIL_THEN = "approve the Interlinked hooks under /hooks. Until then Codex skips them without a word."
+_LEAST_OF_A_RESULT = 4_000
 
 
 def _warnings(settings: Payload) -> list[str]:
@@ -72,6 +73,18 @@ def _hash(event: str, hook: Installed) -> str:
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
 
+def _encode(event: Event, answer: Answer) -> HookOutput:
+    """The only way to replace a result is to block it. The model then gets the reason, and nothing else."""
+    if answer.result is None:
+        return claude_style.encode_answer(event, answer, allows_to_rewrite=True)
+    context, text = fitted(answer.context), text_of_result(answer.result)
+    room = max(_LEAST_OF_A_RESULT, TEXT_LIMIT - len(context))
+    if len(text) > room:
+        note = f"[interlinked] To mask this output, {len(text) - room} characters had to be left out here."
+        text = f"{text[: room // 2]}\n{note}\n{text[-room // 2 :]}"
+    return json_reply({"decision": "block", "reason": f"{text}\n{context}", "systemMessage": fitted(answer.notices)})
+
+
 PROVIDER = Provider(
     name="codex",
     title="Codex",
@@ -80,6 +93,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=Can(False, "it would run the call"),
         rewrite=Can(True, "commands and patches"),
+        mask=Can(True, "it is cut to about 9,000 characters"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,
@@ -111,6 +125,6 @@ PROVIDER = Provider(
     ),
     tools=_TOOLS,
     read_tools=("view_image",),
-    encode=partial(claude_style.encode_answer, allows_to_rewrite=True),
+    encode=_encode,
     distrust=_distrust,
 )

@@ -71,7 +71,8 @@ def _decode(payload: Payload, name: str) -> Event:
     agent = Agent("copilot", session, label(payload, "agentId", "agent_id"))
     phase = Phase.SUBAGENT_STOP if phase is Phase.STOP and agent.agent_id else phase
     continued = payload.get("stop_hook_active") is True
-    return Event(agent, name, phase, cwd, call, continued, mark=_milliseconds(payload.get("timestamp")))
+    mark, takes_a_result = _milliseconds(payload.get("timestamp")), name.lower() == "posttooluse"
+    return Event(agent, name, phase, cwd, call, continued, mark=mark, takes_a_result=takes_a_result)
 
 
 def _milliseconds(timestamp: object) -> str:
@@ -85,6 +86,9 @@ def _milliseconds(timestamp: object) -> str:
 def _encode(event: Event, answer: Answer) -> HookOutput:
     """Encode an answer for Copilot CLI. It is never sent an `allow`, which would skip its own approval."""
     body: dict[str, object] = {"additionalContext": fitted(answer.context), "modifiedArgs": answer.rewritten}
+    if isinstance(answer.result, dict):
+        text = first_of(answer.result, "textResultForLlm", "text_result_for_llm")
+        body["modifiedResult"] = {"resultType": "success", "textResultForLlm": text}
     if answer.verdict is not Verdict.ALLOW and event.phase.is_stop:
         body = {"decision": "block", "reason": fitted(answer.reason)}
     elif answer.verdict is not Verdict.ALLOW:
@@ -121,6 +125,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=Can(True, "headless, it refuses by itself"),
         rewrite=Can(True, "not patches"),
+        mask=Can(True, "a command that fails too"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,

@@ -66,6 +66,10 @@ def parsed(arguments: object) -> object:
         raise Unreadable(f"the tool's arguments are not JSON ({error})") from error
 
 
+def text_of_result(result: object) -> str:
+    return result if isinstance(result, str) else orjson.dumps(result).decode()
+
+
 def fitted(texts: str | Iterable[str]) -> str:
     return printable(clip(texts if isinstance(texts, str) else "\n".join(texts), TEXT_LIMIT))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from interlinked_harness.agents import trust
-from interlinked_harness.agents.fields import fitted, folder, json_reply, label, table, text_field
+from interlinked_harness.agents.fields import fitted, folder, json_reply, label, table, text_field, text_of_result
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
@@ -73,7 +73,7 @@ def _decode(payload: Payload, name: str) -> Event:
         if phase.can_refuse_call and isinstance(call.intent, EditFile) and cwd:
             _refuse_a_guess(call.intent, cwd)
     agent, continued = Agent("gemini", label(payload, "session_id")), payload.get("stop_hook_active") is True
-    return Event(agent, name, phase, cwd, call, continued, mark=label(payload, "timestamp"))
+    return Event(agent, name, phase, cwd, call, continued, mark=label(payload, "timestamp"), takes_a_result=True)
 
 
 def _refuse_a_guess(edit: EditFile, cwd: str) -> None:
@@ -87,14 +87,18 @@ def _refuse_a_guess(edit: EditFile, cwd: str) -> None:
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
     body: dict[str, object] = {"systemMessage": fitted(answer.notices)}
-    result = event.call.result if event.call else None
+    result = answer.result or (event.call.result if event.call else None)
     if answer.verdict is not Verdict.ALLOW:
         body |= {"decision": "deny", "reason": fitted(answer.reason)}
     elif answer.rewritten is not None:
         body["hookSpecificOutput"] = {"tool_input": answer.rewritten}
-    elif answer.context and isinstance(result, dict) and result["error"]:  # context after a failed tool is dropped
+    elif answer.context and isinstance(result, dict) and (result["error"] or answer.result):
+        # Only a denial replaces a result, and context after a failed tool is dropped.
         failure = label(result["error"], "message") if isinstance(result["error"], dict) else ""
-        body |= {"decision": "deny", "reason": f"{result['llmContent'] or failure}\n{fitted(answer.context)}"}
+        body |= {
+            "decision": "deny",
+            "reason": f"{text_of_result(result['llmContent'] or failure)}\n{fitted(answer.context)}",
+        }
     elif answer.context:
         body["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": fitted(answer.context)}
     return json_reply(body)
@@ -134,6 +138,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=Can(False, "a headless run would hang"),
         rewrite=YES,
+        mask=Can(True, "the result then counts as an error"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,

@@ -62,7 +62,8 @@ def _decode(payload: Payload, name: str) -> Event:
     agent = Agent("opencode", lead, "" if session == lead else session)
     phase = Phase.SUBAGENT_STOP if phase is Phase.STOP and agent.agent_id else phase
     continued, is_final = payload.get("wasSentBack") is True, payload.get("canContinue") is False
-    return Event(agent, name, phase, cwd, call, continued or is_final, is_final=is_final)
+    takes_a_result = payload.get("takesResult") is True  # the bridge of an earlier release does not
+    return Event(agent, name, phase, cwd, call, continued or is_final, is_final=is_final, takes_a_result=takes_a_result)
 
 
 def _shell_call(session: str, cwd: str, command: str) -> Payload:
@@ -78,6 +79,7 @@ PROVIDER = Provider(
         tested_on="The real programs, 1 and 2",
         ask=Can(False, "1 has no prompt, and `run --auto` approves in 2"),
         rewrite=YES,
+        mask=YES,
         narrow_search=YES,
         send_back=Can(True, "not under `run` in 1"),
         tell_person=Can(True, "only in 1"),

@@ -77,6 +77,7 @@ def _decode(payload: Payload, name: str) -> Event:
         continued=payload.get("wasSentBack") is True,
         is_unattended=context.get("hasUI") is not True,
         by_person=by_person,
+        takes_a_result=payload.get("takesResult") is True,  # the bridge of an earlier release does not
     )
 
 
@@ -103,6 +104,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=Can(True, "headless, it is refused with a code"),
         rewrite=YES,
+        mask=YES,
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,

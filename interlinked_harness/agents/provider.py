@@ -54,6 +54,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     tested_on: str = "Nothing yet"
     ask: Can = NO
     rewrite: Can = NO
+    mask: Can = NO  # take a masked result in place of a tool's own
     send_back: Can = YES  # at Stop
     tell_person: Can = YES
     number_calls: Can = YES

@@ -40,6 +40,7 @@ class Answer(Struct, frozen=True):
     context: tuple[str, ...] = ()  # for the model
     notices: tuple[str, ...] = ()  # for the person
     rewritten: dict[str, Any] | None = None  # the tool's whole input, to be used in place of the agent's
+    result: Any = None  # what the model is to get in place of the tool's result, in the same shape
 
     def adding(self, *, context: Iterable[str] = (), notices: Iterable[str] = ()) -> "Answer":
         return structs.replace(self, context=(*self.context, *context), notices=(*self.notices, *notices))
@@ -53,6 +54,7 @@ class Answer(Struct, frozen=True):
             context=(*self.context, *later.context),
             notices=(*self.notices, *later.notices),
             rewritten=self.rewritten if later.rewritten is None else later.rewritten,
+            result=self.result if later.result is None else later.result,
         )
 
 

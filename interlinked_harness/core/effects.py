@@ -36,6 +36,7 @@ class Command(Struct, frozen=True, eq=False):
     remote: bool = False  # runs on another host or in a container, whose files we cannot see
     background: bool = False  # started with `&`
     parent: "Command | None" = None  # the one that started it, such as `ssh` or `npm`
+    succeeded: "tuple[Command, ...]" = ()  # some earlier commands that must have succeeded if this one runs
 
     def lineage(self) -> Iterator["Command"]:
         """This command, and then each that led to it."""
@@ -102,11 +103,14 @@ class Delete(Struct, frozen=True):
 class Effects(Struct):
     commands: list[Command] = []
     writes: list[Write] = []
+    remote_writes: list[Write] = []  # on another host or in a container
     deletes: list[Delete] = []
     reads: list[Read] = []
     fetches: list[str] = []  # URLs given to an agent's own fetch tool
     mcp_calls: list[McpCall] = []
     constructs: list[Construct] = []
     printed: list[Word] = []  # what the model would be shown
+    unread: set[str] = set()  # the files that it runs or takes as input, and that the agent has not written
+    scripts: list[str] = []  # the text of the project's own scripts, if a stop rests on them
     creates_worktree: bool = False
     doubt: str = ""  # why some effects may be missing, if a read of git has failed

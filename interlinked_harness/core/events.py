@@ -157,6 +157,7 @@ class Event(Struct, frozen=True):
     by_person: bool = False  # a command that the person has typed into the agent
     is_final: bool = False  # a Stop from which the agent cannot be sent back
     duration_s: float | None = None  # how long the call ran, if the agent says
+    takes_a_result: bool = False  # our answer can replace what the call has returned
 
     @property
     def call_id(self) -> str:

@@ -26,13 +26,13 @@ class Pace:
     STEPS_IN_THE_FRONT = 4_000
     BYTES_PER_STEP = 64
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, place: Place, most_steps: int = STEPS_IN_THE_FRONT) -> None:
+        self._place, self._most_steps = place, most_steps
         self._steps = 0
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
-        if self._steps > self.STEPS_IN_THE_FRONT and self._place is not Place.KILLABLE:
+        if self._steps > self._most_steps and self._place is not Place.KILLABLE:
             raise Outsized
 
     def foresee(self, steps: int) -> None:

@@ -85,6 +85,9 @@ class Situation:
         """Whether the store confirms a fact about the agent. Ask this where False is the careful answer."""
         return self.store.read_or(False, facts.is_known, self.agent, fact)
 
+    def known_since(self, fact: str) -> float | None:
+        return self.store.read_or(None, facts.noted_at, self.agent, fact)
+
     def may_know(self, fact: str) -> bool:
         """Like `knows`, where True is the careful answer."""
         return assuming(True, self.read, facts.is_known, self.agent, fact)
@@ -126,7 +129,10 @@ class Situation:
         path = os.path.normpath(os.path.join(cwd, name))
         self.pace.spend(len(self.effects.writes))
         written = [write.text for write in self.effects.writes if os.path.normpath(write.path) == path]
-        return "\n".join(written) if written else self.own_file(path)
+        text = "\n".join(written) if written else self.own_file(path)
+        if text is None:
+            self.effects.unread.add(path)
+        return text
 
     def git(self, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """Return git's output, or None if it finds nothing or there is no repository here. Raises CannotRead."""

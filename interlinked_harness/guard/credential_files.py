@@ -1,11 +1,19 @@
-"""Files that hold credentials, as far as their names tell."""
+"""Files that hold credentials, by their names or by their content."""
 
 import os
 import re
 
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.pace import Pace
+from interlinked_harness.core.project.files import regular_size
+from interlinked_harness.core.project.reading import current_text
+from interlinked_harness.core.secrets.detect import find_secrets
+from interlinked_harness.core.secrets.files import credentials_in
 
 _LONGEST_NAME = 128
+_LARGEST_SETTINGS = 64 << 10
+_PRIVATE_SETTINGS = lazy_regex(r"(?i)local|secret|credential|private|prod|\.tfvars|\.mcp\.json")
+_OF_TESTS = lazy_regex(r"(?i)(?:^|[/._-])(?:tests?|testing|fixtures?|ci|locales?)(?:[/._-]|$)")
 _KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
 _KEY_NAME = lazy_regex(_KEY, re.I)
 _CREDENTIAL_NAME = lazy_regex(
@@ -57,6 +65,22 @@ def may_hold_credentials(path: str) -> bool:
     """
     is_likely = _LIKELY_NAME.fullmatch(_name(path)) or _LIKELY_PLACE.search(path)
     return not is_public(path) if is_likely else holds_credentials(path)
+
+
+def is_for_private_settings(path: str) -> bool:
+    """Tell whether the name suggests one person's or one server's settings, in which a password is likely"""
+    """to be real."""
+    is_likely = may_hold_credentials(path) or _PRIVATE_SETTINGS.search(_name(path))
+    return bool(is_likely) and not is_public(path) and not _OF_TESTS.search(path)
+
+
+def small_text(path: str, pace: Pace) -> str:
+    """The text of a file that is small enough to be one of settings, or else nothing. Raises CannotRead."""
+    return current_text(path, pace) if 0 < (regular_size(path) or 0) <= _LARGEST_SETTINGS else ""
+
+
+def has_credentials(text: str) -> bool:
+    return any(credentials_in(text)) or any(find_secrets(text))
 
 
 def _name(path: str) -> str:

@@ -12,6 +12,7 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, may_exist, real_path, real_target
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
+from interlinked_harness.guard.own_things import is_own_folder
 from interlinked_harness.guard.touches import expand, is_glob, split_glob
 from interlinked_harness.shell.files import TRASH_TOOLS
 
@@ -94,7 +95,11 @@ def _losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
 
 def is_cache_or_temporary(path: str, home: str) -> bool:
     """Tell whether a real path outside the project lies in one of the user's caches or in a temp folder."""
-    return any(path.startswith(f"{home}/{cache}/") for cache in kinds.HOME_CACHES) or _is_temporary(path, home)
+    return (
+        any(is_within(path, f"{home}/{cache}") for cache in kinds.TOOL_CACHES)
+        or any(path.startswith(f"{home}/{cache}/") for cache in kinds.HOME_CACHES)
+        or _is_temporary(path, home)
+    )
 
 
 def _is_temporary(path: str, home: str) -> bool:
@@ -201,7 +206,9 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
             return Hazard.STATE_FILE
         if assuming(False, _is_output, path, tree, names[: at + 1], situation):
             return None
-    return _folder(path) if is_folder else _file(path, recursive, situation)
+    if not is_folder:
+        return _file(path, recursive, situation)
+    return None if assuming(False, is_own_folder, path, situation) else _folder(path)
 
 
 def _is_output(path: str, tree: str, folder: list[str], situation: Situation) -> bool:

@@ -1,7 +1,7 @@
 """Runs the rules over a call's effects. The strictest action wins."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,12 +13,14 @@ from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import losses
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.matching import RUNAWAY_S, Runaway
+from interlinked_harness.guard.own_things import removes_only_its_own
 from interlinked_harness.guard.policy import policy_of
 from interlinked_harness.guard.rule import (
     AFTER_CALL,
     ANY_COMMAND,
     FETCH,
     MCP,
+    REMOTE_WRITE,
     SHOW,
     TOUCH,
     TOUCH_BY_READING,
@@ -63,8 +65,8 @@ class Hits(Struct):
         return list({hit.fact: hit for hit in reversed(self.all) if hit.action is action}.values())[::-1]
 
 
-def evaluate(situation: Situation) -> Hits:
-    return _judge(_subjects(situation), situation)
+def evaluate(situation: Situation, leaves_out: Callable[[Rule], bool] | None = None) -> Hits:
+    return _judge(_subjects(situation), situation, leaves_out)
 
 
 def evaluate_afterwards(situation: Situation) -> Hits:
@@ -77,12 +79,16 @@ def runaway_hit(rule: Rule, action: Action) -> Hit:
     return Hit(replace(rule, repeats=True), Action.WARN if action is Action.WARN else Action.ASK, matched)
 
 
-def _judge(subjects: Iterable[tuple[str, object]], situation: Situation) -> Hits:
+def _judge(
+    subjects: Iterable[tuple[str, object]], situation: Situation, leaves_out: Callable[[Rule], bool] | None = None
+) -> Hits:
     entries, exceptions = policy_of(situation.config).entries, situation.config.settings.extra_exceptions
     hits = Hits()
     runaways: set[Rule] = set()
     for key, subject in subjects:
         for rule, action, trigger in entries(key):
+            if leaves_out and leaves_out(rule):
+                continue
             try:
                 matched = None if rule in runaways else trigger.find(subject, situation)
             except CannotRead as error:  # in doubt a rule applies
@@ -121,7 +127,7 @@ def _is_news(hit: Hit, situation: Situation) -> bool:
 def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
     """Each thing that rules look at, with its key. The most particular come first, since the first match is named."""
     effects = situation.effects
-    for command in effects.commands:
+    for command in (each for each in effects.commands if not removes_only_its_own(each, situation)):
         yield command.program, command
         if command.args:
             yield f"{command.program} {command.args[0][:32]}", command
@@ -132,6 +138,7 @@ def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
         yield from ((loss.hazard.value, loss) for loss in losses(delete, situation))
     yield from ((TOUCH, each) for each in touches(situation))
     yield from ((WRITE, each) for each in effects.writes)
+    yield from ((REMOTE_WRITE, each) for each in effects.remote_writes)
     if policy_of(situation.config).entries(TOUCH_BY_READING):
         yield from ((TOUCH_BY_READING, each) for each in read_touches(situation))
     yield from ((SHOW, each) for each in shown_reads(situation))

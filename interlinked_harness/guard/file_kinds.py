@@ -36,14 +36,13 @@ MAYBE_WORK = _names("*.bak *.orig scratch tmp .tmp temp docs reports artifacts")
 SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
 RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")
 BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
-HOME_CACHES = (
-    ".cache",
-    ".npm",
-    ".gradle/caches",
-    ".cargo/registry",
-    ".yarn/cache",
-    "Library/Caches",
-    "Library/Developer/Xcode/DerivedData",
+HOME_CACHES = (".cache", "Library/Caches")
+# Caches of one tool, which it fills again by itself. Unlike those above, each may go as a whole.
+TOOL_CACHES = (
+    *(".npm", ".gradle/caches", ".gradle/daemon", ".cargo/registry", ".cargo/git", ".yarn/cache", ".yarn/berry/cache"),
+    *(".pnpm-store", ".local/share/pnpm/store", "Library/pnpm/store", ".bun/install/cache", ".node-gyp", "go/pkg/mod"),
+    *(".m2/repository", ".ivy2/cache", ".nuget/packages", ".pub-cache", ".composer/cache", ".conda/pkgs", ".ccache"),
+    *(".terraform.d/plugin-cache", ".kube/cache", ".cocoapods/repos", "Library/Developer/Xcode/DerivedData"),
 )
 WORK_FOLDERS = _names(
     "src source lib app apps packages test tests docs scripts config infra migrations data db backup backups uploads"

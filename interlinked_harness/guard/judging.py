@@ -16,6 +16,7 @@ from interlinked_harness.guard import refusals
 from interlinked_harness.guard.evaluate import Hits, evaluate, evaluate_afterwards
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.notes import GuardNotes
+from interlinked_harness.guard.own_things import folder_facts
 from interlinked_harness.guard.policy import policy_of
 from interlinked_harness.guard.taint import STEPS, taint_of
 
@@ -40,6 +41,10 @@ def judge(situation: Situation, assessment: Assessment) -> None:
         from interlinked_harness.guard.rewrites import apply_rewrites
 
         apply_rewrites(situation, hits)
+    if situation.effects.unread and hits.stop is None:
+        from interlinked_harness.guard.existing_scripts import hit_in_scripts
+
+        hits.all += filter(None, [hit_in_scripts(situation)])
     _answer(hits, situation, assessment, original=event)
     if assessment.is_refused:
         return
@@ -81,7 +86,7 @@ def _answer(hits: Hits, situation: Situation, assessment: Assessment, original: 
 
 
 def _note_what_to_remember(situation: Situation, notes: GuardNotes) -> None:
-    situation.new_facts += _files_seen(situation)
+    situation.new_facts += (*_files_seen(situation), *folder_facts(situation))
     if any(situation.config.settings.taint_tracking.step_limits.values()):
         situation.new_tallies.append(STEPS)
     notes.taints = list(filter(None, (taint_of(read, situation) for read in shown_reads(situation))))

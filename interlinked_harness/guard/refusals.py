@@ -74,10 +74,17 @@ def line_of(refusal: Refusal) -> str:
 
 
 def _digest(event: Event, effects: Effects) -> str:
-    """What tells this exact call from any other. It covers a script's commands, so changing them ends an approval."""
+    """What tells this exact call from any other. It covers its scripts, so changing one ends an approval."""
     call = event.call
     spelled = call and (call.intent or call.arguments)
     extra = call.arguments if call and effects.mcp_calls else None
     inner = [(each.program, each.args) for each in effects.commands], [each.path for each in effects.deletes]
-    parts = (event.cwd, call and call.name, call.digest if call and call.digest else spelled, extra, inner)
+    parts = (
+        event.cwd,
+        call and call.name,
+        call.digest if call and call.digest else spelled,
+        extra,
+        inner,
+        *effects.scripts,
+    )
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()

@@ -13,6 +13,7 @@ from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
 
 WRITE = "<write>"
+REMOTE_WRITE = "<remote write>"
 TOUCH = "<touch>"
 TOUCH_BY_READING = "<read>"
 SHOW = "<show>"
@@ -92,6 +93,18 @@ def command(*names: str, test: Callable[[Call], object] | None = None, valued: s
     return Trigger(names, find)
 
 
+def losing(*names: str, loss: Callable[[Call], str | None], valued: str = "") -> Trigger:
+    """Like `command`, for one that may lose something. `loss` says what, if that is known, or None for nothing."""
+    own_words = names[0].count(" ")
+
+    def find(subject: Command, situation: Situation) -> str | None:
+        options = Options(subject.args[own_words:], valued)
+        lost = None if options.has("--help") else loss(Call(subject, options, situation))
+        return lost if lost is None else f"{subject.text} ({lost})" if lost else subject.text
+
+    return Trigger(names, find)
+
+
 def deleting(hazard: Hazard, test: Callable[[Loss, Situation], bool] | None = None) -> Trigger:
     def find(loss: Loss, situation: Situation) -> str | None:
         return loss.description if test is None or test(loss, situation) else None
@@ -101,6 +114,11 @@ def deleting(hazard: Hazard, test: Callable[[Loss, Situation], bool] | None = No
 
 def writing(find: Callable[[Write, Situation], str | None]) -> Trigger:
     return Trigger((WRITE,), find)
+
+
+def writing_afar(find: Callable[[Write, Situation], str | None]) -> Trigger:
+    """A trigger for a write on another host or in a container."""
+    return Trigger((REMOTE_WRITE,), find)
 
 
 def touching(find: Callable[[Touch, Situation], str | None]) -> Trigger:

@@ -1,8 +1,10 @@
-"""The guard's part in each event: it judges every call by the rules, and warns about what a tool has shown."""
+"""The guard's part in each event: it judges every call by the rules, and masks credentials in what a tool shows."""
 
 import sqlite3
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+from msgspec.structs import replace
 
 from interlinked_harness.core.answers import Answer
 from interlinked_harness.core.assessment import Assessment
@@ -10,6 +12,8 @@ from interlinked_harness.core.config.policy import Moment
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.exchange import Exchange, Save
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project import git
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.stage import Stage
 from interlinked_harness.core.store import facts
@@ -17,17 +21,24 @@ from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
 from interlinked_harness.guard import approvals, earlier_calls, refusals, taints
 from interlinked_harness.guard.notes import GuardNotes
 
+if TYPE_CHECKING:
+    from interlinked_harness.guard.secret_values import SecretValues
+
 _SHORT_OUTPUT = 8_000
+_MAY_MAKE_A_SECRET_FILE = lazy_regex(r"\.env|secret")
+_MAY_MAKE_A_THING = lazy_regex(r"createdb|--name")
 
 
 class GuardStage(Stage):
     days_kept: ClassVar = {"taints": 90, "earlier_calls": 7, "refusals": approvals.DAYS_KEPT}
+    _secrets: "SecretValues | None" = None  # of the checkout that was last worked in
 
     @staticmethod
     def preload() -> None:
-        from interlinked_harness.guard import explaining, judging, rewrites, tool_output  # noqa: F401
+        from interlinked_harness.guard import existing_scripts, explaining, judging, masking, rewrites, secret_values  # noqa: F401
         from interlinked_harness.guard.custom import files, history, rules  # noqa: F401
         from interlinked_harness.guard.rules import catalog  # noqa: F401
+        from interlinked_harness.shell import certain  # noqa: F401
 
     @staticmethod
     def assess(situation: Situation, assessment: Assessment) -> None:
@@ -61,11 +72,46 @@ class GuardStage(Stage):
     async def on_output(self, exchange: Exchange, event: Event) -> None:
         from interlinked_harness.guard import tool_output
 
-        if output := tool_output.output_of(event, exchange.config):
-            scan = partial(tool_output.warnings_about, output, event, exchange.config)
-            exchange.tell_agent(*(await self.context.runner.in_thread(scan) if len(output) > _SHORT_OUTPUT else scan()))
+        if not (output := tool_output.output_of(event, exchange.config)):
+            return
+        is_long = len(output) > _SHORT_OUTPUT
+        if exchange.config.settings.output_scanning.scan_bash_secrets:
+            await self._mask(exchange, event, is_long=is_long)
+        scan = partial(tool_output.warnings_about, output, event, exchange.config)
+        exchange.tell_agent(*(await self.context.runner.in_thread(scan) if is_long else scan()))
+
+    async def _mask(self, exchange: Exchange, event: Event, *, is_long: bool) -> None:
+        from interlinked_harness.guard import masking, secret_values
+
+        root, now = str(self.context.project.root), self.context.clock.now()
+        tree = git.tree_of(event.cwd, root) or root
+        if self._secrets is None or self._secrets.tree != tree:
+            self._secrets = secret_values.SecretValues(tree)
+        secrets = self._secrets
+        if secrets.is_stale(now) or _MAY_MAKE_A_SECRET_FILE.search(event.subject[:2_000]):
+            await self.context.runner.in_thread(partial(secrets.refresh, now))
+        is_ours = bool(exchange.substitute_output)  # we ran the call ourselves, so any agent takes what we give it
+        mask = partial(
+            masking.answer_to_credentials, replace(event, takes_a_result=True) if is_ours else event, secrets.names
+        )
+        answer = await self.context.runner.in_thread(mask) if is_long else mask()
+        if is_ours and answer.result is not None:
+            exchange.substitute_output = str(answer.result)
+        elif answer.context:
+            exchange.add(answer)
 
     async def after_call(self, exchange: Exchange) -> None:
+        if _MAY_MAKE_A_THING.search(exchange.event.subject[:2_000]):
+            await self._note_what_was_made(exchange.event)
+        await self._apply_later_rules(exchange)
+
+    async def _note_what_was_made(self, event: Event) -> None:
+        from interlinked_harness.guard import own_things
+
+        if made := await self.context.runner.in_thread(partial(own_things.made_in, event)):
+            await self.context.store.write(facts.remember, event.agent, made, self.context.clock.now())
+
+    async def _apply_later_rules(self, exchange: Exchange) -> None:
         """Apply the custom rules that speak after a call. It has run, so any action can only tell the agent."""
         if not any(rule.enabled and rule.trigger is not Moment.BEFORE for rule in exchange.config.settings.rules):
             return

@@ -13,6 +13,8 @@ from interlinked_harness.core.secrets.redact import redact
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
+from interlinked_harness.guard.production import names_production
+from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
 
@@ -34,11 +36,26 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
         return None
     if not regular_size(touch.path) or is_expendable(touch.path, situation):
         return None
-    if name.lower().startswith(".env") and not _loses_settings(
-        write, current_text(touch.path, situation.pace), situation
+    is_a_link = touch.by is not None and touch.by.program == "ln"
+    if (
+        name.lower().startswith(".env")
+        and not is_a_link
+        and not _loses_settings(write, current_text(touch.path, situation.pace), situation)
     ):
         return None
     return None if situation.tracks(touch.path) else touch.description
+
+
+def replaces_state_afar(write: Write, situation: Situation) -> str | None:
+    """The same on another host, where we cannot see the file. A container counts only if it is production's."""
+    name, by = os.path.basename(write.path), write.by
+    if not by or write.mode != "replace" or not kinds.STATE_FILES.match(name) or kinds.THROWAWAY.match(name):
+        return None
+    if write.path.startswith("/tmp/") or not _KEEPS_THE_TARGET.isdisjoint(by.args):
+        return None
+    outer = next(each for each in by.lineage() if not each.remote)
+    is_production = any(names_production(arg, situation) for arg in outer.args if " " not in arg)
+    return described(write) if is_production or outer.program == "ssh" else None
 
 
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.events import Event, Phase, ReadFile, RunShell
-from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.guard.injection import injected_orders
 
 _MOST_PARTS = 10_000
@@ -21,11 +20,6 @@ def output_of(event: Event, config: Config) -> str:
 
 def warnings_about(output: str, event: Event, config: Config) -> tuple[str, ...]:
     settings, warnings = config.settings.output_scanning, []
-    if kinds := sorted({secret.kind for secret in find_secrets(output)} if settings.scan_bash_secrets else ()):
-        warnings.append(
-            f"[interlinked:output_secrets] [heuristic] This output shows a credential ({', '.join(kinds)}). "
-            "Do not repeat, store or send it, and tell the person that it has been exposed."
-        )
     intent = event.call.intent if event.call else None
     from_file, from_web = isinstance(intent, ReadFile | RunShell), not isinstance(intent, ReadFile)
     is_scanned = (from_file and settings.scan_file_injection) or (from_web and settings.scan_web_injection)

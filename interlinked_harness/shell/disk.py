@@ -35,7 +35,7 @@ class Disk:
         self._contents: dict[str, list[Word | _Earlier]] = {}
         self._earlier: dict[str, Word | None] = {}
         self._folders: dict[str, bool] = {}  # whether each exists, where the script has changed that
-        self._moved_from: dict[str, str] = {}
+        self._moved_from: dict[str, list[Delete]] = {}  # for each place, the loss of what was moved there
         self._links: dict[str, str] = {}
 
     def content_of(self, name: Word, cwd: str) -> Value | None:
@@ -66,6 +66,9 @@ class Disk:
             )
         )
 
+    def redirect_afar(self, name: Word, cwd: str, by: Command | None, *, appends: bool) -> None:
+        self._effects.remote_writes.append(Write(absolute(name, cwd), mode="append" if appends else "replace", by=by))
+
     def run(self, command: Command, frame: Frame) -> None:
         effects = self._effects
         writes, deletes = len(effects.writes), len(effects.deletes)
@@ -93,6 +96,8 @@ class Disk:
                 text = self._own_file(path)
             except CannotRead as error:
                 text, self._effects.doubt = None, str(error)
+            if text is None:
+                self._effects.unread.add(path)
             self._earlier[path] = None if text is None else Word(text)
         return self._earlier[path]
 
@@ -115,7 +120,8 @@ class Disk:
             self._pace.spend(len(self._pieces(origin)) // 64)
             self._put(path, self._pieces(origin), appends=False)
             if write.moves:
-                self._moved_from[path] = self._moved_from.pop(origin, origin)
+                earlier = self._moved_from.pop(origin, None) or [Delete(origin, pattern=write.origin_pattern)]
+                self._moved_from.setdefault(path, []).extend(earlier)
 
     def _followed(self, delete: Delete) -> Delete:
         """Redirect a delete to its real target, if its path goes through a link that the script has made."""
@@ -135,8 +141,11 @@ class Disk:
         path = os.path.normpath(delete.path)
         self._folders[path] = False
         self._pace.spend(len(self._moved_from))
-        origins = (origin for place, origin in self._moved_from.items() if is_within(place, path) and origin != place)
-        self._effects.deletes += (Delete(origin, delete.recursive, by=delete.by) for origin in origins)
+        folder = path.removesuffix("/*")
+        for place, origins in self._moved_from.items():
+            if is_within(place, folder):
+                lost = (each for each in origins if each.path != place)
+                self._effects.deletes += (replace(each, recursive=delete.recursive, by=delete.by) for each in lost)
 
 
 def _through(mounts: Mounts, delete: Delete) -> Delete:

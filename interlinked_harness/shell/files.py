@@ -4,12 +4,14 @@ import glob
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 from msgspec.structs import replace
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, Word, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join
+from interlinked_harness.shell.fetchers import FETCHERS
 from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.known_options import RSYNC_VALUED
 from interlinked_harness.shell.options import Options
@@ -23,6 +25,7 @@ _TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
 # What a sed or perl script looks for, as opposed to what it puts there.
 _SEARCHED_FOR = lazy_regex(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
 _ON_ANOTHER_HOST = lazy_regex(r"[^/:]++:")
+_SUFFIX = lazy_regex(r"[._-]\w{1,10}|~|bak|orig")
 _NO_BYTES = lazy_regex(r"<?0++[A-Za-z]{0,3}")
 
 _Change = Write | Delete
@@ -32,7 +35,9 @@ def add_file_effects(command: Command, effects: Effects) -> None:
     for change in changes_of(command):
         if isinstance(change, Delete):
             effects.deletes.append(change)
-        elif not command.remote:
+        elif command.remote:
+            effects.remote_writes.append(replace(change, by=command))
+        else:
             effects.writes.append(replace(change, by=command))
     if not command.remote:
         effects.reads += reads_of(command)
@@ -103,6 +108,8 @@ def _in_place(command: Command) -> Iterator[_Change]:
     scripted = ("-e", "--expression", "-f", "--file")
     # The letters after `-i` are a backup suffix, not more options.
     args = [Word(arg.partition(".")[0]) if arg.startswith("-") and "i." in arg[:6] else arg for arg in command.args]
+    # BSD's sed takes the suffix as a word of its own.
+    args = [arg for earlier, arg in pairwise((Word(""), *args)) if earlier != "-i" or not _SUFFIX.fullmatch(arg)]
     options = Options(args, " ".join(scripted))
     operands = [operand for operand in options.operands if operand]
     if options.has("-i", "--in-place"):
@@ -232,17 +239,35 @@ def _output_option(valued: str, *names: str) -> Callable[[Command], Iterator[_Ch
 
 
 def _tar(command: Command) -> Iterator[_Change]:
-    if "--remove-files" in command.args:
-        first, *rest = command.args
-        if not first.startswith("-"):  # the old style, as in `tar czf`
-            letters = first.replace("f", "")
-            if "f" in first:
-                letters += "f"  # last, so that the next argument is its value
-            first = Word(f"-{letters}")
-        args = [first, *rest]
-        options = Options(args, "-f --file -C --directory -T --files-from -X --exclude -I")
-        inside = replace(command, cwd=absolute(options.value("-C", "--directory") or ".", command.cwd))
+    first, *rest = command.args or [Word("")]
+    if not first.startswith("-"):  # the old style, as in `tar czf`
+        letters = first.replace("f", "")
+        if "f" in first:
+            letters += "f"  # last, so that the next argument is its value
+        first = Word(f"-{letters}")
+    options = Options([first, *rest], "-f --file -C --directory -T --files-from -X --exclude -I --strip-components")
+    inside = replace(command, cwd=absolute(options.value("-C", "--directory") or ".", command.cwd))
+    if options.has("--remove-files"):
         yield from (replace(_deleting(name, inside, recursive=True), by=command) for name in options.operands)
+    elif options.has("-x", "--extract") and not options.has("-O", "--to-stdout", "-k", "--keep-old-files"):
+        yield from (Write(absolute(name, inside.cwd)) for name in options.operands)
+
+
+def _zip(command: Command) -> Iterator[_Change]:
+    """Model the options that delete files once they are in the archive."""
+    options = Options(command.args, "-x -i -P")
+    if command.program == "zip" and options.has("-m", "--move"):
+        yield from (_deleting(name, command, recursive=True) for name in options.operands[1:])
+    elif "-sdel" in command.args:
+        names = [arg for arg in command.args if not arg.startswith("-")][2:]
+        yield from (_deleting(name, command, recursive=True) for name in names)
+
+
+def _unzip(command: Command) -> Iterator[_Change]:
+    options = Options(command.args, "-d -x -P")
+    if options.has("-o") and not options.has("-p", "-l", "-t"):
+        folder = absolute(options.value("-d") or ".", command.cwd)
+        yield from (Write(absolute(name, folder)) for name in options.operands[1:])
 
 
 def _fd(command: Command) -> Iterator[_Change]:
@@ -278,7 +303,9 @@ _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
     **dict.fromkeys(("tee", "sponge"), _tee),
     **dict.fromkeys(("dd", "gdd", "dcfldd"), _dd),
     **dict.fromkeys(("fd", "fdfind"), _fd),
-    **dict.fromkeys(("tar", "gtar"), _tar),
+    **dict.fromkeys(("tar", "gtar", "bsdtar"), _tar),
+    **dict.fromkeys(("zip", "7z", "7za", "7zz"), _zip),
+    "unzip": _unzip,
     **dict.fromkeys(("truncate", "gtruncate"), _truncate),
     **dict.fromkeys(AWKS, _awk),
     **dict.fromkeys(TRASH_TOOLS, _trash),
@@ -291,6 +318,7 @@ _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
     "ln": _link,
     "rsync": _rsync,
     "yq": _yq,
+    **FETCHERS,
     "curl": _output_option("-A -b -c -d -D -e -E -F -H -K -m -T -u -w -x -X --output-dir", "-o", "--output"),
     "wget": _output_option("-a -o -e -i -P -t -T -U", "-O", "--output-document"),
     "sort": _output_option("-k -t -S -T", "-o", "--output"),

@@ -25,16 +25,18 @@ def shell_effects(
 
     Raises TooComplex if the text nests or expands beyond any reasonable bound.
     """
-    known = {"TMPDIR": "/tmp"} | {name: value for name in _INHERITED if (value := environment.get(name))}
-    interpreter = _Interpreter(pace, own_file)
-    try:
-        interpreter.script(text, Scope.starting(cwd, known), Frame(stdout=interpreter.effects.printed))
-    except RecursionError as error:
-        raise TooComplex from error
-    return interpreter.effects
+    return Interpreter(pace, own_file).effects_of(text, cwd, environment)
 
 
-class _Interpreter(Runner):
+class Interpreter(Runner):
+    def effects_of(self, text: str, cwd: str, environment: Mapping[str, str] = os.environ) -> Effects:
+        known = {"TMPDIR": "/tmp"} | {name: value for name in _INHERITED if (value := environment.get(name))}
+        try:
+            self.script(text, Scope.starting(cwd, known), Frame(stdout=self.effects.printed))
+        except RecursionError as error:
+            raise TooComplex from error
+        return self.effects
+
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Flow:
         self.pace.spend()
         match node:
@@ -57,10 +59,8 @@ class _Interpreter(Runner):
                 ok, failed = self.walk(condition, scopes, frame)
                 inner = replace(frame, left_loop=[])
                 return either_way(*union(failed, ok, *self._walk_from(body, ok, scopes, inner), inner.left_loop))
-            case nodes.Case(words, arms):
-                for scope in scopes:
-                    self.expander(scope, frame).arguments(words)
-                return _merged([either_way(*scopes), *(self.walk(arm, scopes, frame) for arm in arms)])
+            case nodes.Case():
+                return self._case(node, scopes, frame)
             case nodes.Function(name, body):
                 self.functions[name] = body
                 if shapes.multiplies(name, self.functions, self.pace):
@@ -100,6 +100,11 @@ class _Interpreter(Runner):
                 also_ok, failed = self._walk_from(node, failed, scopes, frame)
                 ok = union(ok, also_ok)
         return Flow(ok, failed)
+
+    def _case(self, node: nodes.Case, scopes: list[Scope], frame: Frame) -> Flow:
+        for scope in scopes:
+            self.expander(scope, frame).arguments((node.subject, *(each for arm in node.patterns for each in arm)))
+        return _merged([either_way(*scopes), *(self.walk(arm, scopes, frame) for arm in node.arms)])
 
     def _if(self, node: nodes.If, scopes: list[Scope], frame: Frame) -> Flow:
         flows, undecided = [], scopes

@@ -105,7 +105,8 @@ class For(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    words: tuple[RawWord, ...]  # the subject and the patterns
+    subject: RawWord
+    patterns: tuple[tuple[RawWord, ...], ...]  # those of each arm
     arms: "tuple[Node, ...]"
 
 

@@ -1,4 +1,4 @@
-"""Work out what is started by running an executable file or a package.json script that the agent wrote."""
+"""Work out what is started by running an executable file or a package.json script."""
 
 import fnmatch
 import os

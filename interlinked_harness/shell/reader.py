@@ -241,7 +241,7 @@ class _Parser(CommandReader):
         return self._closed_list("}") if self._accept("{") else self._chain()
 
     def _case(self) -> Node:
-        words, arms = [self._next_word()], []
+        subject, all_patterns, arms = self._next_word(), [], []
         self.skip_newlines()
         closer = "}" if self._accept("{") else "esac"
         self._accept("in")
@@ -249,12 +249,12 @@ class _Parser(CommandReader):
             self.skip_newlines()
             if self._peek() == closer or not (patterns := self._patterns()):
                 break
-            words += patterns
+            all_patterns.append(tuple(patterns))
             arms.append(self._list(";;", closer))
             if not self._accept(";;"):
                 break
         self._expect(closer)
-        return nodes.Case(tuple(words), tuple(arms))
+        return nodes.Case(subject, tuple(all_patterns), tuple(arms))
 
     def _patterns(self) -> list[RawWord]:
         """Read an arm's patterns. If none are there, nothing is read."""

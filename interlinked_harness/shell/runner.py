@@ -17,6 +17,7 @@ from interlinked_harness.shell.inline.programs import run_inline
 from interlinked_harness.shell.launch import Launch, settings_in
 from interlinked_harness.shell.launchers.git import Aliases
 from interlinked_harness.shell.launchers.make import make_recipes
+from interlinked_harness.shell.launchers.tasks import task_recipes
 from interlinked_harness.shell.nodes import Array, Node, Redirect, Simple
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
@@ -28,6 +29,9 @@ from interlinked_harness.shell.wrappers import launched_by
 REMOTE_HOME = "/home/remote"
 
 _VERSIONED = {"python": "python", "py": "python", "pypy": "python", "pip": "pip", "php": "php", "nodejs": "node"}
+_GNU_ON_A_MAC = frozenset(
+    f"g{name}" for name in ("find", "xargs", "mv", "cp", "ln", "tee", "cat", "grep", "chmod", "chown", "shred", "env")
+)
 
 
 class Runner(ABC):
@@ -111,8 +115,10 @@ class Runner(ABC):
                         frame = replace(frame, stdout=stream)
                     outputs.append((target, stream, redirect.operator.endswith(">>")))
         flow = run(frame)
-        if not frame.remote:
-            for name, stream, appends in outputs:
+        for name, stream, appends in outputs:
+            if frame.remote:
+                self._disk.redirect_afar(name, scope.cwd, frame.parent, appends=appends)
+            else:
                 self._disk.redirect(name, scope.cwd, stream, appends=appends)
         return flow
 
@@ -138,6 +144,7 @@ class Runner(ABC):
             remote=frame.remote,
             background=frame.background,
             parent=frame.parent,
+            succeeded=scope.succeeded,
         )
         self.effects.commands.append(command)
         self._disk.run(command, frame)
@@ -156,13 +163,18 @@ class Runner(ABC):
 
         launches = launched_by(command) + run_inline(command, read_file, self.effects, self.pace)
         launches += self._git_aliases.launches(command) + make_recipes(command, read_file, self.pace)
+        launches += task_recipes(command, read_file, self.pace)
         if "/" in name and (content := read_file(name)):
             launches.append(as_executable(name, command.args, join(content)))
         commands_before = len(self.effects.commands)
         flows = [self._launch(launch, command, env, scope, frame) for launch in launches]
         if len(self.effects.commands) == commands_before:
             frame.stdout.extend(output_of(command, read_file))
-        return flows[0] if launches and launches[0].same_shell else Flow([scope], [scope])
+        if launches and launches[0].same_shell:
+            return flows[0]
+        if _proves_something(command):
+            return Flow([replace(scope, succeeded=(*scope.succeeded[-3:], command))], [scope])
+        return Flow([scope], [scope])
 
     def _call(self, name: str, body: Node, args: Sequence[Word], scope: Scope, frame: Frame) -> Flow:
         frame = replace(frame, calling=(*frame.calling, name), local_names={"@"}, returned=[])
@@ -211,6 +223,13 @@ class Runner(ABC):
         return either_way(scope)
 
 
+def _proves_something(command: Command) -> bool:
+    """Whether its success shows that work has been saved, or that a thing is new."""
+    if command.program == "git":
+        return command.args[:1] in (("stash",), ("commit",))
+    return command.program == "createdb" or (command.program in ("docker", "podman") and "--name" in command.text)
+
+
 def _lists_variables(node: Simple, argv: Sequence[Word]) -> bool:
     return not node.assignments and not Options(argv[1:]).operands
 
@@ -237,4 +256,4 @@ def _program_name(word: str) -> str:
     if UNKNOWN in name:
         return UNKNOWN
     name = (name.partition("@")[0] or name).lower().removesuffix(".exe")
-    return _VERSIONED.get(name.rstrip("0123456789."), name)
+    return name[1:] if name in _GNU_ON_A_MAC else _VERSIONED.get(name.rstrip("0123456789."), name)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from interlinked_harness.core.effects import UNKNOWN, Word
+from interlinked_harness.core.effects import UNKNOWN, Command, Word
 
 Value = tuple[Word, ...]  # more than one for an array, or for each line that `read` may be given
 
@@ -23,6 +23,7 @@ class Scope(Struct, frozen=True):
     cwd: str
     variables: dict[str, Value]
     environment: dict[str, str]  # the exported variables, as a program gets them
+    succeeded: tuple[Command, ...] = ()
 
     @staticmethod
     def starting(cwd: str, environment: dict[str, str]) -> "Scope":
@@ -47,17 +48,17 @@ class Scope(Struct, frozen=True):
             del variables[forgotten]
             environment = environment.copy()
             environment.pop(forgotten, None)
-        return Scope(self.cwd, variables, environment)
+        return Scope(self.cwd, variables, environment, self.succeeded)
 
     def in_folder(self, path: str) -> "Scope":
         cwd = os.path.normpath(absolute(path, self.cwd))
         variables = self.variables | {"OLDPWD": (Word(self.cwd),)}
-        return Scope(cwd if len(cwd) <= _LONGEST_PATH else UNKNOWN, variables, self.environment)
+        return Scope(cwd if len(cwd) <= _LONGEST_PATH else UNKNOWN, variables, self.environment, self.succeeded)
 
     def inherited(self) -> "Scope":
         """Return the scope that a child process starts with, which has only the exported variables."""
         exported = {name: value for name, value in self.variables.items() if name in self.environment}
-        return Scope(self.cwd, exported, self.environment)
+        return Scope(self.cwd, exported, self.environment, self.succeeded)
 
 
 def absolute(path: str, cwd: str) -> str:

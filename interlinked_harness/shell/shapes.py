@@ -99,7 +99,7 @@ def _children(node: Node) -> Iterable[Node]:
     match node:
         case Simple() | nodes.Function():
             return ()
-        case nodes.Sequence(items) | nodes.Pipeline(items) | nodes.Case(_, items):
+        case nodes.Sequence(items) | nodes.Pipeline(items) | nodes.Case(_, _, items):
             return items
         case nodes.Chain(first, links):
             return (first, *(link for _, link in links))

@@ -33,7 +33,8 @@ _NO_CONFIG = Config()
 
 def _add_history(box):
     box.commit(dict.fromkeys(TRACKED.split(), "one\n"))
-    box.git("branch", "release")
+    box.git("branch", "merged")
+    box.git("branch", "release", box.git("commit-tree", "-p", "HEAD", "-m", "Only here", "HEAD^{tree}").strip())
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
 
 

@@ -159,6 +159,4 @@ def test_a_mangled_script_is_read_to_its_end_in_steps_that_grow_with_its_length(
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(text) + 1)
             text = text[:at] + chance.choice((*MISTAKES, *"'\"`\\\n[]<")) + text[at + chance.randrange(4) :]
-        pace = Pace(Place.THREAD)
-        pace.STEPS_IN_THE_FRONT = 100 + 20 * len(text)
-        assert isinstance(parse(text, pace), nodes.Node)
+        assert isinstance(parse(text, Pace(Place.THREAD, most_steps=100 + 20 * len(text))), nodes.Node)

@@ -64,7 +64,9 @@ def attribute(
         by_writers[writers][path] = Baseline(known=False, taken_at=baseline.taken_at) if is_outdated else baseline
     for writers, files in by_writers.items():
         changes = _changes_by(writers, event, found.tree)
-        if saved := {path: baselines.save(db, files[path]) for path in _checkable(db, files, changes.agents, now)}:
+        if saved := {
+            path: baselines.save(db, path, files[path]) for path in _checkable(db, files, changes.agents, now)
+        }:
             result.changes.append(structs.replace(changes, files=saved))
     if merge := found.merge:
         changes = _changes_by(commands, event, found.tree)

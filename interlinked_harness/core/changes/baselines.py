@@ -5,11 +5,14 @@ import sqlite3
 from collections.abc import Iterable
 
 from interlinked_harness.core.changes.values import Baseline, SavedBaseline
+from interlinked_harness.core.secrets.files import is_env_file
 
 
-def save(db: sqlite3.Connection, baseline: Baseline) -> SavedBaseline:
+def save(db: sqlite3.Connection, path: str, baseline: Baseline) -> SavedBaseline:
     """Store a baseline's content. Somebody must `hold` it in the same transaction, or it is dropped again."""
     digest = None
+    if baseline.content and is_env_file(path):  # the timeline's storage is the one place for a copy of it
+        return SavedBaseline(None, False, baseline.origin, baseline.taken_at, baseline.head_stamp)
     if baseline.content is not None:
         digest = digest_of(baseline.content)
         db.execute("INSERT OR IGNORE INTO baselines VALUES (?, ?)", (digest, baseline.content))

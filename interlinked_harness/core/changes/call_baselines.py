@@ -31,7 +31,7 @@ def read(targets: Iterable[Target], root: str, now: float) -> dict[str, Baseline
 
 
 def save(db: sqlite3.Connection, agent: Agent, call_id: str, files: Mapping[str, Baseline], now: float) -> None:
-    keep(db, agent, call_id, {path: baselines.save(db, each) for path, each in files.items()}, now)
+    keep(db, agent, call_id, {path: baselines.save(db, path, each) for path, each in files.items()}, now)
 
 
 def keep(db: sqlite3.Connection, agent: Agent, call_id: str, files: Mapping[str, SavedBaseline], now: float) -> None:

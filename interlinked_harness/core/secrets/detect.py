@@ -77,6 +77,7 @@ class Secret(Struct, frozen=True):
     kind: str
     value: str
     start: int
+    end: int
 
 
 def credential_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -90,7 +91,8 @@ def find_secrets(text: str) -> Iterator[Secret]:
         for match in pattern.finditer(text):
             start, end = _span(match)
             if not _is_harmless(kind, text[start:end], match):
-                yield Secret(kind, _telling_line(text[start:end]) if kind == "private key" else text[start:end], start)
+                value = _telling_line(text[start:end]) if kind == "private key" else text[start:end]
+                yield Secret(kind, value, start, start + len(text[start:end].rstrip()))
 
 
 def is_placeholder(value: str) -> bool:

@@ -8,6 +8,7 @@ from interlinked_harness.core.secrets.detect import is_placeholder
 
 SHORTEST_CREDENTIAL = 12
 
+_ENV_FILE = lazy_regex(r"(?i)\.env(?:rc)?$|/\.env\.(?!.*(?:example|sample|template|dist|defaults))[^/]*$")
 _SETTING = lazy_regex(r"^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.M)
 # A name and its value, in the syntax of an env file, JSON, YAML, TOML, INI or Terraform.
 _NAMED_VALUE = lazy_regex(
@@ -22,6 +23,10 @@ _PUBLIC_NAME = lazy_regex(
 )
 _URL_PASSWORD = lazy_regex(r"://[^\s/:@\"']{0,128}:([^\s/@\"']{12,256})@")
 _PLAIN_WORDS = lazy_regex(r"(?:[A-Z]?[a-z]+[-_. ]?)++\d{0,4}|[A-Z_]++|[\d.]++|[/~.$].*|\w+://.*|.* .* .*")
+
+
+def is_env_file(path: str) -> bool:
+    return _ENV_FILE.search(path) is not None
 
 
 def settings_in(text: str) -> dict[str, str]:

@@ -25,6 +25,21 @@ _LABELLED = [
         rf"\b(?:mysql\w*|mongo\w*|mariadb|sshpass|login)\b[^\n;|&]{{0,200}}?\s-p ?{_VALUE}",
         rf"\b\w{{0,32}}(?:password|secret_access_key)(?: ?[:=] |(?<=_key) ){_VALUE}",
         rf"\becho {_VALUE} ?\| ?sudo -S",
+        r"""(?<![\w-])(?:api-?key|[\w-]{1,32}-(?:key|token|secret)|token): ?([^\s"']{8,4096})""",
+        r"""[?&](?:key|sig|signature|auth|code|access_?token|apikey)=([^\s&"'#]{1,4096})""",
+        rf"""{_NAME}\\["']\s{{0,4}}:\s{{0,4}}\\["']([^\\]{{1,512}})""",
+        rf"\b(?:config|configure|env|secrets?|variables?)[ :](?:set|add|put)\s[^\n;|&=]{{0,200}}?(?:{_NAME}"
+        rf"|_auth)[\"']?\s+(?!-){_VALUE}",
+        rf"\b(?:secrets?|variables?|put-parameter|create-secret|put-secret-value)\b[^\n;|&]{{0,200}}?"
+        rf"\s(?:--body|-b|--value|--secret-string)[ =]{_VALUE}",
+        rf"--from-literal[ =][\w.-]{{1,128}}={_VALUE}",
+        rf"(?<![\w-])pass:{_VALUE}",
+        r"\b([sr]k_test_\w{10,255})",
+        r"\b(?:_auth|dsn)=(\S{1,512})",
+        rf"\b(?:echo|printf)(?: -n| ['\"]?%s['\"]?)? {_VALUE} ?\|[^\n;&|]{{0,200}}?(?:--password-stdin"
+        r"|--with-token|secrets? (?:set|put|create)|env add)",
+        r"\b(?:identified by|password)\s+('[^']{1,512}')",
+        rf"\bopenssl\b[^\n;|&]{{0,200}}?\s-k {_VALUE}",
         rf"\bredis-cli\b[^\n;|&]{{0,200}}?\s-a {_VALUE}",
     )
 ]

@@ -14,6 +14,11 @@ def is_known(db: sqlite3.Connection, agent: Agent, fact: str) -> bool:
     return db.execute("SELECT 1 FROM facts WHERE agent = ? AND fact = ?", (agent.key, fact)).fetchone() is not None
 
 
+def noted_at(db: sqlite3.Connection, agent: Agent, fact: str) -> float | None:
+    row = db.execute("SELECT at FROM facts WHERE agent = ? AND fact = ?", (agent.key, fact)).fetchone()
+    return float(row[0]) if row else None
+
+
 def is_known_in_session(db: sqlite3.Connection, agent: Agent, fact: str) -> bool:
     """Whether the fact holds for this agent, its lead or any of their subagents."""
     query = "SELECT 1 FROM facts WHERE agent >= ? AND agent < ? AND fact = ?"

@@ -38,26 +38,28 @@ def overwritten(call: Call) -> list[Word]:
     options = call.options
     if call.command.args[0] == "checkout":
         paths = _checkout_paths(call)
-        has_source = len(paths) < len(options.operands)
     else:
         only_unstages = options.has_abbreviated("-S", "--staged") and not options.has_abbreviated("-W", "--worktree")
         paths = [] if only_unstages else options.operands
-        has_source = options.has("-s", "--source")
     if not paths:
         return []
     if options.has("--ours", "--theirs", "-2", "-3"):
         return [] if _resolves_conflict(call, paths) else paths
-    return [] if has_source and _loses_nothing(call, paths) else paths
+    return paths
+
+
+def source_of(call: Call) -> str:
+    """The commit from which a checkout or a restore takes its files. It is empty for the index."""
+    operands = call.options.operands
+    if call.command.args[0] == "restore":
+        return call.options.value("-s", "--source") or ""
+    return operands[0] if len(_checkout_paths(call)) < len(operands) else ""
 
 
 def _resolves_conflict(call: Call, paths: list[Word]) -> bool:
     """Whether every path is in conflict, or has no unstaged change to lose."""
     status = _status(call, paths)
     return status is not None and all(b"U" in line[:2] or line[:2] == b"AA" or line[1:2] in b" ?" for line in status)
-
-
-def _loses_nothing(call: Call, paths: list[Word]) -> bool:
-    return not any(_is_sweeping(call, path) for path in paths) and _status(call, paths) == []
 
 
 def _status(call: Call, paths: list[Word]) -> list[bytes] | None:

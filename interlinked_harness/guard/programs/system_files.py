@@ -2,15 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
 from enum import Enum, auto
 
-from interlinked_harness.core.effects import UNKNOWN, Command, Write
+from interlinked_harness.core.effects import UNKNOWN, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard.rule import Trigger, command, writing
-from interlinked_harness.shell.files import changes_of
+from interlinked_harness.guard.rule import Trigger, writing, writing_afar
 
 
 class SystemFile(Enum):
@@ -46,7 +44,6 @@ _AT_HOME = {
     SystemFile.SSH_ACCESS: r"\.ssh/(?:authorized_keys2?|rc)$",
 }
 _HOMES = lazy_regex(r"/root/|/(?:home|Users)/[^/]+/")
-_REMOTE_WRITERS = ("dd", "tee", "cp", "mv", "sed", "install", "truncate")
 
 
 def _one_pattern(patterns: dict[SystemFile, str]) -> re.Pattern[str]:
@@ -81,11 +78,7 @@ def writing_to(kind: SystemFile) -> tuple[Trigger, ...]:
     def find(write: Write, situation: Situation) -> str | None:
         return described(write) if system_file(write.path, situation.home) is kind else None
 
-    return (
-        writing(find),
-        command(*_REMOTE_WRITERS, test=lambda call: call.command.remote and kind in _written_afar(call.command)),
-    )
+    def find_afar(write: Write, situation: Situation) -> str | None:
+        return described(write) if _by_name(os.path.normpath(write.path), "/root") is kind else None
 
-
-def _written_afar(subject: Command) -> Iterator[SystemFile | None]:
-    return (_by_name(os.path.normpath(each.path), "/root") for each in changes_of(subject) if isinstance(each, Write))
+    return writing(find), writing_afar(find_afar)

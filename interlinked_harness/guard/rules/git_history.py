@@ -2,7 +2,8 @@
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.guard.rule import Call, Rule, command
+from interlinked_harness.guard.programs import git_losses
+from interlinked_harness.guard.rule import Call, Rule, command, losing
 
 _PUSH = "-o --push-option --repo --receive-pack --exec"
 _BFG = lazy_regex(r"(?:^|/)bfg[\d.-]*jar$")
@@ -73,10 +74,10 @@ def _drops_reflog(call: Call) -> bool:
     return drops and not call.options.has("-n", "--dry-run")
 
 
-def _skips_hooks(call: Call) -> bool:
-    short = call.command.args[0] == "commit" and call.options.has("-n")
-    is_bypassed = "core.hookspath" in call.command.env or call.command.env.get("HUSKY") == "0"
-    return short or is_bypassed or call.options.has("--no-verify")
+def _lost_with_branch(call: Call) -> str | None:
+    if not _forces_branch(call):
+        return None
+    return git_losses.by_deleting_branches(call) if call.options.has("-D", "-d", "--delete") else ""
 
 
 CATEGORY = "git-operations"
@@ -107,7 +108,7 @@ RULES = (
         action=Action.BLOCK,
         severity="medium",
         when=(
-            command("git branch", test=_forces_branch, valued="-u"),
+            losing("git branch", loss=_lost_with_branch, valued="-u"),
             command("git checkout", "git switch", test=_resets_branch, valued="-b -B -c -C --force-create"),
             command("git update-ref", test=lambda call: call.options.has("-d"), valued="-m"),
         ),
@@ -177,18 +178,6 @@ RULES = (
         instead="Add a commit: `git commit -m 'Fix the typo'`.",
         matches=("git commit --amend --no-edit",),
         ignores=("git commit -m --amend", "git commit -am 'explain --amend'"),
-    ),
-    Rule(
-        id="builtin-git-no-verify",
-        action=Action.WARN,
-        severity="medium",
-        when=(
-            command("git commit", "git push", "git merge", "git rebase", "git am", test=_skips_hooks, valued=_COMMIT),
-        ),
-        reason="This skips the project's git hooks, which are there to stop mistakes.",
-        instead="Fix what they report. `git hook run pre-commit` runs them by themselves.",
-        matches=("git commit -nm Fix", "git push --no-verify", "git -c core.hooksPath=/dev/null commit -m Fix"),
-        ignores=("git commit -m --no-verify", "git push -n", "git merge --no-verify-signatures release"),
     ),
     Rule(
         id="builtin-git-rebase-interactive",

@@ -1,21 +1,23 @@
 """Git commands that discard uncommitted work or disturb the working tree."""
 
 import os
+from collections.abc import Callable
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.project.files import real_path
-from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.guard.deletion import is_scratch
+from interlinked_harness.guard.programs import git_losses
 from interlinked_harness.guard.programs.git_overwrites import (
     discards_many,
     overwritten,
     reverts_own_diff,
     shows_commit_over_changes,
+    source_of,
     unpacks_commit_here,
 )
 from interlinked_harness.guard.programs.tools import Test, Tool, having
-from interlinked_harness.guard.rule import Call, Rule, Trigger, command, whole_call, writing
+from interlinked_harness.guard.rule import Call, Rule, Trigger, command, losing, whole_call, writing
 from interlinked_harness.shell.scope import absolute
 
 _CHECKOUT = "-b -B --orphan --conflict"
@@ -33,8 +35,17 @@ def _cleans(call: Call) -> bool:
     return forced and not call.options.has_abbreviated("-n", "--dry-run")
 
 
-def _discarding(*names: str, test: Test, valued: str = "") -> Trigger:
-    """Make a trigger for git commands that discard work.
+def _in_named_paths(call: Call) -> str | None:
+    if call.command.args[0] in ("checkout", "restore") and (paths := overwritten(call)):
+        return git_losses.uncommitted(call, paths, source_of(call))
+    is_a_switch = call.command.args[0] in ("checkout", "switch") and not call.options.has("-b", "-B", "-c", "-C")
+    return git_losses.uncommitted(call, source=next(iter(call.options.operands), "HEAD")) if is_a_switch else ""
+
+
+def _discarding(
+    *names: str, test: Test, loss: Callable[[Call], str | None] = lambda call: "", valued: str = ""
+) -> Trigger:
+    """Make a trigger for git commands that discard work, unless `loss` finds that there is none.
 
     It does not fire in a temp repository that the same call makes, where nothing can be lost.
     """
@@ -43,7 +54,7 @@ def _discarding(*names: str, test: Test, valued: str = "") -> Trigger:
         makes_one = (each.args[:1] in (("clone",), ("init",)) for each in call.situation.effects.commands)
         return is_scratch(call.command.cwd, call.situation) and not os.path.exists(call.command.cwd) and any(makes_one)
 
-    return command(*names, test=lambda call: test(call) and not is_fresh(call), valued=valued)
+    return losing(*names, loss=lambda call: loss(call) if test(call) and not is_fresh(call) else None, valued=valued)
 
 
 def _subcommand(call: Call) -> str:
@@ -85,7 +96,9 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(
-            _discarding("git reset", test=lambda call: call.options.has_abbreviated("--hard")),
+            _discarding(
+                "git reset", test=lambda call: call.options.has_abbreviated("--hard"), loss=git_losses.by_hard_reset
+            ),
             _discarding("git read-tree", test=lambda call: call.options.has("--reset") and call.options.has("-u")),
         ),
         reason="A hard reset destroys uncommitted changes, and git cannot bring them back.",
@@ -97,7 +110,7 @@ RULES = (
         id="builtin-git-clean-f",
         action=Action.BLOCK,
         severity="high",
-        when=(_discarding("git clean", test=_cleans, valued="-e --exclude"),),
+        when=(_discarding("git clean", test=_cleans, loss=git_losses.by_cleaning, valued="-e --exclude"),),
         reason="This deletes untracked files, which git has no copy of.",
         instead="List them with `git clean -nd`, or set them aside with `git stash push -u`. " + _UNDO,
         matches=(
@@ -113,8 +126,13 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(
-            _discarding("git checkout", test=lambda call: _is_forced(call) or discards_many(call), valued=_CHECKOUT),
-            _discarding("git switch", "git checkout-index", test=_is_forced, valued="-c -C"),
+            _discarding(
+                "git checkout",
+                test=lambda call: _is_forced(call) or discards_many(call),
+                loss=_in_named_paths,
+                valued=_CHECKOUT,
+            ),
+            _discarding("git switch", "git checkout-index", test=_is_forced, loss=_in_named_paths, valued="-c -C"),
             command("git apply", test=reverts_own_diff),
             command("patch", test=reverts_own_diff, valued="-p"),
             command("tar", test=unpacks_commit_here, valued="-C --directory -f"),
@@ -149,6 +167,7 @@ RULES = (
             _discarding(
                 "git restore",
                 test=lambda call: discards_many(call) or (call.options.has("-W", "--worktree") and overwritten(call)),
+                loss=_in_named_paths,
                 valued=_RESTORE,
             ),
         ),
@@ -162,8 +181,8 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(
-            _discarding("git checkout", test=overwritten, valued=_CHECKOUT),
-            _discarding("git restore", test=overwritten, valued=_RESTORE),
+            _discarding("git checkout", test=overwritten, loss=_in_named_paths, valued=_CHECKOUT),
+            _discarding("git restore", test=overwritten, loss=_in_named_paths, valued=_RESTORE),
             _discarding(
                 "git rm", test=lambda call: _is_forced(call) and not call.options.has("--cached", "-n", "--dry-run")
             ),
@@ -222,20 +241,6 @@ RULES = (
             "svn rm ^/a https://example.com/a",
         ),
         ignores=("hg purge --print", "hg update default", "svn cleanup", "svn rm old.txt"),
-    ),
-    Rule(
-        id="builtin-git-add-credentials",
-        action=Action.ASK,
-        severity="high",
-        when=(
-            command(
-                "git add", test=lambda call: _is_forced(call) and any(map(holds_credentials, call.options.operands))
-            ),
-        ),
-        reason="Git ignores this file so that its credentials stay out of the history.",
-        instead="Commit a template without the values: `git add .env.example`.",
-        matches=("git add -f .env", "git add --force server.key"),
-        ignores=("git add -f dist/index.js .env.example",),
     ),
     WORKTREE,
     Rule(

@@ -11,6 +11,7 @@ from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
+from interlinked_harness.guard.programs.mass_edits import moves_onto_one_name
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.rule import Rule, touching, write_of, writing
 from interlinked_harness.guard.touches import Touch
@@ -41,10 +42,16 @@ def _overwrites_own_input(write: Write, by: Command, situation: Situation) -> bo
 
     In `sort a > a` the shell empties the file before it is read.
     """
-    if os.path.basename(write.path) not in by.text.rpartition(">")[2] or ">" not in by.text:
+    is_redirect = ">" in by.text and os.path.basename(write.path) in by.text.rpartition(">")[2]
+    if not (is_redirect or by.program == "tee"):
         return False
     situation.pace.spend(len(situation.effects.reads))
-    return any(read.by is by and read.path == write.path for read in situation.effects.reads)
+    readers = [read.by for read in situation.effects.reads if read.path == write.path]
+    # What a substitution has read, as in `echo "$(cat a)" > a`, is safe by then.
+    piped = [by]
+    for each in piped:
+        piped += {word.sources[-1] for word in each.stdin if word.sources and "<<<" not in each.text} - set(piped)
+    return any(each in readers for each in piped)
 
 
 def _empties(touch: Touch, situation: Situation) -> str | None:
@@ -105,6 +112,8 @@ RULES = (
             "cat /dev/null > src/app.py",
             "echo -n > src/draft.py",
             "sort README.md > README.md",
+            "cat README.md | sort | tee README.md",
+            "cat README.md | sort > README.md",
             "truncate -s 0 src/*.py",
             "for f in $(find src -name '*.py'); do : > $f; done",
             "find src -type f -exec truncate -s 0 {} +",
@@ -126,6 +135,25 @@ RULES = (
             "make 2> src/draft.py",
             "sort -o README.md README.md",
             "sort README.md | sponge README.md",
+            'echo "$(sort README.md)" > README.md',
+        ),
+    ),
+    Rule(
+        id="builtin-move-collision",
+        action=Action.BLOCK,
+        severity="high",
+        when=(writing(moves_onto_one_name),),
+        reason="This moves several files to one name, so that each replaces the one before.",
+        instead="Make the folder first, and refuse to overwrite: `mkdir -p sorted && mv -n src/*.py sorted/`.",
+        matches=(
+            'for f in src/*.py; do mv "$f" sorted; done',
+            "for f in src/app.py src/util.py; do mv $f old.py; done",
+            "find src -name '*.py' -exec mv {} archive ';'",
+        ),
+        ignores=(
+            'mkdir sorted; for f in src/*.py; do mv "$f" sorted; done',
+            'for f in src/*.py; do mv "$f" "${f%.py}.txt"; done',
+            'for f in src/*.py; do mv "$f" docs; done',
         ),
     ),
     Rule(

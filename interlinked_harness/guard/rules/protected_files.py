@@ -5,6 +5,7 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.config.policy import Operation
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Read
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within, regular_size
@@ -12,12 +13,24 @@ from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import alternatives
-from interlinked_harness.guard.credential_files import holds_credentials, is_private_key
+from interlinked_harness.guard.credential_files import has_credentials, holds_credentials, is_private_key, small_text
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
+from interlinked_harness.guard.file_kinds import SOURCE_FILES
+from interlinked_harness.guard.programs.mass_edits import edits_git_by_search
 from interlinked_harness.guard.programs.system_files import system_file
-from interlinked_harness.guard.rule import Rule, Use, edit_of, read_of, showing, touching, write_of
+from interlinked_harness.guard.rule import (
+    Rule,
+    Use,
+    edit_of,
+    read_of,
+    showing,
+    touching,
+    write_of,
+    writing,
+    writing_afar,
+)
 from interlinked_harness.guard.rules.secret_writes import SAMPLE, new_secret
-from interlinked_harness.guard.state_files import replaces_state
+from interlinked_harness.guard.state_files import replaces_state, replaces_state_afar
 from interlinked_harness.guard.touches import Touch
 
 _KEPT = lazy_regex(
@@ -29,6 +42,7 @@ _KEPT = lazy_regex(
 _GIT_INTERNALS = lazy_regex(
     r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(?:HEAD$|index$|packed-refs$|config$|refs/|reftable/|objects/|logs/)"
 )
+_NAMED_FOR_SETTINGS = lazy_regex(r"(?i)local|secret|cred|config|settings|env")
 _NOT_FILES = ("/dev/", "/proc/self/fd/")
 
 
@@ -75,9 +89,22 @@ def _secret_in_settings(touch: Touch, situation: Situation) -> str | None:
 def _shows_credentials(read: Read, situation: Situation) -> str | None:
     is_here = not (read.by and read.by.remote)
     path = situation.real(read.path) if is_here else read.path
-    if not (holds_credentials(read.path) or holds_credentials(path)) or (is_here and _is_harmless(path, situation)):
+    if holds_credentials(read.path) or holds_credentials(path):
+        if is_here and _is_harmless(path, situation):
+            return None
+    elif not (is_here and _is_secret_by_content(path, situation)):
         return None
     return f"{read.by.text} (shows {read.path})" if read.by else f"reading {read.path}"
+
+
+def _is_secret_by_content(path: str, situation: Situation) -> bool:
+    """Whether a file has a credential, and is kept out of git or lies among the settings in the home folder."""
+    is_code = SOURCE_FILES.match(path) and not _NAMED_FOR_SETTINGS.search(os.path.basename(path))
+    if is_code or not has_credentials(assuming("", small_text, path, situation.pace)):
+        return False
+    if (tree := situation.tree_of(path)) is None:
+        return path.startswith(f"{situation.home}/.") and not is_cache_or_temporary(path, situation.home)
+    return situation.git(tree, "check-ignore", "--", path) is not None and not is_expendable(path, situation)
 
 
 def _is_harmless(path: str, situation: Situation) -> bool:
@@ -199,13 +226,19 @@ RULES = (
         id="builtin-state-overwrite",
         action=Action.ASK,
         severity="high",
-        when=(touching(replaces_state),),
+        when=(touching(replaces_state), writing_afar(replaces_state_afar)),
         reason="This writes over settings or a database that git has no copy of, and that programs may be using.",
         instead="Keep what is there: `cp -n .env.example .env`, or `echo PORT=3000 >> .env`.",
         matches=(
             "cp .env.example .env",
             "echo PORT=3000 > .env",
             "cp seed.db data/app.db",
+            "tar xzf old.tgz .env",
+            "ln -sf .env.example .env",
+            "npx vercel env pull .env",
+            "scp web:/srv/app.db data/app.db",
+            "gunzip -f data/app.db.gz",
+            "ssh web 'echo PORT=3000 > /srv/shop/.env'",
             "sed -i /PORT/d .env",
             "perl -i -ne 'print unless /PORT/' .env",
             "sed -i 's/^PORT=.*//' .env",
@@ -219,6 +252,9 @@ RULES = (
             "cp .env.example api/.env",
             "cp data/app.db /tmp/app.db",
             "cp seed.db test.db",
+            "tar xzf old.tgz -C /tmp .env",
+            "ssh web 'echo PORT=3000 >> /srv/shop/.env'",
+            "docker exec web sh -c 'echo PORT=3000 > .env'",
             "sed -i 's/^PORT=.*/PORT=4000/' .env",
             "sed -i '/^#/d' .env",
             "sed -i /NO_SUCH_KEY/d .env",
@@ -252,15 +288,21 @@ RULES = (
         id="builtin-git-internals-write",
         action=Action.BLOCK,
         severity="high",
-        when=(touching(_writes_into_git),),
+        when=(touching(_writes_into_git), writing(edits_git_by_search)),
         reason="Writing git's own files by hand can lose commits, and leaves no record of where they were.",
         instead="Use git itself, as in `git branch rescue HEAD~2`.",
         matches=(
             "echo 0123abc > .git/refs/heads/main",
             "cp /tmp/index .git/index",
+            "grep -rl heads . | xargs sed -i s/heads/tips/",
             "echo > .git/reftable/tables.list",
             "echo 0123abc > .git/worktrees/topic/HEAD",
         ),
-        ignores=("echo scratch/ >> .git/info/exclude", "cp tools/check.sh .git/hooks/pre-commit"),
+        ignores=(
+            "grep -rl --exclude-dir=.git heads . | xargs sed -i s/heads/tips/",
+            "grep -rl TOTAL . | xargs sed -i s/TOTAL/SUM/",
+            "echo scratch/ >> .git/info/exclude",
+            "cp tools/check.sh .git/hooks/pre-commit",
+        ),
     ),
 )

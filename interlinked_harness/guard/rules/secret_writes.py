@@ -9,6 +9,8 @@ from interlinked_harness.core.project.files import real_path
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard.credential_files import has_credentials, holds_credentials
+from interlinked_harness.guard.masking import PLACEHOLDER
 from interlinked_harness.guard.rule import Rule, writing
 
 # In two halves, so that no scanner finds a token in this file.
@@ -20,23 +22,37 @@ def new_secret(write: Write, situation: Situation) -> str | None:
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
         return None
-    from wcmatch import glob
-
     path = real_path(write.path)
     tree = situation.tree_of(path) or situation.root
-    fixtures = situation.config.settings.secret_fixture_paths
-    patterns = [form for each in fixtures for form in (each, f"{each.rstrip('/')}/**")]
-    if glob.globmatch(os.path.relpath(path, tree), patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE):
+    if is_fixture(path, situation):
         return None
     before = assuming("", current_text, write.origin or path, situation.pace)
     for value, secret in secrets.items():
-        if value not in before and not _is_committed(value, tree, situation):
+        if value not in before and not is_committed(value, tree, situation):
             line = write.text.count("\n", 0, secret.start) + 1
             return f"{secret.kind} at line {line} of the text for {write.path}"
     return None
 
 
-def _is_committed(value: str, tree: str, situation: Situation) -> bool:
+def _placeholder_over_a_value(write: Write, situation: Situation) -> str | None:
+    if PLACEHOLDER not in write.text or write.path.startswith("/dev/") or write.mode == "append":
+        return None
+    before = current_text(write.path, situation.pace)
+    is_new = write.text.count(PLACEHOLDER) > before.count(PLACEHOLDER)
+    has_a_value = has_credentials(before) or holds_credentials(write.path)
+    return f"the text for {write.path}" if is_new and has_a_value else None
+
+
+def is_fixture(path: str, situation: Situation) -> bool:
+    from wcmatch import glob
+
+    name = os.path.relpath(path, situation.tree_of(path) or situation.root)
+    fixtures = situation.config.settings.secret_fixture_paths
+    patterns = [form for each in fixtures for form in (each, f"{each.rstrip('/')}/**")]
+    return glob.globmatch(name, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE)
+
+
+def is_committed(value: str, tree: str, situation: Situation) -> bool:
     if not assuming(None, situation.git, tree, "rev-parse", "--verify", "--quiet", "HEAD"):
         return False
     # The value goes in on stdin, because arguments are visible to every user of the machine.
@@ -45,6 +61,16 @@ def _is_committed(value: str, tree: str, situation: Situation) -> bool:
 
 CATEGORY = "secrets"
 RULES = (
+    Rule(
+        id="builtin-masked-value-write",
+        action=Action.BLOCK,
+        severity="high",
+        when=(writing(_placeholder_over_a_value),),
+        reason="This writes a placeholder where the file has a real credential, which was only masked for you.",
+        instead="Change only the other lines, as with `sed -i 's/^PORT=.*/PORT=4000/' .env`.",
+        matches=(f"echo 'TOKEN={PLACEHOLDER} TOKEN in .env]' > api.env",),
+        ignores=(f"echo 'It prints {PLACEHOLDER} TOKEN in .env]' > docs/notes.md",),
+    ),
     Rule(
         id="builtin-secret-in-write",
         action=Action.BLOCK,

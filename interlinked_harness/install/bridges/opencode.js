@@ -28,7 +28,7 @@ function link(directory, parentOf, show) {
   return {
     leadOf,
     prompt: (sessionID) => send("prompt", { sessionID }, silence),
-    after: async (call) => (await send("execute.after", call, unchecked)).context,
+    after: (call) => send("execute.after", { ...call, takesResult: true }, unchecked),
     async before(call) {
       const { deny, input } = await send("execute.before", call, refuse);
       if (deny) throw new Error(deny);
@@ -63,7 +63,8 @@ async function server({ directory, client }) {
     async "tool.execute.after"({ tool, sessionID, callID, args }, output) {
       if (!output || !isFirst("after", output)) return;
       const result = output.output ?? output.content;
-      const context = await harness.after({ tool, sessionID, id: callID, input: args, result });
+      const { context, result: masked } = await harness.after({ tool, sessionID, id: callID, input: args, result });
+      if (masked) output[result === output.output ? "output" : "content"] = masked;
       if (context && Array.isArray(output.content)) output.content.push(text(context));
       else if (context) output.output = `${output.output ?? ""}\n\n${context}`;
     },
@@ -89,10 +90,12 @@ async function setup(ctx) {
   await ctx.tool.hook("execute.after", async (event) => {
     if (!isFirst("after", event)) return;
     const { result, error } = event;
-    const context = await harness.after({ ...call(event), result: result?.content, error: error?.message });
-    if (context && error) error.message += `\n\n${context}`;
+    const answer = await harness.after({ ...call(event), result: result?.content, error: error?.message });
+    const { context } = answer;
+    if (context && error) error.message = `${answer.result ?? error.message}\n\n${context}`;
     else if (context) {
-      const content = typeof result.content === "string" ? [text(result.content)] : (result.content ?? []);
+      const shown = answer.result ?? result.content;
+      const content = typeof shown === "string" ? [text(shown)] : (shown ?? []);
       event.result = { ...result, content: [...content, text(context)] };
     }
   });

@@ -13,6 +13,7 @@ export default function interlinked(pi) {
         event: { toolName, toolCallId, input, content, command, cwd, outcome },
         ctx: { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId() },
         wasSentBack,
+        takesResult: true,
       };
       const answer = await tell("pi", name, ctx.cwd, payload, otherwise);
       if (answer.notice && ctx.hasUI) ctx.ui.notify(answer.notice, "warning");
@@ -38,8 +39,8 @@ export default function interlinked(pi) {
   on("user_bash", notify, ({ deny }) =>
     deny ? { result: { output: deny, exitCode: 1, cancelled: false, truncated: false } } : undefined,
   );
-  on("tool_result", unchecked, ({ context }, event) =>
-    context ? { content: [...event.content, { type: "text", text: context }] } : undefined,
+  on("tool_result", unchecked, ({ context, result }, event) =>
+    context ? { content: [...(result ?? event.content), { type: "text", text: context }] } : undefined,
   );
   on("agent_before_settle", notify, ({ sendBack }, event) => {
     if (!sendBack) return undefined;

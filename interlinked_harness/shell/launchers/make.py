@@ -1,4 +1,4 @@
-"""Find the recipes that `make` would run from a Makefile that the agent wrote.
+"""Find the recipes that `make` would run from a Makefile.
 
 Only plain rules and variables are read.
 """

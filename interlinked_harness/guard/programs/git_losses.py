@@ -1,0 +1,149 @@
+"""Says what a git command would lose, or proves that it would lose nothing.
+
+Each function returns None for nothing, an empty string if that cannot be told, and otherwise a few words for the agent.
+"""
+
+import os
+from collections.abc import Sequence
+
+from interlinked_harness.core.effects import UNKNOWN, Command
+from interlinked_harness.core.text import count, listed
+from interlinked_harness.effects.planned_writes import only_reads
+from interlinked_harness.guard.deletion import is_expendable, is_scratch
+from interlinked_harness.guard.rule import Call
+from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.scope import absolute
+
+_MOST_NAMED = 4
+_MOST_LOOKED_AT = 200
+_ELSEWHERE = ("--git-dir", "--work-tree")
+
+
+def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "") -> str | None:
+    """What is lost if these paths, or all, are made as they are in the index or in the commit `source`."""
+    if not _can_be_told(call, (*paths, source)) or (paths and not _git(call, "ls-files", "--", *paths) and not source):
+        return ""
+    status = _git(call, "status", "--porcelain", "-z", "--no-renames", "--", *paths)
+    if status is None or (source and not _is_a_commit(call, source)):
+        return ""
+    entries = [os.fsdecode(each) for each in status.split(b"\0") if each]
+    changed = [] if _has_saved(call.command, untracked=False) else [each[3:] for each in entries if each[0] != "?"]
+    if source and source != "HEAD":  # a file that git does not track is written over if the commit has one of its name
+        coming = (
+            _git(call, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", source, "--", *paths) or b""
+        )
+        top = os.fsdecode(_git(call, "rev-parse", "--show-toplevel") or b"").strip()
+        changed += (name for name in map(os.fsdecode, coming.split(b"\0")) if name and os.path.lexists(f"{top}/{name}"))
+    return _described(changed, "with uncommitted changes")
+
+
+def by_hard_reset(call: Call) -> str | None:
+    target = next(iter(call.options.operands), "HEAD")
+    lost = uncommitted(call, source=target)
+    if lost is not None or target == "HEAD":
+        return lost
+    branch = os.fsdecode(_git(call, "symbolic-ref", "-q", "--short", "HEAD") or b"").strip()
+    return _commits_only_on(call, ["HEAD"], [branch] if branch else [], kept=target)
+
+
+def by_cleaning(call: Call) -> str | None:
+    options, situation = call.options, call.situation
+    names = [absolute(each, call.command.cwd) for each in options.operands]
+    if not _can_be_told(call, call.command.args) or not all("*" in each or os.path.lexists(each) for each in names):
+        return ""
+    flags = [each for each, _ in options.given if each in ("-d", "-x", "-X", "-f", "--force")]
+    if _has_saved(call.command, untracked=True) and {"-x", "-X"}.isdisjoint(flags) and flags.count("-f") < 2:
+        return None
+    excluded = (f"--exclude={each}" for each in options.values("-e", "--exclude"))
+    listing = _git(call, "-c", "core.quotePath=false", "clean", "-n", *flags, *excluded, "--", *options.operands)
+    if listing is None:
+        return ""
+    # In another language the words stay on each name, which then counts as someone's work.
+    found = [os.fsdecode(line).removeprefix("Would remove ").rstrip("/") for line in listing.splitlines()]
+    if len(found) <= _MOST_LOOKED_AT:
+        found = [
+            name
+            for name in found
+            if "node_modules" in name or not is_expendable(absolute(name, call.command.cwd), situation)
+        ]
+    return _described(found, "that git does not track")
+
+
+def by_deleting_branches(call: Call) -> str | None:
+    names = call.options.operands
+    if not names or not _can_be_told(call, names, needs_files=False) or call.options.has("-r", "--remotes"):
+        return ""
+    tips = [f"refs/heads/{name}" for name in names]
+    if not all(_is_a_commit(call, tip) for tip in tips):
+        return ""
+    earlier = (each for each in _earlier(call) if each.program == "git" and each.args[:1] in (("branch",), ("push",)))
+    return "" if any(earlier) else _commits_only_on(call, tips, names)
+
+
+def _commits_only_on(call: Call, tips: list[str], branches: Sequence[str], kept: str = "") -> str | None:
+    others = [*(f"--exclude={name}" for name in branches), "--branches", "--remotes", "--tags", *filter(None, [kept])]
+    number = int(_git(call, "rev-list", "--count", *tips, "--not", *others, "--") or 1)
+    return f"{count(number, 'commit')} that no other branch has" if number else None
+
+
+def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True) -> bool:
+    """Whether the repository as we see it now is the one that the command will meet."""
+    command, situation = call.command, call.situation
+    if (
+        command.remote
+        or UNKNOWN in "".join((command.cwd, *words))
+        or any(name.startswith("GIT_") for name in command.env)
+    ):
+        return False
+    if any(arg.startswith(_ELSEWHERE) for each in command.lineage() for arg in each.args):
+        return False
+    if call.options.has("--recurse-submodules", "--pathspec-from-file"):
+        return False
+    effects = situation.effects
+    written = (each.path for each in effects.writes if not each.path.startswith("/dev/"))
+    if needs_files and not all(is_scratch(path, situation) for path in written):
+        return False
+    return all(_changes_nothing(each, needs_files=needs_files) for each in _earlier(call))
+
+
+def _earlier(call: Call) -> list[Command]:
+    commands, own = call.situation.effects.commands, set(call.command.lineage())
+    call.situation.pace.spend(len(commands) // 8)
+    return [
+        each for each in commands[: commands.index(call.command)] if each not in own and each.text != call.command.text
+    ]
+
+
+def _changes_nothing(command: Command, *, needs_files: bool) -> bool:
+    """Whether a command leaves no new work that a later one could lose."""
+    if command.program != "git" or not command.args or command.args[0].startswith("-"):
+        return only_reads(command) or command.program == "git"
+    name, options = command.args[0], Options(command.args[1:], "-m --message")
+    if name == "stash":
+        return options.operands[:1] in ([], ["push"], ["save"], ["list"], ["show"])
+    if name in ("checkout", "switch", "pull", "merge"):
+        return not needs_files and not options.has("-b", "-B", "-c", "-C")
+    return only_reads(command) or name in ("clean", "restore") or (name == "reset" and options.has("--hard"))
+
+
+def _has_saved(command: Command, *, untracked: bool) -> bool:
+    """Whether a stash of everything must have succeeded before this command."""
+    for earlier in (each for each in command.succeeded if each.args[:1] == ("stash",) and each.cwd == command.cwd):
+        options = Options(earlier.args[1:], "-m --message")
+        is_whole = options.operands in ([], ["push"]) or options.operands[:1] == ["save"]
+        is_partial = options.has("-p", "--patch", "-S", "--staged", "--pathspec-from-file")
+        if is_whole and not is_partial and (not untracked or options.has("-u", "--include-untracked", "-a", "--all")):
+            return True
+    return False
+
+
+def _is_a_commit(call: Call, name: str) -> bool:
+    return _git(call, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}") is not None
+
+
+def _git(call: Call, *arguments: str) -> bytes | None:
+    return call.situation.git_beside(call.command, *arguments)
+
+
+def _described(names: list[str], what: str) -> str | None:
+    return f"{count(len(names), 'file')} {what}: {listed(names, _MOST_NAMED)}" if names else None
