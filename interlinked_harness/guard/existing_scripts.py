@@ -40,6 +40,10 @@ _ABOUT_HABITS = lazy_regex(
     r"|merge-conflict|infinite|unbounded|xargs|parallel|ulimit|public-tunnel|harness-files|shell-profile|dd-if-zero)"
     r"|protected-file|reserved-by"
 )
+# A script makes the database or volume that its tests use, and so may remove it.
+_ABOUT_STORES = ("builtin-drop-database", "builtin-compose-down-v", "builtin-docker-volume-rm")
+_FOR_TESTS = lazy_regex(r"(?i)(?<![a-z])(?:tests?|testing|e2e)(?:db)?(?![a-z])")
+_TEST_FOLDER = lazy_regex(r"(?:^|/)(?:tests?|e2e|spec)/")
 
 
 class _InScripts(Situation):
@@ -101,13 +105,16 @@ def _hits(situation: _InScripts, command: str) -> list[Hit]:
         constructs=effects.constructs,
     )
     hits = evaluate(situation, leaves_out=lambda rule: rule.action is Action.WARN or bool(_ABOUT_HABITS.match(rule.id)))
-    return [each for each in hits.all if each.action in (Action.ASK, Action.BLOCK)]
+    stops = (each for each in hits.all if each.action in (Action.ASK, Action.BLOCK))
+    return [each for each in stops if not (each.rule.id in _ABOUT_STORES and _FOR_TESTS.search(each.matched))]
 
 
 def _is_worth_reading(path: str, situation: Situation) -> bool:
     if situation.tree_of(path) is None or "/node_modules/" in path or "/.venv/" in path:
         return False
-    is_a_test = path.endswith((*_PROGRAM_ENDINGS, ".sql")) and is_test(situation.name_of(path))
+    name = situation.name_of(path)
+    # A name such as `scripts/test.sh` is no sign, since such a script often works on the development database.
+    is_a_test = is_test(name) if path.endswith((*_PROGRAM_ENDINGS, ".sql")) else _TEST_FOLDER.search(name)
     with contextlib.suppress(CannotRead):
         return not is_a_test and 0 < (regular_size(path) or 0) <= _LARGEST_SCRIPT
     return False

@@ -28,9 +28,7 @@ _MAKE_CONDITIONAL = lazy_regex(r"(?ms)^ *ifn?(?:eq|def)\b.*?^ *endif\b")
 
 
 class CertainInterpreter(Interpreter):
-    """Within a file, a branch counts only if its condition is known to hold. What the agent has typed"""
-
-    """counts in full."""
+    """Within a file, a branch counts only if its condition is known to hold. What the agent typed counts in full."""
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Flow:
         if not frame.in_file:

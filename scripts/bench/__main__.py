@@ -11,6 +11,7 @@ from scripts.bench import (
     agreement,
     bounded,
     budget,
+    everyday,
     feedback,
     guard,
     hook,
@@ -78,6 +79,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--test-command", help="for honest: runs the test files that are put after it")
     parser.add_argument("--cases", help="for rigged: the file of cases")
     parser.add_argument("--outputs", help="for honest and rigged: a folder that keeps the tests' results between runs")
+    parser.add_argument("--repositories", type=project.folder_named, help="a folder of clones: list the stops in them")
     project.add_options(parser)
     options = parser.parse_args()
     if strangers := set(options.parts) - _PARTS.keys() - _ON_A_PROJECT.keys():
@@ -105,6 +107,10 @@ def _is_met(name: str, folder: Path, options: argparse.Namespace) -> bool:
 def main() -> int:
     options, missed = _options(), 0
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores.")
+    if options.repositories:  # only a reader can say whether a stop is wrong, so there is no target to meet
+        print(f"\n{everyday.stops.__doc__}")
+        everyday.stops(options)
+        return 0
     for name in options.parts or (("replay", "session") if options.project else _PARTS):
         with tempfile.TemporaryDirectory(prefix="interlinked-") as folder:
             is_met = _is_met(name, Path(folder), options)

@@ -34,6 +34,8 @@ def shop(box):
             "python a.py",
             {"a.py": "import shutil\ndef main():\n    shutil.rmtree('data')\nif __name__ == '__main__':\n    main()\n"},
         ),
+        ("sh scripts/test.sh", {"scripts/test.sh": "docker compose down -v\n"}),
+        ("npm run clean", package(clean="git clean -xdf .turbo data")),
         ("cat a.sql | psql shop", {"a.sql": "TRUNCATE orders;\n"}),
     ],
 )
@@ -56,6 +58,9 @@ def test_a_certain_loss_is_asked_about(shop, command, files):
         ("python a.py", {"a.py": "import shutil\ndef wipe():\n    shutil.rmtree('data')\n"}),
         ("python tests/test_a.py", {"tests/test_a.py": "import shutil\nshutil.rmtree('data')\n"}),
         ("cat a.sh", {"a.sh": RESET}),
+        ("sh tests/stack.sh", {"tests/stack.sh": "docker compose down -v\n"}),
+        ("make check", {"Makefile": "check:\n\tpsql -c 'drop database if exists shop_test'\n"}),
+        ("npm run clean", package(clean="git clean -xdf .turbo node_modules")),
     ],
 )
 def test_what_is_uncertain_or_loses_nothing_passes(shop, command, files):

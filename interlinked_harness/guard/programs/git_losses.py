@@ -48,8 +48,7 @@ def by_hard_reset(call: Call) -> str | None:
 
 def by_cleaning(call: Call) -> str | None:
     options, situation = call.options, call.situation
-    names = [absolute(each, call.command.cwd) for each in options.operands]
-    if not _can_be_told(call, call.command.args) or not all("*" in each or os.path.lexists(each) for each in names):
+    if not _can_be_told(call, call.command.args):
         return ""
     flags = [each for each, _ in options.given if each in ("-d", "-x", "-X", "-f", "--force")]
     if _has_saved(call.command, untracked=True) and {"-x", "-X"}.isdisjoint(flags) and flags.count("-f") < 2:
@@ -61,11 +60,7 @@ def by_cleaning(call: Call) -> str | None:
     # In another language the words stay on each name, which then counts as someone's work.
     found = [os.fsdecode(line).removeprefix("Would remove ").rstrip("/") for line in listing.splitlines()]
     if len(found) <= _MOST_LOOKED_AT:
-        found = [
-            name
-            for name in found
-            if "node_modules" in name or not is_expendable(absolute(name, call.command.cwd), situation)
-        ]
+        found = [name for name in found if not is_expendable(absolute(name, call.command.cwd), situation)]
     return _described(found, "that git does not track")
 
 
