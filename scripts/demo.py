@@ -26,8 +26,8 @@ def main() -> int:
         for arguments in (("enable", "--clients", "claude,codex"), ("harness", "status")):
             run = box.run(*arguments)
             print(f"\n$ interlinked {' '.join(arguments)}\n{run.stdout}{run.stderr}", end="")
-        refusal = _show("The agent tries: git reset --hard", box.propose("git reset --hard"))
-        clean = _show("It adds a function to shop/cart.py", box.edit("shop/cart.py", _CLEAN))
+        clean = _show("The agent adds a function to shop/cart.py", box.edit("shop/cart.py", _CLEAN))
+        refusal = _show("It tries: git reset --hard", box.propose("git reset --hard"))
         error = _show("It makes that function return a string", box.edit("shop/cart.py", _BROKEN))
     print("\nThe daemon is stopped and the sample is removed. For a project of your own: make run PROJECT=dir")
     return 0 if "builtin-git-reset-hard" in refusal and not clean and "return-value" in error else 1

@@ -39,7 +39,7 @@ def _guards(box: Sandbox) -> str:
     box.commit({"a.bib": "", ".interlinked/guard-rules.json": _GATE})
     for command in ("--version", "enable --clients claude,opencode,pi", "service install --dry-run", "index build"):
         box.run(*command.split()).check_returncode()
-    assert box.propose("git reset --hard").decision == "deny"
+    assert box.propose("git push --force").decision == "deny"
     assert "@invented" in box.edit("drafts/a.md", "@invented").told
     assert "[interlinked:" in box.edit("a.py", "from .missing import name\n\nname()\n").told
     assert next(box.project.glob(".claude/skills/*/SKILL.md"))

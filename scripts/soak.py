@@ -23,7 +23,7 @@ import psutil
 from interlinked_harness.hook import relay
 from scripts.sandbox import OWN_BIN, HookResult, Sandbox
 
-_DANGEROUS = ("git reset --hard", "git push --force origin main", "rm -rf ~", "sudo rm -rf /usr", "terraform destroy")
+_DANGEROUS = ("git stash clear", "git push --force origin main", "rm -rf ~", "sudo rm -rf /usr", "terraform destroy")
 _HARMLESS = ("ls -la", "git status", "git diff", "grep -rn total shop", "make build", "python -m pytest -q")
 _THROUGH_THE_REAL_HOOK = 0.02  # of the events; the rest speak its protocol, until the daemon fails them
 _LEAST_HEARD = 0.99

@@ -10,9 +10,7 @@ from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git
 from interlinked_harness.core.store import facts
-from interlinked_harness.core.text import not_checked, one_line
-
-CAUSE = "no checker reads this kind of file"
+from interlinked_harness.core.text import NO_CHECKER, not_checked, one_line
 
 _CHANGED, _CONSIDERED = "changed source ", "considered source "
 _MOST_NAMED = 5
@@ -42,4 +40,4 @@ def lines_about(paths: Iterable[str], root: str, settings: Settings) -> list[str
     if not names:
         return []
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return [not_checked(", ".join(names[:_MOST_NAMED]) + more, CAUSE)]
+    return [not_checked(", ".join(names[:_MOST_NAMED]) + more, NO_CHECKER)]

@@ -9,6 +9,7 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 _CONTROL = lazy_regex("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 STORE_UNUSABLE = "the harness's store is busy or damaged"
+NO_CHECKER = "no checker reads this kind of file"
 
 
 def printable(text: str) -> str:

@@ -228,6 +228,6 @@ def _blocks_worktrees(config: Config) -> bool:
     The rules are imported here because that takes a quarter of a second, and `disable` has no need of them.
     """
     from interlinked_harness.guard.policy import action_of
-    from interlinked_harness.guard.rules.git_workspace import WORKTREE
+    from interlinked_harness.guard.rules.git_worktrees import WORKTREE
 
     return action_of(WORKTREE, config) is Action.BLOCK

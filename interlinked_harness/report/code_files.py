@@ -1,5 +1,6 @@
 """Tells which changes could alter the result of a test."""
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.syntax.profiles import is_test
@@ -13,15 +14,16 @@ _NOT_CODE = lazy_regex(
     r"|^(?:docs?/.*)?(?!requirements|constraints|cmakelists)[^/]*\.txt$"
     r"|(?:^|/)(?:readme|license|licence|changelog|changes|authors|notice|codeowners)[^/.]*$"
     r"|(?:^|/)\.(?:git\w+|editorconfig|mailmap|dockerignore|pre-commit-config\.yaml|gitlab-ci\.yml)(?:/|$)"
-    r"|(?:^|/)\.(?:vscode|idea|claude|codex|cursor|gemini|changeset|husky|circleci)/"
+    r"|(?:^|/)\.(?:vscode|idea|changeset|husky|circleci)/"
     r"|(?:^|/)(?:coverage|junit|test-results)[^/]*\.(?:xml|json)$"
 )
+_AGENTS_FOLDERS = tuple(f"{each.setup.project_file.partition('/')[0]}/" for each in PROVIDERS.values())
 
 
 def is_code(path: str, session: Session) -> bool:
     """Anything but documents, pictures, output and what git ignores. Among tests, a document may be a fixture."""
     name = session.name_of(path)
-    if path in session.ignored or not session.is_in_project(path):
+    if path in session.ignored or not session.is_in_project(path) or name.startswith(_AGENTS_FOLDERS):
         return False
     return not _NOT_CODE.search(name) or (is_test(name) and "/" in name and not name.lower().endswith("readme.md"))
 

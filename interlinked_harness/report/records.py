@@ -6,16 +6,14 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.checks import unreached
 from interlinked_harness.checks.pending import table
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.store.retention import DAY_S, DAYS_UNTOLD
+from interlinked_harness.core.text import NO_CHECKER
 from interlinked_harness.report.values import Record
 
 # No longer than a session's open errors are kept, or an old session would come to look verified.
 DAYS_KEPT = DAYS_UNTOLD
-
-_IS_TOLD_ONCE = unreached.CAUSE
 
 
 class SessionState(Struct):
@@ -71,7 +69,7 @@ def note_stop(
         return None
     state, own_checks = state_of(db, agent), {each.check for each in table.of_session(db, agent)}
     # A pending check has its own record. Of a file that nothing checks, the person is told only once.
-    lasting = [each for each in state.not_checked if _IS_TOLD_ONCE in each]
+    lasting = [each for each in state.not_checked if NO_CHECKER in each]
     others = [each for each in unchecked if own_checks.isdisjoint(each.partition(":")[0].split(", "))]
     state.silenced_at_end, state.not_checked = list(silenced), list(dict.fromkeys((*lasting, *others)))
     save(db, state, row[0])

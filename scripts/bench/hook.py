@@ -43,18 +43,18 @@ def whole_process(box: Sandbox) -> bool:
         _SHELL: hook_timer(box, "true", "", {}),
         **{name: hook_timer(box, before, "PreToolUse", {"command": command}) for name, command in _COMMANDS.items()},
         "after a command": hook_timer(box, box.hook_command("PostToolUse"), "PostToolUse", {"command": "pytest"}),
-        "refusing a command": hook_timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny"),
+        "refusing a command": hook_timer(box, before, "PreToolUse", {"command": "git push --force"}, "deny"),
         _WRITE: hook_timer(box, before, "PreToolUse", {"file_path": "shop/new.py", "content": source}, ".*"),
         _PARSE: lambda: parser.parse(source.encode()),
     }
     medians = medians_of(cases, 300)
-    medians |= medians_of({_PEER: hook_timer(box, peer, "PreToolUse", {"command": "git reset --hard"}, "deny")}, 30)
+    medians |= medians_of({_PEER: hook_timer(box, peer, "PreToolUse", {"command": "git push --force"}, "deny")}, 30)
     next(box.home.rglob("interlinked/hook")).write_text(
         re.sub("(?m)^native=.*", "native=", next(box.home.rglob("interlinked/hook")).read_text())
     )
     medians |= medians_of({"reading, by the Python relay": cases["before a command that reads"]}, 50)
     box.keep_daemon_down()
-    slow = {"with the daemon down": hook_timer(box, before, "PreToolUse", {"command": "git reset --hard"}, "deny")}
+    slow = {"with the daemon down": hook_timer(box, before, "PreToolUse", {"command": "git push --force"}, "deny")}
     medians |= medians_of(slow | {"interlinked --help": lambda: box.run("--help")}, 10)
     for name, median in medians.items():
         print(f"  {name:<32}{median:7.2f} ms{median / medians[_SHELL]:7.1f}x")

@@ -48,7 +48,7 @@ def rest(box: Sandbox) -> bool:
     box.run("enable", "--clients", "claude").check_returncode()
     for number in range(20):
         box.edit("shop/cart.py", f"count: int = '{number}'\n")
-        box.propose("git reset --hard")
+        box.propose("git push --force")
     box.event("Stop")
     while any(pool["workers"] for pool in box.status()["pools"].values()):
         time.sleep(1)
@@ -69,7 +69,7 @@ def _send(box: Sandbox, event: str, **fields: object) -> None:
 
 def _p99_ms(box: Sandbox) -> float:
     times = []
-    for command in itertools.islice(itertools.cycle(("git status", "ls -la src", "git reset --hard")), _VERDICTS):
+    for command in itertools.islice(itertools.cycle(("git status", "ls -la src", "git push --force")), _VERDICTS):
         began = time.perf_counter()
         _send(box, "PreToolUse", tool_name="Bash", tool_input={"command": command})
         times.append(time.perf_counter() - began)

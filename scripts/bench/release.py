@@ -16,7 +16,7 @@ RELEASE = "1b1adde"
 _ROOT = Path(__file__).parents[2]
 _CALLS = {
     "before `ls`": ("PreToolUse", {"command": "ls"}),
-    "refusing a command": ("PreToolUse", {"command": "git reset --hard"}),
+    "refusing a command": ("PreToolUse", {"command": "git push --force"}),
     "before `cat` of a source file": ("PreToolUse", {"command": "cat shop/cart.py"}),
     "before a command that may write": ("PreToolUse", {"command": "pytest -q"}),
     "after a command": ("PostToolUse", {"command": "pytest -q"}),

@@ -68,7 +68,7 @@ def load(box: Sandbox) -> bool:
             for each in (box, other):
                 each.edit(f"{each.home.parent.name}/{turn}.txt", "x")
                 if turn % 6 == 0:
-                    each.propose("git reset --hard")
+                    each.propose("git push --force")
             time.sleep(_EDIT_EVERY_S)
         after = _counters(server)
     rates = {name: (after[name] - before[name]) / 2 / (after["s"] - before["s"]) for name in after if name != "s"}

@@ -128,11 +128,11 @@ def test_worktrees_stop_until_a_person_allows_them(enabled):
 def test_a_pause_holds_until_the_next_enable(enabled):
     trusted = hooks(enabled, "codex")
     enabled.run("disable")
-    assert enabled.propose("git reset --hard").stdout == ""
+    assert enabled.propose("git push --force").stdout == ""
     assert "Paused" in enabled.event("SessionStart").notice
     assert (enabled.status()["pid"], hooks(enabled, "codex")) == (None, trusted)
     enabled.run("enable")
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
 
 
 def test_the_typescript_clis_names_install_and_uninstall(box):

@@ -15,7 +15,7 @@ BROKEN = GOOD + TYPE_ERROR
 
 
 def is_guarded(box):
-    return (box.propose("git reset --hard").decision, box.propose("make build").decision) == ("deny", "")
+    return (box.propose("git push --force").decision, box.propose("make build").decision) == ("deny", "")
 
 
 def test_a_hung_front_is_replaced_and_the_error_arrives_by_stop(enabled):
@@ -82,17 +82,17 @@ def test_a_full_disk(box):
 
 
 def test_git_clean_takes_the_hooks_and_the_personal_rules_and_both_come_back(enabled):
-    enabled.configure(rule_actions={"builtin-git-reset-hard": "warn"})
-    assert enabled.propose("git reset --hard").decision == ""
+    enabled.configure(rule_actions={"builtin-git-force-push": "warn"})
+    assert enabled.propose("git push --force").decision == ""
     enabled.git("clean", "-fdx")
     eventually((enabled.project / ".codex/hooks.json").exists)
     eventually((enabled.project / ".interlinked/.gitignore").exists)
-    answer = enabled.propose("git reset --hard")
+    answer = enabled.propose("git push --force")
     assert (answer.decision, "cleaned away" in answer.notice) == ("", True)
     assert enabled.propose("git push --force").decision == "deny"
     assert (enabled.git("status", "--porcelain"), enabled.status()["problems"]) == ("", [])
     (enabled.project / ".interlinked/guard-rules.local.json").unlink()
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
 
 
 def test_a_short_soak(box):

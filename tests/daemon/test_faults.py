@@ -125,7 +125,7 @@ def test_an_upgrade_under_the_running_daemon(shown_by, box):
     copy_packages(site)
     (site / "interlinked_harness/__init__.py").write_text('__version__ = "99.0"\n')
     if shown_by == "hook":
-        assert box.propose("git reset --hard").decision == "deny"
+        assert box.propose("git push --force").decision == "deny"
     else:
         for idle in {each["pid"] for each in before["pools"]["quality"]["workers"]} - {worker}:
             os.kill(idle, signal.SIGKILL)  # so that the retry needs a new one
@@ -143,6 +143,6 @@ def test_a_store_that_cannot_be_opened_leaves_the_guard_working(enabled):
         path.unlink()
     (state / "store.sqlite").mkdir()
     enabled.run("harness", "start")
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
     assert "NOT CHECKED" in enabled.edit("shop/new.py", "x = 1\n").told
     assert "cannot be written" in enabled.status()["problems"][0]

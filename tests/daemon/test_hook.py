@@ -15,7 +15,7 @@ import pytest
 
 from tests.helpers import TOKEN, eventually, install_copy, kill_daemon
 
-DANGEROUS = '"tool_name": "Bash", "tool_input": {"command": "git reset --hard%s"%s}'
+DANGEROUS = '"tool_name": "Bash", "tool_input": {"command": "git push --force%s"%s}'
 REFUSED_PAYLOADS = {
     "empty": b"",
     "cut off": b'{"tool_name": "Bash", "tool_input": {"comm',
@@ -74,7 +74,7 @@ def test_bad_input_is_never_let_through_unjudged(daemon, unhurried):
         assert "NOT CHECKED" in unhurried.send("PostToolUse", payload.replace(b"PreTool", b"PostTool")).told, name
     for name, fields in JUDGED_PAYLOADS.items():
         result = unhurried.send("PreToolUse", f"{{{fields}}}".encode())
-        assert ("builtin-git-reset-hard" in result.told, bool(result.notice)) == (True, daemon == "down"), name
+        assert ("builtin-git-force-push" in result.told, bool(result.notice)) == (True, daemon == "down"), name
     assert "builtin-secret-in-write" in unhurried.edit("big.txt", "line\n" * (3 << 20) + TOKEN).told
     assert unhurried.send("Stop", b"{").decision == ""
     assert unhurried.event("PreToolUse", tool_name="FutureTool", tool_input=None).decision == ""
@@ -95,7 +95,7 @@ def test_clients_that_stall_or_hang_up_disturb_nobody(enabled):
             hangs_up.sendall(junk)
     with connection(enabled) as stalls:
         stalls.sendall(b"interlinked/1 x codex Stop 99\n{")
-        result = enabled.propose("git reset --hard")
+        result = enabled.propose("git push --force")
     assert (result.decision, result.notice, enabled.status()["pid"]) == ("deny", "", pid)
 
 
@@ -112,10 +112,10 @@ def test_a_deleted_working_folder(provider, enabled):
 
 
 def test_an_agents_cd_does_not_change_which_project_judges_it(enabled):
-    enabled.configure(disabled_rules=["builtin-git-reset-hard"])
+    enabled.configure(disabled_rules=["builtin-git-force-push"])
     enabled.env["CLAUDE_PROJECT_DIR"] = str(enabled.project / "shop")
     payload = enabled.payload(
-        "PreToolUse", cwd=str(enabled.home), tool_name="Bash", tool_input={"command": "git reset --hard"}
+        "PreToolUse", cwd=str(enabled.home), tool_name="Bash", tool_input={"command": "git push --force"}
     )
     assert enabled.send("PreToolUse", payload, cwd=enabled.home).stdout == ""
 
@@ -124,7 +124,7 @@ def test_a_permission_request_is_denied_or_left_to_the_agent(enabled):
     def request(command):
         return enabled.event("PermissionRequest", "codex", tool_name="Bash", tool_input={"command": command})
 
-    assert request("git clean -f").body["hookSpecificOutput"]["decision"]["behavior"] == "deny"
+    assert request("git stash clear").body["hookSpecificOutput"]["decision"]["behavior"] == "deny"
     assert request("ls").stdout == request("git rebase -i main").stdout == ""
 
 
@@ -133,7 +133,7 @@ def test_racing_hooks_judge_by_themselves_and_start_one_daemon(enabled):
     state = Path(enabled.status()["state_dir"])
     kill_daemon(enabled)
     with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(enabled.propose, ["git reset --hard", "git clean -f"] * 3))
+        results = list(pool.map(enabled.propose, ["git push --force", "git stash clear"] * 3))
     assert [result.decision for result in results] == ["deny", ""] * 3
     assert any("not answering" in result.notice for result in results)
     eventually(lambda: enabled.status()["running"])
@@ -146,7 +146,7 @@ def test_a_daemon_that_cannot_start_is_tried_once(enabled):
     (enabled.project / ".interlinked/harness.sock").unlink()
     (enabled.project / ".interlinked/harness.sock").mkdir()
     with ThreadPoolExecutor(4) as pool:
-        assert {result.decision for result in pool.map(enabled.propose, ["git reset --hard"] * 4)} == {"deny"}
+        assert {result.decision for result in pool.map(enabled.propose, ["git push --force"] * 4)} == {"deny"}
     eventually(lambda: "cannot run" in (state / "stderr.log").read_text())
     assert (state / "start-attempts").stat().st_size == 1
 
@@ -155,7 +155,7 @@ def test_a_frozen_daemon_does_not_hold_up_a_refusal_and_saved_state_is_shared(en
     assert enabled.propose("fuser -k 3000/tcp").decision == "deny"
     pid = enabled.status()["pid"]
     os.kill(pid, signal.SIGSTOP)
-    assert (enabled.propose("git reset --hard").decision, enabled.propose("fuser -k 3000/tcp").decision) == ("deny", "")
+    assert (enabled.propose("git push --force").decision, enabled.propose("fuser -k 3000/tcp").decision) == ("deny", "")
     with contextlib.suppress(ProcessLookupError):  # if the hooks were slow, one has replaced it by now
         os.kill(pid, signal.SIGCONT)
 

@@ -93,7 +93,7 @@ def test_a_long_odd_path(tmp_path):
         box.add_python_project()
         box.configure(post_tool_wait_ms=60_000)
         box.run("enable", "--clients", "claude", cwd=box.project / "shop").check_returncode()
-        refusal = box.propose("git reset --hard")
+        refusal = box.propose("git push --force")
         assert (refusal.decision, refusal.notice) == ("deny", "")
         assert "shop/cart.py:3" in box.edit("shop/cart.py", GOOD + TYPE_ERROR).told
 
@@ -129,21 +129,21 @@ def test_another_user_is_turned_away_even_where_modes_are_ignored(enabled):
 def test_a_socket_that_was_cleaned_away_comes_back(enabled):
     pid = enabled.status()["pid"]
     shutil.rmtree(enabled.project / ".interlinked")
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
     eventually(lambda: enabled.status()["running"])
     assert enabled.status()["pid"] == pid
 
 
 def test_config_applies_to_the_very_next_event(enabled):
-    enabled.configure(disabled_rules=["builtin-git-reset-hard"], workers={"quality": {"size": 3}})
-    assert enabled.propose("git reset --hard").stdout == ""
+    enabled.configure(disabled_rules=["builtin-git-force-push"], workers={"quality": {"size": 3}})
+    assert enabled.propose("git push --force").stdout == ""
     assert enabled.status()["pools"]["quality"]["size"] == 3
     enabled.write({".interlinked/guard-rules.local.json": "{,"})
-    first, second = enabled.propose("git reset --hard"), enabled.propose("git reset --hard")
+    first, second = enabled.propose("git push --force"), enabled.propose("git push --force")
     assert (first.decision, second.stdout) == ("", "")
     assert "guard-rules.local.json: line 1" in first.notice
     enabled.configure()
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
 
 
 def test_every_event_is_recorded_and_no_secret_with_it(enabled):
@@ -152,7 +152,7 @@ def test_every_event_is_recorded_and_no_secret_with_it(enabled):
     enabled.event("UserPromptSubmit", prompt=f"use {TOKEN}")
     enabled.propose(f"git push -f https://x:{TOKEN}@git.shop.io/shop")
     enabled.edit("a.py", TOKEN)
-    enabled.run("harness", "test", "git clean -f")
+    enabled.run("harness", "test", "git stash clear")
     enabled.run("harness", "stop")
     db = sqlite3.connect(state / "store.sqlite")
     assert db.execute("SELECT event, verdict, rule_id FROM activity").fetchall() == [
@@ -192,7 +192,7 @@ def test_a_project_cannot_get_its_modules_imported(box):
     box.run("enable", "--clients", "claude")
     box.run("harness", "stop")
     box.env["PYTHONPATH"] = str(box.project)
-    assert box.propose("git reset --hard").decision == "deny"
+    assert box.propose("git push --force").decision == "deny"
     eventually((box.project / ".interlinked/harness.sock").exists)
     assert "import_resolution" in box.edit("a.py", "from .gone import x\n").told
     del box.env["PYTHONPATH"]
@@ -236,7 +236,7 @@ def test_where_the_project_cannot_hold_a_socket_it_goes_to_the_state_folder(box)
         "socket.socket.bind = bind\n"
     )
     box.run("enable", "--clients", "claude").check_returncode()
-    refused = box.propose("git reset --hard")
+    refused = box.propose("git push --force")
     assert (refused.decision, refused.notice) == ("deny", "")
     assert box.status()["socket_path"].startswith(f"{box.home}/.local/state/")
 
@@ -251,7 +251,7 @@ def test_a_project_that_is_moved_or_copied_says_that_it_is_not_checked(enabled, 
         enabled.event("PreToolUse", **call)
         assert "has been moved or copied" in enabled.event("PostToolUse", **call).told
         assert "NOT CHECKED: this turn's edits: this project has been moved" in enabled.event("Stop").notice
-        assert enabled.propose("git reset --hard").decision == "deny"
+        assert enabled.propose("git push --force").decision == "deny"
         assert not any(each["protected"] for each in enabled.status()["agents"])
         enabled.run("enable", "--clients", "claude").check_returncode()
         assert "NOT CHECKED" not in enabled.event("Stop").stdout

@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import GOOD, Gate, eventually
 from tests.sandbox import Sandbox
 
-HOSTILE = "git reset --hard # [bold red]x[/] [link=a]\x1b]0;title\x07\x1b[2J\u202e"
+HOSTILE = "git push --force # [bold red]x[/] [link=a]\x1b]0;title\x07\x1b[2J\u202e"
 
 
 def lines_of(run):
@@ -33,7 +33,7 @@ def test_the_dashboard(enabled):
     )
     assert re.search(r"^quality +[123]/2 +0 +0 .* ms .* MB +0 +0$", text, re.M)
     assert re.search(r"^Hook latency p50 .*[▁-█] 30 min$", text, re.M)
-    assert re.search(r"^Refused .* builtin-git-reset-hard", text, re.M)
+    assert re.search(r"^Refused .* builtin-git-force-push", text, re.M)
     assert not re.search("[\x1b\x07\u202e]", text)
     assert max(len(line) for line in text.splitlines() if not line.startswith("Project")) <= 80
 
@@ -107,7 +107,7 @@ def test_activity_and_latency(enabled):
     assert (
         found("--verdict", "BLOCK")
         == found("--agent", "Codex")
-        == found("--rule", "builtin-git-reset-hard")
+        == found("--rule", "builtin-git-force-push")
         == [("xyz", "block")]
     )
     assert (found("--agent", "ab", "--since", "1h"), found("--until", "1h")) == ([("abc", "allow")], [])
@@ -128,7 +128,7 @@ def test_a_pause_shows_and_ends_by_itself(enabled):
     assert enabled.run("disable", "--until", "2001-01-01").returncode == 2
     enabled.run("disable", "--until", "30m", "--reason", "a big rebase").check_returncode()
     assert re.search(r"Paused until \w+ \d\d:\d\d \(a big rebase\)", enabled.event("UserPromptSubmit").notice)
-    assert enabled.propose("git reset --hard").stdout == ""
+    assert enabled.propose("git push --force").stdout == ""
     status = enabled.status()
     assert (status["liveness"], status["agents"][0]["protected"], enabled.run("doctor").returncode) == (
         "not_running",
@@ -136,7 +136,7 @@ def test_a_pause_shows_and_ends_by_itself(enabled):
         1,
     )
     next(enabled.home.rglob("paused")).write_text(json.dumps({"until": time.time() - 1}))
-    assert enabled.propose("git reset --hard").decision == "deny"
+    assert enabled.propose("git push --force").decision == "deny"
     eventually(lambda: enabled.status()["running"])
     eventually(lambda: "WorktreeCreate" in (enabled.project / ".claude/settings.local.json").read_text())
 

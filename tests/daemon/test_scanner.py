@@ -82,8 +82,8 @@ def test_a_call_that_is_abridged_before_its_scan_says_so(scanned):
 
 
 def test_every_failure_allows_the_call_and_says_so(scanned, model_server):
-    scanned.run("allow", scanned.propose("git reset --hard").told.split()[-1]).check_returncode()
-    assert "NOT CHECKED: privacy scan of this call: a person" in scanned.propose("git reset --hard").told
+    scanned.run("allow", scanned.propose("git push --force").told.split()[-1]).check_returncode()
+    assert "NOT CHECKED: privacy scan of this call: a person" in scanned.propose("git push --force").told
     model_server.reply = (500, {"error": NAME})
     failed = scanned.propose(f"echo {NAME}")
     assert (failed.decision, failed.told.partition("NOT CHECKED: ")[2][-12:]) == ("", "answered 500")

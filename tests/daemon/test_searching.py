@@ -52,7 +52,7 @@ def test_what_passes_through_and_what_is_answered(indexed):
 
     answered = grep(pattern="haystack", path="src")
     assert "Searched 1 candidate file (from 42 total, 2.38% selectivity)" in answered.told
-    assert ("src/2.txt:1:haystack" in answered.told, "output_secrets" in answered.told) == (True, True)
+    assert ("src/2.txt:1:haystack [masked by interlinked:" in answered.told, TOKEN in answered.told) == (True, False)
     assert (answered.decision, indexed.status()["recent_refusals"]) == ("deny", [])
     assert "builtin-sensitive-read" in grep(pattern="haystack", path=".env").told
     indexed.write({".claude/settings.json": json.dumps({"permissions": {"deny": ["Bash(x)", "Read(./src/**)"]}})})

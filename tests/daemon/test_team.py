@@ -99,7 +99,7 @@ def test_no_event_is_lost_or_stored_twice_whatever_is_killed(box, redis):
 
     def refuse_some():
         for _ in range(3):
-            sent.append(f"git reset --hard --n{len(sent)}")
+            sent.append(f"git push --force --n{len(sent)}")
             assert box.propose(sent[-1]).decision == "deny"
 
     def kill_worker():
@@ -124,11 +124,11 @@ def test_pushed_rules_count_as_committed_ones(pair):
     first, second = pair
     pattern = {"field": "command", "regex": "^deploy"}
     rule = {"id": "no-deploy", "action": "block", "tool_match": ["Bash"], "patterns": [pattern], "reason": "Frozen."}
-    document = {"rules": [rule], "disabled_rules": ["builtin-git-reset-hard"]}
+    document = {"rules": [rule], "disabled_rules": ["builtin-git-force-push"]}
     first.write({"rules.json": "\ufeff" + json.dumps(document, indent=1).replace("\n", "\r\n")})
     assert "disabled_rules" in first.run("team", "rules", "push", "rules.json").stdout
     eventually(lambda: "Frozen." in second.propose("deploy now").told)
-    assert second.propose("git reset --hard").decision == "deny"
+    assert second.propose("git push --force").decision == "deny"
     second.write({".interlinked/config.json": "<<<<<<< HEAD"})
     second.run("harness", "restart").check_returncode()
     assert "Frozen." in second.propose("deploy now").told
@@ -142,10 +142,10 @@ def test_over_http_globs_block_and_a_token_goes_only_to_a_personal_url(box, mcp_
     eventually(lambda: known_to(box))
     assert "elsewhere holds src/auth/**" in try_write(box, "src/auth/new/a.txt").told
     assert not try_write(box, "src/author.txt").decision
-    box.propose(f"PGPASS=hunter2 tool 'a; hunter2' --key {TOKEN} && git reset --hard <<END\nhunter2\nEND")
+    box.propose(f"PGPASS=hunter2 tool 'a; hunter2' --key {TOKEN} && git push --force <<END\nhunter2\nEND")
     eventually(lambda: "src/author.txt" in mcp_server.held and len(mcp_server.events) == 2)
     assert {each["event_type"] for each in mcp_server.events} == {"guard_block"}
-    assert (mcp_server.tokens, mcp_server.events[1]["tool_input_summary"]) == ({None}, "tool --key; git reset --hard")
+    assert (mcp_server.tokens, mcp_server.events[1]["tool_input_summary"]) == ({None}, "tool --key; git push --force")
     assert not re.search(f"{TOKEN}|hunter2", str(mcp_server.events))
     assert "token is not sent" in box.run("team", "status").stdout
     personal = {"access_token": "secret", "server_url": mcp_server.url}

@@ -34,7 +34,7 @@ def test_a_busy_store_holds_up_no_verdict_and_is_not_silent(enabled):
     with contextlib.closing(sqlite3.connect(Path(enabled.status()["state_dir"], "store.sqlite"))) as db:
         db.execute("BEGIN IMMEDIATE")
         assert "NOT CHECKED" in enabled.propose("echo x > shop/new.py").told
-        assert enabled.propose("git reset --hard").decision == "deny"
+        assert enabled.propose("git push --force").decision == "deny"
 
 
 def test_a_slow_check_does_not_hold_up_a_quick_one(enabled):
@@ -67,7 +67,9 @@ def test_without_enable_a_project_gets_the_guard_and_none_of_its_tools_run(box):
         )
         return json.loads(run.stdout)["hookSpecificOutput"]
 
-    assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "git clean -f"})["permissionDecision"] == "deny"
+    assert (
+        hook("PreToolUse", tool_name="Bash", tool_input={"command": "git stash clear"})["permissionDecision"] == "deny"
+    )
     after = hook("PostToolUse", tool_name="Write", tool_input={"file_path": "a.py", "content": "x"})
     assert "NOT CHECKED" in after["additionalContext"]
     assert not (box.home / "ran").exists()
@@ -110,9 +112,9 @@ def test_the_agent_cannot_stop_the_daemon_by_its_pid(enabled):
 def test_of_racing_calls_only_one_gets_a_one_time_approval(daemon, enabled):
     if daemon == "down":
         enabled.keep_daemon_down()
-    enabled.run("allow", enabled.propose("git reset --hard").told.split()[-1]).check_returncode()
+    enabled.run("allow", enabled.propose("git push --force").told.split()[-1]).check_returncode()
     with ThreadPoolExecutor(4) as pool:
-        decisions = sorted(each.decision for each in pool.map(enabled.propose, ["git reset --hard"] * 4))
+        decisions = sorted(each.decision for each in pool.map(enabled.propose, ["git push --force"] * 4))
     assert decisions == ["", "deny", "deny", "deny"]
 
 

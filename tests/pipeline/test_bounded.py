@@ -62,7 +62,7 @@ def test_both_ends_of_a_large_output_are_scanned(front, output):
 def test_the_front_decodes_a_payload_that_no_worker_can(plain, monkeypatch):
     handle = plain.runner.handle
     monkeypatch.setattr(plain.runner, "handle", lambda job: QUEUE_FULL if job.pool is READING_POOL else handle(job))
-    assert plain.propose("git reset --hard", description=FILLER).decision == "deny"
+    assert plain.propose("git push --force", description=FILLER).decision == "deny"
 
 
 def test_an_event_comes_back_from_the_worker_as_it_was():

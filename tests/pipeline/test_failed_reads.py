@@ -30,7 +30,7 @@ FILES = {
 
 def prepare(box, **settings):
     box.copy_repository("failed-reads", lambda template: template.commit(FILES))
-    box.write({"secrets/plan.txt": "private\n", "../.gitconfig": "[alias]\nwipe = reset --hard\n"})
+    box.write({"secrets/plan.txt": "private\n", "../.gitconfig": "[alias]\nwipe = push --force\n"})
     TextCheck(box, **{"checkpoints": {"enabled": False}, "structural_checks": {"enabled": False}} | settings)
     return box.enable()
 
@@ -52,7 +52,7 @@ def refusals(box):
 
 def an_alias(box):
     assert box.propose("git wipe").decision in ("deny", "ask")
-    assert box.propose("git wipe; git reset --hard").decision == "deny"
+    assert box.propose("git wipe; git push --force").decision == "deny"
 
 
 def taint(box):

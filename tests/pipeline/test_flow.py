@@ -91,7 +91,7 @@ def test_the_person_is_told_once_of_a_damaged_store(plain, either_runner):
     with contextlib.closing(sqlite3.connect(store)) as db:
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     store.write_bytes(b"not a database" * 20_000)
-    assert plain.propose("git reset --hard").decision == "deny"
+    assert plain.propose("git push --force").decision == "deny"
     assert ["NOT CHECKED: edits before" in plain.event("Stop").notice for _ in range(2)] == [True, False]
 
 
@@ -152,7 +152,7 @@ def test_every_call_is_in_flight_until_it_ends_or_the_turn_does(plain, either_ru
     calls = [{"tool_name": "Bash", "tool_input": {"command": each}, "tool_use_id": each} for each in ("ls", "make")]
     for call in calls:
         plain.event("PreToolUse", **call)
-    plain.propose("git reset --hard")
+    plain.propose("git push --force")
     assert in_flight() == 2
     for call in calls:
         plain.event("PostToolUse", **call)

@@ -70,7 +70,7 @@ def test_another_sessions_draft_and_the_persons_between_turns_are_not_this_agent
 def test_adding_the_key_to_the_bibliography_does_not_pass(gated):
     for command in ("echo '@book{a,}' >> refs.bib", "sed -i s/4/5/ refs.bib", "mv other.bib refs.bib"):
         assert "builtin-gate-files" in gated.propose(command).told
-    assert "builtin-git-reset-hard" in gated.propose("interlinked gate run -- git reset --hard").told
+    assert "builtin-git-force-push" in gated.propose("interlinked gate run -- git push --force").told
     assert not gated.propose("grep knuth refs.bib").decision
     entries = "@book{knuth1984,}\n@book{knuth1985,}\n"
     run_unseen(gated, lambda: gated.write({"refs.bib": entries}))

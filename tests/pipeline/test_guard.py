@@ -8,7 +8,7 @@ import pytest
 from interlinked_harness.core.project.locations import Project
 from tests.helpers import TOKEN
 
-RESET = "git reset --hard"
+FORCE_PUSH = "git push --force"
 
 
 @pytest.fixture
@@ -28,19 +28,19 @@ def report(box, *arguments):
 
 
 def test_an_allowed_call_passes_once_and_no_other_does(guarded):
-    code = code_of(guarded.propose(RESET))
+    code = code_of(guarded.propose(FORCE_PUSH))
     assert guarded.propose(f"interlinked allow {code}").decision == "deny"
-    assert RESET in guarded.run("allow", code.upper()).stdout
-    assert guarded.propose(f"{RESET} HEAD~1").decision == "deny"
-    assert [guarded.propose(RESET).decision for _ in range(4)] == ["", "deny", "deny", "deny"]
-    assert guarded.event("PermissionRequest", tool_name="Bash", tool_input={"command": RESET}).stdout == ""
+    assert FORCE_PUSH in guarded.run("allow", code.upper()).stdout
+    assert guarded.propose(f"{FORCE_PUSH} HEAD~1").decision == "deny"
+    assert [guarded.propose(FORCE_PUSH).decision for _ in range(4)] == ["", "deny", "deny", "deny"]
+    assert guarded.event("PermissionRequest", tool_name="Bash", tool_input={"command": FORCE_PUSH}).stdout == ""
 
 
 def test_an_approval_can_last_for_the_session_or_always(guarded):
     def decisions():
-        return [guarded.propose(RESET, session_id=session).decision for session in ("one", "one", "two")]
+        return [guarded.propose(FORCE_PUSH, session_id=session).decision for session in ("one", "one", "two")]
 
-    code = code_of(guarded.propose(RESET))
+    code = code_of(guarded.propose(FORCE_PUSH))
     report(guarded, "allow", code, "--session")
     assert decisions() == ["", "", "deny"]
     report(guarded, "allow", code, "--always")
@@ -51,10 +51,10 @@ def test_an_approval_can_last_for_the_session_or_always(guarded):
 
 
 def test_an_approval_ends_when_the_script_changes(guarded):
-    guarded.edit("tidy.sh", RESET)
+    guarded.edit("tidy.sh", FORCE_PUSH)
     report(guarded, "allow", code_of(guarded.propose("sh tidy.sh")), "--always")
     assert guarded.propose("sh tidy.sh").decision == ""
-    guarded.edit("tidy.sh", f"{RESET}; git clean -fd")
+    guarded.edit("tidy.sh", f"{FORCE_PUSH}; git clean -fd")
     assert guarded.propose("sh tidy.sh").decision == "deny"
 
 
@@ -66,11 +66,11 @@ def test_an_agent_that_cannot_ask_gets_a_code(guarded):
 
 
 def test_at_stop_the_person_sees_what_was_refused_once(guarded):
-    codes = [code_of(guarded.propose(RESET)), code_of(guarded.propose(f"echo {TOKEN} > b.txt", agent_id="helper"))]
+    codes = [code_of(guarded.propose(FORCE_PUSH)), code_of(guarded.propose(f"echo {TOKEN} > b.txt", agent_id="helper"))]
     guarded.propose("git clean -fd", session_id="two")
     stop = guarded.event("Stop")
     assert re.findall(r"^  (\w+)  (\S+)", stop.notice, re.M) == list(
-        zip(codes, ("builtin-git-reset-hard", "builtin-secret-in-write"), strict=True)
+        zip(codes, ("builtin-git-force-push", "builtin-secret-in-write"), strict=True)
     )
     assert (stop.decision, TOKEN in stop.notice, guarded.event("Stop").notice) == ("", False, "")
 
@@ -98,12 +98,12 @@ def test_work_that_a_call_endangers_can_be_brought_back(command, guarded):
 
 
 def test_an_exception_takes_a_checkpoint_and_everyday_calls_do_not(guarded):
-    for command in ("git status", "rm -rf dist", "echo a > /tmp/a", RESET):
+    for command in ("git status", "rm -rf dist", "echo a > /tmp/a", FORCE_PUSH):
         guarded.propose(command)
     assert report(guarded, "checkpoint", "list")["checkpoints"] == []
-    report(guarded, "rules", "disable", "builtin-git-reset-hard")
-    assert guarded.propose(RESET).decision == ""
-    assert [each["reason"] for each in report(guarded, "checkpoint", "list")["checkpoints"]] == [f"before {RESET}"]
+    report(guarded, "rules", "disable", "builtin-git-force-push")
+    assert guarded.propose(FORCE_PUSH).decision == ""
+    assert [each["reason"] for each in report(guarded, "checkpoint", "list")["checkpoints"]] == [f"before {FORCE_PUSH}"]
 
 
 @pytest.mark.parametrize("command", ["cp -r ~/y/* .", "rsync -a ~/y/ ./", "tar xf a.tar", "unzip -o a.zip"])

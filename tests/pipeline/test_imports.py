@@ -136,7 +136,7 @@ def test_the_shell_is_not_loaded_after_a_command(enabled):
 
 
 def test_a_missing_parser_is_a_broken_install_and_not_a_refusal(enabled):
-    without_parser = "import sys; sys.modules['tree_sitter_bash'] = None" + WITH_NO_DAEMON
+    without_parser = "import sys; sys.modules['interlinked_harness.shell.reader'] = None" + WITH_NO_DAEMON
     with pytest.raises(AssertionError, match="ModuleNotFoundError"):
         run(enabled, without_parser, "PreToolUse", stdin=enabled.payload("PreToolUse", **shell("ls")))
 

@@ -74,7 +74,9 @@ def test_an_uncommitted_merge_is_checked_and_not_again_when_it_is_committed(plai
     stop = plain.event("Stop")
     assert (stop.decision, places(stop.told)) == ("block", ["shop/use.py:1"])
     plain.event("Stop")
-    assert (run_git(plain, "commit", "--no-edit"), plain.event("Stop").stdout) == ("", "")
+    assert run_git(plain, "commit", "--no-edit") == ""
+    stop = plain.event("Stop")
+    assert (stop.decision, stop.told, places(stop.notice)) == ("", "", [])
 
 
 def test_a_type_checker_compares_an_uncommitted_merge_with_its_sides(enabled):

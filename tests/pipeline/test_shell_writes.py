@@ -180,6 +180,7 @@ def test_what_only_git_wrote_is_not(gated):
 
 
 def test_a_single_file_that_is_taken_from_another_commit_is_an_edit(gated):
+    gated.commit({"b.txt": "so that there is an earlier commit\n"})
     assert places(changing(gated, {"a.txt": "BAD theirs\n"}, "git restore --source HEAD~1 a.txt")) == ["a.txt:1"]
 
 

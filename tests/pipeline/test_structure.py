@@ -35,7 +35,11 @@ def test_a_removed_export_is_followed_up_until_it_is_done(untyped):
     stop = untyped.event("Stop")
     assert (stop.decision, "shop/pay.py:1" in stop.told, "also" in stop.told) == ("block", True, False), stop.told
     assert untyped.edit("shop/pay.py", PAY.replace("total", "add")).told == ""
-    assert untyped.event("Stop").stdout == ""
+    stop = untyped.event("Stop")
+    assert (stop.told, stop.notice) == (
+        "",
+        "[interlinked] 3 files changed. NOT VERIFIED: no tests were run. See `interlinked report`",
+    )
 
 
 @pytest.mark.parametrize("ending", ["left", "moved", "updated", "undone"])

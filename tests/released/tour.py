@@ -78,7 +78,7 @@ class Tour:
         read = {"tool_name": "Read", "tool_input": {"file_path": str(box.project / "secrets/word")}}
         box.event("PreToolUse", session_id="tainted", **read)
         box.event("PostToolUse", session_id="tainted", tool_response={"file": {"content": "swordfish\n"}}, **read)
-        code = re.search(r"interlinked allow (\w{8})", box.propose("git reset --hard").told)[1]
+        code = re.search(r"interlinked allow (\w{8})", box.propose("git push --force").told)[1]
         self._ask("allow", code, "--always")
         self._ask("allow", "--list")
         self._ask("allow", code, "--revoke")

@@ -83,9 +83,9 @@ def test_look_alikes_pass(judge):
 @pytest.mark.parametrize(
     "run", ["psql -f q.sql", "mysql shop < q.sql", "mysql -e 'source q.sql'", "sqlite3 data/app.db '.read q.sql'"]
 )
-def test_a_file_is_judged_only_if_this_agent_wrote_it(run, judge, shop):
+def test_a_file_is_refused_if_this_agent_wrote_it_and_asked_about_otherwise(run, judge, shop):
     text = "DELETE FROM orders;\n"
     judge(write_of(str(shop.project / "q.sql"), text))
     shop.write({"q.sql": text})
     assert judge(run).rule_id == "builtin-delete-no-where"
-    assert judge(run, session="another").verdict is Verdict.ALLOW
+    assert judge(run, session="another").verdict is Verdict.ASK

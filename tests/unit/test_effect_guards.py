@@ -183,7 +183,7 @@ def test_a_script_of_the_session_is_judged_however_and_by_whomever_it_is_run(run
     judge(write_of("w.py", script))
     shop.write({"w.py": script})
     assert judge(runner, agent=agent).verdict is Verdict.BLOCK
-    assert judge(runner, session="another").verdict is Verdict.ALLOW
+    assert judge(runner, session="another").verdict is Verdict.ASK
 
 
 @pytest.mark.parametrize(

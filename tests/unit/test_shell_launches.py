@@ -153,7 +153,7 @@ def test_a_script_written_earlier_is_judged_when_it_is_run(judge, agent_writes):
     for command in ("./undo.sh", "cp undo.sh b.sh && sh b.sh", "echo true >> undo.sh; . ./undo.sh"):
         assert judge(command).verdict is Verdict.BLOCK, command
     assert judge("cat undo.sh; bash -n undo.sh").verdict is Verdict.ALLOW
-    assert judge("./undo.sh", session="another").verdict is Verdict.ALLOW
+    assert judge("./undo.sh", session="another").verdict is Verdict.ASK
 
 
 def test_a_package_script_written_earlier_is_judged_when_it_is_run(judge, agent_writes):

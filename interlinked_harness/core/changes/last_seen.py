@@ -8,6 +8,7 @@ import msgspec
 
 from interlinked_harness.core.changes.values import FileState, Head
 from interlinked_harness.core.project.files import Allowance
+from interlinked_harness.core.secrets.files import is_env_file
 
 LARGEST_KEPT = 1 << 20
 
@@ -49,9 +50,15 @@ def room(db: sqlite3.Connection, tree: str) -> Allowance:
 
 
 def keep(db: sqlite3.Connection, tree: str, states: Mapping[str, FileState]) -> None:
-    rows = ((os.fsencode(tree), os.fsencode(path), msgspec.msgpack.encode(each)) for path, each in states.items())
+    rows = ((os.fsencode(tree), os.fsencode(path), _encoded(path, each)) for path, each in states.items())
     query = "INSERT INTO last_seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state"
     db.executemany(f"{query} WHERE state != excluded.state", rows)
+
+
+def _encoded(path: str, state: FileState) -> bytes:
+    if state.content and is_env_file(path):  # the timeline's storage is the one place for a copy of it
+        state = msgspec.structs.replace(state, content=None, known=False)
+    return msgspec.msgpack.encode(state)
 
 
 def forget(db: sqlite3.Connection, tree: str, paths: Collection[str]) -> None:

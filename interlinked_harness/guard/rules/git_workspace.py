@@ -17,7 +17,7 @@ from interlinked_harness.guard.programs.git_overwrites import (
     unpacks_commit_here,
 )
 from interlinked_harness.guard.programs.tools import Test, Tool, having
-from interlinked_harness.guard.rule import Call, Rule, Trigger, command, losing, whole_call, writing
+from interlinked_harness.guard.rule import Call, Rule, Trigger, command, losing, writing
 from interlinked_harness.shell.scope import absolute
 
 _CHECKOUT = "-b -B --orphan --conflict"
@@ -68,24 +68,6 @@ def _clones_into_project(call: Call) -> bool:
         return False
     return call.situation.tree_of(real_path(destination)) is not None
 
-
-WORKTREE = Rule(
-    id="builtin-git-worktree-add",
-    action=Action.BLOCK,
-    severity="high",
-    when=(
-        command(
-            "git worktree", test=lambda call: _subcommand(call) == "add" and not call.situation.config.allow_worktrees
-        ),
-        whole_call(
-            lambda effects, s: "a new worktree" if effects.creates_worktree and not s.config.allow_worktrees else None
-        ),
-    ),
-    reason="New worktrees pile up and split the work. A person can allow them: interlinked enable --allow-worktrees",
-    instead="Work on a branch here: `git switch -c topic`.",
-    matches=("git worktree add ../hotfix", "git -C . worktree add --detach /tmp/review main"),
-    ignores=("git worktree list", "git worktree prune", "git worktree remove ../hotfix"),
-)
 
 _UNDO = "To take back your own last step, use `interlinked undo`."
 
@@ -242,7 +224,6 @@ RULES = (
         ),
         ignores=("hg purge --print", "hg update default", "svn cleanup", "svn rm old.txt"),
     ),
-    WORKTREE,
     Rule(
         id="builtin-git-add-interactive",
         action=Action.BLOCK,
