@@ -89,7 +89,7 @@ def test_git_clean_takes_the_hooks_and_the_personal_rules_and_both_come_back(ena
     eventually((enabled.project / ".interlinked/.gitignore").exists)
     answer = enabled.propose("git push --force")
     assert (answer.decision, "cleaned away" in answer.notice) == ("", True)
-    assert enabled.propose("git push --force").decision == "deny"
+    assert enabled.propose("git stash clear").decision == "deny"
     assert (enabled.git("status", "--porcelain"), enabled.status()["problems"]) == ("", [])
     (enabled.project / ".interlinked/guard-rules.local.json").unlink()
     assert enabled.propose("git push --force").decision == "deny"

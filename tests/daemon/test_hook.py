@@ -129,7 +129,7 @@ def test_a_permission_request_is_denied_or_left_to_the_agent(enabled):
 
 
 def test_racing_hooks_judge_by_themselves_and_start_one_daemon(enabled):
-    enabled.configure(disabled_rules=["builtin-git-clean-f"])
+    enabled.configure(disabled_rules=["builtin-git-stash-destroy"])
     state = Path(enabled.status()["state_dir"])
     kill_daemon(enabled)
     with ThreadPoolExecutor(6) as pool:
