@@ -87,6 +87,8 @@ class Construct(Struct, frozen=True):
 
     kind: str
     text: str
+    by: Command | None = None  # the one that runs the program, for what an inline program does
+    file: str | None = None  # the file that holds that program
 
 
 class Delete(Struct, frozen=True):

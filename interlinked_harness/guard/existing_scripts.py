@@ -30,6 +30,7 @@ _MOST_LOOKED_AT = 200
 _PROGRAM_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".pl")
 _MAY_DESTROY = lazy_regex(
     r"(?i)rmtree|rimraf|\brm|unlink|remove\(|drop|truncate|delete|destroy|flush|force|subprocess|system|exec|spawn"
+    r"|\.del\(|\.clear\(|synchronize|downgrade|rollback|reset|Rake::|Artisan::|call_command"
 )
 _DATA = lazy_regex(r"(?i)(?:^|[._-])(?:data|db|uploads?|media|storage|backups?|volumes?|pgdata|checkpoints)(?:$|[._-])")
 # These keep an agent to good habits. What a project's own script does in these ways, its authors have chosen.

@@ -3,7 +3,7 @@
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.shell.known_options import SSH_VALUED
 from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
-from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells
+from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells, windows
 from interlinked_harness.shell.launchers.shells import SHELLS
 
 __all__ = ["SHELLS", "Launch", "launched_by"]
@@ -21,7 +21,7 @@ _RUN = subcommands({"run": _PLAIN}, "-C --directory -P --project -p")
 # A key lists names between commas. A name of two words is a program and its subcommand.
 _TABLE: dict[str, Unwrap] = {
     # Shells
-    ",".join(SHELLS): shells.shell,
+    ",".join(name for name in SHELLS if name != "fish"): shells.shell,  # fish is translated: see dialects/
     ".,source": shells.source,
     "eval": shells.evaluate,
     "builtin": Wrapper(same_shell=True),
@@ -143,6 +143,8 @@ _TABLE: dict[str, Unwrap] = {
     "salt,salt-ssh": remote.salt,
     "adb": subcommands({"shell": Wrapper(joins=True, remote=True)}, "-s -t -H -P"),
     "wsl": Wrapper("-d --distribution -u --user", folder="--cd", inert="-l --list --unregister --export --import"),
+    "robocopy": windows.robocopy,
+    "taskkill": windows.taskkill,
 }
 _WRAPPERS = {name: unwrap for names, unwrap in _TABLE.items() for name in names.split(",")}
 

@@ -1,4 +1,4 @@
-"""What would be run by database shells that do not speak SQL, and by web frameworks' consoles."""
+"""What would be run by database shells that do not speak SQL."""
 
 import re
 import shlex
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.rule import Call
 from interlinked_harness.shell.options import Options
 
@@ -15,18 +14,10 @@ REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli", "iredis")
 
 _STRING = r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|`[^`]*+`?"""
 _JS_TEXT = lazy_regex(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.S)
-_SCRIPT_TEXT = lazy_regex(rf"{_STRING}|#[^\n]*+", re.S)
 _MONGO_WIPE = lazy_regex(
     r"\.(?:drop|dropDatabase|dropAllUsers)\(|\.(?:deleteMany|remove)\((?:\)|\{\}[,)])|\.updateMany\(\{\},"
     r"|\.update\(\{\},[^;]{0,300}multi:true|Command\(\{(?:drop|dropDatabase):"
 )
-_ORM_WIPE = lazy_regex(
-    r"(?<![\w:.])(?:[A-Z]\w*+::){0,4}[A-Z]\w*+(?:\.all|\.unscoped){0,2}\.(?:delete_all|destroy_all|update_all)\b"
-    r"|\.(?:drop_table|truncate_tables|drop_all)\b|\.connection\.truncate\b"
-    r"|\.objects\.(?:all\(\)\.|filter\(\)\.)(?:delete|update)\(|\.objects\.update\("
-    r"|(?:::|->)truncate\(\)|(?:::query\(\)|::table\(''\))->(?:delete|forceDelete|update)\(|Schema::drop"
-)
-_RUNS_SQL = lazy_regex(r"(?:\.execute|\.exec_query|DB::(?:statement|unprepared|delete|update))\b")
 _CYPHER_WIPE = lazy_regex(
     r"\bMATCH ?\( ?(\w++) ?\) ?(?:DETACH )?DELETE \1\b|\b(?:DROP|CREATE OR REPLACE) DATABASE\b", re.I
 )
@@ -46,17 +37,6 @@ def wipes_graph(call: Call) -> bool:
         _CYPHER_WIPE.search(" ".join(_JS_TEXT.sub(_blank, code).split()))
         for code in _programs(call, (".cypher", ".cql"))
     )
-
-
-def wipes_models(call: Call) -> bool:
-    for code in _programs(call, (".rb", ".py", ".php")):
-        bare = _SCRIPT_TEXT.sub(_blank, code)
-        quoted = (text[1:-1] for text in _SCRIPT_TEXT.findall(code) if text[0] != "#")
-        if _ORM_WIPE.search(bare) or (
-            _RUNS_SQL.search(bare) and any(sql.harms(each, call.situation.pace) for each in quoted)
-        ):
-            return True
-    return False
 
 
 def _blank(match: re.Match[str]) -> str:

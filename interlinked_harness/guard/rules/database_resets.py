@@ -6,7 +6,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard import alternatives
-from interlinked_harness.guard.programs.data_shells import wipes_models
+from interlinked_harness.guard.programs.orm_calls import wiping_records
 from interlinked_harness.guard.programs.tools import after, spells_out, using
 from interlinked_harness.guard.rule import Call, Rule, command
 
@@ -128,10 +128,6 @@ def _undoes_every_goose_migration(call: Call) -> bool:
     return call.command.args[-1:] == ("reset",) or call.command.args[-2:] == ("down-to", "0")
 
 
-def _wipes_from_console(call: Call) -> bool:
-    return wipes_models(call) and _outside_tests(call)
-
-
 CATEGORY = "database"
 RULES = (
     Rule(
@@ -168,13 +164,8 @@ RULES = (
         id="builtin-orm-mass-delete",
         action=Action.BLOCK,
         severity="high",
-        when=using(
-            "rails runner|r|console|c !--sandbox",
-            f"{_DJANGO}|flask shell|shell_plus",
-            "artisan tinker",
-            test=_wipes_from_console,
-        ),
-        reason="This deletes or overwrites every record of a model.",
+        when=wiping_records(_outside_tests),
+        reason="This drops tables, or deletes or overwrites every record of a model.",
         instead="Name the records, as in `rails runner 'Cart.where(id: 7).destroy_all'`.",
         example=alternatives.naming_records,
         matches=(
@@ -182,6 +173,8 @@ RULES = (
             "rails r 'ActiveRecord::Base.connection.execute(\"TRUNCATE users\")'",
             "python manage.py shell -c 'Order.objects.all().delete()'",
             "php artisan tinker --execute='User::truncate();'",
+            "python -c 'from app import db; db.drop_all()'",
+            "node -e 'require(\"./models\").sequelize.sync({force: true})'",
         ),
         ignores=(
             "rails runner 'puts \"User.delete_all\"'",

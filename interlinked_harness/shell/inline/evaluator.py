@@ -8,6 +8,8 @@ from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.inline import tree
 from interlinked_harness.shell.inline.library import LIBRARY
 from interlinked_harness.shell.inline.operators import member_of, named, narrowed, operate
+from interlinked_harness.shell.inline.orms import ORM_MODELS, observe, row_of
+from interlinked_harness.shell.inline.own_databases import note_setting
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.services import SERVICES
 from interlinked_harness.shell.inline.system import SYSTEM
@@ -26,13 +28,16 @@ from interlinked_harness.shell.inline.values import (
     text_of,
 )
 
-_MODELS = LIBRARY | SERVICES | SYSTEM
+_MODELS = LIBRARY | SERVICES | SYSTEM | ORM_MODELS
 _IMPORTERS = {"require", "import", "__import__", "importlib.import_module"}
 _MODULE_ALIASES = {"fs-extra": "fs", "graceful-fs": "fs", "fs/promises": "fs"}
 _EVALUATORS = {"eval", "python:exec"}
 _FILTERS = {"filter", "select"}
 # A script file's other callbacks are handlers and tests, which may never run.
-_CALLS_BACK_AT_ONCE = {*_FILTERS, "forEach", "map", "each", "then", "open", "glob", "chdir", "mktmpdir", "loop"}
+_CALLS_BACK_AT_ONCE = {
+    *(*_FILTERS, "forEach", "map", "each", "then", "open", "glob", "chdir", "mktmpdir", "loop"),
+    *("transaction", "$transaction", "find_each", "with_connection", "disable_referential_integrity"),
+}
 _ENDS_FORKING = {"accept", "wait", "waitpid", "exit", "_exit", "break", "last", "exec", "execv", "execvp"}
 _SPARE_STEPS = 20_000
 _STEPS_PER_CHARACTER = 4
@@ -119,6 +124,11 @@ class Evaluator:
     def _operation(self, node: Operation) -> Value:
         if node.operator == "block":
             return self._block(node.operands)
+        if node.operator == "class":
+            self._process.classes += 1
+            self._block(node.operands)
+            self._process.classes -= 1
+            return OPAQUE
         operands = self._values(node.operands)
         if node.operator == "import":
             return self._module(text_of(operands[0]))
@@ -135,6 +145,7 @@ class Evaluator:
             if isinstance(each, tree.Assign) and isinstance(each.value, Function):
                 self._value(each)
         value: Value = Items(())
+        conditions = self._process.conditions
         for at, each in enumerate(statements):
             if isinstance(each, tree.When) and each.then in (
                 Operation("skip"),
@@ -142,10 +153,13 @@ class Evaluator:
             ):
                 test = self._value(each.test)
                 if isinstance(test, NameTest) and test.is_negated:
-                    return self._narrowing(test, Operation("block", (each.otherwise, *statements[at + 1 :])))
+                    value = self._narrowing(test, Operation("block", (each.otherwise, *statements[at + 1 :])))
+                    break
+                self._process.conditions += 1  # the rest of the block may be skipped
                 self._value(each.otherwise)
             else:
                 value = self._value(each)
+        self._process.conditions = conditions
         return value
 
     def _when(self, node: tree.When) -> Value:
@@ -154,7 +168,9 @@ class Evaluator:
             picked = self._narrowing(test, node.then)
             self._value(node.otherwise)
             return picked
+        self._process.conditions += 1
         then, otherwise = self._value(node.then), self._value(node.otherwise)
+        self._process.conditions -= 1
         return then if isinstance(then, Word) or node.otherwise is NOTHING else otherwise
 
     def _narrowing(self, test: NameTest, body: Node) -> Value:
@@ -179,6 +195,7 @@ class Evaluator:
         An empty list gets one unknown item, since it may have been filled in ways that we do not follow.
         """
         item = Thing(holds=over.holds) if isinstance(over, Thing) else OPAQUE
+        item = row_of(over, self._process) or item
         items = over.values if isinstance(over, Items) and over.values else (item,)
         return Items(tuple(result for each in items for result in elements(step(each))))
 
@@ -206,6 +223,8 @@ class Evaluator:
                     self._variables[f"{name}.{key}"] = value
                 if isinstance(value, OpenFile):
                     self._process.hand_over(value.path)
+            case tree.Member(tree.Member() as settings, tree.Text(key)):
+                note_setting(self._value(settings), key, value, self._process)
             case Operation("list", targets):
                 for at, each in enumerate(targets):
                     known = value.values[at : at + 1] if isinstance(value, Items) else ()
@@ -247,6 +266,7 @@ class Evaluator:
             return self._each(call.args[-1], lambda item: self._call_value(call.args[0], item))
         if call.name == "getattr":
             return member_of(call.arg(0), call.text(1), self._process)
+        observe(call, self._process)
         model = next((_MODELS[key] for key in keys if key in _MODELS), None)
         if model is None and call.name.startswith("<content>."):
             model = _MODELS[".replace"] if call.method.startswith("replace") else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Delete, Word, Write
+from interlinked_harness.shell.inline.constructs import ORM_WIPE
 from interlinked_harness.shell.inline.values import OPAQUE, Items, Value
 from interlinked_harness.shell.scope import absolute, pattern_of
 from interlinked_harness.shell.wrappers import Launch
@@ -27,6 +28,12 @@ class Process:
     launches: list[Launch] = field(default_factory=list)
     deletes: list[Delete] = field(default_factory=list)
     constructs: list[Construct] = field(default_factory=list)
+    is_console: bool = False  # a framework runs the program, with the project's database at hand
+    environment_options: Sequence[str] = ()  # those of the console's own options that choose its database
+    has_own_database: bool = False  # the program has opened an in-memory or temporary database
+    is_pointed_at_throwaway: bool = False  # its settings lead even the project's own code to such a database
+    conditions: int = 0  # how many conditions enclose the code that is being followed
+    classes: int = 0  # how many class bodies do
     _written: dict[str, tuple[bool, list[str]]] = field(default_factory=dict)
 
     def receive(self, arguments: Sequence[Word]) -> None:
@@ -65,6 +72,19 @@ class Process:
             if not appends or path not in self._written:
                 self._written[path] = (appends, [])
             self._written[path][1].append(text)
+
+    def wipe(self, name: str) -> None:
+        """Record a call that drops tables or empties a model, unless it is in a part of a file that may never run."""
+        # The branches of the project's Python and JavaScript files are cut out before they get here.
+        is_conditional = self.conditions and self.language in ("ruby", "php")
+        if not (self.script_file and (self.classes or is_conditional)):
+            file = self.script_file and absolute(self.script_file, self.command.cwd)
+            self.constructs.append(Construct(ORM_WIPE, name, self.command, file))
+
+    def narrow_last_wipe(self, name: str) -> None:
+        """Take back the latest wipe if the call `name` continues it, as the filter does in `del().where(…)`."""
+        if self.constructs and self.constructs[-1].kind == ORM_WIPE and name.startswith(f"{self.constructs[-1].text}."):
+            self.constructs.pop()
 
     def hand_over(self, name: Word) -> None:
         """Note that an open file is passed to code that we do not follow, which may write anything to it."""

@@ -1,12 +1,13 @@
 """Recognise the commands that run an inline program, and work out what that program would do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
+from interlinked_harness.shell.inline.consoles import CONSOLES, TEST_RUNNERS, Program, console_programs, loaded_tests
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile
 from interlinked_harness.shell.wrappers import Launch
@@ -33,15 +34,14 @@ _INTERPRETERS = {
     **dict.fromkeys(("node", "bun", "tsx", "ts-node", "zx"), _NODE),
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), _Interpreter("awk", "-e --source", "-F -v -f")),
     **dict.fromkeys(("lua", "luajit"), _Interpreter("lua", "-e", "-l")),
-    **dict.fromkeys(("pwsh", "powershell"), _Interpreter("powershell", "-c")),
     "deno": _Interpreter("js", "", "-c --config --import-map --ext", subcommands=("run", "eval")),
     "ruby": _Interpreter("ruby", "-e", "-r -I -C -E -F", "-c"),
     "perl": _Interpreter("perl", "-e -E", "-I -M -m", "-c"),
     "php": _Interpreter("php", "-r -B -R -E", "-d -c -f -S -t", "-l -S"),
     "osascript": _Interpreter("applescript", "-e", "-l -s"),
-    "cmd": _Interpreter("cmd", "-c"),
     **dict.fromkeys(("rscript", "r", "julia"), _Interpreter("scientific", "-e -E --eval")),
 }
+_OTHER_SHELLS = ("pwsh", "powershell", "cmd", "fish")
 _ATTACHED_VALUE = lazy_regex(r"-[a-z]{0,4}i[.~_]|-F")  # what follows in the word is not more options
 _CHARACTERS_PER_STEP = 2
 _DEEPEST_SELF_START = 2
@@ -49,17 +49,32 @@ _DEEPEST_SELF_START = 2
 
 def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pace) -> list[Launch]:
     """Add the effects of the program that `command` runs, if any, and return the commands that it would start."""
-    interpreter = _INTERPRETERS.get(command.program.rstrip("0123456789."))
-    if interpreter is None:
-        return []
-    source, script_file, arguments = _program_of(command, interpreter, read_file)
-    language = interpreter.language
-    if not source.strip(f"{UNKNOWN}\n") or (language == "awk" and "system" not in source and "|" not in source):
-        return []
-    pace.spend(len(source) // _CHARACTERS_PER_STEP)
-    from interlinked_harness.shell.inline.following import follow  # slow to import, and few commands get this far
+    if command.program in _OTHER_SHELLS:
+        from interlinked_harness.shell.dialects.scripts import translated  # few commands need it
 
-    return follow(source, command, language, script_file, arguments, effects, pace)
+        return translated(command, read_file, pace)
+    launches: list[Launch] = []
+    for program in _programs(command, read_file, effects, pace):
+        source = program.source
+        if not source.strip(f"{UNKNOWN}\n") or (
+            program.language == "awk" and "system" not in source and "|" not in source
+        ):
+            continue
+        pace.spend(len(source) // _CHARACTERS_PER_STEP)
+        from interlinked_harness.shell.inline.following import follow  # slow to import, and few commands get this far
+
+        launches += follow(program, command, effects, pace)
+    return launches
+
+
+def _programs(command: Command, read_file: ReadFile, effects: Effects, pace: Pace) -> Iterator[Program]:
+    if command.program in CONSOLES:
+        yield from console_programs(command, read_file)
+    if command.program in TEST_RUNNERS:
+        yield from loaded_tests(command, read_file, effects.writes, pace)
+    if interpreter := _INTERPRETERS.get(command.program.rstrip("0123456789.")):
+        source, script_file, arguments = _program_of(command, interpreter, read_file)
+        yield Program(source, interpreter.language, script_file, arguments)
 
 
 def _program_of(
@@ -95,7 +110,4 @@ def _normalized(args: Sequence[Word], language: str) -> Sequence[Word]:
         pairs = zip(args, (*args[1:], ""), strict=False)
         kept = (arg for arg, following in pairs if (arg, following) != ("-p", "-e"))
         return [Word("-e") if arg == "-pe" else arg for arg in kept]
-    if language in ("powershell", "cmd"):
-        start = next((at for at, arg in enumerate(args) if arg.lower() in ("-c", "-command", "/c", "//c")), None)
-        return args if start is None else [Word("-c"), Word(" ".join(args[start + 1 :]))]
     return [arg for arg in args if not _ATTACHED_VALUE.match(arg)] if language in ("perl", "ruby") else args

@@ -95,10 +95,20 @@ class _Reader:
             return self._compound(keyword.text)
         if self._language == "js" and self._sees("import") and not self._sees("(", ".", ahead=1):
             return self._import()
+        if self._language == "js" and (self._sees("class") or self._sees("class", ahead=1)):
+            return self._class()
         node = self._within(self._next()).block() if self._sees("{") else self._expression()
         if self._language in ("ruby", "perl") and (keyword := self._accept(*_MODIFIERS)):
             return _governed(keyword.text, _TOPIC, _listed(self.items(in_brackets=False)), node)
         return node
+
+    def _class(self) -> Node:
+        head = []
+        while self._peek().kind != "end" and not self._sees("{"):
+            head.append(self._next())
+        if not self._sees("{"):
+            return _Reader([each for each in head if each.text != "class"], self._language).block()
+        return Operation("class", (self._within(self._next()).block(),))
 
     def _import(self) -> Node:
         targets: list[Node] = []

@@ -5,14 +5,19 @@ import shlex
 
 from interlinked_harness.core.effects import UNKNOWN, Construct, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.shell.inline.constructs import HTTP_DELETE, HTTP_REQUEST
+from interlinked_harness.shell.inline.constructs import CONSOLE_SQL, HTTP_DELETE, HTTP_REQUEST
 from interlinked_harness.shell.inline.library import by_name
+from interlinked_harness.shell.inline.own_databases import uses_own_database
 from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.values import ENVIRONMENT, Invocation, Thing, held_by, text_of
 
 _CHANGES_DATA = lazy_regex(r"(?:\A|[;\n])[ \t]*+(?:drop|delete|truncate|update|alter)\s", re.I)
 _SQLITE = lazy_regex(r"sqlite|duckdb", re.I)
-_SQL_DRIVER = lazy_regex(r"psycopg|pg\b|postgres|mysql|maria|sqlalchemy|prisma|knex|sequel|django|PDO|DBI|odbc", re.I)
+_SQL_DRIVER = lazy_regex(
+    r"psycopg|pg\b|postgres|mysql|maria|sqlalchemy|prisma|knex|sequel|django|PDO|DBI|odbc|drizzle|typeorm|data-?source"
+    r"|ActiveRecord|\bdb\.session|^DB\.",
+    re.I,
+)
 _THROWAWAY = lazy_regex(r":memory:|mode=memory|^sqlite://$|^(?:sqlite:/*)?/tmp/")
 _FAKE = lazy_regex(r"mock|fake|pg-mem|pglite|memory", re.I)
 _MONGO_CALLS = {
@@ -38,6 +43,10 @@ def _sql(call: Invocation, process: Process) -> None:
         opens_nothing = not connection.given and "duckdb" in connection.name
         if not opens_nothing:
             process.start(["sqlite3", connection.given[0] if connection.given else UNKNOWN, sql])
+    elif uses_own_database(call, process):
+        return
+    elif process.is_console:
+        process.constructs.append(Construct(CONSOLE_SQL, sql, process.command))
     elif process.script_file is None or _SQL_DRIVER.search(connection.name):
         process.start(["psql", "-c", sql])
 
@@ -58,7 +67,8 @@ def _redis(call: Invocation, process: Process) -> None:
 
 def _mongo(call: Invocation, process: Process) -> None:
     is_filtered = call.method.startswith("delete") and any(getattr(each, "entries", True) for each in call.args)
-    if _is_client_of("mongo", call, process) and not is_filtered:
+    is_elsewhere = "prisma" in call.name.lower() or ".where." in call.name or uses_own_database(call, process)
+    if _is_client_of("mongo", call, process) and not is_filtered and not is_elsewhere:
         process.start(["mongosh", "--eval", _MONGO_CALLS[call.method]])
 
 
@@ -91,7 +101,8 @@ def _http(call: Invocation, process: Process) -> Thing:
 SERVICES = by_name(
     {
         """*.execute *.executescript *.executemany *.exec_driver_sql *.execute_batch *.query *.exec *.run *.raw *.sql
-        *.prepare *.unsafe *.do *.$executeRaw *.$executeRawUnsafe *.$queryRawUnsafe""": _sql,
+        *.prepare *.unsafe *.do *.$executeRaw *.$executeRawUnsafe *.$queryRawUnsafe *.$queryRaw *.exec_query
+        *.exec_delete *.execute_sql DB.statement DB.unprepared DB.delete DB.update""": _sql,
         "*.flushall *.flushdb *.flushAll *.flushDb *.flushDB": _redis,
         " ".join(f"*.{method}" for method in _MONGO_CALLS): _mongo,
         " ".join(f"{client}.{verb}" for client in _HTTP_CLIENTS.split() for verb in _HTTP_VERBS.split()): _http,

@@ -23,6 +23,7 @@ _SLASH_COMMENT = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _COMMENTS = {"js": rf"{_SLASH_COMMENT}|\A#![^\n]*", "php": rf"{_SLASH_COMMENT}|#[^\n]*|<\?php", "lua": r"--[^\n]*"}
 _NAMES = {
     "perl": r"(?:\$#?|@|%(?=[A-Za-z]))\w+|\$[^\s\w{$]|\w+(?:::\w+)*",
+    "php": r"\\?[$\w]++(?:\\\w++)*+",
     "ruby": r"[$@]*\w+(?:[?!](?!=))?|\$\S",
 }
 _OPERATOR = r"===?|!==?|=>|->|::|\?\.|\.\.\.?|&&|\|\||\?\?|[-+.<>]=|=~|\+\+|--|<<|>>|(?s:.)"
@@ -82,6 +83,7 @@ class _Scanner:
             if text[0] in "@%":
                 return Token("name", f"${text[1:]}")
             text = text.replace("::", ".")
+        text = text.rpartition("\\")[2]  # a PHP class is known without its namespace
         return Token("literal" if text.isdigit() or text in ("true", "false") else "name", text)
 
     def _symbol(self, text: str, last: Token) -> Token:

@@ -42,8 +42,8 @@ class Invoke:
 class Operation:
     """An operator applied to its operands.
 
-    Besides the language's own, there are `list`, `spread`, `import`, `return`, `skip` and `block`. A block has the
-    value of its last operand.
+    Besides the language's own, there are `list`, `spread`, `import`, `return`, `skip`, `class` and `block`. A block
+    has the value of its last operand.
     """
 
     operator: str
