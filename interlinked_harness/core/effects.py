@@ -68,6 +68,7 @@ class Write(Struct, frozen=True):
     moves: bool = False  # nothing is left at `origin`
     pattern: str | None = None
     origin_pattern: str | None = None
+    redirected: tuple[Command, ...] = ()  # the commands that start after a `>` has emptied the file
 
 
 class Read(Struct, frozen=True):

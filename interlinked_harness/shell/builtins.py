@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.shell.expand import join, split
 from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.outputs import output_of
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope
 
 EXITS_ON_ERROR = "-e"  # kept among the variables, under a name that no script can use
@@ -36,6 +39,9 @@ def run_builtin(command: Command, scope: Scope, has_folder: Callable[[str], bool
         return Flow([scope], [])
     if command.program == "set" and not command.args:  # only prints
         return None
+    if command.program == "printf" and command.args[:1] == ("-v",) and command.args[1:]:
+        text = join(output_of(replace(command, args=command.args[2:]), lambda name: None))
+        return either_way(scope.setting({command.args[1]: (text,)}))
     change = _VARIABLE_BUILTINS.get(command.program)
     return either_way(change(command, scope)) if change else None
 

@@ -49,7 +49,7 @@ class Disk:
     def has_folder(self, path: str) -> bool:
         return self._folders[path] if path in self._folders else os.path.isdir(path)
 
-    def redirect(self, name: Word, cwd: str, output: list[Word], *, appends: bool) -> None:
+    def redirect(self, name: Word, cwd: str, output: list[Word], commands: Iterable[Command], *, appends: bool) -> None:
         path = absolute(name, cwd)
         if not path.startswith("/dev/"):
             self._put(os.path.normpath(path), output, appends=appends)
@@ -63,6 +63,7 @@ class Disk:
                 is_whole=is_whole,
                 by=by,
                 pattern=pattern_of(name, cwd),
+                redirected=tuple(commands),
             )
         )
 

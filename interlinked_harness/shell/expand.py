@@ -5,6 +5,7 @@ Globs are not matched here: a word keeps its pattern, and only a rule that cares
 
 import fnmatch
 import glob
+import os
 import re
 from collections.abc import Callable, Container, Iterable
 
@@ -33,6 +34,14 @@ _GLOB = lazy_regex(r"[*?]|\[[^][]+\]")
 _EXPANDS = lazy_regex(r"[~{*?[]")
 _SEPARATOR = lazy_regex(r"[ \t\n]+")
 _TILDE = lazy_regex(r"~([\w.-]*|\+)(?=/|$)")
+# Bash's changes of case, and zsh's parts of a path.
+_MODIFIERS: dict[str, Callable[[str], str]] = {
+    ",,": str.lower,
+    "^^": str.upper,
+    ":h": lambda path: os.path.dirname(path.rstrip("/") or "/") or ".",
+    ":t": lambda path: os.path.basename(path.rstrip("/")),
+    ":r": lambda path: os.path.splitext(path)[0],
+}
 _LONGEST_WORD = 64 << 20
 _LONGEST_TRIMMED = 512
 
@@ -173,6 +182,8 @@ class Expander:
 
     def _parameter(self, parameter: Parameter) -> Value:
         value = (Word(OWN_JOB),) if parameter.name == "!" else self._scope.get(parameter.name)
+        if value is None and parameter.name == "IFS":
+            value = (Word(" \t\n"),)
         if value is None and parameter.name in self._own:
             value = (Word(""),)
         if value is not None and parameter.index.isdigit():
@@ -182,6 +193,10 @@ class Expander:
         if not parameter.operator:
             return UNKNOWN_VALUE if value is None else value
         argument = self.value(parameter.argument)
+        if modify := _MODIFIERS.get(parameter.operator):
+            if value is None or any(word.pattern or UNKNOWN in word for word in value):
+                return (Word.of(UNKNOWN, sources=_sources_of(value or ())),)
+            return tuple(Word.of(modify(word), sources=word.sources) for word in value)
         operator = parameter.operator.lstrip(":")
         is_unset = value is None or (parameter.operator.startswith(":") and not any(value))
         if operator in ("-", "="):

@@ -24,6 +24,8 @@ _LISTERS = ("grep", "rg", "git", "fd", "xargs")
 _TRANSFORMERS = ("sed", "awk", "jq", "yq", "tr", "sort", "envsubst")
 # What a sed or perl script looks for, as opposed to what it puts there.
 _SEARCHED_FOR = lazy_regex(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/)")
+_SUBSTITUTION = lazy_regex(r"\bs([/|#,@])(?:(?:\\.|(?!\1)[^\\]){0,1024}+\1){2}")
+_ZSH_EXCLUSION = lazy_regex(r"(?:^|(?<=/))\^[^/]++$|\*~(?=[\w*(]).{2,}+")
 _ON_ANOTHER_HOST = lazy_regex(r"[^/:]++:")
 _SUFFIX = lazy_regex(r"[._-]\w{1,10}|~|bak|orig")
 _NO_BYTES = lazy_regex(r"<?0++[A-Za-z]{0,3}")
@@ -80,9 +82,15 @@ def _is_fresh(name: Word) -> bool:
 def _rm(command: Command) -> Iterator[_Change]:
     options = Options(command.args)
     recursive = options.has_abbreviated("-r", "-R", "--recursive")
-    yield from (
-        _deleting(name, command, recursive=recursive) for name in options.operands if name and not _is_fresh(name)
-    )
+    for name in options.operands:
+        if name and not _is_fresh(name):
+            yield _deleting(_without_exclusion(name), command, recursive=recursive)
+
+
+def _without_exclusion(name: Word) -> Word:
+    """Widen zsh's `^kept` and `*~kept`, which stand for everything but what they name, to `*`."""
+    pattern = _ZSH_EXCLUSION.sub("*", name.pattern or name) if "^" in name or "~" in name else name
+    return name if pattern in (name, name.pattern) else Word.of(pattern, pattern)
 
 
 def _rimraf(command: Command) -> Iterator[_Change]:
@@ -117,7 +125,7 @@ def _in_place(command: Command) -> Iterator[_Change]:
             (options.values(*scripted), operands) if options.has(*scripted) else (operands[:1], operands[1:])
         )
         text = _without_patterns(scripts)
-        empties = command.program != "perl" and _prints_nothing(options, scripts)
+        empties = (_perl_prints_nothing if command.program == "perl" else _prints_nothing)(options, scripts)
         for name in names:
             write = Write(absolute(name, command.cwd), text, mode="edit", pattern=pattern_of(name, command.cwd))
             yield replace(write, text="", mode="replace", is_whole=True) if empties else write
@@ -125,14 +133,34 @@ def _in_place(command: Command) -> Iterator[_Change]:
 
 def _prints_nothing(sed: Options, scripts: list[Word]) -> bool:
     if sed.has("-n", "--quiet", "--silent") and not sed.has("-f", "--file"):
-        return not any(letter in script for script in scripts for letter in f"pPaic={UNKNOWN}")
+        commands = [_SUBSTITUTION.sub("", script) for script in scripts]
+        return UNKNOWN not in "".join(scripts) and set("pPaic=").isdisjoint("".join(commands))
     return any("".join(script.split()) in ("d", "1,$d", "/^/d", "/.*/d") for script in scripts)
+
+
+def _perl_prints_nothing(perl: Options, scripts: list[Word]) -> bool:
+    """With `-n` in place of `-p`, the file keeps only what the script prints."""
+    may_print = any(word in script for script in scripts for word in ("print", "say", "write", UNKNOWN))
+    return perl.has("-n") and perl.has("-e") and not perl.has("-p") and not may_print
 
 
 def _awk(command: Command) -> Iterator[_Change]:
     options = Options(command.args, AWK_OPTIONS)
     if "inplace" in options.values("-i", "--include"):
-        yield from (Write(read.path, mode="edit", pattern=read.pattern) for read in reads_of(command))
+        program = "".join(options.operands[:1]).strip()
+        # A pattern with no action would print its lines.
+        is_one_action = program.endswith("}") and program.count("{") == 1 and ";" not in program.partition("{")[0]
+        empties = is_one_action and "print" not in program and UNKNOWN not in program
+        for read in reads_of(command):
+            yield Write(read.path, mode="replace" if empties else "edit", is_whole=empties, pattern=read.pattern)
+
+
+def _converter(command: Command) -> Iterator[_Change]:
+    """Model `dos2unix` and `sd`, which edit in place unless they are told otherwise."""
+    options = Options(command.args, "--flags --max-replacements -c")
+    if not options.has("-p", "--preview", "-i", "--info", "-n", "--newfile"):
+        for name in options.operands[2 if command.program == "sd" else 0 :]:
+            yield Write(absolute(name, command.cwd), mode="edit", pattern=pattern_of(name, command.cwd))
 
 
 def _yq(command: Command) -> Iterator[_Change]:
@@ -273,6 +301,8 @@ def _unzip(command: Command) -> Iterator[_Change]:
 def _fd(command: Command) -> Iterator[_Change]:
     args = command.args
     at = next((at for at, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), len(args))
+    if args[at + 1 : at + 2] in (("sed",), ("gsed",), ("perl",), ("sd",)):
+        yield from changes_of(replace(command, program=args[at + 1], args=(*args[at + 2 :], Word(UNKNOWN))))
     if args[at + 1 : at + 2] not in (("rm",), ("unlink",)):
         return
     options = Options(args[:at], "-e --extension -t --type -E --exclude -d --max-depth -S --size --changed-before")
@@ -305,6 +335,7 @@ _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
     **dict.fromkeys(("fd", "fdfind"), _fd),
     **dict.fromkeys(("tar", "gtar", "bsdtar"), _tar),
     **dict.fromkeys(("zip", "7z", "7za", "7zz"), _zip),
+    **dict.fromkeys(("dos2unix", "unix2dos", "sd"), _converter),
     "unzip": _unzip,
     **dict.fromkeys(("truncate", "gtruncate"), _truncate),
     **dict.fromkeys(AWKS, _awk),

@@ -43,6 +43,15 @@ def _echo(command: Command) -> _Output:
     return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
 
 
+def _print(command: Command) -> _Output:
+    """Predict the output of zsh's `print`."""
+    options = Options(command.args, in_order=True)
+    if options.operands and all(word.pattern for word in options.operands):
+        return options.operands
+    text = ("\n" if options.has("-l", "-N") else " ").join(options.operands)
+    return (text if options.has("-r") else unescape(text)) + "\n"
+
+
 def _printf(command: Command) -> _Output:
     operands = [arg for arg in command.args if arg != "--"]
     if not operands:
@@ -174,6 +183,7 @@ _PRINTERS: dict[str, Callable[[Command], _Output]] = {
     "openssl": lambda command: _decoded(command) if {"base64", "-base64"} & set(command.args[:3]) else None,
     "rev": _reversed,
     "echo": _echo,
+    "print": _print,
     "printf": _printf,
     "mktemp": _mktemp,
     "ls": _ls,

@@ -28,6 +28,7 @@ from interlinked_harness.shell.wrappers import launched_by
 
 REMOTE_HOME = "/home/remote"
 
+_MOST_REDIRECTED = 32
 _VERSIONED = {"python": "python", "py": "python", "pypy": "python", "pip": "pip", "php": "php", "nodejs": "node"}
 _GNU_ON_A_MAC = frozenset(
     f"g{name}" for name in ("find", "xargs", "mv", "cp", "ln", "tee", "cat", "grep", "chmod", "chown", "shred", "env")
@@ -114,12 +115,15 @@ class Runner(ABC):
                     if redirect.descriptor in ("", "1"):
                         frame = replace(frame, stdout=stream)
                     outputs.append((target, stream, redirect.operator.endswith(">>")))
+        first = len(self.effects.commands)
         flow = run(frame)
         for name, stream, appends in outputs:
             if frame.remote:
                 self._disk.redirect_afar(name, scope.cwd, frame.parent, appends=appends)
             else:
-                self._disk.redirect(name, scope.cwd, stream, appends=appends)
+                self._disk.redirect(
+                    name, scope.cwd, stream, self.effects.commands[first : first + _MOST_REDIRECTED], appends=appends
+                )
         return flow
 
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: Frame, text: str) -> Flow:
@@ -252,7 +256,7 @@ def _program_name(word: str) -> str:
 
     It is lower-cased, because macOS finds `RM`, and loses any version, as in `npx rimraf@5`.
     """
-    name = word.rpartition("/")[2]
+    name = word.rpartition("/")[2].removeprefix("=")  # zsh expands `=rm` to its path
     if UNKNOWN in name:
         return UNKNOWN
     name = (name.partition("@")[0] or name).lower().removesuffix(".exe")

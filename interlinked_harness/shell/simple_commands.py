@@ -100,7 +100,9 @@ class CommandReader(WordReader):
         return True
 
     def _parenthesised_argument(self, command: Simple) -> RawWord:
-        """Bash refuses `ls (a|b)`. It is a glob in zsh and a substitution in fish, so it is read as the latter."""
+        """Bash refuses `ls (a|b)`. It is a glob in zsh, and anything less plain is read as fish's substitution."""
+        if command.words and (choices := self.choices()):
+            return (Text(choices), *self.word())
         if not command.words or FUNCTION_PARENTHESES.match(self.text, self.position) or not self.skip("("):
             return ()
         return (Substitution(self.script(closer=")"), quoted=False), *self.word())

@@ -12,7 +12,11 @@ _UNQUOTED = lazy_regex(r"[^ \t\r\n;&|<>()'\"\\$`]+")
 _IN_QUOTES = lazy_regex(r'[^"\\$`]+')
 _ENCLOSED = lazy_regex(r"[^(){}\[\]'\"\\$`]+")
 _NAME = lazy_regex(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
-_BRACED = lazy_regex(r"(\w+|[@*?$-]|[!#](?=\}))(?:\[([@*]|\d+)\])?(:?[-=?+]|##?|%%?|(?=\}))", re.ASCII)
+# zsh's `=` and `^` before a name ask for the splitting and the joining that we do anyway.
+_BRACED = lazy_regex(
+    r"[=^]?(\w+|[@*?$-]|[!#](?=\}))(?:\[([@*]|\d+)\])?(:?[-=?+]|##?|%%?|(?:,,|\^\^|:[htr])?(?=\}))", re.ASCII
+)
+_CHOICES = lazy_regex(r"\(([\w.*-]++(?:\|[\w.*-]++)++)\)")
 _BRACED_COMMANDS = lazy_regex(r"\{[\s|]")  # bash 5.3's `${ command; }`
 _ANSI_C = lazy_regex(r"((?:[^'\\]|\\.)*+)'?", re.S)
 _BACKTICKS = lazy_regex(r"((?:[^`\\]|\\.)*+)`", re.S)
@@ -202,11 +206,20 @@ class WordReader(ABC):
             return True
         if not before or _EMPTY_PARENTHESES.match(self.text, self.position):
             return False
+        if not before.endswith("!") and (choices := self.choices()):
+            # The star or the question mark before the bracket is a wildcard in zsh, so it is kept.
+            parts[-1] = Text(before.rstrip("@+") + choices)
+            return True
         self.position += 1
         inner = self.enclosed("(", ")", quoted=False)
         parts[-1] = Text(before.rstrip("@!+?*") + "*")
         parts += (part for part in inner if not isinstance(part, Text))
         return True
+
+    def choices(self) -> str:
+        """Read a glob's plain alternatives, as in `(log|tmp)`, and return the braces that stand for the same."""
+        found = self.take(_CHOICES)
+        return f"{{{found[1].replace('|', ',')}}}" if found else ""
 
     def array(self) -> Array:
         items: list[RawWord] = []

@@ -27,6 +27,7 @@ _TABLE: dict[str, Unwrap] = {
     "builtin": Wrapper(same_shell=True),
     "command": Wrapper(inert="-v -V", same_shell=True),
     "exec": Wrapper("-a"),
+    "-": _PLAIN,  # zsh's way to start a program as a login shell
     UNKNOWN: _PLAIN,  # `$SUDO make install`
     # Another user, root or namespace
     "sudo": Wrapper("-u -g -h -p -C -T -R -r -t -U --user --group --prompt", folder="-D --chdir", inert="-l -e"),
@@ -69,6 +70,7 @@ _TABLE: dict[str, Unwrap] = {
     "tmux": shells.tmux,
     "screen": shells.screen,
     "xargs,gxargs": batches.xargs,
+    "zargs": batches.zargs,
     "find": batches.find,
     "parallel": batches.parallel,
     "concurrently,conc": batches.concurrently,

@@ -2,34 +2,66 @@
 
 import os
 from collections import Counter
+from itertools import takewhile
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word, Write
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import count
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.touches import paths_of
+from interlinked_harness.shell.find import read_find
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
 
 _GIT_FILES = ("HEAD", "config", "index", "packed-refs", "logs/HEAD", "FETCH_HEAD")
 _SEARCH_VALUED = "-e --regexp --include --exclude --exclude-dir -g --glob -t --type"
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg")
+_LISTERS = ("find", "fd", "fdfind")
+_FIND_LIMITS = ("-maxdepth", "-regex", "-iregex")
+# Either `.git` by name, or everything hidden.
+_LEAVES_OUT_GIT = lazy_regex(r"\.git(?!\w)|/\\?\.\??\*?$|^\.\??\*$")
+_SEARCHED_FOR = lazy_regex(r"(?:^|[;\s])s([/|#,@])((?:\\.|(?!\1)[^\\]){1,1024}+)\1")
+_NOT_LITERAL = lazy_regex(r"\\[A-Za-z]|\[[^]]{0,200}+\]++")
+_LITERAL = lazy_regex(r"\w++")
 _KEEPS_THE_TARGET = ("-n", "--no-clobber", "-i", "--interactive", "-b", "--backup")
 
 
 def edits_git_by_search(write: Write, situation: Situation) -> str | None:
     """Describe an edit of every file that a search lists, if that search finds something in `.git` too."""
-    if write.mode != "edit" or not write.by or not write.path.startswith(UNKNOWN):
+    if write.mode != "edit" or not write.by or not (write.pattern or write.path.startswith(UNKNOWN)):
         return None
-    feeders = [each for each in write.by.upstream() if each.program in ("grep", "egrep", "fgrep", "rg")]
-    if any(".git" in arg for each in feeders for arg in each.args):  # it is left out on purpose
+    feeders = [each for each in (write.by, *write.by.upstream()) if each.program in (*_SEARCHERS, *_LISTERS)]
+    if any(_LEAVES_OUT_GIT.search(arg) for each in feeders for arg in each.args):
         return None
-    return next(
-        (f"{write.by.text} (`{each.text}` looks in .git too)" for each in feeders if _finds_git(each, situation)), None
-    )
+    searches = [each for each in feeders if each.program in _SEARCHERS]
+    lister = next((each for each in feeders if each.program in _LISTERS and _lists_git(each)), None)
+    if write.path.startswith(UNKNOWN) and searches:
+        found = next((each for each in searches if _finds_git(each, lister, situation)), None)
+    else:
+        found = lister if not write.pattern or write.pattern.endswith(("/*", "/.")) else None
+    return found and f"{write.by.text} (`{found.text}` looks in .git too)"
 
 
-def _finds_git(search: Command, situation: Situation) -> bool:
+def _lists_git(lister: Command) -> bool:
+    if lister.program == "find":
+        listing = read_find(lister)
+        selected = [*listing.printed, *(each for _, items in listing.runs for each in items)]
+        is_limited = any(arg in _FIND_LIMITS for arg in lister.args)
+        folders = [] if is_limited else [each.removesuffix("/**/*") for each in selected]
+    else:
+        own = takewhile(lambda arg: arg not in ("-x", "-X", "--exec", "--exec-batch"), lister.args)
+        options = Options(list(own), "-t --type -E --exclude -e --extension")
+        takes_all = options.operands[:1] in ([], ["."], [""]) and not options.has("-e", "--extension")
+        folders = [*options.operands[1:]] or ["."]
+        if not (takes_all and options.has("-H", "--hidden", "-u", "--unrestricted")):
+            return False
+    return any(os.path.isdir(f"{absolute(each, lister.cwd)}/.git") for each in folders)
+
+
+def _finds_git(search: Command, lister: Command | None, situation: Situation) -> bool:
+    """Tell whether a search matches one of git's files, going in by itself or being given them by `lister`."""
     options = Options(search.args, _SEARCH_VALUED)
     if search.program == "rg":
         goes_in = options.has("--hidden", "-.") or sum(name == "-u" for name, _ in options.given) > 1
@@ -37,6 +69,8 @@ def _finds_git(search: Command, situation: Situation) -> bool:
         goes_in = options.has("-r", "-R", "--recursive")
     patterns = options.values("-e", "--regexp")
     folders = options.operands[0 if patterns else 1 :] or [Word(".")]
+    if lister and options.has("-l", "--files-with-matches"):
+        goes_in, folders = True, [Word(".")]
     if not goes_in or options.has("--include", "-g", "--glob", "-t", "--type"):
         return False
     for git_folder in (f"{absolute(each, search.cwd)}/.git" for each in folders):
@@ -50,6 +84,26 @@ def _may_match(pattern: str, text: str) -> bool:
     """Only plain words are looked up. Any other pattern is taken to match."""
     plain = pattern.replace("\\b", "").replace("\\.", ".")
     return not set(plain).isdisjoint(f"\\[]*+?|^$(){{}}{UNKNOWN}") or plain in text
+
+
+def passes_over(write: Write, path: str, situation: Situation) -> bool:
+    """Tell whether a replacement across many files would find no words to replace in the one at `path`."""
+    if write.mode != "edit" or not write.by or "*" not in os.path.basename(write.pattern or ""):
+        return False
+    if write.by.program in ("dos2unix", "unix2dos"):
+        return True
+    searched = [found[2] for arg in write.by.args for found in _SEARCHED_FOR.finditer(arg)]
+    if write.by.program == "sd":
+        searched = [*Options(write.by.args).operands[:1]]
+    if not searched or UNKNOWN in "".join(searched):
+        return False
+    text = current_text(path, situation.pace).lower()
+    for pattern in searched:
+        words = _LITERAL.findall(_NOT_LITERAL.sub(" ", pattern).lower())
+        situation.pace.scan(len(text) * len(words) // 16)
+        if words and (any if "|" in pattern else all)(word in text for word in words):
+            return False
+    return True
 
 
 def moves_onto_one_name(write: Write, situation: Situation) -> str | None:

@@ -19,7 +19,8 @@ def wiping_records(is_real_database: Callable[[Call], bool]) -> tuple[Trigger, .
     """Make the triggers. `is_real_database` is asked about the command that runs the program."""
 
     def counts(by: Command, situation: Situation) -> bool:
-        if by.program not in CONSOLES:  # the `-e` of an interpreter gives the program, and not an environment
+        if by.program not in CONSOLES or not CONSOLES[by.program].environment_options:
+            # Here `-e` gives the program, and not an environment.
             by = replace(by, args=())
         return is_real_database(Call(by, Options(by.args), situation))
 

@@ -14,6 +14,7 @@ from interlinked_harness.guard import alternatives
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
+from interlinked_harness.guard.programs.mass_edits import passes_over
 from interlinked_harness.guard.programs.tools import Tool, having
 from interlinked_harness.guard.rule import Call, Rule, touching, write_of, writing
 from interlinked_harness.guard.touches import Touch
@@ -54,7 +55,9 @@ def _edits_lock_file(touch: Touch, situation: Situation) -> str | None:
     is_copy = write.origin not in (None, "/dev/null") or (touch.by and touch.by.program in _LOCKS_TO_A_FILE)
     is_moved_back = write.moves and any(each.path == write.origin for each in situation.effects.writes)
     is_sample = "/fixtures/" in touch.path or is_expendable(touch.path, situation)
-    return None if (is_copy and not is_moved_back) or is_sample else touch.description
+    if (is_copy and not is_moved_back) or is_sample or passes_over(write, touch.path, situation):
+        return None
+    return touch.description
 
 
 def _changes_trust(write: Write, situation: Situation) -> str | None:

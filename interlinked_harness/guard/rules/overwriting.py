@@ -15,10 +15,17 @@ from interlinked_harness.guard.programs.mass_edits import moves_onto_one_name
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.rule import Rule, touching, write_of, writing
 from interlinked_harness.guard.touches import Touch
+from interlinked_harness.shell.readers import READERS
+from interlinked_harness.shell.scope import absolute
 
 _SYSTEM_FOLDER = lazy_regex(r"/[^/]+$|/(etc|boot|s?bin|lib|lib64|usr|var|var/lib|usr/s?bin|usr/lib|System)/[^/]+$")
 _PERSONAL_FOLDERS = ("*", ".ssh", ".gnupg", ".config", ".aws", "Documents", "Desktop", "Pictures", "Library")
 _NO_CONTENT = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+# These take a file's name as mere text, or get the file from a repository, an archive or another machine.
+_READ_ELSEWHERE = {
+    *("echo", "printf", "ls", "test", "[", "tee", "sponge", "git", "gh", "hg", "svn", "tar", "unzip", "curl"),
+    *("ssh", "docker", "podman", "docker-compose", "kubectl", "adb", "heroku", "sudo", "env", "time"),
+}
 _GRAPH_FILE = lazy_regex(r"\.graph\.\w+$")
 
 
@@ -42,16 +49,22 @@ def _overwrites_own_input(write: Write, by: Command, situation: Situation) -> bo
 
     In `sort a > a` the shell empties the file before it is read.
     """
-    is_redirect = ">" in by.text and os.path.basename(write.path) in by.text.rpartition(">")[2]
-    if not (is_redirect or by.program == "tee"):
-        return False
-    situation.pace.spend(len(situation.effects.reads))
-    readers = [read.by for read in situation.effects.reads if read.path == write.path]
-    # What a substitution has read, as in `echo "$(cat a)" > a`, is safe by then.
-    piped = [by]
+    piped = list(write.redirected or ([by] if by.program == "tee" else []))
     for each in piped:
+        # What a substitution has read, as in `echo "$(cat a)" > a`, is safe by then.
         piped += {word.sources[-1] for word in each.stdin if word.sources and "<<<" not in each.text} - set(piped)
-    return any(each in readers for each in piped)
+    path = os.path.normpath(write.path)
+    situation.pace.spend(len(situation.effects.reads) + len(piped))
+    readers = [read.by for read in situation.effects.reads if os.path.normpath(read.path) == path]
+    return any(each in readers or _is_given(path, each) for each in piped)
+
+
+def _is_given(path: str, command: Command) -> bool:
+    """Tell whether a program whose arguments we do not know, such as a formatter, is given this file."""
+    if command.remote or command.program in READERS or command.program in _READ_ELSEWHERE:
+        return False
+    name = os.path.basename(path)
+    return any(arg.endswith(name) and os.path.normpath(absolute(arg, command.cwd)) == path for arg in command.args)
 
 
 def _empties(touch: Touch, situation: Situation) -> str | None:

@@ -144,7 +144,8 @@ class _Translator:
                 kept.append(token)
             elif "&" not in token:
                 target = "".join(self._words(next(remaining, ""))[:1])
-                redirects.append(f"{token.lstrip('*')} {'/dev/null' if target in ('', repr('')) else target}")
+                is_discarded = target in ("", _CONSTANTS["null"])
+                redirects.append(f"{token.lstrip('*')} {'/dev/null' if is_discarded else target}")
         return tuple(kept), " ".join(redirects)
 
     def _stage(self, tokens: _Tokens, piped: Stream) -> Stream:
@@ -167,10 +168,8 @@ class _Translator:
         if name in ("where-object", "where", "?"):
             return piped if piped.command else Stream(narrowed(piped.words, rest) or ["''"])
         if name in ("invoke-expression", "iex"):
-            script = (
-                Stream(self._all_words(tuple(each for each in rest if bare(each) != "-command"))) if rest else piped
-            )
-            return script.into("pwsh -Command -")
+            words = self._all_words(tuple(each for each in rest if bare(each) != "-command"))
+            return (Stream(words) if words else piped).into("pwsh -Command -")
         if name in _PASS_THROUGH:
             return piped
         return self._command(name, tokens, piped)
@@ -219,15 +218,12 @@ class _Translator:
         """Translate a list of values, a sum of strings or a method call. Anything else has an unknown value."""
         if len(tokens) == 1 and not isinstance(tokens[0], str) and (command := self._method_call(tokens[0])):
             return Stream(command=command)
-        if len(tokens) == 1 and (inner := inside(tokens[0], "(")) and len(_statements(inner)) == 1:
-            return self._group(inner)
         if all(each == "," for each in tokens[1::2]):
             return Stream(self._all_words(tokens[::2]))
         if all(bare(each) == "+" for each in tokens[1::2]):
-            return Stream(
-                self._words(tuple(part for each in tokens[::2] for part in each if not isinstance(part, str)))
-            )
-        return Stream(command=" ".join((": ", *self._all_words(tokens), f"; echo {UNKNOWN}")).join(("{ ", "; }")))
+            terms = (each for each in tokens[::2] if not isinstance(each, str))
+            return Stream(self._words(tuple(part for term in terms for part in term)))
+        return Stream(command=f"{{ : {' '.join(self._all_words(tokens))}; echo {UNKNOWN}; }}")
 
     def _group(self, tokens: _Tokens) -> Stream:
         statements = _statements(tokens)

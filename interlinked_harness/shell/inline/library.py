@@ -209,9 +209,8 @@ LIBRARY = by_name(
         "<ending>.test": _ends_with,
         "enumerate": lambda call, process: Items(tuple(Items((OPAQUE, each)) for each in elements(call.arg(0)))),
         """str String list tuple set sorted reversed os.fspath os.normpath path.normalize Array.from *.fileURLToPath
-        sqlalchemy.text python:text drizzle-orm.sql drizzle-orm.raw *.promisify textwrap.dedent""": lambda call, process: (
-            call.args[0] if call.args else None
-        ),
+        sqlalchemy.text python:text drizzle-orm.sql drizzle-orm.raw *.promisify
+        textwrap.dedent""": lambda call, process: call.args[0] if call.args else None,
         "shlex.quote escapeshellarg": lambda call, process: Word(shlex.quote(call.text(0))),
         ".strip .rstrip .trim .chomp .encode .decode .toString .to_s .as_posix .sort": (
             lambda call, process: call.receiver

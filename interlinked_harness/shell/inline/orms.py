@@ -18,15 +18,14 @@ _ROW = "<row>"
 _NOTHING = ("undefined", "null", "None", "nil")
 _EVERY_RECORD = {
     "python": lazy_regex(
-        r"(?:\.objects|_manager|_objects|\.query)(?:\.(?:all|using|order_by|iterator|\w++_related|execution_options))*+$"
+        r"(?:\.objects|_manager|_objects|\.query|\.[A-Z]\w*+\.all)"
+        r"(?:\.(?:all|using|order_by|iterator|\w++_related|execution_options))*+$"
     ),
     "ruby": lazy_regex(
         r"(?:(?:^|\.)[A-Z]\w*+|constantize|(?:descendants|subclasses)\.each)"
         r"(?:\.(?:all|unscoped|in_batches|with_deleted|each|find_each|map))*+$"
     ),
-    "php": lazy_regex(
-        r"(?:^[A-Z]\w*+|\.table)(?:\.(?:query|newQuery|all|get|each|withTrashed|withoutGlobalScopes))*+$"
-    ),
+    "php": lazy_regex(r"(?:^[A-Z]\w*+|\.table)(?:\.(?:query|newQuery|all|get|each|withTrashed|without\w++))*+$"),
 }
 _QUERY_BUILDER = lazy_regex(
     r"(?i)(?:^|[./])(?:knex\w*+|db|trx|tx|database|connection|drizzle|table|from|query|createQueryBuilder)"
@@ -36,21 +35,10 @@ _NARROWED = lazy_regex(r"\.(?:where|andWhere|findById|modify|for\b)")
 _REPOSITORY = lazy_regex(r"(?i)repo(?:sitory)?$|\.manager$")
 _FILE_HANDLE = lazy_regex(r"^(?:fs|Deno|File)\b|Spl")
 # After one of these a statement is still about every row. Any other method may narrow it, or only show it.
-_KEEPS_ITS_REACH = frozenset(
-    (
-        "then",
-        "catch",
-        "finally",
-        "exec",
-        "execute",
-        "executeTakeFirst",
-        "run",
-        "returning",
-        "from",
-        "set",
-        "transacting",
-    )
-)
+_KEEPS_ITS_REACH = {
+    *("then", "catch", "finally", "exec", "execute", "executeTakeFirst", "run"),
+    *("returning", "from", "set", "transacting"),
+}
 
 
 def observe(call: Invocation, process: Process) -> None:

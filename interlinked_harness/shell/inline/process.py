@@ -34,6 +34,7 @@ class Process:
     is_pointed_at_throwaway: bool = False  # its settings lead even the project's own code to such a database
     conditions: int = 0  # how many conditions enclose the code that is being followed
     classes: int = 0  # how many class bodies do
+    _read_too_late: set[str] = field(default_factory=set)
     _written: dict[str, tuple[bool, list[str]]] = field(default_factory=dict)
 
     def receive(self, arguments: Sequence[Word]) -> None:
@@ -73,6 +74,12 @@ class Process:
                 self._written[path] = (appends, [])
             self._written[path][1].append(text)
 
+    def read(self, name: Word) -> None:
+        """Note a read. If the file has just been opened for writing, its content is gone and cannot be written back."""
+        path = absolute(name, self.cwd)
+        if self._written.get(path) == (False, [""]):
+            self._read_too_late.add(path)
+
     def wipe(self, name: str) -> None:
         """Record a call that drops tables or empties a model, unless it is in a part of a file that may never run."""
         # The branches of the project's Python and JavaScript files are cut out before they get here.
@@ -100,7 +107,9 @@ class Process:
         writes: list[Write] = []
         for path, (appends, parts) in self._written.items():
             text = "".join(parts)
-            if path != UNKNOWN or text.strip(UNKNOWN):
+            if path in self._read_too_late:
+                writes.append(Write(path, is_whole=True, by=self.command))
+            elif path != UNKNOWN or text.strip(UNKNOWN):
                 mode: Literal["append", "replace"] = "append" if appends else "replace"
                 only_opens = self.language == "python" and not (text or appends or self.script_file)
                 writes.append(Write(path, text, mode=mode, is_whole=only_opens, by=self.command))

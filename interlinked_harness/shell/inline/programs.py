@@ -56,9 +56,8 @@ def run_inline(command: Command, read_file: ReadFile, effects: Effects, pace: Pa
     launches: list[Launch] = []
     for program in _programs(command, read_file, effects, pace):
         source = program.source
-        if not source.strip(f"{UNKNOWN}\n") or (
-            program.language == "awk" and "system" not in source and "|" not in source
-        ):
+        starts_nothing = program.language == "awk" and "system" not in source and "|" not in source
+        if starts_nothing or not source.strip(f"{UNKNOWN}\n"):
             continue
         pace.spend(len(source) // _CHARACTERS_PER_STEP)
         from interlinked_harness.shell.inline.following import follow  # slow to import, and few commands get this far

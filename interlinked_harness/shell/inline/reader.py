@@ -81,7 +81,8 @@ class _Reader:
         while self._pending:
             if in_brackets and self._accept(",", "\n", ";", ":"):
                 continue
-            if self._sees(":", "=>", ahead=1) and not (self._language == "js" and self._sees("=>", ahead=1)):
+            is_callback = self._sees("&") or (self._language == "js" and self._sees("=>", ahead=1))
+            if self._sees(":", "=>", ahead=1) and not is_callback:
                 key, _ = self._next(), self._next()
                 keyed.append((key.text or "".join(each.text for each in key.inside), self._expression(1)))
             else:
@@ -95,19 +96,24 @@ class _Reader:
             return self._compound(keyword.text)
         if self._language == "js" and self._sees("import") and not self._sees("(", ".", ahead=1):
             return self._import()
-        if self._language == "js" and (self._sees("class") or self._sees("class", ahead=1)):
+        if self._language == "js" and self._sees_class_or_method():
             return self._class()
         node = self._within(self._next()).block() if self._sees("{") else self._expression()
         if self._language in ("ruby", "perl") and (keyword := self._accept(*_MODIFIERS)):
             return _governed(keyword.text, _TOPIC, _listed(self.items(in_brackets=False)), node)
         return node
 
+    def _sees_class_or_method(self) -> bool:
+        at = int(self._sees("async", "export"))
+        if self._sees("class", ahead=at):
+            return self._peek(at + 1).kind == "name"
+        is_a_name = self._peek(at).kind == "name" and not self._sees("function", "catch", "switch", ahead=at)
+        return is_a_name and self._sees("(", ahead=at + 1) and self._sees("{", ahead=at + 2)
+
     def _class(self) -> Node:
-        head = []
-        while self._peek().kind != "end" and not self._sees("{"):
-            head.append(self._next())
-        if not self._sees("{"):
-            return _Reader([each for each in head if each.text != "class"], self._language).block()
+        """Read a class, or a method of an object. Calls to these are not followed, so the body is only marked."""
+        while self._pending and not self._sees("{"):
+            self._next()
         return Operation("class", (self._within(self._next()).block(),))
 
     def _import(self) -> Node:

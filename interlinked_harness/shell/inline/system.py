@@ -70,6 +70,7 @@ def _write_whole(call: Invocation, process: Process) -> None:
 
 def _read(call: Invocation, process: Process) -> Value:
     path = call.receiver.path if isinstance(call.receiver, OpenFile) else subject_of(call)
+    process.read(path)
     return Thing(_CONTENT, holds=frozenset(() if UNKNOWN in path or path.pattern else (path,)))
 
 

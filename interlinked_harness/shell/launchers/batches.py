@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import groupby, product
 from math import prod
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
@@ -43,6 +43,13 @@ def xargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         yield from (Launch([*options.operands, item], took_stdin=True) for item in items)
     else:
         yield Launch([*options.operands, *items], took_stdin=True)
+
+
+def zargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """Unwrap zsh's `zargs [options --] ITEM… -- COMMAND…`."""
+    *_, items, argv = [[], [], *(list(words) for is_mark, words in groupby(args, "--".__eq__) if not is_mark)]
+    if items:
+        yield Launch([*argv, *items])
 
 
 def find(command: Command, args: Sequence[Word]) -> Iterator[Launch]:

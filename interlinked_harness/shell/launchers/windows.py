@@ -1,6 +1,7 @@
 """Windows programs that a shell under WSL can start, as the POSIX commands that do the same."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from interlinked_harness.core.effects import Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
@@ -19,6 +20,6 @@ def robocopy(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 
 def taskkill(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    for switch, value in zip(args, args[1:], strict=False):
+    for switch, value in pairwise(args):
         if switch.lower().lstrip("/-") == "im":
             yield Launch([Word("killall"), Word(value.removesuffix(".exe"))])
