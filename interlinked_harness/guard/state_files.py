@@ -14,6 +14,7 @@ from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.production import names_production
+from interlinked_harness.guard.programs.mass_edits import is_for_tracked_files, passes_over
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
@@ -35,6 +36,9 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
     if touch.by and touch.by.program in ("cp", "mv") and not _KEEPS_THE_TARGET.isdisjoint(touch.by.args):
         return None
     if not regular_size(touch.path) or is_expendable(touch.path, situation):
+        return None
+    may_be_binary = not name.lower().startswith(".env")
+    if is_for_tracked_files(write) or passes_over(write, touch.path, situation, may_be_binary=may_be_binary):
         return None
     is_a_link = touch.by is not None and touch.by.program == "ln"
     if (

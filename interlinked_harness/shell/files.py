@@ -27,7 +27,7 @@ _SEARCHED_FOR = lazy_regex(r"(?:^|;)\s*+(?:s([/|#,@]).{0,1024}?\1|/[^/]{0,1024}/
 _SUBSTITUTION = lazy_regex(r"\bs([/|#,@])(?:(?:\\.|(?!\1)[^\\]){0,1024}+\1){2}")
 _ZSH_EXCLUSION = lazy_regex(r"(?:^|(?<=/))\^[^/]++$|\*~(?=[\w*(]).{2,}+")
 _ON_ANOTHER_HOST = lazy_regex(r"[^/:]++:")
-_SUFFIX = lazy_regex(r"[._-]\w{1,10}|~|bak|orig")
+_SUFFIX = lazy_regex(r"[._]\w{1,10}|~|-?(?:bak|backup|orig)|-old")
 _NO_BYTES = lazy_regex(r"<?0++[A-Za-z]{0,3}")
 
 _Change = Write | Delete

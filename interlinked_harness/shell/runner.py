@@ -121,9 +121,8 @@ class Runner(ABC):
             if frame.remote:
                 self._disk.redirect_afar(name, scope.cwd, frame.parent, appends=appends)
             else:
-                self._disk.redirect(
-                    name, scope.cwd, stream, self.effects.commands[first : first + _MOST_REDIRECTED], appends=appends
-                )
+                commands = self.effects.commands[first : first + _MOST_REDIRECTED]
+                self._disk.redirect(name, scope.cwd, stream, commands, appends=appends)
         return flow
 
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: Frame, text: str) -> Flow:

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import count
@@ -41,7 +42,7 @@ def edits_git_by_search(write: Write, situation: Situation) -> str | None:
         found = next((each for each in searches if _finds_git(each, lister, situation)), None)
     else:
         found = lister if not write.pattern or write.pattern.endswith(("/*", "/.")) else None
-    return found and f"{write.by.text} (`{found.text}` looks in .git too)"
+    return f"{write.by.text} (`{found.text}` looks in .git too)" if found else None
 
 
 def _lists_git(lister: Command) -> bool:
@@ -86,8 +87,11 @@ def _may_match(pattern: str, text: str) -> bool:
     return not set(plain).isdisjoint(f"\\[]*+?|^$(){{}}{UNKNOWN}") or plain in text
 
 
-def passes_over(write: Write, path: str, situation: Situation) -> bool:
-    """Tell whether a replacement across many files would find no words to replace in the one at `path`."""
+def passes_over(write: Write, path: str, situation: Situation, *, may_be_binary: bool = False) -> bool:
+    """Tell whether a replacement across many files would leave alone what matters in the one at `path`.
+
+    A pattern without words, such as one for spaces at the end of a line, does no harm to text. It ruins a binary file.
+    """
     if write.mode != "edit" or not write.by or "*" not in os.path.basename(write.pattern or ""):
         return False
     if write.by.program in ("dos2unix", "unix2dos"):
@@ -98,12 +102,26 @@ def passes_over(write: Write, path: str, situation: Situation) -> bool:
     if not searched or UNKNOWN in "".join(searched):
         return False
     text = current_text(path, situation.pace).lower()
+    if not text and regular_size(path):  # too large to read
+        return False
     for pattern in searched:
         words = _LITERAL.findall(_NOT_LITERAL.sub(" ", pattern).lower())
         situation.pace.scan(len(text) * len(words) // 16)
-        if words and (any if "|" in pattern else all)(word in text for word in words):
+        present = [word in text for word in words]
+        is_found = any(present) if "|" in pattern else all(present)
+        if (words and is_found) or (may_be_binary and not words):
             return False
     return True
+
+
+def is_for_tracked_files(write: Write) -> bool:
+    """Tell whether the files that are written are those that `git ls-files` lists."""
+    if not (write.by and write.pattern):
+        return False
+    listers = [each for each in write.by.upstream() if each.program in ("git", "find")]
+    return bool(listers) and all(
+        each.args[:1] == ("ls-files",) and not Options(each.args).has("-o", "--others") for each in listers
+    )
 
 
 def moves_onto_one_name(write: Write, situation: Situation) -> str | None:

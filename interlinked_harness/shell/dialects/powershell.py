@@ -71,9 +71,8 @@ class _Translator:
             return self._compound(keyword, tokens[1:])
         if keyword == "param":
             return ":"
-        match tokens:
-            case ((*_, Variable(name)), "=" | "+=" as operator, *value):
-                return self._assignment(name, str(operator), tuple(value))
+        if tokens[1:2] in (("=",), ("+=",)) and isinstance(target := tokens[0][-1], Variable):
+            return self._assignment(target.name, str(tokens[1]), tokens[2:])
         chains = [[self._pipeline(each).as_command() for each in split(chain, "&&")] for chain in split(tokens, "||")]
         return " || ".join(" && ".join(chain) for chain in chains if chain) or ":"
 
@@ -105,7 +104,8 @@ class _Translator:
                 parameters = inside(tuple(attached), "(") or parameters or _declared(body)
                 self._functions[name.lower()] = parameters
                 return f"{shlex.quote(name.lower())}() {{\n{self._block(body)}\n}}"
-        return ":"
+            case _:
+                return ":"
 
     def _passed(self, declared: _Tokens, given: _Tokens) -> str:
         """Return the assignments that give a function's or a script's parameters their values."""

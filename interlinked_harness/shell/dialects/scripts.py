@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.pace import Pace
@@ -23,12 +24,14 @@ _CHARACTERS_PER_STEP = 2
 _DEEPEST_SELF_START = 3
 
 
+@dataclass(slots=True)
 class _Script:
     """What a shell is asked to run: some text, or else a file."""
 
-    def __init__(self, text: str = "", file: str | None = None, arguments: Sequence[Word] = ()) -> None:
-        self.text, self.file, self.arguments = text, file, arguments
-        self.folder: str | None = None
+    text: str = ""
+    file: str | None = None
+    arguments: Sequence[Word] = ()
+    folder: str | None = None
 
 
 def translated(command: Command, read_file: ReadFile, pace: Pace) -> list[Launch]:

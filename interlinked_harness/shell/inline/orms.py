@@ -248,7 +248,7 @@ def _downgrade(call: Invocation, process: Process) -> None:
 # A framework's task that a program starts is judged as the command that would start it.
 ORM_MODELS = by_name(
     {
-        "*.filter *.filter_by *.where": _without_empty_filter,
+        "*.filter *.filter_by *.exclude *.where": _without_empty_filter,
         "Rake.invoke Rake.execute": _rake_task,
         "*.call_command *.execute_from_command_line": _django_command,
         "Artisan.call Artisan.queue": _artisan_command,

@@ -47,9 +47,9 @@ def xargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
 
 def zargs(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
     """Unwrap zsh's `zargs [options --] ITEM… -- COMMAND…`."""
-    *_, items, argv = [[], [], *(list(words) for is_mark, words in groupby(args, "--".__eq__) if not is_mark)]
-    if items:
-        yield Launch([*argv, *items])
+    groups = [list(words) for is_mark, words in groupby(args, lambda arg: arg == "--") if not is_mark]
+    if len(groups) > 1:
+        yield Launch([*groups[-1], *groups[-2]])
 
 
 def find(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
