@@ -68,6 +68,7 @@ class Write(Struct, frozen=True):
     moves: bool = False  # nothing is left at `origin`
     pattern: str | None = None
     origin_pattern: str | None = None
+    redirected: tuple[Command, ...] = ()  # the commands that start after a `>` has emptied the file
 
 
 class Read(Struct, frozen=True):
@@ -87,6 +88,8 @@ class Construct(Struct, frozen=True):
 
     kind: str
     text: str
+    by: Command | None = None  # the one that runs the program, for what an inline program does
+    file: str | None = None  # the file that holds that program
 
 
 class Delete(Struct, frozen=True):

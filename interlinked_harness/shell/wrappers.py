@@ -3,7 +3,7 @@
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.shell.known_options import SSH_VALUED
 from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
-from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells
+from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells, windows
 from interlinked_harness.shell.launchers.shells import SHELLS
 
 __all__ = ["SHELLS", "Launch", "launched_by"]
@@ -21,12 +21,13 @@ _RUN = subcommands({"run": _PLAIN}, "-C --directory -P --project -p")
 # A key lists names between commas. A name of two words is a program and its subcommand.
 _TABLE: dict[str, Unwrap] = {
     # Shells
-    ",".join(SHELLS): shells.shell,
+    ",".join(name for name in SHELLS if name != "fish"): shells.shell,  # fish is translated: see dialects/
     ".,source": shells.source,
     "eval": shells.evaluate,
     "builtin": Wrapper(same_shell=True),
     "command": Wrapper(inert="-v -V", same_shell=True),
     "exec": Wrapper("-a"),
+    "-": _PLAIN,  # zsh's way to start a program as a login shell
     UNKNOWN: _PLAIN,  # `$SUDO make install`
     # Another user, root or namespace
     "sudo": Wrapper("-u -g -h -p -C -T -R -r -t -U --user --group --prompt", folder="-D --chdir", inert="-l -e"),
@@ -69,6 +70,7 @@ _TABLE: dict[str, Unwrap] = {
     "tmux": shells.tmux,
     "screen": shells.screen,
     "xargs,gxargs": batches.xargs,
+    "zargs": batches.zargs,
     "find": batches.find,
     "parallel": batches.parallel,
     "concurrently,conc": batches.concurrently,
@@ -143,6 +145,8 @@ _TABLE: dict[str, Unwrap] = {
     "salt,salt-ssh": remote.salt,
     "adb": subcommands({"shell": Wrapper(joins=True, remote=True)}, "-s -t -H -P"),
     "wsl": Wrapper("-d --distribution -u --user", folder="--cd", inert="-l --list --unregister --export --import"),
+    "robocopy": windows.robocopy,
+    "taskkill": windows.taskkill,
 }
 _WRAPPERS = {name: unwrap for names, unwrap in _TABLE.items() for name in names.split(",")}
 
