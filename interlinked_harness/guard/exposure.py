@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from interlinked_harness.core.effects import UNKNOWN, Command, Read, Word
+from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Read, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
@@ -14,7 +14,7 @@ from interlinked_harness.shell.scope import absolute
 
 _TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty")
 _PRINT_THEIR_ARGUMENTS = ("echo", "printf")
-_PASS_ON = {*READERS, *_PRINT_THEIR_ARGUMENTS, "tr", "tee", "xargs", "dd", "envsubst"} - {"wc", "file", "stat", "cmp"}
+PASS_ON = {*READERS, *_PRINT_THEIR_ARGUMENTS, "tr", "tee", "xargs", "dd", "envsubst"} - {"wc", "file", "stat", "cmp"}
 _ONLY_COUNTS = ("-c", "-q", "-l", "-L", "--count", "--quiet", "--silent", "--files-with-matches", "--files")
 _UP_TO_THE_VALUE = lazy_regex(
     r"\^(?:\[\^[^]]{0,8}=[^]]{0,8}\]|\[(?!\^)[^=]{1,40}?\]|\\[ws+]|[\w *+?()|#])*+(?:=|\(\?==\))?"
@@ -49,20 +49,26 @@ def _pattern_to_expand(read: Read) -> str | None:
 def _shown(situation: Situation) -> Iterator[Read]:
     effects = situation.effects
     yield from (read for read in effects.reads if read.by is None)
-    pending = [source for word in effects.printed for source in word.sources]
-    pending += (write.by for write in effects.writes if write.by and write.path in _TERMINALS)
+    pending = printing_commands(effects)
     seen: set[Command] = set()
     while pending:
         command = pending.pop()
         if command not in seen and _prints_settings(command):
             yield from _loaded(situation, command)
-        if command in seen or command.program not in _PASS_ON:
+        if command in seen or command.program not in PASS_ON:
             continue
         seen.add(command)
         situation.pace.spend(1 + len(command.args))
         if not hides_values(command):
             yield from reads_of(command)
-            pending += (source for word in _inputs(command) for source in word.sources)
+            pending += (source for word in inputs_of(command) for source in word.sources)
+
+
+def printing_commands(effects: Effects) -> list[Command]:
+    """The commands whose output goes straight to the model."""
+    commands = [source for word in effects.printed for source in word.sources]
+    commands += (write.by for write in effects.writes if write.by and write.path in _TERMINALS)
+    return commands
 
 
 def _prints_settings(command: Command) -> bool:
@@ -81,7 +87,7 @@ def _loaded(situation: Situation, by: Command) -> Iterator[Read]:
     return (Read(absolute(each.args[0], each.cwd), by=by, is_partial=True) for each in sourcing)
 
 
-def _inputs(command: Command) -> list[Word]:
+def inputs_of(command: Command) -> list[Word]:
     if command.program in _PRINT_THEIR_ARGUMENTS:
         return [*command.args]
     return [*command.stdin, *(arg for arg in command.args if arg.startswith("/dev/fd/"))]

@@ -24,7 +24,7 @@ class Secret(StrEnum):
 
 
 _LONGEST_PATH = 1024
-_PROCESS_ENVIRONMENT = lazy_regex(r"/proc/[^/]++/(?:task/[^/]++/)?environ")
+PROCESS_ENVIRONMENT = lazy_regex(r"/proc/[^/]++/(?:task/[^/]++/)?environ")
 _AUTHENTICATION = lazy_regex(r"[\w-]{0,32}(?:auth|token|key|secret|cookie)[\w-]{0,32}:", re.I)
 _WHOLE_ENVIRONMENT = lazy_regex(r"(?:\bos\.environ|\b(?:process|Bun)\.env|%ENV|\bENV\.to_\w+)\b(?!\[|\.(?!items|copy))")
 _PRINTS_CREDENTIALS = lazy_regex(
@@ -47,7 +47,7 @@ def secret_in_file(path: str, home: str) -> Secret | None:
     A folder counts if credentials are what it is for.
     """
     path = path[-_LONGEST_PATH:]
-    if _PROCESS_ENVIRONMENT.fullmatch(path):
+    if PROCESS_ENVIRONMENT.fullmatch(path):
         return Secret.ENVIRONMENT
     holds_them = path in (home, f"{home}/.config", f"{home}/.docker", f"{home}/.*")
     return Secret.CREDENTIALS if holds_them or may_hold_credentials(path) else None
@@ -108,7 +108,7 @@ class Trace:
                 yield Secret.ENVIRONMENT
             if not as_value and _PRINTS_CREDENTIALS.match(" ".join((command.program, *command.args[:4]))[:200]):
                 yield Secret.CREDENTIALS
-            yield from self._of_files(_files_read(command), command, as_value=as_value)
+            yield from self._of_files(files_read(command), command, as_value=as_value)
             pending += (source for word in (*command.args, *command.stdin) for source in word.sources)
 
     def of_path(self, path: str) -> Iterator[Secret]:
@@ -186,7 +186,7 @@ def _archive(command: Command) -> tuple[list[Word], list[Word]]:
     return options.values("-f", "--file"), [Word(os.path.join(folder, name)) for name in options.operands]
 
 
-def _files_read(command: Command) -> list[Word]:
+def files_read(command: Command) -> list[Word]:
     if command.program in _ARCHIVERS:
         return _archive(command)[1]
     if command.program == "openssl":

@@ -14,6 +14,7 @@ from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.braces import MOST_WORDS, expand_braces
+from interlinked_harness.shell.inherited import sources_of_expansion, sources_of_variable
 from interlinked_harness.shell.nodes import (
     Array,
     Node,
@@ -167,7 +168,9 @@ class Expander:
                 whole = join(output)
                 return (Word.of(whole.rstrip("\n"), sources=whole.sources),)
             case Opaque(inner):
-                return (Word.of(UNKNOWN, sources=_sources_of(self.value(inner))),)
+                words = self.value(inner)
+                inherited = sources_of_expansion(words[0], self._scope) if words else ()
+                return (Word.of(UNKNOWN, sources=(*_sources_of(words), *inherited)),)
             case Array(items):
                 return tuple(self.arguments(items))
 
@@ -179,23 +182,28 @@ class Expander:
             value = value[int(parameter.index[:9]) :][:1]
         if value and parameter.quoted and "*" in (parameter.name, parameter.index):
             value = (join(value, " "),)
+        inherited = sources_of_variable(parameter.name) if value is None else ()
+        unknown = (Word.of(UNKNOWN, sources=inherited),) if inherited else UNKNOWN_VALUE
         if not parameter.operator:
-            return UNKNOWN_VALUE if value is None else value
+            return unknown if value is None else value
         argument = self.value(parameter.argument)
         operator = parameter.operator.lstrip(":")
         is_unset = value is None or (parameter.operator.startswith(":") and not any(value))
+        if operator in ("-", "=") and inherited:
+            return tuple(Word.of(word, word.pattern, (*word.sources, *inherited)) for word in argument)
         if operator in ("-", "="):
             return argument if is_unset or value is None else value
         if operator == "+":
             return (Word(""),) if is_unset and value is not None else argument
         if value is None:
-            return UNKNOWN_VALUE
+            return unknown if operator == "?" else UNKNOWN_VALUE
         return value if operator == "?" else tuple(self._trim(word, operator, argument[0]) for word in value)
 
     def _trim(self, word: Word, operator: str, pattern: str) -> Word:
         """Remove a prefix or suffix, as `${word#pattern}` and its `##`, `%` and `%%` forms do."""
         if word.pattern or UNKNOWN in word + pattern or len(word) + 8 * len(pattern) > _LONGEST_TRIMMED:
-            return Word.of(UNKNOWN, sources=word.sources)
+            leaves_only_a_name = (operator, pattern) == ("%%", "=*")
+            return Word.of(UNKNOWN, sources=() if leaves_only_a_name else word.sources)
         self._pace.spend(len(word) // 4)
         lengths = range(len(word), -1, -1) if len(operator) == 2 else range(len(word) + 1)
         for length in lengths:

@@ -231,7 +231,8 @@ def _proves_something(command: Command) -> bool:
 
 
 def _lists_variables(node: Simple, argv: Sequence[Word]) -> bool:
-    return not node.assignments and not Options(argv[1:]).operands
+    options = Options(argv[1:])
+    return not node.assignments and (not options.operands or options.has("-p"))
 
 
 def _declared(argv: Sequence[Word], assigned: Mapping[str, Value], scope: Scope, frame: Frame) -> Scope:
