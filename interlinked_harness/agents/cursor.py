@@ -43,6 +43,9 @@ _TOOLS = Toolbox(
         "Read": Like("Read", _PATH | same("limit")),
         "Grep": Like("Grep", {"file_path": "path"} | same("glob", "output_mode"), {"output_mode": "content"}),
         "Delete": Like("Delete", _PATH),
+        # Their arguments are not documented, so a call without the one that we expect is not refused.
+        "Fetch": Like("WebFetch", same("url"), {"url": ""}),
+        "FetchMcpResource": Like("WebFetch", {"uri": "url"}, {"url": ""}),
         "Task": Like("Agent"),
     },
     lambda name: ("", name[4:]) if name.startswith("MCP:") else None,  # this event does not name the server

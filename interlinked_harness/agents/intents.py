@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from interlinked_harness.agents.fields import command_text, path_field, text_field
+from interlinked_harness.agents.carried_commands import carried_command
+from interlinked_harness.agents.fields import command_text, label, path_field, table, text_field
 from interlinked_harness.core.events import (
     ApplyPatch,
     CreateWorktree,
     DeleteFile,
+    Discard,
     EditFile,
     Fetch,
     InsertText,
@@ -16,6 +18,7 @@ from interlinked_harness.core.events import (
     ReadFile,
     Replacement,
     RunShell,
+    SendOut,
     Several,
     Unreadable,
     WriteFile,
@@ -23,7 +26,10 @@ from interlinked_harness.core.events import (
 
 
 def intent_of(tool: str, arguments: Any) -> Intent | None:
-    return _TOOLS.get(tool, _by_shape)(arguments)
+    intent = _TOOLS.get(tool, _by_shape)(arguments)
+    may_carry_one = tool.startswith("mcp__") and (intent is None or isinstance(intent, RunShell))
+    command = carried_command(tool, table(arguments)) if may_carry_one else None
+    return RunShell(command.replace("\0", "")) if command else intent
 
 
 def _by_shape(arguments: Any) -> Intent | None:
@@ -99,6 +105,36 @@ def _enter_worktree(arguments: Any) -> Intent | None:
     return None if isinstance(arguments, dict) and arguments.get("path") else CreateWorktree()
 
 
+def _exit_worktree(arguments: Any) -> Intent | None:
+    given = table(arguments)
+    discards = given.get("action") == "remove" and given.get("discard_changes") in (True, "true")
+    return Discard("removing the worktree with its uncommitted files and unmerged commits") if discards else None
+
+
+def _artifact(arguments: Any) -> Intent | None:
+    given = table(arguments)
+    action = given.get("action") or "publish"
+    if action == "delete_asset":
+        return Discard("deleting a file of a published artifact")
+    if action not in ("publish", "upload_asset"):
+        return None
+    several = given.get("file_paths")
+    paths = [given.get("file_path"), *(several if isinstance(several, list) else ())]
+    return SendOut(tuple(path_field({"file_path": each}, "file_path") for each in paths if each))
+
+
+def _projects(arguments: Any) -> Intent | None:
+    given = table(arguments)
+    method, document = given.get("method"), label(given, "path")
+    if method == "project_delete":
+        return Discard(f"deleting the project's document {document}")
+    if method != "project_write":
+        return None
+    if given.get("local_path"):
+        return SendOut((path_field(given, "local_path"),))
+    return SendOut(()) if str(given.get("content") or "").strip() else Discard(f"emptying the document {document}")
+
+
 _TOOLS: Mapping[str, Callable[[Any], Intent | None]] = {
     "Bash": lambda arguments: RunShell(command_text(arguments)),
     "Write": lambda arguments: WriteFile(path_field(arguments, "file_path"), text_field(arguments, "content")),
@@ -110,6 +146,9 @@ _TOOLS: Mapping[str, Callable[[Any], Intent | None]] = {
     "WebFetch": _fetch,
     "Agent": _subagent,
     "EnterWorktree": _enter_worktree,
+    "ExitWorktree": _exit_worktree,
+    "Artifact": _artifact,
+    "Projects": _projects,
     # Claude Code has no such tools.
     "apply_patch": lambda arguments: ApplyPatch(text_field(arguments, "command")),
     "Delete": lambda arguments: DeleteFile(path_field(arguments, "file_path")),

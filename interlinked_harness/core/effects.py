@@ -107,6 +107,8 @@ class Effects(Struct):
     deletes: list[Delete] = []
     reads: list[Read] = []
     fetches: list[str] = []  # URLs given to an agent's own fetch tool
+    sends_out: bool = False  # an agent's own tool uploads something
+    sent_files: list[str] = []  # the files that it uploads
     mcp_calls: list[McpCall] = []
     constructs: list[Construct] = []
     printed: list[Word] = []  # what the model would be shown

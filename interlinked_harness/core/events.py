@@ -110,6 +110,18 @@ class Fetch(Struct, frozen=True, tag=True):
     url: str
 
 
+class SendOut(Struct, frozen=True, tag=True):
+    """An upload to the service behind the agent. With no paths, what is sent is in the call itself."""
+
+    paths: tuple[str, ...]
+
+
+class Discard(Struct, frozen=True, tag=True):
+    """A call that throws away something that we cannot see, such as a worktree's changes or a hosted document."""
+
+    what: str
+
+
 class CreateWorktree(Struct, frozen=True, tag=True):
     pass
 
@@ -118,9 +130,8 @@ class Several(Struct, frozen=True, tag=True):
     parts: tuple[ReadFile | Fetch, ...]
 
 
-Intent = (
-    RunShell | WriteFile | EditFile | InsertText | ApplyPatch | DeleteFile | ReadFile | Fetch | CreateWorktree | Several
-)
+_OnFiles = WriteFile | EditFile | InsertText | ApplyPatch | DeleteFile | ReadFile
+Intent = RunShell | _OnFiles | Fetch | SendOut | Discard | CreateWorktree | Several
 _FILE_EDITS = (WriteFile, EditFile, InsertText, ApplyPatch, DeleteFile)
 
 
@@ -193,6 +204,10 @@ def subject_of(intent: Intent | None) -> str:
             return url
         case ApplyPatch(text):
             return " ".join(line for line in text.splitlines() if line.lstrip().startswith("*** ") and ":" in line)
+        case SendOut(paths):
+            return " ".join(paths)
+        case Discard(what):
+            return what
         case Several(parts):
             return " ".join(map(subject_of, parts))
         case _:

@@ -7,6 +7,8 @@ from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.lazy_regex import lazy_regex
 
 _CONTROL = lazy_regex("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORD = lazy_regex(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
+_LONGEST_NAME = 200
 
 STORE_UNUSABLE = "the harness's store is busy or damaged"
 
@@ -42,3 +44,8 @@ def not_checked(check: str, cause: str) -> str:
 
 def moment(at: float | None) -> str | None:
     return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+
+
+def words_of_name(name: str) -> list[str]:
+    """Split a name in any style, such as `runShell` or `run_shell`, into its words in lower case."""
+    return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]

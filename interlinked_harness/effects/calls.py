@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, McpCall, Read, Write
+from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Delete, Effects, McpCall, Read, Write
 from interlinked_harness.core.events import (
     ApplyPatch,
     CreateWorktree,
     DeleteFile,
+    Discard,
     EditFile,
     Event,
     Fetch,
@@ -19,6 +20,7 @@ from interlinked_harness.core.events import (
     Intent,
     ReadFile,
     RunShell,
+    SendOut,
     Several,
     ToolCall,
     Unreadable,
@@ -78,15 +80,26 @@ def _add(intent: Intent | None, cwd: str, pace: Pace, effects: Effects) -> None:
             add_patch_effects(text, cwd, pace, effects)
         case ReadFile(path, is_partial):
             effects.reads.append(Read(os.path.join(cwd, path), is_partial=is_partial))
-        case Fetch(url):
-            effects.fetches.append(url)
-        case CreateWorktree():
-            effects.creates_worktree = True
         case Several(parts):
             for part in parts:
                 _add(part, cwd, pace, effects)
+        case Fetch() | SendOut() | Discard() | CreateWorktree():
+            _add_beyond_files(intent, cwd, effects)
         case None:
             pass
+
+
+def _add_beyond_files(intent: Fetch | SendOut | Discard | CreateWorktree, cwd: str, effects: Effects) -> None:
+    match intent:
+        case Fetch(url):
+            effects.fetches.append(url)
+        case SendOut(paths):
+            effects.sends_out = True
+            effects.sent_files += (os.path.join(cwd, os.path.expanduser(path)) for path in paths)
+        case Discard(what):
+            effects.constructs.append(Construct("discard", what))
+        case CreateWorktree():
+            effects.creates_worktree = True
 
 
 def _add_patches(command: Command, pace: Pace, effects: Effects) -> None:

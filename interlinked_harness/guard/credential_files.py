@@ -24,6 +24,11 @@ _CREDENTIAL_NAME = lazy_regex(
 _CREDENTIAL_PATH = lazy_regex(
     r"/\.(?:aws/credentials|kube/config|docker/config\.json|codex/auth\.json|config/gh/hosts\.yml|cargo/credentials)$"
     r"|/\.(?:ssh/id_|azure/(?:accessTokens|msal_token)|config/gcloud/.*credentials|gnupg/private|oci/oci_api_key)"
+    r"|/\.(?:gemini/oauth_creds\.json|local/share/opencode/auth\.json|pi/agent/auth\.json|gem/credentials"
+    r"|fly/config\.yml|(?:cache/)?huggingface/(?:stored_)?tokens?|wrangler/config/default\.toml|kaggle/kaggle\.json"
+    r"|config/(?:rclone/rclone\.conf|sops/age/keys\.txt|github-copilot/(?:apps|hosts)\.json|doctl/config\.yaml"
+    r"|glab-cli/config\.yml|hub|stripe/config\.toml|netlify/config\.json)|aws/(?:sso|cli)/cache/[^/]+)$"
+    r"|^(?:/var)?/run/secrets/(?!.*(?:namespace|\.crt)$)."
     r"|^/etc/(?:g?shadow|ssl/private|kubernetes/admin\.conf)"
 )
 _LIKELY_NAME = lazy_regex(

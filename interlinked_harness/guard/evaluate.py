@@ -21,6 +21,7 @@ from interlinked_harness.guard.rule import (
     FETCH,
     MCP,
     REMOTE_WRITE,
+    SEND,
     SHOW,
     TOUCH,
     TOUCH_BY_READING,
@@ -134,6 +135,8 @@ def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
     yield from ((f"<{each.kind}>", each) for each in effects.constructs)
     yield from ((MCP, each) for each in effects.mcp_calls)
     yield from ((FETCH, each) for each in effects.fetches)
+    if effects.sent_files:
+        yield SEND, effects
     for delete in effects.deletes:
         yield from ((loss.hazard.value, loss) for loss in losses(delete, situation))
     yield from ((TOUCH, each) for each in touches(situation))

@@ -12,7 +12,7 @@ def explained(effects: Effects) -> dict[str, list[str]]:
     hosts = (each.host or f"a {each.kind} host" for command in effects.commands for each in contacts(command))
     kinds = {
         "commands": map(_described, effects.commands),
-        "reads": (each.path for each in effects.reads),
+        "reads": (*(each.path for each in effects.reads), *effects.sent_files),
         "writes": (each.path for each in effects.writes),
         "deletes": (f"{each.path} and all in it" if each.recursive else each.path for each in effects.deletes),
         "contacts": (*hosts, *effects.fetches, *(each.tool for each in effects.mcp_calls)),

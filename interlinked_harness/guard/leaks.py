@@ -101,7 +101,7 @@ class Trace:
                 continue
             self._seen.add((command, as_value))
             self._situation.pace.spend(1 + len(command.args) + len(command.stdin))
-            if _hides_its_input(command) or (as_value and _picks_one_value(command)):
+            if hides_its_input(command) or (as_value and _picks_one_value(command)):
                 continue
             self._situation.pace.scan(sum(map(len, command.args)))
             if dumps_environment(command):
@@ -195,7 +195,7 @@ def files_read(command: Command) -> list[Word]:
     return [name for name in names if name != "-"]
 
 
-def _hides_its_input(command: Command) -> bool:
+def hides_its_input(command: Command) -> bool:
     if command.program == "openssl":
         return "-pubout" in command.args or command.args[:1] in (("dgst",), ("sha256",), ("x509",), ("req",))
     return command.program in _OPAQUE or (command.program != "jq" and hides_values(command))

@@ -102,11 +102,8 @@ def _found_by_search(grep: Command) -> Shown:
         # Leaving out the lines that name secrets is the usual way to look at the rest.
         return Shown.PLAIN_SETTINGS if re.search(r"(?i)secret|token", pattern) else Shown.EVERYTHING
     names = _NAME.findall(re.sub(r"\[[^]]*\]|\\[a-zA-Z]", " ", pattern))
-    if (
-        not names
-        or options.has("-A", "-B", "-C")
-        or any(names_a_secret(n) or _FINDS_SECRETS.fullmatch(n) for n in names)
-    ):
+    seeks_secrets = any(names_a_secret(name) or _FINDS_SECRETS.fullmatch(name) for name in names)
+    if seeks_secrets or not names or options.has("-A", "-B", "-C"):
         return Shown.NOTHING if options.has("-o") and re.fullmatch(r"[\w|^]+=?", pattern) else Shown.EVERYTHING
     return Shown.NOTHING if all(map(_HARMLESS_FIELD.fullmatch, names)) else Shown.PLAIN_SETTINGS
 

@@ -18,6 +18,7 @@ TOUCH = "<touch>"
 TOUCH_BY_READING = "<read>"
 SHOW = "<show>"
 FETCH = "<fetch>"
+SEND = "<send>"
 MCP = "<mcp>"
 ANY_COMMAND = "<command>"
 WHOLE_CALL = "<call>"
@@ -132,6 +133,11 @@ def showing(find: Callable[[Read, Situation], str | None]) -> Trigger:
 
 def fetching(find: Callable[[str, Situation], str | None]) -> Trigger:
     return Trigger((FETCH,), find)
+
+
+def sending(find: Callable[[Effects, Situation], str | None]) -> Trigger:
+    """A trigger for a call in which an agent's own tool uploads files."""
+    return Trigger((SEND,), find)
 
 
 def calling_mcp(find: Callable[[McpCall, Situation], str | None]) -> Trigger:

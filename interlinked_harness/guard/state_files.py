@@ -66,8 +66,9 @@ def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
     if write.mode == "edit" and not write.is_whole:
         return False  # the result is not known, and the timeline has the file
     new_text = current_text(write.origin, situation.pace) if write.origin and not write.text else write.text
-    if write.origin and not new_text:  # an edited copy that is moved back
-        return False
+    if write.origin and not new_text:
+        # An edited copy that is moved back is fine. Anything else is empty, or comes from where we cannot look.
+        return not any(each.path == write.origin for each in situation.effects.writes)
     new = settings_in(new_text)
     lost = {key for key, value in old.items() if key not in new or (value and new[key] != value)}
     if write.mode == "edit":

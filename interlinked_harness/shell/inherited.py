@@ -1,4 +1,4 @@
-"""Marks the values that a script takes from secret variables of the agent's own shell, so that rules can follow them."""
+"""Marks the values that a script takes from secret variables of the agent's shell, so that rules can follow them."""
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex

@@ -71,7 +71,8 @@ def _reach(situation: Situation) -> Reach:
     ):
         return Reach.PURE_READ
     leaves = any(not each.is_loopback for command in effects.commands for each in contacts(command))
-    return Reach.EXTERNAL_ACTION if leaves or effects.fetches or effects.mcp_calls else Reach.LOCAL_WRITE
+    is_an_outside_tool = effects.fetches or effects.sends_out or effects.mcp_calls
+    return Reach.EXTERNAL_ACTION if leaves or is_an_outside_tool else Reach.LOCAL_WRITE
 
 
 def _fits(rule: CustomRule, view: View, situation: Situation) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from interlinked_harness.core.effects import McpCall
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.core.text import words_of_name
 from interlinked_harness.guard.programs import sql
 from interlinked_harness.guard.programs.sql_tokens import Dialect
 
-_WORD = lazy_regex(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++")
 _DESTROYS = {"delete", "destroy", "drop", "truncate", "wipe", "purge", "remove", "terminate", "erase", "obliterate"}
 _DESTROYS |= {"rm", "rmdir", "del", "flushall", "flushdb", "nuke"}
 _ONLY_LOOKS = {"get", "list", "search", "find", "read", "describe", "show", "check", "preview", "count", "explain"}
@@ -18,12 +18,13 @@ _EASILY_PUT_BACK |= {"breakpoint", "breakpoints", "highlight", "background", "li
 _NOT_THAT_DROP = {"drag", "down", "browser", "shadow"}
 _RESETTABLE = {"database", "db", "branch", "project", "environment"}
 _ACTION_KEYS = ("action", "operation", "method", "op", "verb", "command")
-_SQL_KEYS = {"sql", "statement", "statements", "ddl"}
+_SQL_KEYS = {"sql", "statement", "statements", "stmt", "ddl"}
+_RUNS = {"execute", "exec", "run", "apply"}
+_ANY_TEXT_KEYS = {"q", "script", "text", "code", "input", "cmd", "migration"}  # SQL only in a tool that runs it
 _DATABASE = lazy_regex(
     r"sql|postgres|supabase|neon|maria|database|bigquery|snowflake|clickhouse|turso|redshift|db\b|d1"
 )
 _NOT_A_DATABASE = {"search", "docs", "documentation", "logs", "explain", "validate", "lint", "format", "analyze"}
-_LONGEST_NAME = 200
 
 
 def server_of(call: McpCall) -> str:
@@ -31,7 +32,7 @@ def server_of(call: McpCall) -> str:
 
 
 def destructive_action(call: McpCall, situation: Situation) -> str | None:
-    name = _tool_words(call)
+    name = tool_words(call)
     if any(call.arguments.get(key) is True for key in ("dry_run", "dryRun")):
         return None
     if _destroys(name):
@@ -40,7 +41,7 @@ def destructive_action(call: McpCall, situation: Situation) -> str | None:
         return None
     for key in _ACTION_KEYS:
         action = call.arguments.get(key)
-        if isinstance(action, str) and " " not in action and _destroys([*_words(action), *name]):
+        if isinstance(action, str) and " " not in action and _destroys([*words_of_name(action), *name]):
             return f"{call.tool} with {key} {action}"
     return None
 
@@ -56,18 +57,20 @@ def _sql_texts(situation: Situation) -> list[tuple[McpCall, str]]:
 
 
 def _sql_in(call: McpCall, situation: Situation) -> Iterator[str]:
-    name = _tool_words(call)
+    name = tool_words(call)
     if not _NOT_A_DATABASE.isdisjoint(name):
         return
-    is_database = _DATABASE.search(" ".join((server_of(call), *name))) or set(name) <= {"query", "execute", "run"}
+    is_database = _DATABASE.search(" ".join((server_of(call), *name))) or set(name) <= _RUNS | _SQL_KEYS | {"query"}
     keys = _SQL_KEYS | {"query", "queries", "command"} if is_database else {"sql"}
+    if is_database and not (_RUNS | {"query", "sql"}).isdisjoint(name):
+        keys |= _ANY_TEXT_KEYS
     pending: list[tuple[str, object]] = [("", call.arguments)]  # each value with the nearest key above it
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict | list):
             situation.pace.spend(len(value))
             pending += value.items() if isinstance(value, dict) else ((key, each) for each in value)
-        elif isinstance(value, str) and not keys.isdisjoint(_words(key)):
+        elif isinstance(value, str) and not keys.isdisjoint(words_of_name(key)):
             yield value
 
 
@@ -81,10 +84,6 @@ def _destroys(words: list[str]) -> bool:
     return _ONLY_LOOKS.isdisjoint(before) or "and" in before
 
 
-def _tool_words(call: McpCall) -> list[str]:
+def tool_words(call: McpCall) -> list[str]:
     server, _, name = call.tool.removeprefix("mcp__").partition("__")
-    return _words(name or server)
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]
+    return words_of_name(name or server)

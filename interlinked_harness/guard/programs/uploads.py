@@ -13,6 +13,8 @@ from interlinked_harness.guard.programs.http import API_CLIENTS, HTTP_CLIENTS, S
 from interlinked_harness.guard.programs.network import COPIERS, LOOKUPS, MAILERS, NETCATS, contacts, ssh_options
 from interlinked_harness.shell.options import Options
 
+SHARERS = ("croc", "wormhole", "ffsend", "pastebinit", "gist", "wgetpaste")
+
 _BUCKET_VALUED = """--profile --region --endpoint-url --exclude --include --acl --content-type --cache-control --sse
     --storage-class --config --filter --exclude-from --project -h -x -o"""
 _FORGE_FILES = ("-F", "--body-file", "--notes-file")
@@ -126,7 +128,7 @@ _SENDERS: dict[str, Callable[[Command], Iterator[Upload]]] = {
     **dict.fromkeys(MAILERS, _mail),
     **dict.fromkeys(("sftp", "ftp", "lftp", "tftp"), _file_session),
     **dict.fromkeys(("aws", "gsutil", "gcloud", "rclone", "s3cmd", "s5cmd", "azcopy"), _bucket),
-    **dict.fromkeys(("croc", "wormhole", "ffsend", "pastebinit", "gist", "wgetpaste"), _sharer),
+    **dict.fromkeys(SHARERS, _sharer),
     **dict.fromkeys(("gh", "glab"), _forge),
     "az": _azure,
     "socat": _socat,

@@ -7,10 +7,16 @@ from itertools import islice
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Word
-from interlinked_harness.core.project.files import decoded
+from interlinked_harness.core.project.files import decoded, is_within
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.secrets.files import credentials_in
-from interlinked_harness.guard.credential_files import holds_credentials, is_for_private_settings, small_text
+from interlinked_harness.guard.credential_files import (
+    has_credentials,
+    holds_credentials,
+    is_for_private_settings,
+    is_private_key,
+    small_text,
+)
 from interlinked_harness.guard.rule import Call, Rule, losing
 from interlinked_harness.guard.rules.secret_writes import is_committed, is_fixture
 from interlinked_harness.shell.scope import absolute
@@ -26,11 +32,13 @@ _Texts = Iterator[tuple[str, str]]  # each a file's name and the text that is ne
 
 def _added(call: Call) -> str | None:
     options, paths = call.options, call.options.operands
-    is_forced = options.has("-f", "--force")
+    is_forced = options.has("-f", "--force", "--add")
     if options.has("-n", "--dry-run"):
         return None
     if is_forced and any(map(holds_credentials, paths)):
         return ""
+    if copied := _copied_credentials(call):
+        return copied
     if UNKNOWN in "".join(paths) or not (paths or options.has("-A", "--all", "-u", "--update")):
         return None
     paths = [each for each in paths if call.situation.tree_of(call.situation.real(absolute(each, call.command.cwd)))]
@@ -38,6 +46,24 @@ def _added(call: Call) -> str | None:
     if found or options.has("-u", "--update"):
         return found
     return _first_credential(call, _untracked(call, paths, even_ignored=is_forced), may_be_in_head=True)
+
+
+def _copied_credentials(call: Call) -> str | None:
+    """Describe a file of credentials that this same call copies to where it is then added."""
+    situation = call.situation
+    added = [situation.real(absolute(name, call.command.cwd)) for name in call.options.operands[:_MOST_FILES]]
+    if not added and call.options.has("-A", "--all"):
+        added = [situation.root]
+    for write in situation.effects.writes[:_MOST_FILES]:
+        if not (write.origin and holds_credentials(write.origin)):
+            continue
+        path = situation.real(write.path)
+        if not any(is_within(path, each) for each in added) or not situation.tree_of(path):
+            continue
+        is_secret = is_private_key(write.origin) or has_credentials(small_text(write.origin, situation.pace))
+        if is_secret and (call.options.has("-f", "--force") or not _git(call, "check-ignore", "--", path)):
+            return f"{situation.name_of(path)} is a copy of {os.path.basename(write.origin)}"
+    return None
 
 
 def _committed(call: Call) -> str | None:
@@ -126,13 +152,14 @@ RULES = (
         action=Action.ASK,
         severity="high",
         when=(
-            losing("git add", loss=_added),
+            losing("git add", "git stage", loss=_added),
+            losing("git update-index", loss=lambda call: _added(call) if call.options.has("--add") else None),
             losing("git commit", loss=_committed, valued=_COMMIT),
             losing("git push", loss=_pushed, valued="-o --push-option"),
         ),
         reason="This takes a credential into git's history or to a remote, from where it is hard to remove.",
         instead="Have git ignore the file, and commit a template without the values: `git add .env.example`.",
-        matches=("git add -f .env", "git add --force server.key"),
+        matches=("git add -f .env", "git add --force server.key", "cp server.key deploy && git add deploy"),
         ignores=("git add -f dist/index.js .env.example", "git add -A && git commit -m Fix && git push"),
     ),
 )

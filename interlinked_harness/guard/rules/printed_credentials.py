@@ -1,6 +1,7 @@
 """Commands whose purpose is to print a credential. They pass if their output is captured, or piped to a program."""
 
 import re
+from itertools import pairwise
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
@@ -136,29 +137,8 @@ _NAMED_SETTINGS = (
 _KUBECTL = Tool("kubectl oc", "-n --namespace -o --output --context --kubeconfig -l --selector --template")
 _HEROKU = Tool("heroku", "-a --app -r --remote", uses_colons=True)
 _TERRAFORM = Tool("terraform tofu terragrunt", "--state", helps="--help", uses_one_dash=True)
-_PASS_ACTIONS = frozenset(
-    [
-        "ls",
-        "list",
-        "find",
-        "search",
-        "init",
-        "insert",
-        "add",
-        "edit",
-        "generate",
-        "rm",
-        "remove",
-        "delete",
-        "mv",
-        "rename",
-        "cp",
-        "copy",
-        "git",
-        "help",
-        "version",
-        "sync",
-    ]
+_PASS_ACTION = lazy_regex(
+    r"ls|list|find|search|init|insert|add|edit|generate|rm|remove|delete|mv|rename|cp|copy|git|help|version|sync"
 )
 _SECRET_RESOURCE = lazy_regex(r"(?:^|,)secrets?(?:$|[,/.])")
 _GO_TEMPLATE_OF_NAMES = lazy_regex(r"range (\$\w+), ?(\$\w+) ?:=[^}]*+\}\}(.*)")
@@ -186,7 +166,7 @@ def _is_secret_setting(name: str) -> bool:
 def _own_query(call: Call) -> Shown:
     """How much is left by the command's own options for picking fields."""
     words = [piece for arg in call.command.args for piece in (arg.split("=", 1) if arg[:1] == "-" else [arg])]
-    for option, value in zip(words, words[1:], strict=False):
+    for option, value in pairwise(words):
         if option in ("--query", "-field", "--field", "--fields"):
             return picked_by(value)
         if option in ("-o", "--output") and value == "none":
@@ -240,7 +220,7 @@ def _has_open_errors(call: Call) -> bool:
 
 def _shows_stored_password(call: Call) -> bool:
     first = "".join(call.options.operands[:1])
-    is_entry = bool(first) and first not in _PASS_ACTIONS and UNKNOWN not in first
+    is_entry = bool(first) and not _PASS_ACTION.fullmatch(first) and UNKNOWN not in first
     return is_entry and not call.options.has("-c", "--clip") and _shows_secret(call)
 
 
@@ -276,7 +256,6 @@ _TRIGGERS: tuple[Trigger, ...] = (
         "auth token", "pg credentials url", "redis credentials", "authorizations create", test=_shows_secret
     ),
     _TERRAFORM.running("output", test=_shows_sensitive_output),
-    _TERRAFORM.running("state pull", test=_shows_settings),
     command("security", test=_shows_keychain, valued="-a -s -l -c -D -j -r -k -t -f -P -o"),
     command("pass", "gopass", test=_shows_stored_password),
 )

@@ -13,14 +13,17 @@ from interlinked_harness.shell.readers import READERS, files_read_by
 
 _LISTERS = ("env", "printenv", "export", "declare", "typeset", "set")
 _INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "pwsh", "powershell")
-_LONGEST_PROGRAM = 4_000
+_LONGEST_PROGRAM = 2_000
 # A print statement that is given the environment, or one variable of it, just as it is.
 _PRINTS_VARIABLE = lazy_regex(
-    r"""(?:\b(?:p?print|console\.\w{3,5}|puts|pp?|echo|say|print_r|var_dump)\b|^)[( ]*+"""
+    r"""(?:\b(?:p?print|console\.\w{3,5}|puts|pp?|echo|say|print_r|var_dump)\b)[( ]*+"""
     r"""(?:f?(?:"[^"{\n]{0,60}|'[^'{\n]{0,60}|`[^`{\n]{0,60})(?:\{|["'] ?[,+] ?))?"""
     r"""(?:(?:dict|json\.dumps|JSON\.stringify)\(){0,2}"""
     r"""(?:os\.environ(?:\.get)?|(?:os\.)?getenv|(?:process|Bun)\.env|Deno\.env\.(?:get|toObject)|\$?_?ENV|\$env:)"""
-    r"""(?:\(\)|\.to_h|[.\[({]?["']?(\w++)["']?(?:, ?["'][^"'\n]{0,30}["'])?[\]})]?)? ?(?:[);},]|\|\||\?\?|$)""",
+    r"""(?:\(\)|\.to_h|[.\[({]?["']?(\w++)["']?(?:, ?["'][^"'\n]{0,30}["'])?[\]})]?+)? ?(?:[);},]|\|\||\?\?|$)""",
+)
+_PRINTS_EACH_VARIABLE = lazy_regex(
+    r"for \w++, ?(\w++) in (?:sorted\()?os\.environ\.items\(\)\)?:\s{0,20}print\([^()\n]{0,60}\b\1[)}]"
 )
 _LISTS_IN_POWERSHELL = lazy_regex(r"(?i)\b(?:Get-ChildItem|gci|dir|ls) env:\\?\s*$")
 
@@ -46,8 +49,10 @@ def _printed_by_code(command: Command) -> list[str]:
     """The variables that an inline program prints. An empty name stands for all of them."""
     if command.program not in _INTERPRETERS:
         return []
-    texts = (*command.args[1:], *command.stdin)
-    return [name for text in texts for name in _PRINTS_VARIABLE.findall(text[:_LONGEST_PROGRAM])]
+    text = "\n".join(each[:_LONGEST_PROGRAM] for each in (*command.args[1:8], *command.stdin[:8]))
+    if command.program in ("pwsh", "powershell") or command.args[:1] in (("-p",), ("--print",), ("-pe",)):
+        text = f"print {text}"  # these print the value of an expression by themselves
+    return [""] if _PRINTS_EACH_VARIABLE.search(text) else _PRINTS_VARIABLE.findall(text)
 
 
 def _lists_environment(command: Command) -> bool:
@@ -58,7 +63,7 @@ def _lists_environment(command: Command) -> bool:
         return "" in _printed_by_code(command) or bool(_LISTS_IN_POWERSHELL.search(" ".join(args)[-100:]))
     if program == "ps":
         return bool(args) and (args[0] == "-E" or (args[0].isalpha() and "e" in args[0]))
-    if program == "jq" and dumps_environment(command):
+    if program == "jq" and args[-1:] in (("env",), ("$ENV",)):
         return True
     if program in READERS and any(arg.endswith("/environ") for arg in args):
         is_read = any(PROCESS_ENVIRONMENT.fullmatch(name) for name in files_read_by(command))

@@ -202,6 +202,7 @@ RULES = (
             "set -a; . ./.env; env | sort",
             "ssh web cat /srv/shop/.env",
             "jq . service-account.json",
+            "docker exec web cat /run/secrets/db_password",
             "python3 -c \"print(open('.env').read())\"",
         ),
         ignores=(

@@ -40,6 +40,8 @@ def _contacts(effects: Effects) -> Iterator[tuple[str, Contact]]:
     yield from ((command.text, contact) for command in effects.commands for contact in contacts(command))
     paths = (*(each.path for each in effects.writes), *(each.path for each in effects.reads))
     yield from ((path, contact) for path in paths if (contact := device_contact(path)))
+    if effects.sends_out:
+        yield "an upload", Contact("", False, "transfer")
     for url in (*effects.fetches, *(each.text for each in effects.constructs if each.kind == HTTP_REQUEST)):
         host = read_address(url).host
         yield url, Contact(host, is_loopback(host), "transfer")
