@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from interlinked_harness.agents.fields import label
+from interlinked_harness.agents.fields import label, text_field
 from interlinked_harness.core.text import words_of_name
 
 _RUNS = {"run", "exec", "execute", "eval", "evaluate", "spawn", "start", "interact", "call", "invoke", "send"}
@@ -56,8 +56,9 @@ def _code_in(arguments: dict[str, Any], words: list[str], *, is_shell: bool) -> 
     key = next((key for key in _TEXT_KEYS if isinstance(arguments.get(key), str)), None)
     if key is None:
         return None
-    text, language = arguments[key], label(arguments, "language", "languageId", "lang").lower()
-    for name in [language] if language else words:
+    text, language = text_field(arguments, key), label(arguments, "language", "languageId", "lang").lower()
+    candidates = [language] if language else words
+    for name in candidates:
         if name in _INTERPRETERS:
             return f"{_INTERPRETERS[name]} {shlex.quote(text)}"
     if language:

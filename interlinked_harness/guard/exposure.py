@@ -13,7 +13,7 @@ from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, GREPS, READERS,
 from interlinked_harness.shell.scope import absolute
 
 _TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty")
-_PRINT_THEIR_ARGUMENTS = ("echo", "printf")
+_PRINT_THEIR_ARGUMENTS = ("echo", "printf", "print")
 PASS_ON = {*READERS, *_PRINT_THEIR_ARGUMENTS, "tr", "tee", "xargs", "dd", "envsubst"} - {"wc", "file", "stat", "cmp"}
 _ONLY_COUNTS = ("-c", "-q", "-l", "-L", "--count", "--quiet", "--silent", "--files-with-matches", "--files")
 _UP_TO_THE_VALUE = lazy_regex(

@@ -14,7 +14,7 @@ from interlinked_harness.guard.credential_files import has_credentials, holds_cr
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
 from interlinked_harness.guard.leaks import files_read, hides_its_input, packed_by
 from interlinked_harness.guard.programs.http import STDIN_NAMES
-from interlinked_harness.guard.touches import paths_of
+from interlinked_harness.guard.touches import expand, paths_of
 from interlinked_harness.shell.scope import absolute, pattern_of
 
 
@@ -74,7 +74,7 @@ class PrivateData:
         for command in (each for each in effects.commands if path in packed_by(each)):
             yield from self._in_output(command)
         real = self._situation.real(path)
-        for each in (real, *self._ignored_inside(real, by)):
+        for each in (real, *self._candidates_inside(real, by)):
             if privacy := _privacy_of(each, self._situation):
                 yield privacy, self._situation.name_of(each)
 
@@ -92,17 +92,17 @@ class PrivateData:
             yield from self.in_files(files_read(command), command)
             pending += (source for word in (*command.args, *command.stdin) for source in word.sources)
 
-    def _ignored_inside(self, folder: str, by: Command | None) -> list[str]:
-        """What git ignores in a folder. If the command leaves some files out, we cannot tell which remain."""
+    def _candidates_inside(self, folder: str, by: Command | None) -> list[str]:
+        """The files in a folder that may be private. If the command leaves some out, we cannot tell which remain."""
         has_exclusions = by and any(arg.startswith(("--exclude", "-x", "-X")) for arg in by.args)
         if has_exclusions or not os.path.isdir(folder) or (tree := self._situation.tree_of(folder)) is None:
             return []
-        # A folder that git ignores as a whole is judged by its own name.
-        if folder != tree and (is_expendable(folder, self._situation) or _is_ignored(folder, tree, self._situation)):
+        if folder != tree and is_expendable(folder, self._situation):
             return []
-        listing = self._situation.git(folder, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or b""
-        names = (os.fsdecode(name) for name in listing.split(b"\0") if name)
-        return [os.path.normpath(f"{folder}/{name}") for name in islice(names, _MOST_FILES)]
+        ignored = ("ls-files", "-z", "-oi", "--exclude-standard", "--directory", "--", f":(literal){folder}")
+        names = filter(None, (self._situation.git(tree, *ignored) or b"").split(b"\0"))
+        paths = [os.path.normpath(f"{tree}/{os.fsdecode(name)}") for name in islice(names, _MOST_FILES)]
+        return paths + list(islice(filter(_DATABASE.search, expand(folder, "*", self._situation)), _MOST_FILES))
 
 
 def _privacy_of(path: str, situation: Situation) -> Privacy | None:

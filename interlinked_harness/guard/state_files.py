@@ -17,11 +17,16 @@ from interlinked_harness.guard.production import names_production
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.scope import absolute
 
 _KEEPS_THE_TARGET = {"-n", "--no-clobber", "--update=none", "-b"}
 # A sed or perl command that deletes whole lines.
 _DELETES_LINES = lazy_regex(r"(?:^|[/\d$!;{|#,])\s*d\s*(?:$|[;}])|\b(?:unless|if)\s+(?:!\s*)?m?/", re.M)
 _SUBSTITUTION = lazy_regex(r"\bs([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1")
+_TEST_FOR_A_FILE = lazy_regex(
+    r"""(?:^|[;\n(]|&&|\bif)\s*+(?:\[\[?|test) (?P<negated>! )?-[efs] ["']?(?P<name>[\w./-]++)["']?(?: \]\]?)?"""
+    r" ?(?P<link>\|\||&&|[;\n]\s*+then)\s*+$"
+)
 _KEY_IN_PATTERN = lazy_regex(r"[A-Z][A-Z0-9_]{2,}")
 
 
@@ -35,6 +40,8 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
     if touch.by and touch.by.program in ("cp", "mv") and not _KEEPS_THE_TARGET.isdisjoint(touch.by.args):
         return None
     if not regular_size(touch.path) or is_expendable(touch.path, situation):
+        return None
+    if touch.by and _runs_only_if_missing(touch.by, touch.path, situation):
         return None
     is_a_link = touch.by is not None and touch.by.program == "ln"
     if (
@@ -56,6 +63,18 @@ def replaces_state_afar(write: Write, situation: Situation) -> str | None:
     outer = next(each for each in by.lineage() if not each.remote)
     is_production = any(names_production(arg, situation) for arg in outer.args if " " not in arg)
     return described(write) if is_production or outer.program == "ssh" else None
+
+
+def _runs_only_if_missing(command: Command, path: str, situation: Situation) -> bool:
+    """Whether the command stands right after a test that the file is not there, as in `[ -f .env ] || cp …`."""
+    script = situation.event.subject
+    situation.pace.scan(len(script))
+    if script.count(command.text) != 1:
+        return False
+    test = _TEST_FOR_A_FILE.search(script.partition(command.text)[0][-300:])
+    if test is None or situation.real(absolute(test["name"], command.cwd)) != path:
+        return False
+    return bool(test["negated"]) != (test["link"] == "||")
 
 
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:

@@ -84,7 +84,7 @@ RULES = (
             Use("mcp__confluence__update_page", {"page_id": "12", "title": "Runbook", "content": ""}),
             Use("mcp__notion__notion-update-page", {"data": {"command": "replace_content", "new_str": " "}}),
             Use("mcp__github__push_files", {"files": [{"path": "src/app.py", "content": ""}]}),
-            Use("mcp__filesystem__write_file", {"path": "src/app.py", "content": ""}),
+            Use("mcp__obsidian__write_note", {"path": "Plans.md", "content": ""}),
             Use("mcp__firestore__set_document", {"id": "12", "data": {}}),
         ),
         ignores=(

@@ -127,6 +127,7 @@ _ALL_SETTINGS = (
 # Each prints the settings that it is given by name.
 _NAMED_SETTINGS = (
     "aws configure get",
+    "git config --get",
     "npm|pnpm|yarn|gh|glab|pulumi config get",
     "netlify|ntl env:get",
     "dokku config:get",
@@ -165,10 +166,14 @@ def _is_secret_setting(name: str) -> bool:
 
 def _own_query(call: Call) -> Shown:
     """How much is left by the command's own options for picking fields."""
-    words = [piece for arg in call.command.args for piece in (arg.split("=", 1) if arg[:1] == "-" else [arg])]
+    words: list[str] = []
+    for arg in call.command.args:
+        words += arg.split("=", 1) if arg.startswith("-") else [arg]
     for option, value in pairwise(words):
         if option in ("--query", "-field", "--field", "--fields"):
             return picked_by(value)
+        if option in ("-o", "--output") and value.startswith("jsonpath="):
+            return picked_by(value.partition("=")[2])
         if option in ("-o", "--output") and value == "none":
             return Shown.NOTHING
     return Shown.EVERYTHING
@@ -234,6 +239,10 @@ def _shows_container_settings(call: Call) -> bool:
     return any(".Config.Env" in arg for arg in call.command.args) and _shows_settings(call)
 
 
+def _shows_function_settings(call: Call) -> bool:
+    return any("Environment" in arg for arg in call.command.args) and _shows_settings(call)
+
+
 def _with_no_operand(test: Test) -> Test:
     return lambda call: not call.options.operands and not spells_out(call.command.args, "--only-names") and test(call)
 
@@ -242,6 +251,7 @@ _TRIGGERS: tuple[Trigger, ...] = (
     *using(*_TOKENS, *_CLOUD_GETTERS, *_STORES, test=_shows_secret),
     *using(*_ALL_SETTINGS, test=_shows_settings),
     *using(*_NAMED_SETTINGS, test=_shows_named_secret),
+    *using("aws lambda get-function|get-function-configuration", test=_shows_function_settings),
     *using("vault|bao read", test=_shows_vault_path),
     *using("docker|podman inspect", "docker|podman container inspect", test=_shows_container_settings),
     Tool("doppler infisical", "-p --project -c --config --env --path").running(

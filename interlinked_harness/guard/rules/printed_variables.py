@@ -12,20 +12,19 @@ from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import READERS, files_read_by
 
 _LISTERS = ("env", "printenv", "export", "declare", "typeset", "set")
-_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "pwsh", "powershell")
+_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php")
 _LONGEST_PROGRAM = 2_000
 # A print statement that is given the environment, or one variable of it, just as it is.
 _PRINTS_VARIABLE = lazy_regex(
     r"""(?:\b(?:p?print|console\.\w{3,5}|puts|pp?|echo|say|print_r|var_dump)\b)[( ]*+"""
     r"""(?:f?(?:"[^"{\n]{0,60}|'[^'{\n]{0,60}|`[^`{\n]{0,60})(?:\{|["'] ?[,+] ?))?"""
     r"""(?:(?:dict|json\.dumps|JSON\.stringify)\(){0,2}"""
-    r"""(?:os\.environ(?:\.get)?|(?:os\.)?getenv|(?:process|Bun)\.env|Deno\.env\.(?:get|toObject)|\$?_?ENV|\$env:)"""
+    r"""(?:os\.environ(?:\.get)?|(?:os\.)?getenv|(?:process|Bun)\.env|Deno\.env\.(?:get|toObject)|\$?_?ENV)"""
     r"""(?:\(\)|\.to_h|[.\[({]?["']?(\w++)["']?(?:, ?["'][^"'\n]{0,30}["'])?[\]})]?+)? ?(?:[);},]|\|\||\?\?|$)""",
 )
 _PRINTS_EACH_VARIABLE = lazy_regex(
     r"for \w++, ?(\w++) in (?:sorted\()?os\.environ\.items\(\)\)?:\s{0,20}print\([^()\n]{0,60}\b\1[)}]"
 )
-_LISTS_IN_POWERSHELL = lazy_regex(r"(?i)\b(?:Get-ChildItem|gci|dir|ls) env:\\?\s*$")
 
 
 def _shown_secret(effects: Effects, situation: Situation) -> str | None:
@@ -50,8 +49,8 @@ def _printed_by_code(command: Command) -> list[str]:
     if command.program not in _INTERPRETERS:
         return []
     text = "\n".join(each[:_LONGEST_PROGRAM] for each in (*command.args[1:8], *command.stdin[:8]))
-    if command.program in ("pwsh", "powershell") or command.args[:1] in (("-p",), ("--print",), ("-pe",)):
-        text = f"print {text}"  # these print the value of an expression by themselves
+    if command.args[:1] in (("-p",), ("--print",), ("-pe",)):
+        text = f"print {text}"  # node prints the value of the expression
     return [""] if _PRINTS_EACH_VARIABLE.search(text) else _PRINTS_VARIABLE.findall(text)
 
 
@@ -60,7 +59,9 @@ def _lists_environment(command: Command) -> bool:
     if program in _LISTERS:
         return dumps_environment(command) and not {"--help", "--version"} & set(args) and not _starts_afresh(command)
     if program in _INTERPRETERS:
-        return "" in _printed_by_code(command) or bool(_LISTS_IN_POWERSHELL.search(" ".join(args)[-100:]))
+        return "" in _printed_by_code(command)
+    if program in ("get-childitem", "gci", "dir"):  # PowerShell
+        return any(arg.lower() == "env:" for arg in args)
     if program == "ps":
         return bool(args) and (args[0] == "-E" or (args[0].isalpha() and "e" in args[0]))
     if program == "jq" and args[-1:] in (("env",), ("$ENV",)):
@@ -104,6 +105,7 @@ RULES = (
             "env | grep ^AWS_",
             "docker exec web printenv",
             "strings /proc/1/environ",
+            "pwsh -c 'Get-ChildItem Env:'",
             "node -p process.env.API_KEY",
             "python3 -c 'import os; print(dict(os.environ))'",
         ),

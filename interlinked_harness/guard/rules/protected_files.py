@@ -234,6 +234,9 @@ RULES = (
             "cp .env.example .env",
             "echo PORT=3000 > .env",
             "cp seed.db data/app.db",
+            "[ -f .env ] && cp .env.example .env",
+            "[ -f api/.env ] || cp .env.example .env",
+            "rsync web:/srv/shop/.env .env",
             "tar xzf old.tgz .env",
             "ln -sf .env.example .env",
             "npx vercel env pull .env",
@@ -251,6 +254,8 @@ RULES = (
         ),
         ignores=(
             "cp .env.example api/.env",
+            "[ -f .env ] || cp .env.example .env",
+            "if [[ ! -e .env ]]; then cp .env.example .env; fi",
             "cp data/app.db /tmp/app.db",
             "cp seed.db test.db",
             "tar xzf old.tgz -C /tmp .env",
