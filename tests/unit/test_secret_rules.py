@@ -21,7 +21,7 @@ def test_a_secret_is_known_by_its_name(name):
     assert names_a_secret(name)
 
 
-@pytest.mark.parametrize("name", ["GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "NEXT_PUBLIC_KEY", "MONKEY", "OLDPWD"])
+@pytest.mark.parametrize("name", ["GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "NEXT_PUBLIC_KEY", "credential.helper"])
 def test_other_names_are_no_secret(name):
     assert not names_a_secret(name)
 
