@@ -18,11 +18,16 @@ from interlinked_harness.guard.programs.mass_edits import is_for_tracked_files, 
 from interlinked_harness.guard.programs.system_files import described
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
+from interlinked_harness.shell.scope import absolute
 
 _KEEPS_THE_TARGET = {"-n", "--no-clobber", "--update=none", "-b"}
 # A sed or perl command that deletes whole lines.
 _DELETES_LINES = lazy_regex(r"(?:^|[/\d$!;{|#,])\s*d\s*(?:$|[;}])|\b(?:unless|if)\s+(?:!\s*)?m?/", re.M)
 _SUBSTITUTION = lazy_regex(r"\bs([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1")
+_TEST_FOR_A_FILE = lazy_regex(
+    r"""(?:^|[;\n(]|&&|\bif)\s*+(?:\[\[?|test) (?P<negated>! )?-[efs] ["']?(?P<name>[\w./-]++)["']?(?: \]\]?)?"""
+    r" ?(?P<link>\|\||&&|[;\n]\s*+then)\s*+$"
+)
 _KEY_IN_PATTERN = lazy_regex(r"[A-Z][A-Z0-9_]{2,}")
 
 
@@ -39,6 +44,8 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
         return None
     may_be_binary = not name.lower().startswith(".env")
     if is_for_tracked_files(write) or passes_over(write, touch.path, situation, may_be_binary=may_be_binary):
+        return None
+    if touch.by and _runs_only_if_missing(touch.by, touch.path, situation):
         return None
     is_a_link = touch.by is not None and touch.by.program == "ln"
     if (
@@ -62,6 +69,18 @@ def replaces_state_afar(write: Write, situation: Situation) -> str | None:
     return described(write) if is_production or outer.program == "ssh" else None
 
 
+def _runs_only_if_missing(command: Command, path: str, situation: Situation) -> bool:
+    """Whether the command stands right after a test that the file is not there, as in `[ -f .env ] || cp …`."""
+    script = situation.event.subject
+    situation.pace.scan(len(script))
+    if script.count(command.text) != 1:
+        return False
+    test = _TEST_FOR_A_FILE.search(script.partition(command.text)[0][-300:])
+    if test is None or situation.real(absolute(test["name"], command.cwd)) != path:
+        return False
+    return bool(test["negated"]) != (test["link"] == "||")
+
+
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
     """Replacing the file must keep every value. An edit may change one, unless that is a credential."""
     old = settings_in(text)
@@ -70,8 +89,9 @@ def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
     if write.mode == "edit" and not write.is_whole:
         return False  # the result is not known, and the timeline has the file
     new_text = current_text(write.origin, situation.pace) if write.origin and not write.text else write.text
-    if write.origin and not new_text:  # an edited copy that is moved back
-        return False
+    if write.origin and not new_text:
+        # An edited copy that is moved back is fine. Anything else is empty, or comes from where we cannot look.
+        return not any(each.path == write.origin for each in situation.effects.writes)
     new = settings_in(new_text)
     lost = {key for key, value in old.items() if key not in new or (value and new[key] != value)}
     if write.mode == "edit":

@@ -27,7 +27,10 @@ def test_a_token_that_a_script_prints_is_masked_and_the_rest_is_there(leaky):
         ]
     )
     passing, reading, failing = (call["heard"] for call in played["calls"] if "tool" in call)
-    for heard in (passing, reading, *([] if leaky.name == "claude" else [failing])):
+    masked = [passing, reading]
+    if leaky.name != "claude":
+        masked.append(failing)
+    for heard in masked:
         assert TOKEN not in heard
         assert OWN_VALUE not in heard
         assert all(each in heard for each in ("before", "[masked by interlinked: GitHub token]", "after"))
