@@ -5,8 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from interlinked_harness.core.config.scanner import Allowed, AllowKind, Label, ScannerSettings
+from interlinked_harness.privacy.context import candidate_at
+from interlinked_harness.privacy.machine_values import is_machine_value
+from interlinked_harness.privacy.mentions import is_impersonal
 from interlinked_harness.privacy.rules import decoded, spans_by_rule
 from interlinked_harness.privacy.spans import Span
+from interlinked_harness.privacy.stand_ins import is_stand_in
 
 IDENTIFYING = (Label.PERSON, Label.EMAIL, Label.PHONE, Label.ADDRESS)
 
@@ -33,12 +37,11 @@ def findings_in(text: str, by_model: Iterable[Span], settings: ScannerSettings) 
     """
     spans = [*spans_by_rule(text, settings.patterns), *(_whole(each, text) for each in by_model)]
     kept = [each for each in spans if each.start < each.end and not _is_excused(each, text, settings)]
-    if not any(each.label in IDENTIFYING for each in kept):  # a date or a link is private only as somebody's
-        kept = [
-            each
-            for each in kept
-            if each.by_rule or each.label not in (Label.DATE, Label.URL) or _holds_an_email(text[each.start : each.end])
-        ]
+    # Beside real private data a doubtful value may be real too, so it is dropped only if there is nothing else.
+    if all(_is_doubtful(each, text) for each in kept):
+        return []
+    if not any(each.label in IDENTIFYING for each in kept):
+        kept = [each for each in kept if not _needs_a_person(each, text)]
     return _apart(each for each in kept if each.label not in settings.disabled_labels)
 
 
@@ -70,6 +73,23 @@ def _is_excused(span: Span, text: str, settings: ScannerSettings) -> bool:
         return bool(_INVENTED.search(spellings[1]))
     is_named = _NAMES_A_SECRET.search(text, max(span.start - 30, 0), span.end)
     return not (span.by_rule or is_named) and bool(_DIGEST.search(text, max(span.start - 7, 0), span.end))
+
+
+def _is_doubtful(span: Span, text: str) -> bool:
+    """Return whether a span is too likely to be harmless to be worth a question by itself."""
+    if span.by_rule:
+        return False
+    if span.label in (Label.DATE, Label.URL):
+        return _needs_a_person(span, text)
+    found = candidate_at(span, text)
+    return is_stand_in(found) or is_machine_value(found) or is_impersonal(found)
+
+
+def _needs_a_person(span: Span, text: str) -> bool:
+    """Return whether a span is a date or a link, which is private only as somebody's."""
+    if span.by_rule or span.label not in (Label.DATE, Label.URL):
+        return False
+    return not _holds_an_email(text[span.start : span.end])
 
 
 def _allows(entry: Allowed, span: Span, spellings: Sequence[str]) -> bool:

@@ -15,7 +15,9 @@ _ENCODED = re.compile(r"(?<![\w.+%-])(?=[\w.+-]{0,200}%[0-9A-Fa-f]{2})[\w.+%-]{6
 _BASE_64 = re.compile(r"(?<![\w+/])(?:[A-Za-z0-9+/]{4}){4,250}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?(?![\w+/=])")
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,128}:(?P<value>[^\s/@\"'${}<>%]{8,256})@")
 # The numbers that payment providers publish for tests, and the IBANs of every tutorial.
-_EXAMPLES = re.compile(r"(..)\1{4}|411111|4012888|37828224|5555555|51051051|GB82WEST|GB29NWBK|DE893704004|123456789")
+EXAMPLE_NUMBERS = re.compile(
+    r"(..)\1{4}|411111|4012888|37828224|5555555|51051051|GB82WEST|GB29NWBK|DE893704004|123456789"
+)
 
 
 def _has_luhn_sum(digits: str) -> bool:
@@ -77,7 +79,7 @@ def _plain(text: str, was_encoded: bool = False) -> Iterator[Span]:
             yield Span(*found.span("value"), Label.SECRET, by_rule=True)
     for pattern, is_valid in _NUMBERS.items():
         for found in pattern.finditer(text):
-            if is_valid(bare := re.sub("[ -]", "", found[0])) and not _EXAMPLES.search(bare):
+            if is_valid(bare := re.sub("[ -]", "", found[0])) and not EXAMPLE_NUMBERS.search(bare):
                 yield Span(*found.span(), Label.ACCOUNT_NUMBER, by_rule=True)
     yield from (Span(*each.span(), Label.EMAIL, by_rule=True) for each in _EMAIL.finditer(text) if was_encoded)
 

@@ -1,0 +1,79 @@
+"""Recognise names, mailboxes and places that give away nothing about a person."""
+
+import re
+
+from interlinked_harness.core.config.scanner import Label
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.privacy.context import Candidate, vocabulary, words_in
+
+_ROLES = vocabulary(
+    """admin administrator root postmaster webmaster hostmaster abuse security privacy legal support help helpdesk info
+    hello contact sales billing press marketing jobs careers team dev devops ops oncall alerts notifications newsletter
+    feedback bugs ci build deploy release bot system service mailer daemon no not do reply noreply donotreply"""
+)
+_SERVICE_DOMAIN = lazy_regex(r"(?:\.gserviceaccount\.com|\.noreply\.github\.com|\.amazonaws\.com|\.service)$")
+# Whoever signs a commit, a licence or a package has published their name with it.
+_CREDIT = lazy_regex(
+    r"^[\s#/*;\"'-]{0,12}(?:(?:Author|Commit|Maintainer)s?:|@author\b|__(?:author|maintainer)__ ?=|author ?= ?"
+    r"|author\": (?=\"[^\"<]{0,60}<[^\">]{1,80}>)|(?i:copyright:? (?:\(c\)|©|\d{4})))"
+    r"|(?i:\b(?:signed-off|co-authored|reviewed|acked|tested)-by:)"
+)
+_CREDIT_REACH = 70
+_PERSONAL_MATTER = lazy_regex(
+    r"(?<![a-z])(?:mrs?|ms|miss|dr|herr|frau|mme|sra?|dear|he|she|his|her|him|born|dob|birth\w*|lives|home|address"
+    r"|patient|customer|employee|tenant|student|candidate|salary|fired|sick|pregnant|diagnos\w*"
+    r"|(?:last|family|sur)[ _-]?name|first,last)(?![a-z])",
+    re.I,
+)
+_CODE = lazy_regex(r"\w[(\[]|\b0x[0-9a-fA-F]|^(?:git|npm|docker|kubectl|cargo|pip) [a-z]")
+_TYPES = vocabulary("str string int number bool boolean text varchar none null")
+_NEXT_TO_A_NAME = lazy_regex(r"^[\"']?[,;|\t ]{1,3}[\"']?[A-Z][a-z]")
+_HANDLE = lazy_regex(r"@[\w/-]{1,60}")
+
+
+def is_impersonal(found: Candidate) -> bool:
+    if found.label not in (Label.PERSON, Label.EMAIL, Label.ADDRESS):
+        return False
+    if _is_code(found.value):
+        return True
+    if found.label is Label.ADDRESS:
+        return _is_vague_place(found)
+    if _is_credit(found) or _HANDLE.fullmatch(found.value):
+        return True
+    if "@" in found.value:
+        return _is_shared_mailbox(found.value)
+    return found.label is Label.PERSON and _is_lone_name(found)
+
+
+def _is_code(value: str) -> bool:
+    # The model sometimes starts a real name too early, so code that holds a string or a full name does not count.
+    if re.search(r"[\"'@]|[a-z] [A-Z][a-z]", value):
+        return False
+    return value.lower() in _TYPES or bool(_CODE.search(value))
+
+
+def _is_credit(found: Candidate) -> bool:
+    credit = _CREDIT.search(found.before + found.value + found.after)
+    return credit is not None and credit.start() <= len(found.before) < credit.end() + _CREDIT_REACH
+
+
+def _is_shared_mailbox(email: str) -> bool:
+    words = words_in(email.rpartition("@")[0])
+    return bool(_SERVICE_DOMAIN.search(email)) or (bool(words) and _ROLES.issuperset(words))
+
+
+def _is_lone_name(found: Candidate) -> bool:
+    """Return whether this is a first name or a login by itself, with nothing personal said near it."""
+    # Scripts that put no space between names have a whole name in one word, so only Latin letters count.
+    if not re.fullmatch(r"[A-ZÀ-Þ]?[a-zß-ÿ]+", found.value) or _NEXT_TO_A_NAME.match(found.after):
+        return False
+    return not _PERSONAL_MATTER.search(f"{found.above} {found.after}")
+
+
+def _is_vague_place(found: Candidate) -> bool:
+    """Return whether this is a town or a bare number, or one word that no postal address looks like."""
+    if _PERSONAL_MATTER.search(found.before) or not found.value.isascii():
+        return False
+    if re.fullmatch(r"[a-z0-9.-]+", found.value):
+        return not re.fullmatch(r"-?\d+\.\d{4,}", found.value)  # a coordinate can point at one house
+    return bool(re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", found.value))
