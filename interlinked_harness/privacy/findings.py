@@ -108,7 +108,8 @@ def _allows(entry: Allowed, span: Span, spellings: Sequence[str]) -> bool:
 
 
 def _holds_an_email(url: str) -> bool:
-    return bool(re.search(r"[=/][\w.+-]{1,64}@[\w-]+\.\w", decoded(url).rpartition("//")[2]))
+    # A domain ends in letters, which tells an address from a package's `name@v1.2`.
+    return bool(re.search(r"[=/][\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,6}[^\W\d]{2}", decoded(url).rpartition("//")[2]))
 
 
 def _apart(spans: Iterable[Span]) -> list[Span]:

@@ -17,7 +17,7 @@ _THINGS = vocabulary(
     commit revision rev version release deployment container image pod node instance machine volume zone namespace
     stream channel product price sku barcode isbn ean upc object pid port ts time timestamp epoch created updated
     modified expires size length bytes count offset cursor duration ms ns seed prime modulus magic mask max min
-    hash checksum digest etag integrity fingerprint sha md crc"""
+    hash checksum digest etag integrity fingerprint sha md crc xid uid gid inode rows total limit hex"""
 )
 _SUFFIXES = vocabulary("id ids no number uuid at")
 _SHAPES = lazy_regex(
@@ -32,6 +32,13 @@ _TIME = lazy_regex(r"1[5-9]\d{8}(?:\d{3}){1,3}|20[12]\d(?:0[1-9]|1[0-2])[0-3]\d[
 _AFTER_AN_ALGORITHM = lazy_regex(r"\b(?:h1|sha\d{1,3}|md5)[:=-]$", re.I)
 _TICKET = lazy_regex(r"[A-Z]{2,10}-\d{1,5}")
 _NAME = lazy_regex(r"(?P<name>[A-Za-z][\w-]*)(?P<joint>[\s\"'=:#(\[]{1,6})$")
+# After an operator or a number's type, in a list of numbers, or in a tool's columns of them.
+_IN_ARITHMETIC = lazy_regex(
+    r"(?:\s(?:[*/%^&+<>-]|[<>=!]=|<<|>>)|\b(?:[iu](?:32|64|128|size)|u?int\d{0,2}|long)\b[\w ]{0,30}[={(]|\breturn"
+    r"|\d, |\d{3} )\s{0,8}-?$"
+)
+_COLUMNS = lazy_regex(r"\d{7,20}(?: {1,9}\d{7,20}){1,9}")
+_ESCAPES = lazy_regex(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4})", re.I)
 _NAME_REACH = 40
 
 
@@ -48,9 +55,13 @@ def is_machine_value(found: Candidate) -> bool:
     # A value in a table or a block has its name on a line above.
     if found.label is Label.PHONE or _NAMES_SOMETHING_PRIVATE.search(found.above):
         return False
+    if found.value.isdigit() and _IN_ARITHMETIC.search(found.before[-_NAME_REACH:]):
+        return True
+    if found.label is Label.ACCOUNT_NUMBER and _ESCAPES.search(found.value):
+        return True
     if _TICKET.fullmatch(found.value):
         return not _NAMES_SOMETHING_PRIVATE.search(found.value)
-    return any(each.fullmatch(found.value) for each in (_SHAPES, _SHORT_DIGEST, _TIME))
+    return any(each.fullmatch(found.value) for each in (_SHAPES, _SHORT_DIGEST, _TIME, _COLUMNS))
 
 
 def _is_named_for_a_thing(found: Candidate) -> bool:

@@ -17,6 +17,9 @@ _CREDIT = lazy_regex(
     r"^[\s#/*;\"'-]{0,12}(?:(?:Author|Commit|Maintainer)s?:|@author\b|__(?:author|maintainer)__ ?=|author ?= ?"
     r"|author\": (?=\"[^\"<]{0,60}<[^\">]{1,80}>)|(?i:copyright:? (?:\(c\)|©|\d{4})))"
     r"|(?i:\b(?:signed-off|co-authored|reviewed|acked|tested)-by:)"
+    r"|SPDX-FileCopyrightText:|\b(?:MIT|BSD|ISC) License\b|\bmaintainer=|^(?:authors|maintainers) = \["
+    r"|^\s{0,12}(?:#|//|/?\*).{0,20}(?i:\b(?:written|contributed|ported|adapted|based on)\b.{0,40}? by\b)"
+    r"|^\^?[0-9a-f]{7,40} \((?=[^()]{1,60} \d{4}-\d\d-\d\d )"  # a line of `git blame`
 )
 _CREDIT_REACH = 70
 _PERSONAL_MATTER = lazy_regex(
@@ -28,13 +31,26 @@ _PERSONAL_MATTER = lazy_regex(
 _CODE = lazy_regex(r"\w[(\[]|\b0x[0-9a-fA-F]|^(?:git|npm|docker|kubectl|cargo|pip) [a-z]")
 _TYPES = vocabulary("str string int number bool boolean text varchar none null")
 _NEXT_TO_A_NAME = lazy_regex(r"^[\"']?[,;|\t ]{1,3}[\"']?[A-Z][a-z]")
+_NAMES_A_THING = lazy_regex(
+    r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[\w/-]{1,40}"  # a time zone
+    r"|(?:com|org|net|io)(?:\.\w{1,40}){2,9}"  # a package
+    r"|[a-z]{2}-[A-Z]{2}-\w{1,40}"  # a voice
+    r"|Message-I[Dd]: <[^\s>]{1,120}"
+)
+# The captions of an address form, in the languages that programs are most often translated into.
+_CAPTIONS = vocabulary(
+    """street address line number house and city town state postal post code zip country billing shipping straße
+    strasse und hausnummer adresse postleitzahl ort stadt rue et numéro de livraison ville calle y número dirección
+    código ciudad via e numero civico indirizzo rua endereço straat en huisnummer"""
+)
+_COORDINATES = lazy_regex(r"\(?-?\d{1,3}\.\d{1,4}(?:, ?-?\d{1,3}\.\d{1,4})?")
 _HANDLE = lazy_regex(r"@[\w/-]{1,60}")
 
 
 def is_impersonal(found: Candidate) -> bool:
     if found.label not in (Label.PERSON, Label.EMAIL, Label.ADDRESS):
         return False
-    if _is_code(found.value):
+    if _is_code(found.value) or _is_part_of_a_things_name(found):
         return True
     if found.label is Label.ADDRESS:
         return _is_vague_place(found)
@@ -50,6 +66,12 @@ def _is_code(value: str) -> bool:
     if re.search(r"[\"'@]|[a-z] [A-Z][a-z]", value):
         return False
     return value.lower() in _TYPES or bool(_CODE.search(value))
+
+
+def _is_part_of_a_things_name(found: Candidate) -> bool:
+    start, end = len(found.before), len(found.before) + len(found.value)
+    names = _NAMES_A_THING.finditer(found.before + found.value + found.after)
+    return any(each.start() <= start and end <= each.end() for each in names)
 
 
 def _is_credit(found: Candidate) -> bool:
@@ -71,9 +93,14 @@ def _is_lone_name(found: Candidate) -> bool:
 
 
 def _is_vague_place(found: Candidate) -> bool:
-    """Return whether this is a town or a bare number, or one word that no postal address looks like."""
+    """Return whether this is a form's caption, or else a town, a point on a map or a stray word that is nobody's."""
+    words = words_in(found.value)
+    if words and _CAPTIONS.issuperset(words) and not re.search(r"\d\d", found.value):
+        return True
     if _PERSONAL_MATTER.search(found.before) or not found.value.isascii():
         return False
+    if _COORDINATES.fullmatch(found.value):
+        return True
     if re.fullmatch(r"[a-z0-9.-]+", found.value):
-        return not re.fullmatch(r"-?\d+\.\d{4,}", found.value)  # a coordinate can point at one house
+        return not re.fullmatch(r"-?\d+\.\d{5,}", found.value)  # precise enough to come from somebody's device
     return bool(re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", found.value))

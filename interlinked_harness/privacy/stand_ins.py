@@ -29,11 +29,13 @@ _STOCK_PASSWORD_WORDS = _MADE_UP | vocabulary(
     abc def xyz yes no true false null none ci sk pk whsec xoxb ghp"""
 )
 _RUN_TOGETHER = lazy_regex(lambda: "(?:{}){{2,3}}".format("|".join(sorted(_STOCK_PASSWORD_WORDS))))
+_RESPELLED = lazy_regex(r"p[a@4][s5$]{2}w[o0]rd|s[e3]cr[e3]t", re.I)
 _STOCK_DIGITS = lazy_regex(r"\d|0?123(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|456|789")
 _FILLER = lazy_regex(r"x{5}|\*{4}|(?:^|[_-])(?:your|dummy|fake|mock|placeholder)[_-]|replace[_-]?me|redacted", re.I)
 _LOGIN_IN_A_URL = lazy_regex(
     r"[a-z0-9+]{1,24}://[^\s/:@]{0,64}:(?P<password>[^\s/@]{1,64})@[\w.:-]{1,99}(?:/[a-z_]{0,20}\d?)?"
 )
+_START_OF_A_TOKEN = lazy_regex(r"(?:eyJ|[a-z]{2,5}[_-])[\w-]{0,12}")
 _PRODUCTION = lazy_regex(r"(?<![a-z])(?:prod|production|live)(?![a-z])", re.I)
 _FICTIONAL_PHONE = lazy_regex(r"1?(?:555555\d{4}|\d{0,3}555(?:1234|5555|1212))")
 _FICTIONAL_PLACE = lazy_regex(
@@ -78,7 +80,7 @@ def _is_stock_number(found: Candidate) -> bool:
     bare = re.sub(r"[\W_]", "", found.value)
     if found.label is Label.PHONE and _FICTIONAL_PHONE.fullmatch(bare):
         return True
-    if found.label is Label.ACCOUNT_NUMBER and found.before.endswith("*") and len(bare) <= 4:  # already masked
+    if found.label is Label.ACCOUNT_NUMBER and len(bare) <= 4 and "**" in found.before[-4:]:  # already masked
         return True
     # Real numbers can hold a short run by chance, so a published example has to be matched from its start.
     return bool(EXAMPLE_NUMBERS.match(bare.removeprefix("0x"))) or _is_a_run(bare)
@@ -91,7 +93,7 @@ def _is_a_run(value: str) -> bool:
 
 
 def _is_stock_secret(found: Candidate) -> bool:
-    if found.after.startswith(("...", "…")) and len(found.value) < 16:  # only the start of one
+    if found.after.startswith(("...", "…")) and _START_OF_A_TOKEN.fullmatch(found.value):
         return True
     passwords = [each for each in _passwords_in(found) if not _FILLER.search(each)]
     if passwords and _PRODUCTION.search(f"{found.before} {found.after}"):  # a weak password there is still a real one
@@ -111,9 +113,10 @@ def _passwords_in(found: Candidate) -> list[str]:
 def _is_stock_password(password: str) -> bool:
     if _is_a_run(password) or re.fullmatch(r"\$\{\w+\}|\$[A-Z_]+|<[\w-]+>", password):
         return True
+    password = _RESPELLED.sub("_secret_", password)
     if not all(_STOCK_DIGITS.fullmatch(each) for each in re.findall(r"\d+", password)):
         return False
-    words = words_in(re.sub(r"(?i)p[a@]ssw[o0]rd", "Password", password))
+    words = words_in(password)
     return bool(words) and all(_is_stock_word(each) for each in words)
 
 

@@ -74,7 +74,11 @@ def test_the_rules_find_what_the_model_misses(value, look_alike):
             {"allowlist": [{"kind": "email_domain", "pattern": "our.org"}]},
             ["b@your.org"],
         ),
-        ("{person|Ada} {person|ada}", {"allowlist": [{"kind": "exact", "pattern": "Ada"}]}, ["ada"]),
+        (
+            "{person|Ada Vell} {person|ada vell}",
+            {"allowlist": [{"kind": "exact", "pattern": "Ada Vell"}]},
+            ["ada vell"],
+        ),
         ("badge EMP-0042", {"patterns": [{"regex": r"EMP-\d+"}]}, ["EMP-0042"]),
     ],
 )
