@@ -28,7 +28,9 @@ _SHAPES = lazy_regex(
     r"|[0-7][0-9A-HJKMNP-TV-Z]{25}"  # a ULID
 )
 _SHORT_DIGEST = lazy_regex(r"(?=\d*[a-f])(?:[0-9a-f]{7,14}|[0-9a-f]{24})")
-_TIME = lazy_regex(r"1[5-9]\d{8}(?:\d{3}){1,3}|20[12]\d(?:0[1-9]|1[0-2])[0-3]\d[_-]?[0-2]\d[0-5]\d[0-5]\d")
+_TIME = lazy_regex(
+    r"20\d\d-\d\d-\d\d[T ]\d\d:[\d:.+Z-]{2,20}|1[5-9]\d{8}(?:\d{3}){1,3}|20[12]\d(?:0[1-9]|1[0-2])[0-3]\d[_-]?[0-2]\d[0-5]\d[0-5]\d"
+)
 _AFTER_AN_ALGORITHM = lazy_regex(r"\b(?:h1|sha\d{1,3}|md5)[:=-]$", re.I)
 _TICKET = lazy_regex(r"[A-Z]{2,10}-\d{1,5}")
 _NAME = lazy_regex(r"(?P<name>[A-Za-z][\w-]*)(?P<joint>[\s\"'=:#(\[]{1,6})$")
@@ -57,11 +59,18 @@ def is_machine_value(found: Candidate) -> bool:
         return False
     if found.value.isdigit() and _IN_ARITHMETIC.search(found.before[-_NAME_REACH:]):
         return True
-    if found.label is Label.ACCOUNT_NUMBER and _ESCAPES.search(found.value):
+    if found.label is Label.ACCOUNT_NUMBER and _fits_no_account(found):
         return True
     if _TICKET.fullmatch(found.value):
         return not _NAMES_SOMETHING_PRIVATE.search(found.value)
     return any(each.fullmatch(found.value) for each in (_SHAPES, _SHORT_DIGEST, _TIME, _COLUMNS))
+
+
+def _fits_no_account(found: Candidate) -> bool:
+    """Return whether this is as short as a process id, a 64-bit argument of a call, or a string of escapes."""
+    if found.value.isdigit():
+        return len(found.value) < 6 or (len(found.value) > 18 and found.before.endswith("("))
+    return bool(_ESCAPES.search(found.value))
 
 
 def _is_named_for_a_thing(found: Candidate) -> bool:

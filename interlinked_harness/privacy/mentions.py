@@ -16,6 +16,7 @@ _SERVICE_DOMAIN = lazy_regex(r"(?:\.gserviceaccount\.com|\.noreply\.github\.com|
 _CREDIT = lazy_regex(
     r"^[\s#/*;\"'-]{0,12}(?:(?:Author|Commit|Maintainer)s?:|@author\b|__(?:author|maintainer)__ ?=|author ?= ?"
     r"|author\": (?=\"[^\"<]{0,60}<[^\">]{1,80}>)|(?i:copyright:? (?:\(c\)|©|\d{4})))"
+    r"|^[\s#/*;-]{0,12}(?:(?:Written|Contributed) by\b|(?:\([Cc]\)|©) (?:Copyright )?\d{4})"
     r"|(?i:\b(?:signed-off|co-authored|reviewed|acked|tested)-by:)"
     r"|SPDX-FileCopyrightText:|\b(?:MIT|BSD|ISC) License\b|\bmaintainer=|^(?:authors|maintainers) = \["
     r"|^\s{0,12}(?:#|//|/?\*).{0,20}(?i:\b(?:written|contributed|ported|adapted|based on)\b.{0,40}? by\b)"
@@ -28,7 +29,13 @@ _PERSONAL_MATTER = lazy_regex(
     r"|(?:last|family|sur)[ _-]?name|first,last)(?![a-z])",
     re.I,
 )
-_CODE = lazy_regex(r"\w[(\[]|\b0x[0-9a-fA-F]|^(?:git|npm|docker|kubectl|cargo|pip) [a-z]")
+_CODE = lazy_regex(
+    r"\w[(\[]|\b0x[0-9a-fA-F]|^(?:git|gh|np[mx]|pnpm|yarn|bunx?|docker|kubectl|cargo|pip|uvx?|make) [a-z]"
+)
+_IDENTIFIER = lazy_regex(
+    r"_\w{1,60}|[a-z]{3,20}(?:[A-Z][a-z]{1,20}){2,8}"
+    r"|[\w./-]{1,120}\.(?:py|[jt]sx?|go|rs|rb|java|kt|swift|c|h|cpp|cs|php|sh|toml|ya?ml)"
+)
 _TYPES = vocabulary("str string int number bool boolean text varchar none null")
 _NEXT_TO_A_NAME = lazy_regex(r"^[\"']?[,;|\t ]{1,3}[\"']?[A-Z][a-z]")
 _NAMES_A_THING = lazy_regex(
@@ -65,7 +72,7 @@ def _is_code(value: str) -> bool:
     # The model sometimes starts a real name too early, so code that holds a string or a full name does not count.
     if re.search(r"[\"'@]|[a-z] [A-Z][a-z]", value):
         return False
-    return value.lower() in _TYPES or bool(_CODE.search(value))
+    return value.lower() in _TYPES or bool(_CODE.search(value) or _IDENTIFIER.fullmatch(value))
 
 
 def _is_part_of_a_things_name(found: Candidate) -> bool:

@@ -44,7 +44,7 @@ _FICTIONAL_PLACE = lazy_regex(
     r"|^(?:123|456|789) (?:main|elm|oak|pine) \w+$",
     re.I,
 )
-_HINT_IN_A_FORM = lazy_regex(r"placeholder\w{0,8}[\s=:{\"'(]{1,5}(?:e\.g\.,? )?$", re.I)
+_HINT_IN_A_FORM = lazy_regex(r"(?:placeholder|hint|help)(?:_?text)?[\"']?\s?[=:][\s{(]{0,3}[\"'][^\"']{0,30}$", re.I)
 _LONGEST_STOCK_WORD = 30
 
 
