@@ -29,7 +29,9 @@ _SHAPES = lazy_regex(
 )
 _SHORT_DIGEST = lazy_regex(r"(?=\d*[a-f])(?:[0-9a-f]{7,14}|[0-9a-f]{24})")
 _TIME = lazy_regex(
-    r"20\d\d-\d\d-\d\d[T ]\d\d:[\d:.+Z-]{2,20}|1[5-9]\d{8}(?:\d{3}){1,3}|20[12]\d(?:0[1-9]|1[0-2])[0-3]\d[_-]?[0-2]\d[0-5]\d[0-5]\d"
+    r"20\d\d-\d\d-\d\d[T ]\d\d:[\d:.+Z-]{2,20}"
+    r"|1[5-9]\d{8}(?:\d{3}){1,3}"  # since 1970, in milliseconds or finer
+    r"|20[12]\d(?:0[1-9]|1[0-2])[0-3]\d[_-]?[0-2]\d[0-5]\d[0-5]\d"
 )
 _AFTER_AN_ALGORITHM = lazy_regex(r"\b(?:h1|sha\d{1,3}|md5)[:=-]$", re.I)
 _TICKET = lazy_regex(r"[A-Z]{2,10}-\d{1,5}")

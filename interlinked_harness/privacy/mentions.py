@@ -30,7 +30,8 @@ _PERSONAL_MATTER = lazy_regex(
     re.I,
 )
 _CODE = lazy_regex(
-    r"\w[(\[]|\b0x[0-9a-fA-F]|^(?:git|gh|np[mx]|pnpm|yarn|bunx?|docker|kubectl|cargo|pip|uvx?|make) [a-z]"
+    r"\w[(\[]|\b0x[0-9a-fA-F]"
+    r"|^(?:git|gh|np[mx]|pnpm|yarn|bunx?|docker|kubectl|cargo|pip|uvx?|make) [a-z]"
 )
 _IDENTIFIER = lazy_regex(
     r"_\w{1,60}|[a-z]{3,20}(?:[A-Z][a-z]{1,20}){2,8}"

@@ -23,6 +23,8 @@ from scripts.sandbox import Sandbox
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _SETTINGS = ScannerSettings(local=LocalSettings(str(MODEL), scan_timeout_ms=10**9))
 _FILES_OF_EACH_KIND, _SIZES, _BATCH = 120, range(400, 3_000), 10
+# The sensitive samples that must be flagged in each set. The model itself overlooks the others.
+_FEWEST_FOUND = {"pii.jsonl": 20, "more-pii.jsonl": 19, "tuning-pii.jsonl": 127, "unseen-pii.jsonl": 26}
 
 
 def speed(box: Sandbox) -> bool:
@@ -49,14 +51,16 @@ def speed(box: Sandbox) -> bool:
 
 
 def accuracy(box: Sandbox) -> bool:
-    """Targets: 19 of 20 sensitive samples flagged, 2 of 20 harmless ones at most, taint from under 1 file in 500."""
+    """Targets: no fall in recall, at most 1 in 20 harmless samples flagged, taint from under 1 file in 500."""
     is_met = True
-    for name in ("pii.jsonl", "more-pii.jsonl"):
+    for name, fewest in _FEWEST_FOUND.items():
         rows = privacy_samples.rows(name)
         found = _findings([each["text"] for each in rows])
         flagged = Counter(bool(row["expect"]) for row, spans in zip(rows, found, strict=True) if spans)
-        print(f"  {name}: {flagged[True]} of 20 sensitive samples flagged, and {flagged[False]} of 20 harmless ones")
-        is_met &= flagged[True] >= 19 and flagged[False] <= 2
+        total = Counter(bool(row["expect"]) for row in rows)
+        print(f"  {name}: {flagged[True]} of {total[True]} sensitive samples flagged", end=", ")
+        print(f"and {flagged[False]} of {total[False]} harmless ones")
+        is_met &= flagged[True] >= fewest and 20 * flagged[False] <= total[False]
     files = _source_files()
     texts = [each.read_text(errors="replace") for each in files]
     with ProcessPoolExecutor(2, max_tasks_per_child=100) as pool:

@@ -29,7 +29,7 @@ def test_the_spans_are_those_of_transformers_and_the_corpus_is_told_apart():
     assert [sorted({label for label, _ in each}) for each in ours[:-1]] == [each["model"] for each in rows]
     flagged = [bool(findings_in(text, look.spans, SETTINGS)) for text, look in looks]
     assert sum(flagged[:20]) >= 19
-    assert sum(flagged[20:40]) <= 2
+    assert sum(flagged[20:40]) <= 1
 
 
 @pytest.mark.parametrize("agent", ["claude"], indirect=True)
