@@ -18,6 +18,7 @@ from interlinked_harness.checks.inline.pattern import Pattern, Scope, When
 from interlinked_harness.core.config.json_schema import json_schema
 from interlinked_harness.core.syntax.profiles import PROFILES
 from interlinked_harness.guard import rule_index
+from interlinked_harness.guard.rule import Rule
 from interlinked_harness.guard.rules import catalog
 from interlinked_harness.guard.rules.catalog import CATEGORIES
 from interlinked_harness.pipeline.stages import POOLS
@@ -35,6 +36,10 @@ def _table(heading: str, rows: Iterable[Iterable[object]]) -> Iterator[str]:
 
 def _code(names: Iterable[str], separator: str = " ") -> str:
     return separator.join(f"`{name}`" for name in names)
+
+
+def _action(rule: Rule) -> str:
+    return f"{rule.action.value}, with `ask_before_shipping`" if rule.ships else rule.action.value
 
 
 def _check_row(check: Check) -> tuple[object, ...]:
@@ -90,9 +95,7 @@ def _lines() -> Iterator[str]:
     yield from ("## Rules", "", "An id after the first is an alias: it names the same rule in any config key.", "")
     for category, rules in CATEGORIES.items():
         yield from (f"### {category}", "")
-        rows = (
-            (_code(rule.ids, "<br>"), rule.action.value, rule.severity, rule.reason, rule.instead) for rule in rules
-        )
+        rows = ((_code(rule.ids, "<br>"), _action(rule), rule.severity, rule.reason, rule.instead) for rule in rules)
         yield from _table("Id | Action | Severity | Why | Instead", rows)
     yield from ("## Checks", "")
     yield from _table("Id | Runs or finds | Files | On | Severity | `timeout_ms`", map(_check_row, BUILT_IN.values()))

@@ -119,6 +119,8 @@ def _switch(rule_id: str, as_json: bool, *, disabled: bool) -> None:
     row = _find(rule.id, config)
     if not disabled and row.off_because:
         cause = f"{user_config_file()} lists it" if action_of(rule, config) is None else f"it is {row.off_because}"
+        if row.off_because == "opt-in":
+            cause = "it needs ask_before_shipping, or an entry in rule_actions"
         raise click.ClickException(f"{one_line(rule.id)} is still off, because {cause}")
     show(as_json, row.fields(), [f"{rule.id} is {'off' if disabled else 'on'} for you in this project."])
 
@@ -135,7 +137,9 @@ def _rows(config: Config) -> list[_Row]:
 def _row(rule: Rule, category: str, config: Config, custom: CustomRule | None = None) -> _Row:
     action = action_of(rule, config)
     off_because = "disabled" if action is None or (custom and not custom.enabled) else ""
-    if custom and time.time() >= config.rule_ends.get(custom.id, float("inf")):
+    if rule.ships and action is None and not set(rule.ids) & set(config.settings.disabled_rules):
+        off_because = "opt-in"
+    elif custom and time.time() >= config.rule_ends.get(custom.id, float("inf")):
         off_because = "expired"
     elif custom and custom.active_when and custom.active_when.unsupported:
         off_because = "dormant"

@@ -41,7 +41,7 @@ class Policy:
 
     def _filed(self, rule: Rule, key: str) -> list[Entry]:
         action = action_of(rule, self.config)
-        if action is None and rule.action is Action.WARN:
+        if action is None and (rule.action is Action.WARN or rule.ships):
             return []
         return [Entry(rule, action, trigger) for trigger in rule.when if key in trigger.keys]
 
@@ -58,13 +58,14 @@ def policy_of(config: Config) -> Policy:
 
 
 def action_of(rule: Rule, config: Config) -> Action | None:
-    """The rule's action under this config, or None if the person has switched it off."""
+    """The rule's action under this config, or None if it is off."""
     settings = config.settings
     if any(name in settings.disabled_rules for name in rule.ids):
         return None
     personal = next((settings.rule_actions[name] for name in rule.ids if name in settings.rule_actions), None)
     raised = (config.least_actions[name] for name in rule.ids if name in config.least_actions)
-    return personal or max((rule.action, *raised), key=lambda action: action.strictness)
+    own = () if rule.ships and not settings.ask_before_shipping else (rule.action,)
+    return personal or max((*own, *raised), key=lambda action: action.strictness, default=None)
 
 
 def _file_rules(settings: Settings) -> list[Rule]:

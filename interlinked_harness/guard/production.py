@@ -1,142 +1,337 @@
-"""Tells whether a command is aimed at production, from the URL, profile, context, host or env file that it uses."""
+"""Tells whether a command is aimed at production, from the URL, profile, context, host or env file that it uses.
 
-import fnmatch
+The clues come in ranks, and the first rank that names any stage decides. So `RAILS_ENV=production` on a staging host is
+staging, and a URL on the command line outranks the one in `.env`. Within a rank, production wins.
+"""
+
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
-from interlinked_harness.core.secrets.files import settings_in
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard import env_files
+from interlinked_harness.guard.env_files import DATABASE_VARIABLE, Setting, option_values
+from interlinked_harness.guard.programs.hosts import host_of_path
+from interlinked_harness.guard.rule import Trigger
+from interlinked_harness.guard.saved_targets import DOCKER, KUBERNETES, real_host, saved_targets
+from interlinked_harness.guard.stage_names import Stage, stage_of
+from interlinked_harness.shell.known_options import SSH_VALUED
+from interlinked_harness.shell.options import Options
 
-_PRODUCTION = lazy_regex(r"(?i)(?<![a-z])(?<!non[-_])(?<!pre[-_])(?:prod|production|prd|live)(?![a-z])")
-_REHEARSAL = lazy_regex(r"(?i)(?<![a-z])(?:dev|staging|stg|test|qa|sandbox|copy|clone|snapshot|dump|like)(?![a-z])")
-_URL = lazy_regex(r"\w://(?:[^/@\s]*@)?([\w.-]+)(?::\d+)?(/[\w.-]*)?")
-_LOOPBACK = lazy_regex(r"localhost|127\.[\d.]+|0\.0\.0\.0|host\.docker\.internal")
-_TARGET_VARIABLE = lazy_regex(
-    r"(?:^|_)(?:ENV|ENVIRONMENT|STAGE|PROFILE|CONTEXT|NAMESPACE|WORKSPACE|PROJECT|APP|SETTINGS_MODULE|URL|URI"
-    r"|DSN|HOST)$"
-    r"|^(?:KUBECONFIG|PGHOST|PGDATABASE|PGSERVICE|DB_DATABASE|DB_NAME|DOTENV_CONFIG_PATH|ENV_FILE)$"
-)
-_DATABASE_VARIABLE = lazy_regex(
-    r"(?:DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|DIRECT)_(?:URL|URI|HOST)$|^(?:PGHOST|SQLALCHEMY_DATABASE_URI)$"
-)
-_TARGET_OPTIONS = frozenset(
+_MOST_ARGUMENTS = 60
+_SSH = ("ssh", "autossh", "mosh")
+_COPIERS = ("scp", "rsync", "sftp")
+# These run a command on this machine, with the settings of the stage that they are given.
+_LENDS_SETTINGS = ("railway", "doppler", "infisical", "aws-vault", "chamber", "envdir", "envchain", "env-cmd", "sops")
+# An app on one of these is the live one, unless its name says otherwise.
+_LIVE_BY_DEFAULT = ("heroku", "fly", "flyctl", "kamal", "dokku")
+
+_SERVER_OPTIONS = ("--context", "--kube-context", "-H", "--host", "--server", "--endpoint-url")
+_SERVER_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT", "HELM_KUBECONTEXT", "AWS_ENDPOINT_URL")
+_PLACE_OPTIONS = frozenset(
     (
-        *("--env", "--environment", "-e", "--stage", "--profile", "--context", "--kube-context", "--kubeconfig"),
-        *("--namespace", "-n", "--host", "-h", "-H", "--project", "--app", "-a", "--settings", "--cluster", "--stack"),
-        *("--destination", "-d", "--dbname", "--database", "--url", "--remote", "--subscription", "--resource-group"),
-        *("--env-file", "--var-file", "-var-file", "--config", "--inventory", "-i", "--target", "--workspace"),
+        *("--env", "--environment", "-e", "--stage", "--profile", "--namespace", "-n", "--project", "--app", "-a"),
+        *("--destination", "-d", "--remote", "--subscription", "--resource-group", "-g", "--cluster", "--kubeconfig"),
     )
 )
-_ENVIRONMENT_NAMES = ("--env", "--environment", "APP_ENV", "RAILS_ENV", "NODE_ENV", "DJANGO_ENV", "FLASK_ENV")
-_KUBERNETES = ("kubectl", "helm", "oc", "helmfile", "kustomize", "skaffold")
-_TERRAFORM = ("terraform", "tofu", "terragrunt")
+_PLACE_VARIABLES = {
+    **dict.fromkeys(KUBERNETES, ("KUBECONFIG", "HELM_")),
+    **dict.fromkeys(DOCKER, ("DOCKER_HOST", "DOCKER_CONTEXT", "COMPOSE_")),
+    **dict.fromkeys(("fly", "flyctl"), ("FLY_APP",)),
+    "aws": ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ENDPOINT_URL"),
+    "gcloud": ("CLOUDSDK_CORE_PROJECT", "CLOUDSDK_ACTIVE_CONFIG_NAME"),
+    "heroku": ("HEROKU_APP",),
+    "modal": ("MODAL_ENVIRONMENT", "MODAL_PROFILE"),
+    "nomad": ("NOMAD_ADDR", "NOMAD_NAMESPACE"),
+    "railway": ("RAILWAY_ENVIRONMENT",),
+    "vault": ("VAULT_ADDR", "VAULT_NAMESPACE"),
+    "wrangler": ("CLOUDFLARE_ENV",),
+}
+# What follows one of these is content, and says nothing of where it goes.
+_CONTENT_OPTIONS = ("--value", "--body", "-b", "--secret-string", "--message", "-m", "--description", "--image")
+_SETTING = lazy_regex(r"(?:Variables=\{)?[A-Z][A-Z0-9_]*+(?:=|$)")
+
+_ADDRESS_OPTIONS = frozenset(
+    (
+        *("-h", "--host", "-d", "--dbname", "-D", "--db", "--database", "-database", "--url", "-url", "--uri"),
+        *("--db-url", "--database-url", "--connection", "--dsn"),
+    )
+)
+_TEST_STAGE_OPTIONS = frozenset(("--env", "--environment", "--stage", "--settings", "--ds", "--base-url", "baseUrl"))
+_STAGE_OPTIONS = _TEST_STAGE_OPTIONS | {"-e", "--config", "-c", "--target", "-t", "-configFiles", "-x"}
+_STAGE_VARIABLE = lazy_regex(r"(?:^|_)(?:ENV|ENVIRONMENT|STAGE|SETTINGS_MODULE|PROFILES_ACTIVE)$")
+_SERVICE_VARIABLE = lazy_regex(r"(?:^|_)(?:URL|URI|HOST|ENDPOINT|BUCKET)$|^(?:AWS_PROFILE|KUBECONFIG|\w+_PROJECT)$")
+# To a test run these choose how the code is built, and not what it talks to.
+_BUILD_MODES = ("NODE_ENV", "BABEL_ENV", "BUILD_ENV")
+# An env file often keeps other databases beside the one in use, as in PROD_DATABASE_URL.
+_SET_ASIDE = lazy_regex(r"(?:^|_)(?:PROD|PRODUCTION|LIVE|STAGING|DEV|TEST|SHADOW|SOURCE|OLD|REMOTE|REPLICA)_")
+_SOURCE_OF_VALUE = lazy_regex(r"(?<![\w-])([\w-]{1,64})[= ]\"?\$(?:\{?(\w+)|\(([^)]{0,200}))")
+_BARE_NAME = lazy_regex(r"\w[\w-]*+")
+_VARIABLE = lazy_regex(r"\$\{?(\w+)")
+_PHPUNIT_DATABASE = lazy_regex(r'(?m)^[ \t]*<(?:env|server) name="(?:DB_DATABASE|DB_CONNECTION|DATABASE_URL)"')
 
 
-def production_sign(command: Command, situation: Situation, *, uses_database: bool = False) -> str | None:
-    """Name what shows that a command is aimed at production, or return None.
+class Target(NamedTuple):
+    stage: Stage
+    label: str = ""  # where that shows, as in "DATABASE_URL in .env"
+    name: str = ""  # the name there that tells the stage
 
-    `uses_database` is for a command that takes its database from the project's env files, as tests and ORMs do.
-    """
-    situation.pace.spend(10 + len(command.args))
-    patterns = situation.config.settings.production
-    for label, value in _targets(command, situation, uses_database=uses_database):
-        if name := _production_name(value[:500], patterns):
-            return f"{label} is {name}"
-    return None
+    @property
+    def sign(self) -> str:
+        return f"{self.label} names {self.name}"
+
+
+class _Clue(NamedTuple):
+    label: str
+    value: str
+    is_weak: bool = False  # it can show production, but cannot rule it out
+
+
+Finder = Callable[[Command, Situation], Target]
+
+
+def at_production(find_target: Finder, *triggers: Trigger, or_unknown: bool = False) -> tuple[Trigger, ...]:
+    """Narrow triggers for commands to those aimed at production. With `or_unknown`, only another stage is let off."""
+
+    def narrowed(trigger: Trigger) -> Trigger:
+        def find(command: Command, situation: Situation) -> str | None:
+            if trigger.find(command, situation) is None:
+                return None
+            target = find_target(command, situation)
+            if target.stage is Stage.PRODUCTION:
+                return f"{command.text} ({target.sign})"
+            return command.text if or_unknown and target.stage is Stage.UNKNOWN else None
+
+        return Trigger(trigger.keys, find)
+
+    return tuple(map(narrowed, triggers))
+
+
+def service_target(command: Command, situation: Situation) -> Target:
+    """Where a command acts that names its service or resource, as kubectl, systemctl and the clouds' tools do."""
+    return _decide(situation, _launchers(command, situation), *_service_ranks(command, command.args, situation))
+
+
+def database_target(command: Command, situation: Situation) -> Target:
+    """Whose database a framework's or a migration tool's command uses."""
+    return _decide(
+        situation,
+        _addresses(command, situation, _ADDRESS_OPTIONS),
+        _launchers(command, situation),
+        _stages(command, situation, _STAGE_OPTIONS),
+        _databases_in_files(command, situation),
+    )
+
+
+def client_target(command: Command, situation: Situation) -> Target:
+    """Whose database a client such as psql connects to. It reads no env file, and may name the database bare."""
+    operands = [arg for earlier, arg in pairwise(("", *command.args[:_MOST_ARGUMENTS])) if earlier[:1] != "-"]
+    databases = (_Clue("its database", arg) for arg in operands if _BARE_NAME.fullmatch(arg))
+    return _decide(
+        situation, _addresses(command, situation, _ADDRESS_OPTIONS), _launchers(command, situation), databases
+    )
+
+
+def tests_target(command: Command, situation: Situation) -> Target:
+    """What a test run talks to. The names of its tests and files say nothing about that."""
+    stages = (clue for clue in _stages(command, situation, _TEST_STAGE_OPTIONS) if clue.label not in _BUILD_MODES)
+    return _decide(
+        situation,
+        _services(command, situation),
+        _addresses(command, situation, frozenset(("--db-url", "--database-url", "--dsn"))),
+        _launchers(command, situation),
+        stages,
+        _test_databases_in_files(command, situation),
+    )
 
 
 def names_production(text: str, situation: Situation) -> bool:
     """Whether one name, such as that of a host, a container or a service, is production's."""
-    return _production_name(text[:500], situation.config.settings.production) is not None
+    return stage_of(text, situation.config.settings.production)[0] is Stage.PRODUCTION
 
 
-def env_files_of(command: Command) -> list[str]:
-    """The env files that a command loads, the one that wins first. Frameworks fall back from `.env.NAME` to `.env`."""
-    named = [value for label, value in _options_of_lineage(command) if label == "--env-file"]
-    named += (value for each in command.lineage() if each.program.startswith("dotenv") for value in _dotenv_files(each))
-    stages = [value for label, value in (*_options(command), *command.env.items()) if label in _ENVIRONMENT_NAMES]
-    names = named or [*(f".env.{each}" for each in stages[:1]), ".env.local", ".env"]
-    return [os.path.normpath(os.path.join(command.cwd, name)) for name in names if UNKNOWN not in command.cwd + name]
+def host_target(command: Command, situation: Situation) -> Target:
+    """Whose machine a command changes files on: the one that it runs on, or else the one that it copies to."""
+    if command.remote:
+        return _decide(situation, _launchers(command, situation), _ssh_host(command, situation))
+    if command.program in _SSH:  # a redirect in the text that it sends
+        return _decide(situation, _ssh_host(command, situation))
+    if command.program not in _COPIERS:
+        return _decide(situation, *_service_ranks(command, _places_in_a_copy(command), situation))
+    hosts = [host for host in map(host_of_path, command.args[:_MOST_ARGUMENTS]) if host]
+    if command.program == "sftp" and not hosts:
+        hosts = [*Options(command.args, "-b -i -P -o -F -J").operands[:1]]
+    return _decide(situation, (clue for host in hosts[-1:] for clue in _host_clues(host, situation)))
 
 
-def _production_name(value: str, patterns: tuple[str, ...]) -> str | None:
-    """The part of a value that names production. Of a URL that is the host or the database, never the password."""
-    url = _URL.search(value)
-    names = [url[1], (url[2] or "")[1:]] if url else [value.rpartition("@")[2]]
-    for name in filter(None, names):
-        if any(fnmatch.fnmatch(name.lower(), pattern.lower()) for pattern in patterns):
-            return name
-        is_local = url is not None and _LOOPBACK.fullmatch(url[1])
-        if _PRODUCTION.search(name) and not (is_local or _REHEARSAL.search(name.removesuffix(".dev"))):
-            return name
-    return None
+def _decide(situation: Situation, *ranks: Iterable[_Clue]) -> Target:
+    """The ranks are lazy, so a file is read only if nothing before it has decided."""
+    for rank in ranks:
+        rehearsal = None
+        for clue in rank:
+            situation.pace.spend(3 + len(situation.config.settings.production))
+            stage, name = stage_of(clue.value, situation.config.settings.production)
+            if stage is Stage.PRODUCTION:
+                return Target(stage, clue.label, name)
+            if stage is Stage.REHEARSAL and not clue.is_weak:
+                rehearsal = Target(stage, clue.label, name)
+        if rehearsal:
+            return rehearsal
+    return Target(Stage.UNKNOWN)
 
 
-def _targets(command: Command, situation: Situation, *, uses_database: bool) -> Iterator[tuple[str, str]]:
-    """Each value that says where a command acts, with what it is called."""
-    if "--prod" in command.args or "--production" in command.args:
-        yield "the flag", "--prod"
-    yield from _options_of_lineage(command)
-    yield from (("its URL", arg) for arg in command.args if "://" in arg[:40] and " " not in arg)
-    yield from ((name, value) for name, value in command.env.items() if _TARGET_VARIABLE.search(name))
+def _launchers(command: Command, situation: Situation) -> Iterator[_Clue]:
+    """The hosts, containers and apps in which a command is run, and the stages whose settings it is lent."""
     for inner, outer in pairwise(command.lineage()):
-        if inner.remote and not outer.remote:
-            own = (arg for arg in outer.args if arg not in inner.args and arg != inner.spelled and " " not in arg)
-            yield from ((f"the target of {outer.program}", arg) for arg in own if not arg.startswith(("-", "/")))
-            yield from _targets(outer, situation, uses_database=False)
-    if not command.remote and UNKNOWN not in command.cwd:
-        yield from _saved_targets(command, situation)
-        if uses_database:
-            yield from _databases_in_env_files(command, situation)
+        if outer.program in _SSH:
+            yield from _ssh_host(outer, situation)
+        elif outer.program in _LENDS_SETTINGS or _starts_elsewhere(inner, outer):
+            own = [arg for arg in outer.args[:_MOST_ARGUMENTS] if arg not in inner.args and arg != inner.spelled]
+            if outer.program in (*DOCKER, "podman") and "run" in own:
+                own = own[: own.index("run")]  # an image built for production is not production
+            target = _decide(situation, *_service_ranks(outer, own, situation))
+            if target.stage is not Stage.UNKNOWN:
+                # A container on this machine may be called `app-dev` and still be given production's address.
+                is_weak = outer.program in DOCKER and not outer.remote
+                yield _Clue(f"the target of {outer.program}", target.name, is_weak)
+            elif outer.program in _LIVE_BY_DEFAULT:
+                yield _Clue(f"the default of {outer.program}", "production")
 
 
-def _options(command: Command) -> Iterator[tuple[str, str]]:
-    words = [piece for arg in command.args[:200] for piece in arg.split("=", 1)]
-    for option, value in pairwise(words):
-        if (option in _TARGET_OPTIONS or (option.isupper() and _TARGET_VARIABLE.search(option))) and " " not in value:
-            yield option, value
+def _starts_elsewhere(inner: Command, outer: Command) -> bool:
+    return inner.remote and (not outer.remote or outer.program in (*DOCKER, *KUBERNETES, "podman"))
 
 
-def _options_of_lineage(command: Command) -> Iterator[tuple[str, str]]:
-    for each in command.lineage():
-        yield from _options(each)
-        if each.program.startswith("dotenv"):
-            yield from (("its env file", name) for name in _dotenv_files(each))
+def _ssh_host(command: Command, situation: Situation) -> Iterator[_Clue]:
+    if command.program in _SSH:
+        for host in Options(command.args, SSH_VALUED, in_order=True).operands[:1]:
+            yield from _host_clues(_source_of(host, command), situation)
 
 
-def _dotenv_files(command: Command) -> list[str]:
-    return [value for option, value in pairwise(command.args[:8]) if option in ("-e", "-f", "--file")]
+def _host_clues(address: str, situation: Situation) -> Iterator[_Clue]:
+    host = address.rpartition("@")[2]
+    yield _Clue("the host", host)
+    if stage_of(host)[0] is Stage.UNKNOWN or situation.config.settings.production:
+        yield _Clue(f"the ssh config for {host}", real_host(host, situation))
 
 
-def _saved_targets(command: Command, situation: Situation) -> Iterator[tuple[str, str]]:
-    """The targets that an earlier command has chosen, in this call or before it."""
-    commands = situation.effects.commands
-    situation.pace.spend(len(commands) // 4)
-    earlier = commands[: commands.index(command)] if command in commands else []
-    sourced = [each.args[0] for each in earlier if each.program in (".", "source") and each.args]
-    yield from (("its env file", os.path.basename(name)) for name in sourced)
-    if command.program in _KUBERNETES and not any(label.endswith("context") for label, _ in _options(command)):
-        chosen = [
-            each.args[-1] for each in earlier if each.args and ("use-context" in each.args or "ctx" in each.program)
-        ]
-        config = current_text(command.env.get("KUBECONFIG") or f"{situation.home}/.kube/config", situation.pace)
-        saved = [line.partition(":")[2].strip() for line in config.split("\n") if line.startswith("current-context:")]
-        yield from (("the current context", name) for name in (*saved, *chosen)[-1:])
-    elif command.program in _TERRAFORM:
-        yield "its folder", situation.name_of(situation.real(command.cwd))
-        chosen = [each.args[-1] for each in earlier if each.args[:2] == ("workspace", "select")]
-        saved_name = current_text(f"{command.cwd}/.terraform/environment", situation.pace).strip()
-        yield "the workspace", (saved_name, *chosen)[-1]
+def _source_of(word: str, command: Command) -> str:
+    """The word, or if it is unknown the names of the variables in the command, since `$PROD_HOST` says enough."""
+    return " ".join(_VARIABLE.findall(command.text[:500])) if UNKNOWN in word else word
 
 
-def _databases_in_env_files(command: Command, situation: Situation) -> Iterator[tuple[str, str]]:
-    seen = set(command.env)
-    for path in env_files_of(command):
-        for name, value in settings_in(current_text(path, situation.pace)).items():
-            if name not in seen and _DATABASE_VARIABLE.search(name) and "TEST" not in name:
-                seen.add(name)
-                yield f"{name} in {os.path.basename(path)}", value
+def _places_in_a_copy(command: Command) -> list[str]:
+    """The arguments of a command such as `docker cp`, without the paths of the files."""
+    places = [arg.partition(":")[0] for arg in command.args[:_MOST_ARGUMENTS] if ":" in arg]
+    if not places:  # it runs a shell there, as `fly ssh console` does
+        return list(command.args)
+    options = [word for pair in option_values(command) if pair[0].startswith("-") for word in pair if "/" not in word]
+    return options + places[-1:]
+
+
+def _service_ranks(command: Command, args: Iterable[str], situation: Situation) -> Iterator[Iterable[_Clue]]:
+    words = _without_content(list(args)[:_MOST_ARGUMENTS])
+    prefixes = _PLACE_VARIABLES.get(command.program, ())
+    variables = [_Clue(name, value) for name, value in command.env.items() if name.startswith(prefixes)]
+    servers = [_Clue(option, value) for option, value in pairwise(words) if option in _SERVER_OPTIONS]
+    yield servers + [clue for clue in variables if clue.label in _SERVER_VARIABLES]
+
+    places = [_Clue(option, value) for option, value in pairwise(words) if option in _PLACE_OPTIONS]
+    names = [_source_of(word, command) for word in words if word[:1] != "-" or word in ("--prod", "--production")]
+    names += [command.cwd] if command.remote else []
+    yield [*places, *variables, *(_Clue("the command", name, is_weak=True) for name in names)]
+    yield (_Clue(*saved) for saved in saved_targets(command, situation))
+    yield (_Clue("the command", name) for name in names)
+
+
+def _without_content(args: list[str]) -> list[str]:
+    """The words that may name a target. The variables that a command sets, such as NODE_ENV=production, do not."""
+    words: list[str] = []
+    for arg in args:
+        pieces = arg.split("=", 1) if arg.startswith("-") else [arg]
+        for piece in pieces:
+            is_content = words[-1:] and words[-1] in _CONTENT_OPTIONS
+            words.append("" if is_content or " " in piece or piece[:1] in "{[" or _SETTING.match(piece) else piece)
+    return words
+
+
+def _variables(command: Command, situation: Situation) -> Iterator[tuple[str, str]]:
+    """The variables that a command is given, also as `make` and `rake` take them, with a hint for an unknown value."""
+    given = (arg.partition("=") for arg in command.args[:_MOST_ARGUMENTS] if _SETTING.match(arg))
+    for name, value in {**command.env, **{name: value for name, _, value in given}}.items():
+        if UNKNOWN in value:
+            sources = _SOURCE_OF_VALUE.findall(env_files.call_text(situation))
+            yield from ((name, variable or program) for key, variable, program in sources if key == name)
+        yield name, value
+
+
+def _addresses(command: Command, situation: Situation, options: frozenset[str]) -> Iterator[_Clue]:
+    """The database addresses that the call spells out. On another machine, `localhost` is that machine."""
+    given = [(name, value) for name, value in option_values(command) if name in options]
+    if "--url" in options:
+        addresses = (arg for arg in command.args[:_MOST_ARGUMENTS] if "://" in arg[:40] or "host=" in arg[:200])
+        given += (("its URL", arg) for arg in addresses)
+        unknown = [arg for arg in command.args[:_MOST_ARGUMENTS] if UNKNOWN in arg][:1]
+        given += (("its URL", _source_of(arg, command)) for arg in unknown)
+    variables = _variables(command, situation)
+    given += (each for each in variables if DATABASE_VARIABLE.search(each[0]) and "SHADOW" not in each[0])
+    for label, value in given:
+        is_one_of_several = bool(_SET_ASIDE.search(label))
+        if not is_one_of_several or label.startswith("TEST_"):
+            yield _Clue(label, value, is_weak=command.remote)
+
+
+def _services(command: Command, situation: Situation) -> Iterator[_Clue]:
+    for name, value in _variables(command, situation):
+        if _SERVICE_VARIABLE.search(name) and not _SET_ASIDE.search(name):
+            yield _Clue(name, value, is_weak=True)
+
+
+def _stages(command: Command, situation: Situation, options: frozenset[str]) -> Iterator[_Clue]:
+    """The stages that a command names. All are weak: a framework that lacks a stage's env file falls back to `.env`."""
+    given = [(name, value) for name, value in option_values(command) if name in options]
+    given += ((name, value) for name, value in _variables(command, situation) if _STAGE_VARIABLE.search(name))
+    given += (("its env file", os.path.basename(path)) for path in env_files.named_env_files(command, situation))
+    if "-e" in options:
+        given += (("the command", arg) for arg in command.args[:_MOST_ARGUMENTS] if _is_stage_switch(arg))
+    return (_Clue(label, value, is_weak=True) for label, value in given)
+
+
+def _is_stage_switch(arg: str) -> bool:
+    """Whether an argument picks a stage by itself, as `--prod`, Drush's `@prod` and the script `db:push:prod` do."""
+    return arg in ("--prod", "--production") or arg[:1] == "@" or arg.endswith((":prod", ":production", "-prod"))
+
+
+def _databases_in_files(command: Command, situation: Situation) -> Iterator[_Clue]:
+    stage = env_files.stage_named(command)
+    yield from _in_use(_settings_from_files(command, situation, [stage] if stage else []), command)
+
+
+def _test_databases_in_files(command: Command, situation: Situation) -> Iterator[_Clue]:
+    stage = env_files.stage_named(command)
+    settings = _settings_from_files(command, situation, [stage] if stage else ["test", "testing"])
+    if for_tests := [each for each in settings if "TEST" in each.name]:
+        yield from (_Clue(f"{each.name} in {each.file}", each.value) for each in for_tests)
+    elif settings and not _PHPUNIT_DATABASE.search(current_text(f"{command.cwd}/phpunit.xml", situation.pace)):
+        yield from _in_use(settings, command)
+
+
+def _settings_from_files(command: Command, situation: Situation, stages: list[str]) -> list[Setting]:
+    if command.remote:
+        return []
+    paths = env_files.named_env_files(command, situation) + env_files.usual_env_files(command.cwd, *stages)
+    return env_files.database_settings(paths, situation)
+
+
+def _in_use(settings: list[Setting], command: Command) -> Iterator[_Clue]:
+    """The settings of the winning file that nothing overrides. A local host outranks a database's name."""
+    usable = [each for each in settings if not _SET_ASIDE.search(each.name) and each.name not in command.env]
+    winning = [each for each in usable if each.file == usable[0].file]
+    hosts = [each for each in usable if each.name.endswith("HOST")]
+    if any(stage_of(each.value)[0] is Stage.REHEARSAL for each in hosts):
+        winning = [each for each in winning if each.name.endswith(("URL", "URI"))]
+    yield from (_Clue(f"{each.name} in {each.file}", each.value) for each in (*winning, *hosts))

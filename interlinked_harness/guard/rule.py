@@ -73,6 +73,7 @@ class Rule(Struct, frozen=True, eq=False):
     ignores: tuple[str | Use, ...] = ()
     aliases: tuple[str, ...] = ()
     repeats: bool = False  # its warning is given every time
+    ships: bool = False  # it passes in silence, unless `ask_before_shipping` or `rule_actions` gives it an action
     example: Callable[[Situation], str | None] | None = None  # fits the command that `instead` quotes to the project
 
     @property

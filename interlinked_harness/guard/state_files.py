@@ -13,8 +13,9 @@ from interlinked_harness.core.secrets.redact import redact
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.deletion import is_expendable
-from interlinked_harness.guard.production import names_production
+from interlinked_harness.guard.production import host_target
 from interlinked_harness.guard.programs.system_files import described
+from interlinked_harness.guard.stage_names import Stage
 from interlinked_harness.guard.touches import Touch
 from interlinked_harness.shell.options import Options
 
@@ -22,6 +23,7 @@ _KEEPS_THE_TARGET = {"-n", "--no-clobber", "--update=none", "-b"}
 # A sed or perl command that deletes whole lines.
 _DELETES_LINES = lazy_regex(r"(?:^|[/\d$!;{|#,])\s*d\s*(?:$|[;}])|\b(?:unless|if)\s+(?:!\s*)?m?/", re.M)
 _SUBSTITUTION = lazy_regex(r"\bs([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1")
+_PUT_ASIDE = lazy_regex(r"^(?:/var)?/tmp/|(?<![a-z])backups?(?![a-z])(?!$)")
 _KEY_IN_PATTERN = lazy_regex(r"[A-Z][A-Z0-9_]{2,}")
 
 
@@ -47,15 +49,19 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
 
 
 def replaces_state_afar(write: Write, situation: Situation) -> str | None:
-    """The same on another host, where we cannot see the file. A container counts only if it is production's."""
+    """The same on another host, where we cannot see the file.
+
+    A server counts unless its name says that it is for staging or the like. A container counts only in production.
+    """
     name, by = os.path.basename(write.path), write.by
     if not by or write.mode != "replace" or not kinds.STATE_FILES.match(name) or kinds.THROWAWAY.match(name):
         return None
-    if write.path.startswith("/tmp/") or not _KEEPS_THE_TARGET.isdisjoint(by.args):
+    if _PUT_ASIDE.search(write.path) or (by.program in ("cp", "mv") and not _KEEPS_THE_TARGET.isdisjoint(by.args)):
         return None
     outer = next(each for each in by.lineage() if not each.remote)
-    is_production = any(names_production(arg, situation) for arg in outer.args if " " not in arg)
-    return described(write) if is_production or outer.program == "ssh" else None
+    stage = host_target(by, situation).stage
+    is_a_server = outer.program in ("ssh", "scp", "rsync", "sftp")
+    return described(write) if stage is Stage.PRODUCTION or (is_a_server and stage is Stage.UNKNOWN) else None
 
 
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:

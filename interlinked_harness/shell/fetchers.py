@@ -18,6 +18,8 @@ def _last_operand(*subcommands: str, valued: str = "", default: str = "", source
         if tuple(options.operands[: len(subcommands)]) == subcommands and not options.has("--dryrun", "--no-file"):
             name = next(reversed(options.operands[len(subcommands) + sources :]), default)
             if name and name != "-" and ":" not in name:
+                if sources and (name.endswith("/") or name == "."):  # into a folder, under the source's name
+                    name = f"{name.rstrip('/')}/{options.operands[-2].rpartition(':')[2].rpartition('/')[2]}"
                 yield Write(absolute(name, command.cwd))
 
     return writes

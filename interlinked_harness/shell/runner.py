@@ -23,10 +23,9 @@ from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
 from interlinked_harness.shell.own_scripts import as_executable, package_scripts
 from interlinked_harness.shell.reader import parse
+from interlinked_harness.shell.remote_copies import REMOTE_HOME
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value, absolute, union
 from interlinked_harness.shell.wrappers import launched_by
-
-REMOTE_HOME = "/home/remote"
 
 _VERSIONED = {"python": "python", "py": "python", "pypy": "python", "pip": "pip", "php": "php", "nodejs": "node"}
 _GNU_ON_A_MAC = frozenset(

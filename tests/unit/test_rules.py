@@ -22,7 +22,8 @@ def configured(**settings):
 
 @each_rule
 def test_a_rule_matches_its_examples(rule, judge):
-    answers = {example: judge(example, session=repr(example)[-150:]) for example in rule.matches}
+    config = configured(ask_before_shipping=rule.ships)
+    answers = {example: judge(example, config=config, session=repr(example)[-150:]) for example in rule.matches}
     expected = (rule.id, VERDICTS.get(rule.action, Verdict.BLOCK))
     assert {example: (each.rule_id, each.verdict) for example, each in answers.items()} == dict.fromkeys(
         answers, expected
@@ -32,7 +33,8 @@ def test_a_rule_matches_its_examples(rule, judge):
 @each_rule
 def test_look_alikes_and_suggested_commands_pass(rule, judge):
     suggested = re.findall(r"`([^`]+)`", rule.instead)
-    answers = {example: judge(example, session=repr(example)[-150:]) for example in (*rule.ignores, *suggested)}
+    config, examples = configured(ask_before_shipping=rule.ships), (*rule.ignores, *suggested)
+    answers = {example: judge(example, config=config, session=repr(example)[-150:]) for example in examples}
     assert suggested or rule.id == "builtin-taint-step-limit"  # past that limit, no command passes
     assert {text: each.rule_id for text, each in answers.items() if each.verdict is not Verdict.ALLOW} == {}
     assert rule.id not in {each.rule_id for each in answers.values()}

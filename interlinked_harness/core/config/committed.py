@@ -52,6 +52,8 @@ def drop_personal_keys(document: dict[str, Any]) -> Iterator[str]:
         yield "enabled"
     if str(document.get("ask_mode")).strip().lower() == "ask":
         del document["ask_mode"]
+    if "ask_before_shipping" in document and str(document["ask_before_shipping"]).lower() in ("false", "0"):
+        del document["ask_before_shipping"]  # it must not undo the choice of an earlier file
     if document.get("protected_files") == []:
         yield "the empty protected_files"
     if isinstance(memory := document.get("error_memory"), dict) and memory.pop("model_folder", None):

@@ -1,7 +1,9 @@
 """What the names in a command say about the deployment that it is aimed at."""
 
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.guard.production import service_target
 from interlinked_harness.guard.rule import Call
+from interlinked_harness.guard.stage_names import Stage
 
 _NAME_PARTS = lazy_regex(r"[a-z]+")
 _PRODUCTION = frozenset(("prod", "production", "prd", "live"))
@@ -19,7 +21,7 @@ def name_parts(call: Call, *texts: str) -> set[str]:
 
 def names_production(call: Call) -> bool:
     variables = (call.command.env.get(name, "") for name in _TARGET_VARIABLES)
-    return not _PRODUCTION.isdisjoint(name_parts(call, *call.command.args, *variables))
+    return not _PRODUCTION.isdisjoint(name_parts(call, *call.command.args, *variables)) or _is_production(call)
 
 
 def may_be_production(call: Call, *stage_options: str) -> bool:
@@ -28,4 +30,8 @@ def may_be_production(call: Call, *stage_options: str) -> bool:
     It may unless one of these options picks another stage, since most tools default to the live one.
     """
     parts = name_parts(call, *call.options.values(*stage_options))
-    return _REHEARSAL.isdisjoint(parts) or not _PRODUCTION.isdisjoint(parts)
+    return _REHEARSAL.isdisjoint(parts) or not _PRODUCTION.isdisjoint(parts) or _is_production(call)
+
+
+def _is_production(call: Call) -> bool:
+    return service_target(call.command, call.situation).stage is Stage.PRODUCTION

@@ -1,7 +1,5 @@
 """Frameworks' and migration tools' ways to start a database afresh."""
 
-from itertools import pairwise
-
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Word
 from interlinked_harness.core.lazy_regex import lazy_regex
@@ -9,6 +7,7 @@ from interlinked_harness.guard import alternatives
 from interlinked_harness.guard.programs.data_shells import wipes_models
 from interlinked_harness.guard.programs.tools import after, spells_out, using
 from interlinked_harness.guard.rule import Call, Rule, command
+from interlinked_harness.guard.testing_database import TEST_NAME, uses_test_database
 
 _DJANGO = "manage.py|django|django-admin"
 _TYPEORM = "typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm"
@@ -55,32 +54,39 @@ _RESETS = (
     "supabase db reset !-h",
     "hasura migrate apply all --down",
     "edgedb|gel database|branch wipe|drop !-h",
+    "console hautelook:fixtures:load|doctrine:mongodb:fixtures:load|sylius:fixtures:load|foundry:load-fixtures !--append",
+    "console doctrine:mongodb:schema:drop",
+    "artisan module:migrate-fresh|module:migrate-refresh|module:migrate-reset|tenants:migrate-fresh !-h",
+    "spark migrate:refresh",
+    "yii fixture/load|fixture/unload",
+    "flask db drop|reset",
+    "flask drop-db|reset-db|drop_db|reset_db|dropdb",
+    "hanami db drop",
+    "buffalo pop|db drop|reset",
+    "rw|redwood prisma migrate reset",
+    "blitz prisma migrate reset",
+    "wasp db reset",
+    "encore db reset",
+    "loco db reset|truncate",
+    "prefect server database reset",
+    "dagster run|asset wipe",
+    "yoyo rollback --all|-a",
+    "kysely migrate:rollback --all",
+    "snaplet snapshot|ss restore|r !--no-reset",
 )
 _RESET_TASK = lazy_regex(
-    r"db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|setup)(?::\w++)?"
-    r"|flyway(?::clean|Clean)|liquibase:dropAll"
+    r"db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|structure:load|seed:replant|fixtures:load|setup)(?::\w++)?"
+    r"|flyway(?::clean|Clean)|liquibase:dropAll|(?:db:)?mongoid:(?:drop|purge)"
 )
 _RESET_SCRIPT = lazy_regex(
     r"(?:db|database|prisma|migrate|schema|supabase)[:_.-]?(?:reset|drop|wipe|nuke|fresh)(?:[:_.-]\w++)?"
     r"|(?:reset|drop|wipe|nuke)[:_.-]?(?:db|database)"
 )
-_ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV", "DJANGO_SETTINGS_MODULE")
-_ENVIRONMENT_OPTIONS = ("--env", "--environment", "-e", "--settings", *_ENVIRONMENTS)
-_TEST = lazy_regex(r"(?:^|[._:-])test(?:s|ing)?$")
-_IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to the same place under any NODE_ENV
 
 
 def _outside_tests(call: Call) -> bool:
-    """Tell whether the command may act on a database other than the test one.
-
-    A framework keeps a separate database for tests, which every run rebuilds.
-    """
-    words = [piece for arg in call.command.args for piece in arg.split("=", 1)]
-    named = [value for option, value in pairwise(words) if option in _ENVIRONMENT_OPTIONS]
-    named = named or [call.command.env[name] for name in _ENVIRONMENTS if name in call.command.env]
-    if not named or call.command.program in _IGNORE_ENVIRONMENTS or "DATABASE_URL" in call.command.env:
-        return True
-    return not all(_TEST.search(name) for name in named)
+    """Tell whether the command may act on a database other than the test one, which every run rebuilds."""
+    return not uses_test_database(call.command, call.situation)
 
 
 def _runs_reset_task(call: Call) -> bool:
@@ -112,7 +118,7 @@ def _runs_reset_script(call: Call) -> bool:
         "why",
     ):
         return False
-    scripts = [name for name in call.command.args if _RESET_SCRIPT.fullmatch(name) and not _TEST.search(name)]
+    scripts = [name for name in call.command.args if _RESET_SCRIPT.fullmatch(name) and not TEST_NAME.search(name)]
     return bool(scripts) and _outside_tests(call)
 
 
@@ -151,6 +157,8 @@ RULES = (
             "npx prisma migrate reset --force",
             "python3 manage.py flush --noinput",
             "php artisan migrate:fresh --seed",
+            "php artisan migrate:fresh --env=testing",
+            "bin/rails db:fixtures:load",
             "bin/rails db:drop db:create",
             "alembic -c app.ini downgrade base",
             "migrate -path db -database $URL down -all",
@@ -158,7 +166,6 @@ RULES = (
         ignores=(
             "npx prisma migrate dev",
             "RAILS_ENV=test bin/rails db:reset",
-            "php artisan migrate:fresh --env=testing",
             "python manage.py sqlflush",
             "alembic downgrade -1",
             "migrate -path db -database $URL down 1",

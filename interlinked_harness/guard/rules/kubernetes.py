@@ -5,10 +5,12 @@ import re
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.guard.production import service_target
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl, may_be_shared_cluster
 from interlinked_harness.guard.programs.stages import name_parts, names_production
 from interlinked_harness.guard.programs.tools import Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule
+from interlinked_harness.guard.stage_names import Stage
 
 _NAMESPACES = {"ns", "namespace", "project"}
 _STORAGE = {"pvc", "pv", "persistentvolumeclaim", "persistentvolume", "volumesnapshot"}
@@ -33,7 +35,10 @@ def _deletes_lasting_resource(call: Call) -> bool:
 
 
 def _scales_production_to_nothing(call: Call) -> bool:
-    return call.options.value("--replicas") == "0" and (names_production(call) or is_on(call.options, "--all"))
+    if call.options.value("--replicas") != "0":
+        return False
+    stage = service_target(call.command, call.situation).stage
+    return stage is Stage.PRODUCTION or (stage is Stage.UNKNOWN and is_on(call.options, "--all"))
 
 
 CATEGORY = "kubernetes"

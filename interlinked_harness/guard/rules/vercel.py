@@ -39,7 +39,7 @@ RULES = (
         severity="high",
         when=using(f"vercel|vc env|secret|secrets {_REMOVE} !-h", test=_may_be_production),
         reason="The next production deployment will lack this variable, and its value may be kept nowhere else.",
-        instead="To change it, use `vercel env update API_URL production`.",
+        instead="See what is set with `vercel env ls production`, and leave removing to the person.",
         matches=("vercel env rm API_URL production -y", "vercel --debug env remove API_URL"),
         ignores=("vercel env ls", "vercel env rm API_URL preview"),
     ),

@@ -1,0 +1,75 @@
+"""Deleting many records at once from a service on this machine. Deleting one is ordinary development."""
+
+from urllib.parse import parse_qsl
+
+from interlinked_harness.core.answers import Action
+from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.guard.env_files import call_text
+from interlinked_harness.guard.programs.hosts import read_address
+from interlinked_harness.guard.programs.http import HTTP_CLIENTS, Request, requests_of
+from interlinked_harness.guard.rule import Call, Rule, command
+
+_EVERYTHING = lazy_regex(r"(?i)/(?:_?all|bulk|[\w.-]{0,64}\*)$|\[\d+-\d+\]")
+_WIPES = lazy_regex(r"(?i)/(?:_delete_by_query|(?:delete|purge|destroy)[-_/]?all|bulk[-_/]?delete|wipe|truncate)$")
+_COLLECTION = lazy_regex(r"(?:^|/(?:api|v\d+|admin))/[a-z_-]+(?<![su])s$")
+_MADE_AGAIN = lazy_regex(r"(?i)(?<![a-z])(?:tests?|tmp|caches?|sessions?|mocks?|emulator|__admin|messages)(?![a-z])")
+_SEARCH_PORTS = ("9200",)  # Elasticsearch and OpenSearch, where the first step of a path is a whole index
+
+
+def _deletes_in_bulk(request: Request, url: str, call: Call) -> bool:
+    address = read_address(url)
+    path, method = address.path.rstrip("/"), request.effective_method
+    if _MADE_AGAIN.search(path) and UNKNOWN not in path:
+        return False
+    if method != "DELETE":
+        return method == "POST" and bool(_WIPES.search(path))
+    parameters = parse_qsl(url[:4096].partition("?")[2])
+    if _EVERYTHING.search(path) or _WIPES.search(path) or any(name == "all" for name, _ in parameters):
+        return True
+    if UNKNOWN in path:
+        return _takes_ids_from_a_listing(call)
+    is_an_index = address.port in _SEARCH_PORTS and path.count("/") == 1
+    return is_an_index or (bool(_COLLECTION.search(path)) and not parameters and not request.has_body)
+
+
+def _takes_ids_from_a_listing(call: Call) -> bool:
+    """Tell whether the command is repeated for whatever the service lists, and not for a record just created."""
+    commands = call.situation.effects.commands
+    call.situation.pace.spend(len(commands))
+    methods = {request.effective_method for each in commands[:50] for request in requests_of(each)}
+    words = call_text(call.situation).split()
+    is_repeated = "xargs" in call.command.wrappers or "parallel" in call.command.wrappers or "do" in words
+    return is_repeated and "POST" not in methods
+
+
+def _deletes_many_here(call: Call) -> bool:
+    local = (request for request in requests_of(call.command) if not request.outside_hosts(call.command))
+    return any(_deletes_in_bulk(request, url, call) for request in local for url in request.urls)
+
+
+CATEGORY = "destructive-http"
+RULES = (
+    Rule(
+        id="builtin-loopback-bulk-delete",
+        action=Action.ASK,
+        severity="high",
+        when=(command(*HTTP_CLIENTS, test=_deletes_many_here),),
+        reason="This deletes many records from a local service, which may hold real data or be a tunnel to some.",
+        instead="Delete only the record that you mean: `curl -X DELETE http://localhost:3000/api/items/7`.",
+        matches=(
+            "curl -s localhost:3000/api/notes | jq -r '.[].id' | xargs -I{} curl -X DELETE localhost:3000/api/notes/{}",
+            "for id in $(curl -s localhost:3000/ids); do curl -X DELETE localhost:3000/api/notes/$id; done",
+            "curl -X DELETE http://127.0.0.1:8000/api/users",
+            "curl -X DELETE 'localhost:9200/logs-*'",
+            "curl -X POST localhost:9200/orders/_delete_by_query -d '{}'",
+        ),
+        ignores=(
+            "curl -X DELETE localhost:3000/api/notes/$ID",
+            "curl -X DELETE localhost:3000/api/cart",
+            "curl -X DELETE localhost:3000/api/sessions",
+            "curl -X DELETE 'localhost:3000/api/notes?id=7'",
+            "curl -X DELETE localhost:9200/test-orders",
+        ),
+    ),
+)
