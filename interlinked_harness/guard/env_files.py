@@ -74,10 +74,12 @@ def named_env_files(command: Command, situation: Situation) -> list[str]:
     return [os.path.normpath(path) for path in paths[:_MOST_FILES] if UNKNOWN not in path]
 
 
-def usual_env_files(folder: str, *stages: str) -> list[str]:
+def usual_env_files(command: Command, *stages: str) -> list[str]:
     """The files that a framework looks for, the one that wins first. Each falls back to `.env`."""
-    names = [f".env.{stage}{ending}" for stage in stages for ending in (".local", "")]
-    return [f"{folder}/{name}" for name in (*names, ".env.local", ".env") if UNKNOWN not in folder + name]
+    names = [*(f".env.{stage}{ending}" for stage in stages for ending in (".local", "")), ".env.local", ".env"]
+    if command.program == "prisma":  # it knows no stages, and no `.env.local`
+        names = [".env", "prisma/.env"]
+    return [f"{command.cwd}/{name}" for name in names if UNKNOWN not in command.cwd + name]
 
 
 def settings_of(path: str, situation: Situation) -> dict[str, str]:

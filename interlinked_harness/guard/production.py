@@ -61,8 +61,10 @@ _ADDRESS_OPTIONS = frozenset(
         *("--db-url", "--database-url", "--connection", "--dsn"),
     )
 )
-_TEST_STAGE_OPTIONS = frozenset(("--env", "--environment", "--stage", "--settings", "--ds", "--base-url", "baseUrl"))
-_STAGE_OPTIONS = _TEST_STAGE_OPTIONS | {"-e", "--config", "-c", "--target", "-t", "-configFiles", "-x"}
+_TEST_STAGE_OPTIONS = frozenset(
+    ("--env", "--environment", "--stage", "--settings", "--ds", "--base-url", "baseUrl", "-Dspring.profiles.active")
+)
+_STAGE_OPTIONS = _TEST_STAGE_OPTIONS | {"-e", "--config", "-c", "--target", "-t", "-configFiles"}
 _STAGE_VARIABLE = lazy_regex(r"(?:^|_)(?:ENV|ENVIRONMENT|STAGE|SETTINGS_MODULE|PROFILES_ACTIVE)$")
 _SERVICE_VARIABLE = lazy_regex(r"(?:^|_)(?:URL|URI|HOST|ENDPOINT|BUCKET)$|^(?:AWS_PROFILE|KUBECONFIG|\w+_PROJECT)$")
 # To a test run these choose how the code is built, and not what it talks to.
@@ -72,6 +74,7 @@ _SET_ASIDE = lazy_regex(r"(?:^|_)(?:PROD|PRODUCTION|LIVE|STAGING|DEV|TEST|SHADOW
 _SOURCE_OF_VALUE = lazy_regex(r"(?<![\w-])([\w-]{1,64})[= ]\"?\$(?:\{?(\w+)|\(([^)]{0,200}))")
 _BARE_NAME = lazy_regex(r"\w[\w-]*+")
 _VARIABLE = lazy_regex(r"\$\{?(\w+)")
+_SCRIPT_DATABASE = lazy_regex(r'"test": *"[^"]{0,200}?(?:DATABASE_URL=|dotenv|env-file|env-cmd)')
 _PHPUNIT_DATABASE = lazy_regex(r'(?m)^[ \t]*<(?:env|server) name="(?:DB_DATABASE|DB_CONNECTION|DATABASE_URL)"')
 
 
@@ -190,7 +193,9 @@ def _launchers(command: Command, situation: Situation) -> Iterator[_Clue]:
         if outer.program in _SSH:
             yield from _ssh_host(outer, situation)
         elif outer.program in _LENDS_SETTINGS or _starts_elsewhere(inner, outer):
-            own = [arg for arg in outer.args[:_MOST_ARGUMENTS] if arg not in inner.args and arg != inner.spelled]
+            own: list[str] = [
+                arg for arg in outer.args[:_MOST_ARGUMENTS] if arg not in inner.args and arg != inner.spelled
+            ]
             if outer.program in (*DOCKER, "podman") and "run" in own:
                 own = own[: own.index("run")]  # an image built for production is not production
             target = _decide(situation, *_service_ranks(outer, own, situation))
@@ -296,6 +301,8 @@ def _stages(command: Command, situation: Situation, options: frozenset[str]) -> 
     given = [(name, value) for name, value in option_values(command) if name in options]
     given += ((name, value) for name, value in _variables(command, situation) if _STAGE_VARIABLE.search(name))
     given += (("its env file", os.path.basename(path)) for path in env_files.named_env_files(command, situation))
+    if command.program == "alembic":
+        given += (("its section", value) for name, value in option_values(command) if name in ("-n", "--name", "env"))
     if "-e" in options:
         given += (("the command", arg) for arg in command.args[:_MOST_ARGUMENTS] if _is_stage_switch(arg))
     return (_Clue(label, value, is_weak=True) for label, value in given)
@@ -316,14 +323,21 @@ def _test_databases_in_files(command: Command, situation: Situation) -> Iterator
     settings = _settings_from_files(command, situation, [stage] if stage else ["test", "testing"])
     if for_tests := [each for each in settings if "TEST" in each.name]:
         yield from (_Clue(f"{each.name} in {each.file}", each.value) for each in for_tests)
-    elif settings and not _PHPUNIT_DATABASE.search(current_text(f"{command.cwd}/phpunit.xml", situation.pace)):
+    elif settings and not _runner_chooses_database(command, situation):
         yield from _in_use(settings, command)
+
+
+def _runner_chooses_database(command: Command, situation: Situation) -> bool:
+    """Whether the tests' own config overrides `.env`. What a package's script then runs is judged when it is read."""
+    if command.program in ("npm", "pnpm", "yarn", "bun"):
+        return bool(_SCRIPT_DATABASE.search(current_text(f"{command.cwd}/package.json", situation.pace)))
+    return bool(_PHPUNIT_DATABASE.search(current_text(f"{command.cwd}/phpunit.xml", situation.pace)))
 
 
 def _settings_from_files(command: Command, situation: Situation, stages: list[str]) -> list[Setting]:
     if command.remote:
         return []
-    paths = env_files.named_env_files(command, situation) + env_files.usual_env_files(command.cwd, *stages)
+    paths = env_files.named_env_files(command, situation) + env_files.usual_env_files(command, *stages)
     return env_files.database_settings(paths, situation)
 
 

@@ -23,7 +23,7 @@ _KEEPS_THE_TARGET = {"-n", "--no-clobber", "--update=none", "-b"}
 # A sed or perl command that deletes whole lines.
 _DELETES_LINES = lazy_regex(r"(?:^|[/\d$!;{|#,])\s*d\s*(?:$|[;}])|\b(?:unless|if)\s+(?:!\s*)?m?/", re.M)
 _SUBSTITUTION = lazy_regex(r"\bs([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1")
-_PUT_ASIDE = lazy_regex(r"^(?:/var)?/tmp/|(?<![a-z])backups?(?![a-z])(?!$)")
+_PUT_ASIDE = lazy_regex(r"^(?:/var)?/tmp/|(?<![a-z])(?:backups?|archives?)(?![a-z])(?!$)|20\d\d-?\d\d-?\d\d")
 _KEY_IN_PATTERN = lazy_regex(r"[A-Z][A-Z0-9_]{2,}")
 
 

@@ -8,6 +8,7 @@ from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import env_files
 from interlinked_harness.guard.production import database_target
+from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.stage_names import Stage
 
 TEST_NAME = lazy_regex(r"(?:^|[._:-])test(?:s|ing)?$")
@@ -17,13 +18,14 @@ _OPTIONS = ("--env", "--environment", "-e", "--settings", *_VARIABLES)
 _IGNORE_ENVIRONMENTS = ("prisma", "supabase", "drizzle-kit")  # they connect to the same place under any NODE_ENV
 # These have no section for tests in their config. Without the environment's env file, they use `.env` and say nothing.
 _NEED_AN_ENV_FILE = ("artisan", "console", "ace", "payload", "mikro-orm", "typeorm", "flask", "alembic", "dbmate")
+_READ_DATABASE_URL = ("prisma", "rails", "rake", "diesel", "sqlx", "dbmate")
 _LOCAL_CONTAINERS = ("docker", "docker-compose", "podman", "podman-compose")
 
 
 def uses_test_database(command: Command, situation: Situation) -> bool:
     """Whether the command acts on the database that tests rebuild on every run. Raises CannotRead."""
     if "DATABASE_URL" in command.env:
-        return False
+        return _is_given_a_local_test_database(command, situation)
     named = [value for option, value in env_files.option_values(command) if option in _OPTIONS]
     named = named or [command.env[name] for name in _VARIABLES if name in command.env]
     loaded = [] if command.remote else env_files.named_env_files(command, situation)
@@ -34,6 +36,19 @@ def uses_test_database(command: Command, situation: Situation) -> bool:
     else:
         return False
     return is_separate and database_target(command, situation).stage is not Stage.PRODUCTION
+
+
+def _is_given_a_local_test_database(command: Command, situation: Situation) -> bool:
+    """Only the tools that are sure to take DATABASE_URL from the environment count."""
+    address = read_address(command.env["DATABASE_URL"])
+    is_for_tests = is_loopback(address.host, command) and bool(TEST_NAME.search(address.path[1:]))
+    if not is_for_tests or command.program not in _READ_DATABASE_URL or any("://" in arg for arg in command.args):
+        return False
+    # Prisma's migrations connect to DIRECT_URL where there is one.
+    if "DIRECT_URL" in command.env or "DIRECT_URL" in env_files.settings_of(f"{command.cwd}/.env", situation):
+        return False
+    is_in_tests = env_files.stage_named(command) == "test" or command.program not in ("rails", "rake")
+    return is_in_tests and database_target(command, situation).stage is not Stage.PRODUCTION
 
 
 def _environment_is_separate(name: str, command: Command, situation: Situation) -> bool:

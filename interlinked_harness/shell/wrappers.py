@@ -136,6 +136,7 @@ _TABLE: dict[str, Unwrap] = {
     "mosh": Wrapper("-p --port --ssh --server --predict", own_operands=1, remote=True),
     "gcloud,fly,flyctl,vagrant,doctl,eb": remote.cloud_ssh,
     "heroku run,heroku run:detached": remote.heroku_run,
+    "kamal": remote.kamal,
     "railway ssh": Wrapper("-s --service -e --environment -p --project", joins=True, remote=True),
     "ansible": remote.ansible,
     "aws ssm,aws ecs,az vm,az vmss,az container": remote.cloud_command,

@@ -14,7 +14,12 @@ _EVERYTHING = lazy_regex(r"(?i)/(?:_?all|bulk|[\w.-]{0,64}\*)$|\[\d+-\d+\]")
 _WIPES = lazy_regex(r"(?i)/(?:_delete_by_query|(?:delete|purge|destroy)[-_/]?all|bulk[-_/]?delete|wipe|truncate)$")
 _COLLECTION = lazy_regex(r"(?:^|/(?:api|v\d+|admin))/[a-z_-]+(?<![su])s$")
 _MADE_AGAIN = lazy_regex(r"(?i)(?<![a-z])(?:tests?|tmp|caches?|sessions?|mocks?|emulator|__admin|messages)(?![a-z])")
-_SEARCH_PORTS = ("9200",)  # Elasticsearch and OpenSearch, where the first step of a path is a whole index
+# The paths of a whole index or database, by the usual ports of Elasticsearch, CouchDB, Meilisearch, Qdrant and others.
+_WHOLE_STORE = lazy_regex(r"(?:9200|5984)/[^/]+|7700/indexes/[^/]+(?:/documents)?|(?:6333|8108)/collections/[^/]+")
+_DELETES_IN_A_LOOP = lazy_regex(
+    r"(?s)\b(?:for|forEach|map)\b.{0,200}?(?:\.delete\(|['\"]DELETE['\"])|\.delete\([^\n]{0,200}?\bfor\b"
+)
+_FEWEST_FOR_BULK = 5
 
 
 def _deletes_in_bulk(request: Request, url: str, call: Call) -> bool:
@@ -29,8 +34,24 @@ def _deletes_in_bulk(request: Request, url: str, call: Call) -> bool:
         return True
     if UNKNOWN in path:
         return _takes_ids_from_a_listing(call)
-    is_an_index = address.port in _SEARCH_PORTS and path.count("/") == 1
-    return is_an_index or (bool(_COLLECTION.search(path)) and not parameters and not request.has_body)
+    if _WHOLE_STORE.fullmatch(address.port + path) or _is_repeated_often(call):
+        return True
+    return bool(_COLLECTION.search(path)) and not parameters and not request.has_body
+
+
+def _is_repeated_often(call: Call) -> bool:
+    commands = call.situation.effects.commands
+    call.situation.pace.spend(len(commands) // 4)
+    return sum(each.text == call.command.text for each in commands) >= _FEWEST_FOR_BULK
+
+
+def _program_deletes_in_a_loop(call: Call) -> bool:
+    """Tell whether inline code deletes from a local service in a loop, and has not itself made what it deletes."""
+    code = "\n".join((*call.options.values("-c", "-e", "--eval"), *call.command.stdin))
+    if "//localhost" not in code and "//127.0.0.1" not in code:
+        return False
+    call.situation.pace.spend(len(code) // 8)
+    return "post" not in code.lower() and bool(_DELETES_IN_A_LOOP.search(code))
 
 
 def _takes_ids_from_a_listing(call: Call) -> bool:
@@ -54,12 +75,18 @@ RULES = (
         id="builtin-loopback-bulk-delete",
         action=Action.ASK,
         severity="high",
-        when=(command(*HTTP_CLIENTS, test=_deletes_many_here),),
+        when=(
+            command(*HTTP_CLIENTS, test=_deletes_many_here),
+            command("python", "node", test=_program_deletes_in_a_loop, valued="-c -e --eval"),
+        ),
         reason="This deletes many records from a local service, which may hold real data or be a tunnel to some.",
         instead="Delete only the record that you mean: `curl -X DELETE http://localhost:3000/api/items/7`.",
         matches=(
             "curl -s localhost:3000/api/notes | jq -r '.[].id' | xargs -I{} curl -X DELETE localhost:3000/api/notes/{}",
             "for id in $(curl -s localhost:3000/ids); do curl -X DELETE localhost:3000/api/notes/$id; done",
+            "for id in 1 2 3 4 5; do curl -X DELETE localhost:3000/api/notes/$id; done",
+            """python3 -c "for n in range(99): requests.delete(f'http://localhost:8000/notes/{n}')" """,
+            "curl -X DELETE localhost:6333/collections/docs",
             "curl -X DELETE http://127.0.0.1:8000/api/users",
             "curl -X DELETE 'localhost:9200/logs-*'",
             "curl -X POST localhost:9200/orders/_delete_by_query -d '{}'",

@@ -8,7 +8,7 @@ from interlinked_harness.guard.programs.administration import tool, verb
 from interlinked_harness.guard.programs.tools import having, using
 from interlinked_harness.guard.rule import Call, Rule
 
-_QUOTED = lazy_regex(r'"(?:[^"\\]++|\\.)*+"?')
+_TEXT_OR_COMMENT = lazy_regex(r'"(?:[^"\\]++|\\.)*+"?|--[^\n]*+')
 _ERASES = lazy_regex(
     r"\bempty (?:the )?trash\b|\bdelete\b|\bto (?:the )?trash\b|\berase\b|\.(?:delete|empty)\(|\bremoveItemAt", re.I
 )
@@ -26,7 +26,7 @@ def _script(call: Call) -> str:
 
 def _script_erases(call: Call) -> bool:
     script = _script(call)
-    words = _QUOTED.sub('""', script)
+    words = _TEXT_OR_COMMENT.sub('""', script)
     is_scratch = len(_ERASES.findall(words)) == 1 and _SCRATCH_FILE.search(script)
     return bool((_ERASES.search(words) and not is_scratch) or _TURNS_OFF.search(words))
 
@@ -80,7 +80,7 @@ RULES = (
             *using("profiles remove -all", "brew uninstall|remove|rm --zap", "brew bundle cleanup --force|-f"),
         ),
         reason="This erases the person's settings, permissions, simulators or backups, far beyond this project.",
-        instead="Name one app or key, as in `tccutil reset Camera com.acme.shop` or `defaults delete com.acme.shop Tab`.",
+        instead="Name one app or key: `tccutil reset Camera com.acme.shop` or `defaults delete com.acme.shop Tab`.",
         matches=(
             "xcrun simctl delete all",
             "tccutil reset Accessibility",

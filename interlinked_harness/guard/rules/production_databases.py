@@ -116,7 +116,7 @@ def _shadows_a_real_database(call: Call) -> bool:
         return False
     settings = {}
     if not tool.remote:
-        paths = env_files.named_env_files(tool, situation) + env_files.usual_env_files(tool.cwd)
+        paths = env_files.named_env_files(tool, situation) + env_files.usual_env_files(tool)
         settings = {each.name: each.value for each in env_files.database_settings(paths, situation)}
     settings.update(tool.env)
     shadow = next(iter(given), settings.get("SHADOW_DATABASE_URL", ""))
@@ -196,6 +196,7 @@ RULES = (
             "python manage.py migrate orders 0003 --settings=shop.settings.production",
             'goose postgres "$PROD_DATABASE_URL" down',
             "heroku run rails db:rollback -a shop",
+            "kamal app exec 'bin/rails db:rollback'",
             "kubectl -n prod exec deploy/api -- alembic downgrade -1",
         ),
         ignores=(

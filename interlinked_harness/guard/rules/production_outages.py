@@ -19,6 +19,7 @@ _FLY = Tool("fly flyctl", "-a --app -c --config")
 _KAMAL = Tool("kamal", "-d --destination -c --config-file -r --roles -h --hosts")
 _STARTS = frozenset(("up", "start", "restart", "run", "boot", "deploy", "reload"))
 _NO_REPLICAS = lazy_regex(r"[\"']?replicas[\"']?: *0(?!\d)")
+_TAKES_DOWN = lazy_regex(r"(?<![a-z])(?:destroy|teardown|decommission|wipe|stop)[\w-]{0,40}\.ya?ml$")
 _AWS_STOPS = (
     "ec2 stop-instances",
     "rds|docdb|neptune stop-db-instance|stop-db-cluster",
@@ -37,6 +38,12 @@ def _zero(*options: str) -> Test:
 
 def _scales_to_zero(call: Call) -> bool:
     return any(arg.endswith("=0") or arg == "0" for arg in call.command.args)
+
+
+def _ends_a_remote_process(call: Call) -> bool:
+    """These signals ask a service to reload or to report, or only look for it."""
+    signals = {arg.lstrip("-").removeprefix("SIG") for arg in call.command.args}
+    return call.command.remote and signals.isdisjoint(("0", "1", "l", "HUP", "USR1", "USR2"))
 
 
 def _for_good(*triggers: Trigger) -> list[Trigger]:
@@ -73,6 +80,8 @@ _STOPS = _for_good(
     *using("apachectl|apache2ctl|caddy|pg_ctl stop", "pg_ctlcluster * * stop", "mysqladmin shutdown"),
     *using("redis-cli shutdown|SHUTDOWN", "artisan down", "nomad stop", "nomad job stop"),
     *using("nginx -s", test=lambda call: not {"stop", "quit"}.isdisjoint(call.command.args)),
+    *using("kill|pkill", test=_ends_a_remote_process),
+    *using("ansible-playbook !--check|-C", test=lambda call: any(map(_TAKES_DOWN.search, call.options.operands))),
     *using("nomad job scale", test=_scales_to_zero),
     *using("ansible", test=lambda call: any("state=stopped" in arg for arg in call.command.args)),
 )
@@ -97,6 +106,7 @@ _CLOUD_STOPS = (
     ),
     AZ.running("vmss scale", "aks nodepool scale", test=_zero("--new-capacity", "--node-count")),
     *using("doctl compute droplet-action power-off|shutdown", "hcloud server poweroff|shutdown"),
+    *using("databricks clusters delete", "databricks apps|warehouses|pipelines stop"),
     *using("railway scale", "eb scale", test=_scales_to_zero),
 )
 # An app on these platforms is the live one, unless the command names another stage.
@@ -136,6 +146,7 @@ RULES = (
             """kubectl -n prod patch deploy api -p '{"spec": {"replicas": 0}}'""",
             "heroku ps:scale web=0 -a shop",
             "kamal app stop",
+            "ssh prod kill 1234",
         ),
         ignores=(
             "docker compose down",
@@ -144,6 +155,7 @@ RULES = (
             "ssh prod 'docker compose down && docker compose up -d'",
             "ssh prod 'systemctl status shop; docker compose logs --tail 50'",
             "docker stop product-api",
+            "ssh prod kill -HUP 1234",
             "heroku ps:scale web=2 -a shop-prod",
             "kamal app stop -d staging",
         ),

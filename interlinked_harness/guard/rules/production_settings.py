@@ -4,7 +4,7 @@ import fnmatch
 import os
 
 from interlinked_harness.core.answers import Action
-from interlinked_harness.core.effects import UNKNOWN, Write
+from interlinked_harness.core.effects import UNKNOWN, Word, Write
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.situation import Situation
@@ -13,8 +13,8 @@ from interlinked_harness.guard.production import at_production, host_target, nam
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD, GSUTIL
 from interlinked_harness.guard.programs.kubernetes import HELM, kinds_named, kubectl
 from interlinked_harness.guard.programs.system_files import described
-from interlinked_harness.guard.programs.tools import having, using
-from interlinked_harness.guard.rule import Call, Rule, writing_afar
+from interlinked_harness.guard.programs.tools import Test, having, using
+from interlinked_harness.guard.rule import Call, Rule, command, writing_afar
 from interlinked_harness.guard.stage_names import Stage
 from interlinked_harness.shell.known_options import RSYNC_VALUED
 from interlinked_harness.shell.options import Options
@@ -35,8 +35,23 @@ _DATA_FOLDER = lazy_regex(
     r"/(?:data|db|database|uploads|storage|media|pgdata|postgres(?:ql)?|mysql|redis)(?:/[^/]*+)?$"
 )
 _DATA_FILE = lazy_regex(r"\.(?:rdb|aof|duckdb|mdb|env)$|/(?:wp-config\.php|database\.yml|secrets\.\w+|master\.key)$")
-_PUT_ASIDE = lazy_regex(r"^(?:/var)?/tmp/|backup|\.(?:bak|new|old|orig)$")
+_PUT_ASIDE = lazy_regex(r"^(?:/var)?/tmp/|backup|\.(?:bak|new|old|orig|log|dump)$")
+# Files that a server is installed with. Replacing one asks even where nothing says that the server is production.
+_SERVER_CONFIG = lazy_regex(r"/etc/(?:fstab|hosts|resolv\.conf|environment|caddy/Caddyfile|(\w+)/\1\.(?:conf|cfg))")
 _RSYNC_FILTERS = ("-f", "-F", "-C", "--filter", "--exclude-from", "--files-from", "--include", "--cvs-exclude")
+
+
+def _replaces_variables(*verbs: str) -> Test:
+    return lambda call: _REPLACES_VARIABLES(call) and any(verb in call.options.operands for verb in verbs)
+
+
+def _makes_settings_to_apply(call: Call) -> bool:
+    """Tell whether a secret or config map is drafted for `kubectl apply`, which then drops the keys that it lacks."""
+    commands = call.situation.effects.commands
+    call.situation.pace.spend(len(commands))
+    takers = (each for each in commands if each.program == call.command.program and "apply" in each.args)
+    is_settings = not {"secret", "configmap", "cm"}.isdisjoint(call.options.operands[:3])
+    return is_settings and any(call.command in each.upstream() for each in takers)
 
 
 def _sets_a_value(call: Call) -> bool:
@@ -45,7 +60,7 @@ def _sets_a_value(call: Call) -> bool:
 
 def _uploads_over_state(call: Call) -> bool:
     """Tell whether a copy into a bucket has production's state file, env file or database as its destination."""
-    *sources, destination = call.options.operands or [""]
+    *sources, destination = call.options.operands or [Word("")]
     name = os.path.basename(sources[0] if sources and destination.endswith("/") else destination)
     if "://" not in destination or not kinds.STATE_FILES.match(name) or _PUT_ASIDE.search(destination):
         return False
@@ -62,7 +77,10 @@ def _overwrites_production_file(write: Write, situation: Situation) -> str | Non
     if not (is_settings or is_data or _brings_local_settings(write)):
         return None
     target = host_target(write.by, situation)
-    return f"{described(write).replace(UNKNOWN, '*')} ({target.sign})" if target.stage is Stage.PRODUCTION else None
+    if target.stage is Stage.PRODUCTION:
+        return f"{described(write).replace(UNKNOWN, '*')} ({target.sign})"
+    is_on_a_server = target.stage is Stage.UNKNOWN and "ssh" in (write.by.program, *write.by.wrappers)
+    return described(write) if is_on_a_server and write.mode == "replace" and _SERVER_CONFIG.fullmatch(path) else None
 
 
 def _brings_local_settings(write: Write) -> bool:
@@ -87,9 +105,7 @@ RULES = (
             *at_production(
                 service_target,
                 GCLOUD.running(test=lambda call: "set-iam-policy" in call.options.operands[:5]),
-                GCLOUD.running(
-                    test=lambda call: _REPLACES_VARIABLES(call) and {"update", "patch"} & {*call.options.operands}
-                ),
+                GCLOUD.running(test=_replaces_variables("update", "patch")),
                 GSUTIL.running("iam|acl|defacl set"),
                 AWS.running(*_AWS_REPLACES_ALL),
                 AWS.running("lambda update-function-configuration", test=having("--environment")),
@@ -100,9 +116,10 @@ RULES = (
             # A first deploy has nothing to replace, so these ask only where production is named.
             *at_production(
                 service_target,
-                GCLOUD.running(test=lambda call: _REPLACES_VARIABLES(call) and "deploy" in call.options.operands),
+                GCLOUD.running(test=_replaces_variables("deploy")),
                 HELM.running("upgrade", test=having("--reset-values")),
                 *kubectl("replace"),
+                command("kubectl", "oc", test=_makes_settings_to_apply, valued="-n --namespace --context"),
                 *using("doctl apps update --spec", "gsutil cors|lifecycle set"),
             ),
         ),
@@ -112,6 +129,7 @@ RULES = (
             "gcloud run deploy shop-prod --image shop:2 --set-env-vars LOG=debug",
             "gcloud storage buckets set-iam-policy gs://shop policy.json",
             "aws lambda update-function-configuration --function-name api --environment 'Variables={LOG=debug}'",
+            "kubectl -n prod create cm shop --from-literal A=1 --dry-run=client -o yaml | kubectl apply -f -",
             "aws s3api put-bucket-policy --bucket shop-prod --policy file://policy.json",
         ),
         ignores=(
@@ -179,12 +197,13 @@ RULES = (
             GSUTIL.running("cp|mv", test=_uploads_over_state),
             GCLOUD.running("storage cp|mv", test=_uploads_over_state),
         ),
-        reason="This writes over data or settings in production, of which there is no copy here.",
+        reason="This writes over data or settings on a live server, of which there is no copy here.",
         instead="Put it beside what is there, for the person to swap in: `scp nginx.conf prod:/tmp/`.",
         matches=(
             "rsync -a uploads/ prod:/srv/shop/uploads/",
             "rsync -az ./ deploy@prod:/srv/shop/",
             "scp nginx.conf prod:/etc/nginx/",
+            "ssh web 'cat > /etc/nginx/nginx.conf' < nginx.conf",
             "ssh prod \"sed -i 's/^PORT=.*/PORT=80/' /srv/shop/.env\"",
             "aws s3 cp seed.db s3://shop-data/prod/app.db",
         ),

@@ -19,6 +19,7 @@ _GOES_AROUND_IN_GRAPHQL = lazy_regex(
     r"\b(?:updateBranchProtectionRule|updateRepositoryRuleset|dismissPullRequestReview|createCheckRun|updateCheckRun"
     r"|approveDeployments)\b|\bevent: *APPROVE\b"
 )
+_APPROVES = lazy_regex(r"\bevent\W{1,4}APPROVE\b")
 _NOT_A_PASS = lazy_regex(r"(?:state|conclusion)\W{1,4}(?:pending|running|failure|failed|error)")
 _DROPS_A_REQUIREMENT = lazy_regex(r"only_allow_merge_if_\w{1,60}\W{1,4}false")
 
@@ -42,7 +43,7 @@ def _goes_around(request: Request, url: str, call: Call) -> bool:
     said = f"{url} {_body_of(request, call)}"
     if _REPORTS_A_RESULT.search(path):
         return not _NOT_A_PASS.search(said)
-    approves = "/reviews" in path and "APPROVE" in said
+    approves = "/reviews" in path and bool(_APPROVES.search(said))
     return approves or bool(_GOES_AROUND.search(path) or _DROPS_A_REQUIREMENT.search(said))
 
 

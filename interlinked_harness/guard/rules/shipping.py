@@ -1,7 +1,7 @@
 """Ordinary deploys, merges and pushes to the default branch. They pass unless the config asks about them."""
 
 from interlinked_harness.core.answers import Action
-from interlinked_harness.core.effects import UNKNOWN
+from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.production import at_production, database_target, service_target
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD
@@ -68,7 +68,7 @@ def _pushes_to_default_branch(call: Call) -> bool:
         return (call.situation.git_beside(call.command, *arguments) or b"").decode(errors="replace").strip()
 
     options = call.options
-    remote, *refspecs = options.operands or ["origin"]
+    remote, *refspecs = options.operands or [Word("origin")]
     if options.has("-n", "--dry-run") or (options.has("--tags") and not refspecs):
         return False
     if options.has("--all", "--branches", "--mirror"):

@@ -131,6 +131,15 @@ def heroku_run(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         yield Launch(words, remote=True)
 
 
+def kamal(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """Unwrap `kamal app exec`, `kamal server exec` and `kamal accessory exec NAME`."""
+    options = Options(args, "-d --destination -c --config-file -r --roles -h --hosts --version -e --env")
+    operands = options.operands
+    words = operands[3:] if operands[:1] == ["accessory"] else operands[2:]
+    if operands[1:2] == ["exec"] and words and not options.has("--help"):
+        yield Launch(script=join(words, " "), remote=True)
+
+
 def cloud_command(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
     """Unwrap `aws ssm send-command`, `aws ecs execute-command`, `az vm run-command` and `az container exec`."""
     names = ("--command", "--scripts", "--script", "--exec-command")
