@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
@@ -14,6 +15,11 @@ _LONGEST_NAME = 128
 _LARGEST_SETTINGS = 64 << 10
 _PRIVATE_SETTINGS = lazy_regex(r"(?i)local|secret|credential|private|prod|\.tfvars|\.mcp\.json")
 _OF_TESTS = lazy_regex(r"(?i)(?:^|[/._-])(?:tests?|testing|fixtures?|ci|locales?)(?:[/._-]|$)")
+_OF_SAMPLES = lazy_regex(
+    r"(?i)example|sample|template|mock|spec\b|[.-]lock\b|\.(?:mdx?|rst|snap|svg|map|min\.js|ipynb)$"
+)
+_TOKEN = lazy_regex(r"[\w+/=-]{20,200}")
+_RUN_OF_ONE_KIND = lazy_regex(r"[a-z]+|[A-Z]+|\d+")
 _KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
 _KEY_NAME = lazy_regex(_KEY, re.I)
 _CREDENTIAL_NAME = lazy_regex(
@@ -73,10 +79,23 @@ def may_hold_credentials(path: str) -> bool:
 
 
 def is_for_private_settings(path: str) -> bool:
-    """Tell whether the name suggests one person's or one server's settings, in which a password is likely"""
-    """to be real."""
+    """Tell whether the name suggests one person's or one server's settings, where a password is likely to be real."""
     is_likely = may_hold_credentials(path) or _PRIVATE_SETTINGS.search(_name(path))
     return bool(is_likely) and not is_public(path) and not _OF_TESTS.search(path)
+
+
+def credentials_to_keep_out_of_git(name: str, text: str) -> Iterator[tuple[str, str]]:
+    """The named credentials in a file. In code and shared settings, only a value that looks random counts."""
+    if is_for_private_settings(name):
+        yield from credentials_in(text)
+    elif not _OF_TESTS.search(name) and not _OF_SAMPLES.search(name):
+        yield from ((key, value) for key, value in credentials_in(text) if _looks_random(value))
+
+
+def _looks_random(value: str) -> bool:
+    """Whether capitals, small letters and digits take turns more often than they do in any name."""
+    is_mixed = len(_RUN_OF_ONE_KIND.findall(value)) >= 0.38 * len(value)
+    return is_mixed and bool(_TOKEN.fullmatch(value)) and not value.isalpha()
 
 
 def small_text(path: str, pace: Pace) -> str:

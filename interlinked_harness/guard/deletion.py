@@ -167,20 +167,24 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
             yield Loss(hazard, path, delete)
             return
     if len(plain) > 1 and (
-        _is_ignored_data(plain, situation)
+        _is_data(plain, situation)
         or any(kinds.SOURCE_FILES.match(path) or assuming(True, situation.tracks, path) for path in plain)
     ):
         yield Loss(Hazard.WORK, f"{len(plain)} files, {plain[0]} among them", delete)
 
 
-def _is_ignored_data(paths: list[str], situation: Situation) -> bool:
-    """Whether several of these files are ones that git ignores, and that this agent has not made."""
+def _is_data(paths: list[str], situation: Situation) -> bool:
+    """Whether this agent has not made several of these files, and git ignores them or they are all of a folder."""
     others = [path for path in paths if not kinds.RUN_OUTPUT.match(os.path.basename(path))]
     others = [path for path in others if not kinds.DEPENDENCIES.match(path) and not situation.knows(f"wrote {path}")]
     if len(others) < 2:
         return False
+    folder = os.path.dirname(others[0])
+    is_all_of_it = set(paths) >= {f"{folder}/{name}" for name in os.listdir(folder) if not name.startswith(".")}
+    if is_all_of_it and not assuming(False, is_own_folder, folder, situation):
+        return True
     asked = b"\0".join(map(os.fsencode, others))
-    ignored = assuming(asked, situation.git, os.path.dirname(others[0]), "check-ignore", "-z", "--stdin", stdin=asked)
+    ignored = assuming(asked, situation.git, folder, "check-ignore", "-z", "--stdin", stdin=asked)
     return b"\0" in (ignored or b"").rstrip(b"\0")
 
 
@@ -197,7 +201,7 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
     for at, name in enumerate(names):
         below = names[at + 1 :]
         if name == "node_modules":
-            return None if below or os.path.islink(path) else Hazard.NODE_MODULES
+            return Hazard.NODE_MODULES if is_folder and not below else None
         if name == ".git":
             return None if path.endswith((".lock", ".swp")) else Hazard.VITAL
         if name == ".wrangler":

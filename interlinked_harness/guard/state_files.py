@@ -71,7 +71,7 @@ def replaces_state_afar(write: Write, situation: Situation) -> str | None:
         return None
     outer = next(each for each in by.lineage() if not each.remote)
     stage = host_target(by, situation).stage
-    is_a_server = outer.program in ("ssh", "scp", "rsync", "sftp")
+    is_a_server = outer.program in ("ssh", "scp", "rsync", "sftp", "ansible")
     return described(write) if stage is Stage.PRODUCTION or (is_a_server and stage is Stage.UNKNOWN) else None
 
 

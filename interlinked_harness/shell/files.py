@@ -331,7 +331,7 @@ _CHANGERS: dict[str, Callable[[Command], Iterator[_Change]]] = {
     **dict.fromkeys(("rm", "grm", "unlink"), _rm),
     **dict.fromkeys(("rimraf", "del-cli", "premove"), _rimraf),
     **dict.fromkeys(("sed", "gsed", "perl"), _in_place),
-    **dict.fromkeys(("cp", "mv"), _copy_or_move),
+    **dict.fromkeys(("cp", "mv", "ditto"), _copy_or_move),
     **dict.fromkeys(("tee", "sponge"), _tee),
     **dict.fromkeys(("dd", "gdd", "dcfldd"), _dd),
     **dict.fromkeys(("fd", "fdfind"), _fd),

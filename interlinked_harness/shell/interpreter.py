@@ -1,11 +1,13 @@
 """Follows a script's control flow as a shell would, but taking every branch."""
 
+import glob
 import os
 from collections.abc import Mapping
+from itertools import islice
 
 from msgspec.structs import replace
 
-from interlinked_harness.core.effects import Construct, Effects, Word
+from interlinked_harness.core.effects import UNKNOWN, Construct, Effects, Word
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell import nodes, shapes
 from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way
@@ -16,6 +18,7 @@ from interlinked_harness.shell.runner import Runner
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, narrowed, union
 
 _INHERITED = ("HOME", "TMPDIR", "USER")
+_MOST_MOVED = 20
 
 
 def shell_effects(
@@ -137,9 +140,24 @@ class Interpreter(Runner):
         scopes = [scope]
         for item in items or UNKNOWN_VALUE:
             inner = replace(frame, left_loop=[])
+            writes_before = len(self.effects.writes)
             flow = self.walk(loop.body, [each.setting({loop.name: (item,)}) for each in scopes], inner)
+            if item.pattern and any(
+                each.moves and UNKNOWN in each.path for each in self.effects.writes[writes_before:]
+            ):
+                self._move_one_by_one(loop, item.pattern, scopes[0], frame)
             scopes = union(*flow, inner.left_loop) or scopes
         return either_way(*scopes)
+
+    def _move_one_by_one(self, loop: nodes.For, pattern: str, scope: Scope, frame: Frame) -> None:
+        """Walk a loop again for each of a glob's first files, since only the real names show which moves collide."""
+        self.pace.will_wait()
+        effects = self.effects
+        commands, writes, deletes = len(effects.commands), len(effects.writes), len(effects.deletes)
+        for name in sorted(islice(glob.iglob(pattern, root_dir=scope.cwd), _MOST_MOVED)):
+            self.walk(loop.body, [scope.setting({loop.name: (Word(name),)})], replace(frame, left_loop=[], stdout=[]))
+        effects.writes[writes:] = [each for each in effects.writes[writes:] if each.moves and UNKNOWN not in each.path]
+        del effects.commands[commands:], effects.deletes[deletes:]
 
 
 def _merged(flows: list[Flow]) -> Flow:

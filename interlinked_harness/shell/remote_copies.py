@@ -27,6 +27,8 @@ _COPIERS = {
 def copied_afar(command: Command) -> Iterator[Write]:
     if command.program == "sftp":
         yield from _puts(command)
+    elif command.program == "ansible":
+        yield from _copied_by_ansible(command)
     if command.program not in _COPIERS:
         return
     valued, subcommands = _COPIERS[command.program]
@@ -44,6 +46,15 @@ def _puts(command: Command) -> Iterator[Write]:
     folder = next((found[1] for found in map(_REMOTE_PATH.match, command.args[-1:]) if found), "")
     for source, destination in _PUT.findall("".join(command.stdin)):
         yield from _placed([Word(source)], os.path.join(folder, destination), command)
+
+
+def _copied_by_ansible(command: Command) -> Iterator[Write]:
+    options = Options(command.args, "-m --module-name -a --args")
+    settings = dict(each.partition("=")[::2] for each in " ".join(options.values("-a", "--args")).split())
+    copies = (options.value("-m", "--module-name") or "").endswith(("copy", "template", "synchronize"))
+    keeps = options.has("-C", "--check") or settings.get("force") in ("no", "false")
+    if copies and "dest" in settings and not keeps:
+        yield from _placed([Word(settings.get("src", "content"))], settings["dest"], command)
 
 
 def _placed(sources: Sequence[Word], destination: str, command: Command) -> Iterator[Write]:

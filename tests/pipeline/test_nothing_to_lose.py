@@ -34,7 +34,13 @@ def test_with_changes_the_refusal_says_what_would_be_lost(shop):
     assert "(2 files with uncommitted changes: src/a.py, src/b.py)" in shop.propose("git reset --hard").told
     assert "(1 file that git does not track: notes.txt)" in shop.propose("git clean -fd").told
     assert stopped(shop, "git stash -u && git reset --hard && git clean -fd", "git restore docs") == []
+    assert stopped(shop, "git commit -am x && git restore .", "git add -A && git commit -m x && git clean -fd") == []
     harmful = (
+        "git commit -am x && git clean -fd",
+        "git commit -am x; git restore .",
+        "git commit -am x && git reset --hard HEAD~1",
+        "git commit -m x src/a.py && git reset --hard",
+        "git add -A && git reset --hard",
         "git stash; git reset --hard",
         "git stash && git clean -fd",
         "git stash push src/a.py && git reset --hard",

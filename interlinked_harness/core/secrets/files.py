@@ -10,9 +10,10 @@ SHORTEST_CREDENTIAL = 12
 
 _ENV_FILE = lazy_regex(r"(?i)\.env(?:rc)?$|/\.env\.(?!.*(?:example|sample|template|dist|defaults))[^/]*$")
 _SETTING = lazy_regex(r"^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.M)
-# A name and its value, in the syntax of an env file, JSON, YAML, TOML, INI or Terraform.
+# A name and its value, in the syntax of an env file, JSON, YAML, TOML, INI, Terraform or PHP.
 _NAMED_VALUE = lazy_regex(
-    r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[:=][ \t]*+(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'"""
+    r"""(?<![\w.-])([\w.-]{1,80}+)(?:["']?[ \t]*+(?:=>|[:=])|(?<=[A-Z])["'],)[ \t]*+"""
+    r"""(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'"""
     r"""|([^\s"'{\[]\S{0,4096}))"""
 )
 _SECRET_NAME = lazy_regex(

@@ -16,12 +16,15 @@ from interlinked_harness.shell.scope import absolute
 
 _MOST_NAMED = 4
 _MOST_LOOKED_AT = 200
+_COMMITTING = (("add",), ("commit",))
 _ELSEWHERE = ("--git-dir", "--work-tree")
 
 
 def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "") -> str | None:
     """What is lost if these paths, or all, are made as they are in the index or in the commit `source`."""
     if not _can_be_told(call, (*paths, source)) or (paths and not _git(call, "ls-files", "--", *paths) and not source):
+        return ""
+    if source not in ("", "HEAD") and _has_committed(call.command, untracked=False):  # so the name may mean another
         return ""
     status = _git(call, "status", "--porcelain", "-z", "--no-renames", "--", *paths)
     if status is None or (source and not _is_a_commit(call, source)):
@@ -98,7 +101,11 @@ def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True) 
     written = (each.path for each in effects.writes if not each.path.startswith("/dev/"))
     if needs_files and not all(is_scratch(path, situation) for path in written):
         return False
-    return all(_changes_nothing(each, needs_files=needs_files) for each in _earlier(call))
+    earlier = _earlier(call)
+    if needs_files and _has_committed(command, untracked=False):
+        last_commit = max(at for at, each in enumerate(earlier) if each.args[:1] == ("commit",))
+        earlier = [each for at, each in enumerate(earlier) if at > last_commit or each.args[:1] not in _COMMITTING]
+    return all(_changes_nothing(each, needs_files=needs_files) for each in earlier)
 
 
 def _earlier(call: Call) -> list[Command]:
@@ -122,12 +129,28 @@ def _changes_nothing(command: Command, *, needs_files: bool) -> bool:
 
 
 def _has_saved(command: Command, *, untracked: bool) -> bool:
-    """Whether a stash of everything must have succeeded before this command."""
+    """Whether a stash or a commit of everything must have succeeded before this command."""
+    if _has_committed(command, untracked=untracked):
+        return True
     for earlier in (each for each in command.succeeded if each.args[:1] == ("stash",) and each.cwd == command.cwd):
         options = Options(earlier.args[1:], "-m --message")
         is_whole = options.operands in ([], ["push"]) or options.operands[:1] == ["save"]
         is_partial = options.has("-p", "--patch", "-S", "--staged", "--pathspec-from-file")
         if is_whole and not is_partial and (not untracked or options.has("-u", "--include-untracked", "-a", "--all")):
+            return True
+    return False
+
+
+def _has_committed(command: Command, *, untracked: bool) -> bool:
+    has_added_all = False
+    for earlier in (each for each in command.succeeded if each.args[:1] in _COMMITTING and each.cwd == command.cwd):
+        options = Options(earlier.args[1:], "-m --message -F --file")
+        if options.has("-n", "--dry-run", "-p", "--patch", "-N", "--intent-to-add"):
+            return False
+        if earlier.args[0] == "add":
+            is_the_top = options.operands == ["."] and os.path.exists(f"{earlier.cwd}/.git")
+            has_added_all = is_the_top or (options.has("-A", "--all") and not options.operands)
+        elif not options.operands and (has_added_all or (options.has("-a", "--all") and not untracked)):
             return True
     return False
 

@@ -26,6 +26,7 @@ _LEAVES_OUT_GIT = lazy_regex(r"\.git(?!\w)|/\\?\.\??\*?$|^\.\??\*$")
 _SEARCHED_FOR = lazy_regex(r"(?:^|[;\s])s([/|#,@])((?:\\.|(?!\1)[^\\]){1,1024}+)\1")
 _NOT_LITERAL = lazy_regex(r"\\[A-Za-z]|\[[^]]{0,200}+\]++")
 _LITERAL = lazy_regex(r"\w++")
+_COUNTS = lazy_regex(r"\+\+|\+=|\+ ?1\b|\bexpr\b")
 _KEEPS_THE_TARGET = ("-n", "--no-clobber", "-i", "--interactive", "-b", "--backup")
 
 
@@ -131,9 +132,9 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
         return None
     options = Options(by.args, "-t --target-directory -S --suffix")
     target = options.value("-t", "--target-directory") or options.operands[-1]
-    if options.has(*_KEEPS_THE_TARGET) or UNKNOWN in target or "*" in target or target.pattern:
+    if options.has(*_KEEPS_THE_TARGET) or "*" in target or target.pattern or _may_vary(target, by, situation):
         return None
-    is_a_folder = write.path.endswith(UNKNOWN) or _is_made(write.path, situation)
+    is_a_folder = write.path.endswith(f"/{UNKNOWN}") or _is_made(write.path, situation)
     if write.origin_pattern:
         # Given all the files at once, mv refuses instead.
         is_repeated = "$" in by.text or not {"xargs", "find", "parallel", "fd"}.isdisjoint(by.wrappers)
@@ -152,6 +153,15 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
     if not lost or all(is_expendable(each, situation) for each in files[:20]):
         return None
     return f"{by.text} ({count(lost, 'file')} would be written over)"
+
+
+def _may_vary(target: Word, move: Command, situation: Situation) -> bool:
+    """Whether a move's target may be another one each time. Today's date is unknown, but stays the same."""
+    situation.pace.scan(len(situation.event.subject))
+    if "$" in move.text and _COUNTS.search(situation.event.subject):
+        return True
+    dates = [each for each in target.sources if each.program == "date" and "N" not in "".join(each.args)]
+    return target.count(UNKNOWN) > len(dates) or (bool(dates) and "sleep" in situation.event.subject)
 
 
 def _is_made(folder: str, situation: Situation) -> bool:

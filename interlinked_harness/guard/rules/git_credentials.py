@@ -9,11 +9,10 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.core.project.files import decoded, is_within
 from interlinked_harness.core.secrets.detect import find_secrets
-from interlinked_harness.core.secrets.files import credentials_in
 from interlinked_harness.guard.credential_files import (
+    credentials_to_keep_out_of_git,
     has_credentials,
     holds_credentials,
-    is_for_private_settings,
     is_private_key,
     small_text,
 )
@@ -39,6 +38,9 @@ def _added(call: Call) -> str | None:
         return ""
     if copied := _copied_credentials(call):
         return copied
+    listers = [each for each in call.command.upstream() if each.program == "git"]
+    if UNKNOWN in "".join(paths) and any(each.args[:1] in (("ls-files",), ("status",)) for each in listers):
+        paths = [Word(".")]
     if UNKNOWN in "".join(paths) or not (paths or options.has("-A", "--all", "-u", "--update")):
         return None
     paths = [each for each in paths if call.situation.tree_of(call.situation.real(absolute(each, call.command.cwd)))]
@@ -126,8 +128,7 @@ def _first_credential(call: Call, texts: _Texts, *, may_be_in_head: bool) -> str
     for name, text in texts:
         situation.pace.scan(2 * len(text))
         found = {each.value: f"a credential ({each.kind})" for each in find_secrets(text)}
-        if is_for_private_settings(name):
-            found |= {value: f"the value of {key}" for key, value in credentials_in(text)}
+        found |= {value: f"the value of {key}" for key, value in credentials_to_keep_out_of_git(name, text)}
         path = situation.real(absolute(name, call.command.cwd))
         for value, what in islice(found.items(), 8):
             if not is_fixture(path, situation) and not (

@@ -4,7 +4,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard.programs.hosts import read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, STDIN_NAMES, Request, requests_of
-from interlinked_harness.guard.programs.tools import Tool, having
+from interlinked_harness.guard.programs.tools import Tool, having, is_on
 from interlinked_harness.guard.rule import Call, Rule, command
 
 _FORGE = Tool("gh glab", "-R --repo -b --body -t --subject -F --body-file")
@@ -63,6 +63,8 @@ RULES = (
             _FORGE.running("pr merge", test=having("--admin")),
             _FORGE.running("pr review", test=having("-a", "--approve")),
             _FORGE.running("workflow disable", "mr approve"),
+            Tool("az").running("repos pr update|create", test=lambda call: is_on(call.options, "--bypass-policy")),
+            Tool("az").running("repos pr set-vote", test=lambda call: "approve" in " ".join(call.command.args)),
             Tool("tea").running("pr|pulls approve|lgtm"),
             command("gh", "glab", *HTTP_CLIENTS, test=_goes_around_by_api),
         ),
@@ -72,6 +74,7 @@ RULES = (
             "gh pr merge 12 --squash --admin",
             "gh pr review 12 --approve",
             "glab mr approve 12",
+            "az repos pr update --id 12 --bypass-policy true",
             "gh workflow disable ci.yml",
             "gh api repos/acme/shop/check-runs -f name=ci -f head_sha=abc -f conclusion=success",
             "gh api -X PUT repos/acme/shop/branches/main/protection --input rules.json",

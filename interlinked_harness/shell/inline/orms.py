@@ -165,6 +165,7 @@ _WIPES = {
     "python": _by_method(
         {
             "drop_all drop_tables drop_table truncate_table drop_all_tables drop_database": _always,
+            "delete_collection recreate_collection delete_index delete_table delete_dataset": _always,
             "drop": _on("__table__", "tables"),
             "delete_model": _on("schema_editor"),
             "run_sync": lambda call: any(getattr(each, "name", "").endswith(".drop_all") for each in call.args),
@@ -175,7 +176,7 @@ _WIPES = {
     "js": _by_method(
         {
             """dropDatabase clearDatabase refreshDatabase dropSchema dropSchemaIfExists dropAllSchemas dropAllTables
-            dropTable dropTableIfExists dropCollection clearTable deleteFrom""": _always,
+            dropTable dropTableIfExists dropCollection deleteCollection deleteIndex clearTable deleteFrom""": _always,
             "drop truncate": _takes_nothing,
             "sync": lambda call: call.option("force") == "true" and not call.plain and call.option("match") is None,
             "synchronize": lambda call: call.arg(0) == "true",
