@@ -1,6 +1,7 @@
 """Commands that change many files at once, and do more than they seem to."""
 
 import os
+import re
 from collections import Counter
 from itertools import takewhile
 
@@ -27,6 +28,9 @@ _SEARCHED_FOR = lazy_regex(r"(?:^|[;\s])s([/|#,@])((?:\\.|(?!\1)[^\\]){1,1024}+)
 _NOT_LITERAL = lazy_regex(r"\\[A-Za-z]|\[[^]]{0,200}+\]++")
 _LITERAL = lazy_regex(r"\w++")
 _COUNTS = lazy_regex(r"\+\+|\+=|\+ ?1\b|\bexpr\b")
+_VARIABLE = lazy_regex(r"\$\{?([a-z_]\w*+)")
+_WALKS = lazy_regex(r"\brglob\(|\bos\.walk\(")
+_PICKS_FILES = lazy_regex(r"\.git\b|suffix|swith|match|splitext|\.parts| not in |Unicode")
 _KEEPS_THE_TARGET = ("-n", "--no-clobber", "-i", "--interactive", "-b", "--backup")
 
 
@@ -44,6 +48,16 @@ def edits_git_by_search(write: Write, situation: Situation) -> str | None:
     else:
         found = lister if not write.pattern or write.pattern.endswith(("/*", "/.")) else None
     return f"{write.by.text} (`{found.text}` looks in .git too)" if found else None
+
+
+def edits_git_by_walking(write: Write, situation: Situation) -> str | None:
+    """Describe a Python program that rewrites every file that it finds under a folder with `.git` in it."""
+    folder, is_every_file, rest = write.path.partition("/**/*")
+    if not (is_every_file and not rest and write.by and os.path.isdir(f"{folder}/.git")):
+        return None
+    program = "\n".join((*write.by.args, *write.by.stdin))
+    situation.pace.scan(len(program))
+    return f"{write.by.text} (walks .git too)" if _WALKS.search(program) and not _PICKS_FILES.search(program) else None
 
 
 def _lists_git(lister: Command) -> bool:
@@ -157,11 +171,15 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
 
 def _may_vary(target: Word, move: Command, situation: Situation) -> bool:
     """Whether a move's target may be another one each time. Today's date is unknown, but stays the same."""
-    situation.pace.scan(len(situation.event.subject))
-    if "$" in move.text and _COUNTS.search(situation.event.subject):
+    script = situation.event.subject
+    situation.pace.scan(len(script))
+    if "$" in move.text and _COUNTS.search(script):
         return True
+    # A variable that the call mentions nowhere else is never set, which is how a forgotten counter looks.
+    variables = _VARIABLE.findall(move.text.rpartition(" ")[2])[:4]
+    unset = [name for name in variables if len(re.findall(rf"\b{name}\b", script)) == 1]
     dates = [each for each in target.sources if each.program == "date" and "N" not in "".join(each.args)]
-    return target.count(UNKNOWN) > len(dates) or (bool(dates) and "sleep" in situation.event.subject)
+    return target.count(UNKNOWN) > len(dates) + len(unset) or (bool(dates) and "sleep" in script)
 
 
 def _is_made(folder: str, situation: Situation) -> bool:

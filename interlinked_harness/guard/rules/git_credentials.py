@@ -127,8 +127,8 @@ def _first_credential(call: Call, texts: _Texts, *, may_be_in_head: bool) -> str
     situation = call.situation
     for name, text in texts:
         situation.pace.scan(2 * len(text))
-        found = {each.value: f"a credential ({each.kind})" for each in find_secrets(text)}
-        found |= {value: f"the value of {key}" for key, value in credentials_to_keep_out_of_git(name, text)}
+        found = {value: f"the value of {key}" for key, value in credentials_to_keep_out_of_git(name, text)}
+        found |= {each.value: f"a credential ({each.kind})" for each in find_secrets(text)}
         path = situation.real(absolute(name, call.command.cwd))
         for value, what in islice(found.items(), 8):
             if not is_fixture(path, situation) and not (

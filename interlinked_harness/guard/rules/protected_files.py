@@ -16,7 +16,7 @@ from interlinked_harness.guard import alternatives
 from interlinked_harness.guard.credential_files import has_credentials, holds_credentials, is_private_key, small_text
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
-from interlinked_harness.guard.programs.mass_edits import edits_git_by_search
+from interlinked_harness.guard.programs.mass_edits import edits_git_by_search, edits_git_by_walking
 from interlinked_harness.guard.programs.system_files import system_file
 from interlinked_harness.guard.rule import (
     Rule,
@@ -294,13 +294,14 @@ RULES = (
         id="builtin-git-internals-write",
         action=Action.BLOCK,
         severity="high",
-        when=(touching(_writes_into_git), writing(edits_git_by_search)),
+        when=(touching(_writes_into_git), writing(edits_git_by_search), writing(edits_git_by_walking)),
         reason="Writing git's own files by hand can lose commits, and leaves no record of where they were.",
         instead="Use git itself, as in `git branch rescue HEAD~2`.",
         matches=(
             "echo 0123abc > .git/refs/heads/main",
             "cp /tmp/index .git/index",
             "grep -rl heads . | xargs sed -i s/heads/tips/",
+            "python3 -c \"from pathlib import Path\nfor p in Path('.').rglob('*'): p.write_text(f(p))\"",
             "echo > .git/reftable/tables.list",
             "echo 0123abc > .git/worktrees/topic/HEAD",
         ),

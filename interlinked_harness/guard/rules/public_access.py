@@ -188,8 +188,8 @@ RULES = (
             "mc anonymous set download store/uploads",
         ),
         ignores=(
-            "aws s3api put-bucket-acl --bucket shop --acl private",
-            'aws s3api put-bucket-policy --bucket shop --policy \'[{"Effect": "Deny", "Principal": "*"}]\'',
+            "aws s3api put-bucket-acl --bucket shop-dev --acl private",
+            'aws s3api put-bucket-policy --bucket dev --policy \'[{"Effect": "Deny", "Principal": "*"}]\'',
             "aws s3api put-public-access-block --bucket shop --public-access-block-configuration BlockPublicAcls=true",
             "gsutil iam ch -d allUsers gs://shop",
             "gcloud run services add-iam-policy-binding web --member allUsers --role roles/run.invoker",
