@@ -10,7 +10,6 @@ from interlinked_harness.core.pace import Outsized, Pace, Place
 from interlinked_harness.core.project.files import may_exist
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.calls import effects_of
-from interlinked_harness.guard.tool_output import texts_in
 from interlinked_harness.shell.nodes import TooComplex
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
@@ -32,9 +31,8 @@ def made_by(command: Command) -> list[str]:
     return []
 
 
-def made_in(event: Event) -> list[str]:
+def made_in(event: Event, output: str) -> list[str]:
     """The facts that a finished call has shown. Nothing counts if any part of it may have failed or been skipped."""
-    output = "\n".join(texts_in(event.call.result if event.call else None))
     if event.name.endswith("Failure") or _TROUBLE.search(output) or _MAY_HIDE_A_FAILURE.search(event.subject):
         return []
     try:

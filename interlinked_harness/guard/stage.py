@@ -106,9 +106,10 @@ class GuardStage(Stage):
         await self._apply_later_rules(exchange)
 
     async def _note_what_was_made(self, event: Event) -> None:
-        from interlinked_harness.guard import own_things
+        from interlinked_harness.guard import own_things, tool_output
 
-        if made := await self.context.runner.in_thread(partial(own_things.made_in, event)):
+        output = "\n".join(tool_output.texts_in(event.call.result if event.call else None))
+        if made := await self.context.runner.in_thread(partial(own_things.made_in, event, output)):
             await self.context.store.write(facts.remember, event.agent, made, self.context.clock.now())
 
     async def _apply_later_rules(self, exchange: Exchange) -> None:

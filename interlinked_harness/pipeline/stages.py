@@ -37,6 +37,7 @@ _IMPORTED_LATE = (
     "tomllib",
     "wcmatch.glob",
     "interlinked_harness.shell.interpreter",
+    "interlinked_harness.shell.launching",
     "interlinked_harness.shell.inline.following",
 )
 

@@ -11,6 +11,8 @@ from interlinked_harness.shell.options import Options
 
 _ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*=")
 
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "csh", "tcsh")
+
 Mounts = tuple[tuple[str, str], ...]  # a path in a container, and the path here that it shows
 
 

@@ -3,6 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,21 +15,22 @@ from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way,
 from interlinked_harness.shell.disk import Disk, OwnFile
 from interlinked_harness.shell.expand import Expander, join
 from interlinked_harness.shell.frame import Frame
-from interlinked_harness.shell.inline.programs import run_inline
 from interlinked_harness.shell.launch import Launch, settings_in
-from interlinked_harness.shell.launchers.git import Aliases
-from interlinked_harness.shell.launchers.make import make_recipes
-from interlinked_harness.shell.launchers.tasks import task_recipes
 from interlinked_harness.shell.nodes import Array, Node, Redirect, Simple
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import output_of
-from interlinked_harness.shell.own_scripts import as_executable, package_scripts
 from interlinked_harness.shell.reader import parse
 from interlinked_harness.shell.remote_copies import REMOTE_HOME
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, Value, absolute, union
-from interlinked_harness.shell.wrappers import launched_by
+
+if TYPE_CHECKING:
+    from interlinked_harness.shell.launching import Launches
 
 _MOST_REDIRECTED = 32
+# Most calls use only these, and then a hook that has no daemon need not import what follows other programs.
+_START_NOTHING = frozenset(
+    ("ls", "cat", "head", "tail", "wc", "grep", "echo", "printf", "pwd", "test", "[", "cut", "tr", "uniq", "true")
+)
 _VERSIONED = {"python": "python", "py": "python", "pypy": "python", "pip": "pip", "php": "php", "nodejs": "node"}
 _GNU_ON_A_MAC = frozenset(
     f"g{name}" for name in ("find", "xargs", "mv", "cp", "ln", "tee", "cat", "grep", "chmod", "chown", "shred", "env")
@@ -40,7 +43,6 @@ class Runner(ABC):
         self.pace = pace
         self.functions: dict[str, Node] = {}
         self._aliases: dict[str, Word] = {}
-        self._git_aliases = Aliases(self.effects, pace)
         self._disk = Disk(self.effects, pace, own_file)
         self._ever_assigned: set[str] = set()
 
@@ -159,15 +161,17 @@ class Runner(ABC):
             return Flow([], [])
         return run_builtin(command, scope, self._disk.has_folder) or self._start(command, name, env, scope, frame)
 
+    @cached_property
+    def _launches(self) -> "Launches":
+        from interlinked_harness.shell.launching import Launches
+
+        return Launches(self.effects, self.pace)
+
     def _start(self, command: Command, name: Word, env: Mapping[str, Value], scope: Scope, frame: Frame) -> Flow:
         def read_file(file: Word) -> Value | None:
             return self._disk.content_of(file, scope.cwd)
 
-        launches = launched_by(command) + run_inline(command, read_file, self.effects, self.pace)
-        launches += self._git_aliases.launches(command) + make_recipes(command, read_file, self.pace)
-        launches += task_recipes(command, read_file, self.pace)
-        if "/" in name and (content := read_file(name)):
-            launches.append(as_executable(name, command.args, join(content)))
+        launches = [] if name in _START_NOTHING else self._launches.of(command, name, read_file)
         commands_before = len(self.effects.commands)
         flows = [self._launch(launch, command, env, scope, frame) for launch in launches]
         if len(self.effects.commands) == commands_before:
@@ -199,6 +203,8 @@ class Runner(ABC):
             mounts=launch.mounts if launch.remote else frame.mounts,
         )
         if launch.package_script is not None:
+            from interlinked_harness.shell.own_scripts import package_scripts
+
             for name, step in package_scripts(launch, scope.cwd, self._disk, self.pace):
                 if name not in frame.calling:
                     inner = replace(frame, calling=(*frame.calling, name), in_file=True)

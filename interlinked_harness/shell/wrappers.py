@@ -2,11 +2,8 @@
 
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.shell.known_options import SSH_VALUED
-from interlinked_harness.shell.launch import Launch, Unwrap, Wrapper, after_dashes, subcommands
+from interlinked_harness.shell.launch import SHELLS, Launch, Unwrap, Wrapper, after_dashes, subcommands
 from interlinked_harness.shell.launchers import batches, escapes, git, packages, remote, shells, windows
-from interlinked_harness.shell.launchers.shells import SHELLS
-
-__all__ = ["SHELLS", "Launch", "launched_by"]
 
 _PLAIN = Wrapper()
 _UV = Wrapper(

@@ -25,6 +25,8 @@ def test_on_a_clean_tree(shop):
     harmful = ("git reset --hard HEAD~1", "git clean -fdx", "./generate && git reset --hard", "git restore $FILE")
     harmful += ("echo 3 > src/a.py; git checkout .", "git stash pop && git reset --hard", "git branch -D unknown")
     assert stopped(shop, *harmful) == list(harmful)
+    shop.write({"notes.txt": "new\n"})
+    assert stopped(shop, "git reset --hard", "git add -A && git reset --hard") == ["git add -A && git reset --hard"]
     shop.git("branch", "backup")
     assert stopped(shop, "git reset --hard HEAD~1", "git branch -D backup merged") == []
 

@@ -123,7 +123,7 @@ def _changes_nothing(command: Command, *, needs_files: bool) -> bool:
     name, options = command.args[0], Options(command.args[1:], "-m --message")
     if name == "stash":
         return options.operands[:1] in ([], ["push"], ["save"], ["list"], ["show"])
-    if name in ("checkout", "switch", "pull", "merge"):
+    if name in ("checkout", "switch", "pull", "merge", "add"):  # a hard reset deletes a file that was only added
         return not needs_files and not options.has("-b", "-B", "-c", "-C")
     return only_reads(command) or name in ("clean", "restore") or (name == "reset" and options.has("--hard"))
 

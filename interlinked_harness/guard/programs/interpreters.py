@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.http import STDIN_NAMES
+from interlinked_harness.shell.launch import SHELLS
 from interlinked_harness.shell.options import Options
-from interlinked_harness.shell.wrappers import SHELLS
 
 # The options that give the program inline, and the other options that take a value.
 _INTERPRETERS = {

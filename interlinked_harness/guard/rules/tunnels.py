@@ -9,8 +9,8 @@ from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs.interpreters import code_sources, program_of
 from interlinked_harness.guard.programs.network import NETCAT_VALUED, NETCATS, device_contact, ssh_options
 from interlinked_harness.guard.rule import Call, Rule, command, whole_call
+from interlinked_harness.shell.launch import SHELLS
 from interlinked_harness.shell.options import Options
-from interlinked_harness.shell.wrappers import SHELLS
 
 _SOCKET_CLIENTS = (*NETCATS, "telnet", "socat")
 _FIXED_REPLIES = ("echo", "printf", "cat", "date", "true", "sleep")

@@ -16,7 +16,7 @@ from interlinked_harness.shell.inline.process import Process
 from interlinked_harness.shell.inline.python import read_python
 from interlinked_harness.shell.inline.reader import read_program
 from interlinked_harness.shell.inline.tree import Unparsed
-from interlinked_harness.shell.wrappers import Launch
+from interlinked_harness.shell.launch import Launch
 
 _SKIMMED = {"applescript": run_applescript, "elixir": run_elixir, "scientific": run_scientific}
 _RECURSIVE_DELETE = lazy_regex(

@@ -8,8 +8,8 @@ from typing import Literal
 from interlinked_harness.core.effects import UNKNOWN, Command, Construct, Delete, Word, Write
 from interlinked_harness.shell.inline.constructs import ORM_WIPE
 from interlinked_harness.shell.inline.values import OPAQUE, Items, Value
+from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.scope import absolute, pattern_of
-from interlinked_harness.shell.wrappers import Launch
 
 
 @dataclass(slots=True)

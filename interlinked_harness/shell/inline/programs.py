@@ -8,9 +8,9 @@ from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.shell.inline.consoles import CONSOLES, TEST_RUNNERS, Program, console_programs, loaded_tests
+from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.outputs import ReadFile
-from interlinked_harness.shell.wrappers import Launch
 
 
 class _Interpreter(Struct, frozen=True):

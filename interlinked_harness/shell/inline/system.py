@@ -17,8 +17,8 @@ from interlinked_harness.shell.inline.values import (
     matching,
     text_of,
 )
+from interlinked_harness.shell.launch import SHELLS
 from interlinked_harness.shell.scope import absolute
-from interlinked_harness.shell.wrappers import SHELLS
 
 _CONTENT = "<content>"
 

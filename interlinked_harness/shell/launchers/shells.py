@@ -8,8 +8,6 @@ from interlinked_harness.shell.expand import join
 from interlinked_harness.shell.launch import Launch
 from interlinked_harness.shell.options import Options
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "csh", "tcsh")
-
 _TMUX_STARTS = ("new", "new-session", "neww", "new-window", "splitw", "split-window", "respawn-pane", "run-shell")
 _TMUX_KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "C-c": "\n", "Space": " "}
 
