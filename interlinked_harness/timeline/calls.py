@@ -3,6 +3,9 @@
 import json
 import time
 from collections.abc import Iterable
+from copy import copy
+from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
@@ -51,7 +54,13 @@ def key_of(agent: Agent | None, call_id: str) -> str:
 def load(storage: Storage) -> list[Call]:
     """All the calls that have not ended, oldest first."""
     rows = storage.db.execute("SELECT call FROM calls")
-    return sorted((msgspec.convert(json.loads(text), Call) for (text,) in rows), key=lambda call: call.at)
+    return sorted((copy(_decoded(text)) for (text,) in rows), key=attrgetter("at"))
+
+
+@lru_cache(maxsize=4096)
+def _decoded(text: str) -> Call:
+    """Calls that get no after-event pile up, and each later call loads them all. Do not change a list in the result."""
+    return msgspec.convert(json.loads(text), Call)
 
 
 def in_flight(calls: Iterable[Call], now: float) -> list[Call]:

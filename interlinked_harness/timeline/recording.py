@@ -54,8 +54,9 @@ class Recorder:
         trees = [*call.trees, *due_trees]
         with self._locked(deadline - time.monotonic()), storage.transaction():
             open_calls = calls.load(storage)
-            overdue = [each for each in open_calls if each.at < call.at - PARALLEL_S or each.key == call.key]
-            self._look_and_expire(config, open_calls, _own(overdue, call.agent), trees, call)
+            own = _own(open_calls, call.agent)
+            overdue = [each for each in own if each.at < call.at - PARALLEL_S or each.id == call.id]
+            self._look_and_expire(config, open_calls, overdue, trees, call)
             if call.agent and not is_persons:
                 call.places = places_for(storage, config, call.trees) if call.trees else []
                 call.turn = steps.turn_of(storage, call.agent, call.at)
@@ -75,7 +76,7 @@ class Recorder:
         storage = self._storage
         with self._locked(), storage.transaction():
             open_calls = calls.load(storage)
-            call = next((each for each in open_calls if each.key == calls.key_of(agent, call_id)), None)
+            call = next((each for each in open_calls if each.id == call_id and each.agent == agent), None)
             if call is None:
                 return False
             calls.disown_what_came_before(storage, call, started_at)
