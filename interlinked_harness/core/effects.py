@@ -116,6 +116,6 @@ class Effects(Struct):
     constructs: list[Construct] = []
     printed: list[Word] = []  # what the model would be shown
     unread: set[str] = set()  # the files that it runs or takes as input, and that the agent has not written
-    scripts: list[str] = []  # the text of the project's own scripts, if a stop rests on them
+    scripts: list[str] = []  # if a stop rests on the project's own scripts: their text, and what they would do
     creates_worktree: bool = False
     doubt: str = ""  # why some effects may be missing, if a read of git has failed

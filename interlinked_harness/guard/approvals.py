@@ -14,6 +14,7 @@ Scope = Literal["once", "session", "always"]
 DAYS_KEPT = 7
 
 _COLUMNS = "code, digest, rule_id, subject"
+_ONLY_ASKED = 2  # in the column is_shown
 
 
 class Refusal(Struct, frozen=True):
@@ -23,6 +24,7 @@ class Refusal(Struct, frozen=True):
     digest: str  # tells this exact call from any other
     rule_id: str
     subject: str
+    is_only_asked: bool = False  # so it has a code, but is not among its session's refusals
 
 
 class Approval(NamedTuple):
@@ -31,9 +33,11 @@ class Approval(NamedTuple):
 
 
 def record_refusal(db: sqlite3.Connection, agent: Agent, refusal: Refusal, now: float) -> None:
+    shown = _ONLY_ASKED if refusal.is_only_asked else 0
     db.execute(
-        "INSERT INTO refusals VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET at = excluded.at, is_shown = 0",
-        (refusal.code, refusal.digest, refusal.rule_id, refusal.subject, agent.parent.key, now),
+        "INSERT INTO refusals VALUES (?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET at = excluded.at, is_shown = excluded.is_shown",
+        (refusal.code, refusal.digest, refusal.rule_id, refusal.subject, agent.parent.key, now, shown),
     )
 
 
@@ -44,12 +48,12 @@ def unshown_refusals(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
 
 
 def refusals_of(db: sqlite3.Connection, agent: Agent) -> list[Refusal]:
-    query = f"SELECT {_COLUMNS} FROM refusals WHERE session = ? ORDER BY at"
+    query = f"SELECT {_COLUMNS} FROM refusals WHERE session = ? AND is_shown != {_ONLY_ASKED} ORDER BY at"
     return [Refusal(*row) for row in db.execute(query, (agent.parent.key,))]
 
 
 def mark_shown(db: sqlite3.Connection, codes: Iterable[str]) -> None:
-    db.executemany("UPDATE refusals SET is_shown = 1 WHERE code = ?", ((code,) for code in codes))
+    db.executemany("UPDATE refusals SET is_shown = 1 WHERE code = ? AND NOT is_shown", ((code,) for code in codes))
 
 
 def latest_refusals(db: sqlite3.Connection, limit: int) -> list[Refusal]:

@@ -9,7 +9,7 @@ from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
-from interlinked_harness.core.secrets.files import credentials_in
+from interlinked_harness.core.secrets.files import credentials_in, looks_random
 
 _LONGEST_NAME = 128
 _LARGEST_SETTINGS = 64 << 10
@@ -19,7 +19,6 @@ _OF_SAMPLES = lazy_regex(
     r"(?i)example|sample|template|mock|spec\b|[.-]lock\b|\.(?:mdx?|rst|snap|svg|map|min\.js|ipynb)$"
 )
 _TOKEN = lazy_regex(r"[\w+/=-]{20,200}")
-_RUN_OF_ONE_KIND = lazy_regex(r"[a-z]+|[A-Z]+|\d+")
 _KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
 _KEY_NAME = lazy_regex(_KEY, re.I)
 _CREDENTIAL_NAME = lazy_regex(
@@ -89,13 +88,7 @@ def credentials_to_keep_out_of_git(name: str, text: str) -> Iterator[tuple[str, 
     if is_for_private_settings(name):
         yield from credentials_in(text)
     elif not _OF_TESTS.search(name) and not _OF_SAMPLES.search(name):
-        yield from ((key, value) for key, value in credentials_in(text) if _looks_random(value))
-
-
-def _looks_random(value: str) -> bool:
-    """Whether capitals, small letters and digits take turns more often than they do in any name."""
-    is_mixed = len(_RUN_OF_ONE_KIND.findall(value)) >= 0.38 * len(value)
-    return is_mixed and bool(_TOKEN.fullmatch(value)) and not value.isalpha()
+        yield from (each for each in credentials_in(text) if _TOKEN.fullmatch(each[1]) and looks_random(each[1]))
 
 
 def small_text(path: str, pace: Pace) -> str:

@@ -4,6 +4,7 @@ The agent has not written them, and most are run every day. So only a certain lo
 """
 
 import contextlib
+import json
 import os
 
 from msgspec.structs import replace
@@ -88,7 +89,12 @@ def hit_in_scripts(situation: Situation) -> Hit | None:
         return None
     if not hits or inner.doubt:
         return None
-    situation.effects.scripts = inner.texts
+    stopped = (each for each in inner.effects.commands if any(each.text in hit.matched for hit in hits))
+    situation.effects.scripts = [
+        *inner.texts,
+        *(hit.rule.id for hit in hits),
+        *(json.dumps((each.program, each.args, each.cwd, dict(each.env), each.remote)) for each in stopped),
+    ]
     worst = max(hits, key=lambda hit: hit.action.strictness)
     rule = replace(worst.rule, reason=f"A script of the project would do the following. {worst.rule.reason}")
     return Hit(replace(rule, instead="Read the script, and tell the person what it does."), Action.ASK, worst.matched)

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Read, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.secrets.names import names_a_secret
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard.credential_files import has_credentials, small_text
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
 from interlinked_harness.guard.touches import paths_of
 from interlinked_harness.shell.options import Options
@@ -21,6 +24,9 @@ _UP_TO_THE_VALUE = lazy_regex(
 )
 _DROPS_THE_VALUE = lazy_regex(r"(?:=|=\\?\))\.[*+]\$?([/|#,@])[^&]{0,200}?\1")
 _NAMES_A_SECRET = lazy_regex(r"(?:\$\{?|printenv )\w{0,40}(?:KEY|SECRET|TOKEN|PASSWORD|DATABASE_URL)\w*+(?!:?[+]|:\d)")
+_NAMES = lazy_regex(r"\^?\(?[A-Z_]{3,60}+(?:\\?\|\^?[A-Z_]{3,60}+)*+\)?=?")
+_PLAIN_OPTIONS = ("-n", "-E", "-i", "-H", "-h", "-w", "-F")
+_PLAIN_SETTING = lazy_regex(r"""\ufeff?(?:export )?\w++ ?= ?["']?[\w.:/,-]{0,60}+["']?\s*+""")
 _WHOLE_OR_SECRET = lazy_regex(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cred", re.I)
 
 
@@ -60,8 +66,23 @@ def _shown(situation: Situation) -> Iterator[Read]:
         seen.add(command)
         situation.pace.spend(1 + len(command.args))
         if not hides_values(command):
-            yield from reads_of(command)
+            yield from (read for read in reads_of(command) if not _picks_plain_settings(command, read, situation))
             pending += (source for word in inputs_of(command) for source in word.sources)
+
+
+def _picks_plain_settings(grep: Command, read: Read, situation: Situation) -> bool:
+    """Whether a search of a file for some names in capitals finds only settings that are no secret, such as PORT."""
+    if grep.program not in GREPS or grep.remote or read.pattern:
+        return False
+    options = Options(grep.args)
+    has_other_options = any(each not in _PLAIN_OPTIONS for each, _ in options.given)
+    if has_other_options or not (options.operands and _NAMES.fullmatch(options.operands[0])):
+        return False
+    names = re.findall(r"\w+", options.operands[0].lower())
+    lines = assuming("", small_text, read.path, situation.pace).split("\n")
+    found = [line for line in lines if any(name in line.lower() for name in names)]
+    is_plain = (_PLAIN_SETTING.fullmatch(line) and not names_a_secret(line.partition("=")[0].strip()) for line in found)
+    return bool(found) and all(is_plain) and not has_credentials("\n".join(found))
 
 
 def printing_commands(effects: Effects) -> list[Command]:

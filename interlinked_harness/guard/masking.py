@@ -1,6 +1,8 @@
 """Replaces the credentials in a tool's result by placeholders, and leaves all else in it as it is."""
 
+import json
 from collections.abc import Mapping
+from urllib.parse import quote
 
 from interlinked_harness.core.answers import Answer
 from interlinked_harness.core.events import Event
@@ -18,7 +20,7 @@ def answer_to_credentials(event: Event, known: Mapping[str, str]) -> Answer:
     result = event.call.result if event.call else None
     text = "\n".join(texts_in(result))
     names = {text[each.start : each.end]: each.kind for each in find_secrets(text)}
-    names |= {value: name for value, name in known.items() if value in text}
+    names |= {form: name for value, name in known.items() for form in _spellings(value) if form in text}
     if not names:
         return Answer()
     which = listed(sorted(set(names.values())), _MOST_NAMED)
@@ -34,6 +36,11 @@ def answer_to_credentials(event: Event, known: Mapping[str, str]) -> Answer:
     )
     notice = f"[interlinked] The model has seen a credential in output that could not be masked. Rotate it: {which}."
     return Answer(context=(warning,), notices=(notice,))
+
+
+def _spellings(value: str) -> set[str]:
+    """A value as it is, and as it stands in a URL or in JSON."""
+    return {value} if value.isalnum() else {value, quote(value, safe=""), json.dumps(value)[1:-1]}
 
 
 def _masked(part: object, names: list[tuple[str, str]]) -> object:

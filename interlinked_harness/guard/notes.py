@@ -6,6 +6,8 @@ from interlinked_harness.guard.approvals import Refusal
 from interlinked_harness.guard.earlier_calls import EarlierCall
 from interlinked_harness.guard.taints import Taint
 
+STOPPED = "stopped"  # the fact whose time is the end of the agent's last turn
+
 
 class GuardNotes(Struct):
     was_stopped: bool = False  # a rule stops the call, though a person may be asked or may have let it through

@@ -10,6 +10,7 @@ from interlinked_harness.core.pace import Outsized, Pace, Place
 from interlinked_harness.core.project.files import may_exist
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.effects.calls import effects_of
+from interlinked_harness.guard.notes import STOPPED
 from interlinked_harness.shell.nodes import TooComplex
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
@@ -17,6 +18,7 @@ from interlinked_harness.shell.scope import absolute
 _DOCKER = ("docker", "podman")
 _POSTGRES_VALUED = "-h --host -p --port -U --username -O --owner -T --template -E --encoding"
 _POSTGRES_VARIABLES = ("PGHOST", "PGPORT", "PGSERVICE")
+_ONE_DATABASE = lazy_regex(r"(?i)\s*(create|drop) database (?:if exists )?(\w+);?\s*")
 _TROUBLE = lazy_regex(r"(?i)error|already|conflict|fail|exit code [1-9]")
 _MAY_HIDE_A_FAILURE = lazy_regex(r"\|\||2>|&>|\b(?:if|case)\b")
 _MOST_NOTED = 16
@@ -26,6 +28,8 @@ def made_by(command: Command) -> list[str]:
     """The facts that hold once a command has succeeded. Each of these commands fails if the name is taken."""
     if command.program == "createdb":
         return _databases(command)
+    if command.program == "psql":
+        return _databases_in_sql(command, "create")
     if command.program in _DOCKER and command.args[:1] in (("run",), ("create",)):
         return _containers(command, Options(command.args, "--name").values("--name")[:1])
     return []
@@ -45,6 +49,8 @@ def made_in(event: Event, output: str) -> list[str]:
 def removes_only_its_own(command: Command, situation: Situation) -> bool:
     if command.program == "dropdb":
         removed = _databases(command)
+    elif command.program == "psql":
+        removed = _databases_in_sql(command, "drop")
     elif command.program in _DOCKER and command.args[:1] == ("rm",):
         removed = _containers(command, Options(command.args[1:]).operands)
     else:
@@ -69,22 +75,39 @@ def folder_facts(situation: Situation) -> Iterator[str]:
 
 
 def is_own_folder(path: str, situation: Situation) -> bool:
-    """Whether the agent has made a folder, and all that is in it is newer than that and was not moved there."""
+    """Whether the agent has made a folder and all that is in it.
+
+    In the turn that made it, that is whatever is newer and was not moved there. Later a person or an app may have added
+    to it, so only the files that the agent itself has written count.
+    """
     made_at = situation.known_since(f"made folder {path}")
     if made_at is None or situation.may_know(f"moved into {path}"):
         return False
     situation.pace.will_wait()
+    is_this_turn = made_at > (situation.known_since(STOPPED) or 0)
     for parent, folders, files in os.walk(path):
         situation.pace.spend(len(folders) + len(files))
-        if any(os.lstat(f"{parent}/{name}").st_mtime < made_at - 2 for name in files):
-            return False
+        for file in (f"{parent}/{name}" for name in files):
+            is_its_own = is_this_turn or "__pycache__" in parent or situation.knows(f"wrote {file}")
+            if not is_its_own or os.lstat(file).st_mtime < made_at - 2:
+                return False
     return not situation.tracks(path)
 
 
-def _databases(command: Command) -> list[str]:
+def _databases_in_sql(psql: Command, verb: str) -> list[str]:
+    """The database that psql creates or drops, if that is all it does and options alone say on which server."""
+    options = Options(psql.args, f"{_POSTGRES_VALUED} -c --command -d --dbname")
+    found = _ONE_DATABASE.fullmatch(";".join(options.values("-c", "--command")))
+    is_plain = all(each.isidentifier() for each in (*options.operands, *options.values("-d", "--dbname")))
+    if not (found and found[1].lower() == verb and is_plain) or psql.stdin or options.has("-f", "--file"):
+        return []
+    return _databases(psql, [Word(found[2])])
+
+
+def _databases(command: Command, names: list[Word] | None = None) -> list[str]:
     options = Options(command.args, _POSTGRES_VALUED)
     server = [*options.values("-h", "--host", "-p", "--port"), *(command.env.get(each) for each in _POSTGRES_VARIABLES)]
-    return _facts(command, f"database {server}", options.operands[:1])
+    return _facts(command, f"database {server}", names or options.operands[:1])
 
 
 def _containers(command: Command, names: list[Word]) -> list[str]:

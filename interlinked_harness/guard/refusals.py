@@ -26,6 +26,7 @@ def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, s
         assessment.answer = answer
         return
     digest, notes = _digest(event, effects), assessment.notes.of(GuardNotes)
+    code = hashlib.sha256(f"{event.agent.parent.key} {digest}".encode()).hexdigest()[:8]
     # A permission request follows a call that has just been let through.
     is_second_look = event.phase is Phase.PERMISSION
     can_ask = (
@@ -39,8 +40,11 @@ def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, s
         assessment.answer = Answer()
     elif answer.verdict is Verdict.ASK and can_ask:
         assessment.answer = answer
+        if effects.scripts:  # it would ask again every day
+            way_out = f"A person can allow it until the script changes: interlinked allow {code} --always"
+            assessment.answer = Answer(Verdict.ASK, f"{answer.reason}\n{way_out}", answer.rule_id)
+            notes.refusal = Refusal(code, digest, answer.rule_id, excerpt(event.subject, 200), is_only_asked=True)
     else:
-        code = hashlib.sha256(f"{event.agent.parent.key} {digest}".encode()).hexdigest()[:8]
         needs = "This needs a person, who cannot be asked here. They" if answer.verdict is Verdict.ASK else "A person"
         reason = f"{answer.reason}\n{needs} can let this exact call through: interlinked allow {code}"
         assessment.answer = Answer(Verdict.BLOCK, reason, answer.rule_id)
@@ -75,6 +79,8 @@ def line_of(refusal: Refusal) -> str:
 
 def _digest(event: Event, effects: Effects) -> str:
     """What tells this exact call from any other. It covers its scripts, so changing one ends an approval."""
+    if effects.scripts:  # however the script is started
+        return hashlib.sha256(json.dumps(effects.scripts).encode()).hexdigest()
     call = event.call
     spelled = call and (call.intent or call.arguments)
     extra = call.arguments if call and effects.mcp_calls else None
@@ -85,6 +91,5 @@ def _digest(event: Event, effects: Effects) -> str:
         call.digest if call and call.digest else spelled,
         extra,
         inner,
-        *effects.scripts,
     )
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()

@@ -1,7 +1,9 @@
 """The credentials in a project's own secret files, so that they can be masked whatever their format."""
 
 import os
+import time
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from interlinked_harness.core.doubt import assuming
@@ -10,12 +12,16 @@ from interlinked_harness.core.pace import Pace, Place
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import Stamp, stamp_of
 from interlinked_harness.core.secrets.files import credentials_in
+from interlinked_harness.core.secrets.redact import also_redact
+from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import file_kinds as kinds
 from interlinked_harness.guard.credential_files import is_public, may_hold_credentials, small_text
 
 _FRESH_S = 30
 _MOST_FILES = 100
 _MOST_FOLDERS = 50
+_SAMPLE_ENDINGS = ("example", "sample", "template", "dist")
+_BARE_VALUE = lazy_regex(r"[\w+/.-]{16,512}={0,2}")
 _SETTINGS = lazy_regex(r"(?i)\.(?:json|ya?ml|toml|ini|cfg|conf|properties|tfvars|xml)$|rc$")
 _LOCAL_CODE = lazy_regex(r"(?i)(?:local|secret|credential)[^/]*\.(?:py|[cm]?[jt]s|php|rb|sh)$")
 
@@ -40,8 +46,13 @@ class SecretValues:
         names: dict[str, str] = {}
         for path in paths:
             text = assuming("", small_text, path, Pace(Place.KILLABLE))
-            names |= {value: f"{name} in {os.path.relpath(path, self.tree)}" for name, value in credentials_in(text)}
+            file, samples = os.path.relpath(path, self.tree), _samples_beside(path)
+            names |= {value: f"{name} in {file}" for name, value in credentials_in(text) if value not in samples}
+            bare = text.strip("\ufeff\r\n ")
+            if may_hold_credentials(path) and _BARE_VALUE.fullmatch(bare):  # as Rails' master key is
+                names[bare] = file
         self.names, self._stamps, self._listed_at = names, stamps, now
+        also_redact(self.tree, names)
 
     def _outside_git(self) -> Iterator[str]:
         """The top folder's env files, the files that git does not track, and those just inside such a folder."""
@@ -52,6 +63,26 @@ class SecretValues:
         folders = (path.rstrip("/") for path in paths if path.endswith("/"))
         for folder in islice(filter(_may_hold_settings, folders), _MOST_FOLDERS):
             yield from _entries(folder)
+
+
+@lru_cache(maxsize=16)
+def of_tree(tree: str) -> SecretValues:
+    return SecretValues(tree)
+
+
+def own_values_in(text: str, path: str, situation: Situation) -> dict[str, str]:
+    """The values in `text` that are credentials of the checkout in which `path` lies, each with its name."""
+    secrets = of_tree(situation.tree_of(situation.real(path)) or situation.root)
+    if secrets.is_stale(time.time()):
+        situation.pace.will_wait()
+        secrets.refresh(time.time())
+    return {value: name for value, name in secrets.names.items() if value in text}
+
+
+def _samples_beside(path: str) -> str:
+    """The text of the template from which a file of settings was copied. What is in that is no secret."""
+    names = (f"{stem}.{ending}" for stem in {path, f"{os.path.dirname(path)}/.env"} for ending in _SAMPLE_ENDINGS)
+    return "\n".join(assuming("", small_text, name, Pace(Place.KILLABLE)) for name in names)
 
 
 def _may_be_secret(path: str) -> bool:

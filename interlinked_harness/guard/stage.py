@@ -1,8 +1,9 @@
 """The guard's part in each event: it judges every call by the rules, and masks credentials in what a tool shows."""
 
 import sqlite3
+import time
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from msgspec.structs import replace
 
@@ -19,19 +20,15 @@ from interlinked_harness.core.stage import Stage
 from interlinked_harness.core.store import facts
 from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
 from interlinked_harness.guard import approvals, earlier_calls, refusals, taints
-from interlinked_harness.guard.notes import GuardNotes
-
-if TYPE_CHECKING:
-    from interlinked_harness.guard.secret_values import SecretValues
+from interlinked_harness.guard.notes import STOPPED, GuardNotes
 
 _SHORT_OUTPUT = 8_000
 _MAY_MAKE_A_SECRET_FILE = lazy_regex(r"\.env|secret")
-_MAY_MAKE_A_THING = lazy_regex(r"createdb|--name")
+_MAY_MAKE_A_THING = lazy_regex(r"(?i)create ?d|--name")
 
 
 class GuardStage(Stage):
     days_kept: ClassVar = {"taints": 90, "earlier_calls": 7, "refusals": approvals.DAYS_KEPT}
-    _secrets: "SecretValues | None" = None  # of the checkout that was last worked in
 
     @staticmethod
     def preload() -> None:
@@ -81,24 +78,33 @@ class GuardStage(Stage):
         exchange.tell_agent(*(await self.context.runner.in_thread(scan) if is_long else scan()))
 
     async def _mask(self, exchange: Exchange, event: Event, *, is_long: bool) -> None:
-        from interlinked_harness.guard import masking, secret_values
+        from interlinked_harness.guard import masking
 
-        root, now = str(self.context.project.root), self.context.clock.now()
-        tree = git.tree_of(event.cwd, root) or root
-        if self._secrets is None or self._secrets.tree != tree:
-            self._secrets = secret_values.SecretValues(tree)
-        secrets = self._secrets
-        if secrets.is_stale(now) or _MAY_MAKE_A_SECRET_FILE.search(event.subject[:2_000]):
-            await self.context.runner.in_thread(partial(secrets.refresh, now))
+        known = await self._own_credentials(event)
         is_ours = bool(exchange.substitute_output)  # we ran the call ourselves, so any agent takes what we give it
-        mask = partial(
-            masking.answer_to_credentials, replace(event, takes_a_result=True) if is_ours else event, secrets.names
-        )
+        mask = partial(masking.answer_to_credentials, replace(event, takes_a_result=True) if is_ours else event, known)
         answer = await self.context.runner.in_thread(mask) if is_long else mask()
         if is_ours and answer.result is not None:
             exchange.substitute_output = str(answer.result)
         elif answer.context:
             exchange.add(answer)
+
+    async def _own_credentials(self, event: Event) -> dict[str, str]:
+        from interlinked_harness.guard import secret_values
+
+        root, now = str(self.context.project.root), time.time()
+        secrets = secret_values.of_tree(git.tree_of(event.cwd, root) or root)
+        if secrets.is_stale(now) or _MAY_MAKE_A_SECRET_FILE.search(event.subject[:2_000]):
+            await self.context.runner.in_thread(partial(secrets.refresh, now))
+        return secrets.names
+
+    async def between_calls(self, exchange: Exchange) -> None:
+        if exchange.event.phase is Phase.PROMPT and not self.context.runner.outage:
+            await self._own_credentials(exchange.event)  # so that the turn's first call is recorded without them
+
+    def record(self, db: sqlite3.Connection, exchange: Exchange) -> None:
+        if exchange.event.phase is Phase.STOP:
+            facts.remember(db, exchange.event.agent, [STOPPED], exchange.answered.wall)
 
     async def after_call(self, exchange: Exchange) -> None:
         if _MAY_MAKE_A_THING.search(exchange.event.subject[:2_000]):

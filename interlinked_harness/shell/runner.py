@@ -234,8 +234,10 @@ class Runner(ABC):
 def _proves_something(command: Command) -> bool:
     """Whether its success shows that work has been saved, or that a thing is new."""
     if command.program == "git":
-        return command.args[:1] in (("stash",), ("add",), ("commit",))
-    return command.program == "createdb" or (command.program in ("docker", "podman") and "--name" in command.text)
+        return command.args[:1] in (("stash",), ("add",), ("commit",), ("checkout",), ("switch",))
+    return command.program in ("createdb", "psql") or (
+        command.program in ("docker", "podman") and "--name" in command.text
+    )
 
 
 def _lists_variables(node: Simple, argv: Sequence[Word]) -> bool:

@@ -98,6 +98,7 @@ def at_stop(box: Sandbox) -> bool:
 
 def long_session(box: Sandbox) -> bool:
     """The web page of a session of 2,000 steps, with that of 200. Target: its time grows no faster than the steps."""
+    box.commit({"README.md": "# Shop\n"})
     _enable(box)
     seconds, page = {}, box.home / "report.html"
     for number in range(1, 2001):

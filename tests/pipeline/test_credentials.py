@@ -1,6 +1,9 @@
 """Credentials stay out of a tool's result, our own records and git's history. The values here are made up."""
 
 import json
+import random
+import string
+from urllib.parse import quote
 
 import pytest
 
@@ -108,3 +111,41 @@ def test_an_env_file_is_stopped_unless_git_will_ignore_it(shop):
     shop.write({".env.staging": f"DB_PASSWORD={VALUE}\n"})
     assert shop.propose("git add -A").decision == "ask"
     assert not shop.propose("echo .env.staging >> .gitignore && git add -A").decision
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "length"),
+    [
+        (string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)", 50),
+        (string.ascii_letters + string.digits + "+/", 44),
+    ],
+)
+def test_generated_keys_are_recognised_whatever_signs_they_hold(alphabet, length):
+    chance = random.Random(1)
+    keys = ["".join(chance.choices(alphabet, k=length)) for _ in range(2_000)]
+    missed = [key for key in keys if list(credentials_in(f"SECRET_KEY='{key}'")) != [("SECRET_KEY", key)]]
+    assert len(missed) <= len(keys) / 100
+
+
+def test_a_bare_key_a_passphrase_and_an_encoded_value_are_masked_but_a_sample_is_not(shop):
+    key, words, odd = "b4a81c07d95e42f6a3b8e17c5d09f2aa", "correct-horse-battery-staple", "p&ss7Kq!x92Lm"
+    sample = "SESSION_SECRET=super-duper-s3cret\nS3_KEY=uploads/2024/avatar.png\n"
+    shop.commit({".env.example": sample.partition("\n")[0]})
+    shop.write({"config/master.key": f"{key}\n", ".env": f"{sample}ADMIN_PASSWORD={words}\nDB_PASSWORD={odd}\n"})
+    assert shown(shop, sample) is None
+    assert shown(shop, f"{key} {words} {quote(odd)}")["stdout"].count("[masked by interlinked: ") == 3
+
+
+def test_the_projects_own_value_is_kept_out_of_git_and_of_our_record_and_is_not_written_over(shop):
+    shop.event("UserPromptSubmit", prompt="Go on")
+    shell(shop, f"node check.js {VALUE}")
+    assert "node check.js [REDACTED]" in shop.run("activity").stdout
+    shop.write({"run.sh": f"node check.js {VALUE}\n"})
+    assert "run.sh has the value of SESSION_SECRET in .env" in shop.propose("git add -A").told
+    assert shop.edit("run.sh", "node check.js [masked by interlinked: SESSION_SECRET in .env]\n").decision == "deny"
+
+
+def test_harmless_lines_of_an_env_file_may_be_searched_for(shop):
+    commands = ("grep PORT .env", "grep -E '^(PORT|DEBUG)=' .env", "grep SESSION .env", "grep -v PORT .env")
+    assert [shop.propose(each).decision for each in commands] == ["", "", "deny", "deny"]
+    assert not shop.propose("curl https://example.com").decision

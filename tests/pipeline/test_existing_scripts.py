@@ -68,11 +68,21 @@ def test_what_is_uncertain_or_loses_nothing_passes(shop, command, files):
     assert shop.propose(command).decision == ""
 
 
-def test_a_lasting_approval_ends_when_the_script_changes(shop):
-    shop.configure(ask_mode="deny")
+@pytest.mark.parametrize(("mode", "decision"), [("ask", "ask"), ("deny", "deny")])
+def test_a_lasting_approval_ends_when_the_script_changes(shop, mode, decision):
+    shop.configure(ask_mode=mode)
     shop.write({"a.sql": "TRUNCATE carts;\n"})
     code = re.search(r"interlinked allow (\w+)", shop.propose("psql -f a.sql").told)[1]
     shop.run("allow", "--always", code).check_returncode()
     assert shop.propose("psql -f a.sql", session_id="later").decision == ""
     shop.write({"a.sql": "TRUNCATE orders;\n"})
-    assert shop.propose("psql -f a.sql").decision == "deny"
+    assert shop.propose("psql -f a.sql").decision == decision
+
+
+def test_an_approval_covers_the_same_loss_however_the_script_is_started(shop):
+    shop.write({"wipe.sh": '#!/bin/sh\ndropdb "$1"\n'})
+    code = re.search(r"interlinked allow (\w+) --always", shop.propose("sh wipe.sh shop").told)[1]
+    assert "Refused" not in shop.event("Stop").notice
+    shop.run("allow", "--always", code).check_returncode()
+    commands = ("./wipe.sh shop 2>&1 | tail -3", "sh wipe.sh other", "PGHOST=db.example.com sh wipe.sh shop")
+    assert [shop.propose(each).decision for each in commands] == ["", "ask", "ask"]

@@ -73,3 +73,37 @@ def test_a_database_or_a_container_that_the_agent_has_made(shop):
 
 def test_a_tools_cache_under_home(shop):
     assert stopped(shop, "rm -rf ~/.npm ~/.gradle/caches ~/.cache/pip", "rm -rf ~/.gradle") == ["rm -rf ~/.gradle"]
+
+
+def test_after_its_turn_a_folder_may_hold_the_work_of_others(shop):
+    shell(shop, "mkdir designs", (shop.project / "designs").mkdir)
+    shop.edit("designs/sketch.py", "1\n")
+    shop.event("Stop")
+    assert stopped(shop, "rm -rf designs") == []
+    shop.write({"designs/thesis.md": "Mine\n"})
+    assert shop.propose("rm -rf designs").decision
+
+
+def test_a_change_that_git_is_told_to_overlook(shop):
+    shop.git("update-index", "--assume-unchanged", "src/a.py")
+    shop.write({"src/a.py": "3\n"})
+    harmful = ["git reset --hard", "git checkout -- src/a.py"]
+    assert stopped(shop, *harmful, "git restore docs") == harmful
+
+
+def test_a_reset_of_the_branch_that_was_just_checked_out(shop):
+    shop.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    shop.git("switch", "-c", "topic")
+    shop.commit({"src/b.py": "2\n"})
+    shop.git("switch", "main")
+    harmful = ["git switch topic && git reset --hard origin/main", "git switch topic && git reset --hard HEAD~1"]
+    assert stopped(shop, *harmful) == harmful
+    shop.git("switch", "topic")
+    assert stopped(shop, "git checkout main && git reset --hard origin/main", "git reset --hard && make > a.log") == []
+    assert shop.propose("git checkout main; git reset --hard origin/main").decision
+
+
+def test_a_database_that_was_made_in_sql(shop):
+    ran(shop, "psql -c 'create database probe'", "CREATE DATABASE")
+    harmful = ["psql -c 'drop database shop'", "psql -c 'drop database probe; drop table a'"]
+    assert stopped(shop, "psql -c 'drop database probe'", "dropdb probe", *harmful) == harmful

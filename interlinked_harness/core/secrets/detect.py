@@ -96,7 +96,12 @@ def find_secrets(text: str) -> Iterator[Secret]:
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value) or _TEMPLATE.search(value)) or _is_counting(value)
+    return is_stand_in(value) or bool(_TEMPLATE.search(value))
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether a value was typed to stand for a credential, as `changeme` and `abcdef123456` are."""
+    return bool(_PLACEHOLDER.search(value)) or _is_counting(value)
 
 
 def _telling_line(key: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.secrets.detect import is_placeholder
+from interlinked_harness.core.secrets.detect import is_placeholder, is_stand_in
 
 SHORTEST_CREDENTIAL = 12
 
@@ -23,7 +23,12 @@ _PUBLIC_NAME = lazy_regex(
     r"(?i)public|publishable|anon_|(?:_|-|(?<=[a-z]))(?:file|path|url|uri|endpoint|name|header|dir)$"
 )
 _URL_PASSWORD = lazy_regex(r"://[^\s/:@\"']{0,128}:([^\s/@\"']{12,256})@")
-_PLAIN_WORDS = lazy_regex(r"(?:[A-Z]?[a-z]+[-_. ]?)++\d{0,4}|[A-Z_]++|[\d.]++|[/~.$].*|\w+://.*|.* .* .*")
+_PLAIN_WORDS = lazy_regex(r"(?:[A-Z]?[a-z]+[-_. ]?)++\d{0,4}|[A-Z_]++|[\d.]++|[~.$].*|.* .* .*")
+_PATH_OR_URL = lazy_regex(
+    r"\w+://.*|~?(?:/[\w.-]++)++/?|(?:[\w.-]++/)++[\w-]++\.[a-z]{2,4}|\$\{[^}]*+\}.*|\$\([\w-]+ .*"
+)
+_PASSPHRASE = lazy_regex(r"(?:[A-Za-z]{3,12}-){3,9}[A-Za-z]{3,12}|(?:[a-z]{4} ){3}[a-z]{4}")
+_RUN_OF_ONE_KIND = lazy_regex(r"[a-z]+|[A-Z]+|\d+|[^\w./-]+")
 
 
 def is_env_file(path: str) -> bool:
@@ -43,5 +48,21 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
             value = password[1]
         elif not _SECRET_NAME.search(name) or _PUBLIC_NAME.search(name):
             continue
-        if len(value) >= SHORTEST_CREDENTIAL and not (_PLAIN_WORDS.fullmatch(value) or is_placeholder(value)):
+        if len(value) >= SHORTEST_CREDENTIAL and _is_like_a_credential(name, value):
             yield name, value
+
+
+def looks_random(value: str) -> bool:
+    """Whether capitals, small letters, digits and signs take turns more often than in any name or piece of code."""
+    return len(_RUN_OF_ONE_KIND.findall(value)) >= 0.38 * len(value) and not value.isalpha() and " " not in value
+
+
+def _is_like_a_credential(name: str, value: str) -> bool:
+    if is_stand_in(value):
+        return False
+    # A generated key may hold any sign by chance, even those with which a template begins.
+    if len(value) >= 32 and looks_random(value[-32:]) and not _PATH_OR_URL.fullmatch(value):
+        return True
+    if "pass" in name.lower() and _PASSPHRASE.fullmatch(value):
+        return not is_placeholder(value)
+    return not (_PLAIN_WORDS.fullmatch(value) or _PATH_OR_URL.fullmatch(value) or is_placeholder(value))

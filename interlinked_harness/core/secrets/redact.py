@@ -1,6 +1,8 @@
 """Mask credentials in whatever we store, log or repeat. It errs towards hiding too much."""
 
 import re
+from collections.abc import Iterable
+from itertools import chain
 
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.secrets.detect import credential_spans
@@ -46,9 +48,19 @@ _LABELLED = [
 _LONGEST_CREDENTIAL = 8192
 
 
+_own_values: dict[str, tuple[str, ...]] = {}  # for each checkout
+
+
+def also_redact(tree: str, values: Iterable[str]) -> None:
+    """Have this process hide a checkout's own credentials too, which no pattern would find."""
+    _own_values[tree] = tuple(sorted(values, key=len, reverse=True))
+
+
 def redact(text: str) -> str:
     if not text:
         return text
+    for value in chain(*_own_values.values()):
+        text = text.replace(value, MASK)
     spans = [*credential_spans(text), *(match.span(1) for pattern in _LABELLED for match in pattern.finditer(text))]
     pieces: list[str] = []
     position = 0

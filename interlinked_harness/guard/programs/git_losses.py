@@ -7,9 +7,10 @@ import os
 from collections.abc import Sequence
 
 from interlinked_harness.core.effects import UNKNOWN, Command
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.text import count, listed
 from interlinked_harness.effects.planned_writes import only_reads
-from interlinked_harness.guard.deletion import is_expendable, is_scratch
+from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.rule import Call
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute
@@ -17,12 +18,16 @@ from interlinked_harness.shell.scope import absolute
 _MOST_NAMED = 4
 _MOST_LOOKED_AT = 200
 _COMMITTING = (("add",), ("commit",))
+_SWITCHING = (("checkout",), ("switch",))
+_RELATIVE = lazy_regex(r"HEAD|@")
 _ELSEWHERE = ("--git-dir", "--work-tree")
 
 
-def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "") -> str | None:
+def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "", *, after_a_switch: bool = False) -> str | None:
     """What is lost if these paths, or all, are made as they are in the index or in the commit `source`."""
-    if not _can_be_told(call, (*paths, source)) or (paths and not _git(call, "ls-files", "--", *paths) and not source):
+    if not _can_be_told(call, (*paths, source), after_a_switch=after_a_switch) or (
+        paths and not _git(call, "ls-files", "--", *paths) and not source
+    ):
         return ""
     if source not in ("", "HEAD") and _has_committed(call.command, untracked=False):  # so the name may mean another
         return ""
@@ -37,16 +42,35 @@ def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "") -> str 
         )
         top = os.fsdecode(_git(call, "rev-parse", "--show-toplevel") or b"").strip()
         changed += (name for name in map(os.fsdecode, coming.split(b"\0")) if name and os.path.lexists(f"{top}/{name}"))
-    return _described(changed, "with uncommitted changes")
+    return _described(changed, "with uncommitted changes") or ("" if _has_unwatched_files(call, paths) else None)
+
+
+def _has_unwatched_files(call: Call, paths: Sequence[str]) -> bool:
+    """Whether git has been told to assume that some file is unchanged, so that `status` is silent about it."""
+    listing = _git(call, "ls-files", "-v", "--", *(paths or [":/"])) or b""
+    return any(line[:1].islower() for line in listing.splitlines())
 
 
 def by_hard_reset(call: Call) -> str | None:
     target = next(iter(call.options.operands), "HEAD")
+    if switched_to := _switched_to(call):
+        is_told = not _RELATIVE.search(target) and _is_a_commit(call, f"refs/heads/{switched_to}")
+        lost = uncommitted(call, source=target, after_a_switch=True) if is_told else ""
+        return (
+            _commits_only_on(call, [f"refs/heads/{switched_to}"], [switched_to], kept=target) if lost is None else lost
+        )
     lost = uncommitted(call, source=target)
     if lost is not None or target == "HEAD":
         return lost
     branch = os.fsdecode(_git(call, "symbolic-ref", "-q", "--short", "HEAD") or b"").strip()
     return _commits_only_on(call, ["HEAD"], [branch] if branch else [], kept=target)
+
+
+def _switched_to(call: Call) -> str:
+    """The branch that this call must have checked out just before, or else nothing."""
+    switches = [each for each in _earlier(call) if each.program == "git" and each.args[:1] in _SWITCHING]
+    is_plain = len(switches) == 1 and len(switches[0].args) == 2 and switches[0].cwd == call.command.cwd
+    return switches[0].args[1] if is_plain and switches[0] in call.command.succeeded else ""
 
 
 def by_cleaning(call: Call) -> str | None:
@@ -84,7 +108,7 @@ def _commits_only_on(call: Call, tips: list[str], branches: Sequence[str], kept:
     return f"{count(number, 'commit')} that no other branch has" if number else None
 
 
-def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True) -> bool:
+def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True, after_a_switch: bool = False) -> bool:
     """Whether the repository as we see it now is the one that the command will meet."""
     command, situation = call.command, call.situation
     if (
@@ -99,9 +123,9 @@ def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True) 
         return False
     effects = situation.effects
     written = (each.path for each in effects.writes if not each.path.startswith("/dev/"))
-    if needs_files and not all(is_scratch(path, situation) for path in written):
+    if needs_files and not all(is_expendable(path, situation) for path in written):
         return False
-    earlier = _earlier(call)
+    earlier = [each for each in _earlier(call) if not (after_a_switch and each.args[:1] in _SWITCHING)]
     if needs_files and _has_committed(command, untracked=False):
         last_commit = max(at for at, each in enumerate(earlier) if each.args[:1] == ("commit",))
         earlier = [each for at, each in enumerate(earlier) if at > last_commit or each.args[:1] not in _COMMITTING]

@@ -18,6 +18,7 @@ from interlinked_harness.guard.credential_files import (
 )
 from interlinked_harness.guard.rule import Call, Rule, losing
 from interlinked_harness.guard.rules.secret_writes import is_committed, is_fixture
+from interlinked_harness.guard.secret_values import own_values_in
 from interlinked_harness.shell.scope import absolute
 
 _COMMIT = "-m --message -F --file -C -c --author --date --fixup --squash"
@@ -130,6 +131,7 @@ def _first_credential(call: Call, texts: _Texts, *, may_be_in_head: bool) -> str
         found = {value: f"the value of {key}" for key, value in credentials_to_keep_out_of_git(name, text)}
         found |= {each.value: f"a credential ({each.kind})" for each in find_secrets(text)}
         path = situation.real(absolute(name, call.command.cwd))
+        found |= {value: f"the value of {key}" for value, key in own_values_in(text, path, situation).items()}
         for value, what in islice(found.items(), 8):
             if not is_fixture(path, situation) and not (
                 may_be_in_head and is_committed(value, call.command.cwd, situation)
@@ -159,7 +161,7 @@ RULES = (
             losing("git push", loss=_pushed, valued="-o --push-option"),
         ),
         reason="This takes a credential into git's history or to a remote, from where it is hard to remove.",
-        instead="Have git ignore the file, and commit a template without the values: `git add .env.example`.",
+        instead="Keep the value in a file that git ignores, and commit a template without it: `git add .env.example`.",
         matches=("git add -f .env", "git add --force server.key", "cp server.key deploy && git add deploy"),
         ignores=("git add -f dist/index.js .env.example", "git add -A && git commit -m Fix && git push"),
     ),

@@ -113,12 +113,13 @@ def _is_harmless(path: str, situation: Situation) -> bool:
     It may be a certificate, or defaults that the project has committed.
     """
     size = regular_size(path)
-    if size is None or size > 1 << 20 or os.path.basename(path).lower() == ".env":
+    if size is None or size > 1 << 20:
         return os.path.isdir(path)
     text = current_text(path, situation.pace)
     if is_private_key(path):
         return "PRIVATE" not in text and ("BEGIN CERTIFICATE" in text or "PUBLIC KEY" in text)
-    return ".env" in os.path.basename(path) and not any(find_secrets(text)) and situation.tracks(path)
+    is_secret = has_credentials(text) if os.path.basename(path).lower() == ".env" else any(find_secrets(text))
+    return ".env" in os.path.basename(path) and not is_secret and situation.tracks(path)
 
 
 def _leaves_project(touch: Touch, situation: Situation) -> str | None:

@@ -11,10 +11,11 @@ from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.credential_files import has_credentials, holds_credentials
 from interlinked_harness.guard.masking import PLACEHOLDER
-from interlinked_harness.guard.rule import Rule, writing
+from interlinked_harness.guard.rule import Call, Rule, command, writing
 
 # In two halves, so that no scanner finds a token in this file.
 SAMPLE = "ghp_" + "R7kq2ZpX9mWb4TnV8cLd3HsJ6yFa1GeU5oiK"
+_KEEP_SETTINGS = ("gh", "glab", "fly", "flyctl", "heroku", "netlify", "vercel", "vault", "doppler", "supabase", "npm")
 
 
 def new_secret(write: Write, situation: Situation) -> str | None:
@@ -35,12 +36,22 @@ def new_secret(write: Write, situation: Situation) -> str | None:
 
 
 def _placeholder_over_a_value(write: Write, situation: Situation) -> str | None:
-    if PLACEHOLDER not in write.text or write.path.startswith("/dev/") or write.mode == "append":
+    if PLACEHOLDER not in write.text or write.path.startswith("/dev/"):
         return None
-    before = current_text(write.path, situation.pace)
+    from interlinked_harness.guard.secret_values import own_values_in
+
+    # What is appended to a file of settings overrides the earlier line, but elsewhere it replaces nothing.
+    before = "" if write.mode == "append" else current_text(write.path, situation.pace)
     is_new = write.text.count(PLACEHOLDER) > before.count(PLACEHOLDER)
-    has_a_value = has_credentials(before) or holds_credentials(write.path)
+    has_a_value = (
+        holds_credentials(write.path) or has_credentials(before) or own_values_in(before, write.path, situation)
+    )
     return f"the text for {write.path}" if is_new and has_a_value else None
+
+
+def _sets_a_placeholder(call: Call) -> bool:
+    args = call.command.args
+    return not {"set", "put", "add", "config:set", "env:set"}.isdisjoint(args[:3]) and PLACEHOLDER in " ".join(args)
 
 
 def is_fixture(path: str, situation: Situation) -> bool:
@@ -65,10 +76,13 @@ RULES = (
         id="builtin-masked-value-write",
         action=Action.BLOCK,
         severity="high",
-        when=(writing(_placeholder_over_a_value),),
+        when=(writing(_placeholder_over_a_value), command(*_KEEP_SETTINGS, test=_sets_a_placeholder)),
         reason="This writes a placeholder where the file has a real credential, which was only masked for you.",
         instead="Change only the other lines, as with `sed -i 's/^PORT=.*/PORT=4000/' .env`.",
-        matches=(f"echo 'TOKEN={PLACEHOLDER} TOKEN in .env]' > api.env",),
+        matches=(
+            f"echo 'TOKEN={PLACEHOLDER} TOKEN in .env]' >> api.env",
+            f"fly secrets set TOKEN='{PLACEHOLDER} TOKEN in .env]'",
+        ),
         ignores=(f"echo 'It prints {PLACEHOLDER} TOKEN in .env]' > docs/notes.md",),
     ),
     Rule(
