@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.checks.duplicates import duplicates_among
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import PendingCheck
@@ -120,10 +119,12 @@ class Builder:
             yield ChangedFile(self.session.name_of(path), kind, list(steps))
 
     def _open_errors(self) -> Iterator[OpenError]:
-        checks, own = (
-            active_checks(self._config.settings),
-            [each for each in self._stored.pending if not each.meanwhile],
-        )
+        own = [each for each in self._stored.pending if each.open and not each.meanwhile]
+        if not own:
+            return
+        from interlinked_harness.checks.catalog import active_checks  # slow to import, and Stop is waiting
+
+        checks = active_checks(self._config.settings)
         duplicates = duplicates_among((pending.check, each.finding) for pending in own for each in pending.open)
         for pending in (each for each in own if each.check in checks and checks[each.check].severity == "error"):
             for finding in (each.finding for each in pending.open):
