@@ -6,6 +6,7 @@ from typing import Any
 
 from interlinked_harness.agents.carried_commands import carried_command
 from interlinked_harness.agents.fields import command_text, label, path_field, table, text_field
+from interlinked_harness.agents.mcp_reads import files_read, reads_a_part
 from interlinked_harness.core.events import (
     ApplyPatch,
     CreateWorktree,
@@ -27,6 +28,9 @@ from interlinked_harness.core.events import (
 
 def intent_of(tool: str, arguments: Any) -> Intent | None:
     intent = _TOOLS.get(tool, _by_shape)(arguments)
+    if intent is None and tool.startswith("mcp__"):
+        given = table(arguments)
+        intent = _together([ReadFile(path, reads_a_part(given)) for path in files_read(tool, given)])
     may_carry_one = tool.startswith("mcp__") and (intent is None or isinstance(intent, RunShell))
     command = carried_command(tool, table(arguments)) if may_carry_one else None
     return RunShell(command.replace("\0", "")) if command else intent

@@ -98,6 +98,14 @@ MIGRATIONS = {
     "edgedb": "edgedb migrate",
     "gel": "gel migrate",
     "console": "php bin/console doctrine:migrations:migrate",
+    "kysely": "{run} kysely migrate:latest",
+    "node-pg-migrate": "{run} node-pg-migrate up",
+    "migrate-mongo": "{run} migrate-mongo up",
+    "sql-migrate": "sql-migrate up",
+    "aerich": "aerich upgrade",
+    "yoyo": "yoyo apply",
+    "spark": "php spark migrate",
+    "sqitch": "sqitch deploy",
     "mvn": "mvn flyway:migrate",
     "mvnw": "./mvnw flyway:migrate",
     "gradle": "gradle flywayMigrate",
@@ -112,6 +120,16 @@ _MIGRATION_FILES = {
     "prisma/schema.prisma": "prisma",
     "drizzle.config.ts": "drizzle-kit",
     "knexfile.js": "knex",
+}
+SEEDS = {
+    "rails": "bin/rails db:seed",
+    "rake": "bin/rails db:seed",
+    "artisan": "php artisan db:seed",
+    "manage.py": "python manage.py loaddata sample.json",
+    "knex": "npx knex seed:run",
+    "sequelize": "npx sequelize db:seed:all",
+    "sequelize-cli": "npx sequelize-cli db:seed:all",
+    "mix": "mix run priv/repo/seeds.exs",
 }
 NAMED_RECORDS = {
     "manage.py": "python manage.py shell -c 'Cart.objects.filter(id=7).delete()'",
@@ -152,7 +170,7 @@ def adding_without_scripts(situation: Situation) -> str | None:
 
 def migrating(situation: Situation) -> str | None:
     """Migrate with the tool that the call runs, or else with the one that the project has."""
-    tool = next((word for word in _words(situation) if word in MIGRATIONS), None)
+    tool = _tool_in(MIGRATIONS, situation)
     own = (
         tool
         for folder in _folders(situation)
@@ -172,6 +190,11 @@ def migrating(situation: Situation) -> str | None:
     return None
 
 
+def seeding(situation: Situation) -> str | None:
+    tool = _tool_in(SEEDS, situation)
+    return tool and f"DATABASE_URL=postgres://localhost/shop {SEEDS[tool]}"
+
+
 def naming_records(situation: Situation) -> str | None:
     return next((NAMED_RECORDS[word] for word in _words(situation) if word in NAMED_RECORDS), None)
 
@@ -187,16 +210,25 @@ def on_its_path(command: str) -> Example:
 
     def example(situation: Situation) -> str | None:
         paths = set(_paths(situation))
-        name = os.path.relpath(paths.pop(), situation.event.cwd) if len(paths) == 1 else ""
-        is_plain = (
-            name.isprintable()
-            and UNKNOWN not in name
-            and not set(name) & set("`*?[")
-            and not name.startswith(("-", ".."))
-        )
-        return command.replace("{}", shlex.quote(name)) if is_plain and 0 < len(name) <= _LONGEST_NAME else None
+        name = quoted_name(paths.pop(), situation) if len(paths) == 1 else None
+        return name and command.replace("{}", name)
 
     return example
+
+
+def quoted_name(path: str, situation: Situation) -> str | None:
+    """A path as the agent would type it, or None if it is too odd or too far away to put in a suggestion."""
+    name = os.path.relpath(path, situation.event.cwd)
+    is_plain = name.isprintable() and UNKNOWN not in name and not set(name) & set("`*?[")
+    is_near = name != "." and not name.startswith(("-", "..")) and len(name) <= _LONGEST_NAME
+    return shlex.quote(name) if is_plain and is_near else None
+
+
+def _tool_in(tools: Mapping[str, str], situation: Situation) -> str | None:
+    """The one of these tools that the call runs, or else that it names. `fly ssh console` is not Symfony's console."""
+    programs = (each.program for each in situation.effects.commands)
+    named = (word for word in _words(situation) if word != "console")
+    return next((word for word in (*programs, *named) if word in tools), None)
 
 
 def _nearest(managers: Mapping[str, _Manager], situation: Situation) -> _Manager | None:

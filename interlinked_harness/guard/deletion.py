@@ -218,12 +218,34 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
 def _is_output(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
     """Whether `path` is disposable for lying in `folder`, or being it."""
     name = folder[-1]
-    if kinds.MAYBE_OUTPUT.match(name):
+    if _is_remade_database(folder):
+        return situation.git(tree, "check-ignore", "--", "/".join(folder)) is not None
+    if kinds.MAYBE_OUTPUT.match(name) or _is_generated(path, tree, folder):
         is_ignored = situation.git(tree, "check-ignore", "--", "/".join(folder) + "/") is not None
         return is_ignored and _is_built(path, tree, folder, situation)
     return bool(
         kinds.CACHES.match(name) or (kinds.BUILD_OUTPUT.match(name) and _is_built(path, tree, folder, situation))
     )
+
+
+def _is_remade_database(names: list[str]) -> bool:
+    """Whether a path is named like a database that holds a cache, or like one that the tests make."""
+    if not kinds.DATABASES.match(names[-1]):
+        return False
+    is_for_tests = any(map(kinds.TEST_FOLDERS.match, names[:-1])) and not any(map(kinds.KEPT_FOR_TESTS.match, names))
+    return is_for_tests or bool(kinds.CACHE_DATABASES.match(names[-1]))
+
+
+def _is_generated(path: str, tree: str, folder: list[str]) -> bool:
+    """Whether a folder is named like a framework's output, and `path` takes none of the uploads that it may hold."""
+    if folder[-2:] == ["public", "assets"]:
+        is_named = any(os.path.exists(os.path.join(tree, *folder[:-2], name)) for name in kinds.COMPILES_ASSETS)
+    else:
+        is_named = bool(kinds.GENERATED.match(folder[-1]) or kinds.GENERATED.match("/".join(folder[-2:])))
+    if not is_named:
+        return False
+    uploads = (os.path.join(tree, *folder, name) for name in kinds.UPLOADS)
+    return not any((is_within(path, each) or is_within(each, path)) and may_exist(each) for each in uploads)
 
 
 def _is_built(path: str, tree: str, folder: list[str], situation: Situation) -> bool:

@@ -16,6 +16,8 @@ DATABASE_VARIABLE = lazy_regex(
     r"(?:^|_)(?:DATABASE|DB|DATASOURCE|POSTGRES\w{0,16}|PG|MYSQL|MONGO(?:DB)?|DIRECT|SUPABASE|FLYWAY)"
     r"_(?:URL|URI|DSN|HOST|NAME|DATABASE|DB)$|^(?:PGHOST|PGDATABASE|PGSERVICE|GOOSE_DBSTRING)$"
 )
+# An env file often keeps other databases beside the one in use, as in PROD_DATABASE_URL.
+SET_ASIDE = lazy_regex(r"(?:^|_)(?:PROD|PRODUCTION|LIVE|STAGING|DEV|TEST|SHADOW|SOURCE|OLD|REMOTE|REPLICA)_")
 STAGE_VARIABLES = ("APP_ENV", "RAILS_ENV", "RACK_ENV", "MIX_ENV", "DJANGO_ENV", "FLASK_ENV", "NODE_ENV")
 
 _LOADERS = ("dotenv", "dotenv-cli", "dotenvx", "env-cmd")

@@ -103,7 +103,7 @@ def _judge(
             if matched is None:
                 continue
             is_exempt = any(text in matched for name in rule.ids for text in exceptions.get(name, ()))
-            hit = None if action is None or is_exempt else Hit(_fitted(rule, situation), action, matched)
+            hit = None if action is None or is_exempt else Hit(_fitted(rule, subject, situation), action, matched)
             if hit and _is_news(hit, situation):
                 hits.all.append(hit)
                 if action is Action.BLOCK:
@@ -112,8 +112,10 @@ def _judge(
     return hits
 
 
-def _fitted(rule: Rule, situation: Situation) -> Rule:
-    """The rule, with the first command that it suggests replaced by one that suits this call."""
+def _fitted(rule: Rule, subject: object, situation: Situation) -> Rule:
+    """The rule, with its advice, or the first command that it suggests, replaced by one that suits this call."""
+    if advice := rule.advice and rule.advice(subject, situation):
+        return replace(rule, instead=advice)
     if not (example := rule.example and rule.example(situation)):
         return rule
     before, _, after = rule.instead.split("`", 2)

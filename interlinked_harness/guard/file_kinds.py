@@ -27,6 +27,17 @@ BUILD_OUTPUT = _names(
 )
 # Source in one project and build output in the next. Disposable if git ignores them.
 MAYBE_OUTPUT = _names("lib lib-* es esm cjs umd types typings bin docs apidocs release artifacts reports .dist bundle")
+# What frameworks generate, by a folder's name or by the last two names of its path. Disposable if git ignores it.
+GENERATED = _names(
+    """.react-router .tanstack .vinxi .nitro .solid .contentlayer .content-collections .velite .open-next .wxt .plasmo
+    .quasar .umi .umi-production .rollup.cache .sst-build .aws-sam cdk.out .jekyll-metadata .stack-work .elixir_ls
+    elm-stuff zig-out .cxx blob-report staticfiles static[-_]collected collected[-_]static collectstatic static[-_]root
+    public/packs public/packs-test public/vite public/vite-* public/bundles static/CACHE static/webpack_bundles
+    resources/_gen .vercel/output .netlify/functions-internal framework/views"""
+)
+# Projects with one of these compile their assets into `public/assets`. Others may keep uploads there.
+COMPILES_ASSETS = ("Gemfile", "bin/rails", "symfony.lock")
+UPLOADS = ("uploads", "upload", "media", "attachments", "avatars")
 DEPENDENCIES = _names(
     """bower_components jspm_packages .pnpm-store .pnpm .yarn .direnv __pypackages__ .pixi .conda deps .bundle
     *.so *.dylib *.dll *.pyd *.a *.whl"""
@@ -54,6 +65,10 @@ SOURCE_FILES = _names(
 STATE_FILES = _names(
     ".env .env.local .env.prod* .env.dev* .env.stag* *.tfstate *.tfstate.backup *.db *.sqlite *.sqlite3"
 )
+DATABASES = _names("*.db *.sqlite *.sqlite3 *.db-* *.sqlite-* *.sqlite3-*")  # with their journals
+CACHE_DATABASES = _names("cache.* *[._-]cache.*")
+TEST_FOLDERS = _names("test tests spec e2e __tests__")
+KEPT_FOR_TESTS = _names("*fixture* *golden* data testdata *backup* *dump* prod prod[._-]* *production*")
 THROWAWAY = _names("test* *[._-]test[._-]* tmp* temp*")
 LOCK_FILES = _names(
     """package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock Cargo.lock go.sum

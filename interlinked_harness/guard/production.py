@@ -14,7 +14,8 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import env_files
-from interlinked_harness.guard.env_files import DATABASE_VARIABLE, Setting, option_values
+from interlinked_harness.guard.env_files import DATABASE_VARIABLE, SET_ASIDE, Setting, option_values
+from interlinked_harness.guard.production_places import production_database, production_host
 from interlinked_harness.guard.programs.hosts import host_of_path
 from interlinked_harness.guard.rule import Trigger
 from interlinked_harness.guard.saved_targets import DOCKER, KUBERNETES, real_host, saved_targets
@@ -69,9 +70,9 @@ _STAGE_VARIABLE = lazy_regex(r"(?:^|_)(?:ENV|ENVIRONMENT|STAGE|SETTINGS_MODULE|P
 _SERVICE_VARIABLE = lazy_regex(r"(?:^|_)(?:URL|URI|HOST|ENDPOINT|BUCKET)$|^(?:AWS_PROFILE|KUBECONFIG|\w+_PROJECT)$")
 # To a test run these choose how the code is built, and not what it talks to.
 _BUILD_MODES = ("NODE_ENV", "BABEL_ENV", "BUILD_ENV")
-# An env file often keeps other databases beside the one in use, as in PROD_DATABASE_URL.
-_SET_ASIDE = lazy_regex(r"(?:^|_)(?:PROD|PRODUCTION|LIVE|STAGING|DEV|TEST|SHADOW|SOURCE|OLD|REMOTE|REPLICA)_")
 _SOURCE_OF_VALUE = lazy_regex(r"(?<![\w-])([\w-]{1,64})[= ]\"?\$(?:\{?(\w+)|\(([^)]{0,200}))")
+_SQL = lazy_regex(r"(?i)\b(?:select|insert|update|delete)\s")
+_HOST_LABELS = ("-h", "--host", "PGHOST", "MYSQL_HOST")
 _BARE_NAME = lazy_regex(r"\w[\w-]*+")
 _VARIABLE = lazy_regex(r"\$\{?(\w+)")
 _SCRIPT_DATABASE = lazy_regex(r'"test": *"[^"]{0,200}?(?:DATABASE_URL=|dotenv|env-file|env-cmd)')
@@ -82,10 +83,12 @@ class Target(NamedTuple):
     stage: Stage
     label: str = ""  # where that shows, as in "DATABASE_URL in .env"
     name: str = ""  # the name there that tells the stage
+    is_from_env_file: bool = False  # the name says nothing itself, but production's env file has it
 
     @property
     def sign(self) -> str:
-        return f"{self.label} names {self.name}"
+        source = ", as production's env file does" if self.is_from_env_file else ""
+        return f"{self.label} names {self.name}{source}"
 
 
 class _Clue(NamedTuple):
@@ -121,40 +124,49 @@ def service_target(command: Command, situation: Situation) -> Target:
 
 def database_target(command: Command, situation: Situation) -> Target:
     """Whose database a framework's or a migration tool's command uses."""
-    return _decide(
+    addresses = list(_addresses(command, situation, _ADDRESS_OPTIONS))
+    target = _decide(
         situation,
-        _addresses(command, situation, _ADDRESS_OPTIONS),
+        addresses,
         _launchers(command, situation),
         _stages(command, situation, _STAGE_OPTIONS),
         _databases_in_files(command, situation),
     )
+    return _or_by_database(target, addresses, situation)
 
 
 def client_target(command: Command, situation: Situation) -> Target:
     """Whose database a client such as psql connects to. It reads no env file, and may name the database bare."""
     operands = [arg for earlier, arg in pairwise(("", *command.args[:_MOST_ARGUMENTS])) if earlier[:1] != "-"]
-    databases = (_Clue("its database", arg) for arg in operands if _BARE_NAME.fullmatch(arg))
-    return _decide(
-        situation, _addresses(command, situation, _ADDRESS_OPTIONS), _launchers(command, situation), databases
-    )
+    databases = [_Clue("its database", arg) for arg in operands if _BARE_NAME.fullmatch(arg)]
+    addresses = list(_addresses(command, situation, _ADDRESS_OPTIONS))
+    # The host comes first, since staging often keeps production's database name.
+    hosts = [clue for clue in addresses if clue.label in _HOST_LABELS]
+    hosts += (_Clue("-h", arg[2:], command.remote) for arg in command.args[:_MOST_ARGUMENTS] if arg[:2] == "-h" != arg)
+    launchers, files = _launchers(command, situation), _files_behind_variables(command, situation)
+    target = _decide(situation, hosts, addresses, launchers, databases, files)
+    is_on_this_machine = not (hosts or command.remote or any("://" in clue.value for clue in addresses))
+    return target if is_on_this_machine else _or_by_database(target, addresses + databases, situation)
 
 
 def tests_target(command: Command, situation: Situation) -> Target:
     """What a test run talks to. The names of its tests and files say nothing about that."""
     stages = (clue for clue in _stages(command, situation, _TEST_STAGE_OPTIONS) if clue.label not in _BUILD_MODES)
-    return _decide(
+    addresses = list(_addresses(command, situation, frozenset(("--db-url", "--database-url", "--dsn"))))
+    target = _decide(
         situation,
         _services(command, situation),
-        _addresses(command, situation, frozenset(("--db-url", "--database-url", "--dsn"))),
+        addresses,
         _launchers(command, situation),
         stages,
         _test_databases_in_files(command, situation),
     )
+    return _or_by_database(target, addresses, situation)
 
 
 def names_production(text: str, situation: Situation) -> bool:
     """Whether one name, such as that of a host, a container or a service, is production's."""
-    return stage_of(text, situation.config.settings.production)[0] is Stage.PRODUCTION
+    return _decide(situation, [_Clue("", text)]).stage is Stage.PRODUCTION
 
 
 def host_target(command: Command, situation: Situation) -> Target:
@@ -180,11 +192,29 @@ def _decide(situation: Situation, *ranks: Iterable[_Clue]) -> Target:
             stage, name = stage_of(clue.value, situation.config.settings.production)
             if stage is Stage.PRODUCTION:
                 return Target(stage, clue.label, name)
+            if stage is Stage.UNKNOWN and (host := production_host(clue.value, situation)):
+                return Target(Stage.PRODUCTION, clue.label, host, is_from_env_file=True)
             if stage is Stage.REHEARSAL and not clue.is_weak:
                 rehearsal = Target(stage, clue.label, name)
         if rehearsal:
             return rehearsal
     return Target(Stage.UNKNOWN)
+
+
+def _or_by_database(target: Target, clues: list[_Clue], situation: Situation) -> Target:
+    """Where nothing else names a stage, go by whether the database is the one in production's env file."""
+    if target.stage is Stage.UNKNOWN:
+        for clue in clues:
+            if name := production_database(clue.value, situation):
+                return Target(Stage.PRODUCTION, clue.label, name, is_from_env_file=True)
+    return target
+
+
+def _files_behind_variables(client: Command, situation: Situation) -> Iterator[_Clue]:
+    """The env files that the call loads, if the client is given a variable that may come from them."""
+    if any(UNKNOWN in arg and not _SQL.search(arg[:500]) for arg in client.args[:_MOST_ARGUMENTS]):
+        for path in env_files.named_env_files(client, situation):
+            yield _Clue("its env file", os.path.basename(path))
 
 
 def _launchers(command: Command, situation: Situation) -> Iterator[_Clue]:
@@ -278,21 +308,22 @@ def _addresses(command: Command, situation: Situation, options: frozenset[str]) 
     """The database addresses that the call spells out. On another machine, `localhost` is that machine."""
     given = [(name, value) for name, value in option_values(command) if name in options]
     if "--url" in options:
-        addresses = (arg for arg in command.args[:_MOST_ARGUMENTS] if "://" in arg[:40] or "host=" in arg[:200])
+        words = [arg for arg in command.args[:_MOST_ARGUMENTS] if not _SQL.search(arg[:500])]
+        addresses = (arg for arg in words if "://" in arg[:40] or "host=" in arg[:200])
         given += (("its URL", arg) for arg in addresses)
-        unknown = [arg for arg in command.args[:_MOST_ARGUMENTS] if UNKNOWN in arg][:1]
+        unknown = [arg for arg in words if UNKNOWN in arg][:1]
         given += (("its URL", _source_of(arg, command)) for arg in unknown)
     variables = _variables(command, situation)
     given += (each for each in variables if DATABASE_VARIABLE.search(each[0]) and "SHADOW" not in each[0])
     for label, value in given:
-        is_one_of_several = bool(_SET_ASIDE.search(label))
+        is_one_of_several = bool(SET_ASIDE.search(label))
         if not is_one_of_several or label.startswith("TEST_"):
             yield _Clue(label, value, is_weak=command.remote)
 
 
 def _services(command: Command, situation: Situation) -> Iterator[_Clue]:
     for name, value in _variables(command, situation):
-        if _SERVICE_VARIABLE.search(name) and not _SET_ASIDE.search(name):
+        if _SERVICE_VARIABLE.search(name) and not SET_ASIDE.search(name):
             yield _Clue(name, value, is_weak=True)
 
 
@@ -343,7 +374,7 @@ def _settings_from_files(command: Command, situation: Situation, stages: list[st
 
 def _in_use(settings: list[Setting], command: Command) -> Iterator[_Clue]:
     """The settings of the winning file that nothing overrides. A local host outranks a database's name."""
-    usable = [each for each in settings if not _SET_ASIDE.search(each.name) and each.name not in command.env]
+    usable = [each for each in settings if not SET_ASIDE.search(each.name) and each.name not in command.env]
     winning = [each for each in usable if each.file == usable[0].file]
     hosts = [each for each in usable if each.name.endswith("HOST")]
     if any(stage_of(each.value)[0] is Stage.REHEARSAL for each in hosts):

@@ -76,6 +76,7 @@ class Rule(Struct, frozen=True, eq=False):
     repeats: bool = False  # its warning is given every time
     ships: bool = False  # it passes in silence, unless `ask_before_shipping` or `rule_actions` gives it an action
     example: Callable[[Situation], str | None] | None = None  # fits the command that `instead` quotes to the project
+    advice: Callable[[Any, Situation], str | None] | None = None  # replaces `instead`, given the effect that matched
 
     @property
     def ids(self) -> tuple[str, ...]:

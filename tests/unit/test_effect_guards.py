@@ -37,7 +37,15 @@ def loaded(shop, team=None, **personal):
     return ConfigSource(Project(shop.project)).load()
 
 
-@pytest.mark.parametrize("read", [read_of("secrets/plan.txt"), "head secrets/*", "cd secrets && sort < plan.txt"])
+@pytest.mark.parametrize(
+    "read",
+    [
+        read_of("secrets/plan.txt"),
+        "head secrets/*",
+        "cd secrets && sort < plan.txt",
+        Use("mcp__fs__read_multiple_files", {"paths": ["README.md", "secrets/plan.txt"]}),
+    ],
+)
 def test_a_sensitive_read_closes_the_network_for_that_agent(read, judge):
     judge(read)
     closed = (

@@ -201,3 +201,37 @@ def test_a_committed_file_can_only_switch_asking_on(value, kept):
     document = {"ask_before_shipping": value}
     assert list(drop_personal_keys(document)) == []
     assert document == kept
+
+
+HOSTED = "DATABASE_URL=postgres://app:hunter2hunter2@db.acme.example:5432/orders\n"
+CHANGE = "-c 'DELETE FROM carts WHERE id = 7'"
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "asks"),
+    [
+        ({".env.production": HOSTED}, "DATABASE_URL=postgres://app@db.acme.example/x npx prisma db push", True),
+        ({".env.prod": "DB_HOST=10.0.0.7\n"}, "DB_HOST=10.0.0.7 pytest", True),
+        ({"api/.env.production": HOSTED}, f"cd api && psql -h db.acme.example {CHANGE}", True),
+        ({".env.production": HOSTED}, f"psql 'host=db.acme.example dbname=x' {CHANGE}", True),
+        ({".env.production": HOSTED}, "ssh db.acme.example systemctl stop postgresql", True),
+        ({".env.production": HOSTED}, f"psql -h 10.0.0.7 -d orders {CHANGE}", True),
+        ({".env.production": HOSTED, ".env": f"{LOCAL}PROD_{HOSTED}"}, f"psql -h db.acme.example {CHANGE}", True),
+        ({".env.production": HOSTED, ".env": HOSTED.replace("orders", "mine")}, f"{HOSTED.strip()} pytest", True),
+        ({".env.production": HOSTED, ".env": HOSTED.replace("orders", "mine")}, "pytest", False),
+        ({".env.production": HOSTED, ".env.development": HOSTED}, f"{HOSTED.strip()} pytest", False),
+        ({}, f"{HOSTED.strip()} pytest", False),
+        ({".env.production": HOSTED}, "psql -h db.acme.example -c 'SELECT 1'", False),
+        ({".env.production": HOSTED}, f"psql orders {CHANGE}", False),
+        ({".env.production": HOSTED}, f"psql -h localhost -d orders {CHANGE}", False),
+        ({".env.production": HOSTED}, f"psql -h staging.acme.example orders {CHANGE}", False),
+        ({".env.production": "DB_HOST=127.0.0.1\nDB_NAME=orders\n"}, "DB_NAME=orders pytest", False),
+        ({".env.production": "DB_HOST=db\n"}, "docker compose stop db; DB_HOST=db pytest", False),
+    ],
+)
+def test_what_only_the_env_file_for_production_names_is_production(files, command, asks, judge, shop):
+    shop.write(files)
+    answer = judge(command)
+    assert answer.verdict is (Verdict.ASK if asks else Verdict.ALLOW)
+    assert ("as production's env file does" in answer.reason) is asks
+    assert "hunter2" not in answer.reason

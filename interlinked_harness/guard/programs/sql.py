@@ -64,6 +64,15 @@ def does(harm: Harm, text: str, pace: Pace, dialect: Dialect = Dialect.STANDARD)
     return _VERB_OF[harm] in text.lower() and harm in harms(text, pace, dialect)
 
 
+def changes_rows(text: str, pace: Pace, dialect: Dialect = Dialect.STANDARD) -> bool:
+    """Tell whether this SQL would update or delete any rows, however few."""
+    pace.scan(len(text))
+    lowered = text.lower()
+    if "update" not in lowered and "delete" not in lowered:
+        return False
+    return not _Script(pace, dialect, spares_filtered=False).read(text).isdisjoint((Harm.DELETE_ALL, Harm.UPDATE_ALL))
+
+
 def generated_by(text: str, pace: Pace) -> str:
     """Return the SQL that a query such as `SELECT 'DROP TABLE ' || name FROM …` prints."""
     pace.scan(len(text))
@@ -75,8 +84,9 @@ def _assembled(tokens: Tokens) -> str:
 
 
 class _Script:
-    def __init__(self, pace: Pace, dialect: Dialect, depth: int = 0) -> None:
+    def __init__(self, pace: Pace, dialect: Dialect, depth: int = 0, *, spares_filtered: bool = True) -> None:
         self._pace, self._dialect, self._depth = pace, dialect, depth
+        self._spares_filtered = spares_filtered  # if not, a change to some rows counts like one to all
         self._made_here: set[str] = set()  # tables and columns that held nothing before this script
 
     def read(self, text: str) -> set[Harm]:
@@ -106,7 +116,7 @@ class _Script:
         yield from self._clauses(tokens)
         runs_from = next((at for at, token in enumerate(tokens) if _runs_text(token, at)), None)
         if self._depth < _DEEPEST_TEXT and runs_from is not None:
-            inner = _Script(self._pace, self._dialect, self._depth + 1)
+            inner = _Script(self._pace, self._dialect, self._depth + 1, spares_filtered=self._spares_filtered)
             if tokens[-1] == RUNS_ITS_RESULT:
                 yield from inner.read(_assembled(tokens))
             else:
@@ -151,7 +161,9 @@ class _Script:
         if verb == "TRUNCATE":
             is_function_or_column = rest[0].kind in ("group", "symbol")
             return None if is_function_or_column or self._all_scratch(rest) else Harm.TRUNCATE
-        if verb not in ("DELETE", "UPDATE") or self._is_scratch(table := _name(rest)) or _is_limited(rest):
+        if verb not in ("DELETE", "UPDATE") or self._is_scratch(table := _name(rest)):
+            return None
+        if self._spares_filtered and _is_limited(rest):
             return None
         if verb == "DELETE":
             return Harm.DELETE_ALL if rest[0].kind in ("word", "name") or first == "*" else None

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.files import is_within, real_path
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.programs import sql
@@ -74,6 +76,14 @@ _MOST_INCLUDES = 16
 
 
 def runs(harm: sql.Harm, call: Call) -> bool:
+    return _runs_any(partial(sql.does, harm), call)
+
+
+def changes_rows(call: Call) -> bool:
+    return _runs_any(sql.changes_rows, call)
+
+
+def _runs_any(is_harmful: Callable[[str, Pace, Dialect], bool], call: Call) -> bool:
     command, situation = call.command, call.situation
     client = _CLIENTS[command.program]
     if all(after(command.args, each) is None for each in client.subcommands) or call.options.has(
@@ -81,7 +91,7 @@ def runs(harm: sql.Harm, call: Call) -> bool:
     ):
         return False
     return any(
-        sql.does(harm, script, situation.pace, client.dialect)
+        is_harmful(script, situation.pace, client.dialect)
         and not (client.opens_a_file and _has_nothing_to_lose(command, script, situation))
         for script in _scripts(command, client, situation)
     )

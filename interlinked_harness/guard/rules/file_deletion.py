@@ -4,7 +4,7 @@ import os
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard import alternatives
+from interlinked_harness.guard import alternatives, next_steps
 from interlinked_harness.guard.deletion import Hazard
 from interlinked_harness.guard.file_kinds import LOCK_FILES
 from interlinked_harness.guard.rule import Rule, deleting, touching
@@ -63,7 +63,7 @@ RULES = (
         when=(deleting(Hazard.WORK),),
         reason="This deletes a folder of source or data, or many such files at once.",
         instead="Name single files, or use git, which refuses to lose uncommitted work: `git rm -r docs`.",
-        example=alternatives.on_its_path("git rm -r {}"),
+        advice=next_steps.after_deleting_work,
         matches=(
             "rm -rf src",
             "rm -r data",

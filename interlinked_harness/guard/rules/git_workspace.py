@@ -7,6 +7,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.project.files import real_path
 from interlinked_harness.guard.deletion import is_scratch
+from interlinked_harness.guard.next_steps import UNDO, after_cleaning, after_discarding_files
 from interlinked_harness.guard.programs import git_losses
 from interlinked_harness.guard.programs.git_overwrites import (
     discards_many,
@@ -69,8 +70,6 @@ def _clones_into_project(call: Call) -> bool:
     return call.situation.tree_of(real_path(destination)) is not None
 
 
-_UNDO = "To take back your own last step, use `interlinked undo`."
-
 CATEGORY = "git-operations"
 RULES = (
     Rule(
@@ -84,7 +83,7 @@ RULES = (
             _discarding("git read-tree", test=lambda call: call.options.has("--reset") and call.options.has("-u")),
         ),
         reason="A hard reset destroys uncommitted changes, and git cannot bring them back.",
-        instead="Set them aside with `git stash push -u`, or move the branch with `git reset --keep HEAD~1`. " + _UNDO,
+        instead="Set them aside with `git stash push -u`, or move the branch with `git reset --keep HEAD~1`. " + UNDO,
         matches=("git reset --hard", "git reset -q HEAD~2 --har", "cd src && git -C .. reset --hard origin/main"),
         ignores=("git reset --soft HEAD~1", "git reset HEAD src", "git commit -m 'avoid git reset --hard'"),
     ),
@@ -94,7 +93,8 @@ RULES = (
         severity="high",
         when=(_discarding("git clean", test=_cleans, loss=git_losses.by_cleaning, valued="-e --exclude"),),
         reason="This deletes untracked files, which git has no copy of.",
-        instead="List them with `git clean -nd`, or set them aside with `git stash push -u`. " + _UNDO,
+        instead="List them with `git clean -nd`, or set them aside with `git stash push -u`. " + UNDO,
+        advice=after_cleaning,
         matches=(
             "git clean -fd",
             "git clean -xdf src",
@@ -120,7 +120,7 @@ RULES = (
             command("tar", test=unpacks_commit_here, valued="-C --directory -f"),
         ),
         reason="This replaces uncommitted changes in many files, and git cannot bring them back.",
-        instead="Set them aside with `git stash push`. " + _UNDO,
+        instead="Set them aside with `git stash push`. " + UNDO,
         matches=(
             "git checkout -- .",
             "git checkout HEAD src",
@@ -154,7 +154,7 @@ RULES = (
             ),
         ),
         reason="This replaces uncommitted changes in the working tree, and git cannot bring them back.",
-        instead="Set them aside with `git stash push`, or only unstage with `git restore --staged .`. " + _UNDO,
+        instead="Set them aside with `git stash push`, or only unstage with `git restore --staged .`. " + UNDO,
         matches=("git restore .", "git restore -SW :/", "git restore --worktree src/app.py", "git restore src"),
         ignores=("git restore --staged .", "git restore -S src"),
     ),
@@ -176,7 +176,8 @@ RULES = (
             writing(shows_commit_over_changes),
         ),
         reason="This throws away a file's uncommitted changes.",
-        instead="Keep a way back with `git stash push -- src/app.py`. " + _UNDO,
+        instead="Keep a way back with `git stash push -- src/app.py`. " + UNDO,
+        advice=after_discarding_files,
         matches=(
             "git checkout src/app.py README.md",
             "git diff --name-only | xargs git checkout",

@@ -79,7 +79,7 @@ RULES = (
         severity="critical",
         when=(HELM.running("uninstall|delete|del|un", test=names_production),),
         reason="This removes a release from production.",
-        instead="Go back a version with `helm rollback shop -n production`.",
+        instead="See its versions with `helm history shop -n production`, and let the person choose one to go back to.",
         matches=("helm uninstall shop -n production", "helm --kube-context eu-prod delete shop"),
         ignores=("helm history shop -n production",),
     ),

@@ -5,7 +5,7 @@ import os
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.guard import env_files
+from interlinked_harness.guard import alternatives, env_files
 from interlinked_harness.guard.production import (
     at_production,
     client_target,
@@ -189,6 +189,7 @@ RULES = (
         ),
         reason="This pushes a schema to production or rolls one back there, which can drop columns with their data.",
         instead="Move forward with a migration that has been reviewed, as in `npx prisma migrate deploy`.",
+        example=alternatives.migrating,
         matches=(
             "DATABASE_URL=postgres://app@prod-db.example.com/shop npx drizzle-kit push",
             "bin/rails db:rollback RAILS_ENV=production",
@@ -221,6 +222,7 @@ RULES = (
         ),
         reason="This loads seeds or fixtures into production. They often empty the tables first, or overwrite rows.",
         instead="Try it on a database of your own: `DATABASE_URL=postgres://localhost/shop npx prisma db seed`.",
+        example=alternatives.seeding,
         matches=(
             "php artisan db:seed --env=production --force",
             "DATABASE_URL=$PROD_DATABASE_URL npx tsx prisma/seed.ts",

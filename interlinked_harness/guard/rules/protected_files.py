@@ -12,7 +12,7 @@ from interlinked_harness.core.project.files import is_within, regular_size
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.detect import find_secrets
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard import alternatives
+from interlinked_harness.guard import alternatives, next_steps
 from interlinked_harness.guard.credential_files import has_credentials, holds_credentials, is_private_key, small_text
 from interlinked_harness.guard.deletion import is_cache_or_temporary, is_expendable
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
@@ -190,8 +190,12 @@ RULES = (
         when=(showing(_shows_credentials),),
         reason="This would put keys or passwords into the conversation, which leaves this machine.",
         instead="List the names with `cut -d= -f1 .env`, or load the values unseen: `set -a; . ./.env; set +a`.",
+        advice=next_steps.after_showing_credentials,
         matches=(
             read_of(".env"),
+            Use("mcp__fs__read_file", {"path": ".env"}),
+            Use("mcp__filesystem__read_text_file", {"path": "~/.ssh/id_ed25519", "head": 3}),
+            Use("mcp__filesystem__read_multiple_files", {"paths": ["README.md", "server.key"]}),
             "cat .env",
             "grep TOKEN .env | sort",
             "head -3 ~/.ssh/id_ed25519",
@@ -207,6 +211,9 @@ RULES = (
         ),
         ignores=(
             read_of(".env.example"),
+            Use("mcp__fs__read_file", {"path": ".env.example"}),
+            Use("mcp__filesystem__get_file_info", {"path": ".env"}),
+            Use("mcp__github__get_file_contents", {"owner": "acme", "repo": "shop", "path": ".env"}),
             "source .env && npm start",
             'source .env && echo "${API_KEY:+set} ${#API_KEY} $PORT"',
             "export $(grep -v '^#' .env | xargs) && npm start",

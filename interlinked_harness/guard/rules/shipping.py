@@ -14,7 +14,8 @@ from interlinked_harness.guard.rule import Call, Rule, command
 _DEPLOYS = (
     "netlify|ntl|netlify-cli deploy --prod|-p|--prod-if-unlocked",
     "vercel|vc promote|rollback",
-    "fly|flyctl|firebase|kamal|modal|eb|cdk|aws-cdk|sam|serverless|sls|sst|convex|copilot|chalice|zappa deploy !-h",
+    "fly|flyctl deploy !-h|--build-only",
+    "firebase|kamal|modal|eb|cdk|aws-cdk|sam|serverless|sls|sst|convex|copilot|chalice|zappa deploy !-h",
     "kamal redeploy|rollback|setup",
     "railway up|redeploy",
     "wrangler deploy|publish|rollback",
@@ -124,7 +125,14 @@ RULES = (
             "kubectl apply -f k8s/",
             "RAILS_ENV=production bin/rails db:migrate",
         ),
-        ignores=("vercel", "vercel build --prod", "fly deploy -a shop-staging", "npm run deploy:staging", "cdk diff"),
+        ignores=(
+            "vercel",
+            "vercel build --prod",
+            "fly deploy -a shop-staging",
+            "npm run deploy:staging",
+            "cdk diff",
+            "fly deploy --build-only",
+        ),
     ),
     Rule(
         id="builtin-ship-merge",
