@@ -23,7 +23,9 @@ def files_read(tool: str, arguments: dict[str, Any]) -> list[str]:
     paths = []
     for key in _PATH_KEYS:
         given = arguments.get(key)
-        for each in given if isinstance(given, list) else [given]:
+        if not isinstance(given, list):
+            given = [given]
+        for each in given:
             name = each.removeprefix("file://") if isinstance(each, str) else ""
             if name and "://" not in name:
                 paths.append(os.path.expanduser(path_field({key: name}, key)))

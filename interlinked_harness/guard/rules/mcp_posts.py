@@ -41,9 +41,11 @@ def _texts_posted(call: McpCall, situation: Situation) -> Iterator[tuple[str, st
         key, value = pending.pop()
         if isinstance(value, str):
             yield key, value
-        elif isinstance(value, dict | list):
+        elif isinstance(value, dict):
+            pending.append((key, list(value.values())))
+        elif isinstance(value, list):
             situation.pace.spend(4 * len(value))
-            pending += ((key, each) for each in (value.values() if isinstance(value, dict) else value))
+            pending += ((key, each) for each in value)
 
 
 CATEGORY = "secrets"
