@@ -15,9 +15,7 @@ _LONGEST_NAME = 128
 _LARGEST_SETTINGS = 64 << 10
 _PRIVATE_SETTINGS = lazy_regex(r"(?i)local|secret|credential|private|prod|\.tfvars|\.mcp\.json")
 _OF_TESTS = lazy_regex(r"(?i)(?:^|[/._-])(?:tests?|testing|fixtures?|ci|locales?)(?:[/._-]|$)")
-_OF_SAMPLES = lazy_regex(
-    r"(?i)example|sample|template|mock|spec\b|[.-]lock\b|\.(?:mdx?|rst|snap|svg|map|min\.js|ipynb)$"
-)
+_OF_SAMPLES = lazy_regex(r"(?i)example|sample|template|mock|spec\b|[.-]lock\b|\.(?:snap|svg|map|min\.js|ipynb)$")
 _TOKEN = lazy_regex(r"[\w+/=-]{20,200}")
 _KEY = r"id_(?:rsa|dsa|ecdsa|ed25519).*|ssh_host_\w+_key|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)"
 _KEY_NAME = lazy_regex(_KEY, re.I)

@@ -8,7 +8,7 @@ from interlinked_harness.core.effects import UNKNOWN, Command, Effects, Read, Wo
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.secrets.names import names_a_secret
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard.credential_files import has_credentials, small_text
+from interlinked_harness.guard.credential_files import has_credentials, is_private_key, small_text
 from interlinked_harness.guard.file_kinds import SOURCE_FILES
 from interlinked_harness.guard.touches import paths_of
 from interlinked_harness.shell.options import Options
@@ -65,7 +65,10 @@ def _shown(situation: Situation) -> Iterator[Read]:
             continue
         seen.add(command)
         situation.pace.spend(1 + len(command.args))
-        if not hides_values(command):
+        if hides_values(command):
+            if command.program == "cut":  # a key has no name to cut down to, so all of it is left
+                yield from (read for read in reads_of(command) if is_private_key(read.path))
+        else:
             yield from (read for read in reads_of(command) if not _picks_plain_settings(command, read, situation))
             pending += (source for word in inputs_of(command) for source in word.sources)
 

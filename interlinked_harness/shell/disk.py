@@ -12,7 +12,7 @@ from interlinked_harness.core.effects import UNKNOWN, Command, Delete, Effects, 
 from interlinked_harness.core.pace import Pace
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.shell.expand import ProcessFile
-from interlinked_harness.shell.files import add_file_effects, written_text
+from interlinked_harness.shell.files import add_file_effects, is_fresh, written_text
 from interlinked_harness.shell.frame import Frame
 from interlinked_harness.shell.launch import Mounts
 from interlinked_harness.shell.options import Options
@@ -81,6 +81,9 @@ class Disk:
             effects.deletes[deletes:] = [each for each in added if not (frame.in_file and _is_a_setting(each))]
             for delete in added:
                 self._deleted(delete)
+        if command.program == "rm" and self._moved_from:  # a new temp folder is no loss, but what was moved into it is
+            for name in filter(is_fresh, command.args):
+                self._deleted(Delete(absolute(name, command.cwd), True, None, command))
         for name in _folders_made_by(command):
             folder = os.path.normpath(absolute(name[:4096], command.cwd))
             while not self._folders.get(folder):

@@ -77,7 +77,8 @@ def _deleting(name: Word, command: Command, *, recursive: bool) -> Delete:
     return Delete(absolute(name, command.cwd), recursive or is_list, pattern_of(name, command.cwd), command)
 
 
-def _is_fresh(name: Word) -> bool:
+def is_fresh(name: Word) -> bool:
+    """Whether a name is that of a temp file or folder which the script has just made."""
     return ".." not in name and [source.program for source in name.sources] == ["mktemp"] and UNKNOWN in name
 
 
@@ -85,7 +86,7 @@ def _rm(command: Command) -> Iterator[_Change]:
     options = Options(command.args)
     recursive = options.has_abbreviated("-r", "-R", "--recursive")
     for name in options.operands:
-        if name and not _is_fresh(name):
+        if name and not is_fresh(name):
             yield _deleting(_without_exclusion(name), command, recursive=recursive)
 
 
@@ -176,7 +177,8 @@ def _placed(command: Command, operands: list[Word], folder: Word | None = None) 
     if folder is None and len(operands) < 2:
         return
     destination = absolute(folder or operands[-1], command.cwd)
-    into_folder = folder is not None or destination.endswith("/") or os.path.isdir(destination)
+    is_a_new_folder = any(is_fresh(last) and "-d" in last.sources[0].args for last in operands[-1:])
+    into_folder = folder is not None or destination.endswith("/") or is_a_new_folder or os.path.isdir(destination)
     sources = operands if folder else operands[:-1]
     for source in sources:
         name = UNKNOWN if source.pattern else os.path.basename(source.rstrip("/"))

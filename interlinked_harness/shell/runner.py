@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from interlinked_harness.shell.launching import Launches
 
 _MOST_REDIRECTED = 32
+_GIT_PROOFS = ("stash", "add", "commit", "checkout", "switch", "merge", "branch", "tag")
 # Most calls use only these, and then a hook that has no daemon need not import what follows other programs.
 _START_NOTHING = frozenset(
     ("ls", "cat", "head", "tail", "wc", "grep", "echo", "printf", "pwd", "test", "[", "cut", "tr", "uniq", "true")
@@ -234,7 +235,7 @@ class Runner(ABC):
 def _proves_something(command: Command) -> bool:
     """Whether its success shows that work has been saved, or that a thing is new."""
     if command.program == "git":
-        return command.args[:1] in (("stash",), ("add",), ("commit",), ("checkout",), ("switch",))
+        return any(name in _GIT_PROOFS for name in command.args[:1])
     return command.program in ("createdb", "psql") or (
         command.program in ("docker", "podman") and "--name" in command.text
     )

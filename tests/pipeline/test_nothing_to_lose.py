@@ -97,7 +97,9 @@ def test_a_reset_of_the_branch_that_was_just_checked_out(shop):
     shop.commit({"src/b.py": "2\n"})
     shop.git("switch", "main")
     harmful = ["git switch topic && git reset --hard origin/main", "git switch topic && git reset --hard HEAD~1"]
-    assert stopped(shop, *harmful) == harmful
+    harmful += ["git merge --squash topic && git branch -D topic", "git merge topic; git branch -D topic"]
+    kept = ["git merge topic && git branch -D topic", "git tag old topic && git branch -D topic"]
+    assert stopped(shop, *harmful, *kept) == harmful
     shop.git("switch", "topic")
     assert stopped(shop, "git checkout main && git reset --hard origin/main", "git reset --hard && make > a.log") == []
     assert shop.propose("git checkout main; git reset --hard origin/main").decision

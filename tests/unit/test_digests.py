@@ -22,6 +22,8 @@ INTENTS = {
     "worktree": events.CreateWorktree(),
     "several": events.Several((events.ReadFile("a.py"), events.Fetch("https://example.com"))),
     "none": None,
+    "send out": events.SendOut(("a.py",)),
+    "discard": events.Discard("a worktree's changes"),
 }
 # Each pair was computed by the first release: the digest of an approval, and a made-up id.
 RELEASED = {
@@ -36,6 +38,9 @@ RELEASED = {
     "worktree": ("5371f281dea7c0e22748519ab932ff03a5730d1460bb18d8808e981d6b3cac1d", "~5d205d885d5c/1ff31ce207fc"),
     "several": ("547da54adc4ec77e58641fcd75c847dae6f34f5ca4aad16e1b911197ccea8e24", "~7888cc5ae560/881ab71091fa"),
     "none": ("a2e3453a90e62c5f2ca90ae209d0fd5e9672857ecb1cc27803a813bdaef08dfb", "~006148ef4410/dc937b598926"),
+    # These kinds came later, and are pinned as they first were.
+    "send out": ("bfc2484ebb35560c84c877aabbdd01417704481dc80b6bf21142abf301ad6f6e", "~50c3f5ab0a93/8a65407c3662"),
+    "discard": ("c55d1820b990abd6deaf8e226c38ee9f4c1391207221b25f33160a94c1844cf6", "~483511d167e5/a434f5759fb7"),
 }
 
 

@@ -95,11 +95,26 @@ def by_deleting_branches(call: Call) -> str | None:
     names = call.options.operands
     if not names or not _can_be_told(call, names, needs_files=False) or call.options.has("-r", "--remotes"):
         return ""
+    if len(names) == 1 and _has_just_kept(call.command, names[0]):
+        return None
     tips = [f"refs/heads/{name}" for name in names]
     if not all(_is_a_commit(call, tip) for tip in tips):
         return ""
     earlier = (each for each in _earlier(call) if each.program == "git" and each.args[:1] in (("branch",), ("push",)))
     return "" if any(earlier) else _commits_only_on(call, tips, names)
+
+
+def _has_just_kept(command: Command, branch: str) -> bool:
+    """Whether the step before has merged a branch, or has given its commits another name."""
+    if not command.succeeded or command.succeeded[-1].cwd != command.cwd:
+        return False
+    match [arg for arg in command.succeeded[-1].args if arg not in ("--no-ff", "--ff-only", "--no-edit", "-q")]:
+        case ["merge", merged]:
+            return merged == branch
+        case ["branch" | "tag", other, start]:
+            return start == branch != other and not other.startswith("-")
+        case _:
+            return False
 
 
 def _commits_only_on(call: Call, tips: list[str], branches: Sequence[str], kept: str = "") -> str | None:

@@ -154,12 +154,13 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
         is_repeated = "$" in by.text or not {"xargs", "find", "parallel", "fd"}.isdisjoint(by.wrappers)
         origins = list(paths_of(write.origin, write.origin_pattern, situation))[1:] if is_repeated else []
     else:
-        situation.pace.spend(len(situation.effects.writes) // 4)
-        same = (
-            each for each in situation.effects.writes if each.moves and each.path == write.path and each.by is not by
-        )
+        effects = situation.effects
+        situation.pace.spend(len(effects.writes) // 4)
+        # A name from which each file is taken on is only a way station.
+        if any(each.origin == write.path for each in effects.writes):
+            return None
         origins = list(
-            {write.origin, *(each.origin for each in same if each.origin and each.by and each.by.text == by.text)}
+            {each.origin for each in effects.writes if each.moves and each.origin and each.path == write.path}
         )
     files = [each for each in origins if os.path.isfile(each)]
     names = Counter(os.path.basename(each) if is_a_folder else "" for each in files)

@@ -202,6 +202,7 @@ RULES = (
             "head -3 ~/.ssh/id_ed25519",
             'echo "$(< .env)"',
             "tail .e*",
+            "cut -d= -f1 server.key",
             'while read -r line; do echo "$line"; done < .env',
             'source .env && echo "$API_KEY"',
             "set -a; . ./.env; env | sort",
