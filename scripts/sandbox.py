@@ -59,6 +59,8 @@ class HookResult:
 
 
 class Sandbox:
+    scope = "project"  # of the hooks that it calls
+
     def __init__(self, folder: Path, project_name: str = "project") -> None:
         self.home = folder.resolve() / "home"
         self.project = self.home / project_name
@@ -134,9 +136,14 @@ class Sandbox:
         finally:
             self.bin = OWN_BIN
             self.run("disable")
+            if (self.home / ".local/state/interlinked/shared").exists():
+                self.run("disable", "--all")
 
     def hook_command(self, event: str, provider: str = "claude") -> str:
-        hooks = json.loads((self.project / PROVIDERS[provider].setup.project_file).read_bytes())["hooks"]
+        setup = PROVIDERS[provider].setup
+        in_home = self.home / setup.home.folder / setup.user_file
+        file = in_home if self.scope == "user" else self.project / setup.project_file
+        hooks = json.loads(file.read_bytes())["hooks"]
         return str(hooks[event][-1]["hooks"][0]["command"])
 
     def payload(self, event: str, **fields: object) -> bytes:

@@ -2,15 +2,20 @@
 
 import json
 import os
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
+from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.text import printable
 from interlinked_harness.hook.relay import find_root
+
+_Place = TypeVar("_Place", bound=Project | None)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -28,3 +33,15 @@ def current_tree(project: Project) -> str:
 
 def show(as_json: bool, result: object, lines: Iterable[str]) -> None:
     click.echo(json.dumps(result, indent=2) if as_json else printable("\n".join(lines)))
+
+
+def for_each(projects: Iterable[_Place], work: Callable[[_Place], object]) -> list[str]:
+    """Do something for each project, or with None for the user's own settings. Returns what has gone wrong."""
+    problems = []
+    for project in projects:
+        try:
+            work(project)
+        except (Refused, sqlite3.Error, OSError, click.ClickException) as error:
+            place = project.root if isinstance(project, Project) else "your own settings"
+            problems.append(f"Not done for {place}: {error}")
+    return problems

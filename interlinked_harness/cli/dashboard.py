@@ -54,7 +54,7 @@ def _label(text: str) -> Text:
 def _protection(report: Report) -> Iterator[Text]:
     for agent in report["agents"]:
         verdict = plain("protected      ", GOOD) if agent["protected"] else plain("NOT PROTECTED  ", BAD)
-        heard = f"heard from {_ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "never heard from"
+        heard = f"heard from {ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "never heard from"
         facts = (
             ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
         )
@@ -75,13 +75,12 @@ def _daemon(report: Report) -> Text:
         advice = f"pid {report['pid']}. Edits are not checked. Run: interlinked harness restart"
         return hanging(_label("Daemon") + plain("NOT ANSWERING  ", BAD), advice)
     if not report["running"]:
-        return (
-            _label("Daemon") + plain("not running", WARNING) + ("; a hook will start it" if report["enabled"] else "")
-        )
+        return _label("Daemon") + plain("not running", WARNING) + ("; a hook will start it" if report["agents"] else "")
     facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all", f"{report['relay']} relay"]
-    facts += [f"started {_ago(report['started_at'])}"] if report.get("started_at") else []
+    facts += ["shared by the projects that are not enabled"] if report["is_shared"] else []
+    facts += [f"started {ago(report['started_at'])}"] if report.get("started_at") else []
     facts += [f"under {report['service']}"] if report.get("under_service") else []
-    facts += [f"woke from sleep {_ago(report['woke_at'])}"] if report.get("woke_at") else []
+    facts += [f"woke from sleep {ago(report['woke_at'])}"] if report.get("woke_at") else []
     return hanging(_label("Daemon") + plain("running", GOOD) + ", ", ", ".join(facts))
 
 
@@ -105,7 +104,7 @@ def _timeline(report: Report) -> Iterator[Text]:
 
 
 def _pools(report: Report) -> Iterator[Text]:
-    if not report["running"]:
+    if not report["running"] or report["is_shared"]:
         return
     row = "{:<11}{:>8}{:>5}{:>6}{:>8}{:>8}{:>9}{:>9}{:>13}"
     yield plain(
@@ -169,12 +168,12 @@ def _activity(report: Report) -> Iterator[Text]:
         who = f"{each['provider']} {one_line(each['agent_id'] or each['session'])[:8]}"
         doing = f"{each['tool'] or each['event']} {_from_top(each['subject'], report)}"
         label = _label("Active" if number == 0 else "")
-        yield clipped(label + f"{_ago(each['at']):<11}{who:<17}", doing)
+        yield clipped(label + f"{ago(each['at']):<11}{who:<17}", doing)
     if len(agents) > _MOST_ROWS:
         yield _label("") + f"and {len(agents) - _MOST_ROWS} more"
     for number, each in enumerate(report["recent_refusals"][:_MOST_ROWS]):
         label = _label("Refused" if number == 0 else "")
-        start = label + f"{_ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
+        start = label + f"{ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
         yield clipped(start + "  ", _from_top(each["subject"], report))
 
 
@@ -188,7 +187,7 @@ def _duration(ms: float | None) -> str:
     return f"{ms:.1f} ms" if ms < 10 else f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
 
 
-def _ago(moment: str) -> str:
+def ago(moment: str) -> str:
     seconds = max(0, (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
     size, unit = next((each for each in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= each[0]), (1, "s"))
     return f"{seconds // size:.0f} {unit} ago"

@@ -3,20 +3,25 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
+from msgspec import structs
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.agent_options import client_names, scope_option
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, for_each, json_option, show
 from interlinked_harness.cli.lifecycle import ensure_stopped
 from interlinked_harness.cli.service import remove_service
 from interlinked_harness.cli.times import Moment
 from interlinked_harness.core.project import manifest
-from interlinked_harness.core.project.locations import Project, launcher_file
-from interlinked_harness.core.project.pause import Pause
+from interlinked_harness.core.project.known import known_projects
+from interlinked_harness.core.project.locations import Project, launcher_file, pause_for_all_file, shared_daemon
+from interlinked_harness.core.project.pause import Pause, begin_for_all
 from interlinked_harness.core.project.pause import begin as begin_pause
+from interlinked_harness.core.project.pause import current as current_pause
 from interlinked_harness.core.text import moment, one_line
+from interlinked_harness.hook.daemon import has_its_own
 from interlinked_harness.install import enabling
 from interlinked_harness.timeline.opening import has_history
 
@@ -30,6 +35,9 @@ from interlinked_harness.timeline.opening import has_history
     "--clients", default="", callback=client_names, metavar="LIST", help="Uninstall only these agents' hooks."
 )
 @scope_option
+@click.option(
+    "--all", "is_for_all", is_flag=True, help="Do it for every project, and for the hooks in your own settings."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what --uninstall would change.")
 @json_option
 def disable(
@@ -39,6 +47,7 @@ def disable(
     reason: str,
     clients: list[str],
     scope: str,
+    is_for_all: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -47,22 +56,75 @@ def disable(
         raise click.UsageError("--until needs a time that is still to come, and cannot go with --uninstall")
     if purge and (clients or scope == "user" or not uninstall):
         raise click.UsageError("--purge needs --uninstall, for a whole project")
+    if is_for_all and scope == "user":
+        raise click.UsageError("--all covers your own settings too, so it cannot go with --scope user")
+    if uninstall and is_for_all:
+        _uninstall_everywhere(clients, dry_run, as_json, purge=purge)
+        return
     if uninstall:
-        _uninstall(None if scope == "user" else current_project(), clients, dry_run, as_json, purge=purge)
+        project = None if scope == "user" else current_project()
+        result, lines = _uninstall(project, clients, dry_run, purge=purge)
+        if project and manifest.load(None):
+            lines.append("Your own settings still have hooks. To remove those too, add: --scope user")
+            result["todo"].append(lines[-1])
+        show(as_json, result, lines)
         return
     if clients or dry_run or scope == "user":
         raise click.UsageError("--clients, --scope user and --dry-run need --uninstall: a pause is for a whole project")
-    project, wanted = current_project(), Pause(until, one_line(reason))
+    wanted = Pause(until, one_line(reason))
+    if is_for_all:
+        _pause_everywhere(wanted, as_json)
+        return
+    _pause(current_project(), wanted)
+    show(as_json, {"status": "paused", "until": moment(until)}, [wanted.notice])
+
+
+def _pause(project: Project, wanted: Pause) -> None:
     try:
         enabling.pause(project, wanted)
     finally:
         ensure_stopped(project)
-    show(as_json, {"status": "paused", "until": moment(until)}, [wanted.notice])
 
 
-def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_json: bool, *, purge: bool) -> None:
+def _pause_everywhere(wanted: Pause, as_json: bool) -> None:
+    begin_for_all(wanted)
+    ensure_stopped(shared_daemon())
+    # A project that is paused already keeps its own pause, and so does not resume with the others.
+    enabled = [each for each in known_projects() if has_its_own(each) and not current_pause(each, time.time())]
+    for_all = structs.replace(wanted, is_for_all=True)
+    problems = for_each(enabled, lambda project: _pause(project, for_all) if project.root.is_dir() else None)
+    result = {"status": "paused", "until": moment(wanted.until), "projects": [str(each.root) for each in enabled]}
+    show(as_json, result | {"problems": problems}, [f"Every project: {for_all.notice}", *problems])
+    if problems:
+        raise SystemExit(1)
+
+
+def _uninstall_everywhere(clients: list[str], dry_run: bool, as_json: bool, *, purge: bool) -> None:
+    results, lines = [], []
+
+    def uninstall(project: Project | None) -> None:
+        # The hooks in a project that nobody has enabled here are not ours to remove: they came with the clone.
+        has_hooks = project is None or (project.manifest_file.exists() and project.root.is_dir())
+        result, own_lines = _uninstall(project, clients, dry_run, purge=purge, has_hooks=has_hooks)
+        results.append({"path": project and str(project.root), **result})
+        lines.extend(own_lines)
+
+    problems = for_each([None] if manifest.load(None) else [], uninstall)
+    if not (dry_run or clients):
+        ensure_stopped(shared_daemon())
+        pause_for_all_file().unlink(missing_ok=True)
+    problems += for_each(known_projects(), uninstall)
+    result = {"status": "uninstalled", "dry_run": dry_run, "projects": results, "problems": problems}
+    show(as_json, result, [*lines, *problems] or ["The harness is installed nowhere."])
+    if problems:
+        raise SystemExit(1)
+
+
+def _uninstall(
+    project: Project | None, clients: list[str], dry_run: bool, *, purge: bool, has_hooks: bool = True
+) -> tuple[dict[str, Any], list[str]]:
     kept: list[Path] = []
-    report = enabling.remove_hooks(project, clients, dry_run=dry_run)
+    report = enabling.remove_hooks(project, clients, dry_run=dry_run) if has_hooks else enabling.Report([], [], {})
     whose = f" for {', '.join(PROVIDERS[name].title for name in report.clients)}" if clients else ""
     lines = [
         f"{'Would uninstall' if dry_run else 'Uninstalled'} from {project.root if project else 'your settings'}{whose}"
@@ -82,7 +144,5 @@ def _uninstall(project: Project | None, clients: list[str], dry_run: bool, as_js
             lines.append(f"  Your own files in {project.folder.name}/ are kept")
         if launcher_file().exists():
             lines.append(f"  {launcher_file()} is kept for other projects and open sessions")
-    if project and manifest.load(None):
-        report.todo.append("Your own settings still have hooks. To remove those too, add: --scope user")
     result = {"status": "uninstalled", "dry_run": dry_run, "kept": list(map(str, kept)), **asdict(report)}
-    show(as_json, result, [*lines, *report.todo])
+    return result, [*lines, *report.todo]

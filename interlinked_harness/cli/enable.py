@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from dataclasses import asdict
 
 import click
@@ -9,15 +10,18 @@ import click
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.checks.stage import WARM_UP
 from interlinked_harness.cli.agent_options import client_names, scope_option
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, for_each, json_option, show
 from interlinked_harness.cli.diagnosis.coverage import coverage_lines, coverage_report
 from interlinked_harness.cli.lifecycle import ensure_running
 from interlinked_harness.core.config.source import ConfigSource
-from interlinked_harness.core.project.locations import Project, user_state_dir
+from interlinked_harness.core.project import pause
+from interlinked_harness.core.project.known import known_projects
+from interlinked_harness.core.project.locations import Project, pause_for_all_file, user_state_dir
 from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL
 from interlinked_harness.install import enabling
+from interlinked_harness.install.restoring import restore
 
 _BUILDING_S = 1.0
 
@@ -32,15 +36,23 @@ _BUILDING_S = 1.0
 )
 @scope_option
 @click.option("--allow-worktrees/--block-worktrees", default=None, help="Whether agents may create git worktrees.")
+@click.option("--all", "is_for_all", is_flag=True, help="Only resume what `disable --all` has paused.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_option
-def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run: bool, as_json: bool) -> None:
+def enable(
+    clients: list[str], scope: str, allow_worktrees: bool | None, is_for_all: bool, dry_run: bool, as_json: bool
+) -> None:
     """Add the hooks to this project's agents and start the daemon.
 
     This is your consent to run the project's own linters and type checkers. It is safe to repeat.
 
     With --scope user the hooks go into your own settings, and every project gets the guard. None is enabled by that.
     """
+    if is_for_all:
+        if clients or dry_run or scope == "user" or allow_worktrees is not None:
+            raise click.UsageError("--all only ends a pause, and takes no other option")
+        _resume_everywhere(as_json)
+        return
     if scope == "user" and allow_worktrees is not None:
         raise click.UsageError("worktrees are allowed or blocked in each project, not with --scope user")
     project = None if scope == "user" else current_project()
@@ -68,6 +80,20 @@ def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run
     place = {"project": project and str(project.root), "scope": "project" if project else "user"}
     show(as_json, {**place, "dry_run": dry_run, "pid": pid, "coverage": coverage, **asdict(report)}, lines)
     if report.not_hooked:
+        raise SystemExit(1)
+
+
+def _resume_everywhere(as_json: bool) -> None:
+    def resume(project: Project) -> None:
+        project.pause_file.unlink()
+        restore(project)  # its next hook starts its daemon
+
+    pause_for_all_file().unlink(missing_ok=True)
+    paused = [each for each in known_projects() if (found := pause.current(each, time.time())) and found.is_for_all]
+    problems = for_each(paused, resume)
+    result = {"status": "resumed", "projects": [str(each.root) for each in paused], "problems": problems}
+    show(as_json, result, ["Every project that was paused by `disable --all` is guarded again.", *problems])
+    if problems:
         raise SystemExit(1)
 
 

@@ -38,7 +38,8 @@ def ensure_running(project: Project, *flags: str, under_service: bool = False) -
     answers: list[dict[str, Any]] = []
 
     def has_settled() -> bool:
-        if (answer := daemon.probe(project)) and (answer.get("under_service") or not under_service):
+        answer = daemon.probe(project)
+        if answer and not answer.get("is_shared") and (answer.get("under_service") or not under_service):
             answers.append(answer)
             return True
         has_ended = not is_starting or (process is not None and process.poll() is not None)

@@ -14,6 +14,7 @@ _STATUS = {"status": ("status", "Show whether each agent is protected.")}
 _COMMANDS = _STATUS | {
     "enable": ("enable", "Hook this project's agents and start the daemon."),
     "disable": ("disable", "Pause the harness here, or uninstall it."),
+    "projects": ("projects", "List every project that the harness knows."),
     "doctor": ("doctor", "Try everything that protection depends on."),
     "check": ("check", "Run the checks on files or on your changes."),
     "gate": ("gate", "Check the project's binding rules, or run a command behind them."),

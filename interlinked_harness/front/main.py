@@ -12,13 +12,14 @@ from pathlib import Path
 import structlog
 
 from interlinked_harness.core.project import lock, pause
-from interlinked_harness.core.project.files import replace_file
 from interlinked_harness.core.project.interpreter import isolated_python
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, shared_daemon
 from interlinked_harness.core.project.titles import set_title
 from interlinked_harness.core.service.notify import notify
 from interlinked_harness.front.daemon import Daemon, StartMode
+from interlinked_harness.front.lifetime import Lifetime
 from interlinked_harness.front.logs import start_logging
+from interlinked_harness.front.shared import SharedDaemon
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CANNOT_START, stop
 from interlinked_harness.hook.launcher import installed_python_and_relay
@@ -36,6 +37,7 @@ def main() -> int:
     parser.add_argument("--on-demand", action="store_true")
     parser.add_argument("--after-hang", action="store_true")
     parser.add_argument("--restarted-for")
+    parser.add_argument("--serve", type=Path)  # the shared daemon's first project
     arguments, _ = parser.parse_known_args()  # an older release may be the one that starts us
     project = Project(arguments.root)
     try:
@@ -52,11 +54,9 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
     # A service takes over from a daemon that a hook has started. After an upgrade this process holds the lock itself.
     if arguments.service and not arguments.restarted_for and (other := lock.holder(project)):
         stop(project, other)
-    if not lock.acquire(project) or pause.current(project, time.time()):
+    if not lock.acquire(project) or (project != shared_daemon() and pause.current(project, time.time())):
         notify("READY=1")  # to systemd, a start that ends without this has failed
         return 0
-    with contextlib.suppress(OSError):
-        replace_file(project.state / Project.ROOT_FILE, bytes(project.root))
     os.chdir(project.state)
     set_title("front", project)
     preload()
@@ -67,10 +67,16 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
 
     async def serve() -> str | None:
         mode = StartMode(arguments.service, arguments.on_demand, arguments.after_hang and not arguments.restarted_for)
-        newer_build = await Daemon(project, build_id, arguments.restarted_for, mode).run()
-        if not newer_build:  # said while the loop still handles signals, since a second SIGTERM may be on its way
+        lifetime = Lifetime(build_id, arguments.restarted_for and arguments.restarted_for.partition("@")[0])
+        if project == shared_daemon():
+            await SharedDaemon(project, lifetime, arguments.serve).run()
+        else:
+            await Daemon(project, lifetime, mode).run()
+        if (
+            not lifetime.newer_build
+        ):  # said while the loop still handles signals, since a second SIGTERM may be on its way
             notify("STOPPING=1")
-        return newer_build
+        return lifetime.newer_build
 
     try:
         newer_build = asyncio.run(serve())

@@ -1,6 +1,7 @@
 """The socket, and the protocol on it.
 
-A request is the line `interlinked/1 <build id> <runner> <event> <size>` and then that many bytes.
+A request is the line `interlinked/1 <build id>@<home> <runner> <event> <size>` and then that many bytes. The home,
+which may be left out, tells the sender's state folder from that of another home which shares the checkout.
 The reply is a dot now and then while work goes on, the line `<exit code> <stdout size> <stderr size>`,
 and those two. Closing without a reply makes the hook answer by itself.
 """
@@ -20,7 +21,7 @@ from pathlib import Path
 import structlog
 
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_state_dir
-from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S, spare_folder
+from interlinked_harness.hook.relay import PROTOCOL, READ_LIMIT, SILENCE_S, home_id, spare_folder
 from interlinked_harness.pipeline.flow import Handled
 
 _REQUEST_TIMEOUT_S = 10.0
@@ -51,21 +52,54 @@ class Server:
         self._handler = handler
         self._listener: asyncio.Server | None = None
         self._inode = 0
+        self._home = home_id(str(user_state_dir()))
+        self.is_wanted_in_project = False
         self._connections: set[asyncio.Task[None]] = set()
 
-    async def listen(self) -> None:
-        """Bind the socket, taking its path from whoever had it. Only the holder of the project's lock may do so."""
+    async def listen(self, *, in_project: bool) -> None:
+        """Bind the socket, in the project if that is wanted and can be done, and otherwise in the state folder."""
+        listening = self._bound(in_project=in_project)
+        if self._listener:
+            self._listener.close()
+        self._listener = await asyncio.start_unix_server(self._accept, sock=listening, backlog=_BACKLOG)
+
+    def _bound(self, *, in_project: bool) -> socket.socket:
+        is_taken = in_project and self._is_taken_in_project()
+        if self.is_reachable():
+            self.path.unlink()
+        self.is_wanted_in_project, listening = in_project, socket.socket(socket.AF_UNIX)
+        spare = Path(spare_folder(str(self._project.root), str(user_state_dir())), SOCKET_NAME)
+        spare.unlink(missing_ok=True)  # which a relay would try first
+        if not in_project or is_taken or not self._binds_in_project(listening):
+            self._bind(listening, spare.parent)
+            # For the bridges, which cannot change their folder, and so need a path that is short enough.
+            link = self._project.state / SOCKET_NAME
+            link.unlink(missing_ok=True)
+            link.symlink_to(spare)
+        return listening
+
+    def _is_taken_in_project(self) -> bool:
+        """Whether a daemon under another home has the project's socket, as a dev container's may.
+
+        Its socket may not answer from here. Then we take the place once, and the one that loses it stays away.
+        """
+        if not self._project.socket.is_socket():
+            return False
+        if self._listener:
+            return True
+        with socket.socket(socket.AF_UNIX) as probe, contextlib.chdir(self._project.folder):
+            probe.setblocking(False)
+            return probe.connect_ex(SOCKET_NAME) == 0
+
+    def _binds_in_project(self, listening: socket.socket) -> bool:
         self._project.make_folder()
-        listening = socket.socket(socket.AF_UNIX)
         try:
             self._bind(listening, self._project.folder)
         except OSError as error:
             if error.errno not in _HOLDS_NO_SOCKETS:
                 raise
-            self._bind(listening, Path(spare_folder(str(self._project.root), str(user_state_dir()))))
-        if self._listener:
-            self._listener.close()
-        self._listener = await asyncio.start_unix_server(self._accept, sock=listening, backlog=_BACKLOG)
+            return False
+        return True
 
     def _bind(self, listening: socket.socket, folder: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -105,7 +139,7 @@ class Server:
             if _peer_uid(peer) != os.geteuid():
                 return
             async with asyncio.timeout(_REQUEST_TIMEOUT_S):
-                request = await _read_request(reader, _peer_pid(peer))
+                request = await _read_request(reader, _peer_pid(peer), self._home)
             # A hook that gave up on a frozen daemon has answered by itself, and its call may have run since.
             if _has_hung_up(peer.fileno()) or (handled := await self._handle(request, writer)) is None:
                 return
@@ -139,10 +173,13 @@ class Server:
             timer.cancel()
 
 
-async def _read_request(reader: asyncio.StreamReader, pid: int) -> Request:
-    protocol, build_id, runner, event, size = (await reader.readline()).decode().removesuffix("\n").split(" ")
+async def _read_request(reader: asyncio.StreamReader, pid: int, own_home: str) -> Request:
+    protocol, sender, runner, event, size = (await reader.readline()).decode().removesuffix("\n").split(" ")
     if protocol != PROTOCOL or not 0 <= int(size) <= READ_LIMIT:
         raise ValueError("not a request of ours")
+    build_id, _, home = sender.partition("@")
+    if home and home != own_home:  # its hook then starts a daemon that has its own state
+        raise ValueError("a request from under another home")
     return Request(build_id, runner, event, await _read_payload(reader, int(size)), pid)
 
 

@@ -11,20 +11,22 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
-from interlinked_harness.core.project import lock
+from interlinked_harness.core.project import git, lock
 from interlinked_harness.core.project.interpreter import isolated_python
-from interlinked_harness.core.project.locations import Project, user_state_dir
+from interlinked_harness.core.project.locations import Project, shared_daemon, user_state_dir
 from interlinked_harness.hook import relay
 
 if TYPE_CHECKING:
     import subprocess  # most hooks start nothing, so each function that does imports it
 
 CONTROL = "control"  # takes the place of an agent's name in a request from the command line
+SERVE = "serve"  # asks the shared daemon for a socket for the project in the payload
 CANNOT_START = 78  # the exit code of a daemon that fails before it listens
 
 _FIRST_COOL_DOWN_S = 10
 _LONGEST_COOL_DOWN_S = 600
 _GRACE_S = 3.0
+_LATE_S = 3.0
 _HUNG_S = 8.0  # four heartbeats
 
 
@@ -36,7 +38,7 @@ def environment() -> dict[str, str]:
     """Return our environment without what describes one session or one git call, since the daemon outlives both."""
     from interlinked_harness.core.service import notify  # it imports socket, which a hook can do without
 
-    prefixes = ("GIT_", "INTERLINKED_LAUNCHER", *notify.VARIABLES, *FOLDER_VARIABLES)
+    prefixes = ("GIT_", "INTERLINKED_LAUNCHER", git.DISTRUST_VARIABLE, *notify.VARIABLES, *FOLDER_VARIABLES)
     for provider in PROVIDERS.values():
         prefixes += (*provider.variables.prefixes, *provider.variables.session)
     return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
@@ -84,7 +86,7 @@ def restore(project: Project) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(arguments, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
-def heal(project: Project) -> None:
+def heal(project: Project, *more_flags: str) -> None:
     """Start a daemon that is down, with one attempt however many hooks race. A hung daemon is killed first.
 
     The file of attempts gains a byte each time, and a daemon that comes up empties it, so one that cannot start is
@@ -93,7 +95,7 @@ def heal(project: Project) -> None:
     with contextlib.suppress(OSError), open(project.start_attempts_file, "ab", buffering=0) as attempts:
         fcntl.flock(attempts, fcntl.LOCK_EX | fcntl.LOCK_NB)
         status = os.fstat(attempts.fileno())
-        flags = ["--on-demand"]
+        flags = ["--on-demand", *more_flags]
         cool_down = min(_FIRST_COOL_DOWN_S * 2 ** min(status.st_size - 1, 10), _LONGEST_COOL_DOWN_S)
         is_cooling = status.st_size > 0 and 0 <= time.time() - status.st_mtime < cool_down
         if (pid := lock.holder(project)) and lock.silent_for_s(project) > _HUNG_S:
@@ -103,6 +105,24 @@ def heal(project: Project) -> None:
         if not is_cooling and lock.holder(project) is None:
             attempts.truncate(status.st_size + 1)  # which needs no room on the disk
             start(project, *flags)
+
+
+def has_its_own(project: Project) -> bool:
+    """Whether a project gets a daemon of its own: it is enabled, or a person has started one in it."""
+    return project.manifest_file.exists() or project.lock_file.exists()
+
+
+def ask_the_shared_one(project: Project) -> bool:
+    """Have the shared daemon guard a project, starting it if need be. Returns True if it is ready to."""
+    shared = shared_daemon()
+    is_beating = lock.holder(shared) is not None and lock.silent_for_s(shared) < _LATE_S  # or asking would only wait
+    if is_beating and relay.exchange(str(shared.root), CONTROL, SERVE, bytes(project.root), str(user_state_dir())):
+        return True
+    with contextlib.suppress(OSError):
+        shared.make_state()
+        shared.root.mkdir(exist_ok=True)
+        heal(shared, f"--serve={project.root}")
+    return False
 
 
 def probe(project: Project) -> dict[str, Any] | None:

@@ -11,8 +11,8 @@ from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import is_cleaned
 from interlinked_harness.core.events import Event, Phase, RunShell
-from interlinked_harness.core.project import lock, pause
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project import git, lock, pause
+from interlinked_harness.core.project.locations import SOCKET_NAME, STATE_VARIABLE, Project, user_state_dir
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.runner import HookRunner
@@ -35,6 +35,16 @@ def answer(start: str, route: str, event_name: str, payload: bytes) -> tuple[int
         is_shown = event.phase in (Phase.SESSION_START, Phase.PROMPT)
         return _as_tuple(encode(event, Answer(notices=(f"[interlinked] {paused.notice}",)) if is_shown else Answer()))
 
+    state = str(user_state_dir())
+    if daemon.has_its_own(project):
+        # A hook that no launcher has started does not know the state folder, where the socket may be.
+        is_worth_asking = STATE_VARIABLE not in os.environ and os.path.exists(project.state / SOCKET_NAME)
+    else:
+        git.distrust_config()
+        is_worth_asking = event.agent.session != probe.SESSION and daemon.ask_the_shared_one(project)
+    if is_worth_asking and (relayed := relay.exchange(str(project.root), route, event_name, payload, state)):
+        return relayed
+
     if event.phase.can_refuse_call and event.call and isinstance(event.call.intent, RunShell):
         # If the parser cannot be loaded, the relay must see that and call the install broken, which lets a repair
         # through. In the child it would be one more refusal.
@@ -48,7 +58,7 @@ def answer(start: str, route: str, event_name: str, payload: bytes) -> tuple[int
         _bring_back_the_daemon(pipeline, config, event)
         is_needed = event.phase.is_stop and pipeline.has_jobs_for(event.agent)
         may_be_there = not start or (is_needed and _comes_back(project))
-        if may_be_there and (relayed := relay.exchange(str(project.root), route, event_name, payload)):
+        if may_be_there and (relayed := relay.exchange(str(project.root), route, event_name, payload, state)):
             return relayed
 
     handled = runner.complete(pipeline.handle(request))

@@ -65,14 +65,16 @@ static const char *start_of(char **options) {
     return start && *start ? start : ".";
 }
 
-/* Moves to the nearest folder with `.git` or `.interlinked`; for a linked worktree, to its main checkout. */
+/* Moves to the nearest folder with `.git` or `.interlinked`; for a linked worktree, to its main checkout.
+ * With neither above it, the folder that it starts in is the project. */
 static bool enter_root(void) {
     static const char prefix[] = "gitdir: ";
     struct stat here, above;
+    int start = open(".", O_RDONLY | O_CLOEXEC);
     while (access(".git", F_OK) && access(".interlinked", F_OK))
         if (stat(".", &here) || chdir("..") || stat(".", &above) ||
             (here.st_ino == above.st_ino && here.st_dev == above.st_dev))
-            return false;
+            return !fchdir(start);
     char link[PATH_MAX + 1] = "";
     int file = open(".git", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0 || read(file, link, PATH_MAX) < (ssize_t)sizeof prefix) return true;
@@ -81,11 +83,11 @@ static bool enter_root(void) {
     return !end || !chdir(link + sizeof prefix - 1);
 }
 
-static int open_socket(void) {
+static int open_socket_in(const char *folder) {
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "harness.sock"};
     struct timeval silence = {.tv_sec = SILENCE_S};
     struct stat status;
-    if (chdir(".interlinked") || lstat(address.sun_path, &status)) return -1;
+    if (chdir(folder) || lstat(address.sun_path, &status)) return -1;
     if (!S_ISSOCK(status.st_mode) || status.st_uid != geteuid()) return -1;
     int daemon = socket(AF_UNIX, SOCK_STREAM, 0);
     if (daemon < 0) return -1;
@@ -97,15 +99,29 @@ static int open_socket(void) {
     return -1;
 }
 
+/* A project's socket is in the state folder, or else in the project, which is the current folder. */
+static int open_socket(void) {
+    const char *state = getenv("INTERLINKED_STATE_DIR");
+    char root[PATH_MAX], spare[2 * PATH_MAX];
+    if (!getcwd(root, sizeof root)) return -1;
+    bool has_spare = state && *state && snprintf(spare, sizeof spare, "%s/sockets%s", state, root) < (int)sizeof spare;
+    int daemon = has_spare ? open_socket_in(spare) : -1;
+    return daemon >= 0 || chdir(root) ? daemon : open_socket_in(".interlinked");
+}
+
 static bool send_request(int daemon, const char *folder, char **options, struct buffer payload) {
     char text[PATH_MAX];
     struct stat build;
     if (snprintf(text, sizeof text, "%s/../__init__.py", folder) >= (int)sizeof text || stat(text, &build)) return false;
     unsigned long long written_ns = build.st_mtim.tv_sec * 1000000000ULL + build.st_mtim.tv_nsec;
     const char *scope = strcmp(option(options, "--scope", ""), "user") ? "" : "/user";
-    int size = snprintf(text, sizeof text, "interlinked/1 %llx-%llx %s%s %s %zu\n", (unsigned long long)build.st_ino,
-                        written_ns, option(options, "--runner", "claude-code"), scope, option(options, "--event", ""),
-                        payload.size);
+    const char *state = getenv("INTERLINKED_STATE_DIR");
+    char home[20] = "";
+    struct stat status;
+    if (state && !stat(state, &status)) snprintf(home, sizeof home, "@%llx", (unsigned long long)status.st_ino);
+    int size = snprintf(text, sizeof text, "interlinked/1 %llx-%llx%s %s%s %s %zu\n", (unsigned long long)build.st_ino,
+                        written_ns, home, option(options, "--runner", "claude-code"), scope,
+                        option(options, "--event", ""), payload.size);
     if (size >= (int)sizeof text) return false;
     if (payload.size > sizeof text - (size_t)size)
         return write_all(daemon, text, (size_t)size) && write_all(daemon, payload.bytes, payload.size);

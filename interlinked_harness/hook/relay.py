@@ -46,11 +46,23 @@ def find_root(start: str) -> str:
 
 
 def spare_folder(root: str, state: str) -> str:
-    """Return the folder for the socket of a project whose file system cannot hold one.
-
-    A Windows drive under WSL is such a file system.
-    """
+    """Return the folder for a project's socket when that is not in the project."""
     return f"{state}/sockets{root}"
+
+
+def home_id(state: str) -> str:
+    """Tell a state folder from another home's, which may have the same path in a container."""
+    return f"{posix.stat(state).st_ino:x}"
+
+
+def _connect(connection: _socket.socket, folder: str) -> bool:
+    try:
+        posix.chdir(folder)  # a socket's full path could be too long to connect to
+        status = posix.lstat("harness.sock")
+        is_ours = status.st_mode >> 12 == 0o14 and status.st_uid == posix.geteuid()
+        return is_ours and connection.connect_ex("harness.sock") == 0
+    except OSError:
+        return False
 
 
 def exchange(root: str, runner: str, event: str, payload: bytes, state: str = "") -> tuple[int, bytes, bytes] | None:
@@ -61,15 +73,14 @@ def exchange(root: str, runner: str, event: str, payload: bytes, state: str = ""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         state = state or posix.environ.get(b"INTERLINKED_STATE_DIR", b"").decode(errors="surrogateescape")
-        is_moved = state and not posix.access(root + "/.interlinked/harness.sock", 0)
-        # A socket's full path could be too long to connect to.
-        posix.chdir(spare_folder(root, state) if is_moved else root + "/.interlinked")
-        status = posix.lstat("harness.sock")
-        if status.st_mode >> 12 != 0o14 or status.st_uid != posix.geteuid():
-            return None
         connection.settimeout(SILENCE_S)
-        connection.connect("harness.sock")
-        connection.sendall(f"{PROTOCOL} {build_id()} {runner} {event} {len(payload)}\n".encode() + payload)
+        posix.chdir(root)
+        root = posix.getcwd()
+        is_in_state = state and _connect(connection, spare_folder(root, state))
+        if not (is_in_state or _connect(connection, root + "/.interlinked")):
+            return None
+        sender = f"{build_id()}@{home_id(state)}" if state and posix.access(state, 0) else build_id()
+        connection.sendall(f"{PROTOCOL} {sender} {runner} {event} {len(payload)}\n".encode() + payload)
         reply = b""
         while chunk := connection.recv(65536):
             reply += chunk

@@ -15,7 +15,7 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.core.events import Phase
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, pause_for_all_file
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.project.pause import Pause
 from interlinked_harness.core.project.pause import begin as begin_pause
@@ -100,6 +100,8 @@ def enable(
         local = (file for file in files if file.footprint.created_file or ".local." in file.path.name)
         add_ignores(project, (*(file.name for file in local), *record.skills))
         project.pause_file.unlink(missing_ok=True)
+    else:
+        pause_for_all_file().unlink(missing_ok=True)
     return report
 
 

@@ -22,8 +22,6 @@ from interlinked_harness.supervisor.queue import Result
 from interlinked_harness.supervisor.statistics import Timing
 from interlinked_harness.supervisor.worker import State, Worker
 
-# Relative to the working folder, which workers inherit: a full path could outgrow a socket's 104 bytes.
-_ENDPOINT = "ipc://workers.sock"
 _BUSY_TICK_S = 0.1
 _IDLE_TICK_S = 1.0
 _LATE_TICK_S = 2.0
@@ -34,13 +32,21 @@ log = structlog.get_logger()
 class Supervisor:
     """Create it inside the event loop, in a working folder that only the owner can enter."""
 
-    def __init__(self, specs: Iterable[PoolSpec[Any, Any]], project_root: str, on_build: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        specs: Iterable[PoolSpec[Any, Any]],
+        project_root: str,
+        on_build: Callable[[str], bool],
+        name: str = "workers",
+    ) -> None:
         """`on_build` is told each new worker's build id, and says whether that worker may be used."""
         self.pools = {
             spec.name: (DedicatedPool if spec.sharing is Sharing.NOT_AT_ALL else Pool)(spec, self) for spec in specs
         }
         self._project_root = project_root
         self._on_build = on_build
+        # Relative to the working folder, which workers inherit: a full path could outgrow a socket's 104 bytes.
+        self._endpoint = f"ipc://{name}.sock"
         self._by_identity: dict[bytes, tuple[Pool, Worker]] = {}
         self._loop = asyncio.get_running_loop()
         self._processes = ThreadPoolExecutor(1, "processes")  # starts and kills them
@@ -49,7 +55,7 @@ class Supervisor:
         self._router = self._context.socket(zmq.ROUTER)
         self._router.linger = 0
         self._router.router_mandatory = True
-        self._router.bind(_ENDPOINT)
+        self._router.bind(self._endpoint)
         self._listener = asyncio.create_task(self._listen())
 
     def submit(self, job: Job[Any, Any]) -> asyncio.Future[Result]:
@@ -88,7 +94,9 @@ class Supervisor:
         # ROUTER ignores a newcomer whose identity is still connected, so none is ever used twice.
         identity = f"{pool.spec.name}-{os.urandom(6).hex()}".encode()
         spec = pool.spec
-        worker = Worker(Launch(spec.name, spec.module, identity, _ENDPOINT, self._project_root, spec.niceness), now)
+        worker = Worker(
+            Launch(spec.name, spec.module, identity, self._endpoint, self._project_root, spec.niceness), now
+        )
         self._by_identity[identity] = pool, worker
         self._loop.run_in_executor(self._processes, worker.start).add_done_callback(lambda _: self._on_start(worker))
         return worker

@@ -7,7 +7,7 @@ from interlinked_harness.core.config.policy import Operation
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.events import RunShell
-from interlinked_harness.core.project.files import may_exist
+from interlinked_harness.core.project.files import is_within, may_exist
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.deletion import is_expendable
 from interlinked_harness.guard.touches import touches
@@ -40,10 +40,12 @@ def count_edit(situation: Situation) -> tuple[list[str], int]:
 
 
 def trees_of(paths: list[str], situation: Situation) -> list[str]:
-    """The trees that hold these paths. A folder that is no repository could be a whole home, unless it is enabled."""
+    """The trees that hold these paths. Without `enable`, that is only a repository, and never the home folder."""
     real = (situation.real(path) for path in dict.fromkeys(paths) if not path.startswith(("/dev/", UNKNOWN)))
     trees = filter(None, dict.fromkeys(map(situation.tree_of, real)))
-    return [tree for tree in trees if situation.config.enabled or os.path.lexists(f"{tree}/.git")]
+    if situation.config.enabled:
+        return list(trees)
+    return [tree for tree in trees if os.path.lexists(f"{tree}/.git") and not is_within(situation.home, tree)]
 
 
 def _endangered(situation: Situation) -> Iterator[str]:

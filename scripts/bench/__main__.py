@@ -33,6 +33,7 @@ from scripts.trial import project
 
 _PARTS = {
     "hook": hook.whole_process,
+    "shared": hook.for_every_project,
     "release": release.against_the_release,
     "timeline": timeline.cost,
     "report": verdicts.at_stop,

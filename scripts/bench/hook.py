@@ -1,5 +1,6 @@
 """Measure the latency of the whole hook process, which is what an agent waits for."""
 
+import copy
 import itertools
 import re
 import shutil
@@ -62,6 +63,39 @@ def whole_process(box: Sandbox) -> bool:
     print(f"  {_PEER} takes {medians[_PEER] / slowest:.0f} times as long as the slowest hook of a command")
     is_write_quick = medians[_WRITE] <= 4 * medians[_SHELL] + 3 * medians[_PARSE]
     return slowest <= 4 * medians[_SHELL] and medians[_PEER] >= 20 * slowest and is_write_quick
+
+
+def for_every_project(box: Sandbox) -> bool:
+    """Hooks at user scope, in 30 projects that are not enabled. Targets: 2x an enabled project's hook; 300 MB in all."""
+    box.scope, boxes = "user", []
+    box.run("enable", "--scope", "user", "--clients", "claude").check_returncode()
+    for number in range(31):
+        boxes.append(each := copy.copy(box))
+        each.project = box.home / f"project-{number}"
+        each.project.mkdir()
+        each.start_repository()
+        each.commit({f"shop/m{file}.py": f"value = {file}\n" for file in range(200)})
+    enabled, *guarded = boxes
+    for each in guarded:
+        while not (each.call("Bash", {"command": "make"}) and each.status()["running"]):
+            time.sleep(0.1)
+        each.edit("shop/m1.py", "value = 0\n")
+        each.event("Stop")
+    megabytes = sum(process.memory_info().rss for process in box.processes()) / 2**20
+    print(f"  30 projects that are only guarded: {megabytes:.0f} MB in {len(box.processes())} process")
+
+    enabled.scope = "project"
+    enabled.run("enable", "--clients", "claude").check_returncode()
+    ratios = []
+    for name, command in _COMMANDS.items():
+        cases = {
+            kind: hook_timer(each, each.hook_command("PreToolUse"), "PreToolUse", {"command": command})
+            for kind, each in (("enabled", enabled), ("guarded", guarded[0]))
+        }
+        medians = medians_of(cases, 300)
+        ratios.append(medians["guarded"] / medians["enabled"])
+        print(f"  {name:<30}{medians['enabled']:6.2f} ms enabled{medians['guarded']:6.2f} ms guarded{ratios[-1]:6.2f}x")
+    return max(ratios) <= 2 and megabytes < 300
 
 
 def hook_timer(box: Sandbox, command: str, event: str, arguments: Mapping[str, str], expected: str = "^$") -> Timer:

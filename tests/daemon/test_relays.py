@@ -72,11 +72,13 @@ def daemon_saying(reply, folder):
 
 
 def test_bytes_go_there_and_back(hooked):
-    text = os.urandom(200_000)
+    text, state = os.urandom(200_000), hooked.home / ".local/state/interlinked"
+    state.mkdir(parents=True, exist_ok=True)
+    sender = f"{relay.build_id()}@{state.stat().st_ino:x}"
     with daemon_saying(b"...3 200000 2\n" + text + b"\0e", hooked.project / ".interlinked") as requests:
         for payload in (b"", b"{}", text, text * 100):
             assert run(hooked, payload, "--scope", "user") == (3, text, b"\0e")
-            assert requests.pop() == (relay.PROTOCOL, relay.build_id(), "claude-code/user", "PreToolUse", payload)
+            assert requests.pop() == (relay.PROTOCOL, sender, "claude-code/user", "PreToolUse", payload)
 
 
 def test_the_project_is_found_from_a_subfolder_a_worktree_or_the_sessions_start(hooked):

@@ -40,7 +40,8 @@ _MOST_AGENTS, _MOST_REFUSALS, _MOST_VERDICTS = 100, 5, 20_000
 
 def report_on(project: Project) -> Report:
     now, config = time.time(), ConfigSource(project).load()
-    answer, pid = daemon.probe(project), lock.holder(project)
+    answer = daemon.probe(project)
+    pid = answer["pid"] if answer and answer.get("is_shared") else lock.holder(project)
     store = Store(project) if project.store_file.exists() else None
     agents, paused, service = hooked_agents(project, store), pause.current(project, now), installed_service(project)
     is_launchable = installed_python_and_relay() is not None
@@ -57,6 +58,7 @@ def report_on(project: Project) -> Report:
         "liveness": "answering" if answer else "not_running" if pid is None else "zombie",
         "socket_answered": answer is not None,
         "pid": pid,
+        "is_shared": False,
         "project": str(project.root),
         "enabled": config.enabled,
         "paused": paused is not None,

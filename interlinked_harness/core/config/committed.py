@@ -19,6 +19,7 @@ _PERSONAL_ONLY = (
     "retention",
     "timeline",
     "idle_exit_s",
+    "socket_in_project",
 )
 
 

@@ -1,5 +1,6 @@
 """The keys of a rules file, with their types, limits and defaults."""
 
+import sys
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -182,6 +183,7 @@ class Settings(Struct, frozen=True):
     post_tool_wait_ms: Annotated[int, Meta(ge=0, le=100_000)] = 3_000
     stop_wait_ms: Annotated[int, Meta(ge=0, le=240_000)] = 60_000
     retention: RetentionSettings = field(default_factory=RetentionSettings)
+    socket_in_project: bool = sys.platform != "darwin"  # where watching a socket crashes dev servers
     idle_exit_s: Annotated[float, Meta(ge=0)] = 14_400
     workers: dict[str, PoolSettings] = {}
     memory_budget_mb: Count | None = None  # for all of the user's daemons together

@@ -9,6 +9,8 @@ from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.project.files import Allowance, is_within, read_text, stamp_of
 
 _TIMEOUT_S = 10
+DISTRUST_VARIABLE = "INTERLINKED_DISTRUSTS_GIT"
+_COMPARE_FILES = ("status", "diff", "diff-index", "diff-files")
 INDEX = ":0"  # in place of a commit
 # One of these is rewritten when HEAD moves, whether refs are files or a reftable, and with or without a reflog.
 _WRITTEN_WITH_HEAD = ("HEAD", "logs/HEAD", "reftable/tables.list", "ORIG_HEAD", "COMMIT_EDITMSG")
@@ -30,6 +32,9 @@ def find(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | Non
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     import subprocess  # most verdicts need no git
 
+    if DISTRUST_VARIABLE in os.environ:
+        arguments = _running_nothing(folder, arguments)
+        environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
     try:
         run = subprocess.run(
             # An fsmonitor setting names a program, and an optional lock could fail the agent's own git call.
@@ -51,8 +56,31 @@ def find(folder: str | Path, *arguments: str, stdin: bytes = b"") -> bytes | Non
     return run.stdout if run.returncode == 0 else None
 
 
+def distrust_config() -> None:
+    """From now on, git may run no program that its config names, for this process or for its workers."""
+    os.environ[DISTRUST_VARIABLE] = "1"
+
+
+def _running_nothing(folder: str | Path, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """The same query, without the filters that git runs to compare a file."""
+    settings = ["core.hooksPath=/dev/null", "log.showSignature=false"]
+    at = next((at for at, each in enumerate(arguments) if _is_a_subcommand(each)), 0)
+    before, command, after = arguments[:at], arguments[at], arguments[at + 1 :]
+    if command in _COMPARE_FILES:
+        after = ("--ignore-submodules=dirty", *after)  # which have configs of their own
+        for key in _split(find(folder, *before, "config", "-z", "--name-only", "--get-regexp", r"^filter\.") or b""):
+            if "=" in key:  # `-c` could not name it
+                raise _failure(arguments, "was not run, since the repository has a filter that cannot be switched off")
+            settings.append(f"{key}=")
+    return (*(word for each in settings for word in ("-c", each)), *before, command, *after)
+
+
+def _is_a_subcommand(argument: str) -> bool:
+    return not argument.startswith("-") and "=" not in argument
+
+
 def _failure(arguments: Sequence[str], what_happened: str) -> CannotRead:
-    command = next((each for each in arguments if not each.startswith("-") and "=" not in each), "")
+    command = next(filter(_is_a_subcommand, arguments), "")
     return CannotRead(f"`git {command}` {what_happened}")
 
 

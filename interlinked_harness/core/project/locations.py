@@ -1,5 +1,6 @@
 """The paths of a project's config and state files, and of the harness's per-user files."""
 
+import contextlib
 import hashlib
 import os
 from functools import cached_property
@@ -136,6 +137,8 @@ class Project(Struct, frozen=True, dict=True):
     def make_state(self) -> None:
         user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
         self.state.mkdir(0o700, parents=True, exist_ok=True)
+        with contextlib.suppress(OSError), open(self.state / self.ROOT_FILE, "xb") as file:
+            file.write(bytes(self.root))
 
     def make_folder(self) -> None:
         """Create the project's `.interlinked` folder, accessible only to its owner.
@@ -146,3 +149,13 @@ class Project(Struct, frozen=True, dict=True):
         if self.folder.is_symlink() or self.folder.stat().st_uid != os.geteuid():
             raise PermissionError(f"{self.folder} must be a real folder that you own")
         self.folder.chmod(0o700)
+
+
+def shared_daemon() -> Project:
+    """What stands for the shared daemon where a project is expected, so that it has a lock, a log and a socket."""
+    return Project(Path(os.path.realpath(user_state_dir())) / "shared")
+
+
+def pause_for_all_file() -> Path:
+    """A pause for the projects that are not enabled, since those need not be known yet."""
+    return user_state_dir() / "paused"

@@ -1,5 +1,6 @@
 // Carries an agent's events to the Interlinked daemon, and its answers back. Nothing is decided here.
 import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { homedir } from "node:os";
@@ -8,6 +9,7 @@ import { dirname, join, relative, resolve } from "node:path";
 const SILENCE_MS = 2000; // a daemon that is still working says so more often than this
 const DEADLINE_MS = 300_000;
 const LONGEST_SOCKET_PATH = 103;
+const LAUNCHER = join(homedir(), ".local/share/interlinked/hook");
 
 // A project's copy and the user's may both be loaded. They are handed the same objects.
 const SEEN = Symbol.for("interlinked.seen");
@@ -41,26 +43,44 @@ export function replaceInPlace(input, replacement) {
   Object.assign(input, replacement);
 }
 
-function projectOf(folder) {
+/** The state folder, as the launcher names it. It is quoted there as a shell needs it. */
+function stateFolder() {
+  const text = existsSync(LAUNCHER) ? readFileSync(LAUNCHER, "utf8") : "";
+  const quoted = /INTERLINKED_STATE_DIR=(.+) INTERLINKED_LAUNCHER=/.exec(text)?.[1];
+  const folder = quoted?.replace(/^'(.*)'$/, "$1").replaceAll(`'"'"'`, "'");
+  return folder && existsSync(folder) ? folder : undefined;
+}
+
+/** A project's socket is behind a link in its state folder, or else in the project. */
+function socketOf(root, state) {
+  const name = createHash("sha256").update(root).digest("hex").slice(0, 16);
+  const link = state && join(state, "projects", name, "harness.sock");
+  const isLinked = link && existsSync(link);
+  const whole = isLinked ? link : join(root, ".interlinked/harness.sock");
+  const path = Buffer.byteLength(whole) > LONGEST_SOCKET_PATH ? relative(process.cwd(), whole) : whole;
+  const status = isLinked ? statSync(path) : lstatSync(path);
+  if (!status.isSocket() || status.uid !== process.geteuid() || Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
+    throw new Error("no socket of ours");
+  }
+  return path;
+}
+
+function projectOf(folder, start = folder) {
   const git = join(folder, ".git");
   if (existsSync(git) && statSync(git).isFile()) {
     const main = /^gitdir: (.*)\/\.git\/worktrees\//.exec(readFileSync(git, "utf8"));
     return main ? resolve(folder, main[1]) : folder;
   }
-  const isTop = existsSync(git) || existsSync(join(folder, ".interlinked")) || dirname(folder) === folder;
-  return isTop ? folder : projectOf(dirname(folder));
+  if (existsSync(git) || existsSync(join(folder, ".interlinked"))) return folder;
+  return dirname(folder) === folder ? start : projectOf(dirname(folder), start);
 }
 
 function viaSocket(runner, event, folder, bytes) {
   return new Promise((succeed, fail) => {
-    const whole = join(projectOf(realpathSync(folder)), ".interlinked/harness.sock");
-    const path = Buffer.byteLength(whole) > LONGEST_SOCKET_PATH ? relative(process.cwd(), whole) : whole;
-    const status = lstatSync(path);
-    if (!status.isSocket() || status.uid !== process.geteuid() || Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
-      throw new Error("no socket of ours");
-    }
+    const state = stateFolder();
+    const sender = state ? `bridge@${statSync(state, { bigint: true }).ino.toString(16)}` : "bridge";
     const chunks = [];
-    const socket = connect(path);
+    const socket = connect(socketOf(projectOf(realpathSync(folder)), state));
     const giveUp = () => socket.destroy();
     const deadline = setTimeout(giveUp, DEADLINE_MS);
     let silence = setTimeout(giveUp, SILENCE_MS);
@@ -77,14 +97,14 @@ function viaSocket(runner, event, folder, bytes) {
       if (reply && Buffer.byteLength(reply[2]) === Number(reply[1])) succeed(reply[2]);
       else fail(new Error("no whole reply"));
     });
-    socket.write(Buffer.concat([Buffer.from(`interlinked/1 bridge ${runner} ${event} ${bytes.length}\n`), bytes]));
+    socket.write(Buffer.concat([Buffer.from(`interlinked/1 ${sender} ${runner} ${event} ${bytes.length}\n`), bytes]));
   });
 }
 
 function viaHook(runner, event, folder, bytes) {
   return new Promise((succeed, fail) => {
     const chunks = [];
-    const hook = spawn(join(homedir(), ".local/share/interlinked/hook"), ["--runner", runner, "--event", event], {
+    const hook = spawn(LAUNCHER, ["--runner", runner, "--event", event], {
       cwd: existsSync(folder) ? folder : "/",
       stdio: ["pipe", "pipe", "ignore"],
     });
