@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 DEVELOPING := .venv/.developing
 NPM_TOOLS := tests/tools/node_modules/.installed
 CONDA_TOOLS := tests/tools/.conda/.installed
+VALKEY := tests/tools/.valkey/.installed
 PYPI_TOOLS := tests/tools/.venv/.installed
 
 REFERENCE := tests/tools/.reference/.installed
@@ -23,7 +24,7 @@ run: $(DEVELOPING)
 	@$(BIN)/python -m scripts.demo
 endif
 
-tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(PYPI_TOOLS)
+tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(VALKEY) $(PYPI_TOOLS)
 
 # Four workers keep two cores busy, since many tests wait for a daemon's timers.
 test: $(DEVELOPING) tools
@@ -81,6 +82,12 @@ $(CONDA_TOOLS): tests/tools/conda.txt
 	if command -v micromamba >/dev/null; then rm -rf $(@D) && \
 	micromamba create --quiet --yes --prefix "$$PWD/$(@D)" --override-channels --channel conda-forge --file $< && \
 	rm -f $(@D)/bin/git $(@D)/bin/git-* && touch $@; fi
+
+# Valkey's package conflicts with Redis's, so it gets a folder of its own. It waits its turn at micromamba's cache.
+$(VALKEY): tests/tools/valkey.txt | $(CONDA_TOOLS)
+	if command -v micromamba >/dev/null; then rm -rf $(@D) && \
+	micromamba create --quiet --yes --prefix "$$PWD/$(@D)" --override-channels --channel conda-forge --file $< && \
+	touch $@; fi
 
 # Apart from our own environment, since Semgrep pins libraries that we use too.
 # The harness lets no tool write bytecode, so the import compiles the few modules that each run needs.

@@ -131,6 +131,8 @@ def _server_lines(link: dict[str, Any] | None) -> Iterator[str]:
         return
     state = "connected" if link["connected"] else f"NOT CONNECTED: {link['problem']}"
     yield f"Server: {link['url']}, {state}"
+    if link["crowded"]:
+        yield "  Many clones are at work, so this one hears only of the files that its agents have read or written."
     if link["queued_events"]:
         yield f"  {count(link['queued_events'], 'event')} queued"
     if link["dropped_events"]:

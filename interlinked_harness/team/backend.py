@@ -12,10 +12,19 @@ class Unreachable(Exception):
     """The server gave no answer that can be trusted. Any method of a backend may raise this."""
 
 
+class Forgotten(Unreachable):
+    """The server has lost events that it had accepted, as it can in a failover."""
+
+    def __init__(self, stored_through: int) -> None:
+        super().__init__("the server has lost events, which will be sent again")
+        self.stored_through = stored_through
+
+
 class Listing(NamedTuple):
     others: list[Lease]
     own: set[str]
     rules: bytes | None = None
+    is_partial: bool = False  # the repository is crowded, so this has only the followed files
 
 
 class Backend(Protocol):
@@ -33,7 +42,11 @@ class Backend(Protocol):
         missed.
         """
 
-    def send(self, series: str, events: Mapping[int, GuardEvent]) -> None: ...
+    def send(self, series: str, events: Mapping[int, GuardEvent], after: int = 0) -> None:
+        """Store these numbered events. Raises Forgotten, and stores none, if the event numbered `after` is gone."""
+
+    def stored_through(self, series: str) -> int | None:
+        """Return the number of this series' last stored event, or None if the server cannot tell."""
 
     def recent_events(self, most: int) -> list[GuardEvent] | None:
         """Return the team's latest guard events, newest first, or None if the server does not provide them."""

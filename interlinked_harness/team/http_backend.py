@@ -83,11 +83,14 @@ class HttpBackend:
             time.sleep(1)
             yield []
 
-    def send(self, series: str, events: Mapping[int, GuardEvent]) -> None:
+    def send(self, series: str, events: Mapping[int, GuardEvent], after: int = 0) -> None:
         headers = self._token | {"X-Interlinked-Harness-Version": "1.0.0"}
         with _reaching():
             body = {"events": list(map(self._event, events.values()))}
             _accepted(self._client.post("/api/hooks/activity/batch", json=body, headers=headers))
+
+    def stored_through(self, series: str) -> None:
+        return None
 
     def recent_events(self, most: int) -> None:
         return None

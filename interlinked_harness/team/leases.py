@@ -65,6 +65,14 @@ def doubt_own(db: sqlite3.Connection, on_server: set[str], asked_at: float) -> N
     note_own(db, (name for name, at in own(db).items() if 0 < at < asked_at and name not in on_server), 0)
 
 
+def adopt_own(db: sqlite3.Connection, on_server: set[str]) -> None:
+    """Note reservations that the server says are ours and we do not know of, so that they are released.
+
+    A failover can undo a release.
+    """
+    db.executemany("INSERT OR IGNORE INTO own_leases VALUES (?, 0)", ((name,) for name in on_server))
+
+
 def forget_own(db: sqlite3.Connection, names: Iterable[str]) -> None:
     db.executemany("DELETE FROM own_leases WHERE name = ?", ((name,) for name in names))
 

@@ -15,11 +15,11 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.store import Store
-from interlinked_harness.team import leases, outbox
+from interlinked_harness.team import following, leases, outbox
 from interlinked_harness.team.backend import TIMEOUT_S, Backend, Unreachable
 from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.identity import identify
-from interlinked_harness.team.pushing import push_events, push_reservations
+from interlinked_harness.team.pushing import push_events, push_reservations, queue_lost_events
 
 POLL_S = 30.0
 
@@ -50,6 +50,7 @@ class Link:
         self._problems: dict[str, str] = {}
         if self._store.read(outbox.link).get("url") != server.shown:
             self._store.write(leases.replace_all, ())
+            self._store.write(outbox.forget_sent)  # they were meant for another server
             self._store.write(outbox.note, url=server.shown, heard_at=0, pull="", reservations="", events="")
             project.pushed_rules_file.unlink(missing_ok=True)
         self._listener = threading.Thread(target=self._listen, daemon=True)
@@ -86,7 +87,7 @@ class Link:
         retries = _Retries()
         while not self._is_closed.is_set():
             try:
-                with contextlib.closing(connect(self._project, self._server)) as backend:
+                with contextlib.closing(connect(self._project, self._server, self._followed)) as backend:
                     for _ in self._follow(backend):
                         retries = _Retries()
                     self._backend = None
@@ -95,6 +96,9 @@ class Link:
                 self._was_tried.set()
                 self._note("pull", excerpt(str(error)))
                 self._is_closed.wait(retries.fail())
+
+    def _followed(self) -> set[str]:
+        return self._store.read(following.names, time.time())
 
     def _follow(self, backend: Backend) -> Iterator[None]:
         """Copy the server's changes and listings into the store, yielding after each listing.
@@ -119,13 +123,16 @@ class Link:
         listing, rules_file = backend.listing(), self._project.pushed_rules_file
         self._store.write(leases.replace_all, listing.others)
         self._store.write(leases.doubt_own, listing.own, asked_at)
+        if self._server.is_redis:  # over HTTP, "ours" goes by a name that another clone may have too
+            self._store.write(leases.adopt_own, listing.own)
+        queue_lost_events(backend, self._store)
         # A server that has lost its data must not take the team's rules with it.
         if listing.rules is not None and not (rules_file.exists() and rules_file.read_bytes() == listing.rules):
             replace_file(rules_file, listing.rules)
         if self._backend is not backend:
             self._backend, self._retries = backend, {}
         self._was_tried.set()
-        self._store.write(outbox.note, heard_at=asked_at)
+        self._store.write(outbox.note, heard_at=asked_at, is_crowded=listing.is_partial)
         self._note("pull", "")
 
     def _note(self, part: str, problem: str) -> None:

@@ -1,7 +1,11 @@
-"""Store the guard events that the team's server has not accepted yet, and the status of the link to it."""
+"""Store the guard events that the team's server has not accepted yet, and the status of the link to it.
+
+Accepted events are kept for a while too, since a server that fails over may lose what it has just accepted.
+"""
 
 import os
 import sqlite3
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -9,6 +13,8 @@ import msgspec
 from interlinked_harness.team.values import GuardEvent
 
 MOST_EVENTS = 10_000
+MOST_SENT_KEPT = 1_000
+SENT_KEPT_DAYS = 7
 
 
 def add(db: sqlite3.Connection, event: GuardEvent) -> None:
@@ -23,8 +29,29 @@ def oldest(db: sqlite3.Connection, most: int) -> dict[int, GuardEvent]:
     return {number: msgspec.json.decode(event, type=GuardEvent) for number, event in rows}
 
 
-def discard_through(db: sqlite3.Connection, number: int) -> None:
-    db.execute("DELETE FROM outbox WHERE id <= ?", (number,))
+def mark_sent(db: sqlite3.Connection, numbers: Collection[int], now: float) -> None:
+    """Move events that the server has accepted out of the queue."""
+    span = (min(numbers), max(numbers))
+    db.execute("INSERT INTO sent_events SELECT id, ?, event FROM outbox WHERE id BETWEEN ? AND ?", (now, *span))
+    db.execute("DELETE FROM outbox WHERE id BETWEEN ? AND ?", span)
+    db.execute("DELETE FROM sent_events WHERE id <= ?", (max(numbers) - MOST_SENT_KEPT,))
+
+
+def last_sent(db: sqlite3.Connection) -> int:
+    """Return the number of the newest accepted event that is still kept, or 0."""
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM sent_events").fetchone()[0])
+
+
+def queue_again(db: sqlite3.Connection, stored_through: int, now: float) -> None:
+    """Put back in the queue the accepted events that come after the last one which the server still has."""
+    # The server forgets a silent sender's number in the end, and what it stored long ago must not be sent twice.
+    query = "INSERT INTO outbox SELECT id, event FROM sent_events WHERE id > ? AND at > ?"
+    db.execute(query, (stored_through, now - SENT_KEPT_DAYS * 86_400))
+    db.execute("DELETE FROM sent_events WHERE id > ?", (stored_through,))
+
+
+def forget_sent(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM sent_events")
 
 
 def size(db: sqlite3.Connection) -> int:

@@ -13,10 +13,10 @@ from interlinked_harness.core.store import queued_messages
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import listed
 from interlinked_harness.team import cohort, leases, outbox, reservations
-from interlinked_harness.team.backend import Backend
+from interlinked_harness.team.backend import Backend, Forgotten
 from interlinked_harness.team.conflicts import described, leases_on
 from interlinked_harness.team.reservations import Reservation
-from interlinked_harness.team.values import LEASE_S, Lease
+from interlinked_harness.team.values import LEASE_S, GuardEvent, Lease
 
 _RENEW_S = LEASE_S / 3
 _EVENTS_PER_BATCH = 50
@@ -40,10 +40,30 @@ def push_reservations(backend: Backend, store: Store, now: float) -> None:
 
 def push_events(backend: Backend, store: Store, developer: str) -> None:
     deadline = time.monotonic() + _SENDING_S
-    while time.monotonic() < deadline and (events := store.read(outbox.oldest, _EVENTS_PER_BATCH)):
+    while time.monotonic() < deadline and store.read(outbox.size):
+        series, after, events = store.write(_next_batch)
+        if not events:  # another process has just sent them
+            return
         signed = {number: structs.replace(event, developer=developer) for number, event in events.items()}
-        backend.send(store.write(outbox.series), signed)
-        store.write(outbox.discard_through, max(events))
+        try:
+            backend.send(series, signed, after)
+        except Forgotten as lost:
+            store.write(outbox.queue_again, lost.stored_through, time.time())
+        else:
+            store.write(outbox.mark_sent, events, time.time())
+
+
+def queue_lost_events(backend: Backend, store: Store) -> None:
+    """Queue again what the server accepted and no longer has. A clone with nothing new to send learns of it here."""
+    if last_sent := store.read(outbox.last_sent):
+        stored_through = backend.stored_through(store.write(outbox.series))
+        if stored_through is not None and stored_through < last_sent:
+            store.write(outbox.queue_again, stored_through, time.time())
+
+
+def _next_batch(db: sqlite3.Connection) -> tuple[str, int, dict[int, GuardEvent]]:
+    """Read what one `send` needs in one transaction, since the listener may queue older events at any time."""
+    return outbox.series(db), outbox.last_sent(db), outbox.oldest(db, _EVENTS_PER_BATCH)
 
 
 def _ask_for(call: list[Reservation], backend: Backend, store: Store) -> None:

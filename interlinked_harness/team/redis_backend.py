@@ -1,69 +1,36 @@
-"""The backend for Redis or Valkey. Whatever must be atomic is a Lua script, and uses the server's clock."""
+"""The backend for Redis or Valkey: one server, a cluster, or a primary that Sentinels watch.
+
+A clone hears of every reservation in its repository, which costs the square of the number of clones. So once the
+repository is crowded, it hears only of the files that it follows, each of which has a channel of its own.
+"""
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 import redis
 from msgspec import Struct
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis.exceptions import AskError, ReadOnlyError
 
 from interlinked_harness.core.config.schema import TeamServer
-from interlinked_harness.team.backend import TIMEOUT_S, Listing, Unreachable
+from interlinked_harness.team import redis_scripts
+from interlinked_harness.team.backend import Forgotten, Listing, Unreachable
 from interlinked_harness.team.identity import Identity
+from interlinked_harness.team.redis_primaries import Primaries
+from interlinked_harness.team.redis_subscriptions import Subscriptions
 from interlinked_harness.team.values import LEASE_S, GuardEvent, Lease
 
 MOST_EVENTS = 10_000
+CROWD = 25  # a repository is crowded when more clones than this have reserved a file within a lease's lifetime
 
 _REMEMBERED_S = 90 * 86_400
 _NEW_RULES = b"rules"
-# A lease is a field of one hash, with the value "<end in ms> <clone> <developer> <holder>".
-_PRELUDE = """
-local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-local function lease(name)
-  local value = redis.call('HGET', KEYS[1], name)
-  local ends, clone = string.match(value or '', '^(%d+) (%S+)')
-  return value, ends and tonumber(ends) > now and clone
-end
-"""
-# ARGV: the channel, the clone, then each script's own.
-_RESERVE = """
-local taken, value = {}, string.format('%d %s %s', now + ARGV[3], ARGV[2], ARGV[4])
-for i = 5, #ARGV do
-  local other, clone = lease(ARGV[i])
-  if clone and clone ~= ARGV[2] then taken[ARGV[i]] = other end
-end
-if next(taken) then return cjson.encode({now = now, leases = taken}) end
-for i = 5, #ARGV do
-  redis.call('HSET', KEYS[1], ARGV[i], value)
-  taken[ARGV[i]] = value
-end
-if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
-redis.call('PUBLISH', ARGV[1], cjson.encode({now = now, leases = taken}))
-"""
-_RELEASE = """
-local freed = {}
-for i = 3, #ARGV do
-  local value, clone = lease(ARGV[i])
-  if value and (not clone or clone == ARGV[2]) then redis.call('HDEL', KEYS[1], ARGV[i]) end
-  if clone == ARGV[2] then freed[ARGV[i]] = '' end
-end
-if next(freed) then redis.call('PUBLISH', ARGV[1], cjson.encode({now = now, leases = freed})) end
-"""
-# An event is stored only if its number is higher than any that its sender has stored.
-_SEND = """
-local last = tonumber(redis.call('GET', KEYS[2]) or 0)
-for i = 3, #ARGV, 2 do
-  if tonumber(ARGV[i]) > last then
-    redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[1], '*', 'event', ARGV[i + 1])
-    redis.call('SET', KEYS[2], ARGV[i], 'EX', ARGV[2])
-  end
-end
-"""
+_IDLE_S = 1.0
+_REFOLLOW_S = 0.25  # well under the time that a model takes between reading a file and editing it
+# After any of these, another server may have taken this one's place. A `MovedError` is an `AskError` too.
+_SIGNS_OF_FAILOVER = (redis.ConnectionError, redis.TimeoutError, ReadOnlyError, AskError)
 
 
 class _Leases(Struct):
@@ -72,91 +39,147 @@ class _Leases(Struct):
 
 
 class RedisBackend:
-    def __init__(self, server: TeamServer, identity: Identity, lease_s: float = LEASE_S) -> None:
-        self._identity, self._lease_ms = identity, int(lease_s * 1000)
-        with _reaching():
-            self._redis: Any = redis.Redis.from_url(
-                server.url, socket_timeout=TIMEOUT_S, socket_connect_timeout=TIMEOUT_S, retry=Retry(NoBackoff(), 0)
-            )
-            self._reserve, self._release = (
-                self._redis.register_script(_PRELUDE + each) for each in (_RESERVE, _RELEASE)
-            )
-            self._send = self._redis.register_script(_SEND)
+    def __init__(
+        self,
+        server: TeamServer,
+        identity: Identity,
+        lease_s: float = LEASE_S,
+        followed: Callable[[], set[str]] | None = None,
+    ) -> None:
+        """Connect. `followed` gives the files to hear of in a crowded repository; without it, all are listed."""
+        self._identity, self._lease_ms, self._followed = identity, int(lease_s * 1000), followed
+        self._is_crowded = False
+        self._fault = ""  # why this connection must be replaced
+        with self._reaching(), contextlib.ExitStack() as on_failure:
+            self._primaries = Primaries(server.url)
+            on_failure.callback(self._primaries.close)
+            self._alias = f"interlinked:remote:{identity.by_remote}"
+            self._alias_redis: Any = self._primaries.holding(self._alias)
             self._prefix = self._find_prefix()
+            self._redis: Any = self._primaries.holding(self._key("rules"))
+            on_failure.pop_all()
+        # Channels are shared by all of a server's databases, so the name includes the database's number.
+        self._news = self._key(f"news:{self._primaries.database}")
+        self._rules_news = f"{self._news}:rules"
+        self._reserve = self._redis.register_script(redis_scripts.RESERVE)
+        self._release = self._redis.register_script(redis_scripts.RELEASE)
+        self._send = self._redis.register_script(redis_scripts.SEND)
 
     def reserve(self, names: Sequence[str], agent: str) -> list[Lease]:
         holder = f"{self._identity.developer} {self._identity.name} ({agent})"
-        with _reaching():
-            refusal = self._reserve([self._key("leases")], [*self._common(), self._lease_ms, holder, *names])
+        keys = [self._key("leases"), self._key("busy")]
+        with self._reaching():
+            refusal = self._reserve(keys, [self._news, self._identity.clone, self._lease_ms, holder, *names])
             return self._others(msgspec.json.decode(refusal, type=_Leases)) if refusal else []
 
     def release(self, names: Sequence[str]) -> None:
-        with _reaching():
-            self._release([self._key("leases")], [*self._common(), *names])
+        with self._reaching():
+            self._release([self._key("leases")], [self._news, self._identity.clone, *names])
 
     def listing(self) -> Listing:
-        with _reaching():
+        with self._reaching():
+            if self._primaries.has_failed_over():
+                raise Unreachable("the Sentinels have chosen another primary, so the link starts anew")
             if self._find_prefix() != self._prefix:
                 raise Unreachable("a full clone has made this repository known, so the link starts anew")
-            asked = self._redis.pipeline().time().hgetall(self._key("leases")).get(self._key("rules"))
-            (seconds, microseconds), fields, rules = asked.execute()
-            every = _Leases(seconds * 1000 + microseconds / 1000, {k.decode(): v.decode() for k, v in fields.items()})
-            ended = {name for name, value in every.leases.items() if int(value.partition(" ")[0]) <= every.now}
+            self._count_the_crowd()
+            found = self._read_leases(self._followed_files())
+            held = {name: value for name, value in found.leases.items() if value}
+            ended = {name for name, value in held.items() if int(value.partition(" ")[0]) <= found.now}
             if ended:  # as nobody, who can remove only what has ended
-                self._release([self._key("leases")], [self._key("news"), "", *ended])
-            others = [each for each in self._others(every) if each.pattern not in ended]
-            return Listing(others, every.leases.keys() - ended - {each.pattern for each in others}, rules)
+                self._release([self._key("leases")], [self._news, "", *ended])
+            others = [each for each in self._others(_Leases(found.now, held)) if each.pattern not in ended]
+            own = held.keys() - ended - {each.pattern for each in others}
+            return Listing(others, own, self._redis.get(self._key("rules")), self._is_crowded)
 
     def changes(self) -> Iterator[list[Lease] | None]:
-        with _reaching(), self._redis.pubsub() as news:
-            news.subscribe(self._key("news"))
-            while True:
-                message = news.get_message(timeout=1.0)
-                if message and (message["type"] == "subscribe" or message["data"] == _NEW_RULES):
-                    yield None
-                else:
-                    yield self._others(msgspec.json.decode(message["data"], type=_Leases)) if message else []
+        with self._reaching(), self._redis.pubsub() as pubsub:
+            subscriptions = Subscriptions(pubsub, file_prefix=f"{self._news}:file:")
+            self._count_the_crowd()
+            due_at = 0.0
+            while not self._fault:
+                if time.monotonic() >= due_at:
+                    files = self._followed_files()
+                    subscriptions.change_to(self._news if files is None else self._rules_news, files or set())
+                    due_at = time.monotonic() + _REFOLLOW_S
+                message = pubsub.get_message(timeout=_REFOLLOW_S if self._is_crowded else _IDLE_S)
+                yield self._change_in(message, subscriptions) if message else []
+        raise Unreachable(self._fault)
 
-    def send(self, series: str, events: Mapping[int, GuardEvent]) -> None:
+    def send(self, series: str, events: Mapping[int, GuardEvent], after: int = 0) -> None:
         numbered = (part for number, event in events.items() for part in (number, msgspec.json.encode(event)))
-        with _reaching():
-            self._send([self._key("events"), self._key(f"sent:{series}")], [MOST_EVENTS, _REMEMBERED_S, *numbered])
+        keys = [self._key("events"), self._key(f"sent:{series}")]
+        with self._reaching():
+            stored_through = self._send(keys, [MOST_EVENTS, _REMEMBERED_S, after, *numbered])
+        if stored_through is not None:
+            raise Forgotten(stored_through)
+
+    def stored_through(self, series: str) -> int:
+        with self._reaching():
+            return int(self._redis.get(self._key(f"sent:{series}")) or 0)
 
     def recent_events(self, most: int) -> list[GuardEvent]:
-        with _reaching():
+        with self._reaching():
             entries = self._redis.xrevrange(self._key("events"), count=most)
             return [msgspec.json.decode(fields[b"event"], type=GuardEvent) for _, fields in entries]
 
     def publish_rules(self, rules: bytes) -> None:
-        with _reaching():
-            self._redis.pipeline().set(self._key("rules"), rules).publish(self._key("news"), _NEW_RULES).execute()
+        with self._reaching():
+            together = self._redis.pipeline().set(self._key("rules"), rules)
+            together.publish(self._news, _NEW_RULES).publish(self._rules_news, _NEW_RULES).execute()
 
     def close(self) -> None:
-        self._redis.close()
+        self._primaries.close()
 
     def _find_prefix(self) -> str:
         """Return the prefix of this repository's keys, which is derived from its first commit.
 
-        A shallow clone lacks that commit, so it looks the prefix up by its remote's name.
+        A shallow clone lacks that commit, so it looks the prefix up by its remote's name. That alias cannot share the
+        repository's hash tag, which is what it is read to learn, so in a cluster it may be on another shard.
         """
-        identity, alias = self._identity, f"interlinked:remote:{self._identity.by_remote}"
-        if identity.by_history:
-            self._redis.set(alias, identity.by_history, ex=_REMEMBERED_S)
-        known = identity.by_history or (self._redis.get(alias) or b"").decode() or identity.by_remote
+        known = self._identity.by_history
+        if known:
+            self._alias_redis.set(self._alias, known, ex=_REMEMBERED_S)
+        else:
+            known = (self._alias_redis.get(self._alias) or b"").decode() or self._identity.by_remote
         return f"interlinked:{{{known}}}"
 
     def _key(self, name: str) -> str:
-        """Return the full name of a key, or of the `news` channel.
-
-        Channels are shared by all of a server's databases, so the channel's name includes the database number.
-        """
-        if name == "news":
-            database = self._redis.connection_pool.connection_kwargs.get("db", 0)
-            return f"{self._prefix}:{name}:{database}"
         return f"{self._prefix}:{name}"
 
-    def _common(self) -> tuple[str, str]:
-        return self._key("news"), self._identity.clone
+    def _count_the_crowd(self) -> None:
+        self._is_crowded = self._followed is not None and self._redis.zcard(self._key("busy")) > CROWD
+
+    def _followed_files(self) -> set[str] | None:
+        """Return the files whose reservations this clone hears of, or None for all of them."""
+        return self._followed() if self._followed and self._is_crowded else None
+
+    def _read_leases(self, names: Collection[str] | None) -> _Leases:
+        """Read the leases on these files, or with None on all. A file that is free gets an empty value."""
+        asked = self._redis.pipeline().time()
+        if names is None:
+            (seconds, microseconds), fields = asked.hgetall(self._key("leases")).execute()
+            found = {name.decode(): value.decode() for name, value in fields.items()}
+        elif names:
+            (seconds, microseconds), values = asked.hmget(self._key("leases"), list(names)).execute()
+            found = {name: (value or b"").decode() for name, value in zip(names, values, strict=True)}
+        else:
+            return _Leases(0, {})
+        return _Leases(seconds * 1000 + microseconds / 1000, found)
+
+    def _change_in(self, message: Mapping[str, Any], subscriptions: Subscriptions) -> list[Lease] | None:
+        """Return the leases that a message changes, or None if it calls for a new listing."""
+        if message["type"] == "message":
+            if message["data"] == _NEW_RULES:
+                return None
+            return self._others(msgspec.json.decode(message["data"], type=_Leases))
+        if message["type"] != "subscribe":
+            return []
+        channel = message["channel"].decode()
+        if channel in (self._news, self._rules_news):
+            return None
+        # A file is looked up only once its subscription holds, so that no change falls between the two.
+        return self._others(self._read_leases(subscriptions.confirmed_by(channel)))
 
     def _others(self, told: _Leases) -> list[Lease]:
         """Convert the server's leases, keeping only those of other clones.
@@ -171,10 +194,15 @@ class RedisBackend:
                 found.append(Lease(name, holder, until, is_mine=developer == self._identity.developer))
         return found
 
-
-@contextlib.contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except (redis.RedisError, OSError, ValueError, KeyError, TypeError, msgspec.DecodeError) as error:
-        raise Unreachable(str(error)) from error
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        """Turn any failure into Unreachable. One that may mean a failover also ends `changes`, in its own thread."""
+        try:
+            yield
+        except (redis.RedisError, OSError, ValueError, KeyError, TypeError, msgspec.DecodeError) as error:
+            cause = str(error)
+            if isinstance(error, AskError):
+                cause = f"another node of the cluster has this repository now: {error}"
+            if isinstance(error, _SIGNS_OF_FAILOVER):
+                self._fault = cause
+            raise Unreachable(cause) from error

@@ -11,6 +11,8 @@ from interlinked_harness.team.likely_writes import likely_writes
 
 MOST_RESERVED = 1_000
 
+_MOST_READS_FOLLOWED = 50
+
 
 def tree_and_name(touch: Touch, situation: Situation) -> tuple[str, str] | None:
     """Where a touched file is. None outside the project, and in one that is only linked to it."""
@@ -25,6 +27,13 @@ def to_reserve(situation: Situation) -> list[tuple[str, str]]:
     likely = (each for command in situation.effects.commands for each in likely_writes(command, situation))
     files = (file for touch in itertools.chain(touches(situation), likely) for file in files_of(touch, situation))
     return list(dict.fromkeys(itertools.islice(files, MOST_RESERVED)))
+
+
+def names_read(situation: Situation) -> list[str]:
+    """Return the project's files that a call reads by name, since an agent often edits them next."""
+    reads = situation.effects.reads[:_MOST_READS_FOLLOWED]
+    found = (tree_and_name(Touch(situation.real(each.path), (), each.by), situation) for each in reads)
+    return [name for _, name in filter(None, found)]
 
 
 def files_of(touch: Touch, situation: Situation) -> list[tuple[str, str]]:

@@ -23,24 +23,33 @@ from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.stage import Context, Stage
 from interlinked_harness.core.store.database import StoreError
-from interlinked_harness.team import cohort, outbox, reservations, reserving
+from interlinked_harness.team import cohort, following, outbox, reservations, reserving
 from interlinked_harness.team.conflicts import reservable_name
 from interlinked_harness.team.values import GuardEvent
 
 SYNC_POOL: PoolSpec[TeamServer | None, None] = PoolSpec("sync", "interlinked_workers.sync", None)
 
 _SYNC_DEADLINE_S = 120.0
+_MOST_WRITES_FOLLOWED = 50  # so that one large call does not push out all the files that were read
 
 
 class TeamNotes(Struct):
     to_reserve: list[tuple[str, str]] = []  # each file's tree and name
+    names_read: list[str] = []
+    to_follow: list[str] = []
     unwritten: set[tuple[str, str]] = set()  # those that the call has left as they were
     process: Process | None = None  # the agent's
 
 
 class TeamStage(Stage):
     pools = (SYNC_POOL,)
-    days_kept: ClassVar = {"reservations": 1, "members": 7, "authored": 7}
+    days_kept: ClassVar = {
+        "reservations": 1,
+        "members": 7,
+        "authored": 7,
+        "followed_files": 1,
+        "sent_events": outbox.SENT_KEPT_DAYS,
+    }
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -50,9 +59,14 @@ class TeamStage(Stage):
     def assess(situation: Situation, assessment: Assessment) -> None:
         if not situation.event.by_person:
             assessment.notes.of(TeamNotes).to_reserve = assuming([], reserving.to_reserve, situation)
+            if situation.config.server:
+                assessment.notes.of(TeamNotes).names_read = assuming([], reserving.names_read, situation)
 
     async def before_call(self, exchange: Exchange) -> None:
         files = exchange.assessment.notes.of(TeamNotes).to_reserve
+        if exchange.config.server:
+            names_read = exchange.assessment.notes.of(TeamNotes).names_read
+            exchange.notes.of(TeamNotes).to_follow = names_read + [name for _, name in files[:_MOST_WRITES_FOLLOWED]]
         if exchange.may_run and files:
             agent, call_id, now = exchange.event.agent, exchange.assessment.call_id, self.context.clock.now()
             marked = await self.context.runner.in_thread(partial(reservations.fingerprints, files))
@@ -100,6 +114,8 @@ class TeamStage(Stage):
             cohort.hear(db, exchange.event, exchange.answer, exchange.answered, process)
         if exchange.call:
             cohort.end_call(db, exchange.call, exchange.notes.of(TeamNotes).unwritten, exchange.answered.wall)
+        if names := exchange.notes.of(TeamNotes).to_follow:
+            following.note(db, names, exchange.answered.wall)
         if _is_reported(exchange):
             outbox.add(db, _report(exchange))
 

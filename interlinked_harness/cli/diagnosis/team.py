@@ -86,6 +86,7 @@ def _link(db: sqlite3.Connection, server: TeamServer, now: float) -> dict[str, A
         "problem": problem or None,
         "last_heard_at": moment(own.get("heard_at") or None),
         "token_withheld": server.withholds_token and not server.is_redis,
+        "crowded": bool(own.get("is_crowded")),
         "queued_events": outbox.size(db),
         "dropped_events": noted.get("dropped", 0),
     }

@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 from msgspec import Struct
 
+from interlinked_harness.core.config import redis_url
 from interlinked_harness.core.config.layers import BadConfig, read_document
 from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.project import git
@@ -16,7 +17,7 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.text import one_line
 
 _S = TypeVar("_S", bound=Struct)
-_SCHEMES = ("http", "https", "redis", "rediss")
+_SCHEMES = ("http", "https", *redis_url.SCHEMES)
 
 
 class _Shared(Struct):
@@ -76,13 +77,20 @@ def _checked(url: str, is_personal: bool) -> str:
     """
     try:
         parts = urlsplit(url)
-        is_valid = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in redis_url.SCHEMES or (
+            parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+        )
     except ValueError:
         is_valid = False
     if not is_valid:
         raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
     if "@" in parts.path + parts.query + parts.fragment:
         raise BadConfig("server_url has a password with a character that must be percent-encoded")
+    if parts.scheme in redis_url.SCHEMES:
+        try:
+            redis_url.parse_redis_url(url)
+        except ValueError as error:
+            raise BadConfig(f"server_url {error}") from error
     if strangers := sorted(key for key in parse_qs(parts.query) if not (is_personal and key.startswith("ssl_"))):
         advice = "give a database as its path, and `ssl_` options in your own file"
         raise BadConfig(f"server_url cannot have the option {one_line(strangers[0], 40)}: {advice}")

@@ -129,4 +129,8 @@ MIGRATIONS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
     CREATE TABLE session_records (id INTEGER PRIMARY KEY, session TEXT NOT NULL, record BLOB NOT NULL);
     CREATE INDEX session_records_session ON session_records (session)
     """,
+    """
+    CREATE TABLE sent_events (id INTEGER PRIMARY KEY, at REAL NOT NULL, event BLOB NOT NULL);
+    CREATE TABLE followed_files (name TEXT PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID
+    """,
 )
