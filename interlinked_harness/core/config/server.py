@@ -77,16 +77,15 @@ def _checked(url: str, is_personal: bool) -> str:
     """
     try:
         parts = urlsplit(url)
-        is_valid = parts.scheme in redis_url.SCHEMES or (
-            parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
-        )
+        is_redis = parts.scheme in redis_url.SCHEMES  # it may name several hosts, which are checked below
+        is_valid = is_redis or (parts.scheme in _SCHEMES and parts.hostname and parts.port != 0)
     except ValueError:
         is_valid = False
     if not is_valid:
         raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
     if "@" in parts.path + parts.query + parts.fragment:
         raise BadConfig("server_url has a password with a character that must be percent-encoded")
-    if parts.scheme in redis_url.SCHEMES:
+    if is_redis:
         try:
             redis_url.parse_redis_url(url)
         except ValueError as error:
