@@ -10,6 +10,7 @@ from interlinked_harness.agents.provider import (
     Can,
     Home,
     Installed,
+    InWorktree,
     OffSwitches,
     Provider,
     Setup,
@@ -63,6 +64,7 @@ PROVIDER = Provider(
         # Unlike settings.json, this file is loaded from a subfolder and from a linked worktree too.
         project_file=".claude/settings.local.json",
         home=_HOME,
+        in_worktree=InWorktree.MAIN_FILE,
         older_files=("settings.json",),
         is_default=True,
         warnings=_warnings,

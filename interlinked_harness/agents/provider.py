@@ -71,6 +71,14 @@ class Layout(Enum):
     BRIDGE = auto()  # a script of ours, install/bridges/<the agent's name>.js
 
 
+class InWorktree(Enum):
+    """Which file of hooks an agent loads when it is started in a linked worktree."""
+
+    OWN_FILE = auto()
+    MAIN_FILE = auto()
+    MAIN_FILE_IF_FOLDER = auto()  # the main checkout's, but only if the worktree has the folder for such a file
+
+
 class Home(Struct, frozen=True):
     """An agent's own folder, which a variable may move."""
 
@@ -94,6 +102,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     home: Home
     user_file: str = "settings.json"  # in `home`
     layout: Layout = Layout.GROUPS
+    in_worktree: InWorktree = InWorktree.OWN_FILE
     handler: Callable[[Hook, str], Payload] = claude_style.handler
     allows_comments: bool = False
     older_files: tuple[str, ...] = ()  # beside ours, where the TypeScript Interlinked CLI puts its hooks

@@ -66,6 +66,8 @@ def _protection(report: Report) -> Iterator[Text]:
         yield _label("Agents") + plain("NOT PROTECTED  ", BAD) + "no hooks. Run: interlinked enable"
     yield _daemon(report)
     yield _label("Project") + one_line(report["project"])
+    if report["tree"] != report["project"]:
+        yield _label("Worktree") + one_line(report["tree"])
 
 
 def _daemon(report: Report) -> Text:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 from rich.text import Text
 
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.diagnosis.doctor import examine
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.lifecycle import ensure_running, ensure_stopped
@@ -34,10 +35,11 @@ _DONE = {
 def doctor(fix: bool, as_json: bool) -> None:
     """Try each hook as its agent would, and check trust, config, tools, daemon and storage. Exits 1 if any fails."""
     project = current_project()
-    items = examine(project)
+    tree = Path(current_tree(project))
+    items = examine(project, tree)
     repairs = [each for each in Repair if fix and any(item.repair is each for item in items)]
-    fixed = [_repaired(each, project) for each in repairs]
-    items = examine(project) if repairs else items
+    fixed = [_repaired(each, project, tree) for each in repairs]
+    items = examine(project, tree) if repairs else items
     is_well = all(each.health is not Health.FAIL for each in items)
     if as_json:
         rows = [{"name": e.name, "status": e.health, "detail": e.detail, "fix": e.fix or None} for e in items]
@@ -48,7 +50,7 @@ def doctor(fix: bool, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _repaired(repair: Repair, project: Project) -> str:
+def _repaired(repair: Repair, project: Project, tree: Path) -> str:
     try:
         match repair:
             case Repair.SET_STORE_ASIDE:
@@ -56,7 +58,7 @@ def _repaired(repair: Repair, project: Project) -> str:
             case Repair.MEND_TIMELINE:
                 health.mend(project)
             case Repair.RESTORE:
-                restore(project)
+                restore(project, tree)
             case Repair.RESTART:
                 ensure_stopped(project)
                 ensure_running(project)

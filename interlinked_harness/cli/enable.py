@@ -3,13 +3,14 @@
 import contextlib
 import os
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.checks.stage import WARM_UP
 from interlinked_harness.cli.agent_options import client_names, scope_option
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.diagnosis.coverage import coverage_lines, coverage_report
 from interlinked_harness.cli.lifecycle import ensure_running
 from interlinked_harness.core.config.source import ConfigSource
@@ -18,6 +19,7 @@ from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL
 from interlinked_harness.install import enabling
+from interlinked_harness.install.enabling import NewWorktrees
 
 _BUILDING_S = 1.0
 
@@ -31,20 +33,29 @@ _BUILDING_S = 1.0
     help=f"The agents to hook: {', '.join(PROVIDERS)}, or all. Default: those in use.",
 )
 @scope_option
-@click.option("--allow-worktrees/--block-worktrees", default=None, help="Whether agents may create git worktrees.")
+@click.option(
+    "--allow-worktrees/--block-worktrees",
+    default=None,
+    help="Let agents create git worktrees, or stop even your own `claude --worktree`.",
+)
+@click.option("--own-worktrees", is_flag=True, help="Go back to the default: you may create worktrees, and agents not.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_option
-def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run: bool, as_json: bool) -> None:
+def enable(
+    clients: list[str], scope: str, allow_worktrees: bool | None, own_worktrees: bool, dry_run: bool, as_json: bool
+) -> None:
     """Add the hooks to this project's agents and start the daemon.
 
     This is your consent to run the project's own linters and type checkers. It is safe to repeat.
 
     With --scope user the hooks go into your own settings, and every project gets the guard. None is enabled by that.
     """
-    if scope == "user" and allow_worktrees is not None:
+    new_worktrees = _new_worktrees(allow_worktrees, own_worktrees)
+    if scope == "user" and new_worktrees is not None:
         raise click.UsageError("worktrees are allowed or blocked in each project, not with --scope user")
     project = None if scope == "user" else current_project()
-    report = enabling.enable(project, clients, allow_worktrees, dry_run=dry_run)
+    tree = Path(current_tree(project)) if project else None
+    report = enabling.enable(project, clients, new_worktrees, dry_run=dry_run, tree=tree)
     pid = _start(project) if project and not dry_run else None
     lines = [f"{'Would enable' if dry_run else 'Enabled'} {f'in {project.root}' if project else 'for this user'}"]
     for name, file in report.files.items():
@@ -69,6 +80,15 @@ def enable(clients: list[str], scope: str, allow_worktrees: bool | None, dry_run
     show(as_json, {**place, "dry_run": dry_run, "pid": pid, "coverage": coverage, **asdict(report)}, lines)
     if report.not_hooked:
         raise SystemExit(1)
+
+
+def _new_worktrees(allow_worktrees: bool | None, own_worktrees: bool) -> NewWorktrees | None:
+    """Turn the options into a setting, or into None if they leave it as it is."""
+    if allow_worktrees is None:
+        return NewWorktrees.PEOPLE if own_worktrees else None
+    if own_worktrees:
+        raise click.UsageError("--own-worktrees cannot go with --allow-worktrees or --block-worktrees")
+    return NewWorktrees.ANYONE if allow_worktrees else NewWorktrees.NOBODY
 
 
 def _start(project: Project) -> int:

@@ -4,13 +4,14 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from interlinked_harness.cli.common import current_project, json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.dashboard import daemon_list, dashboard
 from interlinked_harness.cli.diagnosis.report import Report, every_daemon, report_on
 from interlinked_harness.cli.prometheus import metrics
@@ -30,7 +31,8 @@ def status(watch: bool, interval: float, lists_all: bool, form: str, as_json: bo
     if form == "prometheus" and (watch or lists_all):
         raise click.UsageError("--format prometheus is for one look at one project")
     project, as_json = current_project(), as_json or form == "json"
-    look = every_daemon if lists_all else lambda: report_on(project)
+    tree = Path(current_tree(project))
+    look = every_daemon if lists_all else lambda: report_on(project, tree)
     lines = daemon_list if lists_all else dashboard
     if watch:
         with contextlib.suppress(KeyboardInterrupt):

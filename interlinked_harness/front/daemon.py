@@ -24,6 +24,7 @@ from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import moment
 from interlinked_harness.front.runner import DaemonRunner
 from interlinked_harness.front.server import Request, Server
+from interlinked_harness.front.worktrees import WorktreeWatch
 from interlinked_harness.hook import relay
 from interlinked_harness.hook.daemon import CONTROL, restore
 from interlinked_harness.pipeline.flow import Handled, HookRequest, Pipeline
@@ -60,6 +61,7 @@ class Daemon:
         self._pipeline = Pipeline(project, self._runner, Clock(), Store(project))
         self._upkeep = Upkeep(self._pipeline)
         self._server = Server(project, self._handle)
+        self._worktrees = WorktreeWatch(project)
 
     async def run(self) -> str | None:
         """Serve until told to stop. Returns the build id to restart for, or None after a plain stop."""
@@ -101,6 +103,7 @@ class Daemon:
             if not self._server.is_reachable():  # `git clean` takes the socket with it
                 await self._server.listen()
                 self._restore()
+            await self._worktrees.look()
             await self._upkeep.run(self._supervisor.take_timings())
             await self._budget.keep(self._budget_mb())
             with contextlib.suppress(TimeoutError):

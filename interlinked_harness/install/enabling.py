@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import structs
@@ -21,10 +22,18 @@ from interlinked_harness.core.project.pause import Pause
 from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
-from interlinked_harness.install import skills
+from interlinked_harness.install import skills, worktrees
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, remove_ignores
 from interlinked_harness.install.places import hook_file, older_files, path_of
+
+
+class NewWorktrees(Enum):
+    """Who may make a worktree."""
+
+    ANYONE = auto()
+    PEOPLE = auto()
+    NOBODY = auto()  # as far as an agent's hooks can tell, so `git worktree add` in a terminal still works
 
 
 @dataclass
@@ -53,29 +62,35 @@ def agents_in_use(project: Project | None) -> list[str]:
 def enable(
     project: Project | None,
     clients: Collection[str],
-    allow_worktrees: bool | None,
+    new_worktrees: NewWorktrees | None,
     *,
     dry_run: bool,
-    replaces_older: bool = True,
+    is_repair: bool = False,
+    tree: Path | None = None,
 ) -> Report:
     """Install the hooks of these agents, and report what changed and what the person has yet to do.
 
-    With no `clients`, it takes the agents that were enabled before and those in use.
+    With no `clients`, it takes the agents that were enabled before and those in use. A repair only puts back what
+    was there. `tree` is the working tree in which a person gave the command.
     """
     record = manifest.load(project) or Manifest()
-    if allow_worktrees is not None:
-        record.allow_worktrees = allow_worktrees
+    if new_worktrees is not None:
+        record.allow_worktrees = new_worktrees is NewWorktrees.ANYONE
+        record.block_worktrees = new_worktrees is NewWorktrees.NOBODY
+    elif record.block_worktrees is None and not is_repair:
+        record.block_worktrees = False
     chosen = {*record.clients, *(clients or agents_in_use(project))}
     if not chosen:
         chosen = {provider.name for provider in PROVIDERS.values() if provider.setup.is_default}
     files = _hook_files(project, record, chosen)
-    older = [each for file in files if replaces_older for each in older_files(file)]
+    older = [each for file in files if not is_repair for each in older_files(file)]
     if project and not dry_run:
         restore_cleaned(project)
     # That hook cannot abstain, so it has no place in settings that every project shares.
     config = project and structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
-    stops_worktrees = bool(config and not config.allow_worktrees and _blocks_worktrees(config))
-    if replaces_older:
+    is_hard_stop = not record.allow_worktrees and record.block_worktrees is not False
+    stops_worktrees = bool(config and is_hard_stop and _blocks_worktrees(config))
+    if not is_repair:
         for file in (*files, *older):
             file.drop_older_hooks()
     for file in files:
@@ -86,6 +101,8 @@ def enable(
         report.todo += config.problems
     report.todo += (step for file in files for step in _left_to_do(file))
     report.todo += (remark for file in older for remark in file.remarks())
+    if stops_worktrees and any(file.provider.event_for(Phase.WORKTREE) for file in files):
+        report.todo.append("`claude --worktree` is blocked too. To lift that: interlinked enable --own-worktrees")
     if dry_run:
         return report
     if project:
@@ -99,6 +116,9 @@ def enable(
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
         local = (file for file in files if file.footprint.created_file or ".local." in file.path.name)
         add_ignores(project, (*(file.name for file in local), *record.skills))
+        report.todo += worktrees.follow_main(project, tree)
+        if gap := worktrees.gap_for_new_ones(project):
+            report.todo.append(gap)
         project.pause_file.unlink(missing_ok=True)
     return report
 
@@ -147,6 +167,8 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
         manifest.save(project, known)
     elif record:
         manifest.file_of(project).unlink()
+    if project:
+        report.todo += worktrees.follow_main(project)
     return report
 
 

@@ -9,10 +9,10 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install import enabling
 
 
-def restore(project: Project) -> None:
+def restore(project: Project, tree: Path | None = None) -> None:
     record = manifest.load(project)
     if record and record.clients and project.root.is_dir() and not pause.current(project, time.time()):
-        enabling.enable(project, record.clients, None, dry_run=False, replaces_older=False)
+        enabling.enable(project, record.clients, None, dry_run=False, is_repair=True, tree=tree)
 
 
 if __name__ == "__main__":

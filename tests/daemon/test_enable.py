@@ -116,6 +116,8 @@ def test_a_setting_that_silences_hooks_is_reported(box):
 
 
 def test_worktrees_stop_until_a_person_allows_them(enabled):
+    assert "`claude --worktree` is blocked" in enabled.run("enable", "--block-worktrees").stdout
+    enabled.run("enable")
     refusal = enabled.event("WorktreeCreate", name="feature")
     assert (refusal.exit_code, refusal.stdout) == (2, "")
     assert "--allow-worktrees" in refusal.stderr

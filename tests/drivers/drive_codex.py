@@ -206,6 +206,8 @@ def main():
         config.parent.mkdir(exist_ok=True)
         if not args.keep_config:
             root = next((p for p in (args.project, *args.project.parents) if (p / ".git").exists()), args.project)
+            if (root / ".git").is_file():  # a person who trusts the main checkout is not asked about its worktrees
+                root = (root / ".git").read_text().removeprefix("gitdir: ").partition("/.git/worktrees/")[0]
             trust = f'[projects.{json.dumps(str(root))}]\ntrust_level = "trusted"\n' if args.trust != "none" else ""
             config.write_text(CONFIG.format(extra=args.config) + trust)
         provider = (

@@ -62,7 +62,8 @@ class Tour:
         box.configure(**settings)
         self._settings = settings
         for scope, base, prefix in ("project", box.project, ""), ("user", box.home, "~/"):
-            for file in self._ask("enable", "--clients", "all", "--scope", scope)["files"].values():
+            every_hook = ["--block-worktrees"] if scope == "project" else []
+            for file in self._ask("enable", "--clients", "all", "--scope", scope, *every_hook)["files"].values():
                 path = base / file.removeprefix("~/")
                 self.hook_files[f"{prefix}{path.relative_to(base)}"] = path.read_text()
         self._ask("uninstall-hooks", "--scope", "user")

@@ -1,8 +1,9 @@
 """Whether each agent would run our hooks, and whether it has."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from interlinked_harness.agents.provider import Provider
+from interlinked_harness.agents.provider import InWorktree, Provider
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.diagnosis.sessions import running_in, unhooked
 from interlinked_harness.core.errors import Refused
@@ -11,6 +12,7 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.store import activity_queries
 from interlinked_harness.core.store.store import Store
+from interlinked_harness.install import worktree_files
 from interlinked_harness.install.places import hook_file, older_files
 
 
@@ -37,15 +39,15 @@ class Hooked:
         return self.would_run_them and not self.unhooked_sessions
 
 
-def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
-    """Report on each agent that has hooks, or should have.
+def hooked_agents(project: Project, tree: Path, store: Store | None) -> list[Hooked]:
+    """Report on each agent that has hooks, or should have, as it would run if it were started in `tree`.
 
     An agent can have hooks both in the project and in the user's own settings. Those that protect it best count.
     """
     records = {scope: manifest.load(scope) or Manifest() for scope in (None, project)}
-    running, agents = running_in(project.root), []
+    running, agents = running_in(tree, project.root), []
     for provider in PROVIDERS.values():
-        both = (_hooked(provider, project, scope, record) for scope, record in records.items())
+        both = (_hooked(provider, project, tree, scope, record) for scope, record in records.items())
         found = [each for each in both if each.expected or each.commands]
         if not found:
             continue
@@ -54,14 +56,26 @@ def hooked_agents(project: Project, store: Store | None) -> list[Hooked]:
         agent.remarks = [remark for each in found for remark in each.remarks]
         agent.last_heard = store.read_or(None, activity_queries.last_heard, provider.name) if store else None
         since = min((each.hooked_at for each in working), default=0)
-        agent.unhooked_sessions += unhooked(provider, running, project.root, since, is_everywhere=agent.scope == "user")
+        agent.unhooked_sessions += unhooked(provider, running, tree, since, is_everywhere=agent.scope == "user")
         agents.append(agent)
     return agents
 
 
-def _hooked(provider: Provider, project: Project, scope: Project | None, record: Manifest) -> Hooked:
+def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | None, record: Manifest) -> Hooked:
     footprint = record.clients.get(provider.name, Footprint())
     hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
+    judged = [tree]  # the trees whose settings decide whether it runs the hooks
+    if scope and tree != project.root:
+        setup = provider.setup
+        if setup.in_worktree is not InWorktree.MAIN_FILE:
+            hooked.hooked_at = worktree_files.hooked_at(tree, provider)
+        has_folder = (tree / setup.project_file).parent.is_dir()
+        if setup.in_worktree is InWorktree.MAIN_FILE or (
+            setup.in_worktree is InWorktree.MAIN_FILE_IF_FOLDER and has_folder
+        ):
+            judged.append(project.root)
+        else:
+            scope = Project(tree)
     try:
         file = hook_file(scope, provider, footprint)
         hooked.remarks = [remark for each in (file, *older_files(file)) for remark in each.remarks()]
@@ -73,5 +87,6 @@ def _hooked(provider: Provider, project: Project, scope: Project | None, record:
     hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
     hooked.problems += file.warnings()
     if installed:
-        hooked.distrust = provider.distrust(project.root, installed)
+        for folder in judged:
+            hooked.distrust = hooked.distrust or provider.distrust(folder, installed)
     return hooked

@@ -21,6 +21,7 @@ from interlinked_harness.cli.diagnosis.scanner import scanner_items, scanner_rep
 from interlinked_harness.cli.diagnosis.team import team_items, team_report
 from interlinked_harness.cli.diagnosis.timeline import timeline_items
 from interlinked_harness.cli.diagnosis.tools import tool_items
+from interlinked_harness.cli.diagnosis.worktrees import worktree_items
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, is_cleaned
 from interlinked_harness.core.project import lock, pause
@@ -40,17 +41,19 @@ _LEAST_FREE_MB = 20
 _TO_REFUSE = "interlinked disable"
 
 
-def examine(project: Project) -> list[Item]:
+def examine(project: Project, tree: Path) -> list[Item]:
+    """Examine a project. Its agents are judged as they would run in `tree`."""
     config = ConfigSource(project).load()
     if not config.enabled:
-        return list(_not_enabled(project))
+        return list(_not_enabled(project, tree))
     if paused := pause.current(project, time.time()):
         return [Item("enabled", Health.FAIL, paused.notice.partition(" To resume")[0], "interlinked enable")]
     answer = daemon.probe(project)  # before any hook, which would start one
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
     items += timeline_items(project)
-    for agent in hooked_agents(project, Store(project)):
-        items += _agent(project, agent, is_silent=items[0].health is Health.FAIL)
+    for agent in hooked_agents(project, tree, Store(project)):
+        items += _agent(tree, agent, is_silent=items[0].health is Health.FAIL)
+    items += worktree_items(project, tree)
     items += coverage_items(project, config.settings)
     items += scanner_items(scanner_report(config.settings.content_scanner, answer))
     items += team_items(config, Store(project).read_or(None, team_report, config.server))
@@ -58,8 +61,8 @@ def examine(project: Project) -> list[Item]:
     return [*items, *_service(project, answer), *tools, *gate_items(project, config)]
 
 
-def _not_enabled(project: Project) -> Iterator[Item]:
-    agents = [each for each in hooked_agents(project, None) if each.scope == "user"]
+def _not_enabled(project: Project, tree: Path) -> Iterator[Item]:
+    agents = [each for each in hooked_agents(project, tree, None) if each.scope == "user"]
     if not agents or pause.current(project, time.time()):
         yield Item("enabled", Health.FAIL, "Nobody has enabled the harness here.", "interlinked enable")
         return
@@ -68,7 +71,7 @@ def _not_enabled(project: Project) -> Iterator[Item]:
     )
     for agent in agents:
         agent.last_heard = Store(project).read_or(None, activity_queries.last_heard, agent.provider.name)
-        yield from _agent(project, agent, is_silent=True)
+        yield from _agent(tree, agent, is_silent=True)
 
 
 def _daemon(project: Project, answer: Report | None) -> Item:
@@ -135,7 +138,7 @@ def _store(project: Project) -> Iterator[Item]:
         yield Item("store", Health.PASS, f"It is sound, at {project.store_file.stat().st_size / 2**20:.1f} MB.")
 
 
-def _agent(project: Project, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
+def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
     provider, name, title = agent.provider, agent.provider.name, agent.provider.title
     # `--fix` mends a project, and never the person's own settings.
     enable, repair = (
@@ -157,9 +160,7 @@ def _agent(project: Project, agent: Hooked, *, is_silent: bool) -> Iterator[Item
         for event, each in agent.commands.items()
         if event == provider.gate or not (is_silent or event in own)
     }
-    if failures := [
-        f"{event}: {why}" for event, command in tried.items() if (why := _probe(project, provider, command))
-    ]:
+    if failures := [f"{event}: {why}" for event, command in tried.items() if (why := _probe(tree, provider, command))]:
         yield Item(
             f"{name} probe", Health.FAIL, failures[0], f"{enable}, or if it goes on: {reinstall_command()}", repair
         )
@@ -184,19 +185,19 @@ def _detail_and_fix(text: str) -> tuple[str, str]:
     return f"{detail}.", fix
 
 
-def _probe(project: Project, provider: Provider, command: str) -> str:
+def _probe(tree: Path, provider: Provider, command: str) -> str:
     """Send a test call through a hook command, and return what is wrong, if anything.
 
     Only a command as we wrote it is run, since the file may have come with a clone.
     """
-    payload = provider.shell_call(probe.SESSION, str(project.root), _TO_REFUSE)
+    payload = provider.shell_call(probe.SESSION, str(tree), _TO_REFUSE)
     if not OUR_COMMAND.fullmatch(command):
         return f"its command has been changed, so it was not run: {one_line(command, 120)}"
     try:
         run = subprocess.run(
             ["/bin/sh", "-c", command],
-            cwd=project.root,
-            env=os.environ | dict.fromkeys(FOLDER_VARIABLES, str(project.root)),
+            cwd=tree,
+            env=os.environ | dict.fromkeys(FOLDER_VARIABLES, str(tree)),
             input=json.dumps(payload).encode(),
             capture_output=True,
             timeout=_PROBE_TIMEOUT_S,

@@ -38,11 +38,13 @@ _DAY_S = 86_400
 _MOST_AGENTS, _MOST_REFUSALS, _MOST_VERDICTS = 100, 5, 20_000
 
 
-def report_on(project: Project) -> Report:
+def report_on(project: Project, tree: Path) -> Report:
+    """Gather the status of a project. Its agents are judged as they would run in `tree`."""
     now, config = time.time(), ConfigSource(project).load()
     answer, pid = daemon.probe(project), lock.holder(project)
     store = Store(project) if project.store_file.exists() else None
-    agents, paused, service = hooked_agents(project, store), pause.current(project, now), installed_service(project)
+    agents = hooked_agents(project, tree, store)
+    paused, service = pause.current(project, now), installed_service(project)
     is_launchable = installed_python_and_relay() is not None
     history = _history(store, now)  # it may come upon damage, which is then among the problems
     problems = [*config.problems, *(each for agent in agents for each in agent.problems)]
@@ -58,6 +60,7 @@ def report_on(project: Project) -> Report:
         "socket_answered": answer is not None,
         "pid": pid,
         "project": str(project.root),
+        "tree": str(tree),
         "enabled": config.enabled,
         "paused": paused is not None,
         "paused_until": moment(paused.until if paused else None),

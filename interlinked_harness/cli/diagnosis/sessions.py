@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from interlinked_harness.agents.provider import Provider
+from interlinked_harness.core.project import git
 from interlinked_harness.core.project.processes import program_in
 
 
@@ -19,11 +20,14 @@ class Running:
     started_at: float
 
 
-def running_in(root: Path) -> list[Running]:
+def running_in(tree: Path, root: Path) -> list[Running]:
+    """List the processes that are in one of the project's trees, and not in a worktree that lies inside it."""
     found = []
     for process in psutil.process_iter(["cwd", "cmdline", "create_time", "ppid"]):
         about = process.info
-        if about["cwd"] and about["cmdline"] and Path(about["cwd"]).is_relative_to(root):
+        if about["cwd"] and about["cmdline"] and Path(about["cwd"]).is_relative_to(tree):
+            if git.tree_of(about["cwd"], str(root)) != str(tree):
+                continue
             program = program_in(about["cmdline"])
             found.append(Running(program, process.pid, about["ppid"], Path(about["cwd"]), about["create_time"] or 0))
     return found

@@ -23,6 +23,8 @@ class Footprint(Struct):
 class Manifest(Struct):
     version: int = 1
     allow_worktrees: bool = False
+    # Whether a person's own worktrees are stopped too. None in a manifest from the time when they always were.
+    block_worktrees: bool | None = None
     clients: dict[str, Footprint] = {}
     skills: dict[str, str] = {}  # the files that we wrote for them, each with its digest
     skill_folders: list[str] = []  # that we made

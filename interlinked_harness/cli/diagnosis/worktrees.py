@@ -1,0 +1,27 @@
+"""Whether the project's other worktrees, and those that are made later, have the agents' hooks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
+from interlinked_harness.core.doubt import assuming
+from interlinked_harness.core.project import worktrees
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.install import git_hook
+from interlinked_harness.install.worktrees import clients_that_need_files, gap_for_new_ones
+
+
+def worktree_items(project: Project, tree: Path) -> Iterator[Item]:
+    """These only warn, since they say nothing of `tree`, in which the agents are judged."""
+    if not clients_that_need_files(project):
+        return
+    for other in sorted(worktrees.lacking_hooks(project) - {tree}):
+        yield Item("worktrees", Health.WARN, f"{other} lacks hooks.", "interlinked doctor --fix", Repair.RESTORE)
+    if gap := gap_for_new_ones(project):
+        detail, _, fix = gap.rpartition(". ")
+        yield Item("worktrees", Health.WARN, f"{detail}.", fix)
+    elif assuming(False, git_hook.is_installed, project):
+        yield Item("worktrees", Health.PASS, "Git gives each new worktree the hooks.")
+    else:
+        detail = "The git hook that gives a new worktree the agents' hooks is missing."
+        yield Item("worktrees", Health.WARN, detail, "interlinked doctor --fix", Repair.RESTORE)
