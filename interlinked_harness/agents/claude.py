@@ -39,8 +39,9 @@ def _warnings(settings: Payload) -> list[str]:
 
 
 def _distrust(root: Path, hooks: list[Installed]) -> str:
-    files = (root / ".claude/settings.local.json", root / ".claude/settings.json", _HOME.path / "settings.json")
-    return trust.switched_off(files)
+    # A linked worktree gets the main checkout's local settings, on top of its own.
+    local = (tree / ".claude/settings.local.json" for tree in (trust.main_checkout(root), root))
+    return trust.switched_off((*local, root / ".claude/settings.json", _HOME.path / "settings.json"))
 
 
 PROVIDER = Provider(

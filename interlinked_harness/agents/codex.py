@@ -37,14 +37,16 @@ def _warnings(settings: Payload) -> list[str]:
 
 
 def _distrust(root: Path, hooks: list[Installed]) -> str:
-    file = _HOME.path / "config.toml"
-    try:
-        config = trust.read_toml(file)
-    except ValueError as error:
-        return f"{file} cannot be read ({error}). Correct it"
-    if table(config, "features").get("hooks") is False:
-        return f"{file} switches hooks off. Remove `hooks = false` from its [features]"
-    if trust.are_in_project(root, hooks) and table(config, "projects", str(root)).get("trust_level") != "trusted":
+    for file in (root / ".codex/config.toml", _HOME.path / "config.toml"):  # the user's is last, and has the trust
+        try:
+            config = trust.read_toml(file)
+        except ValueError as error:
+            return f"{file} cannot be read ({error}). Correct it"
+        if table(config, "features").get("hooks") is False:
+            return f"{file} switches hooks off. Remove `hooks = false` from its [features]"
+    main = trust.main_checkout(root)
+    decision = table(config, "projects", str(root)) or table(config, "projects", str(main))
+    if trust.are_in_project(main, hooks) and decision.get("trust_level") != "trusted":
         return "Codex does not trust this project. Open Codex here, trust it, and approve the hooks under /hooks"
     skipped = []
     for hook in hooks:

@@ -113,7 +113,8 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
     if not trust.are_in_project(root, hooks) or os.environ.get("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS") == "true":
         return ""
     trusted = dict.fromkeys(trust.strings_in(trust.read_json(config).get("trustedFolders")), True)
-    return "" if trust.is_trusted(root, trusted) else trust.untrusted("Copilot CLI")
+    is_trusted = trust.is_trusted(root, trusted) or trust.is_trusted(trust.main_checkout(root), trusted)
+    return "" if is_trusted else trust.untrusted("Copilot CLI")
 
 
 PROVIDER = Provider(

@@ -45,6 +45,14 @@ def are_in_project(root: Path, hooks: list[Installed]) -> bool:
     return root != Path.home() and hooks[0].file.is_relative_to(root)
 
 
+def main_checkout(tree: Path) -> Path:
+    """Return the main checkout of a linked worktree, and any other folder as it is."""
+    from interlinked_harness.core.project import git
+
+    main, is_linked, _ = git.git_dir(str(tree)).partition("/.git/worktrees/")
+    return Path(os.path.realpath(main)) if is_linked else tree
+
+
 def switched_off(files: Iterable[Path]) -> str:
     """Say which file sets "disableAllHooks", if one does. The first file that has the key decides."""
     for file in files:

@@ -24,7 +24,7 @@ from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
 from interlinked_harness.install import skills, worktrees
 from interlinked_harness.install.hook_file import HookFile
-from interlinked_harness.install.ignores import add_ignores, remove_ignores
+from interlinked_harness.install.ignores import add_ignores, ignore_in_place, remove_ignores, stop_ignoring_in_place
 from interlinked_harness.install.places import hook_file, older_files, path_of
 
 
@@ -114,11 +114,13 @@ def enable(
         report.todo += _for_gates(project, config, record)
         manifest.save(project, record)
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
-        local = (file for file in files if file.footprint.created_file or ".local." in file.path.name)
+        local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
         add_ignores(project, (*(file.name for file in local), *record.skills))
-        report.todo += worktrees.follow_main(project, tree)
-        if gap := worktrees.gap_for_new_ones(project):
-            report.todo.append(gap)
+        if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
+            for file in local:
+                ignore_in_place(project.root, file.path)
+        report.todo += worktrees.follow_main(project, asked_in=tree)
+        report.todo += worktrees.gaps_for_new_ones(project)
         project.pause_file.unlink(missing_ok=True)
     return report
 
@@ -161,6 +163,7 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
         staying = {name for name, file in skills.FILES.items() if file in known.skills} - set(report.clients)
         report.todo += skills.keep_only(staying, project, known)
     for file in files:
+        stop_ignoring_in_place(file.path)
         file.save()
         del known.clients[file.provider.name]
     if record and (known.clients or project):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from interlinked_harness.core.config.source import EXCLUDES_BEGIN
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.files import read_text, replace_file
 from interlinked_harness.core.project.locations import Project
 
 _OWN_FOLDER = b"""# Written by `interlinked enable`. Only the team's files belong in git.
@@ -37,6 +37,26 @@ def remove_ignores(project: Project) -> None:
         if own.read_bytes() == _OWN_FOLDER:
             own.unlink()
     _set_block(project, b"")
+
+
+def ignore_in_place(tree: Path, path: Path) -> None:
+    """Hide a file in a linked worktree by a `.gitignore` beside it, unless something ignores it already.
+
+    All trees share `info/exclude`, so a line there would also hide the person's own file in another tree.
+    """
+    ignore_file = path.with_name(".gitignore")
+    if not (ignore_file.exists() or git.may_be_tracked(path) or git.ignored(str(tree), [str(path)])):
+        replace_file(ignore_file, _ignore_text(path).encode(), 0o644)
+
+
+def stop_ignoring_in_place(path: Path) -> None:
+    ignore_file = path.with_name(".gitignore")
+    if read_text(ignore_file) == _ignore_text(path):
+        ignore_file.unlink()
+
+
+def _ignore_text(path: Path) -> str:
+    return f"# Written by `interlinked enable`.\n/{path.name}\n/.gitignore\n"
 
 
 def _set_block(project: Project, block: bytes) -> None:

@@ -9,11 +9,11 @@ from interlinked_harness.agents.provider import InWorktree, Provider
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import read_text, replace_file
+from interlinked_harness.core.project.files import replace_file
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.manifest import Footprint
 from interlinked_harness.core.project.worktrees import HOOK_LIST
-from interlinked_harness.install.hook_file import HookFile
+from interlinked_harness.install.ignores import ignore_in_place, stop_ignoring_in_place
 from interlinked_harness.install.places import hook_file
 
 _FOOTPRINTS = "interlinked-footprints.json"  # beside the list of hook files
@@ -78,7 +78,7 @@ def _add(tree: Path, provider: Provider, footprint: Footprint, *, may_change_tra
     is_new = not path.exists()
     file.save()
     if is_new and footprint.created_file:
-        _hide(tree, path)
+        ignore_in_place(tree, path)
 
 
 def _remove(tree: Path, provider: Provider, footprint: Footprint) -> None:
@@ -87,28 +87,8 @@ def _remove(tree: Path, provider: Provider, footprint: Footprint) -> None:
     file = hook_file(Project(tree), provider, footprint)
     if footprint.created_file and git.is_tracked(file.path):  # a checkout has replaced ours
         return
-    _stop_hiding(file)
+    stop_ignoring_in_place(file.path)
     file.keep_only(())
     file.save()
     if file.installed():
         raise Refused(f"{file.name} has been changed, so it is kept. Delete it yourself.")
-
-
-def _ignore_text(path: Path) -> str:
-    return f"# Written by `interlinked enable`.\n/{path.name}\n/.gitignore\n"
-
-
-def _hide(tree: Path, path: Path) -> None:
-    """Keep a file that we have made out of `git status`, if nothing ignores it yet.
-
-    All trees share `info/exclude`, so a line there would also hide the person's own file in the main checkout.
-    """
-    ignore_file = path.with_name(".gitignore")
-    if not ignore_file.exists() and not git.ignored(str(tree), [str(path)]):
-        replace_file(ignore_file, _ignore_text(path).encode(), 0o644)
-
-
-def _stop_hiding(file: HookFile) -> None:
-    ignore_file = file.path.with_name(".gitignore")
-    if read_text(ignore_file) == _ignore_text(file.path):
-        ignore_file.unlink()

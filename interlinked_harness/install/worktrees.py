@@ -12,8 +12,8 @@ from pathlib import Path
 from interlinked_harness.agents.provider import InWorktree
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.doubt import CannotRead
-from interlinked_harness.core.project import manifest, worktrees
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project import git, manifest, worktrees
+from interlinked_harness.core.project.locations import LAUNCHER_IN_HOME, Project
 from interlinked_harness.hook.relay import find_root
 from interlinked_harness.install import git_hook, worktree_files
 
@@ -27,10 +27,11 @@ def clients_that_need_files(project: Project) -> list[str]:
     return [provider.name for provider in enabled if provider.setup.in_worktree is not InWorktree.MAIN_FILE]
 
 
-def follow_main(project: Project, asked_in: Path | None = None) -> list[str]:
-    """Bring git's hook and every worktree into line with the saved manifest. Returns what could not be done.
+def follow_main(project: Project, *, asked_in: Path | None = None, only: Path | None = None) -> list[str]:
+    """Bring git's hook and the worktrees into line with the saved manifest. Returns what could not be done.
 
-    A file that git tracks is changed only in `asked_in`, the tree in which a person has given the command.
+    A file that git tracks is changed only in `asked_in`, the tree in which a person has given the command. With `only`,
+    the other worktrees are left as they are.
     """
     if not (project.root / ".git").is_dir():
         return []
@@ -47,6 +48,8 @@ def follow_main(project: Project, asked_in: Path | None = None) -> list[str]:
         except (CannotRead, OSError) as error:
             problems.append(f"The git hook for new worktrees could not be changed: {error}")
         for tree in worktrees.linked(project):
+            if only not in (None, tree):
+                continue
             try:
                 problems += worktree_files.keep_only(tree, clients, may_change_tracked=tree == asked_in)
             except (CannotRead, OSError) as error:
@@ -54,32 +57,44 @@ def follow_main(project: Project, asked_in: Path | None = None) -> list[str]:
     return problems
 
 
-def gap_for_new_ones(project: Project) -> str:
-    """Say why a worktree that is made later would not be guarded from its first call, and what to do about it."""
+def gaps_for_new_ones(project: Project) -> list[str]:
+    """List why a worktree that is made later would not be guarded from its first call, each with what to do."""
     clients = set(clients_that_need_files(project))
     if for_user := manifest.load(None):
         clients -= for_user.clients.keys()
     if not clients:
-        return ""
+        return []
+    gaps = []
     try:
-        cause = git_hook.why_not_run(project)
+        if cause := git_hook.why_not_run(project):
+            gaps.append(f"A new worktree gets its hooks only from a running daemon, seconds late, because {cause}.")
+        for provider in (PROVIDERS[name] for name in sorted(clients)):
+            name = provider.setup.project_file
+            if provider.setup.in_worktree is InWorktree.OWN_FILE and _is_tracked_without_hooks(project, name):
+                gaps.append(f"{provider.title} has no hooks in a new worktree, which gets {name} as git has it.")
     except CannotRead as error:
-        cause = str(error)
-    if not cause:
-        return ""
-    return (
-        f"A new worktree gets its hooks only from a running daemon, after a few seconds, because {cause}. "
-        "To guard it from the start, run: interlinked enable --scope user"
-    )
+        gaps.append(f"A new worktree may get no hooks, because {error}.")
+    return [f"{gap} To guard every worktree, run: interlinked enable --scope user" for gap in gaps]
 
 
-def _main(tree: str) -> None:
-    project = Project(Path(os.path.realpath(find_root(tree))))
-    if not project.manifest_file.exists():  # a copy of an enabled project has git's hook too
-        return
-    for problem in follow_main(project):
+def _is_tracked_without_hooks(project: Project, name: str) -> bool:
+    if not git.is_tracked(project.root / name):
+        return False
+    return git.find(project.root, "grep", "--cached", "--quiet", "-F", LAUNCHER_IN_HOME, "--", name) is None
+
+
+def _main(tree: Path) -> None:
+    """Serve the one worktree that is given, or all of them if it is the main checkout."""
+    project = Project(Path(os.path.realpath(find_root(str(tree)))))
+    try:
+        if not project.manifest_file.exists():  # a copy of an enabled project has git's hook too
+            return
+        problems = follow_main(project, only=None if tree == project.root else tree)
+    except OSError as error:
+        problems = [f"The agents' hooks could not be put into {tree}: {error}"]
+    for problem in problems:
         print(f"interlinked: {problem}")
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    _main(Path(os.path.realpath(sys.argv[1])))

@@ -14,11 +14,11 @@ def only(*programs):
     return pytest.mark.parametrize("agent", programs, indirect=True)
 
 
-def play_the_table(agent):
+def play_the_table(agent, *options):
     steps = steps_of(agent)
     # Only Claude's driver has a person, who says no to the ask alone. The others' would say yes.
     steps["an ask"][-1] |= {"answer": "deny"} if agent.name == "claude" else {}
-    calls = agent.play([*itertools.chain(*steps.values()), {"text": "Done."}, {"text": "Meant."}])["calls"]
+    calls = agent.play([*itertools.chain(*steps.values()), {"text": "Done."}, {"text": "Meant."}], *options)["calls"]
     tools = [call for call in calls if "tool" in call]
     last_calls = (tools[end - 1] for end in itertools.accumulate(map(len, steps.values())))
     heard = {

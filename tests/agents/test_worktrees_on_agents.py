@@ -1,6 +1,6 @@
 """The real agents in linked worktrees."""
 
-import pytest
+import json
 
 from tests.agents.conftest import UNCOMMITTED
 from tests.agents.test_every_agent import only, play_the_table
@@ -20,17 +20,32 @@ def test_the_scenarios_in_a_worktree_that_was_made_with_the_daemon_down(agent):
     box.configure(post_tool_wait_ms=60_000, rules=RULES)
     box.run("enable", "--clients", agent.name).check_returncode()
     box.run("harness", "stop").check_returncode()
+    if agent.name == "copilot":  # its trust in the main checkout holds for the worktrees
+        box.write({"../.copilot/config.json": json.dumps({"trustedFolders": [str(box.project)]})})
     box.git("worktree", "add", "../linked")
     move_into(box, box.home / "linked")
     assert box.git("status", "--porcelain") == " M notes.txt\n"
     assert box.status()["agents"][0]["installed"]
     box.run("harness", "start").check_returncode()
-    heard, sent_back = play_the_table(agent)
+    heard, sent_back = play_the_table(agent, *(["--untrusted"] if agent.name == "copilot" else []))
     assert_outcomes(box, heard, has_daemon=True)
     if agent.program != "opencode":  # its `run` ends without waiting for plugins
         assert sent_back == 1
-    if agent.name in ("claude", "codex", "opencode"):  # the others' drivers save no trust
-        assert box.status()["agents"][0]["protected"]
+    # Gemini CLI and Pi want trust in the worktree itself, which their driver gives for one run only.
+    assert box.status()["agents"][0]["protected"] == (agent.name not in ("gemini", "pi"))
+
+
+@only("codex")
+def test_status_tells_where_codex_runs_unguarded_in_a_worktree(agent):
+    box = agent.box
+    box.run("enable", "--clients", "codex").check_returncode()
+    box.git("worktree", "add", "../linked")
+    box.project = box.home / "linked"
+    agent.play([agent.shell("true")])  # which saves the trust in the main checkout and its hooks
+    box.write({"notes.txt": UNCOMMITTED, ".codex/config.toml": "[features]\nhooks = false\n"})
+    assert "switches hooks off" in box.status()["agents"][0]["problem"]
+    agent.play([agent.shell("git reset --hard")], "--keep-config", "--trust", "none")
+    assert not agent.work_survives()
 
 
 @only("claude")
@@ -54,6 +69,7 @@ def test_claudes_own_worktree_works_and_is_guarded(agent):
 @only("claude")
 def test_blocking_worktrees_stops_claudes_own_too(agent):
     agent.box.run("enable", "--clients", "claude", "--block-worktrees").check_returncode()
-    with pytest.raises(AssertionError, match="builtin-git-worktree-add"):
-        agent.play([agent.shell("true")], "--cli-arg=--worktree=mine")
+    played = agent.play([agent.shell("true")], "--cli-arg=--worktree=mine")
+    assert played["exit_code"] == 1
+    assert "builtin-git-worktree-add" in played["stderr"]
     assert not (agent.box.project / ".claude/worktrees/mine").exists()

@@ -125,6 +125,7 @@ def test_activity_and_latency(enabled):
 
 
 def test_a_pause_shows_and_ends_by_itself(enabled):
+    enabled.run("enable", "--block-worktrees").check_returncode()
     assert enabled.run("disable", "--until", "2001-01-01").returncode == 2
     enabled.run("disable", "--until", "30m", "--reason", "a big rebase").check_returncode()
     assert re.search(r"Paused until \w+ \d\d:\d\d \(a big rebase\)", enabled.event("UserPromptSubmit").notice)

@@ -64,18 +64,8 @@ def hooked_agents(project: Project, tree: Path, store: Store | None) -> list[Hoo
 def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | None, record: Manifest) -> Hooked:
     footprint = record.clients.get(provider.name, Footprint())
     hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
-    judged = [tree]  # the trees whose settings decide whether it runs the hooks
-    if scope and tree != project.root:
-        setup = provider.setup
-        if setup.in_worktree is not InWorktree.MAIN_FILE:
-            hooked.hooked_at = worktree_files.hooked_at(tree, provider)
-        has_folder = (tree / setup.project_file).parent.is_dir()
-        if setup.in_worktree is InWorktree.MAIN_FILE or (
-            setup.in_worktree is InWorktree.MAIN_FILE_IF_FOLDER and has_folder
-        ):
-            judged.append(project.root)
-        else:
-            scope = Project(tree)
+    if scope and tree != project.root and not _loads_main_file(provider, tree):
+        scope, hooked.hooked_at = Project(tree), worktree_files.hooked_at(tree, provider)
     try:
         file = hook_file(scope, provider, footprint)
         hooked.remarks = [remark for each in (file, *older_files(file)) for remark in each.remarks()]
@@ -87,6 +77,12 @@ def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | N
     hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
     hooked.problems += file.warnings()
     if installed:
-        for folder in judged:
-            hooked.distrust = hooked.distrust or provider.distrust(folder, installed)
+        hooked.distrust = provider.distrust(tree, installed)
     return hooked
+
+
+def _loads_main_file(provider: Provider, worktree: Path) -> bool:
+    setup = provider.setup
+    if setup.in_worktree is InWorktree.MAIN_FILE_IF_FOLDER:
+        return (worktree / setup.project_file).parent.is_dir()
+    return setup.in_worktree is InWorktree.MAIN_FILE

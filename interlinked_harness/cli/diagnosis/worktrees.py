@@ -8,7 +8,7 @@ from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import worktrees
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install import git_hook
-from interlinked_harness.install.worktrees import clients_that_need_files, gap_for_new_ones
+from interlinked_harness.install.worktrees import clients_that_need_files, gaps_for_new_ones
 
 
 def worktree_items(project: Project, tree: Path) -> Iterator[Item]:
@@ -17,11 +17,12 @@ def worktree_items(project: Project, tree: Path) -> Iterator[Item]:
         return
     for other in sorted(worktrees.lacking_hooks(project) - {tree}):
         yield Item("worktrees", Health.WARN, f"{other} lacks hooks.", "interlinked doctor --fix", Repair.RESTORE)
-    if gap := gap_for_new_ones(project):
+    gaps = gaps_for_new_ones(project)
+    for gap in gaps:
         detail, _, fix = gap.rpartition(". ")
         yield Item("worktrees", Health.WARN, f"{detail}.", fix)
-    elif assuming(False, git_hook.is_installed, project):
-        yield Item("worktrees", Health.PASS, "Git gives each new worktree the hooks.")
-    else:
+    if not assuming(False, git_hook.is_installed, project):
         detail = "The git hook that gives a new worktree the agents' hooks is missing."
         yield Item("worktrees", Health.WARN, detail, "interlinked doctor --fix", Repair.RESTORE)
+    elif not gaps:
+        yield Item("worktrees", Health.PASS, "A new worktree has the hooks as soon as git has made it.")
