@@ -10,6 +10,7 @@ from interlinked_harness.agents.provider import (
     Can,
     Home,
     Installed,
+    InWorktree,
     OffSwitches,
     Provider,
     Setup,
@@ -38,8 +39,9 @@ def _warnings(settings: Payload) -> list[str]:
 
 
 def _distrust(root: Path, hooks: list[Installed]) -> str:
-    files = (root / ".claude/settings.local.json", root / ".claude/settings.json", _HOME.path / "settings.json")
-    return trust.switched_off(files)
+    # A linked worktree gets the main checkout's local settings, on top of its own.
+    local = (tree / ".claude/settings.local.json" for tree in (trust.main_checkout(root), root))
+    return trust.switched_off((*local, root / ".claude/settings.json", _HOME.path / "settings.json"))
 
 
 PROVIDER = Provider(
@@ -63,6 +65,7 @@ PROVIDER = Provider(
         # Unlike settings.json, this file is loaded from a subfolder and from a linked worktree too.
         project_file=".claude/settings.local.json",
         home=_HOME,
+        in_worktree=InWorktree.MAIN_FILE,
         older_files=("settings.json",),
         is_default=True,
         warnings=_warnings,

@@ -22,6 +22,7 @@ from interlinked_harness.core.text import moment
 from interlinked_harness.front.lifetime import UPKEEP_S, Lifetime
 from interlinked_harness.front.runner import DaemonRunner
 from interlinked_harness.front.server import Request, Server
+from interlinked_harness.front.worktrees import WorktreeWatch
 from interlinked_harness.hook.daemon import CONTROL, restore
 from interlinked_harness.pipeline.flow import Handled, HookRequest, Pipeline
 from interlinked_harness.pipeline.stages import POOLS
@@ -53,6 +54,7 @@ class Daemon:
         self._pipeline = Pipeline(project, self._runner, Clock(), Store(project))
         self._upkeep = Upkeep(self._pipeline)
         self._server = Server(project, self._handle)
+        self._worktrees = WorktreeWatch(project)
 
     async def run(self) -> None:
         """Serve until told to stop, or until another build is installed."""
@@ -77,6 +79,7 @@ class Daemon:
             await self._beat()
             await self._listen_where_wanted()
             self._restore()
+            await self._worktrees.look()
             await self._upkeep.run(self._supervisor.take_timings())
             await self._budget.keep(self._budget_mb())
             await self._lifetime.rest(UPKEEP_S)

@@ -66,7 +66,7 @@ def whole_process(box: Sandbox) -> bool:
 
 
 def for_every_project(box: Sandbox) -> bool:
-    """Hooks at user scope, in 30 projects that are not enabled. Targets: 2x an enabled project's hook; 300 MB in all."""
+    """Hooks at user scope, in 30 projects that are not enabled. Targets: 2x an enabled project's; 300 MB in all."""
     box.scope, boxes = "user", []
     box.run("enable", "--scope", "user", "--clients", "claude").check_returncode()
     for number in range(31):
