@@ -138,6 +138,9 @@ def _latency(report: Report) -> Iterator[Text]:
         plot = "".join("·" if each is None else _BARS[round(each / top * (len(_BARS) - 1))] for each in minutes)
         spread = f"p50 {_duration(latency['p50_ms'])}, p99 {_duration(latency['p99_ms'])}"
         yield _label("Hook latency") + f"{spread}  " + plain(plot, GOOD) + plain(f" {HISTORY_MINUTES} min", QUIET)
+    if slow := latency["without_daemon"]:
+        note = f"{count(slow, 'call')} in the last {HISTORY_MINUTES} min had no daemon, which makes a hook far slower"
+        yield _label("" if latency["verdicts"] else "Hook latency") + plain(note, QUIET)
 
 
 def _helpers(report: Report) -> Iterator[Text]:

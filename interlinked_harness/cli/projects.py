@@ -24,6 +24,7 @@ from interlinked_harness.core.project.memory import megabytes_with_children
 from interlinked_harness.core.store import activity_queries
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import count, moment, one_line
+from interlinked_harness.install.enabling import remove_spare_socket
 from interlinked_harness.report import records
 from interlinked_harness.report.building import Builder
 from interlinked_harness.timeline.steps import History
@@ -50,6 +51,7 @@ def projects(prune: bool, dry_run: bool, as_json: bool) -> None:
         for project in gone:
             remove_service(project)
             ensure_stopped(project)
+            remove_spare_socket(project)
             shutil.rmtree(project.state)
     rows = [_row(each) for each in known if each not in gone]
     pid = lock.holder(shared_daemon())

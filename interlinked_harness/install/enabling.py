@@ -1,6 +1,7 @@
 """Enables, pauses and uninstalls the harness. A project of None stands for the user's own settings."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -16,12 +17,13 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.core.events import Phase
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.locations import Project, pause_for_all_file
+from interlinked_harness.core.project.locations import SOCKET_NAME, Project, pause_for_all_file, user_state_dir
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.project.pause import Pause
 from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
+from interlinked_harness.hook.relay import spare_folder
 from interlinked_harness.install import skills, worktrees
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, ignore_in_place, remove_ignores, stop_ignoring_in_place
@@ -177,6 +179,14 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
     return report
 
 
+def remove_spare_socket(project: Project) -> None:
+    """Delete the socket that a project may have in the state folder, with the folders that are named after its path."""
+    folder = Path(spare_folder(str(project.root), str(user_state_dir())))
+    (folder / SOCKET_NAME).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        os.removedirs(folder)
+
+
 def remove_state(project: Project, *, purge: bool) -> list[Path]:
     """Delete what the harness has stored for a project, and return the folders of history that are kept.
 
@@ -184,6 +194,7 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
     """
     remove_ignores(project)
     project.socket.unlink(missing_ok=True)
+    remove_spare_socket(project)
     for name in ("index", "scanner"):
         shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):

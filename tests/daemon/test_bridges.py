@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import require
+from tests.helpers import eventually, require
 
 HOST = """
 import bridge from "./bridge.mjs";
@@ -50,6 +50,13 @@ def test_the_person_is_asked_and_their_own_commands_are_guarded(pi, box):
     yes, no, harmless, reset, allow = told["results"]
     assert (len(told["asked"]), yes, no["block"], harmless, allow) == (2, None, True, None, None)
     assert ("builtin-git-reset-hard" in reset["result"]["output"], reset["result"]["exitCode"]) == (True, 1)
+
+
+def test_the_socket_is_found_in_the_state_folder_too(pi, box):
+    box.configure(socket_in_project=False)
+    eventually(lambda: not (box.project / ".interlinked/harness.sock").exists() and box.status()["running"])
+    (box.home / ".local/share/interlinked/hook").chmod(0o600)  # so that only the socket can have answered
+    assert "builtin-git-reset-hard" in pi(bash("git reset --hard"))["results"][0]["reason"]
 
 
 def test_a_frozen_daemon_leaves_the_hook_and_with_neither_nothing_passes(pi, box):

@@ -141,6 +141,15 @@ def test_projects_are_listed_pruned_and_all_uninstalled(hooked):
     assert (states(hooked), hooked.processes()) == ({}, [])
     assert [each.name for each in enabled.project.iterdir() if each.name != ".git"] == ["a.py"]
     assert not (hooked.home / ".claude/settings.json").exists()
+    assert [path for path in hooked.home.rglob("sockets/**/*") if path.name in ("gone", "project")] == []
+
+
+def test_status_does_not_pass_off_a_hook_without_a_daemon_as_quick(enabled):
+    enabled.keep_daemon_down()
+    enabled.propose("git push --force")
+    latency = enabled.status()["latency"]
+    assert (latency["verdicts"], latency["without_daemon"], latency["p50_ms"]) == (0, 1, None)
+    assert "1 call in the last" in enabled.run("status").stdout
 
 
 def test_one_checkout_under_two_homes_has_two_daemons_that_keep_apart(enabled, tmp_path):

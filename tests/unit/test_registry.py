@@ -22,6 +22,10 @@ EXCEPTIONS = {
     "guard/credential_files.py": "credential files of many programs",
     "guard/rules/process_killing.py": "programs of many kinds that a broad kill would hit",
     "guard/rules/cloud_resources.py": "AWS has a program called copilot",
+    "guard/rules/shipping.py": "AWS has a program called copilot",
+    "guard/rules/kept_by_agents.py": "names of instruction files, whichever agents we support",
+    "guard/printing.py": "vendors whose names are in the names of secret variables",
+    "privacy/machine_values.py": "a database cursor, and the prefix of a payment's id",
 }
 # Examples of rules and checks, and of commands in --help, may name an agent anywhere.
 EXAMPLES = ("matches", "flags", "ignores", "epilog", "help")

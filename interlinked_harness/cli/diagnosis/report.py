@@ -171,12 +171,15 @@ def _history(store: Store | None, now: float) -> Report:
     active = store and store.read_or(None, activity_queries.latest_of_each_agent, now - _ACTIVE_S, _MOST_AGENTS)
     refusals = store and store.read_or(None, activity_queries.latest_refusals, now - _DAY_S, _MOST_REFUSALS)
     minutes: list[list[float]] = [[] for _ in range(HISTORY_MINUTES)]
-    for at, took in verdicts or ():
+    # A hook that judges by itself spends most of its time on starting Python, which its record does not show.
+    timed = [(at, took) for at, took, by_daemon in verdicts or () if by_daemon]
+    for at, took in timed:
         minutes[min(int((at - since) // 60), HISTORY_MINUTES - 1)].append(took)
-    ordered = sorted(took for _, took in verdicts or ())
+    ordered = sorted(took for _, took in timed)
     return {
         "latency": {
             "verdicts": len(ordered),
+            "without_daemon": len(verdicts or ()) - len(timed),
             "p50_ms": round(median(ordered), 2) if ordered else None,
             "p99_ms": round(ordered[len(ordered) * 99 // 100], 2) if ordered else None,
             "p50_ms_by_minute": [round(median(each), 2) if each else None for each in minutes],

@@ -40,9 +40,9 @@ def spreads(db: sqlite3.Connection, by: str, since: float) -> list[Spread]:
 
 def latest_verdicts(
     db: sqlite3.Connection, events: Iterable[str], since: float, most: int
-) -> list[tuple[float, float]]:
-    """The latest verdicts: when each was, and how many milliseconds it took."""
+) -> list[tuple[float, float, bool]]:
+    """The latest verdicts: when each was, how many milliseconds it took, and whether a daemon gave it."""
     names = list(events)
-    query = f"""SELECT at, duration_ms FROM activity INDEXED BY activity_at
+    query = f"""SELECT at, duration_ms, by_daemon FROM activity INDEXED BY activity_at
         WHERE at >= ? AND event IN ({",".join("?" * len(names))}) ORDER BY at DESC LIMIT ?"""
     return db.execute(query, (since, *names, most)).fetchall()
