@@ -1,4 +1,8 @@
-"""Writes the launcher, the sh script that agents run. Its path never changes, whatever is installed behind it."""
+"""Writes the program that agents run for each hook. Its path never changes, whatever is installed behind it.
+
+That program is the native relay where there is one, and otherwise the launcher, an sh script. The native relay hands
+over to the launcher on any trouble, so the launcher is always written beside it too.
+"""
 
 import contextlib
 import json
@@ -29,6 +33,8 @@ from interlinked_harness.hook import relay
 
 OUR_COMMAND = re.compile(rf'"\$HOME/{re.escape(LAUNCHER_IN_HOME)}" --runner [\w-]+ --event [\w.]+(?: --scope user)?')
 
+NATIVE_RELAY = Path(relay.__file__).with_name("relay-native")
+
 _DISTRIBUTION = "interlinked-harness"
 _BAD_USAGE = 2
 _REPAIRS = (
@@ -53,7 +59,11 @@ def hook_command(provider: Provider, event: str, *, for_user: bool = False) -> s
 def install_launcher() -> None:
     template = Path(__file__).with_suffix(".sh").read_text()
     values = _values()
-    replace_file(launcher_file(), re.sub(r"@([A-Z_]+)@", lambda match: values[match[1]], template).encode(), 0o700)
+    script = re.sub(r"@([A-Z_]+)@", lambda match: values[match[1]], template).encode()
+    # The hook's own file comes last, since an agent may run it at any moment.
+    replace_file(launcher_file().with_suffix(".sh"), script, 0o700)
+    replace_file(launcher_file().with_suffix(".settings"), _settings())
+    replace_file(launcher_file(), _native_relay() or script, 0o700)
     broken_install_pause_file().unlink(missing_ok=True)
 
 
@@ -62,16 +72,16 @@ def installed_python_and_relay() -> tuple[str, str] | None:
 
     They belong to another install than ours if `enable` was last run from there.
     """
-    values = dict(re.findall(r"^(python|relay)=(.+)$", read_text(launcher_file()), re.M))
+    values = dict(re.findall(r"^(python|relay)=(.+)$", read_text(_script_in_use()), re.M))
     paths = [path for name in ("python", "relay") for path in shlex.split(values.get(name, ""))]
     return (paths[0], paths[1]) if len(paths) == 2 and all(Path(path).exists() for path in paths) else None
 
 
 def relay_in_use() -> str:
-    """Say which relay the launcher runs: "native" or "python".
-
-    A package that was built without a compiler has no native one, nor has a launcher from before there was one.
-    """
+    """Say which relay the hook runs: "native" or "python". A package built without a compiler has no native one."""
+    if _script_in_use() != launcher_file():
+        return "native"
+    # The first release's hook was always the script, which named a native relay to start.
     named = shlex.split("".join(re.findall(r"^native=(.+)$", read_text(launcher_file()), re.M)))
     return "native" if named and os.access(named[0], os.X_OK) else "python"
 
@@ -90,18 +100,34 @@ def reinstall_command() -> str:
     return f"{shlex.join([str(base), '-m', 'venv', sys.prefix])} && {install}"
 
 
-def _install_native_relay() -> str:
-    """Copy the native relay beside the launcher, and return the copy's path, or an empty string without one.
+def _native_relay() -> bytes | None:
+    """Return the native relay's program, if this install has one that has just been seen to run.
 
-    It is copied only once it has been seen to run: one that could not would end the hook with no refusal.
+    One that could not run would end the hook with no refusal.
     """
-    copy = launcher_file().with_name("relay")
     with contextlib.suppress(OSError):
-        built = Path(relay.__file__).with_name("relay-native")
-        if subprocess.run([built], stdin=subprocess.DEVNULL, check=False).returncode == _BAD_USAGE:
-            replace_file(copy, built.read_bytes(), 0o700)
-            return str(copy)
-    return ""
+        if subprocess.run([NATIVE_RELAY], stdin=subprocess.DEVNULL, check=False).returncode == _BAD_USAGE:
+            return NATIVE_RELAY.read_bytes()
+    return None
+
+
+def _settings() -> bytes:
+    """Return the content of `hook.settings`, which `relay.c` describes. The bridges read its first field."""
+    fields = [str(user_state_dir()), sys.executable, relay.__file__, f"{relay.PACKAGE}/__init__.py"]
+    for provider in _default_last():
+        for name in (provider.name, provider.runner):
+            fields += (name, provider.variables.project_folder)
+    return b"".join(os.fsencode(field) + b"\0" for field in fields)
+
+
+def _script_in_use() -> Path:
+    """Return the sh launcher that a hook would run. It is the hook's own file unless that is the native relay."""
+    try:
+        with launcher_file().open("rb") as program:
+            is_native = program.read(2) not in (b"#!", b"")
+    except FileNotFoundError:
+        is_native = False
+    return launcher_file().with_suffix(".sh") if is_native else launcher_file()
 
 
 def _source() -> list[str]:
@@ -125,7 +151,6 @@ def _values() -> dict[str, str]:
     texts = {
         "PYTHON": sys.executable,
         "RELAY": relay.__file__,
-        "NATIVE": _install_native_relay(),
         "STATE": str(user_state_dir()),
         "PAUSE_FILE": pause_file,
         "MESSAGE": message,

@@ -1,8 +1,8 @@
 #!/bin/sh
-# Written by `interlinked enable`. Agents run it for every hook event: --runner NAME --event NAME
+# Written by `interlinked enable`. It takes a hook event: --runner NAME --event NAME
+# Where there is a native relay, agents run that, and it comes here only if no daemon has answered.
 python=@PYTHON@
 relay=@RELAY@
-native=@NATIVE@
 export INTERLINKED_STATE_DIR=@STATE@ INTERLINKED_LAUNCHER="$0"
 runner=$2
 # The key under which this agent's payload names a tool, and the variable that holds its session's folder.
@@ -11,9 +11,6 @@ case $runner in
 esac
 if [ -x "$python" ] && [ -s "$relay" ] && [ -z "${INTERLINKED_BROKEN-}" ]; then
     set -- "$@" --folder-variable "$folder_variable"
-    if [ -x "$native" ] && [ -s "$native" ]; then
-        exec "$native" "$python" "${relay%/*}" "$@"
-    fi
     # Imported, not run as a script, so that Python uses its cached bytecode.
     exec "$python" -IS -c 'import sys; sys.path.append(sys.argv.pop(1)); import relay; sys.path.pop(); relay.main()' \
         "${relay%/*}" "$@"

@@ -1,7 +1,8 @@
-/* relay-native PYTHON FOLDER --runner NAME --event NAME [--scope user] [--folder-variable NAME] < payload
+/* hook --runner NAME --event NAME [--scope user] < payload
  *
- * What relay.py does when all goes well, without starting a Python: the payload to the project's daemon, and its reply
- * back. On any trouble it becomes that Python relay, which is in FOLDER, and hands it the payload. */
+ * The program that agents run for every hook event. It sends the payload to the project's daemon and prints the reply,
+ * as relay.py does, but starts neither a shell nor a Python. On any trouble it becomes the sh launcher, and hands that
+ * the payload. `interlinked enable` writes the two files that it needs beside it: hook.settings and hook.sh. */
 
 #define _DEFAULT_SOURCE
 #define _DARWIN_C_SOURCE
@@ -29,6 +30,11 @@ struct buffer {
     char *bytes;
     size_t size;
 };
+
+/* The first fields of hook.settings. Pairs of an agent's name and its folder variable follow, the default agent's last.
+ * Each field ends in a NUL. */
+enum { STATE, PYTHON, RELAY, PACKAGE_INIT, AGENTS, MOST_FIELDS = 128 };
+static const char *settings[MOST_FIELDS + 1];
 
 /* Untouched pages cost nothing, so nothing has to be allocated. */
 static char payload_bytes[READ_LIMIT], reply_bytes[READ_LIMIT + 1];
@@ -59,9 +65,28 @@ static const char *option(char **arguments, const char *name, const char *otherw
     return otherwise;
 }
 
-/* Returns where the session started, not where the agent has moved to since. The launcher names the variable. */
+static bool read_settings(const char *program) {
+    static char text[5 * PATH_MAX];
+    if (snprintf(text, PATH_MAX, "%s.settings", program) >= PATH_MAX) return false;
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    if (size <= 0 || text[size - 1]) return false;
+    int count = 0;
+    for (char *next = text; next < text + size && count < MOST_FIELDS; next += strlen(next) + 1) settings[count++] = next;
+    return count > AGENTS && (count - AGENTS) % 2 == 0;
+}
+
+/* A daemon can outlive its install, and the launcher must then say that the install is broken. */
+static bool is_installed(void) {
+    struct stat relay;
+    return !access(settings[PYTHON], X_OK) && !stat(settings[RELAY], &relay) && relay.st_size > 0;
+}
+
+/* Returns where the session started, not where the agent has moved to since. */
 static const char *start_of(char **options) {
-    const char *start = getenv(option(options, "--folder-variable", ""));
+    const char *runner = option(options, "--runner", ""), **agent = settings + AGENTS;
+    while (agent[2] && strcmp(agent[0], runner)) agent += 2;
+    const char *start = getenv(agent[1]);
     return start && *start ? start : ".";
 }
 
@@ -101,24 +126,22 @@ static int open_socket_in(const char *folder) {
 
 /* A project's socket is in the state folder, or else in the project, which is the current folder. */
 static int open_socket(void) {
-    const char *state = getenv("INTERLINKED_STATE_DIR");
     char root[PATH_MAX], spare[2 * PATH_MAX];
     if (!getcwd(root, sizeof root)) return -1;
-    bool has_spare = state && *state && snprintf(spare, sizeof spare, "%s/sockets%s", state, root) < (int)sizeof spare;
+    bool has_spare = snprintf(spare, sizeof spare, "%s/sockets%s", settings[STATE], root) < (int)sizeof spare;
     int daemon = has_spare ? open_socket_in(spare) : -1;
     return daemon >= 0 || chdir(root) ? daemon : open_socket_in(".interlinked");
 }
 
-static bool send_request(int daemon, const char *folder, char **options, struct buffer payload) {
+static bool send_request(int daemon, char **options, struct buffer payload) {
     char text[PATH_MAX];
     struct stat build;
-    if (snprintf(text, sizeof text, "%s/../__init__.py", folder) >= (int)sizeof text || stat(text, &build)) return false;
+    if (stat(settings[PACKAGE_INIT], &build)) return false;
     unsigned long long written_ns = build.st_mtim.tv_sec * 1000000000ULL + build.st_mtim.tv_nsec;
     const char *scope = strcmp(option(options, "--scope", ""), "user") ? "" : "/user";
-    const char *state = getenv("INTERLINKED_STATE_DIR");
     char home[20] = "";
     struct stat status;
-    if (state && !stat(state, &status)) snprintf(home, sizeof home, "@%llx", (unsigned long long)status.st_ino);
+    if (!stat(settings[STATE], &status)) snprintf(home, sizeof home, "@%llx", (unsigned long long)status.st_ino);
     int size = snprintf(text, sizeof text, "interlinked/1 %llx-%llx%s %s%s %s %zu\n", (unsigned long long)build.st_ino,
                         written_ns, home, option(options, "--runner", "claude-code"), scope,
                         option(options, "--event", ""), payload.size);
@@ -148,12 +171,11 @@ static void print_reply_and_exit(int daemon) {
 }
 
 /* A child feeds it what we have read, and then what we have not. Returns only if that cannot be arranged. */
-static void become_python(int count, char **arguments, struct buffer payload, bool was_tried) {
-    char *command[MOST_ARGUMENTS + 6] = {
-        arguments[1], "-IS", "-c",
-        "import sys; sys.path.append(sys.argv.pop(1)); import relay; sys.path.pop(); relay.main()"};
-    memcpy(command + 4, arguments + 2, (size_t)(count - 2) * sizeof *command);
-    if (was_tried) command[count + 2] = "--daemon", command[count + 3] = "silent";
+static void become_launcher(int count, char **arguments, struct buffer payload, bool was_tried) {
+    char script[PATH_MAX], *command[MOST_ARGUMENTS + 3] = {script};
+    if (snprintf(script, sizeof script, "%s.sh", arguments[0]) >= (int)sizeof script) return;
+    memcpy(command + 1, arguments + 1, (size_t)(count - 1) * sizeof *command);
+    if (was_tried) command[count] = "--daemon", command[count + 1] = "silent";
     int ends[2];
     pid_t child = pipe(ends) ? -1 : fork();
     if (child < 0) return;
@@ -170,19 +192,19 @@ static void become_python(int count, char **arguments, struct buffer payload, bo
 }
 
 int main(int count, char **arguments) {
-    if (count < 3 || count > MOST_ARGUMENTS) return REFUSAL;
+    if (count < 2 || count > MOST_ARGUMENTS) return REFUSAL;
     signal(SIGPIPE, SIG_IGN);
     struct buffer payload = {payload_bytes, 0};
-    char **options = arguments + 3;
+    char **options = arguments + 1;
     bool is_whole = read_all(STDIN_FILENO, &payload) && payload.size < READ_LIMIT;
     int own_folder = open(".", O_RDONLY | O_CLOEXEC), daemon = -1;
-    if (is_whole && own_folder >= 0 && !chdir(start_of(options)) && enter_root())
-        daemon = open_socket();
+    bool is_ready = is_whole && own_folder >= 0 && read_settings(arguments[0]) && is_installed();
+    if (is_ready && !chdir(start_of(options)) && enter_root()) daemon = open_socket();
     if (daemon >= 0) {
-        if (send_request(daemon, arguments[2], options, payload)) print_reply_and_exit(daemon);
+        if (send_request(daemon, options, payload)) print_reply_and_exit(daemon);
         close(daemon); /* which tells a frozen daemon not to judge this call when it wakes */
     }
-    if (own_folder < 0 || !fchdir(own_folder)) become_python(count, arguments, payload, daemon >= 0);
-    perror("interlinked: the hook cannot start Python");
+    if (own_folder < 0 || !fchdir(own_folder)) become_launcher(count, arguments, payload, daemon >= 0);
+    perror("interlinked: the hook's launcher cannot be started, and `interlinked enable` puts it back");
     return REFUSAL;
 }

@@ -14,6 +14,7 @@ from pathlib import Path
 import tree_sitter
 import tree_sitter_python
 
+from interlinked_harness.core.project.locations import LAUNCHER_IN_HOME
 from scripts.sandbox import Sandbox
 
 _SHELL, _PEER, _PARSE = "sh -c true", "cc-safety-net", "a bare parse of that file"
@@ -28,7 +29,7 @@ Timer = Callable[[], object]
 
 
 def whole_process(box: Sandbox) -> bool:
-    """The installed hook under `sh -c`. Targets: 4x `sh -c true`, plus three parses for a write; 20x cc-safety-net."""
+    """The installed hook under `sh -c`. Targets: 3x `sh -c true`, plus three parses for a write; 30x cc-safety-net."""
     box.add_python_project()
     box.run("enable", "--clients", "claude").check_returncode()
     box.event("SessionStart")
@@ -50,9 +51,8 @@ def whole_process(box: Sandbox) -> bool:
     }
     medians = medians_of(cases, 300)
     medians |= medians_of({_PEER: hook_timer(box, peer, "PreToolUse", {"command": "git push --force"}, "deny")}, 30)
-    next(box.home.rglob("interlinked/hook")).write_text(
-        re.sub("(?m)^native=.*", "native=", next(box.home.rglob("interlinked/hook")).read_text())
-    )
+    hook = box.home / LAUNCHER_IN_HOME
+    hook.with_suffix(".sh").replace(hook)  # as an install without a compiler has it
     medians |= medians_of({"reading, by the Python relay": cases["before a command that reads"]}, 50)
     box.keep_daemon_down()
     slow = {"with the daemon down": hook_timer(box, before, "PreToolUse", {"command": "git push --force"}, "deny")}
@@ -61,8 +61,8 @@ def whole_process(box: Sandbox) -> bool:
         print(f"  {name:<32}{median:7.2f} ms{median / medians[_SHELL]:7.1f}x")
     slowest = max(medians[name] for name in (*_COMMANDS, "after a command", "refusing a command"))
     print(f"  {_PEER} takes {medians[_PEER] / slowest:.0f} times as long as the slowest hook of a command")
-    is_write_quick = medians[_WRITE] <= 4 * medians[_SHELL] + 3 * medians[_PARSE]
-    return slowest <= 4 * medians[_SHELL] and medians[_PEER] >= 20 * slowest and is_write_quick
+    is_write_quick = medians[_WRITE] <= 3 * medians[_SHELL] + 3 * medians[_PARSE]
+    return slowest <= 3 * medians[_SHELL] and medians[_PEER] >= 30 * slowest and is_write_quick
 
 
 def for_every_project(box: Sandbox) -> bool:

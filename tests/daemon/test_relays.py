@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -32,11 +31,11 @@ def sanitized():
 
 
 @pytest.fixture(params=["python", "native"])
-def hooked(request, tmp_path):
+def hooked(request, tmp_path, monkeypatch):
     box = Sandbox(tmp_path, "a long name " * 12)
+    program = request.getfixturevalue("sanitized") if request.param == "native" else tmp_path / "missing"
+    monkeypatch.setattr("interlinked_harness.hook.launcher.NATIVE_RELAY", program)
     install_launcher()
-    program = request.getfixturevalue("sanitized") if request.param == "native" else "/missing"
-    launcher_file().write_text(re.sub("(?m)^native=.*", f"native={program}", launcher_file().read_text()))
     assert relay_in_use() == request.param
     return box
 
@@ -118,6 +117,19 @@ def test_a_native_relay_that_cannot_run_is_not_installed(box):
     (install_copy(box)[1] / "interlinked_harness/hook/relay-native").write_bytes(b"\x7fELF for another machine")
     box.run("enable", "--clients", "claude").check_returncode()
     assert (box.status()["relay"], box.propose("git reset --hard").decision) == ("python", "deny")
+
+
+@pytest.mark.parametrize("hooked", ["native"], indirect=True)
+def test_damaged_settings_leave_it_to_the_launcher_and_without_that_the_call_is_refused(hooked):
+    settings = launcher_file().with_suffix(".settings")
+    whole = settings.read_bytes()
+    with daemon_saying(b"0 2 0\nok", hooked.project / ".interlinked"):
+        for damaged in (b"", whole[:-1], whole[: whole.index(b"\0") + 1], b"\0" * 5000, b"x" * 100_000):
+            settings.write_bytes(damaged)
+            assert run(hooked, b"{}") == (0, b"ok", b"")
+    launcher_file().with_suffix(".sh").unlink()
+    code, _, errors = run(hooked, CALL.encode())
+    assert (code, b"interlinked enable" in errors) == (2, True)
 
 
 def test_with_no_daemon_or_too_large_a_payload(hooked):

@@ -43,11 +43,10 @@ export function replaceInPlace(input, replacement) {
   Object.assign(input, replacement);
 }
 
-/** The state folder, as the launcher names it. It is quoted there as a shell needs it. */
+/** The state folder, which is the first field of the hook's settings. */
 function stateFolder() {
-  const text = existsSync(LAUNCHER) ? readFileSync(LAUNCHER, "utf8") : "";
-  const quoted = /INTERLINKED_STATE_DIR=(.+) INTERLINKED_LAUNCHER=/.exec(text)?.[1];
-  const folder = quoted?.replace(/^'(.*)'$/, "$1").replaceAll(`'"'"'`, "'");
+  const settings = `${LAUNCHER}.settings`;
+  const folder = existsSync(settings) && readFileSync(settings, "utf8").split("\0")[0];
   return folder && existsSync(folder) ? folder : undefined;
 }
 
