@@ -18,11 +18,11 @@ from interlinked_harness.checks.earlier_view import Found, look_under
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection, Run
 from interlinked_harness.core.project.files import is_within, regular_size
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN, is_environment
 from interlinked_harness.core.syntax.profiles import has_type
 
 Inspect = Callable[[Inspection], list[Finding]]
 
-_NOT_SOURCE = frozenset((".git", ".interlinked", "node_modules", "__pycache__"))
 _MOST_BYTES = 2 << 30
 
 
@@ -116,13 +116,9 @@ def _overlay(inspection: Inspection) -> dict[Path, bytes | None]:
     }
 
 
-def _is_environment(folder: str) -> bool:
-    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
-
-
 def _is_source_folder(folder: str) -> bool:
     is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG")
-    return not (os.path.basename(folder) in _NOT_SOURCE or is_cache or _is_environment(folder))
+    return not (os.path.basename(folder) in NEVER_THE_PROJECTS_OWN or is_cache or is_environment(folder))
 
 
 def source_files(tree: Path, file_types: tuple[str, ...]) -> Iterator[Path]:
@@ -171,7 +167,7 @@ def copy_tree(tree: Path, top: Path, leaves_out: Callable[[str], bool] = lambda 
                 shutil.copy2(entry.path, copy)
             elif entry.name == "node_modules":
                 _lend_packages(Path(entry.path), tree, top)
-            elif _is_environment(entry.path):
+            elif is_environment(entry.path):
                 os.symlink(entry.path, copy)
             elif entry.is_dir() and _is_source_folder(entry.path):
                 pending.append(entry.path)

@@ -1,11 +1,14 @@
 """The status report in Prometheus's text format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.registry import Collector
 
 from interlinked_harness.cli.diagnosis.report import Report
 
-_Sample = tuple[str, dict[str, object], float]  # a metric's name, its labels and its value
+_Sample = tuple[str, dict[str, str], float]  # a metric's name, its labels and its value
 
 _HELP = {
     "up": "Whether the daemon answers",
@@ -29,16 +32,23 @@ _HELP = {
 }
 
 
-def metrics(report: Report) -> Iterator[str]:
-    samples = list(_samples(report))
-    for name, meaning in _HELP.items():
-        yield f"# HELP interlinked_{name} {meaning}."
-        yield f"# TYPE interlinked_{name} {'counter' if name.endswith('_total') else 'gauge'}"
-        for _, labels, value in (each for each in samples if each[0] == name):
-            pairs = ",".join(
-                f'{key}="{_escaped(text)}"' for key, text in {"project": report["project"], **labels}.items()
-            )
-            yield f"interlinked_{name}{{{pairs}}} {float(value):.12g}"
+class _Status(Collector):
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def collect(self) -> Iterable[Metric]:
+        families = {}
+        for name, meaning in _HELP.items():
+            kind = "counter" if name.endswith("_total") else "gauge"
+            families[name] = Metric(f"interlinked_{name.removesuffix('_total')}", f"{meaning}.", kind)
+        for name, labels, value in _samples(self._report):
+            families[name].add_sample(f"interlinked_{name}", {"project": self._report["project"], **labels}, value)
+        return families.values()
+
+
+def metrics(report: Report) -> list[str]:
+    """Return the report as lines of the text format."""
+    return generate_latest(_Status(report)).decode().removesuffix("\n").split("\n")
 
 
 def _samples(report: Report) -> Iterator[_Sample]:
@@ -83,7 +93,3 @@ def _of_pool(pool: Report) -> Iterator[_Sample]:
             (f"{kind}_seconds", {"percentile": rank[1:]}, ms / 1000) for rank, ms in (pool[f"{kind}_ms"] or {}).items()
         )
     yield from (("not_checked_total", {"cause": cause}, times) for cause, times in pool["not_checked_by_cause"].items())
-
-
-def _escaped(value: object) -> str:
-    return str(value).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from lru import LRU
+
 from interlinked_harness.core.changes.feed import Cursor, Feed, Unknown
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
@@ -165,22 +167,23 @@ def _outline_on_disk(path: str) -> Outline:
 
 
 _lock = threading.Lock()
-_kept: dict[tuple[str, Path], LiveGraph] = {}
+_kept: "LRU[tuple[str, Path], LiveGraph]" = LRU(_MOST_TREES, lambda _, oldest: oldest.close())
 
 
 @contextlib.contextmanager
 def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
     """Yield the up-to-date graph that this process keeps for the tree, to one thread at a time."""
     with _lock:
-        live = _kept[tree, caches] = _kept.pop((tree, caches)) if (tree, caches) in _kept else LiveGraph(tree, caches)
-        if len(_kept) > _MOST_TREES:
-            _kept.pop(next(iter(_kept))).close()
+        if (tree, caches) not in _kept:
+            _kept[tree, caches] = LiveGraph(tree, caches)
+        live = _kept[tree, caches]
         try:
             graph = live.current(patience_s)
         except StillBuilding:
             raise
         except Exception:  # half an update would be wrong ever after
-            _kept.pop((tree, caches)).close()
+            del _kept[tree, caches]
+            live.close()
             raise
         yield graph
 
@@ -188,8 +191,9 @@ def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
 def close_kept_graphs() -> None:
     """Let go of the graphs that this process keeps, and of their change feeds."""
     with _lock:
-        while _kept:
-            _kept.popitem()[1].close()
+        for live in _kept.values():
+            live.close()
+        _kept.clear()
 
 
 def graph_once(

@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 import msgspec
+from lru import LRU
 from msgspec import Struct
 
 from interlinked_harness.agents.registry import PROVIDERS
@@ -47,7 +48,7 @@ class _Turn(Struct):
 class Repeats:
     def __init__(self, context: Context) -> None:
         self._project, self._runner, self._clock = context.project, context.runner, context.clock
-        self._turns: dict[str, _Turn] = {}
+        self._turns: LRU[str, _Turn] = LRU(_MOST_KEPT)
 
     @contextlib.asynccontextmanager
     async def turn_of(self, exchange: Exchange, route: str) -> AsyncIterator[Answer | None]:
@@ -60,7 +61,7 @@ class Repeats:
             if (earlier := await self._earlier_answer(key, route)) is not None:
                 yield earlier
                 return
-            turn = self._keep(key, _Turn(_Answered([route]), self._runner.signal()))
+            turn = self._turns[key] = _Turn(_Answered([route]), self._runner.signal())
             try:
                 yield None
             finally:
@@ -81,17 +82,10 @@ class Repeats:
         turn.is_over.set_result(None)
         # The next hook may be shown the call as we have rewritten it.
         for key in filter(None, {_key_of(event), _key_of(event, answer.rewritten)}):
-            self._keep(key, turn)
+            self._turns[key] = turn
             if self._runner.outage:
                 with contextlib.suppress(OSError):
                     self._file(key).write_bytes(msgspec.json.encode(turn.answered))
-
-    def _keep(self, key: str, turn: _Turn) -> _Turn:
-        self._turns.pop(key, None)
-        self._turns[key] = turn
-        if len(self._turns) > _MOST_KEPT:
-            del self._turns[next(iter(self._turns))]
-        return turn
 
     def _left_by_a_hook(self, key: str, route: str) -> Answer | None:
         file = self._file(key)

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from functools import partial
 
+from lru import LRU
+
 from interlinked_harness.core.config.scanner import ScannerSettings
 from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.runner import Runner
@@ -22,7 +24,7 @@ class Scans:
     def __init__(self, runner: Runner) -> None:
         self.status: dict[str, object] = {}
         self._runner, self._pool = runner, runner.pool(SCANNER_POOL)
-        self._known: dict[bytes, Scanned] = {}
+        self._known: LRU[bytes, Scanned] = LRU(_MOST_REMEMBERED)
         self._forgiven_restarts = 0
         self._counts = dict.fromkeys(("scans", "from_cache", "flagged", "not_checked"), 0)
 
@@ -45,7 +47,9 @@ class Scans:
                 found |= zip(missing, scanned, strict=True)
             except (CannotScan, TimeoutError) as error:
                 failure = str(error) or "the scanner is busy"
-        self._remember({key: found[key] for key in missing if key in found and found[key].length == len(missing[key])})
+        for key, text in missing.items():
+            if key in found and found[key].length == len(text):
+                self._known[key] = found[key]
 
         looks = [found.get(key) for key in keys]
         flagged, gap = await self._runner.in_thread(partial(flagged_in, parts, looks, settings))
@@ -55,11 +59,6 @@ class Scans:
         last_problem = problem or self.status.get("last_problem")
         self.status = {**self._counts, "last_problem": last_problem, "is_failing": bool(failure)}
         return flagged, problem
-
-    def _remember(self, scanned: dict[bytes, Scanned]) -> None:
-        self._known |= scanned
-        while len(self._known) > _MOST_REMEMBERED:
-            del self._known[next(iter(self._known))]
 
     async def _ask_model(self, texts: list[str], settings: ScannerSettings, owner: str) -> list[Scanned]:
         local = settings.local

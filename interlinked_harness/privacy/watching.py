@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from lru import LRU
 from msgspec import structs
 
 from interlinked_harness.core.answers import Answer, Verdict
@@ -46,7 +47,7 @@ class Watcher:
         self._project, self._runner = context.project, context.runner
         self._store, self._clock = context.store, context.clock
         self._reads: dict[str, set[Future[None]]] = defaultdict(set)  # the scans under way, by session
-        self._clean: dict[int, None] = {}  # the hashes of the latest subjects that were found clean
+        self._clean: LRU[int, None] = LRU(_MOST_CLEAN)  # the hashes of the subjects that were found clean
 
     def was_found_clean(self, event: Event) -> bool:
         return hash(event.subject) in self._clean
@@ -113,8 +114,6 @@ class Watcher:
         elif not problem:
             exchange.is_private = False
             self._clean[hash(event.subject)] = None
-            if len(self._clean) > _MOST_CLEAN:
-                del self._clean[next(iter(self._clean))]
         return problem
 
     async def _stop_call(self, exchange: Exchange, flagged: Sequence[Flagged]) -> None:

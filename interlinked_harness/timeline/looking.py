@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Collection, Iterable
 
+from lru import LRU
+
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project.files import is_within
@@ -33,7 +35,7 @@ class Looker:
     def __init__(self, storage: Storage, *, watches: bool) -> None:
         self.git_problem = ""  # why the last look could not read git's state
         self._storage, self._watches = storage, watches
-        self._watchers: dict[str, Watcher] = {}
+        self._watchers: LRU[str, Watcher] = LRU(_MOST_WATCHED, lambda _, oldest: oldest.close())
         self._seen_git_dirs: set[str] = set()
 
     def look(
@@ -104,10 +106,9 @@ class Looker:
         """The place's watcher. Only those of the places that were used last are kept."""
         if not self._watches:
             return None
-        watcher = self._watchers[place] = self._watchers.pop(place, Watcher(place))
-        if len(self._watchers) > _MOST_WATCHED:
-            self._watchers.pop(next(iter(self._watchers))).close()
-        return watcher
+        if place not in self._watchers:
+            self._watchers[place] = Watcher(place)
+        return self._watchers[place]
 
     def _watch(self, folder: str) -> None:
         for place, watcher in self._watchers.items():

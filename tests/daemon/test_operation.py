@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.helpers import GOOD, Gate, eventually
 from tests.sandbox import Sandbox
@@ -40,13 +41,14 @@ def test_the_dashboard(enabled):
 
 def test_prometheus_and_watching(enabled):
     enabled.edit("shop/cart.py", GOOD + "\n")
-    lines = enabled.run("status", "--format", "prometheus").stdout.splitlines()
-    samples = dict(line.replace(f'project="{enabled.project}"', "").rsplit(" ", 1) for line in lines if line[0] != "#")
-    assert (samples["interlinked_up{}"], samples['interlinked_agent_protected{,agent="codex"}']) == ("1", "0")
-    assert float(samples['interlinked_pool_jobs_total{,pool="structural"}']) >= 3
-    assert {name.partition("{")[0] for name in samples} <= {
-        line.split()[2] for line in lines if line.startswith("# TYPE")
-    }
+    families = list(text_string_to_metric_families(enabled.run("status", "--format", "prometheus").stdout))
+    samples = {}
+    for sample in (each for family in families for each in family.samples):
+        assert sample.labels.pop("project") == str(enabled.project)
+        samples[sample.name, *sample.labels.values()] = sample.value
+    assert (samples["interlinked_up",], samples["interlinked_agent_protected", "codex"]) == (1, 0)
+    assert samples["interlinked_pool_jobs_total", "structural"] >= 3
+    assert {family.type for family in families} == {"gauge", "counter"}
     command = [enabled.bin / "interlinked", "status", "--watch", "--json", "--interval", "0.1"]
     with subprocess.Popen(command, cwd=enabled.project, env=enabled.env, stdout=subprocess.PIPE) as watch:
         assert json.loads(watch.stdout.readline())["running"]

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from interlinked_harness.core.project.files import Stamp, read_text, stamp_of
-
-_SKIPPED = ("node_modules", "__pycache__", "site-packages")
+from interlinked_harness.core.project.listing import NEVER_THE_PROJECTS_OWN, is_environment
 
 
 @dataclass
@@ -78,7 +77,7 @@ class Disk:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     names |= {entry.name} if self._matters(entry.name) else set()
-                elif not entry.name.startswith(".") and entry.name not in _SKIPPED and not _is_virtualenv(entry.path):
+                elif _may_hold_source(entry):
                     names.add(f"{entry.name}/")
         earlier = self._listings.pop(folder, set())
         if exists:
@@ -90,5 +89,5 @@ class Disk:
                 (changes.created if name in names else changes.deleted).add(f"{folder}/{name}")
 
 
-def _is_virtualenv(folder: str) -> bool:
-    return os.path.exists(f"{folder}/pyvenv.cfg")
+def _may_hold_source(folder: os.DirEntry[str]) -> bool:
+    return not (folder.name.startswith(".") or folder.name in NEVER_THE_PROJECTS_OWN or is_environment(folder.path))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from lru import LRU
 from msgspec import structs
 
 from interlinked_harness.core.changes import attribution, call_baselines, change_log, last_seen, open_calls
@@ -85,7 +86,7 @@ class ChangeTracker:
         self, root: str, store: QueuedStore, runner: Runner, clock: Clock, listeners: Sequence[ChangeListener]
     ) -> None:
         self._root, self._store, self._runner, self._clock, self._listeners = root, store, runner, clock, listeners
-        self._watches: dict[str, _Watch] = {}
+        self._watches: LRU[str, _Watch] = LRU(_MOST_TREES, self._close_watch)
 
     async def look(self, trees: Iterable[str], exchange: Exchange, patience_s: float) -> list[str]:
         """Look for changes in these trees, and pass them to the listeners. Returns any NOT CHECKED lines.
@@ -177,16 +178,17 @@ class ChangeTracker:
         return [{"tree": feed.tree, "watches": feed.watches, "problem": feed.problem or None} for feed in feeds]
 
     def close(self) -> None:
-        for watch in self._watches.values():
-            self._runner.in_thread(watch.feed.close, _LOOKING)
+        for tree, watch in self._watches.items():
+            self._close_watch(tree, watch)
+
+    def _close_watch(self, _tree: str, watch: _Watch) -> None:
+        self._runner.in_thread(watch.feed.close, _LOOKING)
 
     def _watch(self, tree: str) -> _Watch:
         """The tree's watch. Only those of the trees that were used last are kept."""
-        watch = self._watches[tree] = self._watches.pop(tree) if tree in self._watches else _Watch(tree)
-        if len(self._watches) > _MOST_TREES:
-            oldest = self._watches.pop(next(iter(self._watches)))
-            self._runner.in_thread(oldest.feed.close, _LOOKING)
-        return watch
+        if tree not in self._watches:
+            self._watches[tree] = _Watch(tree)
+        return self._watches[tree]
 
     async def _look(self, watch: _Watch, earlier: Future[str] | None, exchange: Exchange) -> str:
         """Look once, and return the cause if that fails."""

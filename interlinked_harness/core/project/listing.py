@@ -9,6 +9,11 @@ from interlinked_harness.core.project import git
 NEVER_THE_PROJECTS_OWN = frozenset((".git", ".venv", ".interlinked", "node_modules", "site-packages", "__pycache__"))
 
 
+def is_environment(folder: str) -> bool:
+    """Whether a folder is a virtualenv or a conda environment, whatever its name."""
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
+
+
 def own_files(folder: str) -> list[str]:
     """List the absolute paths of the files in `folder` that exist and that git does not ignore."""
     try:

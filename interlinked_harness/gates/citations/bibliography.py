@@ -43,6 +43,8 @@ def _yaml(text: str) -> object:
 
 
 def _bibtex_keys(text: str) -> Iterator[str]:
+    # No library is used, because the keys must be those that pandoc and biber find. At a `%` comment inside an entry,
+    # pybtex 0.26 raises and bibtexparser 2.1 drops the entry. The latter also counts entries that are commented out.
     position = 0
     while entry := _ENTRY.search(text, position):
         position = entry.end()

@@ -1,6 +1,10 @@
 """Parse tokens into the common tree for inline programs.
 
 One forgiving grammar serves every language, and skips whatever it does not know.
+
+Tree-sitter is not used here. We ship no grammar for Perl or awk, and each of the other four grammars has its own node
+types, which would each need a translation into the common tree. Loading one would also add about 7 ms to every hook
+that runs without a daemon.
 """
 
 from collections.abc import Sequence
