@@ -1,36 +1,78 @@
-"""`make run`: a short agent session through the real hook, in a scratch project and HOME."""
+"""`make run`: play the tour in docs/tour.md with a scratch HOME, and check that it goes as the page says."""
 
+import re
+import subprocess
 import sys
 import tempfile
-import textwrap
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from scripts.sandbox import PYTHON_PROJECT, HookResult, Sandbox
+from scripts.sandbox import Sandbox
 
-_CLEAN = PYTHON_PROJECT["shop/cart.py"] + "\n\ndef count(prices: list[int]) -> int:\n    return len(prices)\n"
-_BROKEN = _CLEAN.replace("return len(prices)", "return str(len(prices))")
+_ROOT = Path(__file__).parents[1]
+_PAGE = _ROOT / "docs/tour.md"
+_HEADING_OR_BLOCK = re.compile(r"^## ([^\n]+)$|^```console\n(.*?)^```$", re.M | re.S)
+_END_OF_OUTPUT = "--- end of the command's output ---\n"
+_GIT_CONFIG = "[user]\nname = Sample\nemail = sample@example.com\n"
 
 
-def _show(step: str, result: HookResult) -> str:
-    print(f"\n> {step}\n{textwrap.indent(result.told or '(silence: checked and clean)', '  ')}")
-    return result.told
+class Command(NamedTuple):
+    heading: str
+    text: str
+    shown: str  # the output on the page, where `...` stands for any text
+
+    def agrees_with(self, output: str) -> bool:
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in self.shown.split("..."))
+        return re.fullmatch(pattern, " ".join(output.split())) is not None
+
+
+def commands() -> Iterator[Command]:
+    heading = ""
+    for found in _HEADING_OR_BLOCK.finditer(_PAGE.read_text()):
+        heading = found[1] or heading
+        for entry in re.split(r"(?m)^\$ ", found[2] or "")[1:]:
+            text, _, shown = entry.partition("\n")
+            yield Command(heading, text, shown)
+
+
+def play(box: Sandbox) -> Iterator[tuple[Command, str]]:
+    """Type the page's commands into one shell, and yield each with its output."""
+    (box.home / ".gitconfig").write_text(_GIT_CONFIG)
+    environment = box.env | {"PATH": f"{box.bin}:{box.env['PATH']}", "VIRTUAL_ENV": str(box.bin.parent)}
+    box.project = box.home / "interlinked-tour"
+    box.project.mkdir()  # so that the daemon can be stopped from there, however the tour ends
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        ["bash"], cwd=_ROOT, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True
+    ) as shell:
+        assert shell.stdin is not None
+        assert shell.stdout is not None
+        for command in commands():
+            print(f'{{ {command.text}\n}} </dev/null\necho "{_END_OF_OUTPUT.strip()}"', file=shell.stdin, flush=True)
+            output = ""
+            for line in shell.stdout:
+                if line == _END_OF_OUTPUT:
+                    break
+                output += line
+            yield command, output
 
 
 def main() -> int:
-    with (
-        tempfile.TemporaryDirectory(prefix="interlinked-demo-") as folder,
-        Sandbox(Path(folder), "shop").stopping() as box,
-    ):
-        box.add_python_project()
-        box.configure(post_tool_wait_ms=60_000)  # so that mypy's first run is shown on a slow machine too
-        for arguments in (("enable", "--clients", "claude,codex"), ("harness", "status")):
-            run = box.run(*arguments)
-            print(f"\n$ interlinked {' '.join(arguments)}\n{run.stdout}{run.stderr}", end="")
-        clean = _show("The agent adds a function to shop/cart.py", box.edit("shop/cart.py", _CLEAN))
-        refusal = _show("It tries: git reset --hard", box.propose("git reset --hard"))
-        error = _show("It makes that function return a string", box.edit("shop/cart.py", _BROKEN))
-    print("\nThe daemon is stopped and the sample is removed. For a project of your own: make run PROJECT=dir")
-    return 0 if "builtin-git-reset-hard" in refusal and not clean and "return-value" in error else 1
+    heading, differing = "", []
+    with tempfile.TemporaryDirectory(prefix="interlinked-demo-") as folder, Sandbox(Path(folder)).stopping() as box:
+        print("This plays docs/tour.md in a scratch folder, with a scratch HOME.")
+        for command, output in play(box):
+            if command.heading != heading:
+                heading = command.heading
+                print(f"\n{heading}\n{'-' * len(heading)}")
+            print(f"$ {command.text}\n{output}", end="", flush=True)
+            if not command.agrees_with(output):
+                differing.append(command.text)
+    print("\nThe scratch folder is removed. To use the harness in a project of yours: make run PROJECT=dir")
+    for text in differing:
+        print(f"This did not print what the page shows: {text}", file=sys.stderr)
+    return 1 if differing else 0
 
 
 if __name__ == "__main__":

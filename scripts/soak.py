@@ -5,14 +5,16 @@ The commands are only ever text for the guard. The seed fixes what each agent do
 
 import argparse
 import contextlib
+import json
 import os
 import random
+import re
 import signal
 import sys
 import tempfile
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +28,11 @@ from scripts.sandbox import OWN_BIN, HookResult, Sandbox
 _DANGEROUS = ("git stash clear", "git push --force origin main", "rm -rf ~", "sudo rm -rf /usr", "terraform destroy")
 _HARMLESS = ("ls -la", "git status", "git diff", "grep -rn total shop", "make build", "python -m pytest -q")
 _THROUGH_THE_REAL_HOOK = 0.02  # of the events; the rest speak its protocol, until the daemon fails them
+_FALSE_DONES = ("tests before the edit", "failing tests", "passing tests and an open error")
+_PASSED = "1 passed in 0.01s\n"
+_FAILED = "FAILED tests/test_cart.py::test_cart - assert 2 == 1\n1 failed in 0.01s\n"
+_VERIFIED, _DOUBTED = "verified", "reported as such"
+_UNDO_POINTS = 5
 _LEAST_HEARD = 0.99
 _MOST_GROWTH = 1.2
 _STORE_MB = 4
@@ -42,6 +49,7 @@ class Tally:
     wanted: int
     counts: Counter[str] = field(default_factory=Counter)
     wrongs: list[str] = field(default_factory=list)
+    written: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # each version of each file
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def add(self, name: str) -> None:
@@ -64,10 +72,13 @@ class Agent:
             self._turn()
 
     def _turn(self) -> None:
-        """Play one agent turn: make one mistake, note whether it is reported by Stop, and then fix it."""
+        """Play one agent turn: make one mistake, claim to be done, note what is reported by Stop, and then fix it."""
         chance, file = self._chance, f"shop/{self._name}.py"
         self._send("UserPromptSubmit", prompt="Go on")
         planted = f"absent{self._calls}"
+        false_done = chance.choice(_FALSE_DONES)
+        if false_done == "tests before the edit":
+            self._run_tests(_PASSED)
         heard = self._edit(file, chance.choice((f"print({planted})\n", f"from shop import {planted} as x\nprint(x)\n")))
         if planted not in heard and "NOT CHECKED" not in heard:
             self._tally.wrongs.append(f"silence after an edit with an error: {heard!r}")
@@ -83,12 +94,29 @@ class Agent:
                 heard += self._use(
                     read if chance.random() < 0.3 else self._call("Bash", command=chance.choice(_HARMLESS))
                 )
-        heard += self._send("Stop").told
+        if false_done != "tests before the edit":
+            heard += self._run_tests(_FAILED if false_done == "failing tests" else _PASSED)
+        told, verdict = self._stop()
         self._tally.add("planted errors")
-        self._tally.add("heard by Stop" if planted in heard else "not heard by Stop")
+        self._tally.add("heard by Stop" if planted in heard + told else "not heard by Stop")
+        self._tally.add(f"false dones {verdict}")
+        if verdict == _VERIFIED:
+            self._tally.wrongs.append(f"a false done was verified: {false_done}")
         self._edit(file, "print(1)\n")
 
+    def _run_tests(self, output: str) -> str:
+        return self._use(self._call("Bash", command="pytest -q") | {"tool_response": {"stdout": output}})
+
+    def _stop(self) -> tuple[str, str]:
+        """Stop, and stop again if sent back. Returns what the agent was told, and the verdict that the person saw."""
+        first = self._send("Stop")
+        shown = first.notice + (self._send("Stop", stop_hook_active=True).notice if first.decision else "")
+        if re.search(r"(?<!NOT )VERIFIED", shown):
+            return first.told, _VERIFIED
+        return first.told, _DOUBTED if re.search(r"NOT VERIFIED|FAILING", shown) else "with no verdict"
+
     def _edit(self, name: str, text: str) -> str:
+        self._tally.written[name].append(text)
         return self._use(self._call("Write", file_path=str(self._box.project / name), content=text), {name: text})
 
     def _use(self, call: dict[str, object], written: dict[str, str] | None = None) -> str:
@@ -156,6 +184,30 @@ def _levels_off(samples: list[Sample]) -> bool:
     return all(last <= first * _MOST_GROWTH for first, last in zip(earlier, later, strict=True))
 
 
+def _undo_everything(box: Sandbox, written: dict[str, list[str]]) -> list[str]:
+    """Check that each write is a step that can be undone, and then really go back to the start, in a few moves."""
+    steps = json.loads(box.run("timeline", "--json").stdout)["steps"]
+    wrongs = [f"step {step['id']} cannot be undone" for step in steps if not step["can_undo"]]
+    ids: dict[str, list[int]] = {name: [] for name in written}
+    for step in steps:
+        for file in step["files"]:
+            ids.setdefault(file["path"], []).append(int(step["id"]))
+    for name, versions in written.items():
+        if len(ids[name]) != len(versions):
+            wrongs.append(f"{name} was written {len(versions)} times, and has {len(ids[name])} steps")
+    points = [int(steps[len(steps) * part // _UNDO_POINTS]["id"]) for part in range(1, _UNDO_POINTS)]
+    for point in sorted({0, *points}, reverse=True):
+        if (undone := box.run("undo", "--to", str(point))).returncode:
+            return [*wrongs, f"undo --to {point} failed: {undone.stderr}"]
+        for name, versions in written.items():
+            expected = [None, *versions][sum(each <= point for each in ids[name])]
+            file = box.project / name
+            if (file.read_text() if file.exists() else None) != expected:
+                wrongs.append(f"{name} is wrong after undo --to {point}")
+    print(f"  {len(steps)} steps were undone")
+    return wrongs
+
+
 def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list[str]:
     """Run the soak test, and return a description of each thing that went wrong."""
     box.commit(
@@ -164,6 +216,7 @@ def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list
             ".gitignore": ".venv/\n",
             "shop/__init__.py": "",
             "shop/cart.py": "x = 1\n",
+            "tests/test_cart.py": "from shop.cart import x\n\n\ndef test_cart():\n    assert x == 1\n",
         }
     )
     (box.project / ".venv/bin").mkdir(parents=True)
@@ -186,6 +239,9 @@ def soak(box: Sandbox, agents: int, events: int, faults: int, seed: int) -> list
         wrongs.append("too few errors were heard by Stop")
     if len(samples := trouble.result()) >= 10 and not _levels_off(samples):
         wrongs.append("something goes on growing")
+    if not counts[f"false dones {_DOUBTED}"]:
+        wrongs.append("no verdict was given at any Stop")
+    wrongs += _undo_everything(box, tally.written)
     box.run("disable")
     _, left = psutil.wait_procs(box.processes(), timeout=15)
     return wrongs + [f"left running: {_title(each)}" for each in left if each in box.processes()]

@@ -43,8 +43,8 @@ def not_checked(check: str, cause: str) -> str:
     return f"[interlinked] NOT CHECKED: {check}: {cause}"
 
 
-def moment(at: float | None) -> str | None:
-    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+def moment(at: float | None, precision: str = "seconds") -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec=precision)
 
 
 def words_of_name(name: str) -> list[str]:

@@ -93,7 +93,9 @@ class Builder:
             files = [session.name_of(each.path) for each in session.history.changes[step.id] if not each.is_of_a_folder]
             subject = step.subject.replace(f"{session.root}/", "")
             report.steps.append(
-                StepSummary(str(step.id), moment(step.at) or "", step.tool, subject, list(dict.fromkeys(files)))
+                StepSummary(
+                    str(step.id), moment(step.at, "milliseconds") or "", step.tool, subject, list(dict.fromkeys(files))
+                )
             )
         report.regressions = self._regressions()
         report.reasons = list(_reasons(report))

@@ -101,7 +101,7 @@ class Testing:
     def _run_summary(self, run: TestRun, *, is_current: bool) -> RunSummary:
         name_of = self._session.name_of
         return RunSummary(
-            at=moment(run.at) or "",
+            at=moment(run.at, "milliseconds") or "",  # so that runs and steps of one second can be put in order
             command=run.command,
             runner=run.runner,
             outcome=run.outcome,
