@@ -1,6 +1,5 @@
 """Comments and the suppression file, which silence a check's findings."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.core.config.globs import matches_any
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.syntax import jsonc
 
 FILE = ".interlinked/verify-suppressions.json"
 
@@ -76,7 +76,7 @@ def _entries(text: str) -> list[tuple[str, str, int | None]]:
     try:
         return [
             (glob, check.lower(), int(entry["line"]) if entry.get("line") else None)
-            for glob, checks in json.loads(text.strip() or "{}").items()
+            for glob, checks in jsonc.loads(text).items()
             if isinstance(checks, dict)
             for check, entry in checks.items()
             if isinstance(entry, dict) and all(isinstance(entry.get(key), str) for key in ("reason", "by", "at"))

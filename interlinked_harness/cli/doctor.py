@@ -15,6 +15,7 @@ from interlinked_harness.cli.screen import BAD, GOOD, WARNING, draw, hanging, pl
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store import damage
+from interlinked_harness.install.moving_credentials import move_credentials
 from interlinked_harness.install.restoring import restore
 from interlinked_harness.timeline import health
 
@@ -22,6 +23,7 @@ _STYLES = {Health.PASS: GOOD, Health.WARN: WARNING, Health.FAIL: BAD}
 _DONE = {
     Repair.SET_STORE_ASIDE: "set the damaged store aside",
     Repair.MEND_TIMELINE: "took the damaged part out of the timeline",
+    Repair.MOVE_CREDENTIALS: "moved the team server's credentials out of the project",
     Repair.RESTORE: "put back the hooks and their launcher",
     Repair.RESTART: "started the daemon anew",
 }
@@ -29,7 +31,9 @@ _DONE = {
 
 @click.command(epilog="Example: interlinked doctor --fix")
 @click.option(
-    "--fix", is_flag=True, help="Put back hooks, restart the daemon and set damaged storage aside, if needed."
+    "--fix",
+    is_flag=True,
+    help="Put back hooks, restart the daemon, set damaged storage aside and move credentials out.",
 )
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
@@ -57,6 +61,8 @@ def _repaired(repair: Repair, project: Project, tree: Path) -> str:
                 damage.set_aside(project, damage.inode_of(project))
             case Repair.MEND_TIMELINE:
                 health.mend(project)
+            case Repair.MOVE_CREDENTIALS:
+                move_credentials(project)
             case Repair.RESTORE:
                 restore(project, tree)
             case Repair.RESTART:

@@ -47,6 +47,7 @@ def setup(as_json: bool) -> None:
         from huggingface_hub import hf_hub_download
 
         from interlinked_harness.checks.history.embedding import Embedder
+        from interlinked_harness.core.proxies import spare_local_model_hub
     except ImportError as error:
         raise click.ClickException(f"this needs an extra: {sentence_model.INSTALL}") from error
     settings = ConfigSource(current_project()).load().settings.error_memory
@@ -55,6 +56,7 @@ def setup(as_json: bool) -> None:
     try:
         if not sentence_model.is_in(folder):
             click.echo(f"Downloading {sentence_model.REPOSITORY} ({sentence_model.MEGABYTES} MB).", err=True)
+            spare_local_model_hub()
             for name in (sentence_model.TOKENIZER, sentence_model.WEIGHTS):
                 hf_hub_download(sentence_model.REPOSITORY, name, revision=sentence_model.REVISION, local_dir=folder)
         step = "loaded from"

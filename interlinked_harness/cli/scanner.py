@@ -130,7 +130,9 @@ def _settings(project: Project) -> ScannerSettings:
 def _switch(project: Project, values: Mapping[tuple[str, ...], object], reason: str, as_json: bool) -> None:
     with personal_file(project, "switch the scanner") as path:
         set_values(path, {("content_scanner", *keys): value for keys, value in values.items()})
-    with (project.folder / "content-scanner.audit.jsonl").open("a") as log:
+    audit = project.folder / "content-scanner.audit.jsonl"
+    audit.touch(0o600)
+    with audit.open("a") as log:
         print(json.dumps({"at": moment(time.time()), "enabled": values["enabled",], "reason": reason}), file=log)
     _show_status(project, as_json)
 

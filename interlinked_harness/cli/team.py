@@ -29,6 +29,7 @@ from interlinked_harness.team.conflicts import described, leases_on
 from interlinked_harness.team.connecting import connect
 from interlinked_harness.team.pushing import push_reservations
 
+_ONLY_TUNING = ("structural_checks.", "error_memory.")
 _EVENTS_READ, _REFUSALS_SHOWN, _RESERVATIONS_SHOWN = 200, 10, 50
 
 
@@ -88,6 +89,9 @@ def push(file: Path, as_json: bool) -> None:
         raise Refused("rules are shared through Redis: enable this project, and give it a redis:// server_url")
     try:
         layer = read_layer(file, committed=True)
+        # Publishing the rest would take the broken part's earlier version from every teammate.
+        if mistakes := [each for each in layer.invalid if not each.startswith(_ONLY_TUNING)]:
+            raise BadConfig(f"not valid: {mistakes[0]}")
         with contextlib.closing(connect(project, server)) as backend:
             backend.publish_rules(msgspec.json.encode(layer.values))
     except BadConfig as error:

@@ -15,14 +15,14 @@ from interlinked_harness.core.config.gates import GateKind
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.core.events import Phase
-from interlinked_harness.core.project import git, manifest
+from interlinked_harness.core.project import accounts, git, manifest
 from interlinked_harness.core.project.locations import Project, pause_for_all_file
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.project.pause import Pause
 from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
-from interlinked_harness.install import skills, worktrees
+from interlinked_harness.install import packing, skills, worktrees
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, ignore_in_place, remove_ignores, stop_ignoring_in_place
 from interlinked_harness.install.places import hook_file, older_files, path_of
@@ -73,6 +73,8 @@ def enable(
     With no `clients`, it takes the agents that were enabled before and those in use. A repair only puts back what
     was there. `tree` is the working tree in which a person gave the command.
     """
+    if project:
+        accounts.refuse_if_anothers(project)
     record = manifest.load(project) or Manifest()
     if new_worktrees is not None:
         record.allow_worktrees = new_worktrees is NewWorktrees.ANYONE
@@ -107,6 +109,7 @@ def enable(
         return report
     if project:
         project.make_folder()
+        accounts.share_only_team_files(project)
         project.make_state()
     install_launcher()
     _save(project, record, [*files, *older])
@@ -115,7 +118,8 @@ def enable(
         manifest.save(project, record)
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
         local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
-        add_ignores(project, (*(file.name for file in local), *record.skills))
+        names = packing.local_files(record)
+        add_ignores(project, (*names, *packing.keep_out_of_packages(project.root, names)))
         if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
             for file in local:
                 ignore_in_place(project.root, file.path)
@@ -166,6 +170,7 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
         report.todo += skills.keep_only(staying, project, known)
     for file in files:
         stop_ignoring_in_place(file.path)
+        packing.remove_ignore_file(file.path.with_name(packing.NPM_IGNORE))
         file.save()
         del known.clients[file.provider.name]
     if record and (known.clients or project):
@@ -183,6 +188,7 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
     Those may hold the only copy of someone's work, so they go only with `purge`. The rules files always stay.
     """
     remove_ignores(project)
+    packing.remove_ignore_file(project.root / packing.HATCH_IGNORE)
     project.socket.unlink(missing_ok=True)
     for name in ("index", "scanner"):
         shutil.rmtree(project.folder / name, ignore_errors=True)

@@ -72,7 +72,12 @@ class HookFile(ABC):
                 self.footprint.created_above = max(self.footprint.created_above, missing - 1)
             self.footprint.created_file |= not self.path.exists()
             self.footprint.hooked_at = self.footprint.hooked_at or time.time()
-            replace_file(self.path, content.encode(), 0o644)
+            try:
+                replace_file(self.path, content.encode(), 0o644)
+            except PermissionError as error:
+                raise Refused(
+                    f"{self.path} cannot be written: its folder is read-only, or another account's."
+                ) from error
             return
         self.path.unlink()
         with contextlib.suppress(OSError):  # the agent has put files of its own there

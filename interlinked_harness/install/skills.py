@@ -11,6 +11,7 @@ from interlinked_harness.core.project.files import folders_up, read_text, replac
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.manifest import Manifest
 from interlinked_harness.core.syntax.json_text import JsonText
+from interlinked_harness.install import packing
 
 NAME = "interlinked-gates"
 _SKILLS = {provider.name: provider.skill for provider in PROVIDERS.values() if provider.skill}
@@ -114,6 +115,7 @@ def _write(project: Project, name: str, text: str, record: Manifest) -> None:
 
 def _remove(project: Project, name: str, record: Manifest) -> None:
     (project.root / name).unlink(missing_ok=True)
+    packing.remove_ignore_file((project.root / name).with_name(packing.NPM_IGNORE))
     del record.skills[name]
     for folder in sorted(record.skill_folders, reverse=True):
         with contextlib.suppress(OSError):

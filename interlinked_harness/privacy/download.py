@@ -29,5 +29,8 @@ def download(folder: Path) -> None:
     """
     from huggingface_hub import hf_hub_download
 
+    from interlinked_harness.core.proxies import spare_local_model_hub
+
+    spare_local_model_hub()
     for name in FILES:
         hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.core.config.scanner import HttpSettings, Label
+from interlinked_harness.core.proxies import transport_for
 from interlinked_harness.privacy.spans import CannotScan, Scanned, Span
 
 _WINDOW, _OVERLAP = 8_000, 500  # in characters
@@ -26,7 +27,12 @@ class _Entity(Struct):
 class RemoteModel:
     def __init__(self, settings: HttpSettings) -> None:
         self._settings = settings
-        self._client = httpx.Client(timeout=settings.timeout_ms / 1000)
+        try:
+            self._client = httpx.Client(transport=transport_for(settings.endpoint), timeout=settings.timeout_ms / 1000)
+        except httpx.ProxyError as error:
+            raise CannotScan(f"the model's server could not be asked: {error}") from None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise CannotScan(f"the model's server could not be asked ({type(error).__name__})") from None
 
     def scan(self, texts: Sequence[str], seconds: float) -> list[Scanned]:
         deadline = time.monotonic() + seconds

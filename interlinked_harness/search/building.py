@@ -157,7 +157,7 @@ def _write(project: Project, made: Iterable[tuple[Segment, bytes]], options: Opt
     project.make_folder()
     if target.parent.is_symlink():  # a clone could bring one
         raise PermissionError(f"{target.parent} must be a real folder")
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(0o700, exist_ok=True)
     with contextlib.suppress(FileExistsError), target.with_name(".gitignore").open("x") as ignores:
         ignores.write("*\n")
     staged = target.with_suffix(".part")

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.core.config.schema import TeamServer
+from interlinked_harness.core.proxies import transport_for
 from interlinked_harness.core.text import clip, moment
 from interlinked_harness.team.backend import TIMEOUT_S, Listing, Unreachable
 from interlinked_harness.team.identity import Identity
@@ -48,7 +49,7 @@ class HttpBackend:
         self._keys = {"workspace_key": server.workspace_key, "project_key": server.project_key}
         self._token = {"Authorization": f"Bearer {server.token}"} if server.token else {}
         with _reaching():
-            self._client = httpx.Client(base_url=server.url, timeout=TIMEOUT_S)
+            self._client = httpx.Client(base_url=server.url, transport=transport_for(server.url), timeout=TIMEOUT_S)
             _accepted(self._client.get("/health", timeout=3))
 
     def reserve(self, names: Sequence[str], agent: str) -> list[Lease]:

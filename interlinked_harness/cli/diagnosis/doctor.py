@@ -14,6 +14,7 @@ from interlinked_harness.agents.provider import Provider
 from interlinked_harness.agents.registry import FOLDER_VARIABLES
 from interlinked_harness.cli.diagnosis.agents import Hooked, hooked_agents
 from interlinked_harness.cli.diagnosis.coverage import coverage_items
+from interlinked_harness.cli.diagnosis.exposure import credential_items, packing_items
 from interlinked_harness.cli.diagnosis.gates import gate_items
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.cli.diagnosis.report import Report, store_problems
@@ -45,7 +46,7 @@ def examine(project: Project, tree: Path) -> list[Item]:
     """Examine a project. Its agents are judged as they would run in `tree`."""
     config = ConfigSource(project).load()
     if not config.enabled:
-        return list(_not_enabled(project, tree))
+        return [*_not_enabled(project, tree), *credential_items(project)]
     if paused := pause.current(project, time.time()):
         return [Item("enabled", Health.FAIL, paused.notice.partition(" To resume")[0], "interlinked enable")]
     answer = daemon.probe(project)  # before any hook, which would start one
@@ -57,6 +58,8 @@ def examine(project: Project, tree: Path) -> list[Item]:
     items += coverage_items(project, config.settings)
     items += scanner_items(scanner_report(config.settings.content_scanner, answer))
     items += team_items(config, Store(project).read_or(None, team_report, config.server))
+    items += credential_items(project)
+    items += packing_items(project)
     tools = tool_items(project, config.settings, (answer or {}).get("path"))
     return [*items, *_service(project, answer), *tools, *gate_items(project, config)]
 

@@ -15,6 +15,7 @@ class Repair(Enum):
 
     SET_STORE_ASIDE = auto()
     MEND_TIMELINE = auto()
+    MOVE_CREDENTIALS = auto()
     RESTORE = auto()
     RESTART = auto()
 

@@ -1,7 +1,7 @@
 """Read and validate one rules file, and limit what it may set according to who could have written it."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.core.config.committed import drop_loose_values, drop_personal_keys
-from interlinked_harness.core.config.policy import CustomRule, ProjectSpecific, TaintSettings
-from interlinked_harness.core.config.scanner import ScannerSettings, drop_malformed_entries
+from interlinked_harness.core.config.policy import ProjectSpecific, TaintSettings
+from interlinked_harness.core.config.salvage import has_mistakes, salvage
+from interlinked_harness.core.config.scanner import ScannerSettings
 from interlinked_harness.core.config.schema import (
     CheckpointSettings,
     CheckSettings,
@@ -26,6 +27,7 @@ from interlinked_harness.core.config.schema import (
     TestSettings,
     TimelineSettings,
 )
+from interlinked_harness.core.syntax.jsonc import as_plain_json
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -58,20 +60,23 @@ class Layer(Struct):
     values: Document = {}
     ignored: list[str] = []  # keys that a committed file may not set
     unknown: list[str] = []
-    invalid: list[str] = []  # values that give way to their defaults, each with why
+    invalid: list[str] = []  # values that were taken out, each with why
 
 
-def read_layer(path: Path, *, committed: bool) -> Layer:
+def read_layer(path: Path, *, committed: bool, last_good: Callable[[], Document] = dict) -> Layer:
+    """Read a rules file. A value that is not valid is taken from `last_good`, or else left out. Raises BadConfig."""
     document = read_document(path)
     document.pop("$schema", None)
     layer = Layer(document)
     if committed:
         layer.ignored = list(drop_personal_keys(document))
     layer.unknown = list(_drop_unknown(document, Settings.__struct_fields__))
-    _refuse_misspelled_rule_keys(document)
     _lower_choices(document)
-    layer.invalid = [*_drop_invalid_tuning(document), *drop_malformed_entries(document.get("content_scanner"))]
-    _validate(document)
+    try:
+        if has_mistakes(document):
+            layer.invalid = salvage(document, last_good())
+    except RecursionError as error:
+        raise BadConfig(str(error)) from error
     if committed:
         layer.ignored += drop_loose_values(document)
     for prefix, section, schema in _sections(document):
@@ -101,7 +106,8 @@ def read_document(path: Path) -> Document:
     try:
         if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             raise BadConfig(f"it must be an ordinary file of at most {MAX_FILE_BYTES >> 20} MB")
-        document = json.loads(path.read_bytes())
+        raw = path.read_bytes()
+        document = json.loads(as_plain_json(raw.decode(json.detect_encoding(raw))))
         json.dumps(document, ensure_ascii=False).encode()  # half a surrogate pair would fail every later use
     except json.JSONDecodeError as error:
         raise BadConfig(f"line {error.lineno}, column {error.colno}: {error.msg}") from error
@@ -121,68 +127,11 @@ def _sections(document: Document) -> Iterator[tuple[str, Document, type[msgspec.
             yield from ((f"{key}.{name}.", section, schema) for name, section in document[key].items())
 
 
-def _refuse_misspelled_rule_keys(document: Document) -> None:
-    """Raise BadConfig if a custom rule has what looks like a misspelled key.
-
-    Ignoring it is not safe: without its `patterns`, a rule would match every call.
-    """
-    rules = document.get("rules")
-    if not isinstance(rules, list):
-        return
-    for number, rule in enumerate(rules):
-        if not isinstance(rule, dict):
-            continue
-        absent = [key for key in CustomRule.__struct_fields__ if key not in rule]
-        for key in rule.keys() - CustomRule.__struct_fields__:
-            import difflib
-
-            if meant := difflib.get_close_matches(key[:64].lower(), absent, 1, 0.85):
-                raise BadConfig(f"`rules[{number}]` has the key `{key}`; did you mean `{meant[0]}`?")
-
-
 def _lower_choices(document: Document) -> None:
     choices = ((section, key) for _, section, _ in _sections(document) for key in _CHOICES)
     for section, key in ((document, "ask_mode"), (document, "advice"), *choices):
         if isinstance(section, dict) and isinstance(section.get(key), str):
             section[key] = section[key].strip().lower()
-
-
-def _drop_invalid_tuning(document: Document) -> Iterator[str]:
-    """Remove invalid values from `structural_checks` and `error_memory`, and yield a description of each.
-
-    These sections only tune hints, so a mistake in them must not invalidate the file's guard rules.
-    """
-    for name in ("structural_checks", "error_memory"):
-        section = document.get(name)
-        if not isinstance(section, dict):
-            continue
-        for key in list(section):
-            try:
-                msgspec.convert({key: document[name][key]}, _SECTIONS[name], strict=False)
-            except (msgspec.ValidationError, RecursionError) as error:
-                del document[name][key]
-                yield f"{name}.{key} ({str(error).partition(' - at ')[0]})"
-
-
-def _validate(document: Document) -> None:
-    try:
-        msgspec.convert(document, Settings, strict=False)
-    except (msgspec.ValidationError, RecursionError) as error:
-        message = str(error)
-        raise BadConfig(message.replace("[...]", f".{_culprit(document)}").replace("`$.", "`")) from error
-
-
-def _culprit(document: Document) -> str:
-    """Find the mapping key whose value failed validation, which msgspec's message only shows as `[...]`."""
-    for key, section in document.items():
-        if not isinstance(section, dict):
-            continue
-        for name, value in section.items():
-            try:
-                msgspec.convert({key: {name: value}}, Settings, strict=False)
-            except msgspec.ValidationError:
-                return str(name)
-    return ""
 
 
 def _drop_unknown(section: Document, known: Collection[str], prefix: str = "") -> Iterator[str]:

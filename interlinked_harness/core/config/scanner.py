@@ -1,9 +1,7 @@
 """The config schema for `content_scanner`, the privacy scanner."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct, field
 
 from interlinked_harness.core.choice import Choice
@@ -104,19 +102,3 @@ class ScannerSettings(Struct, frozen=True):
     local: LocalSettings = field(default_factory=LocalSettings)
     huggingface: HuggingFaceSettings = field(default_factory=HuggingFaceSettings)
     custom_http: HttpSettings = field(default_factory=HttpSettings)
-
-
-def drop_malformed_entries(section: Any) -> Iterator[str]:
-    """Remove invalid allowlist entries, and yield a description of each.
-
-    A mistake in the allowlist must not switch the scanner off.
-    """
-    entries = section.get("allowlist") if isinstance(section, dict) else None
-    if not isinstance(entries, list):
-        return
-    for number, entry in reversed(list(enumerate(entries))):
-        try:
-            msgspec.convert(entry, Allowed)
-        except msgspec.ValidationError as error:
-            del section["allowlist"][number]
-            yield f"content_scanner.allowlist[{number}], which is skipped ({error})"

@@ -222,5 +222,5 @@ class Config(Struct, frozen=True):
     allow_worktrees: bool = False
     server: TeamServer | None = None  # only in an enabled project
     problems: tuple[str, ...] = ()
-    unreadable: tuple[str, ...] = ()  # those of the problems that cost a whole file
+    unreadable: tuple[str, ...] = ()  # those of the problems that cost a whole file, or a gate
     unknown_keys: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Work out a project's team server from `config.json`, `config.local.json` and the environment."""
+"""Work out a project's team server from `config.json`, `config.local.json`, the credentials and the environment."""
 
 import os
 from collections.abc import Mapping
@@ -10,7 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from interlinked_harness.core.config import redis_url
+from interlinked_harness.core.config.credentials import Credentials, CredentialsFile, credentials_file, with_login
 from interlinked_harness.core.config.layers import BadConfig, read_document
+from interlinked_harness.core.config.salvage import without_nulls
 from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
@@ -51,7 +53,7 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
         return next((value.strip() for value in values if value and value.strip()), "")
 
     shared_file, local_file = server_files(project)
-    shared, local = _read(shared_file, _Shared), _read(local_file, _Local)
+    shared, local = read_server_file(shared_file, _Shared), read_server_file(local_file, _Local)
     active = local.servers.get(local.active_server or "production", _Server())
     url = chosen("SERVER_URL", active.server_url, local.server_url, shared.server_url)
     if not url or chosen("SYNC_MODE", local.sync_mode).lower() == "local":
@@ -59,10 +61,13 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
     in_local = chosen("", active.server_url, local.server_url)
     is_personal = bool(chosen("SERVER_URL") or (in_local and not git.may_be_tracked(local_file)))
     token = chosen("ACCESS_TOKEN TOKEN", local.access_token)
+    url = checked_url(url, is_personal=is_personal)
+    stored = _stored_for(url)
+    own_token = chosen("", token if is_personal else "", stored.access_token)
     return TeamServer(
-        url=_checked(url, is_personal),
-        token=token if is_personal else "",
-        withholds_token=bool(token) and not is_personal,
+        url=with_login(url, stored),
+        token=own_token,
+        withholds_token=bool(token) and not own_token,
         workspace_id=chosen("WORKSPACE_ID", active.workspace_id, local.workspace_id),
         workspace_key=chosen("", shared.default_workspace_key, "main"),
         project_key=chosen("", shared.default_project, "main"),
@@ -70,7 +75,13 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
     )
 
 
-def _checked(url: str, is_personal: bool) -> str:
+def _stored_for(url: str) -> Credentials:
+    stored = read_server_file(credentials_file(), CredentialsFile)
+    key = stored.key_for(url)
+    return Credentials() if key is None else stored.servers[key]
+
+
+def checked_url(url: str, *, is_personal: bool) -> str:
     """Validate and normalise a server URL. Raises BadConfig if it is not acceptable.
 
     Only a personal URL may have `ssl_` options, since they can name a client certificate, which is a credential too.
@@ -96,8 +107,12 @@ def _checked(url: str, is_personal: bool) -> str:
     return parts.geturl().rstrip("/")
 
 
-def _read(path: Path, shape: type[_S]) -> _S:
+def read_server_file(path: Path, shape: type[_S]) -> _S:
+    """Read one of the files that name a server. Raises BadConfig.
+
+    Any bad value costs the whole file, since leaving one out could mean speaking to another server than was meant.
+    """
     try:
-        return msgspec.convert(read_document(path) if os.path.lexists(path) else {}, shape)
-    except (BadConfig, msgspec.ValidationError) as error:
+        return msgspec.convert(without_nulls(read_document(path)) if os.path.lexists(path) else {}, shape)
+    except (BadConfig, msgspec.ValidationError, RecursionError) as error:
         raise BadConfig(f"{path}: {error}") from error

@@ -10,18 +10,22 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.credentials import credentials_file
 from interlinked_harness.core.config.layers import BadConfig, Document, merge, read_layer
 from interlinked_harness.core.config.policy import CustomRule, Sensitivity
 from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
+from interlinked_harness.core.project.accounts import is_private_to_another
 from interlinked_harness.core.project.files import may_exist, read_text, replace_file
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_config_file
 from interlinked_harness.core.secrets.redact import excerpt
 
 EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
 MOVED = "this project has been moved or copied since it was enabled. Run: interlinked enable"
+
+_MOST_MISTAKES = 10
 
 
 class ConfigSource:
@@ -30,6 +34,7 @@ class ConfigSource:
         self._files = {"pushed": project.pushed_rules_file, "team": project.team_file}
         self._files |= {"user": user_config_file(), "personal": project.personal_file}
         self._watched = [str(path) for path in (*self._files.values(), project.manifest_file, *server_files(project))]
+        self._watched.append(str(credentials_file()))
         self._stamps: list[object] = []
         self._unreadable: list[str] = []
         self._must_retry = False  # git or the disk has failed during a load
@@ -57,6 +62,8 @@ class ConfigSource:
         takes_pushed = server.is_redis if server else bool(problems)  # a broken file must not switch rules off
         for name, path in self._files.items():
             if name == "pushed" and not takes_pushed:
+                continue
+            if name == "personal" and not install and is_private_to_another(path):
                 continue
             committed = name in ("pushed", "team")
             if name == "personal" and path.exists():
@@ -125,7 +132,7 @@ class ConfigSource:
                 last_good.unlink()
             return {}
         try:
-            layer = read_layer(path, committed=committed)
+            layer = read_layer(path, committed=committed, last_good=lambda: _read_last_good(last_good, committed))
         except BadConfig as error:
             kept = _read_last_good(last_good, committed)
             problem = f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}."
@@ -138,7 +145,11 @@ class ConfigSource:
         if layer.ignored:
             problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")
         if layer.invalid:
-            problems.append(f"{path}: the default applies to {', '.join(layer.invalid)}.")
+            shown = ", ".join(layer.invalid[:_MOST_MISTAKES])
+            if len(layer.invalid) > _MOST_MISTAKES:
+                shown += f" and {len(layer.invalid) - _MOST_MISTAKES} more"
+            problems.append(f"{path}: not valid: {shown}. The rest of the file applies.")
+            self._unreadable += (f"{path}: {each}" for each in layer.invalid if each.startswith("gates"))
         unknown += (f"{path.name}: {key}" for key in layer.unknown)
         with contextlib.suppress(OSError):
             self._project.make_state()

@@ -141,14 +141,13 @@ class Project(Struct, frozen=True, dict=True):
             file.write(bytes(self.root))
 
     def make_folder(self) -> None:
-        """Create the project's `.interlinked` folder, accessible only to its owner.
+        """Create the project's `.interlinked` folder.
 
-        Some systems ignore a socket's own mode, so its folder is what keeps other users out.
+        It is not private, since every account's git must reach the team's files. What we put in it is.
         """
-        self.folder.mkdir(0o700, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
         if self.folder.is_symlink() or self.folder.stat().st_uid != os.geteuid():
             raise PermissionError(f"{self.folder} must be a real folder that you own")
-        self.folder.chmod(0o700)
 
 
 def shared_daemon() -> Project:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.syntax.jsonc import without_comments
+from interlinked_harness.core.syntax.jsonc import as_plain_json, without_comments
 
 KeyPath = Sequence[str | int]
 
@@ -26,9 +26,10 @@ class _Member(NamedTuple):
 
 
 class JsonText:
-    def __init__(self, text: str, *, allows_comments: bool = False) -> None:
+    def __init__(self, text: str, *, allows_comments: bool = False, allows_trailing_commas: bool = False) -> None:
         """Parse `text` for editing. Raises ValueError if it is not JSON."""
         self._allows_comments = allows_comments
+        self._allows_trailing_commas = allows_trailing_commas
         self._take(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         indented = re.search(r"\n([ \t]+)\"", text)
@@ -70,7 +71,8 @@ class JsonText:
 
     def _take(self, text: str) -> None:
         self.text = text
-        self._plain = without_comments(text) if self._allows_comments else text
+        self._bare = without_comments(text) if self._allows_comments else text
+        self._plain = as_plain_json(self._bare) if self._allows_trailing_commas else self._bare
         self.value: Any = json.loads(self._plain.removeprefix("\ufeff"))
 
     def _cut(self, start: int, end: int, member: _Member) -> None:
@@ -79,7 +81,7 @@ class JsonText:
         self._splice(start, end, "".join(self._comments_in(gap) for gap in gaps))
 
     def _comments_in(self, gap: slice) -> str:
-        text, plain = self.text[gap], self._plain[gap]
+        text, plain = self.text[gap], self._bare[gap]
         return "" if text == plain else "".join(char for char, bare in zip(text, plain, strict=True) if bare != ",")
 
     def _skip(self, pattern: re.Pattern[str], position: int) -> int:

@@ -6,8 +6,9 @@ from typing import Any
 
 from interlinked_harness.core.lazy_regex import lazy_regex
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_COMMENT = lazy_regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+# The closing quote is optional, or the search would start again at each escaped quote of a string that never ends.
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_COMMENT = lazy_regex(rf"({_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _TRAILING_COMMA = lazy_regex(rf"({_STRING})|,(?=\s*+[}}\]])", re.S)
 
 
@@ -17,8 +18,8 @@ def without_comments(text: str) -> str:
 
 
 def as_plain_json(text: str) -> str:
-    """Remove comments and trailing commas. Everything else stays on its line."""
-    return _TRAILING_COMMA.sub(r"\1", without_comments(text))
+    """Replace comments and trailing commas with spaces, so that everything else keeps its offset."""
+    return _TRAILING_COMMA.sub(lambda match: match[1] or " ", without_comments(text))
 
 
 def loads(text: str) -> Any:
