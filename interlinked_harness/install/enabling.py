@@ -117,12 +117,7 @@ def enable(
         report.todo += _for_gates(project, config, record)
         manifest.save(project, record)
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
-        local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
-        names = packing.local_files(record)
-        add_ignores(project, (*names, *packing.keep_out_of_packages(project.root, names)))
-        if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
-            for file in local:
-                ignore_in_place(project.root, file.path)
+        _hide_local_files(project, record)
         report.todo += worktrees.follow_main(project, asked_in=tree)
         report.todo += worktrees.gaps_for_new_ones(project)
         project.pause_file.unlink(missing_ok=True)
@@ -204,6 +199,16 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         else:
             entry.unlink()
     return kept
+
+
+def _hide_local_files(project: Project, record: Manifest) -> None:
+    """Keep the files that are this machine's out of git, and out of the project's packages."""
+    names = packing.local_files(record)
+    add_ignores(project, (*names, *packing.keep_out_of_packages(project.root, names)))
+    if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
+        for name in names:
+            if name not in record.skills:
+                ignore_in_place(project.root, project.root / name)
 
 
 def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:

@@ -75,9 +75,8 @@ class HookFile(ABC):
             try:
                 replace_file(self.path, content.encode(), 0o644)
             except PermissionError as error:
-                raise Refused(
-                    f"{self.path} cannot be written: its folder is read-only, or another account's."
-                ) from error
+                cause = "its folder is read-only, or belongs to another account"
+                raise Refused(f"{self.path} cannot be written: {cause}.") from error
             return
         self.path.unlink()
         with contextlib.suppress(OSError):  # the agent has put files of its own there

@@ -57,12 +57,10 @@ def gaps(root: Path, names: Collection[str]) -> Iterator[tuple[Path, list[str]]]
             if present != text:
                 yield file, []
             continue
-        if file.name == HATCH_IGNORE:
-            file = file.with_name(".gitignore")
-            present += f"\n{read_text(file)}"
-        listed = {line.strip().strip("/") for line in present.splitlines()}
+        theirs = file.with_name(".gitignore") if file.name == HATCH_IGNORE else file
+        listed = {line.strip().strip("/") for line in f"{present}\n{read_text(theirs)}".splitlines()}
         if missing := [line for line in text.splitlines() if line.startswith("/") and line.strip("/") not in listed]:
-            yield file, missing
+            yield theirs, missing
 
 
 def _wanted(root: Path, names: Collection[str]) -> Iterator[tuple[Path, str]]:

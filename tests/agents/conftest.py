@@ -61,7 +61,7 @@ class Agent:
         tool = "patch" if self.program == "opencode2" else "apply_patch"
         return {"tool": tool, "input": {"patchText": text} if self.name == "opencode" else text}
 
-    def play(self, steps, *options, folder=""):
+    def play(self, steps, *options, folder="", may_fail=False):
         """The driver's report. Each of its `calls` has all that the model got back, under `heard`."""
         drivers, start = ROOT / "tests/drivers", self.box.project / folder
         if self.name in ("claude", "codex"):
@@ -88,10 +88,10 @@ class Agent:
             text=True,
             check=False,
         )
-        assert run.returncode == 0, run.stderr + run.stdout
+        assert run.returncode == 0 or (may_fail and run.stdout), run.stderr + run.stdout
         report = json.loads(run.stdout)
         outcomes = [hook.get("outcome", hook.get("status")) for hook in report.get("hooks", ())]
-        assert {"error", "failed"}.isdisjoint(outcomes), report["hooks"]
+        assert may_fail or {"error", "failed"}.isdisjoint(outcomes), report["hooks"]
         if "steps" in report:
             received = ((each["step"], [part["text"] for part in each["received"] or ()]) for each in report["steps"])
             report["calls"] = [step | {"context": texts} for step, texts in received]

@@ -102,7 +102,12 @@ def test_only_the_owner_can_reach_the_socket_and_the_state(enabled):
     enabled.propose("ls")
     status = enabled.status()
     state = Path(status["state_dir"])
-    for path in (Path(status["socket_path"]), enabled.project / ".interlinked", state, *state.glob("store*")):
+    for path in (
+        Path(status["socket_path"]),
+        enabled.project / ".interlinked/guard-rules.local.json",
+        state,
+        *state.glob("store*"),
+    ):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 

@@ -17,7 +17,7 @@ from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.accounts import is_private_to_another
+from interlinked_harness.core.project.accounts import is_anothers, is_private_to_another
 from interlinked_harness.core.project.files import may_exist, read_text, replace_file
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_config_file
 from interlinked_harness.core.secrets.redact import excerpt
@@ -87,7 +87,7 @@ class ConfigSource:
             if rule.enabled and rule.active_when:
                 for axis in rule.active_when.unsupported:
                     problems.append(f"The rule {rule.id} never applies: active_when.{axis} is not supported.")
-        is_moved = install is None and _was_enabled(self._project)
+        is_moved = install is None and _was_enabled(self._project) and not is_anothers(self._project)
         if is_moved:
             problems.append(f"Edits are not checked, because {MOVED}")
         self.current = Config(

@@ -15,7 +15,7 @@ _FOR_EVERYONE = (".gitignore", "guard-rules.json", "config.json", "verify-suppre
 def refuse_if_anothers(project: Project) -> None:
     """Raise Refused if another account has what `enable` would write to."""
     if project.folder.exists():
-        place, is_ours = project.folder, project.folder.stat().st_uid == os.geteuid()
+        place, is_ours = project.folder, not is_anothers(project)
     else:
         place, is_ours = project.root, os.access(project.root, os.W_OK) or _owner(project.root) == os.geteuid()
     if not is_ours:
@@ -23,6 +23,13 @@ def refuse_if_anothers(project: Project) -> None:
             f"{place} belongs to the account {_name_of(_owner(place))}, and only one account can enable a checkout. "
             "Work in a clone of your own, or get the guard here with: interlinked enable --scope user"
         )
+
+
+def is_anothers(project: Project) -> bool:
+    try:
+        return _owner(project.folder) != os.geteuid()
+    except OSError:
+        return False
 
 
 def is_private_to_another(file: Path) -> bool:
