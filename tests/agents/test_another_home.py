@@ -24,4 +24,5 @@ def test_a_hook_that_cannot_start_stops_the_call(agent):
         assert report["model_turns"] == 0
         assert "interlinked/hook" in report["stderr"]
     else:
-        assert REFUSALS[agent.name] in report["calls"][0]["heard"]
+        (call,) = (each for each in report["calls"] if "tool" in each)
+        assert REFUSALS[agent.name] in call["heard"]
