@@ -66,11 +66,12 @@ PROVIDER = Provider(
         project_file=".claude/settings.local.json",
         home=_HOME,
         in_worktree=InWorktree.MAIN_FILE,
+        worktree_command="claude --worktree",
         older_files=("settings.json",),
         is_default=True,
         warnings=_warnings,
     ),
-    files=AgentFiles(".claude", (".claude/settings.json", ".claude/settings.local.json")),
+    files=AgentFiles(".claude", (".claude/settings.json", ".claude/settings.local.json"), ".claude/agents"),
     variables=Variables(
         prefixes=("CLAUDE", "ANTHROPIC_"),
         project_folder="CLAUDE_PROJECT_DIR",

@@ -103,6 +103,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     user_file: str = "settings.json"  # in `home`
     layout: Layout = Layout.GROUPS
     in_worktree: InWorktree = InWorktree.OWN_FILE
+    worktree_command: str = ""  # a person's way to a new worktree, which the agent's worktree hook stops too
     handler: Callable[[Hook, str], Payload] = claude_style.handler
     allows_comments: bool = False
     older_files: tuple[str, ...] = ()  # beside ours, where the TypeScript Interlinked CLI puts its hooks

@@ -64,6 +64,7 @@ class AgentFiles(Struct, frozen=True):
 
     notes: str  # the folder under the home folder in which it may write
     hook_settings: tuple[str, ...]  # what can switch our hooks off, from a project or from the home folder
+    subagents: str = ""  # the folder of its subagents' definitions, likewise, if one can ask for a worktree
 
 
 class RunShell(Struct, frozen=True, tag=True):

@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 from pathlib import Path
 
-from interlinked_harness.core.project import worktrees
+from interlinked_harness.core.project import manifest, worktrees
 from interlinked_harness.core.project.interpreter import isolated_python
 from interlinked_harness.core.project.locations import Project
 
@@ -12,7 +12,8 @@ from interlinked_harness.core.project.locations import Project
 class WorktreeWatch:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._tried: set[Path] = set()
+        self._tried: set[tuple[Path, int]] = set()
+        self._is_first_look = True
         self._child: subprocess.Popen[bytes] | None = None
 
     async def look(self) -> None:
@@ -23,9 +24,16 @@ class WorktreeWatch:
     def _look(self) -> None:
         if not self._project.manifest_file.exists():
             return
-        lacking = worktrees.lacking_hooks(self._project)
-        if lacking - self._tried:
+        # The time tells a worktree that has lost its hooks again, since the last look, from one that never got them.
+        lacking = {(tree, worktrees.last_hooked(tree)) for tree in worktrees.lacking_hooks(self._project)}
+        is_first_look, self._is_first_look = self._is_first_look, False
+        if lacking - self._tried or (is_first_look and self._predates_git_hook()):
             command = [*isolated_python("interlinked_harness.install.worktrees"), str(self._project.root)]
             quiet = subprocess.DEVNULL
             self._child = subprocess.Popen(command, cwd="/", stdin=quiet, stdout=quiet, start_new_session=True)
         self._tried = lacking
+
+    def _predates_git_hook(self) -> bool:
+        """Return True if the project was last enabled by a release that gave git no hook."""
+        record = manifest.load(self._project)
+        return record is not None and record.block_worktrees is None

@@ -74,11 +74,7 @@ def enable(
     was there. `tree` is the working tree in which a person gave the command.
     """
     record = manifest.load(project) or Manifest()
-    if new_worktrees is not None:
-        record.allow_worktrees = new_worktrees is NewWorktrees.ANYONE
-        record.block_worktrees = new_worktrees is NewWorktrees.NOBODY
-    elif record.block_worktrees is None and not is_repair:
-        record.block_worktrees = False
+    _set_new_worktrees(record, new_worktrees, is_repair=is_repair)
     chosen = {*record.clients, *(clients or agents_in_use(project))}
     if not chosen:
         chosen = {provider.name for provider in PROVIDERS.values() if provider.setup.is_default}
@@ -101,8 +97,9 @@ def enable(
         report.todo += config.problems
     report.todo += (step for file in files for step in _left_to_do(file))
     report.todo += (remark for file in older for remark in file.remarks())
-    if stops_worktrees and any(file.provider.event_for(Phase.WORKTREE) for file in files):
-        report.todo.append("`claude --worktree` is blocked too. To lift that: interlinked enable --own-worktrees")
+    if stops_worktrees:
+        for command in worktrees.commands_stopped(report.clients):
+            report.todo.append(f"`{command}` is blocked too. To lift that: interlinked enable --own-worktrees")
     if dry_run:
         return report
     if project:
@@ -114,11 +111,7 @@ def enable(
         report.todo += _for_gates(project, config, record)
         manifest.save(project, record)
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
-        local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
-        add_ignores(project, (*(file.name for file in local), *record.skills))
-        if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
-            for file in local:
-                ignore_in_place(project.root, file.path)
+        _hide_from_git(project, record, files)
         report.todo += worktrees.follow_main(project, asked_in=tree)
         report.todo += worktrees.gaps_for_new_ones(project)
         project.pause_file.unlink(missing_ok=True)
@@ -198,6 +191,24 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         else:
             entry.unlink()
     return kept
+
+
+def _set_new_worktrees(record: Manifest, wanted: NewWorktrees | None, *, is_repair: bool) -> None:
+    """Record who may make a worktree. An earlier release's hard stop lasts through repairs, until a person enables."""
+    if wanted is not None:
+        record.allow_worktrees = wanted is NewWorktrees.ANYONE
+        record.block_worktrees = wanted is NewWorktrees.NOBODY
+    elif record.block_worktrees is None and not is_repair:
+        record.block_worktrees = False
+
+
+def _hide_from_git(project: Project, record: Manifest, files: list[HookFile]) -> None:
+    """Have git ignore the files that are for this machine alone."""
+    local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
+    add_ignores(project, (*(file.name for file in local), *record.skills))
+    if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
+        for file in local:
+            ignore_in_place(project.root, file.path)
 
 
 def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:

@@ -7,6 +7,7 @@ and the daemon run this module by name, with the path of any of the project's tr
 import fcntl
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from interlinked_harness.agents.provider import InWorktree
@@ -25,6 +26,12 @@ def clients_that_need_files(project: Project) -> list[str]:
         return []
     enabled = (provider for provider in PROVIDERS.values() if provider.name in record.clients)
     return [provider.name for provider in enabled if provider.setup.in_worktree is not InWorktree.MAIN_FILE]
+
+
+def commands_stopped(clients: Collection[str]) -> list[str]:
+    """List a person's own commands that fail while these agents have the hook that stops every new worktree."""
+    setups = [provider.setup for provider in PROVIDERS.values() if provider.name in clients]
+    return [setup.worktree_command for setup in setups if setup.worktree_command]
 
 
 def follow_main(project: Project, *, asked_in: Path | None = None, only: Path | None = None) -> list[str]:

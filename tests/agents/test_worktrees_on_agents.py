@@ -52,16 +52,20 @@ def test_status_tells_where_codex_runs_unguarded_in_a_worktree(agent):
 def test_claudes_own_worktree_works_and_is_guarded(agent):
     box = agent.box
     box.run("enable", "--clients", "claude").check_returncode()
-    subagent = {"description": "A task.", "prompt": "Go.", "isolation": "worktree"}
+    task = {"description": "A task.", "prompt": "Go."}
+    box.write(
+        {".claude/agents/team/any.md": "---\nname: apart\ndescription: Works.\nisolation: worktree\n---\nWork.\n"}
+    )
     steps = [
         agent.shell("echo changed > notes.txt"),
         agent.shell("git reset --hard"),
         agent.shell("git worktree add ../second"),
-        {"tool": "Agent", "input": subagent},
+        {"tool": "Agent", "input": task | {"isolation": "worktree"}},
+        {"tool": "Agent", "input": task | {"subagent_type": "apart"}},
     ]
     _, reset, *attempts = agent.heard(steps, "--cli-arg=--worktree=mine")
     assert "builtin-git-reset-hard" in reset
-    assert ["builtin-git-worktree-add" in each for each in attempts] == [True, True]
+    assert ["builtin-git-worktree-add" in each for each in attempts] == [True, True, True]
     assert (box.project / ".claude/worktrees/mine/notes.txt").read_text() == "changed\n"
     assert agent.work_survives()
 

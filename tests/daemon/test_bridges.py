@@ -45,10 +45,11 @@ def bash(command, says_yes=False):
 
 def test_the_person_is_asked_and_their_own_commands_are_guarded(pi, box):
     (box.home / ".local/share/interlinked/hook").unlink()  # so that only the socket can have answered
-    typed = [["user_bash", {"command": each}] for each in ("git reset --hard", "interlinked allow 0123abcd")]
+    commands = ("git reset --hard", "interlinked allow 0123abcd", "git worktree add ../mine")
+    typed = [["user_bash", {"command": each}] for each in commands]
     told = pi(bash("git restore notes.txt", True), bash("git restore notes.txt"), bash("echo é"), *typed)
-    yes, no, harmless, reset, allow = told["results"]
-    assert (len(told["asked"]), yes, no["block"], harmless, allow) == (2, None, True, None, None)
+    yes, no, harmless, reset, allow, worktree = told["results"]
+    assert (len(told["asked"]), yes, no["block"], harmless, allow, worktree) == (2, None, True, None, None, None)
     assert ("builtin-git-reset-hard" in reset["result"]["output"], reset["result"]["exitCode"]) == (True, 1)
 
 

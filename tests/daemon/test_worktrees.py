@@ -1,4 +1,4 @@
-"""Linked worktrees get the agents' hooks, however they are made, and `status` and `doctor` judge the one they are in."""
+"""Linked worktrees get the agents' hooks, however they are made. `status` and `doctor` judge the one they are in."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ from tests.helpers import CONDA_BIN, eventually, require
 
 GEMINI = PROVIDERS["gemini"].setup.project_file
 BRIDGE = PROVIDERS["opencode"].setup.project_file
+RECENT_GIT = CONDA_BIN.parent / "libexec/git-core"
 WITHOUT_GIT_HOOKS = ("-c", "core.hooksPath=/dev/null")
 LEAVES_A_MARK = '#!/bin/sh\ntouch "$HOME/ran-${0##*/}"\n'
 
@@ -19,7 +20,7 @@ LEAVES_A_MARK = '#!/bin/sh\ntouch "$HOME/ran-${0##*/}"\n'
 def tree(box):
     """The place for a worktree of a project that has one commit."""
     box.commit({"notes.txt": "committed\n"})
-    return box.home / "the linked one"
+    return box.home / "my trees/linked"
 
 
 def enable(box, clients, *options):
@@ -46,7 +47,7 @@ def test_worktrees_old_and_new_are_hooked_unseen_by_git_and_uninstalling_restore
     before = files_in(box.project) | files_in(tree)
     enable(box, "all")
     box.git("worktree", "add", "--detach", "inside")
-    box.git("worktree", "add", "--no-checkout", "../by-an-app")
+    box.git("worktree", "add", "--no-checkout", "--detach", "../by-an-app")
     box.git("-C", "../by-an-app", "reset", "--hard")
     for each in tree, box.project / "inside", box.home / "by-an-app":
         installed = {name: agent["installed"] for name, agent in agents_in(box, each).items()}
@@ -55,7 +56,6 @@ def test_worktrees_old_and_new_are_hooked_unseen_by_git_and_uninstalling_restore
     assert f"?? {GEMINI}" in box.git("status", "--porcelain", "-uall")
     box.git("worktree", "remove", "inside")
     box.git("worktree", "remove", "../by-an-app")
-    box.git("branch", "-d", "by-an-app")
     box.run("disable", "--uninstall", cwd=tree).check_returncode()
     assert files_in(box.project) | files_in(tree) == before
 
@@ -73,6 +73,18 @@ def test_status_and_doctor_judge_the_tree_that_they_are_run_in(box, tree):
     assert agents_in(box, tree)["opencode"]["protected"]
 
 
+def test_a_tree_that_git_does_not_list_is_not_said_to_have_the_main_checkouts_hooks(box, tree):
+    enable(box, "claude")
+    box.git("worktree", "add", str(tree))
+    box.git("-C", str(tree), "-c", "protocol.file.allow=always", "submodule", "add", str(box.project), "library")
+    assert not agents_in(box, tree / "library")["claude"]["protected"]
+    moved = tree.rename(box.home / "moved")
+    assert not agents_in(box, moved)["claude"]["protected"]
+    assert "git worktree repair" in box.run("doctor", "--json", cwd=moved).stdout
+    box.git("-C", str(moved), "worktree", "repair")
+    assert agents_in(box, moved)["claude"]["protected"]
+
+
 def test_the_daemon_hooks_a_worktree_that_git_did_not_tell_of_and_again_when_it_is_cleaned(box, tree):
     box.run("enable", "--clients", "opencode").check_returncode()
     box.git(*WITHOUT_GIT_HOOKS, "worktree", "add", str(tree))
@@ -83,8 +95,8 @@ def test_the_daemon_hooks_a_worktree_that_git_did_not_tell_of_and_again_when_it_
 
 @pytest.mark.parametrize("hooks_folder", [".git/hooks", ".husky"])
 def test_the_persons_own_git_hooks_are_untouched_and_still_run(hooks_folder, box, tree):
-    require((CONDA_BIN / "git").exists(), "the git that `make test` installs")
-    box.env["PATH"] = f"{CONDA_BIN}:{box.env['PATH']}"
+    require((RECENT_GIT / "git").exists(), "the git that `make test` installs")
+    box.env["PATH"] = f"{RECENT_GIT}:{box.env['PATH']}"
     for name in "post-checkout", "post-index-change":
         box.write({f"{hooks_folder}/{name}": LEAVES_A_MARK})
         (box.project / hooks_folder / name).chmod(0o755)
@@ -175,4 +187,6 @@ def test_who_may_make_a_worktree_lasts_until_it_is_set_anew(box):
     (box.project / ".claude/settings.local.json").unlink()
     box.run("doctor", "--fix")
     assert has_hard_stop()
+    assert "`claude --worktree` is blocked" in box.run("doctor", "--json").stdout
     assert setting() == (False, "deny")
+    assert "`claude --worktree` is blocked" not in box.run("doctor", "--json").stdout

@@ -95,6 +95,12 @@ def test_a_hook_shows_the_upgrade(old, box, today):
     old.assert_it_restarts_in_place()
     old.assert_only_the_introduced_error_by_stop()
 
+    # The project keeps its hard stop, and the first worktree that git makes is guarded at once.
+    eventually((box.project / ".git/hooks/post-index-change").exists)
+    box.git("worktree", "add", "../linked")
+    assert (box.home / "linked/.pi/extensions/interlinked.js").exists()
+    assert "WorktreeCreate" in (box.project / ".claude/settings.local.json").read_text()
+
     # The launcher has a second way in, for an install that was built without a compiler.
     (box.home / ".local/share/interlinked/relay").unlink(missing_ok=True)
     assert "builtin-git-reset-hard" in box.propose("git reset --hard").told

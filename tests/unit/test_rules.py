@@ -310,3 +310,28 @@ def test_a_guard_that_throws_refuses(judge, monkeypatch):
     answer = judge("ls")
     assert answer.verdict is Verdict.BLOCK
     assert "interlinked harness restart" in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("definitions", "verdict"),
+    [
+        ({".claude/agents/apart.md": "---\nname: apart\nisolation: worktree\n---\n"}, Verdict.BLOCK),
+        (
+            {".claude/agents/a/b.md": "\ufeff---\r\nisolation: 'worktree' # own\r\nname: apart\r\n---\r\n"},
+            Verdict.BLOCK,
+        ),
+        ({"../.claude/agents/apart.md": "---\nname: apart\nisolation: worktree\n---\n"}, Verdict.BLOCK),
+        ({".claude/agents/apart.md": "---\nname: other\nisolation: worktree\n---\n"}, Verdict.ALLOW),
+        ({".claude/agents/apart.md": "---\nname: apart\n---\nisolation: worktree\n"}, Verdict.ALLOW),
+        (
+            {
+                ".claude/agents/apart.md": "---\nname: apart\n---\n",
+                "../.claude/agents/apart.md": "---\nname: apart\nisolation: worktree\n---\n",
+            },
+            Verdict.ALLOW,
+        ),
+    ],
+)
+def test_a_subagent_is_refused_if_its_definition_asks_for_a_worktree(definitions, verdict, shop, judge):
+    shop.write(definitions)
+    assert judge({"prompt": "Go.", "subagent_type": "apart"}, "Agent").verdict is verdict

@@ -7,7 +7,7 @@ from interlinked_harness.agents.provider import InWorktree, Provider
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.diagnosis.sessions import running_in, unhooked
 from interlinked_harness.core.errors import Refused
-from interlinked_harness.core.project import manifest
+from interlinked_harness.core.project import manifest, worktrees
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.store import activity_queries
@@ -64,8 +64,11 @@ def hooked_agents(project: Project, tree: Path, store: Store | None) -> list[Hoo
 def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | None, record: Manifest) -> Hooked:
     footprint = record.clients.get(provider.name, Footprint())
     hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
-    if scope and tree != project.root and not _loads_main_file(provider, tree):
-        scope, hooked.hooked_at = Project(tree), worktree_files.hooked_at(tree, provider)
+    is_stray = False
+    if scope and tree != project.root:
+        is_stray = tree not in worktrees.linked(project)
+        if is_stray or not _loads_main_file(provider, tree):
+            scope, hooked.hooked_at = Project(tree), worktree_files.hooked_at(tree, provider)
     try:
         file = hook_file(scope, provider, footprint)
         hooked.remarks = [remark for each in (file, *older_files(file)) for remark in each.remarks()]
@@ -76,6 +79,11 @@ def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | N
     hooked.commands = {each.event: each.command for each in installed}
     hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
     hooked.problems += file.warnings()
+    if is_stray and not installed:
+        hooked.problems.append(
+            f"{provider.title} finds no hooks in {tree}, which git does not list as a worktree. If you have moved it, "
+            "run `git worktree repair` there. Otherwise, as in a submodule, run: interlinked enable --scope user"
+        )
     if installed:
         hooked.distrust = provider.distrust(tree, installed)
     return hooked

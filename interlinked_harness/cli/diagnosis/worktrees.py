@@ -5,14 +5,19 @@ from pathlib import Path
 
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
 from interlinked_harness.core.doubt import assuming
-from interlinked_harness.core.project import worktrees
+from interlinked_harness.core.project import manifest, worktrees
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.install import git_hook
-from interlinked_harness.install.worktrees import clients_that_need_files, gaps_for_new_ones
+from interlinked_harness.install.worktrees import clients_that_need_files, commands_stopped, gaps_for_new_ones
 
 
 def worktree_items(project: Project, tree: Path) -> Iterator[Item]:
     """These only warn, since they say nothing of `tree`, in which the agents are judged."""
+    record = manifest.load(project)
+    if record and record.block_worktrees is None and not record.allow_worktrees:
+        for command in commands_stopped(record.clients):
+            detail = f"An earlier release enabled this project, so your own `{command}` is blocked."
+            yield Item("worktrees", Health.WARN, detail, "interlinked enable")
     if not clients_that_need_files(project):
         return
     for other in sorted(worktrees.lacking_hooks(project) - {tree}):

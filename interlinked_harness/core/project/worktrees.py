@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from interlinked_harness.core.doubt import assuming
+from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text
 from interlinked_harness.core.project.locations import Project
@@ -38,3 +38,11 @@ def _lacks_hooks(tree: Path) -> bool:
     if not os.path.exists(listing):
         return True
     return not all(os.path.exists(tree / name) for name in read_text(listing).splitlines())
+
+
+def last_hooked(tree: Path) -> int:
+    """Return when a worktree was last given the hooks, in nanoseconds, or 0 if that is not known."""
+    try:
+        return os.stat(Path(git.git_dir(str(tree)), HOOK_LIST)).st_mtime_ns
+    except (CannotRead, OSError):
+        return 0
