@@ -28,18 +28,19 @@ def keep_only(tree: Path, clients: Collection[str], *, may_change_tracked: bool)
     footprints = _load(git_folder / _FOOTPRINTS)
     problems, names = [], []
     for provider in PROVIDERS.values():
-        path = tree / provider.setup.project_file
         try:
             if provider.name in clients:
                 footprint = footprints.setdefault(provider.name, Footprint())
                 _add(tree, provider, footprint, may_change_tracked=may_change_tracked)
+                names.append(provider.setup.project_file)
             elif provider.name in footprints:
                 _remove(tree, provider, footprints.pop(provider.name))
         except (Refused, OSError) as error:
             state = "is not guarded" if provider.name in clients else "still has our hooks"
             problems.append(f"{provider.title} {state} in the worktree {tree}: {error}")
-        if provider.name in clients and path.exists():
-            names.append(provider.setup.project_file)
+            # Listed, a file that is in the way gets another try once it is gone, as after a switch of branch.
+            if provider.name in clients and (tree / provider.setup.project_file).exists():
+                names.append(provider.setup.project_file)
     if clients:
         replace_file(git_folder / _FOOTPRINTS, msgspec.json.encode(footprints))
         replace_file(git_folder / HOOK_LIST, "".join(f"{name}\n" for name in names).encode())

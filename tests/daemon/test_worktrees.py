@@ -143,6 +143,15 @@ def test_a_tracked_file_is_changed_only_by_a_command_in_its_own_tree(box, tree):
     assert box.git("-C", str(tree), "status", "--porcelain", "--ignored") == ""
 
 
+def test_a_worktree_gets_the_hooks_on_leaving_a_branch_that_tracks_their_file(box, tree):
+    box.git("branch", "plain")
+    box.commit({GEMINI: '{"theme": "ours"}'})
+    enable(box, "gemini")
+    box.git("worktree", "add", str(tree))
+    box.git("-C", str(tree), "switch", "plain")
+    assert "--runner gemini-cli" in (tree / GEMINI).read_text()
+
+
 def test_a_branch_cannot_aim_the_hooks_at_another_folder(box, tree):
     enable(box, "opencode,pi")
     (box.home / "elsewhere").mkdir()

@@ -27,6 +27,7 @@ class Hooked:
     problems: list[str] = field(default_factory=list)  # each makes it skip our hooks
     remarks: list[str] = field(default_factory=list)
     distrust: str = ""
+    out_of_reach: str = ""  # why `enable` cannot put hooks into this tree
     unhooked_sessions: list[str] = field(default_factory=list)
     last_heard: float | None = None
 
@@ -80,9 +81,9 @@ def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | N
     hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
     hooked.problems += file.warnings()
     if is_stray and not installed:
-        hooked.problems.append(
-            f"{provider.title} finds no hooks in {tree}, which git does not list as a worktree. If you have moved it, "
-            "run `git worktree repair` there. Otherwise, as in a submodule, run: interlinked enable --scope user"
+        hooked.out_of_reach = (
+            f"{provider.title} finds no hooks here, in a tree that git does not list as a worktree. "
+            "If you have moved it, run `git worktree repair`; in a submodule, run: interlinked enable --scope user"
         )
     if installed:
         hooked.distrust = provider.distrust(tree, installed)

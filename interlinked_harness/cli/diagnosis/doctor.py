@@ -148,7 +148,9 @@ def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
     )
     yield from (Item(f"{name} settings", Health.FAIL, each, "correct the file") for each in agent.problems)
     yield from (Item(f"{name} settings", Health.WARN, *_detail_and_fix(each)) for each in agent.remarks)
-    if agent.missing_events:
+    if agent.out_of_reach:
+        yield Item(f"{name} hooks", Health.FAIL, *_detail_and_fix(agent.out_of_reach))
+    elif agent.missing_events:
         detail = f"{title} has no hook for {', '.join(agent.missing_events)}."
         yield Item(f"{name} hooks", Health.FAIL, detail, enable, repair)
     if not agent.commands:

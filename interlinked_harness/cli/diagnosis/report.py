@@ -157,7 +157,7 @@ def _agent(hooked: Hooked, *, is_on: bool) -> Report:
         "installed": bool(hooked.commands) and not hooked.missing_events,
         "trusted": bool(hooked.commands) and not hooked.distrust,
         "last_heard_at": moment(hooked.last_heard),
-        "problem": uninstalled or hooked.distrust or next(iter(hooked.unhooked_sessions), None),
+        "problem": hooked.out_of_reach or uninstalled or hooked.distrust or next(iter(hooked.unhooked_sessions), None),
         "remarks": hooked.remarks,
     }
 
