@@ -115,6 +115,22 @@ def test_the_persons_own_git_hooks_are_untouched_and_still_run(hooks_folder, box
     assert not list((box.project / ".git").rglob("interlinked*"))
 
 
+def test_a_folder_of_hooks_that_is_chosen_after_enabling_is_noticed(box, tree):
+    require((RECENT_GIT / "git").exists(), "the git that `make test` installs")
+    box.env["PATH"] = f"{RECENT_GIT}:{box.env['PATH']}"
+    enable(box, "cursor")
+    box.git("config", "core.hooksPath", ".husky/_")
+    assert "The git hook that gives a new worktree" in box.run("doctor", "--json").stdout
+    box.run("doctor", "--fix")
+    box.keep_daemon_down()
+    box.git("worktree", "add", str(tree))
+    assert (tree / ".cursor/hooks.json").read_bytes() == (box.project / ".cursor/hooks.json").read_bytes()
+    box.run("disable", "--all", "--uninstall").check_returncode()
+    assert not (tree / ".cursor").exists()
+    assert not (box.project / ".git/hooks/post-index-change").exists()
+    assert "interlinked" not in (box.project / ".git/config").read_text()
+
+
 def test_a_git_that_cannot_run_our_hook_beside_the_persons_is_named(box, tree):
     box.write(
         {
