@@ -78,11 +78,7 @@ def enable(
     if project:
         accounts.refuse_if_anothers(project)
     record = manifest.load(project) or Manifest()
-    if new_worktrees is not None:
-        record.allow_worktrees = new_worktrees is NewWorktrees.ANYONE
-        record.block_worktrees = new_worktrees is NewWorktrees.NOBODY
-    elif record.block_worktrees is None and not is_repair:
-        record.block_worktrees = False
+    _set_new_worktrees(record, new_worktrees, is_repair=is_repair)
     chosen = {*record.clients, *(clients or agents_in_use(project))}
     if not chosen:
         chosen = {provider.name for provider in PROVIDERS.values() if provider.setup.is_default}
@@ -105,8 +101,9 @@ def enable(
         report.todo += config.problems
     report.todo += (step for file in files for step in _left_to_do(file))
     report.todo += (remark for file in older for remark in file.remarks())
-    if stops_worktrees and any(file.provider.event_for(Phase.WORKTREE) for file in files):
-        report.todo.append("`claude --worktree` is blocked too. To lift that: interlinked enable --own-worktrees")
+    if stops_worktrees:
+        for command in worktrees.commands_stopped(report.clients):
+            report.todo.append(f"`{command}` is blocked too. To lift that: interlinked enable --own-worktrees")
     if dry_run:
         return report
     if project:
@@ -210,6 +207,15 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         else:
             entry.unlink()
     return kept
+
+
+def _set_new_worktrees(record: Manifest, wanted: NewWorktrees | None, *, is_repair: bool) -> None:
+    """Record who may make a worktree. An earlier release's hard stop lasts through repairs, until a person enables."""
+    if wanted is not None:
+        record.allow_worktrees = wanted is NewWorktrees.ANYONE
+        record.block_worktrees = wanted is NewWorktrees.NOBODY
+    elif record.block_worktrees is None and not is_repair:
+        record.block_worktrees = False
 
 
 def _hide_local_files(project: Project, record: Manifest) -> None:
