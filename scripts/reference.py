@@ -65,6 +65,7 @@ def _can(ability: Can) -> str:
 
 _ABILITIES: dict[str, Callable[[Provider], str]] = {
     "Tested on": lambda each: each.can.tested_on,
+    "Oldest version known to work": lambda each: ", ".join(each.known_versions),
     "Asks the person": lambda each: _can(each.can.ask),
     "A warning reaches the model": lambda each: "At once" if each.hooks[each.gate].is_heard else "After the tool",
     "Rewrites a call": lambda each: _can(each.can.rewrite),

@@ -91,6 +91,8 @@ def _encode(event: Event, answer: Answer) -> HookOutput:
 PROVIDER = Provider(
     name="codex",
     title="Codex",
+    known_versions=("0.177.3",),
+    when_older="Up to at least 0.153, hooks are not told in which folder a command runs.",
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",

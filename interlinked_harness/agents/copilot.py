@@ -121,6 +121,7 @@ PROVIDER = Provider(
     name="copilot",
     runner="copilot-cli",
     title="Copilot CLI",
+    known_versions=("1.0.102",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",

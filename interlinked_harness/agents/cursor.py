@@ -1,9 +1,11 @@
-"""Declares Cursor. This is built from its documentation, because it cannot be run without an account."""
+"""Declares Cursor. It is tested on the runtime in Cursor's SDK, since the editor and the CLI need an account."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
-from interlinked_harness.agents.fields import first_of, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.cursor_settings import why_ignored
+from interlinked_harness.agents.fields import TEXT_LIMIT, fitted, folder, json_reply, label, parsed, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
@@ -20,12 +22,15 @@ from interlinked_harness.agents.provider import (
 )
 from interlinked_harness.agents.toolbox import Like, Toolbox, same
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
-from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase
+from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase, Unreadable
+from interlinked_harness.core.text import clip
 
 _HOOKS = {
     "sessionStart": Hook(Phase.SESSION_START, 60),
     "beforeSubmitPrompt": Hook(Phase.PROMPT, 240, is_heard=False),
-    "preToolUse": Hook(Phase.BEFORE_TOOL, 240, is_heard=False),
+    "preToolUse": Hook(Phase.BEFORE_TOOL, 240),
+    # This comes between a read and the model, and is the only event that has the text.
+    "beforeReadFile": Hook(Phase.PERMISSION, 120, is_heard=False, only_scans=True),
     "postToolUse": Hook(Phase.AFTER_TOOL, 120),
     "postToolUseFailure": Hook(Phase.AFTER_TOOL, 120),
     "stop": Hook(Phase.STOP, 300),
@@ -33,7 +38,6 @@ _HOOKS = {
     # Each follows a preToolUse. One that a person has hooked by hand is a second look.
     "beforeShellExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
     "beforeMCPExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
-    "beforeReadFile": Hook(Phase.PERMISSION, 240, is_installed=False),
 }
 _PATH = dict.fromkeys(("file_path", "path", "target_file"), "file_path")
 _TOOLS = Toolbox(
@@ -43,7 +47,7 @@ _TOOLS = Toolbox(
         "Read": Like("Read", _PATH | same("limit")),
         "Grep": Like("Grep", {"file_path": "path"} | same("glob", "output_mode"), {"output_mode": "content"}),
         "Delete": Like("Delete", _PATH),
-        # Their arguments are not documented, so a call without the one that we expect is not refused.
+        # A call without the argument that we expect is not refused.
         "Fetch": Like("WebFetch", same("url"), {"url": ""}),
         "FetchMcpResource": Like("WebFetch", {"uri": "url"}, {"url": ""}),
         "Task": Like("Agent"),
@@ -54,12 +58,30 @@ _TOOLS = Toolbox(
 
 def _tool_and_arguments(payload: Payload, name: str) -> tuple[str, Any]:
     if name == "beforeShellExecution":
-        return "Shell", {"command": payload.get("command")}
-    if name == "beforeReadFile":
+        return "Shell", {"command": payload.get("command"), "cwd": payload.get("cwd")}
+    if name == "beforeReadFile" and "tool_name" not in payload:
         return "Read", {"file_path": payload.get("file_path")}
     tool = text_field(payload, "tool_name")
     is_mcp = name == "beforeMCPExecution"
     return f"mcp__{label(payload, 'mcp_server_name')}__{tool}" if is_mcp else tool, parsed(payload.get("tool_input"))
+
+
+def _result(payload: Payload, name: str) -> object:
+    if name == "beforeReadFile":
+        return payload.get("content")
+    output = payload.get("tool_output")
+    with contextlib.suppress(Unreadable):  # then it is a tool's own text
+        output = parsed(output)
+    if payload.get("tool_name") == "Read" and isinstance(output, dict) and "content_length" in output:
+        return None  # it has only the file's name and size
+    return payload.get("error_message") if output is None else output
+
+
+def _has_succeeded(payload: Payload, name: str, result: object) -> bool | None:
+    is_in_background = isinstance(result, dict) and "shell_id" in result
+    if is_in_background or payload.get("is_interrupt") or payload.get("failure_type") == "timeout":
+        return None
+    return name == "postToolUse" and not (isinstance(result, dict) and result.get("exitCode"))
 
 
 def _decode(payload: Payload, name: str) -> Event:
@@ -71,10 +93,26 @@ def _decode(payload: Payload, name: str) -> Event:
     if phase is Phase.STOP and payload.get("status") in ("aborted", "error"):
         phase = Phase.INTERRUPT
     if phase.has_call:
-        result = first_of(payload, "tool_output", "error_message")
+        result = _result(payload, name)
         call = _TOOLS.call(label(payload, "tool_use_id"), *_tool_and_arguments(payload, name), cwd, result)
     agent = Agent("cursor", label(payload, "conversation_id", "session_id"))
-    return Event(agent, name, phase, cwd, call, bool(payload.get("loop_count")), mark=label(payload, "generation_id"))
+    return Event(
+        agent,
+        name,
+        phase,
+        cwd,
+        call,
+        continued=bool(payload.get("loop_count")),
+        mark=label(payload, "generation_id"),
+        keeps_folder=call is not None and call.name == "Shell",
+        has_succeeded=_has_succeeded(payload, name, call.result) if call else None,
+    )
+
+
+def _context(answer: Answer) -> str:
+    """Cursor's limit counts UTF-16 units, and it refuses a call whose context is over that."""
+    text = fitted(answer.context)
+    return text if len(text.encode("utf-16-le", "replace")) <= 2 * TEXT_LIMIT else clip(text, TEXT_LIMIT // 2)
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
@@ -91,24 +129,16 @@ def _encode(event: Event, answer: Answer) -> HookOutput:
         body = {"permission": "allow", "updated_input": answer.rewritten}
     elif event.phase.is_stop:
         body = {"followup_message": reason}
-    elif event.phase in (Phase.SESSION_START, Phase.AFTER_TOOL):
-        body = {"additional_context": fitted(answer.context)}
+    if event.phase in (Phase.SESSION_START, Phase.BEFORE_TOOL, Phase.AFTER_TOOL):
+        body["additional_context"] = _context(answer)
     return HookOutput(stdout=json_reply(body).stdout, stderr=notice.encode())
 
 
 def _handler(hook: Hook, command: str) -> Payload:
     entry: Payload = {"command": command, "timeout": hook.timeout_s}
-    if hook.phase.can_refuse_call:
+    if hook.phase.can_refuse_call and not hook.only_scans:
         entry["failClosed"] = True
     return entry
-
-
-def _warnings(settings: Payload) -> list[str]:
-    entries = (entry for entries in settings.get("hooks", {}).values() for entry in entries)
-    is_malformed = any(not isinstance(first_of(entry, "command", "prompt"), str) for entry in entries)
-    if is_malformed:
-        return ['A hook in it has no "command", so Cursor ignores the whole file.']
-    return []
 
 
 def _shell_call(session: str, cwd: str, command: str) -> Payload:
@@ -127,14 +157,17 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
 PROVIDER = Provider(
     name="cursor",
     title="Cursor",
+    # The editor and the CLI cannot be run without an account, so these two rest on public reports.
+    known_versions=("3.21", "2026.08.31"),
     programs=("cursor-agent", "cursor"),
     hooks=_HOOKS,
     can=Abilities(
-        tested_on="Only payloads composed from its documentation",
+        tested_on="The real runtime in its SDK, but not the editor or the CLI",
         ask=Can(False, "it would run the call"),
         rewrite=YES,
+        mask=Can(True, "only in a file that it reads"),
         narrow_search=Can(False, "a rewrite comes with an allow"),
-        send_back=Can(True, "not in a headless run"),
+        send_back=Can(True, "reportedly not in a headless run of its CLI"),
         tell_person=Can(False, "they go to its hook log"),
         number_calls=YES,
         start_in_subfolder=NO,
@@ -149,8 +182,8 @@ PROVIDER = Provider(
         handler=_handler,
         allows_comments=True,
         marks_user_scope=True,
-        after_enable="Open this folder in Cursor as a trusted workspace. Support for Cursor is experimental.",
-        warnings=_warnings,
+        after_enable="Open this folder in Cursor as a trusted workspace.",
+        why_ignored=why_ignored,
     ),
     files=AgentFiles(".cursor", (".cursor/hooks.json",)),
     # The user's own hooks run in ~/.cursor, so only the variable leads to the project.

@@ -133,6 +133,7 @@ PROVIDER = Provider(
     name="gemini",
     runner="gemini-cli",
     title="Gemini CLI",
+    known_versions=("0.72.0",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",

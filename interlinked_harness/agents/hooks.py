@@ -19,6 +19,7 @@ class Hook(Struct, frozen=True):
     in_background: bool = False
     is_heard: bool = True  # the model gets the context in our answer, if the phase has any
     is_installed: bool = True
+    only_scans: bool = False  # it brings a tool's result, so calls are guarded without it, and it fails open
     by_person: bool = False  # the person made the call, and not the model
     ends_session: bool = False
 

@@ -73,6 +73,7 @@ def _shell_call(session: str, cwd: str, command: str) -> Payload:
 PROVIDER = Provider(
     name="opencode",
     title="OpenCode",
+    known_versions=("1.19.5", "2.2.5"),
     programs=("opencode", "opencode2"),
     hooks=_HOOKS,
     can=Abilities(

@@ -99,6 +99,7 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
 PROVIDER = Provider(
     name="pi",
     title="Pi",
+    known_versions=("1.10.0",),
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",

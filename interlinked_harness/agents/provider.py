@@ -112,6 +112,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     after_enable: str = ""
     after_enable_for_user: str = ""
     warnings: Callable[[Payload], list[str]] = lambda settings: []
+    why_ignored: Callable[[str], str] = lambda text: ""  # why it would load no hooks from a file with this text
 
 
 class Variables(Struct, frozen=True, kw_only=True):
@@ -151,6 +152,8 @@ class Provider(Struct, frozen=True, kw_only=True):
     setup: Setup
     runner: str = ""  # its name in the hook command; by default, `name`
     programs: tuple[str, ...] = ()  # by default, `name`
+    known_versions: tuple[str, ...] = ()  # the oldest that is known to work, for each line of its releases
+    when_older: str = "An older one may skip hooks, or tell them less."
     signs_of_use: tuple[str, ...] = ()  # in the project or the home folder; by default, its own folder
     files: AgentFiles = _FILES_NOT_GIVEN  # by default, its own folder and the two files of `setup`
     hooks: Mapping[str, Hook] = field(default_factory=claude_style.SHARED_HOOKS.copy)

@@ -169,6 +169,15 @@ class Event(Struct, frozen=True):
     is_final: bool = False  # a Stop from which the agent cannot be sent back
     duration_s: float | None = None  # how long the call ran, if the agent says
     takes_a_result: bool = False  # our answer can replace what the call has returned
+    keeps_folder: bool = False  # the call's shell is still where the last one left it, and the agent does not say where
+    shell_folders: tuple[str, ...] = ()  # where such a shell's earlier commands may have left it
+    other_folders: tuple[str, ...] = ()  # besides `cwd`, in which the call might run
+    has_succeeded: bool | None = None  # after a call in such a shell; None if it was cut off, or is still running
+
+    @property
+    def has_result_to_approve(self) -> bool:
+        """Whether the call has run, and the agent asks if its model may see the result."""
+        return self.phase is Phase.PERMISSION and self.call is not None and self.call.result is not None
 
     @property
     def call_id(self) -> str:

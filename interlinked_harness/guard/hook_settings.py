@@ -87,6 +87,15 @@ def _our_hooks(hooks: dict[str, Any]) -> list[tuple[str, object, object]]:
     return ours
 
 
+def _is_ignored(text: str, path: str) -> bool:
+    """Whether an agent would drop all the hooks in this file, for a flaw that may be far from ours."""
+    for provider in PROVIDERS.values():
+        setup = provider.setup
+        if path.endswith((setup.project_file, f"{setup.home.folder}/{setup.user_file}")) and setup.why_ignored(text):
+            return True
+    return False
+
+
 def _switches(text: str, path: str) -> dict[str, Any]:
     """Extract the parts of a settings file on which our hooks depend.
 
@@ -102,6 +111,7 @@ def _switches(text: str, path: str) -> dict[str, Any]:
         hooks, features = settings.get("hooks", {}), settings.get("features", {})
         parts = {
             "ours": _our_hooks(hooks),
+            "is_ignored": "interlinked" in text and _is_ignored(text, path),
             "off": [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)],
             "version": "interlinked" in text and settings.get("version"),
             "switches": {key: each for key, each in settings.get("hooksConfig", {}).items() if key != "notifications"},

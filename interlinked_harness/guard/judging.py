@@ -1,5 +1,6 @@
 """Turns the rules that a call matches into the guard's answer, and notes what to remember if the call runs."""
 
+import copy
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -7,13 +8,15 @@ from msgspec import structs
 from interlinked_harness.core.answers import Action, Answer, Verdict
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.doubt import assuming
+from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.events import Event, Phase
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import not_checked
+from interlinked_harness.effects.calls import effects_of
 from interlinked_harness.guard import refusals
-from interlinked_harness.guard.evaluate import Hits, evaluate, evaluate_afterwards
+from interlinked_harness.guard.evaluate import Hit, Hits, evaluate, evaluate_afterwards
 from interlinked_harness.guard.exposure import shown_reads
 from interlinked_harness.guard.notes import GuardNotes
 from interlinked_harness.guard.own_things import folder_facts
@@ -41,10 +44,10 @@ def judge(situation: Situation, assessment: Assessment) -> None:
         from interlinked_harness.guard.rewrites import apply_rewrites
 
         apply_rewrites(situation, hits)
-    if situation.effects.unread and hits.stop is None:
-        from interlinked_harness.guard.existing_scripts import hit_in_scripts
-
-        hits.all += filter(None, [hit_in_scripts(situation)])
+    _add_hit_in_scripts(hits, situation)
+    for folder in event.other_folders:
+        if hits.stop is None:
+            hits.all += _stops_in(folder, situation)
     _answer(hits, situation, assessment, original=event)
     if assessment.is_refused:
         return
@@ -60,6 +63,29 @@ def judge(situation: Situation, assessment: Assessment) -> None:
         if situation.event.call and situation.event.call is not event.call:
             assessment.answer = structs.replace(assessment.answer, rewritten=dict(situation.event.call.arguments))
         _note_what_to_remember(situation, assessment.notes.of(GuardNotes))
+
+
+def _add_hit_in_scripts(hits: Hits, situation: Situation) -> None:
+    if situation.effects.unread and hits.stop is None:
+        from interlinked_harness.guard.existing_scripts import hit_in_scripts
+
+        hits.all += filter(None, [hit_in_scripts(situation)])
+
+
+def _stops_in(folder: str, situation: Situation) -> list[Hit]:
+    """Judge a command as if it ran in another folder, where its shell may be too."""
+    event, elsewhere = situation.event, copy.copy(situation)
+    if UNKNOWN not in folder:
+        event = structs.replace(event, cwd=folder)
+    elsewhere.set_call(event, effects_of(event.call, folder, situation.pace, situation.own_file))
+    hits = evaluate(elsewhere)
+    _add_hit_in_scripts(hits, elsewhere)
+    if hits.stop is None:
+        return []
+    where = "a folder that is not known" if UNKNOWN in folder else folder
+    advice = f"Your shell may be in {where}. If it is not, start the command with `cd` and a full path."
+    rule = structs.replace(hits.stop.rule, instead=f"{hits.stop.rule.instead} {advice}".strip())
+    return [structs.replace(hits.stop, rule=rule)]
 
 
 def _answer(hits: Hits, situation: Situation, assessment: Assessment, original: Event) -> None:

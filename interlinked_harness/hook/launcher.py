@@ -169,7 +169,7 @@ def _cases(answers: Mapping[Phase, Answer]) -> Iterator[str]:
         for name in provider.events():
             hook = provider.hooks[name]
             event = Event(Agent(provider.name, ""), name, hook.phase, "")
-            answer = Answer() if hook.by_person else answers.get(hook.phase, Answer())
+            answer = Answer() if hook.by_person or hook.only_scans else answers.get(hook.phase, Answer())
             said, passing = (provider.encode(event, each).stdout.decode().strip() for each in (answer, Answer()))
             reply = f"unless_harmless {shlex.quote(passing)}" if hook.phase.has_call else "say"
             runner = "*" if provider is DEFAULT else provider.runner

@@ -19,6 +19,8 @@ class SettingsFile(HookFile):
 
     def warnings(self) -> list[str]:
         found = self.provider.setup.warnings(self._json.value)
+        if self.installed() and (reason := self.provider.setup.why_ignored(self._json.text)):
+            found.append(reason)
         handlers = (each.handler for each in self._entries(lambda command: not command) if self._has_groups)
         if any(handler.get("type") == "command" and "command" not in handler for handler in handlers):
             found.append(f'A hook in it has no "command", so {self.provider.title} drops all of its hooks.')

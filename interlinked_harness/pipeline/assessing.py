@@ -32,6 +32,7 @@ from interlinked_harness.effects.calls import effects_of
 from interlinked_harness.effects.planned_writes import planned_writes
 from interlinked_harness.guard.matching import Runaway
 from interlinked_harness.guard.refusals import not_judged
+from interlinked_harness.pipeline import shell_folders
 from interlinked_harness.pipeline.pools import ASSESSMENT_POOL, AssessRequest
 from interlinked_harness.pipeline.stages import STAGES, is_covered
 from interlinked_harness.shell.nodes import TooComplex
@@ -95,6 +96,7 @@ def _through_the_stages(situation: Situation) -> Assessment:
     if not situation.event.by_person:  # nothing that comes of a person's command is the agent's doing
         assessment.facts, assessment.tallies = situation.new_facts, situation.new_tallies
         assessment.call_id = situation.event.call_id
+        shell_folders.foresee(situation, assessment)
         assessment.writes = planned_writes(situation, partial(is_covered, situation.config))
     return assessment
 
@@ -107,6 +109,7 @@ def assess_here(project: Project, store: Store, clock: Clock, event: Event, conf
 def assess_request(request: AssessRequest, project: Project, store: Store) -> Assessment:
     """Assess a call that has been sent to a worker."""
     event = read_event(PROVIDERS[request.provider], request.event_name, request.payload, request.cwd)
+    event = shell_folders.placed(event, store)
     situation = Situation(event, project, request.config, store, Pace(Place.KILLABLE), _AGENT_FILES, request.now)
     situation.is_trial = request.is_trial
     return assess(situation)

@@ -35,10 +35,12 @@ from interlinked_harness.pipeline.messages import Messages
 from interlinked_harness.pipeline.pools import READING_POOL, ReadRequest
 from interlinked_harness.pipeline.recording import Recorder
 from interlinked_harness.pipeline.repeats import Repeats
+from interlinked_harness.pipeline.shell_folders import ShellFolders, placed
 from interlinked_harness.pipeline.stages import STAGES, configured_pools
 
 _LARGEST_READ_HERE = 256 << 10
 _READING_S = 30.0
+_MASKED_IN_A_REFUSAL = "The masked text follows. To see more of this file, or to change it, use a shell command.\n"
 
 
 class HookRequest(NamedTuple):
@@ -79,6 +81,7 @@ class Pipeline:
         )
         self.stages += (stage(self.context) for stage in STAGES)
         self._calls = Calls(self.context)
+        self._shell_folders = ShellFolders(self.context)
         self._repeats = Repeats(self.context)
         self._recorder = Recorder(self.context, self.stages)
 
@@ -114,6 +117,7 @@ class Pipeline:
         phase = exchange.event.phase
         try:
             exchange.config = await self.config()
+            exchange.event = placed(exchange.event, self.context.store)
             for stage in self.stages:
                 await stage.prepare(exchange)
             if phase.can_refuse_call or phase is Phase.WORKTREE:
@@ -133,17 +137,29 @@ class Pipeline:
         exchange.take(await self._assessor.assess(exchange))
         for stage in self.stages:
             await stage.before_call(exchange)
+        self._shell_folders.begin(exchange)
         await self._calls.begin(exchange)
         if exchange.substitute_output:  # no event will follow, so the stages see the output now
             await self._show_output(exchange, exchange.event.having_returned(exchange.substitute_output))
+        elif exchange.event.has_result_to_approve and exchange.answer.verdict is Verdict.ALLOW:
+            await self._approve_result(exchange)
+
+    async def _approve_result(self, exchange: Exchange) -> None:
+        """Show the stages a result that the model has not seen yet. A masked one can only go out as a refusal."""
+        event = structs.replace(exchange.event, phase=Phase.AFTER_TOOL, takes_a_result=True)
+        await self._show_output(exchange, event)
+        answer = exchange.answer
+        if answer.result is not None:
+            reason = "\n".join((*answer.context, _MASKED_IN_A_REFUSAL, str(answer.result)))
+            exchange.answer = Answer(Verdict.BLOCK, reason, "output_secrets", notices=answer.notices)
 
     async def _after_call(self, exchange: Exchange) -> None:
-        await self._each([self._calls.end], exchange)
+        await self._each([self._shell_folders.end, self._calls.end], exchange)
         await self._show_output(exchange, exchange.event)
         await self._each((stage.after_call for stage in self.stages), exchange)
 
     async def _between_calls(self, exchange: Exchange) -> None:
-        await self._each([self._calls.catch_up], exchange)
+        await self._each([self._shell_folders.end, self._calls.catch_up], exchange)
         if exchange.event.phase.is_stop:
             await self._each((stage.at_stop for stage in self.stages), exchange)
         else:

@@ -14,6 +14,7 @@ from interlinked_harness.shell.builtins import EXITS_ON_ERROR, Flow, either_way
 from interlinked_harness.shell.disk import OwnFile
 from interlinked_harness.shell.frame import Frame
 from interlinked_harness.shell.nodes import Node, Simple, TooComplex
+from interlinked_harness.shell.reader import parse
 from interlinked_harness.shell.runner import Runner
 from interlinked_harness.shell.scope import UNKNOWN_VALUE, Scope, narrowed, union
 
@@ -33,12 +34,17 @@ def shell_effects(
 
 class Interpreter(Runner):
     def effects_of(self, text: str, cwd: str, environment: Mapping[str, str] = os.environ) -> Effects:
-        known = {"TMPDIR": "/tmp"} | {name: value for name in _INHERITED if (value := environment.get(name))}
         try:
-            self.script(text, Scope.starting(cwd, known), Frame(stdout=self.effects.printed))
+            self.script(text, _first_scope(cwd, environment), Frame(stdout=self.effects.printed))
         except RecursionError as error:
             raise TooComplex from error
         return self.effects
+
+    def folders_after(self, text: str, folders: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return where a shell that starts in one of `folders` may be if the script succeeds, and if it fails."""
+        scopes = [_first_scope(each, os.environ) for each in folders]
+        ok, failed = self.walk(parse(text, self.pace), scopes, Frame(stdout=[], traps=[]))
+        return tuple(dict.fromkeys(each.cwd for each in ok)), tuple(dict.fromkeys(each.cwd for each in failed))
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Flow:
         self.pace.spend()
@@ -158,6 +164,11 @@ class Interpreter(Runner):
             self.walk(loop.body, [scope.setting({loop.name: (Word(name),)})], replace(frame, left_loop=[], stdout=[]))
         effects.writes[writes:] = [each for each in effects.writes[writes:] if each.moves and UNKNOWN not in each.path]
         del effects.commands[commands:], effects.deletes[deletes:]
+
+
+def _first_scope(cwd: str, environment: Mapping[str, str]) -> Scope:
+    known = {"TMPDIR": "/tmp"} | {name: value for name in _INHERITED if (value := environment.get(name))}
+    return Scope.starting(cwd, known)
 
 
 def _merged(flows: list[Flow]) -> Flow:

@@ -49,7 +49,8 @@ class TimelineStage(Stage):
             assessment.subject = event.subject[:_LONGEST_SUBJECT] or (event.call.name if event.call else "")
 
     async def before_call(self, exchange: Exchange) -> None:
-        if exchange.event.phase is Phase.PERMISSION and self._is_in_use(exchange.config):
+        is_question = exchange.event.phase is Phase.PERMISSION and not exchange.event.has_result_to_approve
+        if is_question and self._is_in_use(exchange.config):
             await self._follower.note_question(exchange)
         if not (exchange.may_run and exchange.config.settings.checkpoints.enabled):
             return

@@ -74,7 +74,11 @@ def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | N
         return hooked
     installed = file.installed()
     hooked.commands = {each.event: each.command for each in installed}
-    hooked.missing_events = [name for name in provider.events() if name not in hooked.commands]
+    missing = [name for name in provider.events() if name not in hooked.commands]
+    hooked.missing_events = [name for name in missing if not provider.hooks[name].only_scans]
+    if missing and not hooked.missing_events:  # as an earlier release has left it
+        enable = "interlinked enable" if scope else "interlinked enable --scope user"
+        hooked.remarks.append(f"With no hook for {', '.join(missing)}, the files it reads are not scanned. {enable}")
     hooked.problems += file.warnings()
     if installed:
         hooked.distrust = provider.distrust(tree, installed)

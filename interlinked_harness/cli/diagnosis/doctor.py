@@ -21,6 +21,7 @@ from interlinked_harness.cli.diagnosis.scanner import scanner_items, scanner_rep
 from interlinked_harness.cli.diagnosis.team import team_items, team_report
 from interlinked_harness.cli.diagnosis.timeline import timeline_items
 from interlinked_harness.cli.diagnosis.tools import tool_items
+from interlinked_harness.cli.diagnosis.versions import version_items
 from interlinked_harness.cli.diagnosis.worktrees import worktree_items
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, is_cleaned
@@ -153,6 +154,7 @@ def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
         yield Item(f"{name} hooks", Health.FAIL, detail, enable, repair)
     if not agent.commands:
         return
+    yield from version_items(provider)
     # With a silent daemon each probe waits for it, and one shows as much as all.
     own = {name for name, hook in provider.hooks.items() if hook.by_person}  # a person may run what an agent may not
     tried = {
