@@ -80,6 +80,7 @@ def _stops_in(folder: str, situation: Situation) -> list[Hit]:
     elsewhere.set_call(event, effects_of(event.call, folder, situation.pace, situation.own_file))
     hits = evaluate(elsewhere)
     _add_hit_in_scripts(hits, elsewhere)
+    situation.doubt = elsewhere.doubt
     if hits.stop is None:
         return []
     where = "a folder that is not known" if UNKNOWN in folder else folder

@@ -31,6 +31,7 @@ TOOLS = {
     ),
     "copilot": ("bash command description", "view path", "create path file_text", "edit path old_str new_str"),
     "pi": ("bash command", "read path", "write path content", "edit path oldText newText"),
+    "cursor": ("Shell command", "Read path", "Write path content", "Edit path old new"),
 }
 
 
@@ -64,10 +65,12 @@ class Agent:
     def play(self, steps, *options, folder=""):
         """The driver's report. Each of its `calls` has all that the model got back, under `heard`."""
         drivers, start = ROOT / "tests/drivers", self.box.project / folder
-        if self.name in ("claude", "codex"):
+        if self.name in ("claude", "codex", "cursor"):
             command = [drivers / f"drive_{self.name}.py", start, "-"]
             if self.name == "codex":  # its own sandbox would stop a reset whether or not we do
                 command += ["--sandbox", "danger-full-access"]
+            if self.name == "cursor":
+                command += ["--env", f"NODE_COMPILE_CACHE={shared.folder('node')}"]
         else:
             script = json.dumps([step | {"args": step["input"]} if "tool" in step else step for step in steps])
             command = [

@@ -27,6 +27,14 @@ def play_the_table(agent, *options):
     return heard, sum("before you stop" in call["heard"] for call in calls)
 
 
+def let_cursor_load_claudes_hooks(box):
+    """Cursor loads a file of Claude Code's only if some hook in it has a matcher, and ours have none."""
+    file = box.project / ".claude/settings.local.json"
+    settings = json.loads(file.read_text())
+    settings["hooks"]["PreToolUse"].append({"matcher": "Task", "hooks": [{"type": "command", "command": "true"}]})
+    file.write_text(json.dumps(settings))
+
+
 def recorded_calls(box):
     box.run("harness", "stop")
     rows = map(json.loads, box.run("activity", "--json").stdout.splitlines())
@@ -38,9 +46,11 @@ def test_the_scenarios(agent, daemon):
     """With hooks in every place that the agent looks in, so each event comes by as many routes as it can."""
     box = agent.box
     box.configure(post_tool_wait_ms=60_000, rules=RULES)
-    clients = f"{agent.name},claude" if agent.name == "copilot" else agent.name
+    clients = f"{agent.name},claude" if agent.name in ("copilot", "cursor") else agent.name
     box.run("enable", "--clients", agent.name, "--scope", "user").check_returncode()
     box.run("enable", "--clients", clients).check_returncode()
+    if agent.name == "cursor":
+        let_cursor_load_claudes_hooks(box)
     if daemon == "down":
         box.keep_daemon_down()
     heard, sent_back = play_the_table(agent)
@@ -54,7 +64,7 @@ def test_the_scenarios(agent, daemon):
 def test_untrusted_or_in_a_subfolder_status_tells_what_the_agent_does(agent):
     """This is also the proof that, with no hook in its way, the scripted reset really runs."""
     box = agent.box
-    if agent.name in ("claude", "codex", "opencode"):
+    if agent.name in ("claude", "codex", "opencode", "cursor"):
         agent.play([agent.shell("git reset --hard")])
         assert not agent.work_survives()
         return

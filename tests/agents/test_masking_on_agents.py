@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.agents.conftest import TOOLS
 from tests.helpers import TOKEN
 
 OWN_VALUE = "q7Vn2kXw9LpR4tZb8JmC"
@@ -18,6 +19,8 @@ def leaky(agent):
     return agent
 
 
+# Cursor takes no new result for a command. Its reads are in test_cursor.py.
+@pytest.mark.parametrize("agent", [each for each in TOOLS if each != "cursor"], indirect=True)
 def test_a_token_that_a_script_prints_is_masked_and_the_rest_is_there(leaky):
     played = leaky.play(
         [

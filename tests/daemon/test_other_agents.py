@@ -1,20 +1,16 @@
-"""Cursor, and what the other agents' real programs cannot be made to do on demand."""
+"""What the agents' real programs cannot be made to do on demand."""
 
-import itertools
 import json
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.hook.launcher import hook_command
 from tests.helpers import GOOD, ROOT, TYPE_ERROR, install_copy, kill_daemon
-from tests.scenarios import RULES, assert_outcomes, steps_of
-
-_numbers = itertools.count()
+from tests.scenarios import RULES
 
 
 def recorded(name, box, **fields):
@@ -36,64 +32,12 @@ def send(box, provider, event, payload, *, for_user=False, cwd=None, **variables
     return json.loads(run.stdout.splitlines()[-1]) if run.stdout else {}
 
 
-class Cursor:
-    """Does as its documentation says, with Claude Code's hooks beside its own. It can run only `touch`."""
-
-    def __init__(self, box):
-        self.box = box
-
-    def shell(self, command):
-        return "Shell", {"command": command, "cwd": ""}
-
-    def write(self, path, content):
-        return "Write", {"file_path": str(self.box.project / path), "content": content}
-
-    def append(self, path, line):
-        return [("Append", (path, line))]
-
-    def fire(self, event, payload):
-        routes = [("cursor", event), ("claude", event[0].upper() + event[1:])]
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(lambda route: send(self.box, *route, payload), routes))
-
-    def call(self, tool, arguments):
-        if tool == "Append":
-            tool, arguments = self.write(arguments[0], (self.box.project / arguments[0]).read_text() + arguments[1])
-        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"call-{next(_numbers)}"}
-        replies = self.fire("preToolUse", recorded("cursor/preToolUse.Shell", self.box, **call))
-        assert {reply["permission"] for reply in replies} in ({"allow"}, {"deny"})
-        if replies[0]["permission"] == "deny":
-            assert replies[0]["user_message"] == replies[0]["agent_message"]
-            return replies[0]["user_message"]
-        call["tool_input"] = next((each["updated_input"] for each in replies if "updated_input" in each), arguments)
-        if tool == "Write":
-            self.box.write({arguments["file_path"]: arguments["content"]})
-        else:
-            self.box.write({call["tool_input"]["command"].removeprefix("touch "): ""})
-        replies = self.fire("postToolUse", recorded("cursor/postToolUse.Shell", self.box, **call))
-        return "\n".join(reply.get("additional_context", "") for reply in replies)
-
-
 @pytest.fixture
 def everyone(box):
     box.add_python_project()
     box.configure(post_tool_wait_ms=60_000, rules=RULES)
     box.run("enable", "--clients", "all").check_returncode()
     return box
-
-
-@pytest.mark.parametrize("daemon", ["up", "down"])
-def test_the_scenarios_on_cursor(everyone, daemon):
-    everyone.commit({"notes.txt": "committed\n"})
-    everyone.write({"notes.txt": "not committed\n"})
-    if daemon == "down":
-        everyone.keep_daemon_down()
-    cursor = Cursor(everyone)
-    heard = {name: cursor.call(*calls[-1]) for name, calls in steps_of(cursor).items()}
-    assert_outcomes(everyone, heard, has_daemon=daemon == "up")
-    assert "interlinked allow" in heard["an ask"]
-    followups = [each["followup_message"] for each in cursor.fire("stop", recorded("cursor/stop", everyone)) if each]
-    assert ["before you stop" in each for each in followups] == ([True] if daemon == "up" else [])
 
 
 def test_calls_with_no_id_and_hooks_outside_the_project(everyone):
@@ -149,6 +93,7 @@ def test_with_a_broken_install_each_agent_is_refused_in_its_own_words(box):
         for passing in (read, provider.shell_call("one", str(box.project), "interlinked doctor")):
             wanted = {"permission": "allow"} if provider.name == "cursor" else {}
             assert send(box, provider.name, provider.gate, passing) == wanted, provider.name
+    assert send(box, "cursor", "beforeReadFile", recorded("cursor/beforeReadFile", box)) == {"permission": "allow"}
 
 
 def test_an_agent_that_runs_without_the_hooks_is_found(box):
