@@ -33,15 +33,16 @@ def _flaws(text: str) -> Iterator[str]:
     except ValueError:
         yield "it is not JSON"
         return
-    if _as_cursor_parses(text) != meant:
+    settings = _as_cursor_parses(text)
+    if settings is None or _commands_in(settings) != _commands_in(meant):  # a supposed comment can swallow hooks
         yield _why_misread(meant)
         return
-    if not isinstance(meant, dict) or not isinstance(meant.get("hooks"), dict):
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks"), dict):
         yield 'it has no "hooks" object'
         return
-    if not _is_count(meant.get("version")):
+    if not _is_count(settings.get("version")):
         yield 'its "version" is not a whole number, such as 1'
-    for event, entries in meant["hooks"].items():
+    for event, entries in settings["hooks"].items():
         if event not in _EVENTS:
             yield f'it has no event called "{event}"'
         elif not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
@@ -57,6 +58,10 @@ def _as_cursor_parses(text: str) -> object:
         return json.loads(re.sub(r"(?s)/\*.*?\*/", "", text))
     except ValueError:
         return None
+
+
+def _commands_in(settings: object) -> int:
+    return json.dumps(settings).count('"command":')
 
 
 def _why_misread(meant: object) -> str:

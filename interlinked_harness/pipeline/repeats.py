@@ -1,6 +1,6 @@
 """Answers an event only once, when it reaches us by several routes.
 
-Copilot CLI and Cursor can run Claude Code's hooks as well as their own, and some agents run both a project's hook and the
+Copilot CLI and Cursor run Claude Code's hooks as well as their own, and some agents run both a project's hook and the
 user's. No route is told to stay silent, since the other may not be running: the first to arrive is answered.
 
 The daemon remembers its answers. With no daemon each route is a process of its own, and they meet at a locked file.

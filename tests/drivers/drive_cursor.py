@@ -74,7 +74,10 @@ def values_at(data, wanted, *deeper):
             size, at = read_varint(data, at) if tag & 7 == 2 else ({1: 8, 5: 4}[tag & 7], at)
             value, at = data[at : at + size], at + size
         if tag >> 3 == wanted:
-            yield from values_at(value, *deeper) if deeper else [value]
+            if deeper:
+                yield from values_at(value, *deeper)
+            else:
+                yield value
 
 
 def texts_at(data, paths):

@@ -14,6 +14,7 @@ LOADED = [
     f"// https://example.com\r\n/* mine */ {with_hook()}\r\n",
     with_hook(command="true https://example.com").replace("//", r"/\/"),
     with_hook(command="ls src/*.ts"),
+    with_hook(command="ls src/**/a"),
     with_hook(command="ls src/**/a").replace("/*", r"/\u002a"),
     with_hook(matcher="*", timeout=0.5, loop_limit=None, failClosed=True),
     with_hook(matcher="(?<tool>Shell|Write)"),
@@ -21,7 +22,8 @@ LOADED = [
 ]
 IGNORED = {
     with_hook(command="true https://example.com"): "such as a URL",
-    with_hook(command="ls src/*.ts", other="a*/b"): "such as a glob",
+    with_hook(command="ls src/*.ts") + " /* mine */": "such as a glob",
+    with_hook(command="ls src/*.ts").replace("}]", '}, {"command": "ls */a"}]'): "such as a glob",
     "\ufeff" + with_hook(): "byte-order mark",
     with_hook().replace("}]", "},]"): "trailing comma",
     with_hook().replace('"version": 1', '"version": "1"'): '"version"',
