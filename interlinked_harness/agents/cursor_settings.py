@@ -19,9 +19,14 @@ _EVENTS = frozenset(
 
 
 def why_ignored(text: str) -> str:
-    """Say why Cursor would load no hooks from a file with this text, or return an empty string if it would."""
+    """Say why Cursor would drop hooks from a file with this text, or return an empty string if it would not."""
     flaw = next(_flaws(text), "")
-    return flaw and f"Cursor ignores the whole file, because {flaw}."
+    if flaw:
+        return f"Cursor ignores the whole file, because {flaw}."
+    meant = jsonc.loads(text)
+    if _commands_in(_as_cursor_parses(text)) != _commands_in(meant):
+        return f"Cursor drops some of its hooks, because {_why_misread(meant)}."
+    return ""
 
 
 def _flaws(text: str) -> Iterator[str]:
@@ -34,7 +39,7 @@ def _flaws(text: str) -> Iterator[str]:
         yield "it is not JSON"
         return
     settings = _as_cursor_parses(text)
-    if settings is None or _commands_in(settings) != _commands_in(meant):  # a supposed comment can swallow hooks
+    if settings is None:
         yield _why_misread(meant)
         return
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks"), dict):
