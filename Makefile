@@ -6,6 +6,7 @@ NPM_TOOLS := tests/tools/node_modules/.installed
 CONDA_TOOLS := tests/tools/.conda/.installed
 VALKEY := tests/tools/.valkey/.installed
 PYPI_TOOLS := tests/tools/.venv/.installed
+MAC_TOOLS := tests/tools/.mac/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
@@ -24,11 +25,12 @@ run: $(DEVELOPING)
 	@$(BIN)/python -m scripts.demo
 endif
 
-tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(VALKEY) $(PYPI_TOOLS)
+tools: $(NPM_TOOLS) $(CONDA_TOOLS) $(VALKEY) $(PYPI_TOOLS) $(MAC_TOOLS)
 
 # Four workers keep two cores busy, since many tests wait for a daemon's timers.
+# With PORTABLE=1, the core scenarios, or those in TESTS, run without the calls that only Linux has.
 test: $(DEVELOPING) tools
-	$(BIN)/pytest -n 4 --dist load --maxschedchunk 1
+	$(if $(PORTABLE),$(BIN)/python -m tests.portable,$(BIN)/pytest) -n 4 --dist load --maxschedchunk 1 $(TESTS)
 
 model: $(DEVELOPING)
 	$(BIN)/python -c 'from scripts.privacy_samples import fetch; fetch()'
@@ -95,6 +97,11 @@ $(PYPI_TOOLS): tests/tools/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement $<
 	$(@D)/bin/python -I -c 'import pip_audit._cli, semgrep.console_scripts.pysemgrep, semgrep.main'
+	touch $@
+
+$(MAC_TOOLS): tests/tools/mac.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement $<
 	touch $@
 
 $(REFERENCE):

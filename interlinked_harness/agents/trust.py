@@ -3,13 +3,13 @@
 Only `status` and `doctor` ask that, so the parsers are imported on use: the hook loads this module with the agents.
 """
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from interlinked_harness.agents.fields import table
 from interlinked_harness.agents.provider import Installed
+from interlinked_harness.core.project.files import real_place
 
 
 def read_json(file: Path) -> Mapping[str, Any]:
@@ -50,7 +50,7 @@ def main_checkout(tree: Path) -> Path:
     from interlinked_harness.core.project import git
 
     main, is_linked, _ = git.git_dir(str(tree)).partition("/.git/worktrees/")
-    return Path(os.path.realpath(main)) if is_linked else tree
+    return Path(real_place(main)) if is_linked else tree
 
 
 def switched_off(files: Iterable[Path]) -> str:
@@ -63,7 +63,7 @@ def switched_off(files: Iterable[Path]) -> str:
 
 def is_trusted(root: Path, decisions: Mapping[str, bool]) -> bool:
     """Return the decision for the project's folder, or else for the nearest folder above it that has one."""
-    real = {Path(os.path.realpath(folder)): each for folder, each in decisions.items() if "\0" not in folder}
+    real = {Path(real_place(folder)): each for folder, each in decisions.items() if "\0" not in folder}
     return next((real[folder] for folder in (root, *root.parents) if folder in real), False)
 
 

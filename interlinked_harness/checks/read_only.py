@@ -31,6 +31,8 @@ def _beside(folder: Path) -> Iterator[Path]:
 
 
 def _forbid_writes(folder: Path, scratch: Path) -> None:
+    if sys.platform != "linux":
+        return
     libc = ctypes.CDLL(None, use_errno=True)
     version = libc.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), _ASK_VERSION)
     if version < 2:  # the first version forbids every move between folders
@@ -51,8 +53,7 @@ def _forbid_writes(folder: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     project, scratch, *command = sys.argv[1:]
-    if sys.platform == "linux":
-        _forbid_writes(Path(project).resolve(), Path(scratch))
+    _forbid_writes(Path(project).resolve(), Path(scratch))
     if Path(project).is_relative_to(os.environ.get("TMPDIR", "/tmp")):
         os.environ["TMPDIR"] = scratch  # nothing new can be made in a folder above the project
     # Python ignores SIGPIPE, and a pipeline in the command would inherit that.

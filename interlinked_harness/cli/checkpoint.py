@@ -19,7 +19,7 @@ from interlinked_harness.cli.timeline_parts import (
     this_timeline,
 )
 from interlinked_harness.core.config.source import ConfigSource
-from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.files import is_within, real_place
 from interlinked_harness.core.text import count, listed
 from interlinked_harness.timeline import checkpoints, diffs, first_checkpoints, restoring
 from interlinked_harness.timeline.checkpoints import Checkpoint
@@ -164,7 +164,7 @@ def _within(tree: str, own_tree: str, path: str) -> str:
     full = os.path.normpath(os.path.join(os.getcwd() if tree == own_tree else tree, path))
     # The way to the tree may lead through a symlink. Inside it, names are taken as they are.
     for top in (*reversed(Path(full).parents), Path(full)):
-        if is_within(real := os.path.realpath(top), tree):
+        if is_within(real := real_place(top), tree):
             return str(Path(real) / Path(full).relative_to(top))
     raise TimelineError(f"{_flat(path)} is outside {tree}")
 

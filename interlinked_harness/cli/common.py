@@ -11,6 +11,7 @@ import click
 
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.text import printable
 from interlinked_harness.hook.relay import find_root
@@ -22,7 +23,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 def current_project() -> Project:
     try:
-        return Project(Path(os.path.realpath(find_root(os.getcwd()))))
+        return Project(Path(real_place(find_root(os.getcwd()))))
     except FileNotFoundError as error:
         raise click.ClickException("the current folder no longer exists") from error
 

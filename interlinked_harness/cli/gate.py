@@ -11,7 +11,7 @@ from interlinked_harness.cli.common import current_project, current_tree, json_o
 from interlinked_harness.core.config.gates import Gate, GateKind
 from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.errors import Refused
-from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.files import is_within, real_place
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.text import count, listed, one_line, printable
 from interlinked_harness.gates import citekey, command, records
@@ -40,7 +40,7 @@ def check(files: tuple[str, ...], as_json: bool) -> None:
     results = _results(project, tree, files)
     gated = sorted({path for each in results for path in each.files})
     unseen = [path for path in gated if records.load(project, Seen, path).digest != records.digest_of(path)]
-    ungated = [top for top in files if not any(is_within(os.path.realpath(path), top) for path in gated)]
+    ungated = [top for top in files if not any(is_within(real_place(path), top) for path in gated)]
     unseen, ungated = ([os.path.relpath(path, tree) for path in paths] for paths in (unseen, ungated))
     is_ok = all(each.passes for each in results)
     lines = [*lines_of(results), *_passes(results, is_whole=not files)]
@@ -131,7 +131,7 @@ def _results(project: Project, tree: str, within: Sequence[str]) -> list[Result]
     for each in _gates(project):
         try:
             files = files_of(each, tree)
-            files = [path for path in files if any(is_within(os.path.realpath(path), top) for top in within or "/")]
+            files = [path for path in files if any(is_within(real_place(path), top) for top in within or "/")]
             results.append(run_gate(each, tree, files, project) if files or not within else Result(each, tree))
         except CannotRun as error:
             results.append(unrun(each, tree, (), str(error)))

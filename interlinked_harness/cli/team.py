@@ -18,7 +18,7 @@ from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import lock
-from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.files import is_within, real_place
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.store.store import Store
@@ -55,7 +55,7 @@ def status(as_json: bool) -> None:
 def release(path: str, as_json: bool) -> None:
     """Free what your agents have reserved of this file or folder. Exits 1 if they hold nothing there."""
     project, now = current_project(), time.time()
-    store, server, real = Store(project), _server(project), os.path.realpath(path)
+    store, server, real = Store(project), _server(project), real_place(path)
     freed = [each for each in store.read(reservations.in_force, now) if is_within(f"{each.tree}/{each.name}", real)]
     store.write(reservations.release, freed)
     lines = [f"Released {each.name}, which {cohort.label(each.agent)} held." for each in freed]

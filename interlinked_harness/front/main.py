@@ -5,6 +5,7 @@ import asyncio
 import contextlib
 import gc
 import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,7 @@ from interlinked_harness.hook.daemon import CANNOT_START, stop
 from interlinked_harness.hook.launcher import installed_python_and_relay
 from interlinked_harness.pipeline.stages import preload
 
+_OPEN_FILES = 4096  # a project takes about 20 and each waiting hook one, and macOS starts a process with room for 256
 _THREAD_TURN_S = 0.0002  # after each system call, a verdict may wait this long for another thread
 
 
@@ -44,12 +46,17 @@ def main() -> int:
         return _run(project, arguments)
     except OSError as error:
         print(f"interlinked: the daemon cannot run: {error}", file=sys.stderr)
-        return CANNOT_START
+        # systemd is told not to retry after our exit code. launchd retries for ever after any code but 0.
+        is_under_launchd = arguments.service and "NOTIFY_SOCKET" not in os.environ
+        return 0 if is_under_launchd else CANNOT_START
 
 
 def _run(project: Project, arguments: argparse.Namespace) -> int:
     build_id = relay.build_id()
+    if project != shared_daemon() and not project.root.is_dir():
+        raise FileNotFoundError(f"the project {project.root} is gone")
     os.umask(0o077)
+    _allow_open_files()
     project.make_state()
     # A service takes over from a daemon that a hook has started. After an upgrade this process holds the lock itself.
     if arguments.service and not arguments.restarted_for and (other := lock.holder(project)):
@@ -86,6 +93,13 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
     if newer_build:
         _replace_self(newer_build)
     return 0
+
+
+def _allow_open_files() -> None:
+    with contextlib.suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, hard))
 
 
 def _reap_children() -> None:

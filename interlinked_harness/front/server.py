@@ -199,9 +199,10 @@ def _peer_uid(peer: socket.socket) -> int:
 
 
 def _peer_pid(peer: socket.socket) -> int:
-    level, local_peerpid = 0, 2
-    option = (level, local_peerpid) if sys.platform == "darwin" else (socket.SOL_SOCKET, socket.SO_PEERCRED)
-    return int(struct.unpack_from("i", peer.getsockopt(*option, 12))[0])
+    if sys.platform == "darwin":
+        level, local_peerpid = 0, 2
+        return peer.getsockopt(level, local_peerpid)
+    return int(struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
 
 
 def _has_hung_up(descriptor: int) -> bool:

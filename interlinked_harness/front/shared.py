@@ -5,9 +5,7 @@ daemon. A hook that finds no socket asks for one on the shared daemon's own.
 """
 
 import asyncio
-import contextlib
 import os
-import resource
 import time
 from pathlib import Path
 
@@ -33,7 +31,6 @@ from interlinked_harness.supervisor.supervisor import Supervisor
 
 _MOST_PROJECTS = 50
 _IDLE_S = 1800.0
-_OPEN_FILES = 4096  # a project takes about 20, and macOS starts a process with room for 256
 _DRAIN_S = 1.0
 
 log = structlog.get_logger()
@@ -99,9 +96,6 @@ class SharedDaemon:
     async def run(self) -> None:
         """Serve until told to stop, or until no project is left."""
         git.distrust_config()
-        with contextlib.suppress(ValueError, OSError):
-            soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))
         try:
             await self._server.listen(in_project=False)
             self._own.start_attempts_file.write_bytes(b"")

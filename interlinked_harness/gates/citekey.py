@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from interlinked_harness.core.config.gates import Gate
-from interlinked_harness.core.project.files import certain_stamp, regular_size
+from interlinked_harness.core.project.files import certain_stamp, real_place, regular_size
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates import records
 from interlinked_harness.gates.citations import latex, markdown
@@ -37,7 +37,7 @@ def is_draft(path: str) -> bool:
 
 
 def bibliographies_of(gate: Gate, tree: str) -> list[str]:
-    return [os.path.realpath(os.path.join(tree, os.path.expanduser(name))) for name in gate.bibliographies]
+    return [real_place(os.path.join(tree, os.path.expanduser(name))) for name in gate.bibliographies]
 
 
 def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from interlinked_harness.core.config.gates import Gate, GateKind
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.text import not_checked, one_line
 from interlinked_harness.gates import citekey, command
@@ -34,7 +35,7 @@ def depends_on(gate: Gate, tree: str) -> list[str]:
     """List the real paths of the files that decide what passes a gate: its bibliographies, or its program's files."""
     if gate.kind is GateKind.CITEKEY:
         return citekey.bibliographies_of(gate, tree)
-    return [os.path.realpath(os.path.join(tree, name)) for name in command.program_files(gate, tree)]
+    return [real_place(os.path.join(tree, name)) for name in command.program_files(gate, tree)]
 
 
 def lines_of(results: Iterable[Result], most_faults: int | None = None) -> Iterator[str]:

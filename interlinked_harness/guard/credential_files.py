@@ -31,8 +31,8 @@ _CREDENTIAL_PATH = lazy_regex(
     r"|fly/config\.yml|(?:cache/)?huggingface/(?:stored_)?tokens?|wrangler/config/default\.toml|kaggle/kaggle\.json"
     r"|config/(?:rclone/rclone\.conf|sops/age/keys\.txt|github-copilot/(?:apps|hosts)\.json|doctl/config\.yaml"
     r"|glab-cli/config\.yml|hub|stripe/config\.toml|netlify/config\.json)|aws/(?:sso|cli)/cache/[^/]+)$"
-    r"|^(?:/var)?/run/secrets/(?!.*(?:namespace|\.crt)$)."
-    r"|^/etc/(?:g?shadow|ssl/private|kubernetes/admin\.conf)"
+    r"|^(?:/private)?(?:/var)?/run/secrets/(?!.*(?:namespace|\.crt)$)."
+    r"|^(?:/private)?/etc/(?:g?shadow|master\.passwd|ssl/private|kubernetes/admin\.conf)"
 )
 _LIKELY_NAME = lazy_regex(
     r"\.envrc|\.npmrc|\.?credentials(?:\.ya?ml)?|secrets?\.(?:json|toml|ya?ml)|kubeconfig.*"

@@ -12,6 +12,7 @@ from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import is_cleaned
 from interlinked_harness.core.events import Event, Phase, RunShell
 from interlinked_harness.core.project import git, lock, pause
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.core.project.locations import SOCKET_NAME, STATE_VARIABLE, Project, user_state_dir
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.hook import daemon, relay
@@ -30,7 +31,7 @@ def answer(start: str, route: str, event_name: str, payload: bytes) -> tuple[int
         return 2, b"", f"interlinked-hook: --runner must be one of {', '.join(BY_EITHER_NAME)}\n".encode()
     request = HookRequest(provider, route, event_name, payload, os.getpid(), start or "/")
     event = read_event(provider, event_name, payload, request.cwd)
-    project, clock = Project(Path(os.path.realpath(relay.find_root(start or event.cwd)))), Clock()
+    project, clock = Project(Path(real_place(relay.find_root(start or event.cwd)))), Clock()
     if paused := pause.current(project, clock.now()):
         is_shown = event.phase in (Phase.SESSION_START, Phase.PROMPT)
         return _as_tuple(encode(event, Answer(notices=(f"[interlinked] {paused.notice}",)) if is_shown else Answer()))

@@ -190,7 +190,7 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         project.folder.rmdir()
     kept = [] if purge else [each for each in (project.timeline, project.first_checkpoints) if each.exists()]
     if not kept:
-        shutil.rmtree(project.state)
+        project.remove_state()
         return []
     for entry in set(project.state.iterdir()) - set(kept):
         if entry.is_dir() and not entry.is_symlink():

@@ -5,7 +5,6 @@ and the daemon run this module by name, with the path of any of the project's tr
 """
 
 import fcntl
-import os
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from interlinked_harness.agents.provider import InWorktree
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest, worktrees
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.core.project.locations import LAUNCHER_IN_HOME, Project
 from interlinked_harness.hook.relay import find_root
 from interlinked_harness.install import git_hook, worktree_files
@@ -85,7 +85,7 @@ def _is_tracked_without_hooks(project: Project, name: str) -> bool:
 
 def _main(tree: Path) -> None:
     """Serve the one worktree that is given, or all of them if it is the main checkout."""
-    project = Project(Path(os.path.realpath(find_root(str(tree)))))
+    project = Project(Path(real_place(find_root(str(tree)))))
     try:
         if not project.manifest_file.exists():  # a copy of an enabled project has git's hook too
             return
@@ -97,4 +97,4 @@ def _main(tree: Path) -> None:
 
 
 if __name__ == "__main__":
-    _main(Path(os.path.realpath(sys.argv[1])))
+    _main(Path(real_place(sys.argv[1])))

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import platformdirs
-
 from interlinked_harness.core.config.scanner import LocalSettings
+from interlinked_harness.core.project.locations import user_model_dir
 
 REPOSITORY = "openai/privacy-filter"
 REVISION = "7ffa9a043d54d1be65afb281eddf0ffbe629385b"
@@ -15,7 +14,7 @@ INSTALL = "in the harness's source folder: pip install '.[scanner]'"
 
 def folder_of(settings: LocalSettings) -> Path:
     named = settings.model_folder
-    return Path(named).expanduser() if named else platformdirs.user_data_path("interlinked") / "privacy-filter"
+    return Path(named).expanduser() if named else user_model_dir("privacy-filter")
 
 
 def is_in(folder: Path) -> bool:

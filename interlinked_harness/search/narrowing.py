@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from interlinked_harness.core.project.files import is_within
+from interlinked_harness.core.project.files import is_within, real_place
 from interlinked_harness.search import contents
 from interlinked_harness.search.contents import Kind
 from interlinked_harness.search.programs import Program, Search
@@ -89,7 +89,7 @@ class _Narrowing:
         if os.path.isfile(top):
             return None
         prefix = f"{top}/".removeprefix(f"{root}/")
-        if prefix.startswith("/") or os.path.realpath(top) != top or not os.path.isdir(top):
+        if prefix.startswith("/") or real_place(top) != top or not os.path.isdir(top):
             raise PassThrough("a path is no folder of this tree")
         has_slash = any("/" in each.rstrip("/") for each in search.values("-g", "--glob"))
         if self._view.is_blind_to(prefix) or (has_slash and path.startswith(("/", ".."))):
@@ -182,7 +182,7 @@ class _Narrowing:
             kind, text = contents.read(path := f"{self._view.root}/{name}", _LARGEST_READ)
             is_unread = kind is Kind.UNINDEXED or (kind is Kind.BINARY and not self._skips_binaries)
             # A link may have taken the place of its folder.
-            if (is_unread or (text and self._query.admits(text))) and os.path.realpath(path) == path:
+            if (is_unread or (text and self._query.admits(text))) and real_place(path) == path:
                 kinds[name] = kind
         return kinds
 

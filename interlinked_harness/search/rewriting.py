@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.files import read_text, real_place
 from interlinked_harness.search.command_line import Plain, Word, commands_in
 from interlinked_harness.search.narrowing import TooBroad, narrowed
 from interlinked_harness.search.programs import Program, search_by
@@ -57,7 +57,7 @@ def rewritten(line: str, cwd: str, shell: Shell, view: View, fewest_files: int) 
 def _entered(command: Plain, cwd: str) -> str:
     words = [each.value for each in command.words()]
     folder = os.path.normpath(os.path.join(cwd, words[-1]))
-    if len(words) != 2 or words[1].startswith("-") or os.path.realpath(folder) != folder:
+    if len(words) != 2 or words[1].startswith("-") or real_place(folder) != folder:
         raise PassThrough("it changes to a folder that is not known")
     return folder
 

@@ -7,6 +7,7 @@ import fnmatch
 import glob
 import os
 import re
+import sys
 from collections.abc import Callable, Container, Iterable
 
 from msgspec import Struct
@@ -159,7 +160,7 @@ class Expander:
         if not isinstance(first, Text) or first.quoted or not (tilde := _TILDE.match(first.text)):
             return word
         variable = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(tilde[1])
-        home = Parameter(variable, quoted=True) if variable else Text(f"/home/{tilde[1]}")
+        home = Parameter(variable, quoted=True) if variable else Text(_home_of(tilde[1]))
         return (home, Text(first.text[tilde.end() :]), *word[1:])
 
     def _values(self, part: Part) -> Value:
@@ -250,3 +251,10 @@ def _add_split(value: Word, growing: list[_Field], finished: list[_Field]) -> li
             for each in growing:
                 each.pieces.append((Word.of(text, sources=value.sources), False))
     return growing
+
+
+def _home_of(user: str) -> str:
+    """What `~user` stands for. The account database is not asked, since that may go over the network."""
+    if user == os.environ.get("USER"):
+        return os.path.expanduser("~")
+    return f"/Users/{user}" if sys.platform == "darwin" else f"/home/{user}"

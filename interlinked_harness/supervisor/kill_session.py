@@ -8,7 +8,8 @@ import psutil
 
 
 def kill_session(session: int) -> None:
-    spared = {os.getpid(), os.getppid()}
+    # macOS lists the kernel as pid 0. To `getsid` that number means this process, and to `kill` its whole group.
+    spared = {0, os.getpid(), os.getppid()}
     # Twice, for a child that was forked during the first pass.
     for pid in (pid for _ in range(2) for pid in psutil.pids() if pid not in spared):
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -12,6 +12,7 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.transactions.manifests import Aborted, Code
 from interlinked_harness.transactions.proposal import State, Target, state_of
 
@@ -114,7 +115,7 @@ class _Staged:
         return True
 
     def _refuse_other_path(self) -> None:
-        if os.path.realpath(self.target.named) != self.target.path:
+        if real_place(self.target.named) != self.target.path:
             raise OSError("its path now leads somewhere else")
 
     def _refuse_unless(self, expected: State | None) -> None:

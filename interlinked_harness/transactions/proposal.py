@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.transactions.manifests import MOST_BYTES, MOST_FILES, Aborted, Change, Code, Edit
 
 _BOM = "\ufeff"
@@ -76,7 +77,7 @@ def _captured(name: str, cwd: str, root: str | None) -> Target:
     if "\0" in name or name.endswith("/"):
         raise Aborted(Code.INVALID_MANIFEST, "that is not a file's name", name)
     named = os.path.join(cwd, name)
-    path = os.path.realpath(named)
+    path = real_place(named)
     if root is not None and git.tree_of(path, root) is None:
         raise Aborted(Code.INVALID_MANIFEST, f"it lies outside the project at {root}", name)
     try:

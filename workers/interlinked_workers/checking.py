@@ -32,7 +32,7 @@ def handle(request: CheckRequest, project: Project) -> Outcome:
 @cache
 def _own_scratch(project: Project) -> Path:
     """This worker's scratch folder. A killed worker leaves file contents in its own, so each new one clears up."""
-    scratch = project.state / "scratch" / str(os.getpid())
+    scratch = project.work / "scratch" / str(os.getpid())
     scratch.mkdir(parents=True, exist_ok=True)
     for other in scratch.parent.iterdir():
         if other.name.isdecimal() and not psutil.pid_exists(int(other.name)):

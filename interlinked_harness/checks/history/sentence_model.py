@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import platformdirs
+from interlinked_harness.core.project.locations import user_model_dir
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -12,7 +12,7 @@ INSTALL = "in the harness's source folder: pip install '.[embeddings]'"
 
 
 def folder_of(setting: str) -> Path:
-    return Path(setting).expanduser() if setting else platformdirs.user_data_path("interlinked") / "all-MiniLM-L6-v2"
+    return Path(setting).expanduser() if setting else user_model_dir("all-MiniLM-L6-v2")
 
 
 def is_in(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
 from interlinked_harness.core.project.files import may_exist, read_text, replace_file
-from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_config_file
+from interlinked_harness.core.project.locations import SOCKET_NAME, Project, earlier_mac_folder, user_config_file
 from interlinked_harness.core.secrets.redact import excerpt
 
 EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
@@ -28,6 +28,8 @@ class ConfigSource:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._files = {"pushed": project.pushed_rules_file, "team": project.team_file}
+        if earlier := earlier_mac_folder():
+            self._files["earlier user"] = earlier / user_config_file().name
         self._files |= {"user": user_config_file(), "personal": project.personal_file}
         self._watched = [str(path) for path in (*self._files.values(), project.manifest_file, *server_files(project))]
         self._stamps: list[object] = []

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from interlinked_harness.core.doubt import CannotReadFile, assuming
+from interlinked_harness.core.project.spelling import as_on_disk
 
 _NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _FINE_TICK_NS = 20 * 10**6
@@ -78,11 +79,16 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def real_path(path: str) -> str:
-    """Resolve the symlinks in an absolute path.
+    """Resolve the symlinks in an absolute path, and spell its names as the disk does.
 
     Any other path is returned unchanged, since our own working folder says nothing about where it starts.
     """
-    return os.path.realpath(path) if path.startswith("/") else path
+    return as_on_disk(os.path.realpath(path)) if path.startswith("/") else path
+
+
+def real_place(path: str | Path) -> str:
+    """Like `real_path`, for a path of our own or from the command line, which may start at the working folder."""
+    return as_on_disk(os.path.realpath(path))
 
 
 def real_target(path: str) -> str:
@@ -91,7 +97,7 @@ def real_target(path: str) -> str:
     A final symlink is itself the target, unless a slash follows it.
     """
     folder, name = os.path.split(path)
-    return real_path(path) if name in ("", ".", "..") else os.path.join(real_path(folder), name)
+    return real_path(path) if name in ("", ".", "..") else as_on_disk(os.path.join(real_path(folder), name))
 
 
 def folders_up(start: Path, top: Path) -> Iterator[Path]:

@@ -3,11 +3,13 @@
 import contextlib
 import hashlib
 import os
+import sys
 from functools import cached_property
 from pathlib import Path
 
-import platformdirs
 from msgspec import Struct
+
+from interlinked_harness.core.project.files import real_place
 
 STATE_VARIABLE = "INTERLINKED_STATE_DIR"
 SOCKET_NAME = "harness.sock"
@@ -15,12 +17,39 @@ SOCKET_NAME = "harness.sock"
 LAUNCHER_IN_HOME = ".local/share/interlinked/hook"
 
 
+def xdg_folder(variable: str, default: str) -> Path:
+    """Return one of the XDG base folders. They apply on macOS too, where platformdirs would choose others."""
+    named = os.environ.get(variable, "")
+    return Path(named) if os.path.isabs(named) else Path.home() / default
+
+
+def earlier_mac_folder() -> Path | None:
+    """Where the first release kept a Mac user's config, state and models."""
+    return Path.home() / "Library/Application Support/interlinked" if sys.platform == "darwin" else None
+
+
 def user_state_dir() -> Path:
-    return Path(os.environ.get(STATE_VARIABLE) or platformdirs.user_state_dir("interlinked"))
+    """State that the first release stored on a Mac stays where it is, since installed hooks and services name it."""
+    if named := os.environ.get(STATE_VARIABLE):
+        return Path(named)
+    earlier = earlier_mac_folder()
+    if earlier and any(os.path.exists(earlier / name) for name in ("projects", "install.json")):
+        return earlier
+    return _usual_state_dir()
+
+
+def _usual_state_dir() -> Path:
+    return xdg_folder("XDG_STATE_HOME", ".local/state") / "interlinked"
+
+
+def user_model_dir(name: str) -> Path:
+    """Return the folder of a downloaded model. One that the first release downloaded is not fetched again."""
+    usual, earlier = xdg_folder("XDG_DATA_HOME", ".local/share") / "interlinked" / name, earlier_mac_folder()
+    return earlier / name if earlier and (earlier / name).is_dir() and not usual.is_dir() else usual
 
 
 def user_config_file() -> Path:
-    return platformdirs.user_config_path("interlinked") / "guard-rules.local.json"
+    return xdg_folder("XDG_CONFIG_HOME", ".config") / "interlinked/guard-rules.local.json"
 
 
 def user_manifest_file() -> Path:
@@ -57,7 +86,7 @@ class Project(Struct, frozen=True, dict=True):
 
     @cached_property
     def home(self) -> str:
-        return os.path.realpath(Path.home())
+        return real_place(Path.home())
 
     @cached_property
     def harness_folders(self) -> tuple[str, ...]:
@@ -67,7 +96,9 @@ class Project(Struct, frozen=True, dict=True):
         """
         code = Path(__file__).resolve().parents[2]
         folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
-        return tuple(map(os.path.realpath, folders if code.parent == self.root else [*folders, code]))
+        if earlier := earlier_mac_folder():
+            folders += (earlier, _usual_state_dir())
+        return tuple(map(real_place, folders if code.parent == self.root else [*folders, code]))
 
     @property
     def socket(self) -> Path:
@@ -123,8 +154,18 @@ class Project(Struct, frozen=True, dict=True):
         return self.state / "heard"
 
     @cached_property
+    def work(self) -> Path:
+        """Return the folder for caches and private copies, which is usually the state folder.
+
+        It is never in "Application Support", since the space in that name breaks builds.
+        """
+        if user_state_dir() == earlier_mac_folder():
+            return _usual_state_dir() / "work" / self.state.name
+        return self.state
+
+    @cached_property
     def caches(self) -> Path:
-        return self.state / "cache"
+        return self.work / "cache"
 
     @property
     def log_file(self) -> Path:
@@ -137,8 +178,15 @@ class Project(Struct, frozen=True, dict=True):
     def make_state(self) -> None:
         user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
         self.state.mkdir(0o700, parents=True, exist_ok=True)
+        self.work.mkdir(0o700, parents=True, exist_ok=True)
         with contextlib.suppress(OSError), open(self.state / self.ROOT_FILE, "xb") as file:
             file.write(bytes(self.root))
+
+    def remove_state(self) -> None:
+        import shutil  # it loads three compression libraries
+
+        shutil.rmtree(self.state)
+        shutil.rmtree(self.work, ignore_errors=True)
 
     def make_folder(self) -> None:
         """Create the project's `.interlinked` folder, accessible only to its owner.
@@ -153,7 +201,7 @@ class Project(Struct, frozen=True, dict=True):
 
 def shared_daemon() -> Project:
     """What stands for the shared daemon where a project is expected, so that it has a lock, a log and a socket."""
-    return Project(Path(os.path.realpath(user_state_dir())) / "shared")
+    return Project(Path(real_place(user_state_dir())) / "shared")
 
 
 def pause_for_all_file() -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import read_text
+from interlinked_harness.core.project.files import read_text, real_place
 from interlinked_harness.core.project.locations import Project
 
 # In git's own folder for a worktree, which git keeps through a move and deletes with the worktree. It names the hook
@@ -21,9 +21,9 @@ def linked(project: Project) -> list[Path]:
         is_being_made = os.path.exists(folder / "locked") and not os.path.exists(folder / "index")
         if not marker or is_being_made:
             continue
-        tree = os.path.realpath(os.path.dirname(folder / marker))
+        tree = real_place(os.path.dirname(folder / marker))
         # Another repository may have taken the place of a worktree that was deleted by hand.
-        if os.path.realpath(assuming("", git.git_dir, tree)) == os.path.realpath(folder):
+        if real_place(assuming("", git.git_dir, tree)) == real_place(folder):
             trees.append(Path(tree))
     return trees
 

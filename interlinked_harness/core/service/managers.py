@@ -9,10 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import platformdirs
-
 from interlinked_harness.core.project.files import read_text
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, xdg_folder
 from interlinked_harness.core.service import definitions
 from interlinked_harness.core.text import one_line
 
@@ -71,7 +69,7 @@ class Systemd(Service):
 
     @property
     def file(self) -> Path:
-        return platformdirs.user_config_path() / f"systemd/user/{self.name}.service"
+        return xdg_folder("XDG_CONFIG_HOME", ".config") / f"systemd/user/{self.name}.service"
 
     def definition(self, command: Sequence[str], environment: Mapping[str, str]) -> bytes:
         return definitions.unit(self.project, command, environment)

@@ -47,7 +47,8 @@ _HOMES = lazy_regex(r"/root/|/(?:home|Users)/[^/]+/")
 
 
 def _one_pattern(patterns: dict[SystemFile, str]) -> re.Pattern[str]:
-    return lazy_regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()))
+    """Case is ignored, since on a Mac a new `.ZSHRC` is the file that the shell will read as `.zshrc`."""
+    return lazy_regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in patterns.items()), re.I)
 
 
 _ANYWHERE_PATTERN, _AT_HOME_PATTERN = _one_pattern(_ANYWHERE), _one_pattern(_AT_HOME)

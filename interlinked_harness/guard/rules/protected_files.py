@@ -40,7 +40,7 @@ _KEPT = lazy_regex(
     re.I,
 )
 _GIT_INTERNALS = lazy_regex(
-    r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(?:HEAD$|index$|packed-refs$|config$|refs/|reftable/|objects/|logs/)"
+    r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(?:HEAD$|index$|packed-refs$|config$|refs/|reftable/|objects/|logs/)", re.I
 )
 _NAMED_FOR_SETTINGS = lazy_regex(r"(?i)local|secret|cred|config|settings|env")
 _NOT_FILES = ("/dev/", "/proc/self/fd/")

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project.files import real_place
 from interlinked_harness.shell.options import Options
 
 
@@ -156,10 +157,10 @@ def _path_and_test(operand: str, cwd: str) -> tuple[str, str]:
         name = os.path.dirname(name.partition("*")[0]) or "."
     path = os.path.normpath(os.path.join(cwd, name.removesuffix("...").partition(":")[0]))
     if os.path.exists(path) and name:
-        return os.path.realpath(path), test or name.partition(":")[2]
+        return real_place(path), test or name.partition(":")[2]
     parts = name.split(".")
     for end in range(len(parts), 0, -1):  # a dotted name, as unittest and Django take
         for module in (os.path.join(cwd, *parts[:end]) + ending for ending in (".py", "")):
             if all(parts[:end]) and os.path.exists(module):
-                return os.path.realpath(module), ".".join(parts[end:])
+                return real_place(module), ".".join(parts[end:])
     return "", operand

@@ -13,7 +13,7 @@ from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
 from interlinked_harness.core.events import Event
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import decoded, regular_size
+from interlinked_harness.core.project.files import decoded, real_place, regular_size
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.effects.planned_writes import only_reads
 from interlinked_harness.guard.tool_output import texts_in
@@ -90,7 +90,7 @@ def test_run_in(
     after = commands[commands.index(last.command) + 1 :]
     if len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1:
         results = _last_of_repeats(text, results[0])
-    folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else os.path.realpath(first.command.cwd)
+    folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else real_place(first.command.cwd)
     # A script's name does not say which tests it runs, but its text may.
     inner = [] if first.runner or configured else invocations_within(within())
     chosen = [_without_own_filters(each, own_commands) for each in inner] or invocations
@@ -133,7 +133,7 @@ def error_places(effects: Effects, text: str, *, has_tests: bool) -> tuple[tuple
         listed_file = heading or listed_file  # ESLint names a file once, above its errors
         if number := line or in_brackets or below_heading:
             places[os.path.normpath(os.path.join(checkers[0].cwd, file or listed_file)), int(number[:9])] = None
-    return tuple((os.path.realpath(path), line) for path, line in places if os.path.isfile(path))[:_MOST_PLACES]
+    return tuple((real_place(path), line) for path, line in places if os.path.isfile(path))[:_MOST_PLACES]
 
 
 def is_failed_commit(event: Event, effects: Effects, text: str) -> bool:
@@ -233,7 +233,7 @@ def _may_change_code(command: Command, effects: Effects) -> bool:
     return not is_quiet or any(
         each.by is command and command.program != "tee"
         for each in effects.writes
-        if not each.path.startswith(("/dev/", "/tmp/"))
+        if not each.path.startswith(("/dev/", "/tmp/", "/private/tmp/", "/var/folders/", "/private/var/folders/"))
     )
 
 
