@@ -17,6 +17,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
 from multiprocessing import forkserver, spawn
@@ -78,7 +79,7 @@ class ForkServer:
 
     def run(self, argv, cwd, env, stdin):
         with contextlib.ExitStack() as stack:
-            streams = [stack.enter_context(open(os.memfd_create("stream"), "w+")) for _ in range(3)]
+            streams = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3)]
             streams[0].write(stdin)
             streams[0].seek(0)
             fork = Fork(self._requests, _COMMAND, argv, cwd, env, streams)

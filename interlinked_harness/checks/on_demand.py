@@ -103,7 +103,7 @@ def run_here(requests: Sequence[CheckRequest], project: Project) -> list[Outcome
     project.make_state()
     with (
         contextlib.ExitStack() as ending,
-        tempfile.TemporaryDirectory(dir=project.state) as scratch,
+        tempfile.TemporaryDirectory(dir=project.work) as scratch,
         ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
     ):
         ending.callback(keeper.stop_all)

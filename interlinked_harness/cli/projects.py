@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -49,7 +50,8 @@ def projects(prune: bool, dry_run: bool, as_json: bool) -> None:
         for project in gone:
             remove_service(project)
             ensure_stopped(project)
-            project.remove_state()
+            project.remove_work()
+            shutil.rmtree(project.state)
     rows = [_row(each) for each in known if each not in gone]
     pid = lock.holder(shared_daemon())
     shared = {"pid": pid, "memory_mb": megabytes_with_children(pid)} if pid else None

@@ -188,9 +188,10 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):
         project.folder.rmdir()
+    project.remove_work()
     kept = [] if purge else [each for each in (project.timeline, project.first_checkpoints) if each.exists()]
     if not kept:
-        project.remove_state()
+        shutil.rmtree(project.state)
         return []
     for entry in set(project.state.iterdir()) - set(kept):
         if entry.is_dir() and not entry.is_symlink():

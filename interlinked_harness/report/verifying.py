@@ -126,7 +126,7 @@ def _command_for(run: TestRun | None, folder: str) -> str:
 def _run(trial: Trial, files: Files) -> Result:
     project, tree = trial.project, trial.project.root
     installation = Installation(project, tree, Path(trial.folder), shell.recorded(project, str(tree)) or shell.own())
-    with tempfile.TemporaryDirectory(dir=project.state, prefix="verify-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(dir=project.work, prefix="verify-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch), "copy")
         try:
             private_copy.copy_tree(tree, top, leaves_out=partial(_is_secret, tree=tree))

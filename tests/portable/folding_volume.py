@@ -4,6 +4,7 @@ A name keeps the spelling that it was made with, and is found by any case and an
 are built with a file system that does this, so this one runs through FUSE.
 """
 
+import contextlib
 import os
 import sys
 import unicodedata
@@ -27,8 +28,9 @@ class FoldingVolume(mfusepy.Operations):
         stored = self._folder
         for name in filter(None, path.split("/")):
             if not os.path.lexists(f"{stored}/{name}"):
-                name = next((each for each in os.listdir(stored) if _key(each) == _key(name)), name)  # noqa: PLW2901
-            stored = f"{stored}/{name}"
+                stored += "/" + next((each for each in os.listdir(stored) if _key(each) == _key(name)), name)
+            else:
+                stored += f"/{name}"
         return stored
 
     def getattr(self, path, fh=None):
@@ -37,7 +39,8 @@ class FoldingVolume(mfusepy.Operations):
         return {name: getattr(status, name) for name in _STATUS} | times
 
     def readdir(self, path, fh):
-        return [".", "..", *os.listdir(self._stored(path))]
+        names = (".", "..", *os.listdir(self._stored(path)))
+        return [(name, self.getattr(f"{path}/{name}"), 0) for name in names]
 
     def readlink(self, path):
         return os.readlink(self._stored(path))
@@ -92,4 +95,5 @@ if __name__ == "__main__":
     folder, mount_point = sys.argv[1:]
     # The kernel takes each spelling for another file, so it must remember nothing about any.
     uncached = {"entry_timeout": 0, "attr_timeout": 0, "negative_timeout": 0}
-    mfusepy.FUSE(FoldingVolume(folder), mount_point, foreground=True, nothreads=True, use_ino=True, **uncached)
+    with contextlib.suppress(RuntimeError):  # raised when a signal ends it
+        mfusepy.FUSE(FoldingVolume(folder), mount_point, foreground=True, nothreads=True, use_ino=True, **uncached)

@@ -182,11 +182,12 @@ class Project(Struct, frozen=True, dict=True):
         with contextlib.suppress(OSError), open(self.state / self.ROOT_FILE, "xb") as file:
             file.write(bytes(self.root))
 
-    def remove_state(self) -> None:
+    def remove_work(self) -> None:
+        """Delete the folder of caches and private copies, if it is apart from the state folder."""
         import shutil  # it loads three compression libraries
 
-        shutil.rmtree(self.state)
-        shutil.rmtree(self.work, ignore_errors=True)
+        if self.work != self.state:
+            shutil.rmtree(self.work, ignore_errors=True)
 
     def make_folder(self) -> None:
         """Create the project's `.interlinked` folder, accessible only to its owner.
