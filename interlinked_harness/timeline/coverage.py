@@ -47,7 +47,7 @@ class Coverage:
 
     def __init__(self, project: Project, config: Config, places: Collection[str], named: Collection[str]) -> None:
         self._places, self._named = sorted(places, key=len), frozenset(named)
-        self._own_folders = frozenset(project.harness_folders[:4])
+        self._own_folders = frozenset(project.data_folders)
         self._globs, self._covers_ignored = config.settings.timeline.exclude, covers_ignored_files(config)
         self._disposable_folders: dict[str, bool] = dict.fromkeys(places, False)
         self._ignored: dict[str, bool] = {}

@@ -2,7 +2,6 @@
 
 import os
 import struct
-import subprocess
 import sysconfig
 import zipfile
 

@@ -89,16 +89,21 @@ class Project(Struct, frozen=True, dict=True):
         return real_place(Path.home())
 
     @cached_property
+    def data_folders(self) -> tuple[str, ...]:
+        """Return the real paths of the folders in which the harness keeps its files."""
+        folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
+        if earlier := earlier_mac_folder():
+            folders += (earlier, _usual_state_dir())
+        return tuple(map(real_place, folders))
+
+    @cached_property
     def harness_folders(self) -> tuple[str, ...]:
         """Return the real paths of all the folders that the guard depends on.
 
         The harness's own code comes last, and is left out if this project is its source checkout.
         """
-        code = Path(__file__).resolve().parents[2]
-        folders = [self.folder, user_state_dir(), user_config_file().parent, launcher_file().parent]
-        if earlier := earlier_mac_folder():
-            folders += (earlier, _usual_state_dir())
-        return tuple(map(real_place, folders if code.parent == self.root else [*folders, code]))
+        code = Path(real_place(__file__)).parents[2]
+        return self.data_folders if code.parent == self.root else (*self.data_folders, str(code))
 
     @property
     def socket(self) -> Path:

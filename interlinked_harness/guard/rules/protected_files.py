@@ -127,10 +127,10 @@ def _leaves_project(touch: Touch, situation: Situation) -> str | None:
     if touch.write is None or situation.tree_of(path) or path.startswith(_NOT_FILES) or f"{UNKNOWN}/.." in path:
         return None
     has_own_rule = system_file(touch.write.path, home) or system_file(path, home)
-    if has_own_rule or is_cache_or_temporary(path, home):
+    is_ours = any(is_within(path.lower(), folder.lower()) for folder in situation.project.harness_folders)
+    if has_own_rule or is_ours or is_cache_or_temporary(path, home):
         return None
     folders = (
-        *situation.project.harness_folders,
         *(situation.real(f"{home}/{files.notes}") for files in situation.agent_files),
         *map(situation.folder_named, situation.config.settings.repo_confinement_allowlist),
     )
