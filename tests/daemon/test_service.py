@@ -12,6 +12,8 @@ import zipfile
 
 import pytest
 
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.hook import daemon
 from tests.helpers import ROOT, eventually, is_alive, kill_daemon, require
 from tests.sandbox import Sandbox
 
@@ -129,3 +131,12 @@ def test_the_templates_are_in_the_wheel(tmp_path):
     templates = [each.relative_to(ROOT) for folder in ("systemd", "launchd") for each in (ROOT / folder).iterdir()]
     assert templates
     assert {f"interlinked_harness/templates/{each}" for each in templates} <= set(names)
+
+
+def test_for_a_deleted_project_systemd_gets_the_exit_code_that_it_does_not_retry(awkward):
+    unit = awkward.run("service", "install", "--manager", "systemd", "--dry-run").stdout
+    command = daemon.command(Project(awkward.project), "--service")
+    shutil.rmtree(awkward.project)
+    environment = awkward.env | {"NOTIFY_SOCKET": str(awkward.home / "notify")}
+    run = subprocess.run(command, env=environment, capture_output=True, check=False)
+    assert f"RestartPreventExitStatus={run.returncode}\n" in unit

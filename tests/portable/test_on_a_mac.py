@@ -48,7 +48,7 @@ def test_what_the_first_release_stored_is_still_used(box):
     box.write({"../.config/interlinked/guard-rules.local.json": json.dumps(rule_against("newer"))})
     assert [box.propose(each).decision for each in ("older", "newer", "other")] == ["deny", "deny", ""]
     assert "builtin-harness-files" in box.propose(f"echo {{}} > '{earlier}/guard-rules.local.json'").told
-    box.run("undo", "--yes").check_returncode()
+    box.run("undo").check_returncode()
     assert (box.project / "a.txt").read_text() == "one\n"
 
     project = Project(box.project)
