@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Container, Iterable
 from typing import NamedTuple
 
 from interlinked_harness.core.project.files import Allowance
+from interlinked_harness.core.project.spelling import as_on_disk
 from interlinked_harness.guard.file_kinds import BUILD_MARKERS
 from interlinked_harness.timeline import contents, copying, databases, inventory
 from interlinked_harness.timeline.contents import LARGEST_IN_DATABASE, UNREAD
@@ -62,7 +63,8 @@ class Scan:
         """Scan these very paths, even if they are left out, and nothing below them."""
         for path in sorted(set(paths)):
             row = inventory.row_of(self._storage, path)
-            status = status_of(path) if os.path.realpath(os.path.dirname(path)) == os.path.dirname(path) else None
+            is_direct = os.path.realpath(os.path.dirname(path)) == os.path.dirname(path)
+            status = _status_under_this_name(path) if is_direct else None
             if status and stat.S_ISDIR(status.st_mode):
                 is_known = row and row.version.is_folder
                 self._put(_Entry(path, False), row, Row(status.st_mode, note=row.note if row and is_known else SAVED))
@@ -119,7 +121,7 @@ class Scan:
         path = entry.path
         self._visited.add(path)
         try:
-            status = status_of(path)
+            status = _status_under_this_name(path) if entry.siblings is None else status_of(path)
         except OSError:
             return None
         if status and self._is_left_out(path, row, is_afresh=is_afresh):
@@ -214,6 +216,14 @@ class Scan:
             inventory.remove(self._storage, [entry.path])
         elif now != row:  # where the folder is not listed, only a row can say that nothing is there
             inventory.put(self._storage, entry.path, now)
+
+
+def _status_under_this_name(path: str) -> os.stat_result | None:
+    """After `mv a A`, a volume that folds case still finds `a`.
+
+    If that counted, `A` would seem to be a new copy, and an undo would delete the only file.
+    """
+    return status_of(path) if as_on_disk(path) == path else None
 
 
 def _was_known(entry: _Entry, row: Row | None) -> bool:

@@ -135,3 +135,36 @@ def test_a_command_finds_the_project_by_any_spelling(shop, volume):
     assert [(row["path"], row["state"]) for row in rows] == [(str(shop.project), "enabled")]
     here, there = (shop.run("service", "install", "--dry-run", "--json", cwd=each) for each in (None, elsewhere))
     assert json.loads(there.stdout)["name"] == json.loads(here.stdout)["name"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("Dockerfile", "dockerfile"), ("src", "Src")])
+def test_a_rename_that_changes_only_case_can_be_undone(old, new, volume, tmp_path):
+    box = InProcess(volume / f"renaming-{old}")
+    box.env["INTERLINKED_STATE_DIR"] = str(tmp_path)
+    box.commit({"Dockerfile": "FROM scratch\n", "src/cart.py": "total = 0\n"})
+
+    def rename():
+        (box.project / old).rename(box.project / "between")
+        (box.project / "between").rename(box.project / new)
+
+    with box.stopping():
+        box.enable()
+        assert len(box.call("Bash", {"command": "./tidy"}, rename)) == 2
+        undone = box.run("undo")
+    assert undone.returncode == 0, undone.stdout + undone.stderr
+    assert [name for name in os.listdir(box.project) if name.lower() == old.lower()] == [old]
+    assert (box.project / "Dockerfile").read_text() == "FROM scratch\n"
+    assert (box.project / "src/cart.py").read_text() == "total = 0\n"
+
+
+def test_an_undo_leaves_a_later_file_whose_name_differs_only_in_case(volume, tmp_path):
+    box = InProcess(volume / "replacing")
+    box.env["INTERLINKED_STATE_DIR"] = str(tmp_path)
+    box.commit({"notes.txt": "earlier\n"})
+    with box.stopping():
+        box.enable()
+        box.call("Bash", {"command": "./tidy"}, (box.project / "notes.txt").unlink)
+        box.edit("NOTES.txt", "later\n")
+        refused = box.run("undo", "1")
+    assert (refused.returncode, "notes.txt" in refused.stdout + refused.stderr) == (1, True)
+    assert (box.project / "NOTES.txt").read_text() == "later\n"
