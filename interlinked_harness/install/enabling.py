@@ -16,7 +16,7 @@ from interlinked_harness.core.config.gates import GateKind
 from interlinked_harness.core.config.schema import Config
 from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
 from interlinked_harness.core.events import Phase
-from interlinked_harness.core.project import git, manifest
+from interlinked_harness.core.project import accounts, git, manifest
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, pause_for_all_file, user_state_dir
 from interlinked_harness.core.project.manifest import Footprint, Manifest
 from interlinked_harness.core.project.pause import Pause
@@ -24,7 +24,7 @@ from interlinked_harness.core.project.pause import begin as begin_pause
 from interlinked_harness.gates.command import is_approved
 from interlinked_harness.hook.launcher import install_launcher
 from interlinked_harness.hook.relay import spare_folder
-from interlinked_harness.install import skills, worktrees
+from interlinked_harness.install import packing, skills, worktrees
 from interlinked_harness.install.hook_file import HookFile
 from interlinked_harness.install.ignores import add_ignores, ignore_in_place, remove_ignores, stop_ignoring_in_place
 from interlinked_harness.install.places import hook_file, older_files, path_of
@@ -75,12 +75,10 @@ def enable(
     With no `clients`, it takes the agents that were enabled before and those in use. A repair only puts back what
     was there. `tree` is the working tree in which a person gave the command.
     """
+    if project:
+        accounts.refuse_if_anothers(project)
     record = manifest.load(project) or Manifest()
-    if new_worktrees is not None:
-        record.allow_worktrees = new_worktrees is NewWorktrees.ANYONE
-        record.block_worktrees = new_worktrees is NewWorktrees.NOBODY
-    elif record.block_worktrees is None and not is_repair:
-        record.block_worktrees = False
+    _set_new_worktrees(record, new_worktrees, is_repair=is_repair)
     chosen = {*record.clients, *(clients or agents_in_use(project))}
     if not chosen:
         chosen = {provider.name for provider in PROVIDERS.values() if provider.setup.is_default}
@@ -103,12 +101,14 @@ def enable(
         report.todo += config.problems
     report.todo += (step for file in files for step in _left_to_do(file))
     report.todo += (remark for file in older for remark in file.remarks())
-    if stops_worktrees and any(file.provider.event_for(Phase.WORKTREE) for file in files):
-        report.todo.append("`claude --worktree` is blocked too. To lift that: interlinked enable --own-worktrees")
+    if stops_worktrees:
+        for command in worktrees.commands_stopped(report.clients):
+            report.todo.append(f"`{command}` is blocked too. To lift that: interlinked enable --own-worktrees")
     if dry_run:
         return report
     if project:
         project.make_folder()
+        accounts.share_only_team_files(project)
         project.make_state()
     install_launcher()
     _save(project, record, [*files, *older])
@@ -116,11 +116,7 @@ def enable(
         report.todo += _for_gates(project, config, record)
         manifest.save(project, record)
         report.skills = [name for name in skills.FILES.values() if name in record.skills]
-        local = [file for file in files if file.footprint.created_file or ".local." in file.path.name]
-        add_ignores(project, (*(file.name for file in local), *record.skills))
-        if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
-            for file in local:
-                ignore_in_place(project.root, file.path)
+        _hide_local_files(project, record)
         report.todo += worktrees.follow_main(project, asked_in=tree)
         report.todo += worktrees.gaps_for_new_ones(project)
         project.pause_file.unlink(missing_ok=True)
@@ -168,6 +164,7 @@ def remove_hooks(project: Project | None, clients: Collection[str], *, dry_run: 
         report.todo += skills.keep_only(staying, project, known)
     for file in files:
         stop_ignoring_in_place(file.path)
+        packing.remove_ignore_file(file.path.with_name(packing.NPM_IGNORE))
         file.save()
         del known.clients[file.provider.name]
     if record and (known.clients or project):
@@ -193,6 +190,7 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
     Those may hold the only copy of someone's work, so they go only with `purge`. The rules files always stay.
     """
     remove_ignores(project)
+    packing.remove_ignore_file(project.root / packing.HATCH_IGNORE)
     project.socket.unlink(missing_ok=True)
     remove_spare_socket(project)
     for name in ("index", "scanner"):
@@ -210,6 +208,25 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         else:
             entry.unlink()
     return kept
+
+
+def _set_new_worktrees(record: Manifest, wanted: NewWorktrees | None, *, is_repair: bool) -> None:
+    """Record who may make a worktree. An earlier release's hard stop lasts through repairs, until a person enables."""
+    if wanted is not None:
+        record.allow_worktrees = wanted is NewWorktrees.ANYONE
+        record.block_worktrees = wanted is NewWorktrees.NOBODY
+    elif record.block_worktrees is None and not is_repair:
+        record.block_worktrees = False
+
+
+def _hide_local_files(project: Project, record: Manifest) -> None:
+    """Keep the files that are this machine's out of git, and out of the project's packages."""
+    names = packing.local_files(record)
+    add_ignores(project, (*names, *packing.keep_out_of_packages(project.root, names)))
+    if Path(git.git_dir(str(project.root)), "commondir").exists():  # a worktree of a bare repository
+        for name in names:
+            if name not in record.skills:
+                ignore_in_place(project.root, project.root / name)
 
 
 def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:
