@@ -51,6 +51,7 @@ def projects(prune: bool, dry_run: bool, as_json: bool) -> None:
         for project in gone:
             remove_service(project)
             ensure_stopped(project)
+            project.remove_work()
             remove_spare_socket(project)
             shutil.rmtree(project.state)
     rows = [_row(each) for each in known if each not in gone]

@@ -197,6 +197,7 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
         shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):
         project.folder.rmdir()
+    project.remove_work()
     kept = [] if purge else [each for each in (project.timeline, project.first_checkpoints) if each.exists()]
     if not kept:
         shutil.rmtree(project.state)
