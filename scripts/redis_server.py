@@ -9,31 +9,55 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from scripts.sandbox import Sandbox
 
 PROGRAM = Path(__file__).parents[1] / "tests/tools/.conda/bin/redis-server"
+VALKEY = Path(__file__).parents[1] / "tests/tools/.valkey/bin/valkey-server"
+
+_DURABLE = ("appendonly yes", "appendfsync always")
+_ports_given: set[int] = set()
+
+
+def free_port() -> int:
+    """Return an unused port. None is given twice, since several may be chosen before any server has taken its own."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port: int = free.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 class RedisServer:
-    def __init__(self, folder: Path) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.client = redis.Redis("127.0.0.1", self.port)
-        self._folder = folder
+    def __init__(self, folder: Path, *settings: str, program: Path = PROGRAM, is_sentinel: bool = False) -> None:
+        """Start a server. Each setting is a line of its config file; with none, it saves every write to disk."""
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"redis://{self.address}"
+        # By default the client backs off for seconds when it finds that the server is not up yet.
+        self.client = redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0))
+        self._folder, self._log = folder, folder / "redis.log"
+        folder.mkdir(parents=True, exist_ok=True)
+        config = folder / "redis.conf"  # a Sentinel does not start without a file to keep its state in
+        config.write_text("\n".join(("bind 127.0.0.1", f"port {self.port}", *(settings or _DURABLE), "")))
+        self._command = [str(program), str(config)]
+        if is_sentinel:
+            self._command.append("--sentinel")
         self.start()
 
     def start(self) -> None:
-        """Start the server and wait until it answers. After a kill, it comes back with the data that it had."""
-        options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync always".split()
-        self.process = subprocess.Popen([PROGRAM, *options], cwd=self._folder, stdout=subprocess.DEVNULL)
+        """Start the server and wait until it answers. After a kill, it comes back with the data that it had saved."""
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=log, stderr=log)
         while self.process.poll() is None:
             with contextlib.suppress(redis.ConnectionError):
                 self.client.ping()
                 return
             time.sleep(0.02)
-        raise RuntimeError("redis-server did not start")
+        raise RuntimeError(f"{self._command[0]} did not start:\n{self._log.read_text()}")
 
     def close(self) -> None:
         self.process.kill()

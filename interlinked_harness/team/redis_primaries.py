@@ -73,7 +73,7 @@ class Primaries:
 
     def _client(self, address: Address) -> redis.Redis:
         if address not in self._clients:
-            options = self._options | {"host": address[0], "port": address[1]}
+            options: dict[str, Any] = {**self._options, "host": address[0], "port": address[1]}
             self._clients[address] = redis.Redis.from_pool(redis.ConnectionPool(**options))
         return self._clients[address]
 

@@ -132,6 +132,6 @@ def test_a_failover_under_fifty_racing_clients_loses_no_event(shop, tmp_path, mo
 
 def _take(url, name):
     """Reserve a file as a newcomer. Returns the conflicts in a tuple, or None while the server is away."""
-    with contextlib.suppress(Unreachable):
-        with contextlib.closing(RedisBackend(TeamServer(url), identity_of("newcomer"))) as backend:
-            return (backend.reserve([name], "agent"),)
+    server, newcomer = TeamServer(url), identity_of("newcomer")
+    with contextlib.suppress(Unreachable), contextlib.closing(RedisBackend(server, newcomer)) as backend:
+        return (backend.reserve([name], "agent"),)
