@@ -14,7 +14,7 @@ from tests.helpers import CONDA_BIN, eventually
 
 _SLOTS = ((0, 5460), (5461, 10922), (10923, 16383))
 _IN_MEMORY = ("appendonly no", "save ''", "repl-diskless-sync-delay 0")
-_PATIENT_MS, _HASTY_MS = 600_000, 500
+_PATIENT_MS, _HASTY_MS = 600_000, 2_000
 
 # The rule that docs/team.md gives.
 ACL = (
@@ -55,7 +55,12 @@ class Cluster(Layout):
     def form(self, key):
         """Start three shards, with a replica for the one that has this key."""
         buses = [free_port() for _ in range(4)]
-        settings = ("cluster-enabled yes", f"cluster-node-timeout {_PATIENT_MS}", "cluster-replica-validity-factor 0")
+        settings = (
+            "cluster-enabled yes",
+            f"cluster-node-timeout {_PATIENT_MS}",
+            "cluster-ping-interval 100",  # the default is half the timeout, which would spread news too slowly
+            "cluster-replica-validity-factor 0",
+        )
         self.nodes = [self.start(*settings, f"cluster-port {bus}") for bus in buses]
         *self.shards, self.replica = self.nodes
         slot = _cluster(self.replica, "KEYSLOT", key)
@@ -76,12 +81,13 @@ class Cluster(Layout):
     def fail_over(self):
         """Kill the primary, and let the other shards elect its replica."""
         replica_id = _cluster(self.replica, "MYID")
-        self._set_timeout(self.nodes, 4 * _HASTY_MS)  # they now ping each other often, and so learn of the replica
         for shard in self.shards:
             eventually(lambda shard=shard: _is_known_as_replica(shard, replica_id))
         self.primary.close()
+        survivors = [each for each in self.nodes if each is not self.primary]
+        self._set_timeout(survivors, _HASTY_MS)
         self.wait_for_promotion()
-        self._set_timeout([each for each in self.nodes if each is not self.primary], _PATIENT_MS)
+        self._set_timeout(survivors, _PATIENT_MS)
 
     def _set_timeout(self, nodes, milliseconds):
         for node in nodes:
@@ -140,7 +146,7 @@ class Watched(Layout):
         """Kill the primary, and let the Sentinel find that out."""
         self.wait_for_replica()
         self.primary.close()
-        self._tell_sentinel("SET", "team", "down-after-milliseconds", 4 * _HASTY_MS, "failover-timeout", 5_000)
+        self._tell_sentinel("SET", "team", "down-after-milliseconds", _HASTY_MS, "failover-timeout", 5_000)
         self.wait_for_promotion()
 
     def _watch(self, port, *settings):

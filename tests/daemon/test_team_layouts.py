@@ -38,7 +38,7 @@ def test_in_a_crowd_a_file_that_was_read_is_refused_and_a_blind_write_is_told_af
     assert not known_to(box)
 
     box.event("PreToolUse", tool_name="Read", tool_input={"file_path": str(box.project / "read.txt")})
-    box.propose("sed -n 1,20p shown.txt", "codex")
+    box.propose("sed -n 1,20p shown.txt")
     eventually(lambda: known_to(box) == {"read.txt", "shown.txt"})
     assert [try_write(box, name).decision for name in names[:3]] == ["deny", "deny", ""]
     eventually(lambda: "refused your reservation of blind.txt" in box.propose("ls").told)

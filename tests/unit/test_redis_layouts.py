@@ -24,7 +24,7 @@ PREFIX = "interlinked:{history}"
 
 
 def client(url, name, history="history", **options):
-    return redis_backend.RedisBackend(TeamServer(url), Identity(name, name, name, history, "origin"), **options)
+    return redis_backend.RedisBackend(TeamServer(url), Identity(name, name, name, history, "shop"), **options)
 
 
 def next_news(changes):
