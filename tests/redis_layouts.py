@@ -21,6 +21,7 @@ ACL = (
     "~interlinked:* &interlinked:* +@connection +@transaction +@pubsub +@scripting +time "
     "+get +set +pttl +pexpire +hget +hset +hdel +hmget +hgetall +zadd +zcard +zremrangebyscore +xadd +xrevrange"
 )
+_USER = f"user dev on >p@ss {ACL}"
 
 
 class Layout(contextlib.ExitStack):
@@ -35,6 +36,19 @@ class Layout(contextlib.ExitStack):
         settings = settings if is_sentinel else (*_IN_MEMORY, *settings)
         server = RedisServer(folder, *settings, program=self._program, is_sentinel=is_sentinel)
         return self.enter_context(contextlib.closing(server))
+
+    def offer_tls(self):
+        """Make a certificate, and return the settings that use it. Each server must add a `tls-port`."""
+        self._certificate, key = certificate_in(self._folder)
+        return (
+            f"tls-cert-file {self._certificate}",
+            f"tls-key-file {key}",
+            f"tls-ca-cert-file {self._certificate}",
+            "tls-auth-clients no",
+        )
+
+    def tls_url(self, port, scheme="rediss", path=""):
+        return f"{scheme}://dev:p%40ss@127.0.0.1:{port}{path}?ssl_ca_certs={self._certificate}"
 
     def wait_for_replica(self):
         eventually(lambda: self.replica.client.info("replication").get("master_link_status") == "up")
@@ -53,15 +67,20 @@ class Layout(contextlib.ExitStack):
 
 class Cluster(Layout):
     def form(self, key):
-        """Start three shards, with a replica for the one that has this key."""
-        buses = [free_port() for _ in range(4)]
+        """Start three shards, with a replica for the one that has this key. Each node takes TLS on a second port."""
+        buses, tls_ports = [free_port() for _ in range(4)], [free_port() for _ in range(4)]
         settings = (
+            *self.offer_tls(),
+            _USER,
             "cluster-enabled yes",
             f"cluster-node-timeout {_PATIENT_MS}",
             "cluster-ping-interval 100",  # the default is half the timeout, which would spread news too slowly
             "cluster-replica-validity-factor 0",
         )
-        self.nodes = [self.start(*settings, f"cluster-port {bus}") for bus in buses]
+        self.nodes = []
+        for bus, tls_port in zip(buses, tls_ports, strict=True):
+            self.nodes.append(self.start(*settings, f"cluster-port {bus}", f"tls-port {tls_port}"))
+        self.tls_urls = {node: self.tls_url(port) for node, port in zip(self.nodes, tls_ports, strict=True)}
         *self.shards, self.replica = self.nodes
         slot = _cluster(self.replica, "KEYSLOT", key)
         for epoch, (shard, (first, last)) in enumerate(zip(self.shards, _SLOTS, strict=True), start=1):
@@ -110,21 +129,12 @@ class Watched(Layout):
 
         The plain ports are for the test's own commands.
         """
-        self.certificate, key = certificate_in(self._folder)
-        tls = (
-            f"tls-cert-file {self.certificate}",
-            f"tls-key-file {key}",
-            f"tls-ca-cert-file {self.certificate}",
-            "tls-auth-clients no",
-            "tls-replication yes",
-        )
-        ports, user = [free_port() for _ in range(3)], f"user dev on >p@ss {ACL}"
-        self.primary = self.start(*tls, user, f"tls-port {ports[0]}")
-        self.replica = self.start(*tls, user, f"tls-port {ports[1]}", f"replicaof 127.0.0.1 {ports[0]}")
+        tls, ports = (*self.offer_tls(), "tls-replication yes"), [free_port() for _ in range(3)]
+        self.primary = self.start(*tls, _USER, f"tls-port {ports[0]}")
+        self.replica = self.start(*tls, _USER, f"tls-port {ports[1]}", f"replicaof 127.0.0.1 {ports[0]}")
         self._watch(ports[0], *tls, f"tls-port {ports[2]}")
-        trusting = f"?ssl_ca_certs={self.certificate}"
-        self.primary_url = f"rediss://dev:p%40ss@127.0.0.1:{ports[0]}{trusting}"
-        self.url = f"rediss+sentinel://dev:p%40ss@127.0.0.1:{ports[2]}/team/2{trusting}"
+        self.primary_url = self.tls_url(ports[0])
+        self.url = self.tls_url(ports[2], "rediss+sentinel", "/team/2")
         return self
 
     def promote(self):

@@ -28,6 +28,8 @@ _FILES = [f"src/part{number // 25}/module{number}.ts" for number in range(10_000
 _TURN_S = 5
 _TURNS = int(POLL_S // _TURN_S)  # so that each clone lists once
 _SETTLING_S = 1.0
+_PATIENCE_S = 120
+_OPEN_FILES = 1_024  # a clone has up to three connections
 _NEAR_LINEAR = 1.25
 
 
@@ -39,7 +41,7 @@ class _Clone:
         self._held: deque[str] = deque()
         identity = Identity(f"Developer {number}", name, name, "history", "remote")
         self.backend = redis_backend.RedisBackend(TeamServer(url), identity, followed=lambda: set(self._followed))
-        self.listings_due = threading.Semaphore(0)
+        self._listings_due = threading.Semaphore(0)
         self.is_over = False
         self.listener = threading.Thread(target=self._listen, daemon=True)
 
@@ -51,32 +53,47 @@ class _Clone:
             self.backend.release([self._held.popleft()])
         self._followed.extend(self._chance.sample(_FILES, 2))
 
+    def wait_for_call_to_list(self) -> None:
+        if not self._listings_due.acquire(timeout=_PATIENCE_S):
+            raise RuntimeError("a clone has stopped listening")
+
     def _listen(self) -> None:
         for change in self.backend.changes():
             if self.is_over:
                 return
             if change is None:
-                self.listings_due.release()
+                self._listings_due.release()
 
 
 def growth(box: Sandbox) -> bool:
     """Redis's traffic for 50 to 200 busy clones of 10,000 files. Target: it grows by at most the power 1.25."""
-    _, most_open = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, most_open), most_open))
-    powers = []
-    for label, crowd in (("hearing of every file", math.inf), ("hearing of followed files", redis_backend.CROWD)):
-        print(f"  {label}:")
-        totals = []
-        for size in _SIZES:
-            with mock.patch.object(redis_backend, "CROWD", crowd):
-                received, sent = _bytes_a_second(box.home / f"{crowd}-{size}", size)
-            totals.append(received + sent)
-            print(f"    {size:>4} clones: {received / 1000:7.1f} kB/s in, {sent / 1000:7.1f} kB/s out")
-        powers.append(math.log(totals[-1] / totals[0], _SIZES[-1] / _SIZES[0]))
-        print(
-            f"    {totals[-1] / totals[0]:.1f}x for {_SIZES[-1] // _SIZES[0]}x the clones: the power {powers[-1]:.2f}"
-        )
-    return powers[-1] <= _NEAR_LINEAR
+    allowed, most_allowed = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < allowed < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, most_allowed))
+    print("  every clone hears of every file:")
+    with mock.patch.object(redis_backend, "CROWD", math.inf):
+        unlimited = _measure_each_size(box.home / "every")
+    print("  in a crowd, a clone hears of the files that it follows:")
+    limited = _measure_each_size(box.home / "followed")
+    print(f"  that is {unlimited[-1] / limited[-1]:.0f} times less traffic with {_SIZES[-1]} clones")
+    return _power(limited) <= _NEAR_LINEAR
+
+
+def _measure_each_size(folder: Path) -> list[float]:
+    """Print the traffic for each number of clones, and how it grows. Returns the totals of both directions."""
+    totals, outgoing = [], []
+    for size in _SIZES:
+        received, sent = _bytes_a_second(folder / str(size), size)
+        totals.append(received + sent)
+        outgoing.append(sent)
+        print(f"    {size:>4} clones: {received / 1000:7.1f} kB/s in, {sent / 1000:7.1f} kB/s out", flush=True)
+    print(f"    it grows by the power {_power(totals):.2f}, and what goes out by {_power(outgoing):.2f}")
+    return totals
+
+
+def _power(amounts: list[float]) -> float:
+    """Return 1 if the amounts grow in step with the number of clones, and 2 if they grow with its square."""
+    return math.log(amounts[-1] / amounts[0], _SIZES[-1] / _SIZES[0])
 
 
 def _bytes_a_second(folder: Path, size: int) -> tuple[float, float]:
@@ -87,7 +104,7 @@ def _bytes_a_second(folder: Path, size: int) -> tuple[float, float]:
             clone.take_turn()
         for clone in clones:
             clone.listener.start()
-            clone.listings_due.acquire()
+            clone.wait_for_call_to_list()
         _wait_until_heard(clones)
         before = server.client.info("stats")
         for turn in range(_TURNS):
@@ -112,4 +129,4 @@ def _wait_until_heard(clones: list[_Clone]) -> None:
     time.sleep(_SETTLING_S)
     clones[0].backend.publish_rules(b"{}")
     for clone in clones:
-        clone.listings_due.acquire()
+        clone.wait_for_call_to_list()

@@ -1,5 +1,6 @@
 """The Redis backend against clusters, Sentinels, TLS and Valkey, and in a crowded repository."""
 
+import re
 import time
 
 import pytest
@@ -16,7 +17,7 @@ from interlinked_harness.team.backend import Unreachable
 from interlinked_harness.team.identity import Identity
 from interlinked_harness.team.values import GuardEvent
 from scripts.redis_server import PROGRAM, VALKEY
-from tests.helpers import eventually, require
+from tests.helpers import ROOT, eventually, require
 from tests.redis_layouts import ACL, Cluster, Layout, Watched
 
 EVENT = GuardEvent(0, "claude one", True, "a-rule", "Bash", "a command", "A reason.")
@@ -62,7 +63,7 @@ def layout(request, tmp_path):
 @pytest.mark.parametrize("layout", [(Cluster, PROGRAM), (Cluster, VALKEY)], indirect=True, ids=["redis", "valkey"])
 def test_any_node_leads_to_the_repository_in_a_cluster_of_three_shards(layout):
     layout.form(PREFIX)
-    use_everything(f"redis://{layout.other_shard.address}")
+    use_everything(layout.tls_urls[layout.other_shard])
     assert not layout.primary.client.keys("interlinked:remote:*"), "the alias must be on another shard for this test"
     for node in layout.nodes:
         assert client(node.url, "full").listing().own == {"b"}
@@ -228,3 +229,12 @@ def test_a_url_may_name_several_servers(shop, url, parts):
 def test_a_bad_url_is_told_what_it_lacks(shop, url, cause):
     with pytest.raises(BadConfig, match=cause):
         team_server(Project(shop.project), {"INTERLINKED_SERVER_URL": url})
+
+
+def test_the_docs_give_the_acl_rule_that_is_tested_and_urls_that_load(shop):
+    page = (ROOT / "docs/team.md").read_text()
+    assert f" {ACL}\n" in page
+    urls = re.findall(r"`(rediss?(?:\+sentinel)?://[^`]+)`", page)
+    assert len(urls) >= 4
+    for url in urls:
+        assert team_server(Project(shop.project), {"INTERLINKED_SERVER_URL": url}).url == url
