@@ -11,6 +11,7 @@ import pytest
 from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.store import database
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.team import connecting, following, leases, link, outbox, reservations
 from interlinked_harness.team.backend import Unreachable
@@ -75,6 +76,8 @@ def test_a_failover_under_fifty_racing_clients_loses_no_event(shop, tmp_path, mo
     require(program.exists(), f"{program.name}, from `make tools`")
     for module in (link, connecting):  # which saves thousands of runs of git
         monkeypatch.setattr(module, "identify", lambda project, _: identity_of(project.root.name))
+    # A hundred threads share one interpreter here, so one of them can be held up for seconds inside a transaction.
+    monkeypatch.setattr(database, "_BUSY_TIMEOUT_S", 120)
     has_failed_over = threading.Event()
 
     def start(clone):
