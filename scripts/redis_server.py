@@ -18,17 +18,16 @@ PROGRAM = Path(__file__).parents[1] / "tests/tools/.conda/bin/redis-server"
 VALKEY = Path(__file__).parents[1] / "tests/tools/.valkey/bin/valkey-server"
 
 _DURABLE = ("appendonly yes", "appendfsync always")
-_ports_given: set[int] = set()
 
 
 def free_port() -> int:
-    """Return an unused port. None is given twice, since several may be chosen before any server has taken its own."""
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port: int = free.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
-            return port
+    """Return a port that a server can take, and that the system gives to nobody else in the meantime.
+
+    Closing a connection from the port's own side leaves it in TIME_WAIT, so only a program that names it can bind it.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return int(listener.getsockname()[1])
 
 
 class RedisServer:

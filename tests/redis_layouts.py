@@ -73,7 +73,8 @@ class Cluster(Layout):
             *self.offer_tls(),
             _USER,
             "cluster-enabled yes",
-            f"cluster-node-timeout {_PATIENT_MS}",
+            # When two nodes meet at once, Valkey drops a link and waits a twentieth of this before it makes another.
+            "cluster-node-timeout 10000",
             "cluster-ping-interval 100",  # the default is half the timeout, which would spread news too slowly
             "cluster-replica-validity-factor 0",
         )
@@ -91,6 +92,7 @@ class Cluster(Layout):
         for (node, _), (other, bus) in itertools.permutations(zip(self.nodes, buses, strict=True), 2):
             _cluster(node, "MEET", "127.0.0.1", other.port, bus)
         eventually(lambda: all(b"cluster_state:ok" in _cluster(each, "INFO") for each in self.nodes))
+        self._set_timeout(self.nodes, _PATIENT_MS)
         _cluster(self.replica, "REPLICATE", _cluster(self.primary, "MYID"))
         self.wait_for_replica()
         self.other_shard = next(each for each in self.shards if each is not self.primary)
