@@ -14,6 +14,7 @@ from interlinked_harness.cli.common import current_project, for_each, json_optio
 from interlinked_harness.cli.lifecycle import ensure_stopped
 from interlinked_harness.cli.service import remove_service
 from interlinked_harness.cli.times import Moment
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.project import manifest
 from interlinked_harness.core.project.known import known_projects
 from interlinked_harness.core.project.locations import Project, launcher_file, pause_for_all_file, shared_daemon
@@ -64,6 +65,8 @@ def disable(
     if uninstall:
         project = None if scope == "user" else current_project()
         result, lines = _uninstall(project, clients, dry_run, purge=purge)
+        if project and not clients and not dry_run and launcher_file().exists():
+            lines.append(f"  {launcher_file()} is kept for other projects and open sessions")
         if project and manifest.load(None):
             lines.append("Your own settings still have hooks. To remove those too, add: --scope user")
             result["todo"].append(lines[-1])
@@ -100,12 +103,15 @@ def _pause_everywhere(wanted: Pause, as_json: bool) -> None:
 
 
 def _uninstall_everywhere(clients: list[str], dry_run: bool, as_json: bool, *, purge: bool) -> None:
-    results, lines = [], []
+    results, lines, left = [], [], list[str]()
 
     def uninstall(project: Project | None) -> None:
         # The hooks in a project that nobody has enabled here are not ours to remove: they came with the clone.
         has_hooks = project is None or (project.manifest_file.exists() and project.root.is_dir())
+        remarks = [] if project is None or has_hooks else _hooks_left_in(project)
         result, own_lines = _uninstall(project, clients, dry_run, purge=purge, has_hooks=has_hooks)
+        result["todo"] += remarks
+        left.extend(remarks)
         results.append({"path": project and str(project.root), **result})
         lines.extend(own_lines)
 
@@ -115,9 +121,19 @@ def _uninstall_everywhere(clients: list[str], dry_run: bool, as_json: bool, *, p
         pause_for_all_file().unlink(missing_ok=True)
     problems += for_each(known_projects(), uninstall)
     result = {"status": "uninstalled", "dry_run": dry_run, "projects": results, "problems": problems}
-    show(as_json, result, [*lines, *problems] or ["The harness is installed nowhere."])
+    show(as_json, result, [*lines, *left, *problems] or ["The harness is installed nowhere."])
     if problems:
         raise SystemExit(1)
+
+
+def _hooks_left_in(project: Project) -> list[str]:
+    """Say where hooks may remain that this home has no record of, and so does not remove unasked."""
+    how = "run `interlinked disable --uninstall` there"
+    if not project.root.is_dir():
+        return [f"{project.root} is gone. If you moved it, {how}."] if project.manifest_file.exists() else []
+    if ConfigSource(project).load().is_moved:
+        return [f"{project.root} STILL HAS HOOKS, added at another path or under another HOME. To remove them, {how}."]
+    return []
 
 
 def _uninstall(
@@ -136,13 +152,13 @@ def _uninstall(
         report.todo += remove_service(project)
         ensure_stopped(project)
         has_history(project)  # which fetches the timeline of a project that has been moved
+        if has_hooks:
+            enabling.remove_from_folder(project)
         kept = enabling.remove_state(project, purge=purge)
         if kept:
             lines.append(f"  The timeline, with its copies of your files, is kept in {' and '.join(map(str, kept))}")
             lines.append("  To delete it: interlinked disable --uninstall --purge")
         if project.folder.exists():
             lines.append(f"  Your own files in {project.folder.name}/ are kept")
-        if launcher_file().exists():
-            lines.append(f"  {launcher_file()} is kept for other projects and open sessions")
     result = {"status": "uninstalled", "dry_run": dry_run, "kept": list(map(str, kept)), **asdict(report)}
     return result, [*lines, *report.todo]

@@ -71,7 +71,7 @@ def _row(project: Project) -> dict[str, Any]:
     if project.store_file.exists():
         with contextlib.closing(Store(project)) as store:
             heard = {name: at for name in PROVIDERS if (at := store.read_or(None, activity_queries.last_heard, name))}
-            verdict = _last_verdict(project, store) if record and project.root.exists() else None
+            verdict = _last_verdict(project, store) if project.root.exists() else None
     agents = {*(record.clients if record else heard), *(for_user.clients if for_user else ())}
     if not project.root.exists():
         state = "gone"
@@ -100,7 +100,8 @@ def _last_verdict(project: Project, store: Store) -> str | None:
         with failures_explained(), contextlib.closing(Storage(project)) as storage:
             storage.open()
             builder = Builder(storage, History(storage), store, ConfigSource(project).load(), sessions[0][0])
-            return builder.report().verdict
+            report = builder.report()
+            return report.verdict if report.steps or report.tests.runs else None
     except (TimelineError, CannotRead):  # `interlinked report` says why
         return "unknown"
 

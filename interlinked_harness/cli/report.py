@@ -29,7 +29,7 @@ from interlinked_harness.report import records, verifying, writing
 from interlinked_harness.report.building import Builder
 from interlinked_harness.report.values import Report, Verdict
 from interlinked_harness.report.verifying import Trial, Verification
-from interlinked_harness.timeline import opening
+from interlinked_harness.timeline import opening, trees
 from interlinked_harness.timeline.steps import History
 from interlinked_harness.timeline.storage import Storage
 
@@ -70,9 +70,9 @@ def report(
     if lists:
         _list(project, as_json=as_json)
         return
-    config, agent = ConfigSource(project).load(), _session_named(project, session)
+    config, agents = ConfigSource(project).load(), _sessions_named(project, session)
     with _timeline(project) as (storage, history), contextlib.closing(Store(project)) as store:
-        builder = Builder(storage, history, store, config, agent)
+        builder = Builder(storage, history, store, config, _first_in_this_tree(agents, project, history))
         found, verification = builder.report(), None
         if verify:
             trial = verifying.trial_of(
@@ -110,19 +110,28 @@ def _sessions(project: Project) -> list[tuple[Agent, float]]:
         return store.read(records.latest_first)
 
 
-def _session_named(project: Project, name: str | None) -> Agent:
+def _first_in_this_tree(agents: list[Agent], project: Project, history: History) -> Agent:
+    """Choose the first session that has not worked only in other worktrees, or else the first of all."""
+    elsewhere = trees.steps_elsewhere(history, trees.starting_with(current_tree(project), project))
+    there = {step.agent.parent for step in history.steps.values() if step.agent and step.id in elsewhere}
+    here = {step.agent.parent for step in history.steps.values() if step.agent and step.id not in elsewhere}
+    return next((agent for agent in agents if agent in here or agent not in there), agents[0])
+
+
+def _sessions_named(project: Project, name: str | None) -> list[Agent]:
+    """Return the one session that has this name, or with no name all of them, the latest first."""
     agents = [agent for agent, _ in _sessions(project)]
     if not agents:
         raise Refused(f"no session has changed a file or run a test here in the last {records.DAYS_KEPT} days")
     if name is None:
-        return agents[0]
+        return agents
     matching = [each for each in agents if each.session == name][:1] or [
         each for each in agents if each.session.startswith(name)
     ]
     if len(matching) != 1:
         problem = f"{len(matching)} sessions start with" if matching else "there is no session"
         raise Refused(f"{problem} {name}; see `interlinked report --list`")
-    return matching[0]
+    return matching
 
 
 def _list(project: Project, *, as_json: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from interlinked_harness.cli.common import json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.timeline_parts import (
     WithPaths,
     caller_of,
@@ -16,7 +16,7 @@ from interlinked_harness.cli.timeline_parts import (
     this_timeline,
 )
 from interlinked_harness.core.text import count, listed, one_line
-from interlinked_harness.timeline import diffs, git_undo, undoing
+from interlinked_harness.timeline import diffs, git_undo, trees, undoing
 from interlinked_harness.timeline.diffs import name_of
 from interlinked_harness.timeline.selection import Request
 from interlinked_harness.timeline.undoing import Undo
@@ -52,11 +52,12 @@ def undo(
     """
     if sum((bool(steps), to is not None, turn, session is not None)) > 1:
         raise click.UsageError("give only one of STEP, --to, --turn and --session")
+    project = current_project()
     with this_timeline() as timeline:
         root = timeline.storage.root
         done = undoing.undo(
             timeline,
-            Request(steps, to, turn, session, paths),
+            Request(steps, to, turn, session, paths, trees.starting_with(current_tree(project), project)),
             caller_of(timeline),
             is_dry_run=dry_run,
             is_partial=partial,

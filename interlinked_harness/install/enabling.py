@@ -184,19 +184,23 @@ def remove_spare_socket(project: Project) -> None:
         os.removedirs(folder)
 
 
-def remove_state(project: Project, *, purge: bool) -> list[Path]:
-    """Delete what the harness has stored for a project, and return the folders of history that are kept.
-
-    Those may hold the only copy of someone's work, so they go only with `purge`. The rules files always stay.
-    """
+def remove_from_folder(project: Project) -> None:
+    """Delete what the harness keeps inside a project, apart from the agents' hooks. The rules files stay."""
     remove_ignores(project)
     packing.remove_ignore_file(project.root / packing.HATCH_IGNORE)
     project.socket.unlink(missing_ok=True)
-    remove_spare_socket(project)
     for name in ("index", "scanner"):
         shutil.rmtree(project.folder / name, ignore_errors=True)
     with contextlib.suppress(OSError):
         project.folder.rmdir()
+
+
+def remove_state(project: Project, *, purge: bool) -> list[Path]:
+    """Delete what the harness has stored for a project, and return the folders of history that are kept.
+
+    Those may hold the only copy of someone's work, so they go only with `purge`.
+    """
+    remove_spare_socket(project)
     project.remove_work()
     kept = [] if purge else [each for each in (project.timeline, project.first_checkpoints) if each.exists()]
     if not kept:

@@ -32,9 +32,11 @@ def add_ignores(project: Project, paths: Iterable[str]) -> None:
 
 
 def remove_ignores(project: Project) -> None:
+    """Stop hiding our files from git. A personal config file may hold a password, so one that stays is still hidden."""
     own = project.folder / ".gitignore"
+    has_personal_files = any(project.folder.glob("*.local.json"))
     with contextlib.suppress(FileNotFoundError):
-        if own.read_bytes() == _OWN_FOLDER:
+        if own.read_bytes() == _OWN_FOLDER and not has_personal_files:
             own.unlink()
     _set_block(project, b"")
 

@@ -44,6 +44,13 @@ def keep_out_of_packages(root: Path, names: Collection[str]) -> list[str]:
     return written
 
 
+def keep_out_of_a_worktrees_packages(tree: Path, names: Collection[str]) -> None:
+    """Write those ignore files in a linked worktree that git hides already, as it does the main checkout's."""
+    for file, text in _wanted(tree, names):
+        if _is_free(file) and git.ignored(str(tree), [str(file)]):
+            replace_file(file, text.encode(), 0o644)
+
+
 def remove_ignore_file(file: Path) -> None:
     if read_text(file).startswith(_HEADER) and not git.may_be_tracked(file):
         file.unlink()

@@ -13,6 +13,7 @@ from interlinked_harness.core.project.files import replace_file
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.manifest import Footprint
 from interlinked_harness.core.project.worktrees import HOOK_LIST
+from interlinked_harness.install import packing
 from interlinked_harness.install.ignores import ignore_in_place, stop_ignoring_in_place
 from interlinked_harness.install.places import hook_file
 
@@ -42,9 +43,11 @@ def keep_only(tree: Path, clients: Collection[str], *, may_change_tracked: bool)
             if provider.name in clients and (tree / provider.setup.project_file).exists():
                 names.append(provider.setup.project_file)
     if clients:
+        packing.keep_out_of_a_worktrees_packages(tree, names)
         replace_file(git_folder / _FOOTPRINTS, msgspec.json.encode(footprints))
         replace_file(git_folder / HOOK_LIST, "".join(f"{name}\n" for name in names).encode())
     else:
+        packing.remove_ignore_file(tree / packing.HATCH_IGNORE)
         (git_folder / _FOOTPRINTS).unlink(missing_ok=True)
         (git_folder / HOOK_LIST).unlink(missing_ok=True)
     return problems
@@ -89,6 +92,7 @@ def _remove(tree: Path, provider: Provider, footprint: Footprint) -> None:
     if footprint.created_file and git.is_tracked(file.path):  # a checkout has replaced ours
         return
     stop_ignoring_in_place(file.path)
+    packing.remove_ignore_file(file.path.with_name(packing.NPM_IGNORE))
     file.keep_only(())
     file.save()
     if file.installed():

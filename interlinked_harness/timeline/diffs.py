@@ -44,7 +44,7 @@ def of_files(
     if withheld is None:
         withheld = withheld_among(storage, files) if reader is Reader.AGENT else ()
     for change in files:
-        name, before, after = name_of(change.path, storage.root), change.before, change.after
+        name, before, after = name_of(change.path, storage.root).removeprefix("/"), change.before, change.after
         yield f"diff --git a/{name} b/{name}"
         if not before.content:
             yield f"new file mode {after.mode:o}"

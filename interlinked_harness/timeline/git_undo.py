@@ -118,6 +118,19 @@ def _stash_without(change: GitChange, present: bytes | None) -> bytes | None:
     return b"\n".join([*dropped, *(entry for entry in now if entry in before or entry not in after)]) or None
 
 
+def branches_in_use(changes: Sequence[GitChange]) -> dict[str, str]:
+    """Find the branches that these changes would delete while a linked worktree has them checked out."""
+    switched = {each.git_dir for each in changes if each.name == HEAD}
+    found = {}
+    for change in changes:
+        if change.after is None and change.name.startswith("refs/heads/"):
+            for folder in map(str, Path(change.git_dir, "worktrees").glob("*")):
+                branch = os.fsdecode(git_state.run(folder, "symbolic-ref", "--quiet", "HEAD") or b"").strip()
+                if branch == change.name and folder not in switched and os.path.isdir(checkout_of(folder)):
+                    found[label(change)] = f"it is checked out in the worktree {checkout_of(folder)}"
+    return found
+
+
 def _missing(git_dir: str, changes: Sequence[GitChange]) -> list[str]:
     own = [change for change in changes if change.git_dir == git_dir]
     needed = {each: change for change in own for each in git_state.objects_in(change.name, change.after)}

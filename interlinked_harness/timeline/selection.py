@@ -7,6 +7,7 @@ from typing import NamedTuple
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.timeline.steps import History
+from interlinked_harness.timeline.trees import steps_elsewhere
 from interlinked_harness.timeline.values import RESTORE, UNDO, Change, GitChange, Step, TimelineError
 
 LATEST = ""  # in place of a session's id
@@ -20,6 +21,7 @@ class Request(NamedTuple):
     turn: bool = False
     session: str | None = None
     paths: Sequence[str] = ()  # absolute
+    trees: Sequence[str] = ()  # the project's working trees, starting with the one in which a person has asked
 
 
 class NotOwn(TimelineError):
@@ -28,13 +30,16 @@ class NotOwn(TimelineError):
 
 def select(history: History, request: Request, caller: Agent | None) -> list[Change | GitChange]:
     """The changes to reverse. `caller` is the agent that asks, or None for a person."""
+    # Another worktree's steps are undone only if they are asked for by number, by session or by path.
+    is_specific = request.steps or request.session or request.paths or caller
+    elsewhere = set() if is_specific else steps_elsewhere(history, request.trees)
     if request.steps:
         changes = _changes_of(history, {step_named(history, each).id for each in request.steps}, request.paths)
     elif request.to is not None:
         last_kept = 0 if request.to.strip() == "0" else step_named(history, request.to).id
-        changes = _all_after(history, last_kept, request.paths)
+        changes = [each for each in _all_after(history, last_kept, request.paths) if each.step not in elsewhere]
     else:
-        changes = _still_in_effect(history, request, caller)
+        changes = _still_in_effect(history, request, caller, elsewhere)
     if not changes:
         where = " in these paths" if request.paths else ""
         raise TimelineError(f"there is nothing to undo{where}; see `interlinked timeline`")
@@ -75,12 +80,15 @@ def _all_after(history: History, last_kept: int, paths: Sequence[str]) -> list[C
     return [each for each in changes if each.id >= first.get(type(each), math.inf)]
 
 
-def _still_in_effect(history: History, request: Request, caller: Agent | None) -> list[Change | GitChange]:
+def _still_in_effect(
+    history: History, request: Request, caller: Agent | None, elsewhere: set[int]
+) -> list[Change | GitChange]:
     """The changes of a session, of the latest turn or of the latest step, without those that are undone already."""
-    if request.session is not None or caller:
+    steps = [step for step in history.steps.values() if step.agent and step.id not in elsewhere]
+    if request.session or caller:
         steps = steps_of_session(history, request.session or LATEST, caller)
-    else:
-        steps = [step for step in history.steps.values() if step.agent]
+    elif request.session == LATEST and steps and (agent := steps[-1].agent):
+        steps = steps_of_session(history, agent.session, caller)
     if request.session is None:
         live = (step for step in reversed(steps) if step.tool not in (UNDO, RESTORE))
         latest = next((step for step in live if _has_effect(history, step, request.paths)), None)

@@ -50,6 +50,7 @@ def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_r
         result = _planned(timeline, request, caller)  # a file that has now been read is known by another id
         obstacles |= applying.lost_versions(storage, result.plan)
         try:
+            obstacles |= git_undo.branches_in_use(result.plan.git)
             result.obstacles = git_undo.obstacles(storage, result.plan.git, result.steps[0].id)
         except CannotRead as error:
             raise TimelineError(f"nothing was changed, because {error}") from error
@@ -57,6 +58,7 @@ def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_r
     if is_partial:
         result.passed_over = obstacles
         plan.files = {path: change for path, change in plan.files.items() if path not in obstacles}
+        plan.git = [change for change in plan.git if git_undo.label(change) not in obstacles]
     else:
         result.obstacles |= obstacles
     if is_dry_run or not result.is_possible:

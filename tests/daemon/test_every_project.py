@@ -186,3 +186,19 @@ def test_a_setting_moves_the_socket_out_of_the_project_and_back(enabled):
         eventually(lambda: path.exists() == in_project and enabled.status()["running"])  # noqa: B023
         refusal = enabled.propose("git push --force")
         assert (refusal.decision, refusal.notice, enabled.status()["pid"]) == ("deny", "", pid)
+
+
+def test_uninstalling_all_leaves_hooks_that_this_home_has_no_record_of_and_says_so(hooked):
+    ask(hooked, "enable", "--clients", "codex")
+    hooked.run("harness", "stop")
+    hooked.project = hooked.project.rename(hooked.home / "moved")
+    served(hooked)
+    before = all_of(hooked.project)
+    said = hooked.run("disable", "--all", "--uninstall").stdout
+    assert (f"{hooked.project} STILL HAS HOOKS" in said, "project is gone" in said) == (True, True)
+    assert all_of(hooked.project) == before
+
+
+def test_doctor_names_a_pause_of_all(hooked):
+    ask(hooked, "disable", "--all")
+    assert "interlinked enable --all" in hooked.run("doctor").stdout

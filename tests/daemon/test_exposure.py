@@ -117,6 +117,25 @@ def test_packages_take_none_of_our_local_files(box):
     assert sorted(box.project.rglob(".*ignore")) == before
 
 
+def test_a_linked_worktree_packs_none_of_them_either(box):
+    require(shutil.which("npm"), "npm")
+    box.commit({"package.json": PACKAGE})
+    box.run("enable", "--clients", "all").check_returncode()
+    box.git("worktree", "add", "../linked")
+    box.project = box.home / "linked"
+    assert (box.project / ".gemini/settings.json").exists()
+    assert (npm_files(box), box.git("status", "--porcelain")) == ({"package.json"}, "")
+    box.run("disable", "--uninstall").check_returncode()
+    assert sorted(each.name for each in box.project.iterdir()) == [".git", "package.json"]
+
+
+def test_a_personal_file_stays_hidden_from_git_after_an_uninstall(box):
+    box.run("enable", "--clients", "claude").check_returncode()
+    box.write({".interlinked/config.local.json": '{"access_token": "sample"}'})
+    box.run("disable", "--uninstall").check_returncode()
+    assert box.git("status", "--porcelain") == ""
+
+
 def test_doctor_mends_our_ignore_files_and_leaves_the_persons_alone(box):
     box.commit({"package.json": PACKAGE, ".claude/.npmignore": "notes\n"})
     box.run("enable", "--clients", "claude,pi").check_returncode()

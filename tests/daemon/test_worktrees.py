@@ -215,3 +215,21 @@ def test_who_may_make_a_worktree_lasts_until_it_is_set_anew(box):
     assert "`claude --worktree` is blocked" in box.run("doctor", "--json").stdout
     assert setting() == (False, "deny")
     assert "`claude --worktree` is blocked" not in box.run("doctor", "--json").stdout
+
+
+def test_undo_and_report_keep_to_their_own_tree_and_a_checked_out_branch_stays(box, tree):
+    box.run("enable", "--clients", "claude").check_returncode()
+    box.edit("a.txt", "main\n")
+    box.call("Bash", {"command": "make tree"}, lambda: box.git("worktree", "add", "-b", "feat", str(tree)))
+    box.edit("b.txt", "main\n")
+    box.edit(str(tree / "c.txt"), "linked\n", session_id="two", cwd=str(tree))
+    sessions = [json.loads(box.run("report", "--json", cwd=each).stdout)["session"] for each in (box.project, tree)]
+    assert sessions == ["one", "two"]
+
+    box.run("undo").check_returncode()
+    assert ((box.project / "b.txt").exists(), (tree / "c.txt").exists()) == (False, True)
+    refused = box.run("undo", "--to", "0")
+    assert (refused.returncode, "branch feat: it is checked out" in refused.stdout) == (1, True)
+    box.run("undo", "--to", "0", "--partial")
+    assert ((box.project / "a.txt").exists(), (tree / "c.txt").exists()) == (False, True)
+    assert "feat" in box.git("branch")

@@ -46,10 +46,11 @@ _TO_REFUSE = "interlinked disable"
 def examine(project: Project, tree: Path) -> list[Item]:
     """Examine a project. Its agents are judged as they would run in `tree`."""
     config = ConfigSource(project).load()
+    if paused := pause.current(project, time.time()):
+        detail, _, command = paused.notice.rpartition(" To resume: ")
+        return [Item("enabled", Health.FAIL, detail, command)]
     if not config.enabled:
         return [*_not_enabled(project, tree), *credential_items(project)]
-    if paused := pause.current(project, time.time()):
-        return [Item("enabled", Health.FAIL, paused.notice.partition(" To resume")[0], "interlinked enable")]
     answer = daemon.probe(project)  # before any hook, which would start one
     items = [_daemon(project, answer), *_install(answer), *_config(project, config), *_store(project)]
     items += timeline_items(project)
@@ -67,7 +68,7 @@ def examine(project: Project, tree: Path) -> list[Item]:
 
 def _not_enabled(project: Project, tree: Path) -> Iterator[Item]:
     agents = [each for each in hooked_agents(project, tree, None) if each.scope == "user"]
-    if not agents or pause.current(project, time.time()):
+    if not agents:
         yield Item("enabled", Health.FAIL, "Nobody has enabled the harness here.", "interlinked enable")
         return
     yield Item(

@@ -23,7 +23,7 @@ from interlinked_harness.core.project.locations import SOCKET_NAME, Project, ear
 from interlinked_harness.core.secrets.redact import excerpt
 
 EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
-MOVED = "this project has been moved or copied since it was enabled. Run: interlinked enable"
+MOVED = "this project has been moved or copied, or was enabled only under another HOME. Run: interlinked enable"
 
 _MOST_MISTAKES = 10
 
