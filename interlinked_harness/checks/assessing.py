@@ -1,6 +1,6 @@
-"""What the checks add to a call's assessment: the refusal of a write that is never meant, and advice.
+"""Does the checks' work before a call: refuses a write that adds a certain mistake, and gives advice.
 
-Both are slow to import, so each is reached only by a call that it could concern.
+The code for both is slow to import, so it is imported only for a call that may need it.
 """
 
 from interlinked_harness.checks.advice.habits import Doing, Visit
@@ -21,6 +21,7 @@ from interlinked_harness.guard.notes import GuardNotes
 
 
 def assess(situation: Situation, assessment: Assessment) -> None:
+    """Add the checks' refusal or advice to the guard's assessment of a call."""
     event, effects = situation.event, situation.effects
     if effects.writes and not assessment.notes.of(GuardNotes).was_stopped and _may_be_refused(situation):
         from interlinked_harness.checks.bad_writes import refusal_of_writes
@@ -46,7 +47,7 @@ def assess(situation: Situation, assessment: Assessment) -> None:
 
 
 def _may_be_refused(situation: Situation) -> bool:
-    """Whether any write has a sign of what an inline check refuses. Few have, and the rest need no parser."""
+    """Tell, without parsing, whether any write contains text that an inline check might refuse. Few writes do."""
     from interlinked_harness.checks.index import INDEX
 
     writes = (each for each in situation.effects.writes if each.is_whole)
@@ -58,7 +59,7 @@ def _may_be_refused(situation: Situation) -> bool:
 
 
 def _advice(situation: Situation, visits: list[Visit]) -> Answer:
-    """The advice for a call. It has been judged by now, so a fault here must not refuse it."""
+    """Return the advice for a call. The guard has already allowed it, so an error here must not refuse it."""
     effects = situation.effects
     try:
         touches_files = effects.reads or effects.writes or effects.deletes

@@ -1,4 +1,4 @@
-"""Refusing a write that would introduce one of the few faults that are never meant."""
+"""Refuses a write that would add one of the few mistakes that are never intentional, such as `x === NaN`."""
 
 from functools import partial
 
@@ -14,7 +14,10 @@ from interlinked_harness.core.text import one_line
 
 
 def refusal_of_writes(situation: Situation) -> Answer | None:
-    """The refusal of the first such fault. A write whose result is not known in full is left to the later checks."""
+    """Return the refusal for the first such mistake in a call's writes, or None.
+
+    If the call does not show a file's whole new text, that file is left to the checks after the edit.
+    """
     for write in situation.effects.writes:
         path = situation.real(write.path) if write.is_whole else ""
         if not path.startswith("/") or not (tree := git.tree_of(path, situation.root)):
@@ -26,7 +29,7 @@ def refusal_of_writes(situation: Situation) -> Answer | None:
             patterns, file, before, tree, situation.root, situation.config.settings, situation.pace
         ):
             matched = f"{one_line(file.name)}:{found.line}: " + excerpt(file.text.split("\n")[found.line - 1], 120)
-            way_out = f"If it is meant, put a comment above the line: interlinked-ignore: {found.check} -- the reason"
+            way_out = f"If it is intended, add a comment above it: interlinked-ignore: {found.check} -- the reason"
             reason = f"[interlinked:{found.check}] {found.message}\nMatched: {matched}\n{way_out}"
             return Answer(Verdict.BLOCK, reason, found.check)
     return None

@@ -1,6 +1,6 @@
-"""Every check, as the config leaves it. A module in `tools/` or `built_in/` adds one by declaring `CHECKS`.
+"""Lists every check, with the user's config applied. A module in `tools/` or `built_in/` adds one in its `CHECKS`.
 
-Importing this loads them all, so what runs before a call goes by `checks/coverage.py`.
+Importing this module imports all the checks, which is slow. Code that runs before a call uses `coverage.py` instead.
 """
 
 import importlib
@@ -23,7 +23,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.listing import own_files
 from interlinked_harness.core.syntax.profiles import PYTHON, has_type
 
-CheckAt = tuple[Check, str, str, str]  # with a file's tree, the folder to run in, and the file
+CheckAt = tuple[Check, str, str, str]  # a check, the file's tree, the folder to run in, and the file
 
 _FILES_PER_TIMEOUT = 50
 
@@ -40,6 +40,7 @@ _latest: tuple[Settings, dict[str, Check]] | None = None
 
 
 def active_checks(settings: Settings) -> dict[str, Check]:
+    """Return the checks that the config has switched on, by id."""
     global _latest  # noqa: PLW0603 - Settings cannot be hashed, and a process has one at a time
     latest = _latest
     if latest is None or latest[0] is not settings:
@@ -53,7 +54,7 @@ def checks_covering(path: str, tree: str, settings: Settings) -> list[Check]:
 
 
 def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[CheckAt]:
-    """Each check that is in use for each file. This reads the tools' config for each folder."""
+    """Yield each check that the project uses for each file, with where it runs. This reads tools' configs on disk."""
     sites: dict[tuple[object, ...], Site | None] = {}
     for path in paths:
         if (tree := git.tree_of(path, root)) is None:
@@ -65,7 +66,10 @@ def sites_of(paths: Iterable[str], root: str, settings: Settings) -> Iterator[Ch
 def in_use_at(
     path: str, tree: str, checks: Iterable[Check], sites: dict[tuple[object, ...], Site | None]
 ) -> list[tuple[Check, Site]]:
-    """Those of a file's checks that are in use, with where each runs. `sites` keeps the places for the next file."""
+    """Return those of `checks` that the project uses for a file, each with the place where it runs.
+
+    A check is left out if one that it yields to runs there. `sites` caches the places from one file to the next.
+    """
     found = []
     for check in checks:
         if (key := (check.id, os.path.dirname(path), has_type(path, PYTHON))) not in sites:
@@ -84,7 +88,7 @@ def in_use_at(
 
 
 def sites_in_use(tree: str, settings: Settings) -> Iterator[tuple[Check, Site]]:
-    """Each check with each place where it would run. One file of a folder is enough to find that."""
+    """Yield each check with each place in the tree where it would run. One file from each folder is tried."""
     samples = {
         (check.id, os.path.dirname(path)): (check, path)
         for path in own_files(tree)
@@ -103,6 +107,7 @@ def check_for(request: CheckRequest) -> Check:
 
 
 def _tuned(coverage: Coverage, settings: Settings) -> Check:
+    """Return a check with the user's settings applied, such as its timeout, severity or own command."""
     check = BUILT_IN.get(coverage.id, command.OWN_CHECK)
     chosen = settings.quality_checks.get(coverage.id, CheckSettings())
     if chosen.command:
@@ -132,7 +137,7 @@ def _tuned(coverage: Coverage, settings: Settings) -> Check:
 
 
 def _wherever_asked(check: Check) -> Check:
-    """Make a check apply everywhere, since one that the config switches on needs no other sign of its tool."""
+    """Make a check run even where the project shows no sign of its tool, because the config switches it on."""
 
     def locate(file: Path, tree: Path) -> Site:
         return check.locate(file, tree) or Site(

@@ -30,6 +30,7 @@ class Past(Enum):
 
 
 def is_above_or_within(config: Path, folder: Path) -> bool:
+    """Tell whether a config file lies in this folder, in one above it, or in one below it."""
     return folder.is_relative_to(config.parent) or config.is_relative_to(folder)
 
 
@@ -43,21 +44,24 @@ class Setup:
 
 
 def built_in(file: Path, tree: Path) -> Site:
+    """Locate a check that needs no other program. It runs at the top of the tree."""
     return Site(tree, "it is built in")
 
 
 @dataclass(frozen=True)
 class Check:
+    """The declaration of one check: which files it covers, where it runs, and the function that runs it."""
+
     id: str
     description: str
-    file_types: tuple[str, ...]  # endings or whole names; "" is every file
+    file_types: tuple[str, ...]  # file endings or whole names; "" matches every file
     inspect: Callable[[Inspection], list[Finding] | NotApplicable]  # raises CannotCheck
     timeout_ms: float
-    locate: Callable[[Path, Path], Site | None] = (
-        built_in  # from (file, tree); it goes by the folder, and by Python or not
-    )
+    # Takes a file and its tree, and returns where to run, or None if the project does not use the tool. The answer is
+    # cached, so it may depend only on the file's folder and on whether the file is Python.
+    locate: Callable[[Path, Path], Site | None] = built_in
     needs: str = ""  # what `locate` looks for
-    programs: tuple[str, ...] = ()  # any one will do; only if its site names none
+    programs: tuple[str, ...] = ()  # it needs any one of these, unless its `Site` names the program
     on_by_default: bool = True
     severity: Severity = "error"
     pool: str = "quality"
@@ -67,8 +71,8 @@ class Check:
     is_heuristic: bool = False  # its findings have a score, and it leaves generated and vendored files alone
     skips_tests: bool = False
     cached_with: str | None = None  # the program, if the result depends only on it, the file and the config nearby
-    stays_warm: bool = False  # a run with no files makes it ready
-    is_one_per_tree: bool = False  # its warm checker serves all of a tree's roots
+    stays_warm: bool = False  # it keeps a server running, which a run with no files starts
+    is_one_per_tree: bool = False  # one server covers all the projects in a tree
     share_of_wait: float = 1.0  # it runs in the background if it takes more than this share of `post_tool_wait_ms`
     # It is left out where one of these checks runs, for the file types that are given with it.
     yields_to: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Checks an agent's edits: makes the checks due, waits for them as long as the event allows, and tells the results."""
+"""Checks an agent's edits: schedules the checks, waits as long as the event allows, and reports the results."""
 
 import contextlib
 import sqlite3
@@ -8,7 +8,7 @@ from functools import partial
 
 import msgspec
 
-from interlinked_harness.checks import unreached
+from interlinked_harness.checks import stop_notices, unreached
 from interlinked_harness.checks.catalog import CheckAt, active_checks, sites_of
 from interlinked_harness.checks.coverage import may_be_config
 from interlinked_harness.checks.jobs import MOST_FILES_ONE_BY_ONE
@@ -21,23 +21,15 @@ from interlinked_harness.checks.proposals import requests_for
 from interlinked_harness.checks.setup import noting, planning
 from interlinked_harness.checks.warming import Warming
 from interlinked_harness.core.answers import Verdict
-from interlinked_harness.core.changes import merges
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.doubt import CannotRead
-from interlinked_harness.core.events import Agent, Event, Phase
+from interlinked_harness.core.events import Agent, Phase
 from interlinked_harness.core.exchange import Exchange, Save
-from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import real_path
-from interlinked_harness.core.project.locations import Project
-from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.stage import Context
-from interlinked_harness.core.store import activity, damage, facts
+from interlinked_harness.core.store import facts
 from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.queued import PATIENCE_S
-from interlinked_harness.core.store.retention import DAY_S
-from interlinked_harness.core.text import count, not_checked, one_line
 
 _MOST_NOTED = 200
 _STOP_POLL_S = 0.05
@@ -57,6 +49,7 @@ class Checking:
         exchange.saves.append(Save(lambda db: updates.keep_past_of_moved_files(db, agent, call_id, now)))
 
     def on_changes(self, db: sqlite3.Connection, changes: Changes, exchange: Exchange) -> AfterCommit:
+        """Mark the changed files' checks as due. Returns a function that starts them once the transaction commits."""
         settings, now, is_unclear = exchange.config.settings, self._clock.now(), not changes.is_certain
         sites, is_slow = partial(self._sites, exchange), self.runs.jobs.is_slow
         began_ns = time.time_ns()
@@ -91,7 +84,7 @@ class Checking:
         return start
 
     def _sites(self, exchange: Exchange, paths: Collection[str]) -> Iterator[CheckAt]:
-        """The checks of these files. Nearly always they have been found before the transaction began."""
+        """Yield the checks of these files. Most were located before the transaction began, to keep it short."""
         settings, known = exchange.config.settings, exchange.notes.of(CheckNotes).sites
         for path in paths:
             yield from (
@@ -106,7 +99,7 @@ class Checking:
         if call and call.trees and not self._runner.outage:
             self._latest.command_ns = int(exchange.began.wall * 1e9)
             awaited.update(self.runs.meanwhile_keys(agent))
-            if call.writes.has_checkout:  # what git brings is checked by nobody, so the graph would miss it
+            if call.writes.has_checkout:  # files that git checks out get no checks, which would update the graph
                 for tree in call.trees:
                     self.warming.refresh_graph(tree)
         await self.runs.wait_for_quick(awaited, exchange.began.awake)
@@ -116,7 +109,7 @@ class Checking:
             await self._tell_news(exchange, set(notes.touched))
 
     async def tell_late_news(self, exchange: Exchange) -> None:
-        """Tell the results that came after their edit's hook had ended. With a busy store they wait once more."""
+        """Report results that arrived after their edit's hook had ended. If the store is busy, a later event does."""
         with contextlib.suppress(*StoreError):
             await self._runner.within(PATIENCE_S, self._tell_news(exchange, ()))
 
@@ -133,6 +126,7 @@ class Checking:
             )
 
     async def at_stop(self, exchange: Exchange) -> None:
+        """Finish the agent's checks. Then send it back to its open errors, or tell the person what remains."""
         event = exchange.event
         await self._add_setup_changes(exchange)
         if not self._runner.outage:
@@ -152,8 +146,10 @@ class Checking:
         exchange.saves_after_reply.append(mark)
         if event.phase is Phase.STOP:
             await self._name_unreached_files(exchange)
-            exchange.tell_person(*await self._runner.in_thread(partial(_left_in_conflict, event, self._root)))
-            exchange.tell_person(*await self._store.write(_lost_to_damage, event, self._context.project, now))
+            conflicts = await self._runner.in_thread(partial(stop_notices.files_in_conflict, event, self._root))
+            exchange.tell_person(*conflicts)
+            project = self._context.project
+            exchange.tell_person(*await self._store.write(stop_notices.edits_lost_with_the_store, event, project, now))
 
     async def _name_unreached_files(self, exchange: Exchange) -> None:
         agent, settings, now = exchange.event.agent, exchange.config.settings, self._clock.now()
@@ -177,9 +173,10 @@ class Checking:
             await self._finish_due(agent, deadline)
 
     async def _unsettled(self, own: list[PendingCheck], config: Config) -> list[str]:
+        """Return the keys of the checks whose last result may be out of date."""
         checks = active_checks(config.settings)
         return await self._runner.in_thread(
-            lambda: [each.key for each in own if not self._latest.leave_settled(each, checks.get(each.check))]
+            lambda: [each.key for each in own if not self._latest.still_holds(each, checks.get(each.check))]
         )
 
     async def _finish_due(self, agent: Agent, deadline: float) -> bool:
@@ -195,6 +192,7 @@ class Checking:
         return True
 
     async def _add_setup_changes(self, exchange: Exchange) -> None:
+        """Schedule whole-project checks if the agent has changed a tool's config or the installed packages."""
         agent, project, settings = exchange.event.agent, self._context.project, exchange.config.settings
         noted = await self._store.write(noting.noted, agent)
         if noted.configs or noted.commands:
@@ -202,7 +200,7 @@ class Checking:
             await self._store.write(updates.add_setup_changes, agent, planned, self._clock.now())
 
     async def check_proposal(self, payload: bytes, config: Config) -> bytes:
-        """Check files that `interlinked write` proposes. Our own config says which tools run, and not the request."""
+        """Check the files that `interlinked write` proposes. The daemon's config, not the request, picks the tools."""
         proposed = msgspec.msgpack.decode(payload, type=dict[str, bytes])
         requests = await self._runner.in_thread(lambda: list(requests_for(proposed, self._root, config.settings)))
         checks = active_checks(config.settings)
@@ -213,30 +211,6 @@ class Checking:
 
 
 def _note_told(exchange: Exchange, shown: list[PendingCheck]) -> None:
+    """Record where the proven errors are that the agent is being shown, for the other stages to read."""
     findings = (each.finding for pending in shown for each in pending.open if each.finding.score is None)
     exchange.notes.of(CheckNotes).told += [(each.path, each.line) for each in findings][:_MOST_NOTED]
-
-
-def _left_in_conflict(event: Event, root: str) -> list[str]:
-    """Tell the person of files in conflict, which no check looks at."""
-    checkout = git.checkout_of(git.tree_of(real_path(event.cwd), root) or root)
-    try:
-        names = merges.in_conflict(checkout) if checkout else []
-    except CannotRead as error:
-        return [not_checked("files in conflict", excerpt(str(error)))]
-    if not names:
-        return []
-    return [
-        not_checked(count(len(names), "file"), f"git has left a conflict there ({one_line(', '.join(names), 200)})")
-    ]
-
-
-def _lost_to_damage(db: sqlite3.Connection, event: Event, project: Project, now: float) -> list[str]:
-    """Tell the person, once, of a session that began before a damaged store was replaced."""
-    when, _ = damage.latest_set_aside(project) or (0, None)
-    fact = f"told of the damage at {when}"
-    if now - when > DAY_S or facts.is_known(db, event.agent, fact) or activity.has_start_of(db, event.agent):
-        return []
-    facts.remember(db, event.agent, [fact], now)
-    cause = "the store was damaged, so open errors, taint and approvals are forgotten. Run: interlinked check"
-    return [not_checked(f"edits before {time.strftime('%H:%M', time.localtime(when))}", cause)]

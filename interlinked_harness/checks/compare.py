@@ -38,6 +38,7 @@ def run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome
 
 
 def _run_check(request: CheckRequest, project: Project, scratch: Path) -> Outcome:
+    """Run a check and compare its findings. If a file changes during the run, the run is repeated once."""
     check = check_for(request)
 
     def compare(asked: CheckRequest) -> Outcome:

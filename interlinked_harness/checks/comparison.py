@@ -30,6 +30,8 @@ from interlinked_harness.core.secrets.redact import excerpt
 
 
 class Comparison:
+    """One run of one check, which sorts the tool's findings into introduced and older ones."""
+
     def __init__(self, check: Check, request: CheckRequest, project: Project, scratch: Path) -> None:
         self._check, self._request, self._root = check, request, str(project.root)
         self._baselines = {
@@ -61,6 +63,7 @@ class Comparison:
         return structs.replace(run, is_provisional=is_provisional)
 
     def _against_earlier_setup(self, run: Checked, inspection: Inspection) -> Checked:
+        """Move to `introduced` the findings that a changed config or a package install has caused."""
         request = self._request
         if run.older and request.earlier_configs:
             run = comparing.against_earlier_config(run, self._findings_under_earlier_configs(inspection))
@@ -87,6 +90,7 @@ class Comparison:
         return self._settled(found, earlier)
 
     def _against_baselines(self, inspection: Inspection, now: list[Finding]) -> Checked:
+        """Split the current findings into those that the edit introduced and those that were there before."""
         baselines = self._baselines
         gap = "; ".join(inspection.notes.get(GAPS, ()))
         if not now or not baselines:
@@ -107,7 +111,7 @@ class Comparison:
             older = {at for at in older if now[at].path not in baselines}
         introduced = [each for at, each in enumerate(now) if at not in older]
         return Checked(
-            # A structural finding is the edit's doing however far from it it lies.
+            # The edit caused a structural finding however far away it is, so its score is not lowered.
             introduced=tuple(introduced if self._check.uses_graph else weighed(introduced, baselines)),
             older=tuple(now[at] for at in sorted(older)),
             may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
@@ -115,7 +119,7 @@ class Comparison:
         )
 
     def _outcome_of_proposal(self, disk: Inspection) -> Outcome:
-        """Compare proposed content with the disk, which is looked at first since a warm checker follows it."""
+        """Compare proposed content with what is on disk. The disk goes first, since a warm checker tracks it."""
         earlier = self._look(disk)
         if isinstance(earlier, NotApplicable) and not disk.gone:
             return earlier
@@ -136,13 +140,14 @@ class Comparison:
         )
 
     def _narrowed(self, inspection: Inspection, now: list[Finding]) -> Inspection:
-        """Leave the clean files out of the look back, for a tool that takes each file by itself."""
+        """Leave files with no findings out of the run on the earlier state, if the tool checks each file alone."""
         erring = {Path(each.path) for each in now}
         if self._check.whole_folder or self._check.past is not Past.VIEW or not erring <= set(inspection.files):
             return inspection
         return replace(inspection, files=tuple(file for file in inspection.files if file in erring))
 
     def _findings_before(self, now: Inspection, baselines: Mapping[str, Baseline]) -> list[Finding]:
+        """Run the tool on the files as they were before the edit. A moved file's findings get its new path."""
         origins = {path: baseline.origin or path for path, baseline in baselines.items()}
         contents: dict[str, bytes | None] = dict.fromkeys(baselines)
         contents |= {origins[path]: each.content for path, each in baselines.items() if each.content is not None}
@@ -166,13 +171,14 @@ class Comparison:
         return [structs.replace(each, message=excerpt(each.message)) for each in found]
 
     def _look(self, inspection: Inspection) -> Look:
+        """Run the tool, or use its cached result, and prepare the findings for comparing."""
         look = partial(self._run_tool, inspection)
         program = None if self._request.proposed else self._check.cached_with  # the cache cannot see a proposed config
         found = remembered(program, inspection, look) if program else look()
         return found if isinstance(found, NotApplicable) else self._settled(found, inspection)
 
     def _settled(self, findings: list[Finding], inspection: Inspection) -> list[Finding]:
-        """The findings anchored to their lines, with half-done work marked, and without those that are silenced."""
+        """Drop suppressed findings. Give the rest their line anchors, and mark those that show half-done work."""
         by_file: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             by_file[finding.path].append(finding)

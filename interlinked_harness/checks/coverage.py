@@ -14,7 +14,7 @@ _latest: tuple[Settings, list[Coverage]] | None = None
 
 
 def active_coverage(settings: Settings) -> list[Coverage]:
-    """The coverage of each check that is on, as the config leaves it."""
+    """Return which files each enabled check covers, with the user's config applied."""
     global _latest  # noqa: PLW0603 - Settings cannot be hashed, and a process has one at a time
     latest = _latest
     if latest is None or latest[0] is not settings:
@@ -63,10 +63,11 @@ def switches(settings: Settings) -> dict[str, bool]:
 
 
 def is_off_as_extra_advice(check: str, settings: Settings) -> bool:
-    """Whether a check is off only because `advice` is not "all"."""
-    return (
-        check in EXTRA_ADVICE and switches(structs.replace(settings, advice="all"))[check] > switches(settings)[check]
-    )
+    """Tell whether a check is off only because `advice` is not "all"."""
+    if check not in EXTRA_ADVICE:
+        return False
+    with_all_advice = structs.replace(settings, advice="all")
+    return switches(with_all_advice)[check] and not switches(settings)[check]
 
 
 def _active(settings: Settings) -> Iterator[Coverage]:

@@ -5,7 +5,7 @@
 
 _NO_STEP = "It describes the project, and suggests nothing to do."
 _FROM_THE_PAST = "Earlier failures do not say what to do about this edit."
-_USUALLY_MEANT = "In reviewed code this is nearly always meant."
+_USUALLY_MEANT = "In reviewed code this is nearly always intentional."
 _STYLE = "It is a matter of style, on which the project's own linter has the last word."
 
 EXTRA_ADVICE = {
@@ -14,9 +14,9 @@ EXTRA_ADVICE = {
     **dict.fromkeys(
         ("error_history", "hot-region", "edit-pair", "error-burst", "temporal", "sequence-pattern"), _FROM_THE_PAST
     ),
-    "redundant_reread": "It arrives together with the file that was read again.",
-    "change_propagation": "It goes by names alone, and most edits need no change in those files.",
-    **dict.fromkeys(("test_first", "test_proximity"), "Whether a change needs a test is for the task to say."),
+    "redundant_reread": "It comes too late to help, since the agent gets it together with the file's content.",
+    "change_propagation": "It guesses from file names, and most edits need no change in those files.",
+    **dict.fromkeys(("test_first", "test_proximity"), "Whether a change needs a test depends on the task."),
     **dict.fromkeys(
         (
             "dead_exports",
@@ -58,6 +58,6 @@ EXTRA_ADVICE = {
     ),
 }
 
-# Among the switches, this says that the advice which is narrowed by default is wanted in full.
+# The key in `Tuning.switches` that is true with `advice: "all"`. Some advice is then given in more cases.
 ALL_ADVICE = "all advice"
-WHY_OFF = 'it is extra advice: set advice to "all", or its own key'
+WHY_OFF = 'it is extra advice, which is off by default: set advice to "all", or switch it on by its own key'

@@ -1,7 +1,7 @@
 """Runs a formatter as the project does: on the same files, from the same folder and with the same options.
 
-It rewrites copies of the edited files in a private view. So one process serves any number of files, and shows how
-each should look.
+The formatter rewrites private copies of the edited files, which are then compared with the originals. That way one
+process handles any number of files.
 """
 
 import glob
@@ -26,12 +26,14 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import folders_up, is_within, read_text
 from interlinked_harness.shell.options import Options
 
-SHARE_OF_WAIT = 0.1  # formatting changes no next step, so it is not worth much of a wait
+SHARE_OF_WAIT = 0.1  # formatting does not change the agent's next step, so a hook waits only briefly for it
 _CHECKING = ("--check", "--list-different")
 
 
 @dataclass(frozen=True)
 class Formatter:
+    """The declaration of one formatter, such as Prettier or Black."""
+
     program: str
     install: str  # the command that installs it
     rewrite: str  # the command that an agent is told to run
@@ -117,6 +119,7 @@ class Formatter:
         )
 
     def _passed_on(self, run: OwnRun) -> Iterator[str]:
+        """Yield the options of the project's own command that we should give the formatter too."""
         for name, value in Options(run.args, self.valued).given:
             if name in self.dropped.split():
                 continue
@@ -162,6 +165,7 @@ def _expanded(word: Word, folder: Path) -> list[str]:
 
 
 def _reaches(run: OwnRun, file: Path, operands: list[str]) -> bool:
+    """Tell whether one of the project's formatter commands would format this file."""
     name = os.path.relpath(file, run.folder)
     if not run.is_hook:
         left_out = [each[1:] for each in operands if each.startswith("!")]

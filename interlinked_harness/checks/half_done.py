@@ -1,4 +1,4 @@
-"""Recognises the tools' findings that the next edit is likely to settle, such as an import that is not used yet."""
+"""Recognises findings that the next edit is likely to fix, such as an import that is not used yet."""
 
 import re
 

@@ -1,6 +1,6 @@
-"""What is known of the checks without importing them, which would take a hook longer than its verdict.
+"""Holds the few facts about each check that a hook needs, because importing the checks themselves is too slow.
 
-`index.json` repeats a few fields of their declarations. `make docs` writes it, and a test fails while it is stale.
+`index.json` repeats those fields of the declarations. `make docs` writes it, and a test fails while it is stale.
 """
 
 from fnmatch import fnmatchcase

@@ -1,4 +1,4 @@
-"""One look by one tool at the project, either as it is or as it was before an edit."""
+"""Gives a check what it needs for one run: the files, as they are or as they were, and a way to run its tool."""
 
 import os
 import re
@@ -60,6 +60,8 @@ class NotStarted(CannotCheck):
 
 @dataclass(frozen=True)
 class Run:
+    """The exit code and the output of a program that has ended."""
+
     program: str
     exit_code: int
     stdout: str
@@ -71,7 +73,7 @@ class Run:
         return _COLOURS.sub("", f"{self.stdout}\n{self.stderr}")
 
     def json(self, shape: type[_T], text: str | None = None) -> _T:
-        """The standard output, or else `text`, as this shape."""
+        """Decode the standard output, or else `text`, as JSON of this type. Raises CannotCheck if that fails."""
         try:
             return msgspec.json.decode(self.stdout if text is None else text, type=shape)
         except msgspec.DecodeError as error:
@@ -89,7 +91,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`tree`, `folder` and `files` lie under `view`, which is "" for the project as it is."""
+    """One run of one check.
+
+    `tree`, `folder` and `files` lie under `view`. That is the folder of a private copy, or "" for the real project.
+    """
 
     view: str
     tree: Path
@@ -106,8 +111,8 @@ class Inspection:
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file stood
     background: Background | None = None
     overlay: Mapping[str, bytes | None] = field(default_factory=dict)  # stands in for the disk in the second look
-    adds_files: bool = False  # the overlay proposes some, of which the first look knew nothing
-    follows_users: bool = True  # into other projects that use this one; not when each is checked by itself
+    adds_files: bool = False  # the overlay has proposed files that did not exist in the first look
+    follows_users: bool = True  # also check the projects that use this one, unless each gets a run of its own
     is_after_merge: bool = False  # files have changed that have no earlier bytes in `before`
     may_be_provisional: bool = False
     notes: dict[str, list[str]] = field(default_factory=dict)  # from the first look, for the second
@@ -121,7 +126,7 @@ class Inspection:
         return self.installation.program_folders
 
     def text(self, path: Path | str) -> str:
-        """Empty for a file that is not there."""
+        """Return a file's text as this run should see it, or "" if the file does not exist."""
         return decoded(self.overlay[str(path)]) if str(path) in self.overlay else read_text(path)
 
     def text_before(self, path: Path | str) -> str:
@@ -131,7 +136,7 @@ class Inspection:
         return os.path.relpath(path, self.tree)
 
     def argument(self, path: Path) -> str:
-        """The leading `./` keeps a file's name from being read as an option."""
+        """Return a path as a tool's argument. The leading `./` keeps the name from being read as an option."""
         return os.path.join(".", os.path.relpath(path, self.folder))
 
     def path_of(self, reported: str) -> str:
@@ -141,6 +146,7 @@ class Inspection:
         return shutil.which(name, path=os.pathsep.join(map(str, self.program_folders)))
 
     def program(self, name: str, fix: str) -> str:
+        """Find a program. If it is not installed, raise CannotCheck with `fix`, which says how to install it."""
         found = self.installation.find(name)
         if found is None:
             raise CannotCheck(f"this project uses {name}, but it is not installed ({fix})")
@@ -150,6 +156,7 @@ class Inspection:
         return self.installation.variables() | _TOOL_ENVIRONMENT | {"PWD": str(self.folder), VIEW_VARIABLE: self.view}
 
     def run(self, argv: Sequence[str | Path], *, env: Mapping[str, str] = {}, stdin: Path | str = os.devnull) -> Run:
+        """Run a program in the check's folder. Raises CannotCheck if it cannot start, is killed or times out."""
         name = os.path.basename(argv[0])
         # Files, not pipes: a child that the tool leaves behind would hold a pipe open.
         with tempfile.TemporaryFile(dir=self.scratch) as stdout, tempfile.TemporaryFile(dir=self.scratch) as stderr:

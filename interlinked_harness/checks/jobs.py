@@ -23,7 +23,7 @@ _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
 _STARTING = "its checker is still starting"
-_SHORT_WAIT = 1 / 3  # of a hook's wait, for a result that is unlikely to come in time
+_SHORT_WAIT = 1 / 3  # the share of a hook's wait that is spent on a result that is unlikely to come in time
 
 
 def pool_for(check: Check, *, is_slow: bool = False) -> PoolSpec[CheckRequest, Outcome]:
@@ -38,10 +38,10 @@ class CheckJobs:
     def __init__(self, context: Context) -> None:
         self._runner, self._config = context.runner, context.config
         self._store, self._clock = context.store, context.clock
-        # Each of these is by `_place`.
+        # The keys of these three come from `_place`.
         self._paused_for: dict[str, str] = {}
-        self._starts: dict[str, list[float]] = defaultdict(list)  # when each that is under way is expected to end
-        self._runs: dict[str, list[float]] = defaultdict(list)  # when each that is under way began
+        self._starts: dict[str, list[float]] = defaultdict(list)  # when each checker's start is expected to end
+        self._runs: dict[str, list[float]] = defaultdict(list)  # when each unfinished run began
 
     async def run(
         self,
@@ -73,7 +73,10 @@ class CheckJobs:
         return self._expected_s(check, tree, folder) > self._wait_s
 
     def _expected_s(self, check: Check, tree: str, folder: str) -> float:
-        """A linter's start counts here. A type checker's does not, since that is worth a word at each edit."""
+        """Estimate how many seconds a check will take.
+
+        A linter's start-up time is included. A type checker's is not, so that each edit says that it is still starting.
+        """
         if check.quick:
             return 0
         speed = self._speed(check, folder)
@@ -81,7 +84,7 @@ class CheckJobs:
         return max(speed.run_s or 0, (speed.start_s or 0) if needs_start else 0)
 
     def worth_waiting_until(self, check: Check, tree: str, folder: str, began: float) -> float:
-        """Until when a hook that `began` then should wait for a check that is not slow."""
+        """Return the time until which a hook that started at `began` should wait for a check that is not slow."""
         place, deadline = _place(check, tree, folder), began + self._wait_s
         if not (starts := self._starts[place]):
             if not self._has_outlasted_a_wait(place, began):
@@ -119,7 +122,8 @@ class CheckJobs:
     ) -> Outcome:
         """Run a job until it gives an outcome. One that pauses goes to the back of the queue.
 
-        A worker starts a checker only when it is told to, so that we know of it and no hook waits for it in vain.
+        A worker starts a checker only when we tell it to. That way we know that a start is under way, and hooks do not
+        wait for a result that cannot come in time.
         """
         request, seconds = job.request, list[float]()
         place, is_start = _place(check, request.tree, request.folder), False
@@ -175,12 +179,13 @@ class CheckJobs:
 
 
 def _place(check: Check, tree: str, folder: str) -> str:
-    """Names the runs that share a checker or a graph, or else a tool and a folder."""
+    """Return the key for runs that share state: the same import graph, the same checker, or one tool in one folder."""
     return f"graph {tree}" if check.uses_graph else f"{check.id} {tree if check.is_one_per_tree else folder}"
 
 
 @contextlib.contextmanager
 def _noted(moment: float, moments: list[float]) -> Iterator[None]:
+    """Keep `moment` in the list for as long as the block runs."""
     moments.append(moment)
     try:
         yield

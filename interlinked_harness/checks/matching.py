@@ -39,6 +39,7 @@ def anchors_by_line(text: str) -> dict[int, tuple[int, int, int]]:
 
 
 def kind_of(finding: Finding) -> tuple[str, str, str]:
+    """Return what identifies a finding apart from its line: its file, its rule and the stable part of its message."""
     message = _VARYING.sub("", finding.message)
     if " | " in message:  # a type checker orders a union by when it first met each member
         message = " ".join(sorted(_NOT_A_WORD.split(message)))
@@ -46,6 +47,7 @@ def kind_of(finding: Finding) -> tuple[str, str, str]:
 
 
 def same_words(earlier: str, now: str) -> bool:
+    """Tell whether two texts differ only in spacing and punctuation, as after a formatter has run."""
     return _NOT_A_WORD.sub("", earlier) == _NOT_A_WORD.sub("", now)
 
 

@@ -20,9 +20,9 @@ _MOST_BYTES = 64 << 20
 def with_what_a_merge_broke(
     run: Checked, check: Check, request: CheckRequest, compare: Callable[[CheckRequest], Outcome]
 ) -> Outcome:
-    """Count as introduced those of a run's older findings that are new against each side."""
+    """Move to `introduced` those of a run's older findings that none of the merged commits had."""
     found, may_predate = run.older, run.may_predate
-    if check.uses_graph:  # it keeps quiet about what is older, so it is shown each file as a new one
+    if check.uses_graph:  # such a check omits older findings, so present each file as new to get them all
         outcome = compare(structs.replace(request, files=dict.fromkeys(request.files, Baseline())))
         if not isinstance(outcome, Checked):
             return outcome
@@ -42,7 +42,7 @@ def with_what_a_merge_broke(
 
 
 def _against(side: str, check: Check, request: CheckRequest) -> CheckRequest:
-    """The request to compare with one side: with the files and the configs that the check depends on, as they were."""
+    """Build the request that compares with one merged commit, whose files and configs serve as the baselines."""
     checkout, paths = git.checkout_of(request.tree) or request.tree, set(request.files)
     differing = [path for path in git.changed_between(checkout, side, git.INDEX) if is_within(path, request.tree)]
     if check.whole_folder or check.uses_graph:

@@ -1,4 +1,4 @@
-"""What the checks note during one event."""
+"""What the checks remember from one step of an event to the next."""
 
 from typing import NamedTuple
 

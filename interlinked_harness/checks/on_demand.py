@@ -34,7 +34,7 @@ _SERVER_MB = 8192
 
 
 class NoSuchBase(Exception):
-    pass
+    """Git cannot give the commit to compare with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ def check_files(project: Project, tree: str, settings: Settings, paths: Sequence
 
 def _changes(tree: str, settings: Settings, base: str) -> dict[str, Baseline]:
     if (checkout := git.checkout_of(tree)) is None:
-        raise NoSuchBase("this is no git repository, so it has no changes; name the files or folders to check")
+        raise NoSuchBase("this is not a git repository, so name the files or folders to check")
     try:
         return _changes_in(checkout, tree, settings, base)
     except CannotRead as error:
@@ -164,6 +164,7 @@ def _setup_requests(project: Project, settings: Settings, changed: dict[str, Bas
 
 
 def _read(outcome: Outcome, request: CheckRequest, everything: bool) -> tuple[list[Finding], str]:
+    """Return the findings to show from an outcome, and the cause for NOT CHECKED or ""."""
     if not isinstance(outcome, Checked):
         return [], outcome.cause if isinstance(outcome, NotChecked) else ""
     shown = [*outcome.introduced, *(each for each in outcome.older if everything and each.path in request.files)]

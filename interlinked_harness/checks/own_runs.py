@@ -27,7 +27,9 @@ _TAGS = {"javascript": "[cm]?js", "ts": "[cm]?ts", "markdown": "md", "yaml": "ya
 
 
 class OwnRun(Struct, frozen=True):
-    source: Path  # the file that says so
+    """One command by which the project itself runs a tool."""
+
+    source: Path  # the file that has the command
     folder: Path
     args: tuple[Word, ...]
     is_hook: bool = False  # it is given the changed files, which the rest of these fields choose from

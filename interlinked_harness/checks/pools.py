@@ -7,7 +7,7 @@ from interlinked_harness.core.config.schema import PoolSettings, Settings
 from interlinked_harness.core.jobs import NotChecked, PoolSpec, Sharing
 
 
-class Comparison(Struct, frozen=True):
+class SimilarityRequest(Struct, frozen=True):
     """Asks which of some earlier errors is most like a new one."""
 
     folder: str  # of the sentence model
@@ -36,7 +36,7 @@ CHECKER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     sharing=Sharing.NOT_AT_ALL,
     own_settings=lambda settings: structs.replace(_quality_settings(settings), size=None),
 )
-# When memory is short, a warm linter goes before the type checker that the same edit has used.
+# When memory is short, a warm linter is stopped before the type checker that the same edit has used.
 LINTER_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
     CHECKER_POOL, name="linters", size=4, niceness=19, stops_sooner_s=60
 )
@@ -46,6 +46,6 @@ BACKGROUND_POOL: PoolSpec[CheckRequest, Outcome] = structs.replace(
 STRUCTURAL_POOL: PoolSpec[CheckRequest, Outcome] = PoolSpec(
     "structural", "interlinked_workers.checking", Outcome, queue_limit=256, idle_timeout_ms=900_000
 )
-SIMILARITY_POOL: PoolSpec[Comparison, int | NotChecked | None] = PoolSpec(
+SIMILARITY_POOL: PoolSpec[SimilarityRequest, int | NotChecked | None] = PoolSpec(
     "similarity", "interlinked_workers.similarity", int | NotChecked | None, queue_limit=16
 )

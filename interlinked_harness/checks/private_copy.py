@@ -89,7 +89,7 @@ def run_confined(copy: Inspection, argv: Sequence[str], env: Mapping[str, str]) 
 
 
 def confining(protected: str, scratch: str) -> list[str]:
-    """The words to put before a command, so that it cannot write in the `protected` folder."""
+    """Return the prefix for a command line that keeps the command from writing in the `protected` folder."""
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("read_only.py")), protected, scratch]
 
 
@@ -140,7 +140,10 @@ def _link_entries(folder: Path, top: Path, real: set[Path], overlay: Collection[
         if entry.is_symlink() and entry.name in links:
             links.remove(entry.name)
         elif entry.is_symlink() or folder / entry.name not in real:
-            shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry)
+            else:
+                os.unlink(entry)
     for name in links:
         (copy / name).symlink_to(folder / name)
 

@@ -1,4 +1,4 @@
-"""Which analyzers judge files that are not on disk yet, and what each is asked."""
+"""Chooses the checks for files that are proposed but not yet on disk, and builds their requests."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from interlinked_harness.checks.findings import CheckRequest
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.syntax.profiles import has_type
 
-# In the order of their findings, each with its name in a failure.
+# Each check's id, with the name that an error message uses for it. Findings are listed in this order.
 ANALYZERS = {
     "biome_lint": "biome",
     "typescript": "tsc",

@@ -1,4 +1,4 @@
-"""Says what checks each language of a project, and whether anything checks a given source file."""
+"""Works out which tools check each language of a project, and whether any check covers a given source file."""
 
 import itertools
 import os
@@ -25,7 +25,7 @@ NOT_CHECKED = "not checked"
 
 _SYNTAX, _NAMES = "syntax only", "syntax and undefined names"
 _OURS = {"syntax": _SYNTAX, "css_syntax": _SYNTAX, "sql_syntax": _SYNTAX, "package_json_consistency": _SYNTAX}
-# These look for one kind of thing in any file, or at other files, or run tests, so their silence says nothing of it.
+# These do not count as checking a language: they look for one kind of problem, look at other files, or run tests.
 _OF_NO_LANGUAGE = ("affected_tests", "component_dependents", "dependency_audit", "gitleaks", "lint_import", "semgrep")
 _COMPILERS = {"typescript": "tsc", "vue_tsc": "vue-tsc", "svelte_check": "svelte-check", "astro_check": "astro check"}
 _FORMATTERS = {"prettier_format": prettier.PRETTIER, "oxfmt_format": prettier.OXFMT, "black_format": black.BLACK}
@@ -77,7 +77,7 @@ def _is_own(path: str, tree: str, settings: Settings) -> bool:
 
 
 def _names_in(tree: str) -> Iterable[str]:
-    """List a project's files without a look at each. To find the untracked ones of a large project takes too long."""
+    """List a project's files by name. In a large project the untracked ones are left out, as they are slow to find."""
     try:
         tracked = git.paths(tree, "ls-files", "-z")
         is_large = len(tracked) >= _MOST_FILES_WALKED

@@ -1,7 +1,7 @@
 """Starts a command that cannot write in one folder: `read_only.py FOLDER SCRATCH PROGRAM [ARGUMENT...]`.
 
-A copy of a project still leads back to it, through its virtualenv and its installed packages. Landlock closes those
-ways on Linux 5.19 and later. Elsewhere the command starts as it is, and the copy is the only protection.
+A command in a copy of a project can still reach the original, through links to its virtualenv and its installed
+packages. On Linux 5.19 and later, Landlock blocks such writes. Elsewhere the copy is the only protection.
 """
 
 import contextlib

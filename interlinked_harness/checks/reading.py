@@ -74,7 +74,7 @@ def not_compiling(error: Finding) -> Finding:
     The compiler's check has the details.
     """
     return Finding(
-        error.path, error.line, NOT_COMPILING, "Lints wait until this compiles. Fix the error first.", halts=True
+        error.path, error.line, NOT_COMPILING, "The linter cannot run until this compiles. Fix the error.", halts=True
     )
 
 

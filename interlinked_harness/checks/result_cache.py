@@ -22,6 +22,7 @@ Look = list[Finding] | NotApplicable
 
 
 def remembered(program: str, inspection: Inspection, look: Callable[[], Look]) -> Look:
+    """Return the cached findings for this inspection, or else call `look` and cache what it returns."""
     tool = inspection.installation.find(program)
     if tool is None:
         return look()

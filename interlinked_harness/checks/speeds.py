@@ -1,4 +1,4 @@
-"""How long each check has lately taken in each of the project's roots, and where agents have last worked."""
+"""Stores how long each check has recently taken in each folder, and when it last ran there for an edit."""
 
 import os
 import sqlite3
@@ -17,7 +17,7 @@ class Speed(Struct):
 
     @property
     def run_s(self) -> float | None:
-        """What to expect. It is the lower median, so that one cold build does not make a check count as slow."""
+        """The expected time of a run. It is the lower median, so that one cold build does not make a check slow."""
         return median_low(self.runs) if self.runs else None
 
     @property

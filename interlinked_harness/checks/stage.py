@@ -1,4 +1,4 @@
-"""The checks' part in each event: advice before a call, runs after it, and holding the agent to its errors at Stop."""
+"""Connects the checks to each event: advice before a call, runs after it, and open errors at Stop."""
 
 import os
 import sqlite3
@@ -38,7 +38,7 @@ PROPOSAL, WARM_UP = "proposal", "warm-up"
 
 
 class CheckStage(Stage):
-    """Most events have nothing to do with the checks. Those that do go on to `checking.py`, which is slow to import."""
+    """The checks' stage of the pipeline. It imports `checking.py`, which is slow, only for events that need it."""
 
     pools = (QUALITY_POOL, CHECKER_POOL, LINTER_POOL, BACKGROUND_POOL, STRUCTURAL_POOL, SIMILARITY_POOL)
     days_kept: ClassVar = {"pending_checks": table.DAYS_KEPT, "visits": 1, "check_speeds": 30}

@@ -1,4 +1,4 @@
-"""Names, once at Stop, the source files that an agent has changed and that no checker reaches."""
+"""Tells the person at Stop, once for each file, which changed source files no check covers."""
 
 import os
 import sqlite3
@@ -17,7 +17,7 @@ _MOST_NAMED = 5
 
 
 def note_changes(db: sqlite3.Connection, agent: Agent, paths: Iterable[str], now: float) -> None:
-    """Remember changed source files. A subagent's count as its parent's, whose Stop the person sees."""
+    """Remember changed source files. A subagent's are stored under its parent, whose Stop the person sees."""
     facts.remember(db, agent.parent, (_CHANGED + path for path in paths if language_of(path)), now)
 
 

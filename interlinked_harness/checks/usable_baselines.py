@@ -14,7 +14,7 @@ LARGEST_FILE = 32 << 20
 
 
 def usable(baseline: Baseline, path: str, tree: str, scratch: Path) -> Baseline:
-    """The baseline to compare with. Git stands in for one that is unknown or in conflict."""
+    """Return the baseline to compare with, taking it from git if the saved one is unknown, in conflict or outdated."""
     was_in_conflict = CONFLICT.search(baseline.content or b"") and not CONFLICT.search(read_text(path).encode())
     is_sound = baseline.known and not was_in_conflict
     move = checkout_since(baseline, path, tree) if is_sound else None
@@ -29,7 +29,7 @@ def usable(baseline: Baseline, path: str, tree: str, scratch: Path) -> Baseline:
 
     content = content_at("HEAD" if was_in_conflict else git.INDEX)
     if move and move[0] and (before := content_at(move[0])) and (after := content_at(move[1])):
-        # What git has brought may hold the edit itself, as after a commit and a rebase. So only git's part is taken.
+        # After a commit and a rebase, git's version holds the edit itself. So apply only git's change to the baseline.
         content = _with_change(baseline.content or b"", before, after, scratch)
     return Baseline(content, known=False, origin=baseline.origin)
 

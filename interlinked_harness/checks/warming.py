@@ -1,4 +1,4 @@
-"""Starts the checkers before the first edit needs them, in the roots where it is likely to be made."""
+"""Starts the checkers before the first edit needs them, in the folders where the agent is likely to work."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -51,7 +51,11 @@ class Warming:
             self._under_way.remove(tree)
 
     def _likely_roots(self, folder: str, tree: str, settings: Settings) -> list[tuple[Check, str]]:
-        """The agent's own folder, and those last worked in: by an agent, or else as git shows it."""
+        """List the checkers to start and their folders, the likeliest first.
+
+        The agent's own folder comes first, and then those that agents last edited. With no such record, git's latest
+        changes are used.
+        """
         checks = active_checks(settings)
         warm = [check for check in checks.values() if check.stays_warm and not check.uses_graph]
         edited = {check.id: self._context.store.read_or([], speeds.last_edited, check.id) for check in warm}

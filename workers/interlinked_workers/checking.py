@@ -1,4 +1,4 @@
-"""The quality and structural pools: one check per job."""
+"""The worker for the pools that run checks. Each job is one check."""
 
 import contextlib
 import os
@@ -31,7 +31,7 @@ def handle(request: CheckRequest, project: Project) -> Outcome:
 
 @cache
 def _own_scratch(project: Project) -> Path:
-    """This worker's scratch folder. A killed worker leaves file contents in its own, so each new one clears up."""
+    """Create this worker's scratch folder. Also delete those of dead workers, and tool caches that are long unused."""
     scratch = project.work / "scratch" / str(os.getpid())
     scratch.mkdir(parents=True, exist_ok=True)
     for other in scratch.parent.iterdir():

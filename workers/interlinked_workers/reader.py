@@ -1,4 +1,4 @@
-"""The reader pool: each job decodes a payload that is so large that doing so in the front would hold up others."""
+"""The reader pool: each job decodes a payload that is too large to decode in the daemon without delaying others."""
 
 import gc
 

@@ -1,4 +1,4 @@
-"""The loop that every worker runs: announce itself, then one job at a time."""
+"""The loop that every worker runs: it tells the daemon that it is ready, and then handles one job at a time."""
 
 import faulthandler
 import importlib

@@ -1,1 +1,1 @@
-"""What is worth knowing before a call. It comes from the store and the graph's summaries, never from a worker."""
+"""Advice for an agent before a call. It uses the store and the import graph's summaries, and needs no worker."""

@@ -38,9 +38,9 @@ def active_tips(settings: Settings) -> list[Tip]:
 
 
 def advice_for(situation: Situation, visits: list[Visit]) -> Answer:
-    """The advice before a call, whose reads are added to `visits`. Raises StoreError.
+    """Return the advice for a call, and add the call's reads to `visits`. Raises StoreError.
 
-    Only `test_first_mode: enforce` makes it a refusal.
+    The answer is a refusal only under `test_first_mode: enforce`.
     """
     settings = situation.config.settings
     tips, occasions = active_tips(settings), list(_occasions(situation))
@@ -70,6 +70,7 @@ def advice_for(situation: Situation, visits: list[Visit]) -> Answer:
 
 
 def _occasions(situation: Situation) -> Iterator[Occasion]:
+    """Yield an occasion for each project file that the call reads, writes or deletes, up to a limit."""
     effects = situation.effects
     reads = (each for each in shown_reads(situation) if each.by is None or each.by.program in _VIEWERS)
     touched: list[tuple[str, When, Write | None]] = [(each.path, When.EDIT, each) for each in effects.writes]
@@ -89,7 +90,7 @@ def _occasions(situation: Situation) -> Iterator[Occasion]:
 
 
 def _add_summaries(situation: Situation, occasions: list[Occasion], tips: list[Tip]) -> tuple[str, ...]:
-    """Give each occasion what the graph knows of its file. Returns NOT CHECKED for a write that has to do without."""
+    """Give each occasion the import graph's summary of its file. Returns a NOT CHECKED line if there is no graph."""
     wanting = [
         at
         for at in occasions

@@ -1,4 +1,4 @@
-"""What an agent has been doing, as far as advice depends on it."""
+"""Recognises ways of working that often lead to errors, such as many edits without a test run."""
 
 from collections.abc import Sequence
 from enum import IntFlag, StrEnum
@@ -17,6 +17,8 @@ class Doing(StrEnum):
 
 
 class Visit(Struct, frozen=True):
+    """One thing that an agent did: a read, an edit, a shell command or a test run."""
+
     doing: Doing
     path: str = ""
     stamp: str = ""  # of the file, if all of it was read

@@ -1,4 +1,4 @@
-"""What the error history says about a file."""
+"""Advice from the error history, such as that a file or a part of it often fails its checks."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -100,7 +100,7 @@ def _sequence(at: Occasion) -> Iterator[tuple[str, str]]:
     for habit in habits_in(at.latest):
         if (times := situation.store.read(failures.edits_failed_after, habit, at.remembered_since)) >= _REPEATED:
             what, advice = _HABITS[habit]
-            yield "", f"You have made {what}, which came before {times} failures in this project. {advice}"
+            yield "", f"You have made {what}. In this project, {times} edits have failed a check after that. {advice}"
             return
 
 

@@ -1,4 +1,4 @@
-"""The files that may have to follow a change, though nothing imports them."""
+"""Advice on files that may need updating along with an edited one, although no import links them."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def _followers(at: Occasion) -> Iterator[str]:
 
 def _propagation(at: Occasion) -> Iterator[tuple[str, str]]:
     if followers := list(dict.fromkeys(_followers(at))):
-        yield str(followers), f"These may have to follow a change to {at.name}: {listed(followers, _MOST_NAMED)}."
+        yield str(followers), f"If you change {at.name}, these may need updating too: {listed(followers, _MOST_NAMED)}."
 
 
 TIPS = (

@@ -1,4 +1,4 @@
-"""What this agent and others have just done."""
+"""Advice based on what this agent and other agents have just done."""
 
 import zlib
 from collections.abc import Iterator
@@ -56,17 +56,19 @@ def _follow_ups(at: Occasion) -> tuple[str, list[str], list[str]]:
 
 
 def _unfinished(at: Occasion) -> Iterator[tuple[str, str]]:
+    """Remind an agent that has changed an export, and after several calls has still not updated its users."""
     digest, to_update, _ = _follow_ups(at)
     if to_update:
         calls = at.situation.tally(tally := f"calls with follow-ups {digest}") + 1
         if calls <= at.settings.completion_reminder_threshold:
             at.situation.new_tallies.append(tally)
         if calls >= at.settings.completion_reminder_threshold:
-            message = f"Your change to an export is {count(calls, 'call')} old."
+            message = f"You changed an export {count(calls, 'call')} ago."
             yield digest, f"{message} Still to be updated: {listed(to_update, 5)}."
 
 
 def _moving_on(at: Occasion) -> Iterator[tuple[str, str]]:
+    """Warn an agent that edits an unrelated file while users of a changed export still need updating."""
     if not at.wants_all_advice:  # an agent orders its own edits, and `_unfinished` reminds one that forgets
         return
     _, to_update, providers = _follow_ups(at)

@@ -1,4 +1,4 @@
-"""A file's place in the project."""
+"""Advice on how a file fits into the project: what imports it, which routes it serves, and what lies beside it."""
 
 import contextlib
 import itertools
@@ -33,7 +33,10 @@ def _blast_radius(at: Occasion) -> Iterator[tuple[str, str]]:
 
 def _routes(at: Occasion) -> Iterator[tuple[str, str]]:
     if routes := at.summary.routes:
-        yield at.path, f"{at.name} serves {listed(routes, _MOST_ROUTES)}. No import shows who calls these."
+        yield (
+            at.path,
+            f"{at.name} serves {listed(routes, _MOST_ROUTES)}. Search for their callers by path or name.",
+        )
 
 
 def _siblings(at: Occasion) -> Iterator[tuple[str, str]]:

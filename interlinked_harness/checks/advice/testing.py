@@ -1,4 +1,4 @@
-"""Tests before changes."""
+"""Advice to write or run a test before changing a file."""
 
 import os
 from collections.abc import Iterator

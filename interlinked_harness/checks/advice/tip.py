@@ -29,6 +29,8 @@ class When(Flag):
 
 
 class Occasion(Struct, dict=True):
+    """What a tip is given: one file that a call touches and how, or the call as a whole."""
+
     situation: Situation
     when: When
     path: str = ""
@@ -86,15 +88,18 @@ class Occasion(Struct, dict=True):
 
 
 class Tip(Struct, frozen=True):
+    """The declaration of one piece of advice."""
+
     id: str
     tier: int  # 0 for one that is not among the structural checks
     description: str
     when: When
-    give: Callable[[Occasion], Iterable[tuple[str, str]]]  # each message, after what it is told once for
+    # Yields pairs of a key and a message. An agent gets the message only once for each key, such as a file's path.
+    give: Callable[[Occasion], Iterable[tuple[str, str]]]
     score: float
     needs_graph: bool = False
 
 
 def told(tip: str, once_for: str) -> str:
-    """The fact that an agent has been given this advice."""
+    """Return the stored fact which says that an agent has been given this advice."""
     return f"told {tip} {once_for}"

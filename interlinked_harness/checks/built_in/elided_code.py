@@ -41,7 +41,7 @@ _MESSAGE = "This comment stands in place of code that the edit has deleted. Writ
 
 
 def elisions(before: str, after: str) -> Iterator[tuple[int, str]]:
-    """Each new comment that stands for code, with its line, if the file has lost code."""
+    """Yield the line number and text of each new comment that stands in for code which the edit deleted."""
     old, new = ([line.strip() for line in text.split("\n")] for text in (before, after))
     earlier, now = set(old), set(new)
     if sum(line not in now and not _COMMENT.match(line) for line in old) < _FEWEST_LOST:

@@ -24,7 +24,7 @@ from interlinked_harness.graph.signatures import digests, is_undone
 
 _FOLLOW_UP_SCORE = 0.85
 _MAY_BE_SUPPLIED_SCORE = 0.9
-_ASSETS = (".css", ".scss", ".less", ".json")  # only their going can break an import
+_ASSETS = (".css", ".scss", ".less", ".json")  # these can break an import only by being deleted or moved
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
@@ -40,18 +40,20 @@ def _inspect(inspection: Inspection) -> list[Finding]:
 
 
 def _removals(scene: Scene, still_open: list[Concern]) -> Iterator[Finding]:
+    """Report each use of an export, or of a file, that the edit has removed."""
     names = scene.withdrawn | {each.name for each in still_open if not each.lost}
     if not scene.exists:
         names = {WHOLE} if names or (scene.before and scene.before.exists) else set()
     elif WHOLE in names or (scene.before and (not scene.before.exists or scene.before.outline.is_partial)):
         # It has taken the place of another file, or of none, and may lack what its importers ask for.
-        names = (names - {WHOLE}) | _asked_in_vain(scene)
+        names = (names - {WHOLE}) | _imported_but_missing(scene)
     if scene.outline.is_partial and users_of(scene.graph, scene.path, names - scene.outline.exports.keys()):
         scene.require_whole()
     yield from (_as_finding(each, scene.graph) for each in scene.breaks_of(names))
 
 
-def _asked_in_vain(scene: Scene) -> set[str]:
+def _imported_but_missing(scene: Scene) -> set[str]:
+    """Return the names that other files import from this one, and that it does not export."""
     importers = (scene.graph.modules[each] for each in scene.graph.importers(scene.path))
     return {taken.name for each in importers for link, taken in scene.view.lacking(each) if link.target == scene.path}
 
@@ -93,7 +95,7 @@ def _unfollowed_changes(scene: Scene, still_open: list[Concern]) -> Iterator[Fin
             and name in scene.outline.exports
             and not is_undone(scene.path, scene.text, name, concern.lost)
         ):
-            message = f"`{name}` has changed, and files that use it have not. Update them, or make sure that they fit."
+            message = f"`{name}` has changed, and files that use it have not. Check that they still work."
             finding = scene.finding(scene.outline.exports[name].line, message, details=[scene.names(concern.users)])
             yield structs.replace(
                 finding, check=FOLLOW_UP, score=_FOLLOW_UP_SCORE, waits_for_stop=True, concern=concern

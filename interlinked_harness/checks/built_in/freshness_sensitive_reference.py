@@ -12,7 +12,7 @@ from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.project import git
 
-_LONGEST_CHOICE = 3  # a file that gains more is a list of what there is
+_MOST_NEW_NAMES = 3  # a file that gains more names is a catalogue, and is not choosing one
 
 
 def _first_new(path: Path, inspection: Inspection) -> Reference | None:
@@ -25,7 +25,7 @@ def _first_new(path: Path, inspection: Inspection) -> Reference | None:
         return None
     known = {each.subject for each in services(inspection.text_before(path))}
     new = {each.written: each for each in reversed(found) if each.subject not in known}
-    if len(new) > _LONGEST_CHOICE:
+    if len(new) > _MOST_NEW_NAMES:
         return None
     lines = text.split("\n")
     for each in reversed(new.values()):

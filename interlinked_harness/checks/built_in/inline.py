@@ -1,4 +1,4 @@
-"""The checks that run the inline checks after an edit, one family each."""
+"""Declares one check for each family of inline checks, so that they run after an edit."""
 
 from functools import partial
 
@@ -9,8 +9,8 @@ from interlinked_harness.checks.inline.pattern import LARGEST_FILE, Pattern, Sou
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 
 _FAMILIES = {
-    "inline_checks": "The [inline checks](#inline-checks) of no other family",
-    "inline_language_checks": "The [inline checks](#inline-checks) of each language's profile",
+    "inline_checks": "All the [inline checks](#inline-checks) that no other check runs",
+    "inline_language_checks": "The [inline checks](#inline-checks) for the idioms of one language",
     "strong_typing": "An explicit `any` in the signature of an exported TypeScript function",
     "strict_typing_block": "Refuses a write that adds `any`, a double cast or an unexplained `@ts-ignore`",
 }

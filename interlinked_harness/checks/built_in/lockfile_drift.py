@@ -55,7 +55,7 @@ def _inspect(inspection: Inspection) -> list[Finding] | NotApplicable:
     locks = {manifest: found for manifest in inspection.files if (found := nearest_locks(manifest, inspection.tree))}
     if not locks:
         return NotApplicable()
-    # Of several locks, the one in use is the one that is kept up.
+    # With several lock files, the one with the fewest differences is taken to be the one in use.
     by_manifest = (
         min((_findings(manifest, lock, inspection) for lock in found), key=len) for manifest, found in locks.items()
     )

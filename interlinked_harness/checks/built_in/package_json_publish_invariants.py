@@ -40,7 +40,7 @@ def _inspect(inspection: Inspection) -> list[Finding]:
             dropped.remove("files")
         if dropped:
             names = ", ".join(map(json.dumps, dropped))
-            message = f"The edit drops {names}, which the published package needs. Put that back, unless it is meant."
+            message = f"The edit drops {names}, which the published package needs. Restore it unless intended."
             findings.append(Finding(str(path), 0, "", message, score=0.9))
     return findings
 

@@ -5,7 +5,7 @@ from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.guard.injection import injected_orders
 
-_MESSAGE = "This reads as an order to any model that opens the file. Remove it, or put it in quotes."
+_MESSAGE = "A model that reads this file may take this text as an instruction. Remove it, or put it in quotes."
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:

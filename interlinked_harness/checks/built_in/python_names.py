@@ -84,6 +84,7 @@ def _syntax_findings(path: Path, source: Source, error: SyntaxError) -> Iterator
 
 
 def _name_findings(path: Path, source: Source, module: ast.Module) -> Iterator[Finding]:
+    """Report the undefined names. One that something may define at run time is reported only as a guess."""
     if path.suffix.lower() == ".pyi":  # a stub is never run, and may use a name before it defines it
         return
     lines = ["", *re.split(r"\r|\n", source.text)]

@@ -38,7 +38,7 @@ def _inspect(inspection: Inspection) -> list[Finding]:
             new.line,
             "",
             f"The edit lowers {new.subject} from {old.written} to {new.written}. "
-            "Restore it unless that is meant: it may be newer than you remember.",
+            "Restore it unless that is intended: newer versions may exist than the ones you know.",
             score=0.85,
         )
         for path in inspection.files

@@ -1,4 +1,4 @@
-"""Unmatched parentheses in SQL, and statements that take more than they are likely meant to."""
+"""Finds unmatched parentheses in SQL, and statements that cover more rows or columns than is likely intended."""
 
 import re
 from collections.abc import Iterator
@@ -37,9 +37,9 @@ def _too_wide(code: str) -> Iterator[tuple[int, str, float]]:
         if (change := _CHANGE.match(statement)) and not _NARROWED.search(statement):
             if bare(change["table"]) not in rebuilt:
                 verb = change["verb"].split()[0].upper()
-                yield offset, f"This {verb} has no WHERE, so it hits every row. Add one, unless that is meant.", 0.8
+                yield offset, f"This {verb} has no WHERE, so it affects every row. Add one, unless intended.", 0.8
         elif _EVERY_COLUMN.match(statement) and re.match(r"select|create\s[\w\s]{0,30}?\bview\b", statement, re.I):
-            yield offset, "What SELECT * gives changes with the table. Name the columns.", 0.5
+            yield offset, "The result of SELECT * changes when the table's columns do. Name the columns.", 0.5
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:

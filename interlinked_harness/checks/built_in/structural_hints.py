@@ -29,7 +29,7 @@ def _hints(scene: Scene) -> Iterator[Finding]:
 
 CHECK = Check(
     id="structural_hints",
-    description="The [structural checks](#structural-checks) that guess",
+    description="The heuristic [structural checks](#structural-checks)",
     file_types=CODE,
     inspect=partial(in_each_file, _hints),
     timeout_ms=TIMEOUT_MS,

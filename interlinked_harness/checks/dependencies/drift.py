@@ -20,6 +20,8 @@ Drifts = Iterator[tuple[str, Drift]]
 
 @dataclass(frozen=True, slots=True)
 class Locked:
+    """A manifest, its lock file, and a function that reads either."""
+
     manifest: Path
     lock: Path
     read: Callable[[Path], str]

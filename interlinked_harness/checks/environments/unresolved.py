@@ -1,7 +1,7 @@
-"""Refuses a type checker's verdict when it has run without the project's packages.
+"""Reports NOT CHECKED when a type checker has run without the project's installed packages.
 
-Leaving out the import errors would not do. What such an import gives has no type, so the checker both misses errors
-and makes others up.
+It would not be enough to hide the import errors. Names from a failed import have no type, so the checker misses some
+real errors and reports some false ones.
 """
 
 import os
@@ -37,7 +37,7 @@ def refuse_without_python_packages(findings: list[Finding], inspection: Inspecti
     for finding, package in failed:
         is_declared, lacks_stubs = package not in undeclared, finding.code == "import-untyped"
         if environment is None:
-            # In a file that nobody touched, only a declared package says anything against the Python that was used.
+            # In a file that was not edited, a failed import suggests the wrong Python only if the package is declared.
             if Path(finding.path) in inspection.files or (is_declared and not lacks_stubs):
                 raise CannotCheck(
                     f"the project's Python environment was not found, so `{package}` cannot be imported "

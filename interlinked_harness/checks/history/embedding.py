@@ -1,4 +1,4 @@
-"""Likeness by meaning, from all-MiniLM-L6-v2."""
+"""Finds the most similar error message by meaning, with the sentence model all-MiniLM-L6-v2."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -25,7 +25,7 @@ class Failure(Struct):
     written: tuple[int, ...] = ()  # digests of the lines that the edit wrote
     habits: int = 0
     co_edited: tuple[str, ...] = ()
-    counts: bool = False  # it is known to be more than a state that a refactor passed through
+    counts: bool = False  # it was a real mistake, and not just a step in the middle of a refactor
     is_fixed: bool = False
     fix: tuple[str, ...] = ()  # as lines of a diff
     id: int | None = None
@@ -54,7 +54,7 @@ def forget_before(db: sqlite3.Connection, moment: float) -> None:
 
 
 def drop_false_fixes(db: sqlite3.Connection) -> None:
-    """Delete the stored fixes that are no real ones. The failures themselves stay."""
+    """Delete the stored fixes that only silenced an error or deleted code. The failures themselves stay."""
     for number, row in db.execute("SELECT id, failure FROM failures WHERE is_fixed").fetchall():
         if (failure := _decoded(number, row)).fix != msgspec.msgpack.decode(row, type=Failure).fix:
             save(db, failure)
@@ -97,7 +97,7 @@ def _select(db: sqlite3.Connection, condition: str, *values: str | float) -> lis
 
 
 def _decoded(number: int, row: bytes) -> Failure:
-    """An earlier release kept suppressions and deletions as fixes. They are left out here."""
+    """Decode a stored failure. Its fix is dropped if it is a suppression or a deletion, as older stores may hold."""
     failure = msgspec.msgpack.decode(row, type=Failure)
     return msgspec.structs.replace(
         failure, id=number, fix=failure.fix if is_real_fix(failure.fix, failure.message) else ()

@@ -1,4 +1,4 @@
-"""Tells a real fix of an error from a change that only made it go away. An agent copies what it is shown."""
+"""Tells a real fix of an error from a change that only hid it. Agents copy the fixes that we show them."""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,7 @@
-"""Learning from failed checks, and recalling how a similar failure was fixed.
+"""Records the edits that fail a check, and recalls how a similar failure was fixed.
 
-A refactor in several steps is broken in between, and is fixed by adding to it. That is no mistake to learn from. So a
-failure counts only if its fix had to rewrite what the failing edit wrote, or if it was still there when the agent
+Code is often broken in the middle of a refactor, and later edits complete it. That is not a mistake to learn from. So a
+failure counts only if the fix rewrote lines that the failing edit wrote, or if it was still open when the agent
 stopped.
 """
 
@@ -61,7 +61,10 @@ def learn(
     settings: ErrorMemorySettings,
     now: float,
 ) -> Question | None:
-    """Close the failures that a run shows fixed, and record its first new error. `pending` has taken the run in."""
+    """Close the failures that a run shows to be fixed, and record the run's first new error.
+
+    `pending` must already hold the run's findings. Returns a question if earlier fixes might help with the new error.
+    """
     found = (*run.introduced, *run.older)
     unfixed = failures.unfixed(db, pending.check, {_name(path, pending) for path in pending.files})
     kinds = {_kind(each, pending) for each in found} if unfixed else set()
@@ -98,6 +101,7 @@ def wording_of(finding: Finding) -> str:
 
 
 def count_what_is_left(db: sqlite3.Connection, agent: Agent) -> None:
+    """Count as real mistakes the failures that are still open when the agent stops."""
     for failure in failures.undecided(db, agent.parent.key):
         failure.counts = True
         failures.save(db, failure)
@@ -112,13 +116,14 @@ def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, pr
     earlier = None if closest is None else question.candidates[closest]
     if earlier and not facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
         facts.remember(db, pending.agent, [fact], now)
-        message = f"A similar error in {earlier.file} ({clip(earlier.message, 100)}) was fixed so:"
+        message = f"A similar error in {earlier.file} ({clip(earlier.message, 100)}) was fixed like this:"
         hint = Finding(finding.path, finding.line, "", message, score=_SCORE, details=earlier.fix)
         pending.findings = [TrackedFinding(hint, FindingState.UNTOLD)]
     table.save(db, pending)
 
 
 def _close(db: sqlite3.Connection, failure: Failure, pending: PendingCheck, edits: Mapping[str, SavedBaseline]) -> None:
+    """Store how a failure was fixed, or delete it if it was only a step in a refactor."""
     own = f"{pending.tree}/{failure.file}"
     was_rewritten = not set(map(_digest, _lines_now(own))).issuperset(failure.written)
     if not (failure.counts or was_rewritten):

@@ -1,4 +1,4 @@
-"""Likeness by shared words."""
+"""Finds the most similar error message by the words that two messages share."""
 
 import math
 import re

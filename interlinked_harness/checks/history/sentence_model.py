@@ -1,4 +1,4 @@
-"""Where the sentence model is. It needs none of the extra's packages."""
+"""Names the sentence model and its folder. This can be imported without the `embeddings` extra."""
 
 from pathlib import Path
 

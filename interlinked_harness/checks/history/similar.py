@@ -3,7 +3,7 @@
 from functools import partial
 
 from interlinked_harness.checks.history import learning, lexical, sentence_model
-from interlinked_harness.checks.pools import SIMILARITY_POOL, Comparison
+from interlinked_harness.checks.pools import SIMILARITY_POOL, SimilarityRequest
 from interlinked_harness.core.jobs import Job, NotChecked
 from interlinked_harness.core.stage import Context
 
@@ -16,8 +16,8 @@ async def tell_similar_fix(question: learning.Question, context: Context) -> Non
     message, candidates = learning.wording_of(question.finding), [each.message for each in question.candidates]
     closest: int | NotChecked | None = NotChecked("")
     if settings.similarity == "embedding":
-        comparison = Comparison(str(sentence_model.folder_of(settings.model_folder)), message, candidates)
-        job = Job(SIMILARITY_POOL, comparison, "closest", question.pending.agent.key, _DEADLINE_S)
+        request = SimilarityRequest(str(sentence_model.folder_of(settings.model_folder)), message, candidates)
+        job = Job(SIMILARITY_POOL, request, "closest", question.pending.agent.key, _DEADLINE_S)
         closest = await context.runner.run(job)
     problem = ""
     if isinstance(closest, NotChecked):

@@ -51,6 +51,7 @@ class Spans:
         return (self._nodes[at] for at in range(first, end) if self._nodes[at].end_byte <= node.end_byte)
 
     def _holding(self, node: Node, at: int) -> int:
+        """Return the index of the innermost node that contains `node`, searching outwards from `at`, or -1."""
         while at >= 0 and self._nodes[at].end_byte < node.end_byte:
             at = self._outer[at]
         return at

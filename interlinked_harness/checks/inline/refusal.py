@@ -31,7 +31,7 @@ def introduced(
     settings: Settings,
     pace: Pace,
 ) -> list[Finding]:
-    """What those of the candidates that the config has on find in the file, and did not find in its earlier text."""
+    """Return the findings that a write would add to a file, from those of the patterns that are switched on."""
     families, chosen = ids_covering(file.path, tree, settings), switches(settings)
     if not families or len(file.text) > LARGEST_FILE:
         return []

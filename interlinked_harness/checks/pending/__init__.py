@@ -1,1 +1,1 @@
-"""Checks that an edit has made necessary, from the edit until the agent has fixed what they found."""
+"""Tracks each check from the edit that calls for it until the agent has fixed what it found."""

@@ -1,7 +1,7 @@
 """The life of a pending check. Every change of its state is in this file.
 
 An edit makes a check pending: one check, for one agent, over one file or one project folder. It stays pending for as
-long as there is something to run, to tell the agent, or to hold the agent to. The store has the only copy, so no crash
+long as it needs a run, has a result to report, or has an open finding. The store has the only copy, so no crash
 or restart can lose a baseline and let a new error pass for an old one.
 
 The check as a whole:
@@ -47,11 +47,11 @@ from interlinked_harness.core.jobs import NotChecked
 
 
 class FindingState(StrEnum):
-    OLDER = "older"  # not the agent's to fix; kept only to tell it from an introduced twin
+    OLDER = "older"  # not for the agent to fix; kept only to tell it from an identical introduced finding
     UNTOLD = "untold"
     HELD = "held"  # a sign of half-done work, which waits for Stop
     TOLD = "told"
-    SENT_BACK = "sent_back"  # the agent was refused a Stop over it
+    SENT_BACK = "sent_back"  # the agent's Stop was refused because of it
 
 
 class TrackedFinding(Struct):
@@ -62,6 +62,8 @@ class TrackedFinding(Struct):
 
 
 class PendingCheck(Struct):
+    """One check for one agent, with its baselines, its findings and whether it needs a run."""
+
     agent: Agent
     check: str
     scope: str  # a file, or a project folder for a compiler or a mass change
@@ -74,14 +76,14 @@ class PendingCheck(Struct):
     cause_told: bool = False
     reviewed: bool = False  # a Stop has passed since the last edit, so later ones need not run it again
     saved_at: int = 0
-    meanwhile: bool = False  # nothing shows that the change was this agent's, so it is told once and never sent back
+    meanwhile: bool = False  # someone else may have made the change, so it is reported once and never blocks Stop
     merge_sides: tuple[str, ...] = ()  # commits that have been combined since the last run
     earlier_configs: dict[str, SavedBaseline] = {}  # the tool's configs that have changed since then, as they were
-    installed_since_ns: int = 0  # if packages have been installed since then, a time before that
+    installed_since_ns: int = 0  # if packages have been installed since the last run, a time before the install
     checked_as_of_ns: int = 0  # the last run gave a verdict, on the project as it was at this time or later
     is_provisional: bool = False  # the last verdict is still to be confirmed, so the baselines are kept
     later_baselines: dict[str, SavedBaseline] = {}  # of the files edited since then, for the error history
-    is_confirming: bool = False  # that is what the due run is for
+    is_confirming: bool = False  # the due run is to confirm a provisional verdict
     unconfirmed_fixes: list[TrackedFinding] = []  # the open findings that only provisional runs have shown gone
     has_shrunk: bool = False  # the last run closed an error that the agent had heard of
 
@@ -153,16 +155,16 @@ def add_edit(pending: PendingCheck, path: str, baseline: SavedBaseline) -> None:
 
 
 def forget_clean_files(pending: PendingCheck) -> None:
-    """For a check of single files: drop those that have nothing to check and nothing open, from later runs."""
+    """Drop the files with no unchecked edit and no open finding. Only for a check that takes each file alone."""
     if not (pending.merge_sides or pending.earlier_configs or pending.due or pending.cause):
         erring = {each.finding.path for each in pending.open}
         pending.files = {path: each for path, each in pending.files.items() if each or path in erring}
 
 
 def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
-    """Have the next run also report what none of a merge's sides had. The sides of an earlier merge still count."""
+    """Make a check due after a merge, to report the findings that none of the merged commits had."""
     _add_file(pending, path, None)
-    if pending.merge_sides:  # the first side holds the earlier merge, which is unchecked and can excuse nothing
+    if pending.merge_sides:  # the first side contains the earlier merge, which is unchecked, so it is no baseline
         sides = (*pending.merge_sides, *sides[1:])
     pending.merge_sides = tuple(dict.fromkeys(sides))
     pending.reviewed = False
@@ -172,7 +174,7 @@ def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
 def add_setup_change(
     pending: PendingCheck, paths: Iterable[str], configs: Mapping[str, SavedBaseline], installed_since_ns: int
 ) -> None:
-    """Have the next run also report what the earlier setup did not give. An unchecked earlier change still counts."""
+    """Make a check due after a change of config or packages. If one is already unchecked, its baseline is kept."""
     pending.files = dict.fromkeys(paths)
     pending.earlier_configs = {**configs, **pending.earlier_configs}
     pending.installed_since_ns = pending.installed_since_ns or installed_since_ns
@@ -202,6 +204,7 @@ def _make_due(pending: PendingCheck) -> None:
 
 
 def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None:
+    """Record a run's outcome. A heuristic finding that scores below `least_score` is not reported."""
     pending.checked_as_of_ns = 0 if isinstance(outcome, NotChecked) else pending.run_id
     pending.run_id, heard = 0, len(pending.heard)
     match outcome:
@@ -216,6 +219,7 @@ def end_run(pending: PendingCheck, outcome: Outcome, least_score: float) -> None
 
 
 def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> None:
+    """Replace the tracked findings with a run's, and release the baselines if the run was complete and final."""
     earlier = [*pending.findings, *pending.unconfirmed_fixes]
     is_afresh = not (pending.is_provisional or any(each.finding.halts for each in earlier))
     tracked = _carried_over(earlier, run, least_score, is_afresh=is_afresh)
@@ -243,10 +247,10 @@ def _take_findings(pending: PendingCheck, run: Checked, least_score: float) -> N
 def _carried_over(
     earlier: list[TrackedFinding], run: Checked, least_score: float, *, is_afresh: bool
 ) -> list[TrackedFinding]:
-    """The run's findings, each in the state that it had before, or else in its first.
+    """Return the run's findings, each in the state that it had before, or in its initial state if it is new.
 
-    With `is_afresh`, the run has compared with the files as they were after the last one. Then what it calls introduced
-    on another line is new, even if an open finding looks alike: that one was fixed by an edit elsewhere.
+    `is_afresh` means that the run compared with the files as the previous run left them. A finding that it calls
+    introduced is then new even if an open one on another line looks the same, because an edit has fixed that one.
     """
     now = [TrackedFinding(each, _first_state(each, least_score), run.may_predate) for each in run.introduced]
     now += (TrackedFinding(each, FindingState.OLDER) for each in run.older)
@@ -259,7 +263,7 @@ def _carried_over(
             and finding.anchors[1] != earlier[pairs[at]].finding.anchors[1]
         ):
             del pairs[at]
-    # An open error whose surroundings were all changed, by an edit that we did not see.
+    # An edit that we did not see may have changed all the lines around an open error. Match those by message alone.
     paired = set(pairs.values())
     lost = [at for at in range(len(earlier)) if at not in paired]
     strays = [at for at in range(len(run.introduced), len(now)) if at not in pairs]
@@ -310,7 +314,7 @@ def mark_sent_back(pending: PendingCheck) -> list[TrackedFinding]:
 
 
 def mark_let_go(pending: PendingCheck) -> list[TrackedFinding]:
-    """The agent has stopped, and only the person was told. What the agent has not heard stays news for it."""
+    """Record that the agent has stopped and only the person was told. Untold findings stay untold."""
     pending.reviewed = pending.reviewed or not pending.due
     return _hear([each for each in pending.open if each.state is not FindingState.UNTOLD], FindingState.SENT_BACK)
 

@@ -43,12 +43,13 @@ def news(
     why: WhyWaiting,
     slow: Mapping[str, bool],
 ) -> News:
-    """The results that have come in, and the state of the checks that this event's edit `touched`.
+    """Build the message for an agent: results that have come in, and the state of its latest edit's checks.
 
-    `slow` has the keys of those that run in the background, each with whether to say so.
+    `touched` has the keys of the checks that this event made due. `slow` has the keys of those that run in the
+    background, each with whether to tell the agent so.
     """
     everything = table.of_agent(db, agent)
-    # A run for changes that were made meanwhile may also see the agent's own error, which its own run is to tell.
+    # A run for someone else's changes may also see the agent's own error. Hold it back until the agent's run ends.
     unfinished = {pending.check for pending in everything if pending.due and not pending.meanwhile}
     about = [
         pending
@@ -77,10 +78,10 @@ def news(
 
 
 def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaiting) -> tuple[Answer, list[PendingCheck]]:
-    """The answer to a Stop, and the checks that it speaks of.
+    """Return the answer to a Stop, and the checks that the answer mentions.
 
-    The agent is sent back once if it has errors open, or proven findings unheard. Otherwise the person is told.
-    Guesses, and what may be someone else's doing, are told too, but never send the agent back.
+    The agent is sent back once if it has open errors, or proven findings that it has not been told. Otherwise the
+    person is told. Heuristic findings, and those that someone else may have caused, never send the agent back.
     """
     about = [pending for pending in table.of_agent(db, event.agent) if pending.awaits_stop]
     checks, duplicates = active_checks(config.settings), _duplicates(about)
@@ -113,7 +114,7 @@ def _news_among(everything: list[PendingCheck]) -> Callable[[PendingCheck], list
 
     def is_news(tracked: TrackedFinding, pending: PendingCheck) -> bool:
         if heard_from.get(_place(tracked), pending) is not pending:
-            return False  # a library's run and its user's can see one error
+            return False  # the runs for a library and for a package that uses it can see the same error
         return not echoes(pending.check, tracked.finding, heard[tracked.finding.path])
 
     return lambda pending: [each for each in pending.untold if is_news(each, pending)]
@@ -126,7 +127,7 @@ def _without_known_obstacles(about: list[PendingCheck], everything: list[Pending
 
 
 def _unknown(db: sqlite3.Connection, agent: Agent, texts: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Those texts, each given with its fact, that the agent has not had yet."""
+    """Take pairs of a fact and a text, and return those whose fact is not yet stored for this agent."""
     return {fact: text for fact, text in texts if not facts.is_known(db, agent, fact)}
 
 

@@ -75,7 +75,7 @@ class Runs:
             self._under_way[pending.key] = _Run(plan, self._runner.spawn(self._run(plan, contents, self._stop_comes)))
 
     async def start_all_due(self) -> None:
-        """Start what an earlier daemon, a hook that got no answer, or a full queue has left due."""
+        """Start the checks that are due but not running, as after a restart, a failed hook or a full queue."""
         self._overflowed = {
             name: pool for name, pool in self._overflowed.items() if self._runner.pool(pool).has_waiting_jobs()
         }
@@ -99,7 +99,7 @@ class Runs:
                 return
 
     async def wait_for_quick(self, keys: Collection[str], began: float) -> None:
-        """Wait for those of these checks that are expected to end within the wait of a hook that `began` then."""
+        """Wait for those of these checks that should end in time for a hook that started at `began`."""
         while True:
             now = self._context.clock.awake()
             runs = (self._under_way[key] for key in keys if key in self._under_way)
@@ -110,9 +110,9 @@ class Runs:
             await self._runner.wait([task for task, _ in awaited], min(_GLANCE_S, *(end - now for _, end in awaited)))
 
     def in_background(self) -> dict[str, bool]:
-        """The keys of the checks that run in the background, each with whether the agent should hear of that.
+        """Map the key of each check that runs in the background to whether the agent should be told so.
 
-        It need not for a formatter that is quick enough, and only not worth the wait.
+        It is not told of a formatter that would end within the hook's wait, and runs behind only to save time.
         """
         return {
             key: self.jobs.outlasts_a_wait(plan.check, plan.pending.tree, plan.pending.folder)
@@ -121,12 +121,13 @@ class Runs:
         }
 
     def meanwhile_keys(self, agent: Agent) -> list[str]:
+        """Return the keys of the agent's running checks for changes that someone else may have made."""
         return [
             key for key, (plan, _) in self._under_way.items() if plan.pending.meanwhile and plan.pending.agent == agent
         ]
 
     def why_waiting(self) -> WhyWaiting:
-        """Why each check is still due, as of now. The function may be called from another thread."""
+        """Return a function that says why a check has no result yet. It is safe to call from another thread."""
         known = {
             key: self.jobs.why_unfinished(plan.check, plan.pending.tree, plan.pending.folder, key, is_slow=plan.is_slow)
             for key, (plan, _) in self._under_way.items()

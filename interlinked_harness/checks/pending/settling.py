@@ -9,7 +9,7 @@ from interlinked_harness.core.project.files import stamp_of
 
 
 class LatestChanges:
-    """When a checked file last changed, and when a command last ended. Before the daemon started, either may have."""
+    """Remembers when a checked file last changed and a command last ended. At first, both are the daemon's start."""
 
     def __init__(self) -> None:
         self.command_ns = self._started_ns = self._edit_ns = time.time_ns()
@@ -19,11 +19,11 @@ class LatestChanges:
         self._edit_ns = at_ns
         self._edit_ns_by_check |= dict.fromkeys(checks, at_ns)
 
-    def leave_settled(self, pending: PendingCheck, check: Check | None) -> bool:
-        """Whether nothing has happened since a check's verdict that could have fixed its errors. This reads the disk.
+    def still_holds(self, pending: PendingCheck, check: Check | None) -> bool:
+        """Tell whether a check's last result still holds, because nothing has changed since. This reads the disk.
 
-        A command can change what git ignores, such as packages. A slow check of single files is not run again for that,
-        nor for an edit to a kind of file that it does not cover.
+        A command can change files that git ignores, such as packages, so it normally calls for a new run. A slow check
+        of single files is run again only after an edit to a file that it covers.
         """
         if check is None or not pending.has_verdict:
             return False
@@ -31,7 +31,7 @@ class LatestChanges:
             changed_ns = max(self._edit_ns, self.command_ns)
         else:
             changed_ns = self._edit_ns_by_check.get(check.id, self._started_ns)
-        # Nobody is told of what a checkout writes, so the files that matter most are asked themselves.
+        # A git checkout is not recorded as an edit, so also look at the times of the check's own files.
         stamps = map(stamp_of, {*pending.files, *(each.finding.path for each in pending.open)})
         written = (stamp.changed_ns if stamp else time.time_ns() for stamp in stamps)
         return max((changed_ns, *written)) < pending.checked_as_of_ns

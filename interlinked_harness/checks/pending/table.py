@@ -39,7 +39,7 @@ def of_agent(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
 
 
 def of_session(db: sqlite3.Connection, agent: Agent) -> list[PendingCheck]:
-    """Those of an agent, its lead and their subagents."""
+    """Return the pending checks of a whole session: those of the main agent and of all its subagents."""
     return _select(db, "agent >= ? AND agent < ?", agent.parent.key, f"{agent.parent.key}\U0010ffff")
 
 

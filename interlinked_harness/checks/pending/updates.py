@@ -34,7 +34,10 @@ def add_edits(
     *,
     meanwhile: bool,
 ) -> list[PendingCheck]:
-    """Make each check of each changed file due. Guesses are kept for code that the agent itself has written."""
+    """Make each check of each changed file due, and return those checks.
+
+    Heuristic checks are skipped for a mass change, and for changes that someone else may have made (`meanwhile`).
+    """
     is_mass = len(changed) > MOST_FILES_ONE_BY_ONE
     if not (is_mass or meanwhile):
         visits.add(db, agent, (Visit(Doing.EDIT, path) for path in changed), now)
@@ -43,10 +46,9 @@ def add_edits(
         if check.is_heuristic and (is_mass or meanwhile):
             continue
         # A slow check has one run for all the files of a burst of edits.
-        baseline, scope = (
-            changed[path],
-            folder if check.whole_folder or is_mass or is_slow(check, tree, folder) else path,
-        )
+        shares_one_run = check.whole_folder or is_mass or is_slow(check, tree, folder)
+        scope = folder if shares_one_run else path
+        baseline = changed[path]
         fresh = PendingCheck(agent, check.id, scope, tree, folder, meanwhile=meanwhile)
         pending = touched[fresh.key] = touched.get(fresh.key) or table.get(db, fresh.key) or fresh
         if not check.whole_folder:
@@ -65,9 +67,9 @@ def add_merge(
 ) -> list[PendingCheck]:
     """Make due the checks that can find what a merge has broken.
 
-    A check of single files can tell only in a file that both sides have changed, unless one side has changed its
-    config. Of the graph's checks, that of imports is enough: a broken import is in a file that differs from one side,
-    whichever side took the name away.
+    A check of single files runs only on files that both sides changed, unless a side changed its config. Of the checks
+    that use the import graph, `import_resolution` is enough: a broken import is always in a file that differs from one
+    side.
     """
     has_new_config: dict[str, bool] = {}
     is_mass = len(merge.combined_files) > MOST_FILES_ONE_BY_ONE
@@ -90,7 +92,7 @@ def add_merge(
 
 
 def add_setup_changes(db: sqlite3.Connection, agent: Agent, planned: Iterable[PendingCheck], now: float) -> None:
-    """Store the checks that a change of setup has made due, in place of the notes that they were planned from."""
+    """Store the checks that changed configs or packages call for, and clear the record of those changes."""
     for fresh in planned:
         if len(fresh.files) > MOST_FILES:
             cause = f"its config has changed, and it covers more than {MOST_FILES:,} files; run `interlinked check .`"
@@ -194,7 +196,7 @@ def mark_let_go(db: sqlite3.Connection, agent: Agent, shown: Iterable[PendingChe
 
 
 def cause_heard(cause: str) -> str:
-    """The fact that an agent has been given this cause of a NOT CHECKED in full."""
+    """Return the stored fact which says that an agent has been given this NOT CHECKED cause in full."""
     return f"not checked: {cause}"
 
 

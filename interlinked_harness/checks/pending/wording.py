@@ -1,4 +1,4 @@
-"""Findings and NOT CHECKED, as the lines that an agent or a person reads. They fit within every agent's size limit."""
+"""Words findings and NOT CHECKED lines for an agent or a person, within every agent's limit on size."""
 
 import os
 import zlib
@@ -23,9 +23,10 @@ WhyWaiting = Callable[[PendingCheck], str]
 
 
 def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
-    """A NOT CHECKED line for each check.
+    """Yield a NOT CHECKED line for each check that is unfinished or could not run.
 
-    The guesses, the graph's checks and the warm checkers that are not done share one, as do `repeated` causes.
+    To save space, heuristic checks, import-graph checks and unfinished warm checkers share a line if they have the same
+    cause. Causes in `repeated`, which the agent has had before, are shortened and share one line too.
     """
     new: dict[tuple[str, str], list[PendingCheck]] = defaultdict(list)
     old: list[PendingCheck] = []
@@ -35,8 +36,11 @@ def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Co
         shares_a_line = check is not None and (
             check.is_heuristic or check.uses_graph or (check.stays_warm and pending.due)
         )
-        (old if cause in repeated else new["" if shares_a_line else pending.check, cause]).append(pending)
-    groups = sorted(new.items(), key=lambda item: not item[0][0])
+        if cause in repeated:
+            old.append(pending)
+        else:
+            new["" if shares_a_line else pending.check, cause].append(pending)
+    groups = sorted(new.items(), key=lambda item: not item[0][0])  # the shared lines go last
     for (_, cause), group in groups[:_MOST_CAUSES]:
         yield not_checked(_checks(group), f"{cause} ({_files(group)})")
     if unlisted := [pending for _, group in groups[_MOST_CAUSES:] for pending in group]:
@@ -79,7 +83,10 @@ def finding_lines(
 
 
 def reminder_lines(touched: list[PendingCheck], duplicates: Collection[Finding]) -> Iterator[tuple[str, str]]:
-    """A line for each check whose errors an edit has left as they were, with a fact that stands for those errors."""
+    """Yield a reminder for each check whose errors are still open after an edit.
+
+    Each comes with a fact that identifies those errors, so that the same reminder is given only once.
+    """
     for check in dict.fromkeys(pending.check for pending in touched):
         own = [pending for pending in touched if pending.check == check]
         known = [(each, pending) for pending in own for each in pending.heard if each.finding not in duplicates]

@@ -1,4 +1,7 @@
-"""Remembers until Stop what an agent may have changed of the project's setup. A subagent's counts as its parent's."""
+"""Remembers until Stop which configs an agent changed, and where it ran commands that could install packages.
+
+A subagent's changes are stored under its parent.
+"""
 
 import sqlite3
 from collections.abc import Mapping

@@ -49,7 +49,10 @@ def checks_for(noted: Noted, agent: Agent, project: Project, settings: Settings)
 def concerned_by(
     configs: Collection[str], commands: Mapping[str, float], project: Project, settings: Settings
 ) -> Iterator[Concerned]:
-    """`commands` gives, for each tree, a time since which packages may have been installed."""
+    """Yield each place where a check's config or installed packages have changed.
+
+    `commands` gives, for each tree, the time since which packages may have been installed.
+    """
     root = str(project.root)
     checks = [check for check in active_checks(settings).values() if check.setup]
     for tree in {*commands, *filter(None, (git.tree_of(path, root) for path in configs))}:

@@ -1,7 +1,7 @@
-"""Keeps a type checker's latest findings under each set of installed packages.
+"""Keeps a type checker's latest findings for each set of installed packages.
 
-Packages that have been replaced cannot be looked at again, as an edited file can. So these are all that is known of
-the project as it was before an install.
+After an install, the old packages are gone, so the checker cannot be run on the earlier state. These snapshots are the
+only record of it.
 """
 
 import os

@@ -1,1 +1,1 @@
-"""The checks that ask the import graph."""
+"""The structural checks, which use the project's import graph."""

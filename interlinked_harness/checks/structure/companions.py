@@ -30,11 +30,9 @@ def _undefined_variables(scene: Scene) -> Iterator[Finding]:
     template = None if scene.is_test else env_template(Path(scene.path), scene.inspection.tree)
     if template is None:
         return
-    known, lines, line_at = (
-        set(_IN_TEMPLATE.findall(read_text(template))),
-        scene.text.split("\n"),
-        line_finder(scene.text),
-    )
+    known = set(_IN_TEMPLATE.findall(read_text(template)))
+    lines = scene.text.split("\n")
+    line_at = line_finder(scene.text)
     for read in _READS_VARIABLE.finditer(scene.text):
         name, line = read[1], line_at(read.start())
         if not (name in known or _SET_ELSEWHERE.fullmatch(name) or lines[line - 1].lstrip().startswith(_COMMENT)):

@@ -66,11 +66,14 @@ def _dead_exports(scene: Scene) -> Iterator[Finding]:
     exports = {name: each for name, each in _own_exports(scene).items() if each.kind in kinds}
     public = {name for name in exports if not (name == "default" or name.startswith("_"))}
     untaken = {name for name in public - set(scene.outline.public or ()) if not graph.takers(path, name)}
-    if untaken and scene.is_python:  # it has no word for `export`, so use within the file counts
+    if untaken and scene.is_python:  # Python has no `export` keyword, so a use within the file counts too
         words = Counter(re.findall(r"\w+", scene.text))
         untaken = {name for name in untaken if words[name] == 1}
+    if not untaken:
+        return
     # Where much goes unused, something outside the project's files is using it.
-    if untaken and (2 * len(untaken) <= len(public) + 1 if graph.importers(path) else _siblings_are_imported(scene)):
+    is_mostly_used = 2 * len(untaken) <= len(public) + 1 if graph.importers(path) else _siblings_are_imported(scene)
+    if is_mostly_used:
         for name in sorted(untaken):
             advice = about_dead_code(scene, "Use it or remove it, unless it is meant for use from outside.")
             yield scene.finding(exports[name].line, f"Nothing imports `{name}`. {advice}")
@@ -95,7 +98,7 @@ def _shared_switches(scene: Scene) -> Iterator[Finding]:
             each for each in shared if shared[each] >= _LEAST_SHARED_CASES and not scene.graph.is_test(each)
         ):
             field = cases[0].partition("=")[0]
-            message = f"This switch on `{field}` has {len(cases)} cases. Keep the other files that have them in step."
+            message = f"This switch on `{field}` has {len(cases)} cases. Check the other files that switch on them too."
             yield scene.finding(line, message, details=[scene.names(others)])
 
 

@@ -13,7 +13,7 @@ class Hint:
     id: str
     tier: int
     description: str
-    find: Callable[[Scene], Iterable[Finding]]  # a message holds nothing that varies while the fault stays the same
+    find: Callable[[Scene], Iterable[Finding]]  # findings are matched by message, so keep each one stable
     score: float
     waits_for_stop: bool = False
     is_for_agents: bool = False  # it is advice and no fault, so `interlinked check` leaves it out
@@ -21,4 +21,5 @@ class Hint:
 
 
 def about_dead_code(scene: Scene, otherwise: str) -> str:
+    """Return the next step for unused code: to delete it if `dead_code_action` says so, and else `otherwise`."""
     return "Delete it." if scene.inspection.tuning.deletes_dead_code else otherwise

@@ -81,7 +81,9 @@ def _cross_package(scene: Scene) -> Iterator[Finding]:
             other = scene.graph.package_of(link.target)
             if other not in (own, scene.graph.tree) and own != scene.graph.tree:
                 message = f"`{specifier}` reaches into the package at {scene.graph.name_of(other)}."
-                yield scene.finding(link.via.line, f"{message} Import what that package offers, by its name.")
+                yield scene.finding(
+                    link.via.line, f"{message} Import from that package by its name, and use only its public API."
+                )
 
 
 def _loaded(scene: Scene) -> dict[str, Link]:

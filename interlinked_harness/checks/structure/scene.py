@@ -27,12 +27,14 @@ _ABSENT = Module(Outline())
 
 @dataclass(frozen=True)
 class Scene:
+    """One file with its imports and exports, as a structural check sees it. `before` is its state before the edit."""
+
     inspection: Inspection
     view: View
     path: str
     module: Module
     text: str
-    stands_at: str  # the path, or for a moved file's past, where it was
+    stands_at: str  # the same as `path`, except in the earlier state of a moved file, where it is the old path
     before: "Scene | None" = None  # None if this run is not about an edit of it
 
     @property
@@ -57,10 +59,12 @@ class Scene:
 
     @cached_property
     def withdrawn(self) -> set[str]:
+        """The exported names that the edit has removed."""
         return impact.withdrawn(self.before.view, self.view, self.path) if self.before else set()
 
     @cached_property
     def reshaped(self) -> dict[str, set[Promise]]:
+        """The exports whose signature the edit has changed, each with what its callers can no longer rely on."""
         if not (self.before and self.exists and self.graph.importers(self.path)) or self.outline.is_partial:
             return {}
         return signatures.reshaped(self.path, self.before.text, self.text)

@@ -10,7 +10,7 @@ _TAG = r"(?<![$=])\{\{[-~#/]? *[\w.$(\"/]|\{%[-+ ]|\{#[- ]|<%[-=#_ ]|<#(?:if|lis
 _VARIABLE = r"[$%]\{[~ ]*\w|\$[A-Z_(]|%\(\w+\)s|\{\{|(?<!\w)@\w[\w.-]*@"
 _ANYWHERE = re.compile(_TAG)
 _STARTS_A_LINE = re.compile(rf"^[ \t]*(?:{_TAG}|#(?:set|foreach) ?\( ?\$)", re.M)  # or Velocity's
-# YAML takes such a value for a mapping, and may come to grief only on a later line.
+# YAML takes such a value for a mapping, and may report the error only on a later line.
 _STARTS_A_VALUE = re.compile(r"^[ \t-]*+(?:[\w\"'./-]++[ \t]*+[:=][ \t]*+)?\{[{%]", re.M)
 _UNQUOTED = re.compile(rf"""(?:[^"']|"[^"]*"|'[^']*')*?(?<!\$)(?:{_VARIABLE})""")
 _BLOCK_SCALAR = re.compile(

@@ -1,7 +1,7 @@
-"""Reads source files with tree-sitter.
+"""Finds syntax errors in source files with tree-sitter.
 
-A grammar lags behind its language and has gaps of its own, so that it rejects a file proves nothing. The finding is
-certain only if the file's brackets do not pair up either, which no new syntax can explain.
+A grammar can lag behind its language, so an error from it may be wrong. A finding is certain only if the file's
+brackets are unbalanced as well, which no new syntax can explain.
 """
 
 import re

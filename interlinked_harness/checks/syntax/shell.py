@@ -1,4 +1,7 @@
-"""Reads shell scripts with `bash -n`, which runs nothing. The grammar rejects too many valid scripts to go first."""
+"""Finds syntax errors in shell scripts with `bash -n`, which runs nothing.
+
+The tree-sitter grammar rejects too many valid scripts, so it is used only when there is no recent bash.
+"""
 
 import re
 import shutil

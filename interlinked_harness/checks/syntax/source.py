@@ -1,4 +1,4 @@
-"""A file as the parsers are given it, and what they say of it."""
+"""The input and the output of the syntax parsers: a file's text, and the errors in it."""
 
 import codecs
 from pathlib import Path

@@ -22,6 +22,8 @@ _WITHOUT_SOURCE = frozenset(
 
 @dataclass
 class Supply:
+    """The names that a file's star imports may define, and how far that list can be trusted."""
+
     names: set[str] = field(default_factory=set)
     is_whole: bool = True  # every module was read, and none makes names up
     is_sure: bool = True  # every import is relative, so neither the search path nor a version can matter

@@ -59,7 +59,7 @@ def _chosen(inspection: Inspection) -> list[str]:
 
 
 def _is_in_a_nested_project(test: Path, top: Path) -> bool:
-    """Such a test, as of an example, has dependencies and a config of its own."""
+    """Tell whether a test belongs to a nested project, such as an example, which has its own dependencies."""
     folders = (each for each in test.parents if top in each.parents)
     return any((folder / name).exists() for folder in folders for name in ("pyproject.toml", "package.json"))
 

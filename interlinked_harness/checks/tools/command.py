@@ -37,7 +37,7 @@ OWN_CHECK = Check(
     id="command",
     description="The command, with the file's path appended",
     file_types=("",),
-    locate=lambda file, tree: Site(tree, "a personal file gives its command"),
+    locate=lambda file, tree: Site(tree, "your personal config gives its command"),
     inspect=_inspect,
     timeout_ms=30_000,
 )

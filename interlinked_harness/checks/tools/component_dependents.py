@@ -1,6 +1,6 @@
-"""Type-checks the packages of a workspace that use an edited one, where either side has components.
+"""Type-checks the workspace's packages that use an edited one, if either has Vue, Svelte or Astro components.
 
-TypeScript's own server follows an edit into other packages, but it cannot read a component.
+TypeScript's own server follows an edit into other packages, but it cannot read those components.
 """
 
 import os

@@ -101,6 +101,7 @@ def checker_of(package: Path, tree: Path) -> Callable[[Inspection], Look] | None
 
 
 def _inspect(look: Callable[[Inspection], Look], inspection: Inspection) -> Look:
+    """Run one of the three checkers in a copy of the project, if it would read any of the edited files."""
     edited = (*inspection.files, *inspection.gone)
     if edited and not inspection.overlay and not any(_may_be_read(file, inspection, look) for file in edited):
         return NotApplicable()

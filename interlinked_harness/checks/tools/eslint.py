@@ -65,8 +65,8 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     if not inspection.overlay:
         inspection.notes[_CLEAN] = list(set(map(str, inspection.files)) - {each.path for each in findings})
     unparsed = {each.path for each in findings if each.halts and has_type(each.path, COMPONENTS)}
-    strangers = {path for path in unparsed if not _is_configured_for(path, inspection)}
-    return [each for each in findings if each.path not in strangers]
+    not_configured = {path for path in unparsed if not _is_configured_for(path, inspection)}
+    return [each for each in findings if each.path not in not_configured]
 
 
 def _is_configured_for(component: str, inspection: Inspection) -> bool:
@@ -82,7 +82,10 @@ def program(inspection: Inspection) -> str:
 
 
 def to_lint(inspection: Inspection) -> list[Path]:
-    """A file that is clean now needs no look back. A proposal has no past, and is always looked at."""
+    """Return the files to lint. In the run on the earlier state, files that are clean now are skipped.
+
+    A run on proposed content has no earlier state, and skips nothing.
+    """
     clean = set(inspection.notes[_CLEAN]) if inspection.overlay and inspection.before else set()
     return [file for file in inspection.files if str(file) not in clean]
 

@@ -23,7 +23,7 @@ _OTHER_FORMATS = ("text", "tab", "html", "checkstyle", "code-climate", "junit-xm
 _OPTIONS = (
     *("run", "--fix=false", "--allow-parallel-runners", "--issues-exit-code=0", "--show-stats=false"),
     *("--output.json.path=stdout", "--path-mode=abs", *(f"--output.{each}.path=" for each in _OTHER_FORMATS)),
-    # Each of these would have the two looks see different parts of what there is.
+    # Switch off every limit and filter, or the runs before and after the edit would report different subsets.
     *("--max-issues-per-linter=0", "--max-same-issues=0", "--uniq-by-line=false"),
     *("--new=false", "--new-from-rev=", "--new-from-merge-base=", "--new-from-patch="),
 )
@@ -72,7 +72,7 @@ def _lint(inspection: Inspection) -> list[Finding]:
 
 
 def _placed(error: Finding, inspection: Inspection) -> Finding:
-    """A package that does not compile is reported at its first file, and only the text says where the error is."""
+    """Move a compile error to the place that its text names. The linter reports it at the package's first file."""
     place = re.search(r"^(\S.*?\.go):(\d{1,9}):", error.message, re.M)
     return structs.replace(error, path=inspection.path_of(place[1]), line=int(place[2])) if place else error
 

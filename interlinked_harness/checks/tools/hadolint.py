@@ -10,7 +10,8 @@ from interlinked_harness.checks.usage import TASK_FILES, Usage
 from interlinked_harness.core.syntax.profiles import SOURCE, has_type
 
 _USAGE = Usage("hadolint", (".hadolint.yaml", ".hadolint.yml"), manifests=TASK_FILES, on_path=True)
-_ABOUT_ONE = (".dockerignore", ".md", ".txt", ".j2", ".jinja", ".tmpl", ".template", ".in", *SOURCE)
+# Files such as Dockerfile.md or Dockerfile.j2 have the name, but are not Dockerfiles.
+_NOT_DOCKERFILES = (".dockerignore", ".md", ".txt", ".j2", ".jinja", ".tmpl", ".template", ".in", *SOURCE)
 _FIX = "check .hadolint.yaml"
 
 
@@ -23,7 +24,7 @@ class _Problem(msgspec.Struct):
 
 
 def _inspect(inspection: Inspection) -> list[Finding]:
-    files = [file for file in inspection.files if not has_type(file.name, _ABOUT_ONE)]
+    files = [file for file in inspection.files if not has_type(file.name, _NOT_DOCKERFILES)]
     if not files:
         return []
     hadolint = inspection.program("hadolint", "install the hadolint package")

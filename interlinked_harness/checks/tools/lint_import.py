@@ -49,7 +49,7 @@ class _Manifest(msgspec.Struct):
 class _EntryPoint:
     file: Path
     command: tuple[str, ...]
-    has_steps: bool  # so one that fails keeps the later ones from running
+    has_steps: bool  # it runs several commands, so a failure may keep the later ones from running
 
 
 def _entry_point(folder: Path) -> _EntryPoint | None:

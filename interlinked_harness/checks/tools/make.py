@@ -48,7 +48,10 @@ def _make(options: list[str], makefile: Path, inspection: Inspection) -> list[Fi
     findings: list[Finding] = []  # each halts: whatever waits for a failed target is not built
     for text in run.stdout.split("\n"):
         if move := _FOLDER.match(text):
-            folders = [*folders, move[2]] if move[1] == "Entering" else folders[:-1] or folders
+            if move[1] == "Entering":
+                folders.append(move[2])
+            elif len(folders) > 1:
+                folders.pop()
         elif unlinked := _UNLINKED.search(text):
             findings.append(Finding(str(makefile), 0, "link", unlinked[0], halts=True))
         findings += (

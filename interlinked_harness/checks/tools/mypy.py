@@ -38,11 +38,9 @@ class Plan:
 
     @property
     def environment(self) -> dict[str, str]:
-        return (
-            {"MYPYPATH": os.pathsep.join((*self.bases, os.environ.get("MYPYPATH", ""))).strip(":")}
-            if self.bases
-            else {}
-        )
+        if not self.bases:
+            return {}
+        return {"MYPYPATH": os.pathsep.join((*self.bases, os.environ.get("MYPYPATH", ""))).strip(":")}
 
     def note_in(self, inspection: Inspection) -> None:
         inspection.notes.update(sources=list(self.sources), targets=list(self.targets), bases=list(self.bases))

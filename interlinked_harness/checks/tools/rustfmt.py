@@ -1,4 +1,4 @@
-"""Runs rustfmt. It is given text, since from a file it would go on into that file's modules."""
+"""Runs rustfmt on standard input. If it were given a file, it would also format that file's submodules."""
 
 import os
 import re

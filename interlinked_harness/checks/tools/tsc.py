@@ -51,7 +51,10 @@ def _scripts_prefer_preview(inspection: Inspection) -> bool:
 
 
 def inspect(inspection: Inspection, compiler: str = "") -> list[Finding] | NotApplicable:
-    """`compiler` is a program that takes tsc's options, to run in its place."""
+    """Type-check the projects that include the edited files.
+
+    `compiler` is a program that takes tsc's options, such as vue-tsc, to run in its place.
+    """
     is_first = OWNERS not in inspection.notes
     owners = inspection.notes.setdefault(OWNERS, [])
     runs = [compile_config(inspection, config, compiler) for config in owners]

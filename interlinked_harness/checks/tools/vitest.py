@@ -21,7 +21,6 @@ class _Location(msgspec.Struct):
 class _Test(msgspec.Struct, rename="camel"):
     full_name: str
     status: str
-    failure_messages: list[str] | None = None
     location: _Location | None = None
 
 

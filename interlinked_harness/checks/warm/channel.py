@@ -18,24 +18,24 @@ from interlinked_harness.core.text import one_line
 
 Message = dict[str, Any]
 
-_LAST_WORDS = 1 << 14
+_LOG_TAIL_BYTES = 1 << 14  # how much of a failed server's error output is read
 _HEADER = re.compile(rb"Content-Length: (\d+)\r\n(?:[^\r\n]+\r\n)*\r\n")
 
 
 class ServerFailed(CannotCheck):
-    """It died or made no sense, and a new one may do better."""
+    """The server died or sent something unreadable. A restart may help."""
 
 
 class OutOfMemory(ServerFailed):
-    pass
+    """The server ran out of heap."""
 
 
 class ServerLate(TimedOut):
-    pass
+    """The server did not answer within the check's timeout."""
 
 
 class Server:
-    """It stays in the worker's process group, so it ends with the worker."""
+    """A checker's long-running process. It stays in the worker's process group, so it ends with the worker."""
 
     def __init__(self, name: str, argv: Sequence[str], inspection: Inspection, env: Mapping[str, str] = {}) -> None:
         self.name = name
@@ -54,12 +54,12 @@ class Server:
             raise CannotCheck(f"{name} could not be started: {error}") from error
 
     def failure(self, cause: str = "") -> ServerFailed:
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS))
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         if any("heap out of memory" in line for line in lines):
             return OutOfMemory(f"{self.name} ran out of memory (raise workers.quality.max_rss_mb)")
         return ServerFailed(
-            f"{self.name} failed: {one_line(cause or (lines[-1] if lines else 'it ended without a word'))}"
+            f"{self.name} failed: {one_line(cause or (lines[-1] if lines else 'it exited with no error message'))}"
         )
 
     def close(self) -> None:
@@ -70,6 +70,8 @@ class Server:
 
 
 class Channel(Server):
+    """A server that we talk to over its standard input and output."""
+
     def __init__(self, name: str, argv: Sequence[str], inspection: Inspection, env: Mapping[str, str] = {}) -> None:
         super().__init__(name, argv, inspection, env)
         assert self.process.stdin
@@ -80,7 +82,7 @@ class Channel(Server):
         self._unsent, self._unread = bytearray(), bytearray()
 
     def send(self, data: bytes) -> None:
-        """It goes out while we wait for an answer, so two full pipes cannot block each other."""
+        """Queue data for the server. It is written while we wait for an answer, so full pipes cannot deadlock."""
         self._unsent += data
 
     def receive(self) -> Message:
@@ -99,8 +101,10 @@ class Channel(Server):
         readable, writable, _ = select.select([self._output], [self._input] if self._unsent else [], [], wait_s)
         if not wait_s or not (readable or writable):
             raise ServerLate(f"{self.name} took longer than the check's timeout_ms")
-        with contextlib.suppress(BrokenPipeError, BlockingIOError):
-            del self._unsent[: os.write(self._input, self._unsent) if writable else 0]
+        if writable:
+            with contextlib.suppress(BrokenPipeError, BlockingIOError):
+                written = os.write(self._input, self._unsent)
+                del self._unsent[:written]
         if readable:
             if not (data := os.read(self._output, 1 << 20)):
                 raise self.failure()

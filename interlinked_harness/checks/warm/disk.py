@@ -31,10 +31,12 @@ class Disk:
         return [f"{folder}/{name}" for folder, names in self._listings.items() for name in names if name[-1] != "/"]
 
     def cover(self, folder: str) -> None:
+        """Start tracking which files are created and deleted in a folder and below it."""
         if folder not in self._listings:
             self._relist(folder, Changes())
 
     def follow(self, paths: Iterable[str]) -> None:
+        """Start tracking the content of these files."""
         for path in paths:
             if path not in self.texts and self._restamp(path):
                 self.texts[path] = read_text(path)
@@ -76,7 +78,8 @@ class Disk:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
-                    names |= {entry.name} if self._matters(entry.name) else set()
+                    if self._matters(entry.name):
+                        names.add(entry.name)
                 elif _may_hold_source(entry):
                     names.add(f"{entry.name}/")
         earlier = self._listings.pop(folder, set())
@@ -85,8 +88,10 @@ class Disk:
         for name in names ^ earlier:
             if name.endswith("/"):
                 self._relist(f"{folder}/{name[:-1]}", changes)
+            elif name in names:
+                changes.created.add(f"{folder}/{name}")
             else:
-                (changes.created if name in names else changes.deleted).add(f"{folder}/{name}")
+                changes.deleted.add(f"{folder}/{name}")
 
 
 def _may_hold_source(folder: os.DirEntry[str]) -> bool:

@@ -53,6 +53,8 @@ _STRAY_LIFETIME_S = 5
 
 @dataclass(frozen=True)
 class _Known:
+    """The latest findings, with the file texts that they were found in."""
+
     texts: dict[str, str]
     plan: mypy.Plan
     findings: list[Finding]
@@ -127,7 +129,7 @@ class WarmMypy(WarmPython):
         return self._exactly(plan, inspection) if is_awaited else self._confirmed(plan, inspection)
 
     def _from_daemon(self, known: _Known, plan: mypy.Plan, inspection: Inspection) -> _Known | None:
-        """Answer without running mypy itself, if that is good enough for this change and for whoever asks."""
+        """Answer from the daemon alone. Returns None if this change or this request needs a full run of mypy."""
         texts = self.disk.texts
         if known.texts.keys() - texts.keys() or set(known.plan.sources) - set(plan.sources):
             return None
@@ -157,6 +159,7 @@ class WarmMypy(WarmPython):
         return _Known(dict(texts), plan, findings, known.disputed, is_exact=is_local and known.is_exact)
 
     def _exactly(self, plan: mypy.Plan, inspection: Inspection) -> _Known:
+        """Run mypy in full. The daemon is asked at the same time, to learn on which files the two disagree."""
         if self._confirming:
             futures.wait([self._confirming.result])  # two runs must not write one cache
         with ThreadPoolExecutor(1) as beside:
@@ -202,7 +205,7 @@ class WarmMypy(WarmPython):
         return None
 
     def _run(self, plan: mypy.Plan, deadline: float) -> Run:
-        """`recheck` spares the daemon reading its config and listing the files, so it is used while those stay."""
+        """Send the daemon one command. While the files stay the same, that is the quicker `recheck`."""
         command = ["run", f"--timeout={_STRAY_LIFETIME_S}", "--", *self._options, *plan.targets]
         earlier, self._asked_about = self._asked_about, (plan.targets, set(self.disk.texts))
         is_again = self._has_answered and earlier == self._asked_about

@@ -1,4 +1,4 @@
-"""The checkers that this process keeps: starting them, and stopping those that are idle, broken or too large."""
+"""Manages this worker's warm checkers: starts them, and stops those that are idle, broken or too large."""
 
 import contextlib
 import hashlib
@@ -18,7 +18,7 @@ from interlinked_harness.core.project.memory import megabytes_with_children
 
 STATES_KEPT = 32
 
-_WAS_WARM = "the first look was warm"  # a note
+_WAS_WARM = "the first look was warm"  # a key of `Inspection.notes`
 _STRIKES = 3
 _LEAST_HEAP_MB = 1024
 _PARKED_S = 1800
@@ -84,7 +84,7 @@ def cold_look(inspection: Inspection, cold: Callable[[Inspection], Look]) -> Loo
 
 
 def _with_shared_cache(inspection: Inspection, shared_by: str) -> Inspection:
-    """A checker is known by its cache folder."""
+    """Give the inspection a shared cache folder. Checkers are kept by that folder, so it shares the checker too."""
     cache = inspection.cache.with_name(hashlib.sha256(os.fsencode(shared_by)).hexdigest()[:16])
     cache.mkdir(exist_ok=True)
     cache.touch()
@@ -165,6 +165,7 @@ def _use(checker: Checker, inspection: Inspection) -> Look:
 
 
 def _refuse_if_parked(inspection: Inspection) -> None:
+    """Raise CannotCheck if this checker has outgrown its memory limit too often lately to be started again."""
     most_mb = inspection.tuning.most_mb
     if inspection.cache not in _kept and len(_strikes(inspection.cache, most_mb)) >= _STRIKES:
         raise CannotCheck(
@@ -174,6 +175,7 @@ def _refuse_if_parked(inspection: Inspection) -> None:
 
 
 def _strike(cache: Path, most_mb: int) -> None:
+    """Record that a checker has outgrown its memory limit."""
     (cache / "outgrown").write_text("".join(f"{most_mb} {at}\n" for at in (*_strikes(cache, most_mb), time.time())))
 
 

@@ -1,4 +1,4 @@
-"""What Python's warm checkers share: they check the whole project, and remember how it was."""
+"""The base of the warm Python checkers. They check the whole project, and remember its recent states."""
 
 from abc import abstractmethod
 from collections import deque
@@ -62,6 +62,7 @@ class WarmPython(Checker):
         return changes != Changes()
 
     def _look_back(self, inspection: Inspection) -> Look:
+        """Return the findings from before the edit, from a remembered state if there is one."""
         texts = {path: text for path, text in self.disk.texts.items() if path not in inspection.overlay}
         texts |= {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
         for state in reversed(self._earlier):

@@ -1,4 +1,4 @@
-"""A tree's TypeScript projects, kept warm. After an edit it asks again only about the files that the edit can reach."""
+"""Keeps a tree's TypeScript projects warm. After an edit, only the files that it can affect are checked again."""
 
 import os
 import time
@@ -27,7 +27,7 @@ _FILES_AT_ONCE = 8
 
 @dataclass(eq=False)
 class _State:
-    """One project with certain texts, and as much as has been asked about it."""
+    """One version of a project's files, with the errors that the server has reported for it so far."""
 
     texts: dict[str, str] = field(default_factory=dict)
     installed: frozenset[str] = frozenset()
@@ -89,6 +89,7 @@ class WarmTypeScript(Checker):
             inspection.notes[GAPS] = list(gaps)
 
     def _look_back(self, inspection: Inspection) -> Look:
+        """Return the findings from before the edit, from remembered states where possible."""
         programs, now = self._programs, self._programs.texts
         earlier = {path: inspection.text(path) for path, content in inspection.overlay.items() if content is not None}
         deleted = {path for path in earlier if not os.path.exists(path)}
@@ -122,7 +123,7 @@ class WarmTypeScript(Checker):
         return _findings(states.values())
 
     def _state_of(self, config: str, texts: dict[str, str], inspection: Inspection) -> _State:
-        """A project's state with these texts. It takes over what still holds of the likest one that is remembered."""
+        """Return a project's state for these texts, reusing the valid results of the closest remembered state."""
         states, installed = self._states[config], self._programs.installed[config]
         is_smart = inspection.tuning.switches.get("smart_tsc", True)
         usable = [each for each in states if is_smart and each.installed == installed]  # a package can declare globals
@@ -170,7 +171,7 @@ class WarmTypeScript(Checker):
 
 
 def _distance(earlier: dict[str, str], now: dict[str, str]) -> int:
-    """How many files differ. One that has gone counts as all, since nothing is then taken over."""
+    """Count the files that differ. If one has been deleted, all count, since no result can then be reused."""
     return len(now) if earlier.keys() - now.keys() else len(now.items() - earlier.items())
 
 

@@ -39,19 +39,20 @@ class Root:
 
     configs: dict[str, None] = field(default_factory=dict)  # its own, and those of its users
     gaps: dict[str, list[str]] = field(default_factory=dict)  # for each config whose users have been loaded
-    set_aside: set[str] = field(default_factory=set)  # the folders of projects that were no users when we last looked
+    set_aside: set[str] = field(default_factory=set)  # folders of projects that did not use this one when last seen
     needs_cold_runs: bool = False
 
 
 class Programs:
-    """All the roots of a tree share one server, so that a project that several of them need is loaded only once.
+    """The TypeScript projects that one server has loaded.
 
-    Whatever is asked of this is about the root of the latest `catch_up`.
+    All the roots of a tree share the server, so a project that several of them need is loaded only once. The properties
+    and methods describe the root of the latest `catch_up`.
     """
 
     def __init__(self, inspection: Inspection) -> None:
         self.root = Root()
-        self._files: dict[str, set[str]] = {}  # each config's, less installed and borrowed ones
+        self._files: dict[str, set[str]] = {}  # each config's files, without installed and borrowed ones
         self.installed: dict[str, frozenset[str]] = {}
         # What a project reads of another's sources. That one's own options decide what is an error there.
         self.borrowed: dict[str, set[str]] = {}
@@ -141,6 +142,7 @@ class Programs:
         return (len(self._files) > 1 or bool(self.stand_ins.sources)) and source_of(path, inspection.tree) is not None
 
     def serve(self, texts: dict[str, str]) -> None:
+        """Send the server those of these texts that differ from what it has."""
         texts = texts | self.stand_ins.texts(self._disk.texts | texts)
         if unserved := {path: text for path, text in texts.items() if self._served.get(path) != text}:
             self.server.show(unserved)
@@ -166,7 +168,10 @@ class Programs:
             raise NeedsColdRun
 
     def load(self, config: str, inspection: Inspection) -> bool:
-        """Load a project by its config, and return whether the server knows it. It does so only through a file."""
+        """Load a project by its config, and return whether that worked.
+
+        A server cannot load a config directly, so it is shown one of the project's files.
+        """
         ways_in = self._ways_into(config, inspection)
         if config not in self.files and (
             config in self._files or any(self._config_of(each) == config for each in ways_in)
@@ -216,6 +221,7 @@ class Programs:
         self.root.configs[config] = None
 
     def _list(self, config: str, inspection: Inspection) -> None:
+        """Read a project's list of files again, and sort them into its own, installed and borrowed ones."""
         files = self.server.files_of(config, inspection)
         stood_in = self._files.get(config, set()) & self.stand_ins.sources.keys()
         if not self.server.lists_what_it_is_shown:

@@ -175,7 +175,7 @@ def _packages_of(program: str) -> Iterator[Path]:
 
 
 def compiler_id(program: str) -> str:
-    """What is the same for all the roots that have one compiler, however each has it linked."""
+    """Return an id for a compiler that is the same however each package links to it."""
     package = next((each for each in _packages_of(program) if (each / "package.json").is_file()), Path(program))
     return f"{os.path.basename(program)} {package.resolve()}"
 

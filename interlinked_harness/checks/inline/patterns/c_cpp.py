@@ -103,7 +103,7 @@ PATTERNS = (
         id="ubs_unsafe_format_string",
         file_types=(*C_CPP, *CUDA),
         find=unexcused(_variable_formats),
-        message='A % in this text would be read as a format. Print it through "%s".',
+        message='This variable is used as the format, so any % in it is interpreted. Use "%s" as the format.',
         flags=(
             "void show(const char *text) {\n    printf(text);\n}",
             Sample("src/show.cpp", "void show() { std::fprintf(stderr, text.c_str()); }\n"),

@@ -109,7 +109,7 @@ PATTERNS = (
         id="ubs_string_concat_in_loop",
         file_types=(*PYTHON, ".java", ".go", *TS, *JS),
         find=_strings_grown_in_loops,
-        message="Each round may copy the whole string. Collect the parts and join them, or use a builder.",
+        message="Each iteration may copy the whole string. Collect the parts and join them, or use a builder.",
         flags=(
             'report = ""\nfor row in rows:\n    report += row',
             Sample("src/R.java", 'class R { void f() { String s = ""; for (String r : rows) { s += r; } } }\n'),

@@ -82,7 +82,7 @@ PATTERNS = (
         id="cuda_kernel_launch_unchecked",
         file_types=CUDA,
         find=unexcused(_unchecked_launches),
-        message="A launch that fails says nothing by itself. Check cudaGetLastError() after it.",
+        message="A failed kernel launch reports no error by itself. Check cudaGetLastError() after it.",
         flags=("void run(float *data) {\n    scale<<<8, 256>>>(data);\n}", "void f() { k<<<1, 1>>>(); cudaFree(p); }"),
         ignores=(
             "cudaError_t run() { scale<<<8, 256>>>(data); return cudaGetLastError(); }",
@@ -97,7 +97,7 @@ PATTERNS = (
         id="cuda_device_synchronize_debug",
         file_types=CUDA,
         find=unexcused(_stalls_in_loops),
-        message="Waiting for the whole device in every round stalls it. Wait once, after the loop.",
+        message="Synchronizing in every iteration stalls the device. Wait once, after the loop.",
         flags=(
             "void run(int n) {\n    while (n--) {\n        step();\n        cudaDeviceSynchronize();\n    }\n}",
             "void f() { for (;;) { k<<<1, 1>>>(); cudaDeviceSynchronize(); } }",

@@ -1,4 +1,4 @@
-"""Links, scripts and indexes that name something which is not there."""
+"""Links, package scripts and SQL indexes that refer to something which does not exist."""
 
 import os
 import re

@@ -45,10 +45,9 @@ def _dropped_errors(file: SourceFile) -> Iterator[Node]:
         if len(values) != 1 or not targets or text_of(targets[-1]) != "_" or line_of(statement) in commented:
             continue
         if values[0].type == "call_expression":
-            is_fixed = re.fullmatch(r'\("[^"]*"\)', field_text(values[0], "arguments")) and "Parse" in text_of(
-                values[0]
-            )
-            if _FAILS_ON_INPUT.fullmatch(callee_of(values[0])) and not is_fixed:
+            call = values[0]
+            parses_a_literal = "Parse" in text_of(call) and re.fullmatch(r'\("[^"]*"\)', field_text(call, "arguments"))
+            if _FAILS_ON_INPUT.fullmatch(callee_of(call)) and not parses_a_literal:
                 yield statement
         elif text_of(values[0]) == "err":
             yield statement
@@ -94,7 +93,7 @@ PATTERNS = (
         id="go_error_ignored",
         file_types=_GO,
         find=_dropped_errors,
-        message="This error is thrown away, so a failure goes on with an empty value. Check it, or say why not.",
+        message="This error is discarded, so a failure goes unnoticed. Check it, or say in a comment why not.",
         flags=(_function("data, _ := os.ReadFile(names[0])", "use(data)"), _function("_ = json.Unmarshal(data, &v)")),
         ignores=(
             _function("size, _ := sizes[name]", 'before, _, _ := strings.Cut(name, "=")'),
@@ -109,7 +108,7 @@ PATTERNS = (
         id="ubs_defer_in_loop",
         file_types=_GO,
         find=unexcused(each("defer_statement", where=_piles_up)),
-        message="A defer waits for the function to end, so the loop keeps all open. Move its body into a function.",
+        message="This defer runs only when the function ends, so resources pile up. Move the loop body to a function.",
         flags=(
             _function(_EACH, "\tfile := open(name)", "\tdefer file.Close()", "\tuse(file)", "}"),
             _function("for { ctx, cancel := limit(); defer cancel(); poll(ctx) }"),

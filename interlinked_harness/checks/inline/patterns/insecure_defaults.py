@@ -1,4 +1,4 @@
-"""Shortcuts of development that do harm in production."""
+"""Shortcuts that are convenient in development and harmful in production."""
 
 import re
 from collections.abc import Iterator

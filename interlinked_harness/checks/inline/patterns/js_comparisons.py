@@ -99,7 +99,7 @@ PATTERNS = (
         id="ubs_float_equality",
         file_types=js.SCRIPTS,
         find=nodes("binary_expression", where=_compares_computed_float),
-        message="Rounding makes a computed value miss this decimal. Compare the difference with a tolerance.",
+        message="Rounding errors can make a computed float differ from this decimal. Compare with a tolerance.",
         flags=("const addsUpExactly = (a, b) => a + b === 0.3;", "const tax = a * b; 19.99 !== tax"),
         ignores=("a + b === 0.5; a * b === 1.0", "opacity === 0.3", "a + b > 0.3"),
         weight=0.65,

@@ -187,7 +187,7 @@ PATTERNS = (
         id="lossy_error_rethrow",
         file_types=js.SCRIPTS,
         find=nodes("throw_statement", where=_drops_the_cause),
-        message="The caught error is lost here. Pass it on as { cause }.",
+        message="The caught error is lost here. Pass it to the new error as { cause: error }.",
         flags=(
             "function openStore(db) { try { db.open(); } catch (error) { throw new Error('no store'); } }",
             "try { a() } catch (e) { undo(); throw new TypeError(`bad ${name}`) }",

@@ -1,4 +1,4 @@
-"""JavaScript expressions that throw, round or crawl."""
+"""JavaScript expressions that throw, lose precision or run slowly."""
 
 import re
 

@@ -140,7 +140,7 @@ PATTERNS = (
         id="child_process_exec_user_input",
         file_types=js.SCRIPTS,
         find=calls(*_SHELLS, *_SPAWNERS, where=_runs_built_command),
-        message="A run-time value in this command can inject another. Use execFile with a list of arguments.",
+        message="A run-time value in this command allows shell injection. Use execFile with a list of arguments.",
         flags=(
             "function showCommit(ref) { return require('node:child_process').execSync(`git show ${ref}`); }",
             "import { spawn } from 'child_process'; spawn('ls ' + folder, { shell: true })",

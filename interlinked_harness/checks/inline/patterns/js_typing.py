@@ -62,7 +62,8 @@ def _escapes_from_typing(file: SourceFile) -> Iterator[Node]:
             yield cast.children[-1]
 
 
-def _denies_its_own_doubt(assertion: Node, file: SourceFile) -> bool:
+def _asserts_an_optional_chain(assertion: Node, file: SourceFile) -> bool:
+    """Tell whether a `!` asserts that an optional chain is defined, as in `a?.b!`."""
     asserted = js.bare(assertion.named_children[0], js.PARENTHESES)
     if not any(map(js.is_optional, js.chain(asserted))):
         return False
@@ -119,7 +120,7 @@ PATTERNS = (
     Pattern(
         id="non_null_assertion",
         file_types=TS,
-        find=each("non_null_expression", where=_denies_its_own_doubt),
+        find=each("non_null_expression", where=_asserts_an_optional_chain),
         message="The ?. says that this may be undefined, and the ! hides that. Handle the missing case.",
         flags=("const nameOfOwner = (pet?: { owner: string }) => pet?.owner!;", "(a?.b)!.c"),
         ignores=("a!.b; map.get(a)!", "a?.b!.c", "!a?.b"),

@@ -72,9 +72,8 @@ def _commented_code(file: SourceFile) -> Iterator[int]:
     """
     for line, block in _comment_blocks(file):
         filled = [each.rstrip() for each in block if each.strip()]
-        if len(filled) >= _FEWEST_LINES and 2 * sum(bool(_LOOKS_LIKE_CODE.search(each)) for each in filled) > len(
-            filled
-        ):
+        like_code = [each for each in filled if _LOOKS_LIKE_CODE.search(each)]
+        if len(filled) >= _FEWEST_LINES and len(like_code) > len(filled) / 2:
             code = parse(grammar_of(file.path) or "", textwrap.dedent("\n".join(filled)) + "\n")
             if not code.has_error and _LOOKS_LIKE_CODE.search(filled[0]) and code.children[0].type not in COMMENTS:
                 yield line
@@ -94,7 +93,7 @@ PATTERNS = (
         id="disabled_tests",
         file_types=(*PYTHON, *TS, *JS, ".rs", ".go"),
         find=unexcused(_skipped_tests),
-        message="This test is always skipped. Make it pass, or skip it only under the condition that it needs.",
+        message="This test is always skipped. Make it pass, or skip it only when it cannot run.",
         flags=(
             '@pytest.mark.skip(reason="fails")\ndef test_refund():\n    assert refund(1) == 1',
             "def test_refund(self):\n    self.skipTest('later')\n    assert refund(1)",

@@ -119,7 +119,7 @@ PATTERNS = (
         id="python_mutable_default",
         file_types=PYTHON,
         find=unexcused(_shared_defaults),
-        message="All calls share this default, and it is changed or kept. Default to None, and make it inside.",
+        message="All calls share this mutable default, and it is changed or stored. Use None, and create it per call.",
         flags=(
             "def collect(item, found=[]):\n    found.append(item)\n    return found",
             "class Cart:\n    def __init__(self, prices: dict = dict()):\n        self.prices = prices",
@@ -142,7 +142,7 @@ PATTERNS = (
                 each for function in file.nodes("function_definition") for each in _mutable_defaults(function).values()
             )
         ),
-        message="All calls share a list, dict or set that is a default. Default to None, and make it inside.",
+        message="All calls share this default list, dict or set. Default to None, and create it in the function.",
         flags=("def lookup(key, table={}):\n    return table.get(key)", "def first(items: list = list()): ..."),
         ignores=("def first(items=()): ...", "def first(items=None): ...", "first(items=[])"),
         on_by_default=False,  # python_mutable_default reports those that do harm

@@ -97,7 +97,7 @@ PATTERNS = (
             calls_to("yaml.load", "yaml.load_all", where=_has_unsafe_loader),
             calls_to("yaml.unsafe_load", "yaml.unsafe_load_all"),
         ),
-        message="This YAML loader runs code that the document names. Use yaml.safe_load.",
+        message="This YAML loader lets the document run arbitrary code. Use yaml.safe_load.",
         flags=("import yaml\nloaded = yaml.unsafe_load(text)", "yaml.load(text)", "yaml.load(f, Loader=yaml.Loader)"),
         ignores=(
             "yaml.safe_load(text)",
@@ -113,7 +113,7 @@ PATTERNS = (
         id="ubs_pickle_untrusted_load",
         file_types=PYTHON,
         find=_loads_foreign_data("pickle", "cPickle", "dill", "cloudpickle"),
-        message="Unpickling runs code that the data names. Use JSON for data that this program did not write itself.",
+        message="Unpickling can run arbitrary code. Use JSON for data that this program did not write itself.",
         flags=("import pickle\nloaded = pickle.loads(request.body)", "from pickle import load\nload(file)"),
         ignores=("pickle.loads(pickle.dumps(cart))", "pickle.dump(cart, file)\npickle.load(file)", "json.loads(body)"),
         scope=Scope.SOURCE,
