@@ -82,7 +82,7 @@ def test_the_sentence_model_matches_by_meaning(box):
     alike = "BAD timeout while connecting to db"
     assert "error_history" not in box.edit("c.txt", alike).told
     box.configure(**settings, error_memory={"similarity": "embedding"})
-    assert "NOT CHECKED: error_history: the sentence model is not there" in box.edit("d.txt", alike).told
+    assert "NOT CHECKED: error_history: the sentence model is not downloaded" in box.edit("d.txt", alike).told
     reaching_out = ("HF_", "SSL_", "REQUESTS_", "HTTP", "NO_PROXY")
     box.env |= {name: value for name, value in MACHINE.items() if name.upper().startswith(reaching_out)}
     setup = box.run("errors", "setup")

@@ -176,7 +176,7 @@ def test_a_fix_is_learned_from_its_own_edit_while_verdicts_are_provisional(with_
     for last_line in ("rate = 1", 'count: int = "three"', "count: int = 3"):
         with_dmypy.edit("shop/cart.py", f"{GOOD}fee = 2\n{last_line}\n")
     told = with_dmypy.edit("shop/tax.py", TYPE_ERROR, session_id="two").told
-    assert told.endswith('fixed so:\n  - count: int = "three"\n  + count: int = 3')
+    assert told.endswith('fixed like this:\n  - count: int = "three"\n  + count: int = 3')
 
 
 def test_a_slow_check_runs_on_no_file_that_is_settled(slow, plain):
