@@ -64,7 +64,10 @@ def test_with_nothing_to_compare_with_errors_are_neither_blamed_nor_passed_over(
     enabled.commit({"shop/use.py": USES_PACKAGE})
     during_a_command(enabled, lambda: install(enabled, "text: str"))
     stop = enabled.event("Stop")
-    assert (stop.decision, "NOT CHECKED: python_typecheck: it finds 1 error that it had not" in stop.notice) == (
+    assert (
+        stop.decision,
+        "NOT CHECKED: python_typecheck: it finds 1 error in files that were not checked" in stop.notice,
+    ) == (
         "",
         True,
     )
