@@ -10,7 +10,7 @@ MAC_TOOLS := tests/tools/.mac/.installed
 
 REFERENCE := tests/tools/.reference/.installed
 
-.PHONY: run tools test model test-model record-model lint docs bench installs soak trial
+.PHONY: run tools test model test-model record-model lint docs bench installs soak fuzz trial
 
 # The path reaches the shell as a variable, so spaces, quotes and dollar signs in it stay text.
 run trial bench: export TARGET := $(value PROJECT)
@@ -61,6 +61,9 @@ installs: $(DEVELOPING)
 
 soak: $(DEVELOPING)
 	@$(BIN)/python -m scripts.soak $(OPTIONS)
+
+fuzz: $(DEVELOPING)
+	@$(BIN)/python -m scripts.fuzz $(OPTIONS)
 
 trial: $(DEVELOPING)
 	@$(BIN)/python -m scripts.trial "$${TARGET:?Name a project: make trial PROJECT=dir}" $(OPTIONS)
