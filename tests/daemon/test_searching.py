@@ -39,6 +39,35 @@ def test_every_kind_of_change_is_seen_at_the_next_search(indexed):
     assert "lib/1.txt" in eventually(lambda: named(indexed))
 
 
+def files_in_index(box):
+    eventually(lambda: box.status()["search"]["state"] == "current")
+    return json.loads(box.run("index", "status", "--json").stdout)["fileCount"]
+
+
+def test_the_index_is_updated_when_a_session_starts(indexed):
+    before = files_in_index(indexed)
+    indexed.write({"src/new.txt": "hay"})
+    indexed.event("UserPromptSubmit", "codex", prompt="Go on.")
+    assert files_in_index(indexed) == before
+    indexed.event("SessionStart", "codex", session_id="two")
+    assert files_in_index(indexed) == before + 1
+
+
+def test_changed_files_are_folded_into_the_index_once_there_are_more_than_a_hundred(indexed):
+    def search_twice():  # the first search learns of the changes, and the second finds that they are too many
+        for _ in range(2):
+            indexed.propose("rg needle", "codex")
+
+    before = files_in_index(indexed)
+    indexed.write({f"src/new-{number}.txt": "hay" for number in range(100)})
+    search_twice()
+    assert files_in_index(indexed) == before
+    indexed.write({"src/last.txt": "needle"})
+    search_twice()
+    assert files_in_index(indexed) == before + 101
+    assert eventually(lambda: named(indexed)) == {"src/a.py", "src/it's b.txt", "src/last.txt"}
+
+
 def test_what_passes_through_and_what_is_answered(indexed):
     assert named(indexed, "sed -i s/hay/needle/ src/1.txt && rg needle") is None
     indexed.event("Stop", "codex")
