@@ -164,10 +164,10 @@ static void print_reply_and_exit(int daemon) {
         if (*next++ != "  \n"[at]) return;
     }
     size_t left = reply.size - (size_t)(next - reply.bytes);
-    if (out_size > left || error_size != left - out_size) return;
+    if (code > 255 || out_size > left || error_size != left - out_size) return;
     write_all(STDOUT_FILENO, next, out_size);
     write_all(STDERR_FILENO, next + out_size, error_size);
-    _exit((int)(code & 0xff));
+    _exit((int)code);
 }
 
 /* A child feeds it what we have read, and then what we have not. Returns only if that cannot be arranged. */

@@ -84,8 +84,10 @@ def exchange(root: str, runner: str, event: str, payload: bytes, state: str = ""
         reply = b""
         while chunk := connection.recv(65536):
             reply += chunk
-        head, _, body = reply.lstrip(b".").partition(b"\n")
-        code, stdout_size, stderr_size = map(int, head.split())
+        head, body = reply.lstrip(b".").split(b"\n", 1)
+        code, stdout_size, stderr_size = map(int, head.split(b" "))
+        if code > 255 or not head.replace(b" ", b"").isdigit():  # `int` also takes a sign, and an exit code wraps round
+            return None
     except (OSError, ValueError):
         return None
     finally:

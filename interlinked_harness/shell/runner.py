@@ -129,6 +129,8 @@ class Runner(ABC):
 
     def _run(self, argv: Sequence[Word], env: Mapping[str, Value], scope: Scope, frame: Frame, text: str) -> Flow:
         self.pace.spend(len(argv) + sum(map(len, frame.stdin)) // 16)
+        # Each letter of `-abc` is an option of its own to every rule that reads them.
+        self.pace.spend(sum(len(each) for each in argv if each.startswith("-") and not each.startswith("--")))
         name = argv[0]
         if name in self._aliases and f"alias {name}" not in frame.calling:
             # Whether a shell expands aliases depends on how it was started, so both readings are judged.

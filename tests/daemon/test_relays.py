@@ -106,11 +106,19 @@ def test_each_agents_own_variable_leads_to_the_project(hooked, runner):
             assert done.stdout == b"ok"
 
 
-@pytest.mark.parametrize("reply", [None, b"", b"0 9 0\nshort", b"0 1 0\nlong", b"0 18446744073709551615 2\nx"])
+@pytest.mark.parametrize(
+    "reply", [None, b"", b"0 9 0\nshort", b"0 1 0\nlong", b"0 18446744073709551615 2\nx", b"256 0 0\n"]
+)
 def test_without_a_whole_reply_the_hook_judges_by_itself_and_asks_no_second_time(hooked, reply):
     with daemon_saying(reply, hooked.project / ".interlinked") as requests:
         code, said, errors = run(hooked, CALL.encode())
     assert (code, b"builtin-git-reset-hard" in said, errors, len(requests)) == (0, True, b"", 1)
+
+
+@pytest.mark.parametrize("reply", [b"0 0 0", b"0 -1 3\nok", b"0  2 0\nok", b"256 0 0\n", b"9" * 30 + b" 0 0\n"])
+def test_a_reply_with_a_malformed_first_line_is_no_reply(reply, box):
+    with daemon_saying(reply, box.project / ".interlinked") as requests, contextlib.chdir(box.project):
+        assert (relay.exchange(str(box.project), "claude-code", "Stop", b""), len(requests)) == (None, 1)
 
 
 def test_a_native_relay_that_cannot_run_is_not_installed(box):

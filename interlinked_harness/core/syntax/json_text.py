@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.syntax.jsonc import as_plain_json, without_comments
+from interlinked_harness.core.syntax.jsonc import as_plain_json, loads_plain, without_comments
 
 KeyPath = Sequence[str | int]
 
@@ -73,7 +73,7 @@ class JsonText:
         self.text = text
         self._bare = without_comments(text) if self._allows_comments else text
         self._plain = as_plain_json(self._bare) if self._allows_trailing_commas else self._bare
-        self.value: Any = json.loads(self._plain.removeprefix("\ufeff"))
+        self.value: Any = loads_plain(self._plain.removeprefix("\ufeff"))
 
     def _cut(self, start: int, end: int, member: _Member) -> None:
         """Delete a member and its separators, from `start` to `end`, keeping any comments beside it."""

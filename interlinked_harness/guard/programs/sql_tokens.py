@@ -63,8 +63,8 @@ def statements(text: str, pace: Pace, dialect: Dialect) -> Iterator[Tokens]:
     is_routine = False
     for token in _tokens(text, pace, dialect):
         if token == _END and open_blocks <= 0:
-            if current:
-                yield _nested(current)
+            if statement := _nested(current):  # which drops a stray `)`, and so may leave nothing
+                yield statement
             current, open_blocks, is_routine = [], 0, False
             continue
         if is_routine:
@@ -72,8 +72,8 @@ def statements(text: str, pace: Pace, dialect: Dialect) -> Iterator[Tokens]:
         elif token.word in _ROUTINES and 0 < len(current) < 10 and current[0].word == "CREATE":
             is_routine = all(each.word != "TABLE" for each in current)
         current.append(token)
-    if current:
-        yield _nested(current)
+    if statement := _nested(current):
+        yield statement
 
 
 def _blocks_opened(word: str, previous: str) -> int:
