@@ -50,7 +50,7 @@ def _damage(tokens: list[str], other: list[str], chance: random.Random) -> None:
 
 
 def _blown_up(tokens: list[str], chance: random.Random) -> str:
-    """Repeat one piece many times, or nest it deeply. The text after it is sometimes cut, so that a match fails late."""
+    """Repeat one piece many times, or nest it deeply. What follows is sometimes cut, so that a match fails late."""
     span = _span(tokens, chance)
     before, piece, after = ("".join(each) for each in (tokens[: span.start], tokens[span], tokens[span.stop :]))
     match chance.randrange(4):

@@ -27,7 +27,7 @@ def test_a_short_run_finds_no_failure():
     ("read", "kinds"),
     [
         (int, []),
-        (lambda text: [][0], ["IndexError"]),
+        (lambda text: text[10**6], ["IndexError"]),
         (lambda text: re.fullmatch("(a+)+b", "a" * 99), ["OutOfTime"]),
     ],
 )
