@@ -31,8 +31,10 @@ from scripts.fuzz import seeds
 from scripts.fuzz.running import Target
 from scripts.sandbox import Sandbox
 
-_INTERPRETERS = ("python3 -c", "node -e", "ruby -e", "perl -e", "php -r", "lua -e", "awk", "osascript -e", "Rscript -e")
-_INTERPRETERS += ("elixir -e", "pwsh -c", "cmd /c", "fish -c")
+_INTERPRETERS = (
+    *("python3 -c", "node -e", "ruby -e", "perl -e", "php -r", "lua -e", "awk"),
+    *("osascript -e", "Rscript -e", "elixir -e", "pwsh -c", "cmd /c", "fish -c"),
+)
 
 
 def _pace() -> Pace:
