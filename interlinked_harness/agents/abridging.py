@@ -16,9 +16,9 @@ _DEEPEST = 100
 
 
 def abridged(event: Event) -> Event:
-    """The event with no more than the first parts of its call's values, and the two ends of their text.
+    """Return the event with its call's arguments and result shortened: fewer parts, and only the ends of long text.
 
-    The call's intent stays whole, so its command, paths and new text are as they came.
+    The call's intent is not shortened, so its command, paths and new text stay complete.
     """
     if (call := event.call) is None:
         return event

@@ -6,7 +6,12 @@ from interlinked_harness.core.events import Event
 
 
 def encode(event: Event, answer: Answer) -> HookOutput:
-    kind = "sendBack" if event.phase.is_stop else "ask" if answer.verdict is Verdict.ASK else "deny"
+    if event.phase.is_stop:
+        kind = "sendBack"
+    elif answer.verdict is Verdict.ASK:
+        kind = "ask"
+    else:
+        kind = "deny"
     return json_reply(
         {
             kind: fitted(answer.reason) if answer.verdict is not Verdict.ALLOW else None,

@@ -27,7 +27,7 @@ from interlinked_harness.core.events import AgentFiles, Event, Phase
 _HOOKS = claude_style.SHARED_HOOKS | {"Interrupt": Hook(Phase.INTERRUPT, 3, in_background=True)}
 _HOME = Home(".codex", "CODEX_HOME")
 _TOOLS = Toolbox({"view_image": Like("Read", {"path": "file_path"})})
-_UNTIL_THEN = "approve the Interlinked hooks under /hooks. Until then Codex skips them without a word."
+_UNTIL_THEN = "approve the Interlinked hooks under /hooks. Until then Codex silently skips them."
 _LEAST_OF_A_RESULT = 4_000
 
 
@@ -57,7 +57,7 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
     if not skipped:
         return ""
     which = "the hooks" if len(skipped) == len(hooks) else f"the hooks for {', '.join(skipped)}"
-    return f"Codex skips {which} without a word. Open Codex here, and approve them under /hooks"
+    return f"Codex silently skips {which}. Open Codex here, and approve them under /hooks"
 
 
 def _hash(event: str, hook: Installed) -> str:
@@ -77,7 +77,10 @@ def _hash(event: str, hook: Installed) -> str:
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
-    """The only way to replace a result is to block it. The model then gets the reason, and nothing else."""
+    """Encode an answer for Codex.
+
+    The only way to replace a tool's result is to block it. The model then gets the reason, and nothing else.
+    """
     if answer.result is None:
         return claude_style.encode_answer(event, answer, allows_to_rewrite=True)
     context, text = fitted(answer.context), text_of_result(answer.result)
@@ -98,7 +101,7 @@ PROVIDER = Provider(
         tested_on="The real program",
         ask=Can(False, "it would run the call"),
         rewrite=Can(True, "commands and patches"),
-        mask=Can(True, "it is cut to about 9,000 characters"),
+        mask=Can(True, "the output is cut to about 9,000 characters"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,

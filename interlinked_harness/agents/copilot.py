@@ -125,9 +125,9 @@ PROVIDER = Provider(
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
-        ask=Can(True, "headless, it refuses by itself"),
+        ask=Can(True, "in a headless run, it refuses the call"),
         rewrite=Can(True, "not patches"),
-        mask=Can(True, "a command that fails too"),
+        mask=Can(True, "also for a command that fails"),
         narrow_search=YES,
         send_back=YES,
         tell_person=YES,
@@ -145,7 +145,7 @@ PROVIDER = Provider(
         handler=lambda hook, command: {"type": "command", "bash": command, "timeoutSec": hook.timeout_s},
         older_files=("hooks.json",),
         marks_user_scope=True,
-        after_enable="Start Copilot CLI anew here, and trust the folder. Until then it skips the hooks without a word.",
+        after_enable="Restart Copilot CLI here, and trust the folder. Until then it silently skips the hooks.",
     ),
     files=AgentFiles(
         ".copilot/session-state",

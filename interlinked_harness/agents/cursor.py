@@ -35,7 +35,7 @@ _HOOKS = {
     "postToolUseFailure": Hook(Phase.AFTER_TOOL, 120),
     "stop": Hook(Phase.STOP, 300),
     "sessionEnd": Hook(Phase.INTERRUPT, 3, ends_session=True),
-    # Each follows a preToolUse. One that a person has hooked by hand is a second look.
+    # Each follows a preToolUse, so we do not install them. If a person does, the call is judged a second time.
     "beforeShellExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
     "beforeMCPExecution": Hook(Phase.PERMISSION, 240, is_installed=False),
 }
@@ -110,7 +110,10 @@ def _decode(payload: Payload, name: str) -> Event:
 
 
 def _context(answer: Answer) -> str:
-    """Cursor's limit counts UTF-16 units, and it refuses a call whose context is over that."""
+    """Return the text for the model, cut to Cursor's limit.
+
+    That limit counts UTF-16 units, and Cursor refuses a call whose context exceeds it.
+    """
     text = fitted(answer.context)
     return text if len(text.encode("utf-16-le", "replace")) <= 2 * TEXT_LIMIT else clip(text, TEXT_LIMIT // 2)
 
@@ -150,7 +153,7 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
     """Say if a symlink hides the hooks. Whether Cursor trusts a workspace is kept where we cannot read it."""
     for path in (hooks[0].file, hooks[0].file.parent):
         if path.is_symlink():
-            return f"Cursor's CLI ignores {path}, since it is a symlink. Replace it with the real thing"
+            return f"Cursor's CLI ignores {path}, since it is a symlink. Replace the link with a copy of its target"
     return ""
 
 
@@ -166,9 +169,9 @@ PROVIDER = Provider(
         ask=Can(False, "it would run the call"),
         rewrite=YES,
         mask=Can(True, "only in a file that it reads"),
-        narrow_search=Can(False, "a rewrite comes with an allow"),
+        narrow_search=Can(False, "a rewrite would also allow the call"),
         send_back=Can(True, "reportedly not in a headless run of its CLI"),
-        tell_person=Can(False, "they go to its hook log"),
+        tell_person=Can(False, "notices go to its hook log"),
         number_calls=YES,
         start_in_subfolder=NO,
         take_up_hooks_live=Can(True, "its CLI needs a restart"),

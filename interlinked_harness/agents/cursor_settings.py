@@ -49,7 +49,7 @@ def _flaws(text: str) -> Iterator[str]:
         yield 'its "version" is not a whole number, such as 1'
     for event, entries in settings["hooks"].items():
         if event not in _EVENTS:
-            yield f'it has no event called "{event}"'
+            yield f'"{event}" is not an event that Cursor knows'
         elif not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
             yield f'"{event}" is not a list of objects'
         else:
@@ -57,7 +57,7 @@ def _flaws(text: str) -> Iterator[str]:
 
 
 def _as_cursor_parses(text: str) -> object:
-    """Cursor removes comments before it parses, with no regard for quotes. Returns None if the rest is not JSON."""
+    """Parse as Cursor does, which strips comments even inside strings. Returns None if the rest is not JSON."""
     text = re.sub(r"//[^\r\n\u2028\u2029]*", "", text)
     try:
         return json.loads(re.sub(r"(?s)/\*.*?\*/", "", text))

@@ -48,11 +48,13 @@ def table(document: Any, *keys: str) -> dict[str, Any]:
 
 
 def label(values: Mapping[str, Any], *keys: str) -> str:
+    """Return the first of these keys that is set, as a short string such as an id, or "" if it is not a string."""
     value = first_of(values, *keys)
     return value[:_ID_LIMIT] if isinstance(value, str) else ""
 
 
 def folder(value: object) -> str:
+    """Return the value if it is a usable absolute path, and otherwise ""."""
     return value if isinstance(value, str) and value.startswith("/") and "\0" not in value else ""
 
 
@@ -71,6 +73,7 @@ def text_of_result(result: object) -> str:
 
 
 def fitted(texts: str | Iterable[str]) -> str:
+    """Join texts, cut them to the length that agents accept, and make them printable."""
     return printable(clip(texts if isinstance(texts, str) else "\n".join(texts), TEXT_LIMIT))
 
 

@@ -82,7 +82,7 @@ def _refuse_a_guess(edit: EditFile, cwd: str) -> None:
     Given a relative path that is not there, it would edit any file whose path ends like that.
     """
     if not os.path.isabs(edit.path) and edit.replacements[0].old and not os.path.exists(os.path.join(cwd, edit.path)):
-        raise Unreadable(f"there is no {edit.path} in {cwd}, so it needs the file's full path")
+        raise Unreadable(f"there is no {edit.path} in {cwd}, so give the file's full path")
 
 
 def _encode(event: Event, answer: Answer) -> HookOutput:
@@ -152,7 +152,7 @@ PROVIDER = Provider(
         home=_HOME,
         handler=_handler,
         allows_comments=True,
-        after_enable="Start Gemini CLI in this very folder, and trust it. From a subfolder it runs no project hook.",
+        after_enable="Start Gemini CLI in this folder, and trust the folder. In a subfolder it runs no project hooks.",
     ),
     files=AgentFiles(".gemini", (".gemini/settings.json", ".gemini/trustedFolders.json")),
     variables=Variables(prefixes=("GEMINI_", "GOOGLE_API_")),

@@ -77,13 +77,13 @@ PROVIDER = Provider(
     programs=("opencode", "opencode2"),
     hooks=_HOOKS,
     can=Abilities(
-        tested_on="The real programs, 1 and 2",
-        ask=Can(False, "1 has no prompt, and `run --auto` approves in 2"),
+        tested_on="The real programs, versions 1 and 2",
+        ask=Can(False, "version 1 has no prompt, and version 2 approves by itself under `run --auto`"),
         rewrite=YES,
         mask=YES,
         narrow_search=YES,
-        send_back=Can(True, "not under `run` in 1"),
-        tell_person=Can(True, "only in 1"),
+        send_back=Can(True, "not under `run` in version 1"),
+        tell_person=Can(True, "only in version 1"),
         number_calls=YES,
         start_in_subfolder=YES,
         take_up_hooks_live=NO,
@@ -94,7 +94,7 @@ PROVIDER = Provider(
         home=Home(".config/opencode", "XDG_CONFIG_HOME", "opencode"),
         user_file="plugins/interlinked.js",
         older_files=("interlinked.ts",),
-        after_enable="Start OpenCode anew.",
+        after_enable="Restart OpenCode.",
     ),
     files=AgentFiles(
         ".local/share/opencode/plans", (".opencode/plugins/interlinked.js", ".config/opencode/plugins/interlinked.js")

@@ -33,6 +33,10 @@ def read_event(provider: Provider, announced: str, raw: bytes, default_cwd: str)
 
 
 def _caller_and_event(hooked: Provider, announced: str, payload: Payload) -> tuple[Provider, str]:
+    """Find which agent really sent the payload, and for which event.
+
+    Some agents also run the hooks in Claude Code's settings.
+    """
     claimed, name = payload.get("hook_event_name"), announced or hooked.gate
     # An unknown name must not excuse a tool call from being judged.
     if isinstance(claimed, str) and (claimed in hooked.hooks or "tool_name" not in payload or not announced):

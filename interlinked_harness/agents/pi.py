@@ -103,7 +103,7 @@ PROVIDER = Provider(
     hooks=_HOOKS,
     can=Abilities(
         tested_on="The real program",
-        ask=Can(True, "headless, it is refused with a code"),
+        ask=Can(True, "in a headless run, the call is refused with an allow code"),
         rewrite=YES,
         mask=YES,
         narrow_search=YES,
@@ -118,7 +118,7 @@ PROVIDER = Provider(
         project_file=".pi/extensions/interlinked.js",
         home=_HOME,
         user_file="extensions/interlinked.js",
-        after_enable="Start Pi anew in this very folder, and trust it. From a subfolder it loads no project extension.",
+        after_enable="Restart Pi in this folder, and trust the folder. In a subfolder it loads no project extensions.",
     ),
     files=AgentFiles(
         ".pi/agent/sessions",

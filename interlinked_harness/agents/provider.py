@@ -55,13 +55,13 @@ class Abilities(Struct, frozen=True, kw_only=True):
     ask: Can = NO
     rewrite: Can = NO
     mask: Can = NO  # take a masked result in place of a tool's own
-    send_back: Can = YES  # at Stop
+    send_back: Can = YES  # be sent back to work at Stop
     tell_person: Can = YES
-    number_calls: Can = YES
+    number_calls: Can = YES  # give each tool call an id
     start_in_subfolder: Can = NO  # and still load the project's hooks
-    take_up_hooks_live: Can = NO
-    narrow_search: Can = NO  # in its shell, by a rewrite
-    rewritable_tools: tuple[str, ...] = ()  # if not all
+    take_up_hooks_live: Can = NO  # load new hooks without a restart
+    narrow_search: Can = NO  # have a shell search rewritten to name only the candidate files
+    rewritable_tools: tuple[str, ...] = ()  # the tools whose calls can be rewritten; empty means all
     repeats_events: bool = False  # it runs each of our hooks that it finds, and it looks in several files
 
 
@@ -154,7 +154,7 @@ class Provider(Struct, frozen=True, kw_only=True):
     runner: str = ""  # its name in the hook command; by default, `name`
     programs: tuple[str, ...] = ()  # by default, `name`
     known_versions: tuple[str, ...] = ()  # the oldest that is known to work, for each line of its releases
-    when_older: str = "An older one may skip hooks, or tell them less."
+    when_older: str = "An older version may skip hooks, or send them less information."
     signs_of_use: tuple[str, ...] = ()  # in the project or the home folder; by default, its own folder
     files: AgentFiles = _FILES_NOT_GIVEN  # by default, its own folder and the two files of `setup`
     hooks: Mapping[str, Hook] = field(default_factory=claude_style.SHARED_HOOKS.copy)

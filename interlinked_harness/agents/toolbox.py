@@ -53,6 +53,7 @@ class Toolbox(Struct, frozen=True):
         return ToolCall(call_id, name, intent, given, result, alias, renamed, renamed.get("workdir", ""))
 
     def own_key(self, call: ToolCall, common: str) -> str:
+        """Return the agent's own name for an argument, given Claude Code's name for it."""
         if call.name not in self.likes:
             return common
         keys = self.likes[call.name].keys
@@ -71,10 +72,13 @@ class Toolbox(Struct, frozen=True):
 
 
 def same(*keys: str) -> dict[str, str]:
+    """Make a mapping for arguments that have the same name as in Claude Code."""
     return {key: key for key in keys}
 
 
 def split_at(separator: str, prefix: str = "") -> Callable[[str], tuple[str, str] | None]:
+    """Make a function that splits an MCP tool's name into the server and the tool."""
+
     def parts(name: str) -> tuple[str, str] | None:
         server, _, tool = name.removeprefix(prefix).partition(separator)
         return (server, tool) if tool and name.startswith(prefix) else None

@@ -36,7 +36,7 @@ def untrusted(title: str) -> str:
     """Say that an agent does not trust the project's folder, and what to do about it."""
     return (
         f"{title} does not trust this folder, so it skips the hooks. "
-        "Start it here and trust it, or hook every folder: interlinked enable --scope user"
+        "Start it here and trust the folder, or install the hooks for all projects: interlinked enable --scope user"
     )
 
 

@@ -53,7 +53,7 @@ def effects_of(call: ToolCall | None, cwd: str, pace: Pace, own_file: "OwnFile" 
 
 
 def effects_of_edit(event: Event) -> Effects:
-    """Which files a file tool has changed, by its after-event. It serves when the call's own record is missing."""
+    """Work out which files a file tool changed from the event after it, for when the call was not recorded."""
     call = event.call
     if call is None or not event.is_file_edit:
         return Effects()

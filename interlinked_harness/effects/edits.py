@@ -31,6 +31,7 @@ def _text_to_edit(path: str, pace: Pace, effects: Effects) -> str:
 
 
 def edit_write(edit: EditFile, cwd: str, pace: Pace, effects: Effects) -> Write:
+    """Return the write that an edit amounts to, with the file's text as it would be afterwards."""
     path = os.path.join(cwd, edit.path)
     text = _text_to_edit(path, pace, effects).replace("\r\n", "\n")
     is_whole, is_missing = True, False
@@ -48,7 +49,7 @@ def edit_write(edit: EditFile, cwd: str, pace: Pace, effects: Effects) -> Write:
 
 
 def _roughly(text: str) -> str:
-    """Agents forgive other spacing, curly quotes, and bytes that are not UTF-8."""
+    """Strip what agents ignore when they match an edit: spacing, quotes and characters that are not ASCII."""
     return _FORGIVEN.sub("", text)
 
 

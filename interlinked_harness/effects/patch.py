@@ -43,7 +43,7 @@ class Section(Struct):
 
 
 def parse_patch(text: str) -> list[Section]:
-    """Raises Unreadable unless every path that the patch touches is known."""
+    """Split a patch into its sections. Raises Unreadable unless every path that it touches is known."""
     sections: list[Section] = []
     current: Section | None = None
     for line in re.split(r"\r?\n", text.removeprefix("\ufeff").rstrip()):
@@ -89,7 +89,7 @@ def _add_line(section: Section, line: str) -> None:
 
 
 def apply_chunks(original: str, chunks: list[Chunk]) -> str | None:
-    """None if the old lines are not there, in which case Codex writes nothing."""
+    """Return the patched text, or None if the old lines are not there, in which case Codex writes nothing."""
     lines = original.removesuffix("\n").split("\n") if original else []
     result: list[str] = []
     appended: list[str] = []
@@ -122,7 +122,10 @@ def apply_chunks(original: str, chunks: list[Chunk]) -> str | None:
 
 
 def _seek(lines: list[str], wanted: list[str], start: int) -> int | None:
-    """Looks in ever longer stretches, so that many chunks do not each cost the whole file."""
+    """Return the index at which the `wanted` lines next occur, or None.
+
+    It looks in ever longer stretches, so that many chunks do not each cost the whole file.
+    """
     for loosen in _LOOSENINGS:
         pattern = "".join(f"\n{loosen(line)}" for line in wanted) + "\n"
         length = 0

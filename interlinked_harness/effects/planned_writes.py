@@ -41,7 +41,7 @@ _FIND_WRITES = {"-fprint", "-fprint0", "-fprintf", "-fls"}
 
 
 def planned_writes(situation: Situation, is_covered: Callable[[str, str], bool]) -> PlannedWrites:
-    """What the call would change. `is_covered` says, of a file and its tree, whether a baseline is wanted."""
+    """Work out what the call would change. `is_covered(file, tree)` says whether a check needs its old content."""
     named, unnamed = named_writes(situation.effects, situation.real), situation.derived(unnamed_writes)
     may_write = bool(named or situation.effects.deletes) or may_change_unnamed(situation)
     if not situation.config.enabled:
@@ -58,7 +58,7 @@ def named_writes(effects: Effects, real: Callable[[str], str] = real_path) -> tu
 
 
 def named_by_edit(event: Event) -> tuple[str, ...]:
-    """The real paths that a file tool has written, by its after-event."""
+    """Return the real paths that a file tool has written, going by the event after the call."""
     try:
         return named_writes(effects_of_edit(event))
     except Unreadable:
@@ -66,7 +66,7 @@ def named_by_edit(event: Event) -> tuple[str, ...]:
 
 
 def targets_of(effects: Effects, root: str, is_covered: Callable[[str, str], bool]) -> Iterator[Target]:
-    """The covered files that a call would write or delete. A file that is moved brings its origin along."""
+    """Yield the covered files that a call would write or delete. A moved file's old path is yielded too."""
 
     def covered(path: str) -> str | None:
         real = real_path(path)
@@ -129,7 +129,7 @@ def _kind(writers: list[Command], names_none: bool) -> Writes:
 
 
 def _asked_of_git(command: Command) -> str:
-    """A git command's name. It is empty for one that takes single files from a commit, which is an edit like any."""
+    """Return a git command's subcommand, or "" if it only restores single files, which counts as a plain edit."""
     if command.program != "git" or not command.args:
         return ""
     name, options = command.args[0], Options(command.args[1:], "-b -B -s --source --orphan")
@@ -142,6 +142,7 @@ def _asked_of_git(command: Command) -> str:
 
 
 def only_reads(command: Command) -> bool:
+    """Tell whether a command changes no working files, apart from writes that show as separate effects."""
     match command.program:
         case "git":
             return bool(command.args) and command.args[0] in _GIT_READERS

@@ -1,4 +1,4 @@
-"""The gate that lets a draft cite only what the bibliography has."""
+"""The citekey gate, which fails a draft that cites a key that is not in the bibliography."""
 
 import bisect
 import json
@@ -22,7 +22,7 @@ _LATEX = (".tex", ".ltx", ".latex", ".rnw", ".rtex")
 _MARKDOWN = ("", ".md", ".markdown", ".mdown", ".mkd", ".mkdn", ".mdx", ".pandoc", ".qmd", ".rmd", ".txt", ".text")
 _UNREAD = (".org", ".typ", ".rst", ".ipynb", ".adoc")  # they can cite, in ways of their own
 _NO_PROSE = re.compile(r"\..*|(?:GNU)?(?:make|docker|container|just|rake|snake|gem|pip)file|licen[cs]e|latexmkrc", re.I)
-_MISSING = (0,)  # as a stamp
+_MISSING = (0,)  # the stamp that is recorded for a bibliography that does not exist
 
 
 def is_draft(path: str) -> bool:
@@ -48,7 +48,7 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
         known |= _keys_of(path).difference(unconfirmed)
         doubted.update(unconfirmed)
     unknown = f"is not in {' or '.join(gate.bibliographies)}"
-    new = "came into the bibliography during an agent's call; a person can accept it: interlinked gate trust"
+    new = "was added to the bibliography during an agent's call; a person can accept it: interlinked gate trust"
     faults: list[Fault] = []
     obstacles = {}
     for path in files:
@@ -62,10 +62,10 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
 
 
 def note_keys(path: str, project: Project, spans: Sequence[Span]) -> None:
-    """Record a bibliography's keys, marking as doubted the new ones if it changed during one of the time `spans`.
+    """Record a bibliography's keys. If it changed during one of the time `spans`, mark the new keys as doubted.
 
-    The guard stops the writes to a bibliography that it can foresee. This catches keys that an agent's call adds in any
-    other way.
+    A doubted key may have been added by an agent, so it does not count until a person runs `interlinked gate trust`.
+    The guard stops the writes to a bibliography that it can foresee, and this catches the rest.
     """
     earlier, stamp = records.load(project, KnownKeys, path), certain_stamp(path)
     if (stamp or _MISSING) == earlier.stamp:

@@ -54,7 +54,7 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
         exit_code, output = _execute(gate, tree, [f"./{os.path.relpath(path, tree)}" for path in batch])
         lines = [excerpt(line) for line in output.splitlines() if line.strip()]
         if exit_code < 0 or exit_code in _CANNOT_EXECUTE:
-            raise CannotRun(f"its program ended with {exit_code}: {lines[-1] if lines else 'no output'}")
+            raise CannotRun(f"its program ended with status {exit_code}: {lines[-1] if lines else 'no output'}")
         if exit_code:
             faults += map(Fault, lines or [f"its program exited {exit_code}, and printed nothing"])
             failing += batch

@@ -28,7 +28,7 @@ _NO_INVENTING = "Remove such a citation, or ask the person for the source. Do no
 
 
 def start_watching(project: Project, session: str, trees: Iterable[str], now_ns: int) -> None:
-    """From now to the end of its turn, hold the session to the gates for whatever changes in these trees."""
+    """Start tracking changes in these trees, so that the gates run on them until the session's turn ends."""
     with _locked(project, session) as watch:
         watch.since = dict.fromkeys(trees, now_ns) | watch.since
         records.save(project, watch, session)
@@ -53,9 +53,9 @@ def enforce(request: GateRequest, project: Project, obstacle: str = "") -> Answe
 def note_keys(
     trees: Iterable[str], project: Project, config: Config, spans: Sequence[Span], named: frozenset[str] = frozenset()
 ) -> None:
-    """Note the bibliographies' keys, and doubt any that came during an agent's call.
+    """Record the bibliographies' keys, and mark as doubted any that were added during an agent's call.
 
-    A call that names a bibliography and has run was let through by a person, so its keys are not doubted.
+    If a call that names a bibliography has run, a person must have allowed it, so its keys are not doubted.
     """
     gates = [gate for gate in config.settings.gates if gate.kind is GateKind.CITEKEY]
     for path in (path for tree in trees for gate in gates for path in citekey.bibliographies_of(gate, tree)):
@@ -125,7 +125,7 @@ class _Round:
             watch.since[tree] = self._request.now_ns
 
     def _is_anothers(self, path: str, digest: str) -> bool:
-        """Whether another session has written the file, and this one has left no fault in it."""
+        """Tell whether the file's current content is another session's work, which this one need not answer for."""
         seen = assuming(Seen(), records.load, self._project, Seen, path)
         by_another = seen.named_by is not None and seen.named_by.parent != self._request.agent.parent
         return by_another and seen.digest == digest and not self._names(path) and path not in self._watch.failing
@@ -158,6 +158,7 @@ def _after_write(request: GateRequest, watch: Watch, results: list[Result]) -> A
 
 
 def _at_stop(request: GateRequest, watch: Watch, failures: list[Result]) -> Answer:
+    """Send the agent back if a gate fails. After too many refusals, let it stop and tell the person."""
     who = request.agent.agent_id
     refusals = watch.refusals.pop(who, 0)
     is_fixable = any(each.faults for each in failures)
@@ -179,7 +180,7 @@ def _told_to_person(failures: list[Result]) -> Answer:
 
 def _report(failures: list[Result]) -> str:
     lines = list(lines_of(failures, _MOST_FAULTS))
-    lines.append(_FIX_IT if any(each.faults for each in failures) else "If you cannot mend that, tell the person.")
+    lines.append(_FIX_IT if any(each.faults for each in failures) else "If you cannot fix that, tell the person.")
     if any(fault.key for each in failures for fault in each.faults):
         lines.append(_NO_INVENTING)
     return "\n".join(lines)
@@ -187,7 +188,7 @@ def _report(failures: list[Result]) -> str:
 
 @contextlib.contextmanager
 def _locked(project: Project, session: str) -> Iterator[Watch]:
-    """The session's watch, under a lock, since its calls may run side by side."""
+    """Load the session's watch under a lock, since its calls may run in parallel."""
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError):
             lock = records.file_of(project, Watch, session).with_suffix(".lock")

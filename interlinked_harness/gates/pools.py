@@ -24,7 +24,7 @@ class GateRequest(Struct, frozen=True):
     is_final: bool  # a Stop from which the agent cannot be sent back
     trees: list[str]  # where the call may have written
     named: frozenset[str]  # the real paths that it says it writes
-    # By tree and path, when the tracker noticed each change. A tree that it cannot speak for is missing.
+    # When the change tracker noticed each change, by tree and path. A tree whose changes are unknown is missing.
     changed: dict[str, dict[bytes, int]]
     spans: list[Span]
     config: Config

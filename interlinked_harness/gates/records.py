@@ -18,20 +18,20 @@ _R = TypeVar("_R", bound=Struct)
 
 
 class Seen(Struct):
-    """A gated file, by its path, as a hook last gated it."""
+    """A gated file's content when a hook last checked it, and the agent that wrote it. Stored by the file's path."""
 
     digest: str = ""
     named_by: Agent | None = None
 
 
 class Approval(Struct):
-    """A command gate, by its id."""
+    """The digest of a command gate that a person has approved. Stored by the gate's id."""
 
     digest: str = ""
 
 
 class KnownKeys(Struct):
-    """A bibliography, by its path."""
+    """The keys that a bibliography had when it was last read. Stored by the file's path."""
 
     stamp: tuple[int, ...] = ()
     keys: list[str] = []
@@ -39,7 +39,7 @@ class KnownKeys(Struct):
 
 
 class Watch(Struct):
-    """What a session is being held to, by the session's key."""
+    """A session's progress with the gates: which changes are checked, and which files fail. Stored by its key."""
 
     # For each tree, from the turn's first write to its end: the time, in ns, up to which changes are dealt with.
     since: dict[str, int] = {}

@@ -28,6 +28,7 @@ def run_gate(gate: Gate, tree: str, files: Sequence[str], project: Project) -> R
 
 
 def unrun(gate: Gate, tree: str, files: Sequence[str], cause: str) -> Result:
+    """Make the result for a gate that could not run, which counts as failing."""
     return Result(gate, tree, tuple(files), obstacle=cause, failing=tuple(files))
 
 

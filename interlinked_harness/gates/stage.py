@@ -30,7 +30,7 @@ from interlinked_harness.gates.records import Watch
 
 _BEFORE_WRITE_S = 1.0
 _LOOK_S = 10.0
-_DEADLINE_S = 100.0  # with the look, within the timeout of the hook after a tool
+_DEADLINE_S = 100.0  # this plus _LOOK_S must fit in the timeout of the hook that follows a call
 _CLOCK_TICK_S = 0.02
 
 
@@ -43,7 +43,7 @@ class GateStage(Stage):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._starting: set[Future[None]] = set()  # first looks that a call has not waited for
+        self._starting: set[Future[None]] = set()  # `_start_watching` tasks that may still be running
 
     @staticmethod
     def preload() -> None:
@@ -63,7 +63,7 @@ class GateStage(Stage):
                 if starting.done():
                     starting.result()
             except StoreError as error:  # the after-event makes up for it, but that may never come
-                exchange.tell_agent(not_checked("the gates, if this call is cut off", excerpt(str(error))))
+                exchange.tell_agent(not_checked("the gates, if this call is interrupted", excerpt(str(error))))
 
     async def after_call(self, exchange: Exchange) -> None:
         if exchange.config.settings.gates and (exchange.call or exchange.event.is_file_edit):
@@ -84,7 +84,7 @@ class GateStage(Stage):
         return is_starting or records.file_of(self.context.project, Watch, exchange.event.agent.parent.key).exists()
 
     async def _start_watching(self, exchange: Exchange) -> None:
-        """Note the moment of a turn's first write. What stands there before it is not the agent's doing."""
+        """Note the moment of a turn's first write. Earlier changes are not the agent's."""
         from interlinked_harness.gates import enforcing
 
         project, session, trees = self.context.project, exchange.event.agent.parent.key, self._trees(exchange, ())
@@ -154,7 +154,7 @@ class GateStage(Stage):
 
 
 def _writing_spans(unended: Iterable[OpenCall], own: OpenCall | None) -> list[Span]:
-    """When an agent's call may have written: this one, another session's, or one that was interrupted."""
+    """List the times at which an agent's call may have written: this call, another session's, or an interrupted one."""
     calls = [(each, each.at + open_calls.LONGEST_WRITE_S) for each in unended]
     if own:
         calls.append((own, math.inf))

@@ -1,6 +1,6 @@
-"""Commands to suggest in a refusal, in terms of the project's own tools and of the call's own files.
+"""Adapts the command that a refusal suggests to the project's own tools and the call's own files.
 
-Each function gives one to stand in for the example in a rule's `instead`, or None if it knows no better.
+Each function returns a replacement for the first command quoted in a rule's `instead`, or None to keep that one.
 """
 
 import os
@@ -53,7 +53,8 @@ MANAGERS = _NODE_MANAGERS | {
     "Package.resolved": _Manager("swift", "swift package resolve", "swift package resolve"),
     "gradle.lockfile": _Manager("gradle", "gradle build", "gradle dependencies --write-locks"),
 }
-# By a word of the refused command. `{run}` is how the project runs a package's program.
+# The command that migrates forward, keyed by a word of the refused command.
+# `{run}` is how the project runs a package's program.
 MIGRATIONS = {
     "manage.py": "python manage.py migrate",
     "django-admin": "django-admin migrate",
@@ -111,7 +112,7 @@ MIGRATIONS = {
     "gradle": "gradle flywayMigrate",
     "gradlew": "./gradlew flywayMigrate",
 }
-# Which of those a project uses, by a file of its own.
+# The file that shows that a project uses one of those tools.
 _MIGRATION_FILES = {
     "manage.py": "manage.py",
     "alembic.ini": "alembic",
@@ -165,20 +166,13 @@ def updating_the_lock(situation: Situation) -> str | None:
 
 
 def adding_without_scripts(situation: Situation) -> str | None:
-    return "yarn add --ignore-scripts left" if "yarn" in _words(situation) else None
+    return "yarn add --ignore-scripts PACKAGE" if "yarn" in _words(situation) else None
 
 
 def migrating(situation: Situation) -> str | None:
     """Migrate with the tool that the call runs, or else with the one that the project has."""
-    tool = _tool_in(MIGRATIONS, situation)
-    own = (
-        tool
-        for folder in _folders(situation)
-        for name, tool in _MIGRATION_FILES.items()
-        if os.path.exists(folder / name)
-    )
-    manager = _nearest(_NODE_MANAGERS, situation)
-    if tool := tool or next(own, None):
+    if tool := _tool_in(MIGRATIONS, situation) or _migration_tool_of_project(situation):
+        manager = _nearest(_NODE_MANAGERS, situation)
         words = _words(situation)
         in_environment = f"{words[0]} run " if words[:1] and words[0] in _PYTHON_RUNNERS else ""
         return in_environment + MIGRATIONS[tool].format(run=(manager and manager.runs) or "npx")
@@ -187,6 +181,14 @@ def migrating(situation: Situation) -> str | None:
     )
     if runner := next(runners, None):
         return f"{runner} migrate" if runner in ("make", "just", "task") else f"{runner} run db:migrate"
+    return None
+
+
+def _migration_tool_of_project(situation: Situation) -> str | None:
+    for folder in _folders(situation):
+        for name, tool in _MIGRATION_FILES.items():
+            if os.path.exists(folder / name):
+                return tool
     return None
 
 
@@ -200,6 +202,7 @@ def naming_records(situation: Situation) -> str | None:
 
 
 def in_its_sql_client(statement: str) -> Example:
+    """Suggest this statement, run with the SQL client that the call uses."""
     return lambda situation: next(
         (f"{SQL_CLIENTS[word]} '{statement}'" for word in _words(situation) if word in SQL_CLIENTS), None
     )
@@ -217,7 +220,7 @@ def on_its_path(command: str) -> Example:
 
 
 def quoted_name(path: str, situation: Situation) -> str | None:
-    """A path as the agent would type it, or None if it is too odd or too far away to put in a suggestion."""
+    """Return a path as the agent would type it, or None if it is too unusual or too far away to suggest."""
     name = os.path.relpath(path, situation.event.cwd)
     is_plain = name.isprintable() and UNKNOWN not in name and not set(name) & set("`*?[")
     is_near = name != "." and not name.startswith(("-", "..")) and len(name) <= _LONGEST_NAME

@@ -1,4 +1,4 @@
-"""Refused calls, and those among them that a person has let through."""
+"""Stores refused calls, and the approvals that a person gives them with `interlinked allow`."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -21,10 +21,10 @@ class Refusal(Struct, frozen=True):
     """A refused call, which a person can let through by its code."""
 
     code: str
-    digest: str  # tells this exact call from any other
+    digest: str  # identifies this exact call
     rule_id: str
     subject: str
-    is_only_asked: bool = False  # so it has a code, but is not among its session's refusals
+    is_only_asked: bool = False  # the person was asked, so the call has a code but is not listed as refused
 
 
 class Approval(NamedTuple):
@@ -73,12 +73,13 @@ def revoke(db: sqlite3.Connection, code: str) -> bool:
 
 
 def standing(db: sqlite3.Connection) -> list[Approval]:
+    """List the approvals that have not been used up, newest first."""
     rows = db.execute(f"SELECT scope, {_COLUMNS} FROM approvals WHERE NOT is_spent ORDER BY at DESC")
     return [Approval(Refusal(*refusal), scope) for scope, *refusal in rows]
 
 
 def covering(db: sqlite3.Connection, agent: Agent, digest: str, *, even_if_spent: bool) -> Approval | None:
-    """The approval of this call, if any. A lasting one is preferred, so that a one-time one is not wasted."""
+    """Find an approval for this call. A lasting one is preferred, so that a one-time approval is not wasted."""
     query = f"""SELECT scope, {_COLUMNS} FROM approvals
         WHERE digest = ? AND (scope != 'session' OR session = ?) AND (? OR NOT is_spent) ORDER BY scope = 'once'"""
     rows = db.execute(query, (digest, agent.parent.key, even_if_spent)).fetchall()
@@ -86,7 +87,7 @@ def covering(db: sqlite3.Connection, agent: Agent, digest: str, *, even_if_spent
 
 
 def spend(db: sqlite3.Connection, code: str) -> bool:
-    """Use up a one-time approval. Returns False if another call has been quicker."""
+    """Use up a one-time approval. Returns False if another call used it first."""
     return db.execute("UPDATE approvals SET is_spent = 1 WHERE code = ? AND NOT is_spent", (code,)).rowcount > 0
 
 

@@ -90,7 +90,7 @@ def credentials_to_keep_out_of_git(name: str, text: str) -> Iterator[tuple[str, 
 
 
 def small_text(path: str, pace: Pace) -> str:
-    """The text of a file that is small enough to be one of settings, or else nothing. Raises CannotRead."""
+    """Read a file if it is small enough to be a settings file, or else return "". Raises CannotRead."""
     return current_text(path, pace) if 0 < (regular_size(path) or 0) <= _LARGEST_SETTINGS else ""
 
 

@@ -1,4 +1,4 @@
-"""What a delete would cost, judged by its resolved target."""
+"""Classifies what a delete would destroy, by resolving its target and looking at what is there."""
 
 import os
 from collections.abc import Iterator
@@ -42,6 +42,7 @@ class Loss(Struct, frozen=True):
 
 
 def losses(delete: Delete, situation: Situation) -> Iterator[Loss]:
+    """Yield what a delete would destroy. Temp files, caches and build output yield nothing."""
     found = _losses(delete, situation)
     if delete.by and delete.by.program in TRASH_TOOLS:
         # The trash gives things back, but nothing works meanwhile without the project or the home folder.
@@ -127,6 +128,7 @@ def _on_another_machine(delete: Delete) -> Hazard | None:
 
 
 def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
+    """Classify a delete whose path has a part that is known only at run time, such as `$DIR/build`."""
     known, _, rest = delete.path.partition(UNKNOWN)
     folder, _, name_start = known.rpartition("/")
     names = f"{name_start}{UNKNOWN}{rest}".rstrip("/").split("/")
@@ -147,6 +149,7 @@ def _partly_unknown(delete: Delete, situation: Situation) -> Hazard | None:
 
 
 def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Loss]:
+    """Yield the loss, if any, from deleting the files that a glob matches."""
     folder, rest = split_glob(pattern)
     inside = f"{folder.rstrip('/')}/{UNKNOWN}"
     in_project = situation.tree_of(inside) is not None
@@ -174,7 +177,11 @@ def _matches(delete: Delete, pattern: str, situation: Situation) -> Iterator[Los
 
 
 def _is_data(paths: list[str], situation: Situation) -> bool:
-    """Whether this agent has not made several of these files, and git ignores them or they are all of a folder."""
+    """Tell whether the files that a glob matches look like someone's data.
+
+    They do if at least two were not written by this agent, and they are either ignored by git or all that their folder
+    holds.
+    """
     others = [path for path in paths if not kinds.RUN_OUTPUT.match(os.path.basename(path))]
     others = [path for path in others if not kinds.DEPENDENCIES.match(path) and not situation.knows(f"wrote {path}")]
     if len(others) < 2:
@@ -189,6 +196,7 @@ def _is_data(paths: list[str], situation: Situation) -> bool:
 
 
 def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None:
+    """Classify the delete of one real path. Returns None if nothing of value is lost."""
     is_folder = os.path.isdir(path) and not os.path.islink(path)
     if is_folder and not recursive:
         return None
@@ -216,7 +224,10 @@ def _resolved(path: str, recursive: bool, situation: Situation) -> Hazard | None
 
 
 def _is_output(path: str, tree: str, folder: list[str], situation: Situation) -> bool:
-    """Whether `path` is disposable for lying in `folder`, or being it."""
+    """Tell whether `path` is disposable because it is, or lies in, `folder`: a cache or build output.
+
+    `folder` is a path from the top of `tree`, split into names.
+    """
     name = folder[-1]
     if _is_remade_database(folder):
         return situation.git(tree, "check-ignore", "--", "/".join(folder)) is not None
@@ -237,7 +248,7 @@ def _is_remade_database(names: list[str]) -> bool:
 
 
 def _is_generated(path: str, tree: str, folder: list[str]) -> bool:
-    """Whether a folder is named like a framework's output, and `path` takes none of the uploads that it may hold."""
+    """Tell whether a folder is named like a framework's output, and deleting `path` spares any uploads in it."""
     if folder[-2:] == ["public", "assets"]:
         is_named = any(os.path.exists(os.path.join(tree, *folder[:-2], name)) for name in kinds.COMPILES_ASSETS)
     else:

@@ -1,16 +1,14 @@
 """Works out which env files a command loads, and which database they point it at."""
 
 import os
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from interlinked_harness.core.effects import UNKNOWN, Command
-from interlinked_harness.core.events import RunShell
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.files import settings_in
 from interlinked_harness.core.situation import Situation
+from interlinked_harness.guard.call_parts import call_text, earlier_commands, option_values
 
 DATABASE_VARIABLE = lazy_regex(
     r"(?:^|_)(?:DATABASE|DB|DATASOURCE|POSTGRES\w{0,16}|PG|MYSQL|MONGO(?:DB)?|DIRECT|SUPABASE|FLYWAY)"
@@ -24,7 +22,6 @@ _LOADERS = ("dotenv", "dotenv-cli", "dotenvx", "env-cmd")
 _FILE_VARIABLES = ("DOTENV_CONFIG_PATH", "ENV_FILE", "UV_ENV_FILE", "PIPENV_DOTENV_LOCATION")
 _EXPORTED_FILE = lazy_regex(r"\b(?:export|env) +\"?\$\([^)]{0,80}?([\w./-]{0,80}\.env[\w.-]{0,40})")
 _REFERENCE = lazy_regex(r"\$\{?(\w+)\}?")
-_MOST_ARGUMENTS = 60
 _MOST_FILES = 8
 
 
@@ -34,34 +31,15 @@ class Setting(NamedTuple):
     file: str
 
 
-def call_text(situation: Situation) -> str:
-    """The call as the agent wrote it. It shows where a value that is unknown to us would come from."""
-    call = situation.event.call
-    text = call.intent.command if call and isinstance(call.intent, RunShell) else ""
-    situation.pace.scan(len(text))
-    return text
-
-
-def option_values(command: Command) -> Iterator[tuple[str, str]]:
-    """Each word with the next, so that `--env test` and `--env=test` read alike."""
-    return pairwise(piece for arg in command.args[:_MOST_ARGUMENTS] for piece in arg.split("=", 1))
-
-
-def earlier_commands(command: Command, situation: Situation) -> list[Command]:
-    commands = situation.effects.commands
-    situation.pace.spend(len(commands) // 4)
-    return commands[: commands.index(command)] if command in commands else []
-
-
 def stage_named(command: Command) -> str | None:
-    """The framework environment that a command asks for, such as `test`."""
+    """Return the framework environment that a command asks for, such as `test`."""
     named = [value for name, value in option_values(command) if name in ("--env", "--environment", *STAGE_VARIABLES)]
     named += (command.env[name] for name in STAGE_VARIABLES if name in command.env)
     return next(iter(named), None)
 
 
 def named_env_files(command: Command, situation: Situation) -> list[str]:
-    """The paths of the env files that the call itself loads for a command, the one that wins first."""
+    """List the env files that the call explicitly loads for a command, in order of precedence."""
     paths = []
     for each in reversed(earlier_commands(command, situation)):
         if each.program in (".", "source") and each.args and each.remote == command.remote:
@@ -77,7 +55,7 @@ def named_env_files(command: Command, situation: Situation) -> list[str]:
 
 
 def usual_env_files(command: Command, *stages: str) -> list[str]:
-    """The files that a framework looks for, the one that wins first. Each falls back to `.env`."""
+    """List the env files that a framework loads by default, in order of precedence."""
     names = [*(f".env.{stage}{ending}" for stage in stages for ending in (".local", "")), ".env.local", ".env"]
     if command.program == "prisma":  # it knows no stages, and no `.env.local`
         names = [".env", "prisma/.env"]
@@ -106,6 +84,7 @@ def database_settings(paths: list[str], situation: Situation) -> list[Setting]:
 
 
 def _files_read(situation: Situation) -> dict[str, dict[str, str]]:
+    """Make the per-call cache of parsed env files. `Situation.derived` calls this once and keeps the result."""
     return {}
 
 

@@ -33,6 +33,8 @@ from interlinked_harness.guard.touches import read_touches, touches
 
 
 class Hit(Struct, frozen=True):
+    """A rule that matched a call, with its action under the config and the text that it matched."""
+
     rule: Rule
     action: Action
     matched: str
@@ -59,23 +61,28 @@ class Hits(Struct):
 
     @property
     def stop(self) -> Hit | None:
+        """The strictest hit that blocks the call or asks about it, or None if there are only warnings."""
         worst = max(self.all, key=lambda hit: hit.action.strictness, default=None)
         return None if worst is None or worst.action is Action.WARN else worst
 
     def having(self, action: Action) -> list[Hit]:
-        return list({hit.fact: hit for hit in reversed(self.all) if hit.action is action}.values())[::-1]
+        """Return the hits with this action, without duplicates."""
+        by_fact = {hit.fact: hit for hit in reversed(self.all) if hit.action is action}
+        return list(reversed(by_fact.values()))
 
 
 def evaluate(situation: Situation, leaves_out: Callable[[Rule], bool] | None = None) -> Hits:
+    """Run the rules on a call before it runs, skipping those for which `leaves_out` returns True."""
     return _judge(_subjects(situation), situation, leaves_out)
 
 
 def evaluate_afterwards(situation: Situation) -> Hits:
+    """Run the custom rules that apply after a call."""
     return _judge([(AFTER_CALL, situation.effects)], situation)
 
 
 def runaway_hit(rule: Rule, action: Action) -> Hit:
-    """The hit for a pattern that took too long. Whether the rule applies is not known, so the person decides."""
+    """Make the hit for a custom pattern that timed out. The rule may or may not apply, so the person is asked."""
     matched = f"NOT CHECKED: its pattern took more than {RUNAWAY_S} s on this call"
     return Hit(replace(rule, repeats=True), Action.WARN if action is Action.WARN else Action.ASK, matched)
 
@@ -92,7 +99,7 @@ def _judge(
                 continue
             try:
                 matched = None if rule in runaways else trigger.find(subject, situation)
-            except CannotRead as error:  # in doubt a rule applies
+            except CannotRead as error:  # if we cannot tell whether the rule applies, assume that it does
                 situation.doubt = str(error)
                 matched = situation.event.subject
             except Runaway:
@@ -113,7 +120,7 @@ def _judge(
 
 
 def _fitted(rule: Rule, subject: object, situation: Situation) -> Rule:
-    """The rule, with its advice, or the first command that it suggests, replaced by one that suits this call."""
+    """Return the rule with its advice, or the first command that it suggests, adapted to this call."""
     if advice := rule.advice and rule.advice(subject, situation):
         return replace(rule, instead=advice)
     if not (example := rule.example and rule.example(situation)):
@@ -123,12 +130,13 @@ def _fitted(rule: Rule, subject: object, situation: Situation) -> Rule:
 
 
 def _is_news(hit: Hit, situation: Situation) -> bool:
+    """Return False for a one-time warning or a soft block that this agent has already had."""
     is_given_once = hit.action is Action.SOFT_BLOCK or (hit.action is Action.WARN and not hit.rule.repeats)
     return not is_given_once or not situation.knows(hit.fact)
 
 
 def _subjects(situation: Situation) -> Iterator[tuple[str, object]]:
-    """Each thing that rules look at, with its key. The most particular come first, since the first match is named."""
+    """Yield each effect of the call with its key. The most specific come first, since the first match is reported."""
     effects = situation.effects
     for command in (each for each in effects.commands if not removes_only_its_own(each, situation)):
         yield command.program, command

@@ -1,6 +1,7 @@
 """Judges what the project's own scripts would do when a call runs them.
 
-The agent has not written them, and most are run every day. So only a certain loss counts, and the person is only asked.
+The agent did not write these scripts, and most are run every day. So only commands that would certainly run are judged,
+and a match asks the person and never blocks.
 """
 
 import contextlib
@@ -34,7 +35,7 @@ _MAY_DESTROY = lazy_regex(
     r"|\.del\(|\.clear\(|synchronize|downgrade|rollback|reset|Rake::|Artisan::|call_command"
 )
 _DATA = lazy_regex(r"(?i)(?:^|[._-])(?:data|db|uploads?|media|storage|backups?|volumes?|pgdata|checkpoints)(?:$|[._-])")
-# These keep an agent to good habits. What a project's own script does in these ways, its authors have chosen.
+# These rules are about an agent's habits. They do not apply to a project's scripts, whose authors chose to do this.
 _ABOUT_HABITS = lazy_regex(
     r"builtin-(?:rm-(?:node-modules|lockfile|unknown-target)|repo-confinement|p?kill|pgrep|nohup|file-truncate"
     r"|sensitive-read|secret-in-write|git-(?:add|no-verify|worktree|commit-amend|rebase|discard-file)|sudo-rm|chmod-777"
@@ -49,7 +50,7 @@ _TEST_FOLDER = lazy_regex(r"(?:^|/)(?:tests?|e2e|spec)/")
 
 
 class _InScripts(Situation):
-    """The same call, as seen by one who reads the project's files too."""
+    """A copy of the call's situation that also follows the call into the project's existing scripts."""
 
     def __init__(self, outer: Situation) -> None:
         # A script that is too long to follow is passed over, as one that cannot be read is.
@@ -72,7 +73,10 @@ class _InScripts(Situation):
 
 
 def hit_in_scripts(situation: Situation) -> Hit | None:
-    """Use it on a call that no rule has stopped."""
+    """Return a hit that asks the person if a script that the call runs would match a rule.
+
+    Call this only when no rule has stopped the call itself.
+    """
     call, effects = situation.event.call, situation.effects
     if not (call and isinstance(call.intent, RunShell)) or all(map(only_reads, effects.commands)):
         return None
@@ -96,7 +100,9 @@ def hit_in_scripts(situation: Situation) -> Hit | None:
         *(json.dumps((each.program, each.args, each.cwd, dict(each.env), each.remote)) for each in stopped),
     ]
     worst = max(hits, key=lambda hit: hit.action.strictness)
-    rule = replace(worst.rule, reason=f"A script of the project would do the following. {worst.rule.reason}")
+    rule = replace(
+        worst.rule, reason=f"This call runs a project script that contains a risky command. {worst.rule.reason}"
+    )
     return Hit(replace(rule, instead="Read the script, and tell the person what it does."), Action.ASK, worst.matched)
 
 
@@ -120,7 +126,7 @@ def _is_worth_reading(path: str, situation: Situation) -> bool:
     if situation.tree_of(path) is None or "/node_modules/" in path or "/.venv/" in path:
         return False
     name = situation.name_of(path)
-    # A name such as `scripts/test.sh` is no sign, since such a script often works on the development database.
+    # A shell script such as `scripts/test.sh` does not count as a test, since it often uses the development database.
     is_a_test = is_test(name) if path.endswith((*_PROGRAM_ENDINGS, ".sql")) else _TEST_FOLDER.search(name)
     with contextlib.suppress(CannotRead):
         return not is_a_test and 0 < (regular_size(path) or 0) <= _LARGEST_SCRIPT
@@ -128,7 +134,10 @@ def _is_worth_reading(path: str, situation: Situation) -> bool:
 
 
 def _would_lose_something(delete: Delete, situation: Situation) -> bool:
-    """A script may clear what git has a copy of, and what git ignores, unless that looks like data."""
+    """Tell whether a script's delete would lose anything.
+
+    A script may delete what git has a copy of, and what git ignores unless that looks like data.
+    """
     if UNKNOWN in delete.path or delete.remote:
         return UNKNOWN not in delete.path and not delete.pattern and bool(_DATA.search(os.path.basename(delete.path)))
     paths = [each for each in paths_of(delete.path, delete.pattern, situation) if os.path.lexists(each)]

@@ -14,7 +14,7 @@ def explained(effects: Effects) -> dict[str, list[str]]:
         "commands": map(_described, effects.commands),
         "reads": (*(each.path for each in effects.reads), *effects.sent_files),
         "writes": (each.path for each in effects.writes),
-        "deletes": (f"{each.path} and all in it" if each.recursive else each.path for each in effects.deletes),
+        "deletes": (f"{each.path} and everything in it" if each.recursive else each.path for each in effects.deletes),
         "contacts": (*hosts, *effects.fetches, *(each.tool for each in effects.mcp_calls)),
     }
     return {kind: [excerpt(text) for text in dict.fromkeys(texts)] for kind, texts in kinds.items()}
@@ -25,6 +25,6 @@ def _described(command: Command) -> str:
     if command.wrappers:
         notes.append(f"through {', '.join(command.wrappers)}")
     if command.remote:
-        notes.append("elsewhere")
+        notes.append("on another host or in a container")
     words = (shlex.quote(word) if word.split() != [word] else word for word in (command.spelled, *command.args))
     return " ".join(words) + (f" ({'; '.join(notes)})" if notes else "")

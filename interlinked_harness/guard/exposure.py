@@ -31,7 +31,7 @@ _WHOLE_OR_SECRET = lazy_regex(r"^\.$|\.\.|\.\[\]|key(?!s\b)|secret|token|pass|cr
 
 
 def shown_reads(situation: Situation) -> list[Read]:
-    """The reads that the model would see. A glob is followed by its files, unless they can only be source."""
+    """List the reads whose content the model would see. Globs are expanded, unless they can match only source."""
     return situation.derived(_expanded)
 
 
@@ -96,6 +96,7 @@ def printing_commands(effects: Effects) -> list[Command]:
 
 
 def _prints_settings(command: Command) -> bool:
+    """Tell whether a command prints the environment, or a variable with a secret's name."""
     if command.program in ("env", "printenv", "set", "export") and set(command.args) <= {"-p"}:
         return True
     is_unseen = command.program == "printenv" or (
@@ -112,6 +113,7 @@ def _loaded(situation: Situation, by: Command) -> Iterator[Read]:
 
 
 def inputs_of(command: Command) -> list[Word]:
+    """Return the words that a command passes on to its output."""
     if command.program in _PRINT_THEIR_ARGUMENTS:
         return [*command.args]
     return [*command.stdin, *(arg for arg in command.args if arg.startswith("/dev/fd/"))]

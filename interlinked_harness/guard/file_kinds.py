@@ -10,7 +10,7 @@ def _names(patterns: str) -> re.Pattern[str]:
     return lazy_regex(lambda: "|".join(map(fnmatch.translate, patterns.split())), re.I)
 
 
-# Never anyone's work, wherever they stand.
+# Always safe to delete, wherever they are in the project.
 CACHES = _names(
     """__pycache__ .*_cache .*-cache .cache .eslintcache .stylelintcache .tox .nox .hypothesis .ipynb_checkpoints
     .next .nuxt .astro .svelte-kit .turbo .vite .docusaurus .expo .angular .nyc_output .gradle .dart_tool .terraform
@@ -18,7 +18,7 @@ CACHES = _names(
     .DS_Store Thumbs.db nohup.out *.pyc *.pyo *.py[[]co] *.o *.obj *.class *.tsbuildinfo
     *.log *.log.* *.tmp *.temp *.bak *.orig *.rej *.swp *.swo *~ *.pid"""
 )
-LITTER = _names("__pycache__ *.pyc .DS_Store Thumbs.db")  # not missed even outside the project
+LITTER = _names("__pycache__ *.pyc .DS_Store Thumbs.db")  # safe to delete even outside the project
 # Disposable unless git tracks something in them.
 BUILD_OUTPUT = _names(
     """dist dist-* build build-* _build .build cmake-build-* out obj target coverage cache .venv .venv* venv
@@ -42,7 +42,7 @@ DEPENDENCIES = _names(
     """bower_components jspm_packages .pnpm-store .pnpm .yarn .direnv __pypackages__ .pixi .conda deps .bundle
     *.so *.dylib *.dll *.pyd *.a *.whl"""
 )
-# Safe enough to delete on request, but too often someone's only copy to go unsaved.
+# The guard lets these be deleted, but they are often someone's only copy, so they are still saved for undo.
 MAYBE_WORK = _names("*.bak *.orig scratch tmp .tmp temp docs reports artifacts")
 SCRATCH_FOLDERS = ("scratch", "tmp", ".tmp", "temp")
 RUN_OUTPUT = _names("*.out *.err *.lock *.lck out.txt output.* stdout* stderr* err*.txt log.txt *[._-]log.txt")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from interlinked_harness.agents.registry import FOLDER_VARIABLES, PROVIDERS
@@ -44,8 +45,7 @@ def endangers_hooks(touch: Touch, situation: Situation) -> bool:
         return False
     for path in _settings_files(touch, situation):
         before, write = current_text(path, situation.pace), touch.write
-        is_removed = write is None or situation.real(write.path) != touch.path
-        if is_removed or write is None:
+        if write is None or situation.real(write.path) != touch.path:  # the file is deleted or moved away
             is_changed = bool(_switches(before, path))
         elif write.is_whole:
             is_changed = _switches(before, path) != _switches(write.text, path)
@@ -60,6 +60,7 @@ def endangers_hooks(touch: Touch, situation: Situation) -> bool:
 
 
 def _settings_files(touch: Touch, situation: Situation) -> list[str]:
+    """List the agents' settings files that this write or delete would affect."""
     bases = {situation.root, situation.home, situation.tree_of(touch.path) or situation.root}
     names = (name for files in situation.agent_files for name in files.hook_settings)
     paths = (f"{base}/{name}" for name in names for base in bases if touch.is_folder or _same_name(name, touch.path))
@@ -105,7 +106,11 @@ def _switches(text: str, path: str) -> dict[str, Any]:
         return {"text": text} if text else {}
     import tomllib
 
-    load = tomllib.loads if path.endswith(".toml") else jsonc.loads if path.endswith(_WITH_COMMENTS) else json.loads
+    load: Callable[[str], Any] = json.loads
+    if path.endswith(".toml"):
+        load = tomllib.loads
+    elif path.endswith(_WITH_COMMENTS):
+        load = jsonc.loads
     try:
         settings = load(text.removeprefix("\ufeff"))
         hooks, features = settings.get("hooks", {}), settings.get("features", {})

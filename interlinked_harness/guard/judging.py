@@ -27,6 +27,7 @@ _MOST_FILES_REMEMBERED = 32
 
 
 def judge(situation: Situation, assessment: Assessment) -> None:
+    """Run the rules on the event's call, and put the guard's answer into `assessment`."""
     event = situation.event
     if event.phase is Phase.AFTER_TOOL:
         found = evaluate_afterwards(situation).all
@@ -53,7 +54,7 @@ def judge(situation: Situation, assessment: Assessment) -> None:
         return
 
     if event.phase is Phase.WORKTREE:
-        reason = "[interlinked] Worktrees are allowed, but the hook that stops them is still installed. "
+        reason = "[interlinked] Worktrees are allowed, but the hook that blocks them is still installed. "
         assessment.answer = Answer(Verdict.BLOCK, f"{reason}A person can remove it: interlinked enable")
     elif event.phase is Phase.PERMISSION:  # the call has been judged once already, and the person is about to be asked
         assessment.answer = Answer()
@@ -73,7 +74,7 @@ def _add_hit_in_scripts(hits: Hits, situation: Situation) -> None:
 
 
 def _stops_in(folder: str, situation: Situation) -> list[Hit]:
-    """Judge a command as if it ran in another folder, where its shell may be too."""
+    """Judge the command again as if it ran in `folder`, for an agent whose shell may be in that folder."""
     event, elsewhere = situation.event, copy.copy(situation)
     if UNKNOWN not in folder:
         event = structs.replace(event, cwd=folder)
@@ -94,7 +95,7 @@ def _answer(hits: Hits, situation: Situation, assessment: Assessment, original: 
     notes.was_stopped, notes.is_excepted = stop is not None, hits.is_excepted
     doubts = []
     if situation.doubt:
-        doubts.append(not_checked("whether that applies", f"{excerpt(situation.doubt)}, so the worst is assumed"))
+        doubts.append(not_checked("whether this rule applies", f"{excerpt(situation.doubt)}, so the worst is assumed"))
     if stop is None:
         warnings = hits.having(Action.WARN)
         situation.new_facts += (hit.fact for hit in warnings if not hit.rule.repeats)
@@ -124,6 +125,7 @@ def _note_what_to_remember(situation: Situation, notes: GuardNotes) -> None:
 
 
 def _files_seen(situation: Situation) -> Iterator[str]:
+    """Return new facts about the files that the call reads or writes, which rules on deleting consult later."""
     effects = situation.effects
     paths = (each.path for each in effects.reads[:_MOST_FILES_REMEMBERED])
     read = [path for path in paths if assuming(None, regular_size, path) is not None]

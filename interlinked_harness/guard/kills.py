@@ -29,6 +29,7 @@ class Kill(Struct, frozen=True):
 
     @property
     def is_harsh(self) -> bool:
+        """Whether the signal gives the process no chance to clean up."""
         return not self.is_probe and self.signal not in _POLITE
 
 

@@ -68,6 +68,7 @@ def dumps_environment(command: Command) -> bool:
 
 
 def holding_fact(secret: Secret, path: str) -> str:
+    """Return the fact that is stored to remember that a file holds a copy of a secret."""
     return f"holds {secret} {path}"
 
 
@@ -171,7 +172,9 @@ def _archive(command: Command) -> tuple[list[Word], list[Word]]:
     args = list(command.args)
     if command.program in ("zip", "7z", "7za"):
         listed = args[: args.index(Word("-x"))] if "-x" in args else args
-        operands = Options(listed, "-P").operands[command.program != "zip" :]
+        operands = Options(listed, "-P").operands
+        if command.program != "zip":
+            operands = operands[1:]  # 7z's first operand is its subcommand
         return operands[:1], operands[1:]
     if args and not args[0].startswith("-"):
         # tar's old style, as in `tar cfz out.tgz`: f goes last, so that the next word is read as its value.

@@ -16,7 +16,10 @@ _MOST_NAMED = 5
 
 
 def answer_to_credentials(event: Event, known: Mapping[str, str]) -> Answer:
-    """Mask a call's result, or say what has been exposed. `known` has the name of each of the project's own values."""
+    """Mask the credentials in a call's result, or warn of them if the agent cannot take a changed result.
+
+    `known` maps each value from the project's own secret files to its name.
+    """
     result = event.call.result if event.call else None
     text = "\n".join(texts_in(result))
     names = {text[each.start : each.end]: each.kind for each in find_secrets(text)}
@@ -39,7 +42,7 @@ def answer_to_credentials(event: Event, known: Mapping[str, str]) -> Answer:
 
 
 def _spellings(value: str) -> set[str]:
-    """A value as it is, and as it stands in a URL or in JSON."""
+    """Return the forms in which a value may appear: plain, URL-encoded and JSON-escaped."""
     return {value} if value.isalnum() else {value, quote(value, safe=""), json.dumps(value)[1:-1]}
 
 

@@ -1,4 +1,4 @@
-"""Searching with a user's own regex or glob, which may take any time at all."""
+"""Matches a user's own regex or glob under a time limit, since such a pattern can be arbitrarily slow."""
 
 import time
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 
 
 class Runaway(Exception):
-    pass
+    """A user's pattern took longer than RUNAWAY_S."""
 
 
 def in_time(work: Callable[[float], _T], pace: Pace) -> _T:

@@ -1,6 +1,6 @@
 """Advice that depends on what a rule has matched.
 
-Each function gives a text to stand in for all of a rule's `instead`, or None if that fits as it is.
+Each function returns a text that replaces the rule's whole `instead`, or None to keep it.
 """
 
 import os
@@ -20,7 +20,7 @@ _MOST_ENTRIES = 500
 _MOST_NAMED = 3
 _MOST_STASHED = 4
 _ENV_FILE = lazy_regex(r"(?i)\.env(?:[._-].*)?|.*\.env|\.dev\.vars")
-_BY_NAME = "Name the single files that should go, or leave this to the person."
+_BY_NAME = "Delete individual files by name, or leave this to the person."
 
 
 def after_deleting_work(loss: Loss, situation: Situation) -> str:
@@ -43,14 +43,18 @@ def after_deleting_work(loss: Loss, situation: Situation) -> str:
 
 
 def after_showing_credentials(read: Read, situation: Situation) -> str:
-    """Cutting each line at `=` hides the values only in an env file. Of a key or of YAML it would print everything."""
+    """Suggest a way to use a secret file without printing it.
+
+    Cutting each line at `=` hides the values only in an env file. For a key or YAML it would print everything.
+    """
     name = None if read.by and read.by.remote else quoted_name(read.path, situation)
     if name and _ENV_FILE.fullmatch(os.path.basename(read.path)):
-        return f"List the names with `cut -d= -f1 {name}`, or load the values unseen: `set -a; . ./{name}; set +a`."
+        load = f"set -a; . ./{name}; set +a"
+        return f"List the names with `cut -d= -f1 {name}`, or load the values without printing them: `{load}`."
     advice = "Let the program that needs the file read it, and ask the person for anything in it that you need to know."
     if name and name.endswith(".json"):
         return f"List the names with `jq keys {name}`. {advice}"
-    return f"See that it is there with `ls -l {name}`. {advice}" if name else advice
+    return f"Check that it exists with `ls -l {name}`. {advice}" if name else advice
 
 
 def after_cleaning(clean: Command, situation: Situation) -> str | None:
@@ -73,12 +77,12 @@ def after_discarding_files(subject: Command | Write, situation: Situation) -> st
         paths = [os.path.join(subject.cwd, word) for word in words[: _MOST_STASHED * 2] if not word.startswith("-")]
     names = [quoted_name(path, situation) for path in paths if UNKNOWN in path or os.path.lexists(path)]
     if not names or None in names or len(names) > _MOST_STASHED:
-        return f"Keep a way back with `git stash push`. {UNDO}"
-    return f"Keep a way back with `git stash push -- {' '.join(filter(None, names))}`. {UNDO}"
+        return f"Save them first with `git stash push`. {UNDO}"
+    return f"Save them first with `git stash push -- {' '.join(filter(None, names))}`. {UNDO}"
 
 
 def _files_in(folder: str) -> tuple[list[str], bool]:
-    """The files under a folder, as far as a bounded walk gets, and whether those are all."""
+    """List the files under a folder, up to a limit. Also returns whether the list is complete."""
     files: list[str] = []
     pending, seen = [""], 0
     while pending:

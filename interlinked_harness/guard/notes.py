@@ -6,13 +6,13 @@ from interlinked_harness.guard.approvals import Refusal
 from interlinked_harness.guard.earlier_calls import EarlierCall
 from interlinked_harness.guard.taints import Taint
 
-STOPPED = "stopped"  # the fact whose time is the end of the agent's last turn
+STOPPED = "stopped"  # a stored fact, whose time says when the agent's last turn ended
 
 
 class GuardNotes(Struct):
     was_stopped: bool = False  # a rule stops the call, though a person may be asked or may have let it through
     is_excepted: bool = False  # a rule that would have stopped the call lets it pass this time
     refusal: Refusal | None = None
-    spends: str = ""  # the code of a one-time approval, without which the answer does not stand
+    spends: str = ""  # the code of the one-time approval that this call must use up in order to pass
     taints: list[Taint] = []
     earlier_call: EarlierCall | None = None

@@ -25,7 +25,10 @@ _MOST_NOTED = 16
 
 
 def made_by(command: Command) -> list[str]:
-    """The facts that hold once a command has succeeded. Each of these commands fails if the name is taken."""
+    """Return facts that name the databases or containers that a command creates if it succeeds.
+
+    Each of these commands fails if the name is taken, so success proves that the thing is new.
+    """
     if command.program == "createdb":
         return _databases(command)
     if command.program == "psql":
@@ -36,7 +39,7 @@ def made_by(command: Command) -> list[str]:
 
 
 def made_in(event: Event, output: str) -> list[str]:
-    """The facts that a finished call has shown. Nothing counts if any part of it may have failed or been skipped."""
+    """Return facts that name what a finished call created, or none if any part may have failed or been skipped."""
     if event.name.endswith("Failure") or _TROUBLE.search(output) or _MAY_HIDE_A_FAILURE.search(event.subject):
         return []
     try:
@@ -47,6 +50,7 @@ def made_in(event: Event, output: str) -> list[str]:
 
 
 def removes_only_its_own(command: Command, situation: Situation) -> bool:
+    """Tell whether a command removes only databases or containers that this agent created."""
     if command.program == "dropdb":
         removed = _databases(command)
     elif command.program == "psql":
@@ -60,7 +64,7 @@ def removes_only_its_own(command: Command, situation: Situation) -> bool:
 
 
 def folder_facts(situation: Situation) -> Iterator[str]:
-    """What to remember of a call that may run: the new folders that it makes, and those into which it moves files."""
+    """Yield the facts to remember if the call runs: the folders that it creates, and those it moves files into."""
     effects = situation.effects
     for command in (each for each in effects.commands if each.program == "mkdir" and not each.remote):
         for name in Options(command.args, "-m --mode").operands[:_MOST_NOTED]:
@@ -75,10 +79,10 @@ def folder_facts(situation: Situation) -> Iterator[str]:
 
 
 def is_own_folder(path: str, situation: Situation) -> bool:
-    """Whether the agent has made a folder and all that is in it.
+    """Tell whether the agent created a folder and everything in it.
 
-    In the turn that made it, that is whatever is newer and was not moved there. Later a person or an app may have added
-    to it, so only the files that the agent itself has written count.
+    During the turn that created the folder, every newer file counts as the agent's, unless something was moved in.
+    After that turn a person or an app may have added files, so only those that the agent itself wrote count.
     """
     made_at = situation.known_since(f"made folder {path}")
     if made_at is None or situation.may_know(f"moved into {path}"):

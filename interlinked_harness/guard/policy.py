@@ -1,4 +1,4 @@
-"""The rules in force under one config, each with its action, filed by what they look at."""
+"""The rules in force under one config, each with its action, looked up by the key of an effect."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -30,10 +30,10 @@ class Policy:
         self._entries: dict[str, list[Entry]] = {}
 
     def entries(self, key: str) -> Iterable[Entry]:
-        """The triggers that are filed under a key: first those of the built-in rules, and then the project's own."""
+        """Return the triggers for a key: first those of the built-in rules, and then the project's own."""
         if key not in self._entries:
             has_built_in = rule_index.has_rules_for(key)
-            if not (has_built_in or key in self._own_keys):  # keys come from commands, so these are not remembered
+            if not (has_built_in or key in self._own_keys):  # not cached, since any command can add a key
                 return ()
             built_in = rule_index.rules_near(key) if has_built_in else ()
             self._entries[key] = [each for rule in (*built_in, *self._own_rules) for each in self._filed(rule, key)]

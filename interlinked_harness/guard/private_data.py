@@ -106,11 +106,14 @@ class PrivateData:
 
 
 def _privacy_of(path: str, situation: Situation) -> Privacy | None:
+    """Return how private a file is, or None if there is no sign that it is private."""
     tree, name = situation.tree_of(path), situation.name_of(path)
     is_database = bool(_DATABASE.search(name)) and not kinds.THROWAWAY.match(os.path.basename(name))
     if tree is None:
         is_personal = is_within(path, situation.home) and not is_cache_or_temporary(path, situation.home)
-        return Privacy.DATABASE if is_database else Privacy.DATA if is_personal else None
+        if is_database:
+            return Privacy.DATABASE
+        return Privacy.DATA if is_personal else None
     if path == tree:
         return None
     if _LOG.search(name):

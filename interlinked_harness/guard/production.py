@@ -1,7 +1,8 @@
 """Tells whether a command is aimed at production, from the URL, profile, context, host or env file that it uses.
 
-The clues come in ranks, and the first rank that names any stage decides. So `RAILS_ENV=production` on a staging host is
-staging, and a URL on the command line outranks the one in `.env`. Within a rank, production wins.
+Each such value is a clue. Clues are grouped into ranks, from the most to the least reliable, and the first rank that
+names any stage (production, staging and so on) decides. So `RAILS_ENV=production` on a staging host is staging, and a
+URL on the command line outranks the one in `.env`. Within a rank, production wins.
 """
 
 import os
@@ -14,7 +15,8 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import env_files
-from interlinked_harness.guard.env_files import DATABASE_VARIABLE, SET_ASIDE, Setting, option_values
+from interlinked_harness.guard.call_parts import call_text, option_values
+from interlinked_harness.guard.env_files import DATABASE_VARIABLE, SET_ASIDE, Setting
 from interlinked_harness.guard.production_places import production_database, production_host
 from interlinked_harness.guard.programs.hosts import host_of_path
 from interlinked_harness.guard.rule import Trigger
@@ -80,9 +82,11 @@ _PHPUNIT_DATABASE = lazy_regex(r'(?m)^[ \t]*<(?:env|server) name="(?:DB_DATABASE
 
 
 class Target(NamedTuple):
+    """The stage that a command is aimed at, and the evidence for that."""
+
     stage: Stage
-    label: str = ""  # where that shows, as in "DATABASE_URL in .env"
-    name: str = ""  # the name there that tells the stage
+    label: str = ""  # where the evidence is, as in "DATABASE_URL in .env"
+    name: str = ""  # the value there that shows the stage
     is_from_env_file: bool = False  # the name says nothing itself, but production's env file has it
 
     @property
@@ -101,7 +105,10 @@ Finder = Callable[[Command, Situation], Target]
 
 
 def at_production(find_target: Finder, *triggers: Trigger, or_unknown: bool = False) -> tuple[Trigger, ...]:
-    """Narrow triggers for commands to those aimed at production. With `or_unknown`, only another stage is let off."""
+    """Restrict triggers to commands that are aimed at production.
+
+    With `or_unknown`, they also fire when the stage cannot be told.
+    """
 
     def narrowed(trigger: Trigger) -> Trigger:
         def find(command: Command, situation: Situation) -> str | None:
@@ -118,12 +125,12 @@ def at_production(find_target: Finder, *triggers: Trigger, or_unknown: bool = Fa
 
 
 def service_target(command: Command, situation: Situation) -> Target:
-    """Where a command acts that names its service or resource, as kubectl, systemctl and the clouds' tools do."""
+    """Find the stage of a command that names its service or resource, as kubectl, systemctl and cloud CLIs do."""
     return _decide(situation, _launchers(command, situation), *_service_ranks(command, command.args, situation))
 
 
 def database_target(command: Command, situation: Situation) -> Target:
-    """Whose database a framework's or a migration tool's command uses."""
+    """Find the stage of the database that a framework or a migration tool would use."""
     addresses = list(_addresses(command, situation, _ADDRESS_OPTIONS))
     target = _decide(
         situation,
@@ -136,13 +143,18 @@ def database_target(command: Command, situation: Situation) -> Target:
 
 
 def client_target(command: Command, situation: Situation) -> Target:
-    """Whose database a client such as psql connects to. It reads no env file, and may name the database bare."""
+    """Find the stage of the database that a client such as psql connects to.
+
+    Such a client reads no env file, and may be given the database's name as a plain operand.
+    """
     operands = [arg for earlier, arg in pairwise(("", *command.args[:_MOST_ARGUMENTS])) if earlier[:1] != "-"]
     databases = [_Clue("its database", arg) for arg in operands if _BARE_NAME.fullmatch(arg)]
     addresses = list(_addresses(command, situation, _ADDRESS_OPTIONS))
     # The host comes first, since staging often keeps production's database name.
     hosts = [clue for clue in addresses if clue.label in _HOST_LABELS]
-    hosts += (_Clue("-h", arg[2:], command.remote) for arg in command.args[:_MOST_ARGUMENTS] if arg[:2] == "-h" != arg)
+    for arg in command.args[:_MOST_ARGUMENTS]:
+        if arg.startswith("-h") and arg != "-h":  # as in `mysql -hdb.example.com`
+            hosts.append(_Clue("-h", arg[2:], is_weak=command.remote))
     launchers, files = _launchers(command, situation), _files_behind_variables(command, situation)
     target = _decide(situation, hosts, addresses, launchers, databases, files)
     is_on_this_machine = not (hosts or command.remote or any("://" in clue.value for clue in addresses))
@@ -150,7 +162,7 @@ def client_target(command: Command, situation: Situation) -> Target:
 
 
 def tests_target(command: Command, situation: Situation) -> Target:
-    """What a test run talks to. The names of its tests and files say nothing about that."""
+    """Find the stage that a test run would connect to. The names of its tests and files are not evidence."""
     stages = (clue for clue in _stages(command, situation, _TEST_STAGE_OPTIONS) if clue.label not in _BUILD_MODES)
     addresses = list(_addresses(command, situation, frozenset(("--db-url", "--database-url", "--dsn"))))
     target = _decide(
@@ -170,7 +182,7 @@ def names_production(text: str, situation: Situation) -> bool:
 
 
 def host_target(command: Command, situation: Situation) -> Target:
-    """Whose machine a command changes files on: the one that it runs on, or else the one that it copies to."""
+    """Find the stage of the machine whose files a command changes: where it runs, or else where it copies to."""
     if command.remote:
         return _decide(situation, _launchers(command, situation), _ssh_host(command, situation))
     if command.program in _SSH:  # a redirect in the text that it sends
@@ -184,7 +196,10 @@ def host_target(command: Command, situation: Situation) -> Target:
 
 
 def _decide(situation: Situation, *ranks: Iterable[_Clue]) -> Target:
-    """The ranks are lazy, so a file is read only if nothing before it has decided."""
+    """Return the stage named by the first rank of clues that names one.
+
+    The ranks are lazy, so a file is read only if no earlier rank has decided.
+    """
     for rank in ranks:
         rehearsal = None
         for clue in rank:
@@ -218,7 +233,7 @@ def _files_behind_variables(client: Command, situation: Situation) -> Iterator[_
 
 
 def _launchers(command: Command, situation: Situation) -> Iterator[_Clue]:
-    """The hosts, containers and apps in which a command is run, and the stages whose settings it is lent."""
+    """Yield clues from the commands that start this one, such as `ssh prod`, `docker exec` or `doppler run`."""
     for inner, outer in pairwise(command.lineage()):
         if outer.program in _SSH:
             yield from _ssh_host(outer, situation)
@@ -269,6 +284,10 @@ def _places_in_a_copy(command: Command) -> list[str]:
 
 
 def _service_ranks(command: Command, args: Iterable[str], situation: Situation) -> Iterator[Iterable[_Clue]]:
+    """Yield ranks of clues: the server, then other options and names, then saved contexts, then names again.
+
+    The first time, a name in the command can only show production. The last time, it can also rule production out.
+    """
     words = _without_content(list(args)[:_MOST_ARGUMENTS])
     prefixes = _PLACE_VARIABLES.get(command.program, ())
     variables = [_Clue(name, value) for name, value in command.env.items() if name.startswith(prefixes)]
@@ -299,7 +318,7 @@ def _variables(command: Command, situation: Situation) -> Iterator[tuple[str, st
     given = (arg.partition("=") for arg in command.args[:_MOST_ARGUMENTS] if _SETTING.match(arg))
     for name, value in {**command.env, **{name: value for name, _, value in given}}.items():
         if UNKNOWN in value:
-            sources = _SOURCE_OF_VALUE.findall(env_files.call_text(situation))
+            sources = _SOURCE_OF_VALUE.findall(call_text(situation))
             yield from ((name, variable or program) for key, variable, program in sources if key == name)
         yield name, value
 
@@ -373,7 +392,10 @@ def _settings_from_files(command: Command, situation: Situation, stages: list[st
 
 
 def _in_use(settings: list[Setting], command: Command) -> Iterator[_Clue]:
-    """The settings of the winning file that nothing overrides. A local host outranks a database's name."""
+    """Yield the database settings in effect, from the env file that takes precedence.
+
+    A local host outranks a database's name.
+    """
     usable = [each for each in settings if not SET_ASIDE.search(each.name) and each.name not in command.env]
     winning = [each for each in usable if each.file == usable[0].file]
     hosts = [each for each in usable if each.name.endswith("HOST")]

@@ -1,4 +1,4 @@
-"""The hosts and databases that only the project's env file for production names."""
+"""Recognises production's hosts and databases: those named in its env file, and in no other stage's env file."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

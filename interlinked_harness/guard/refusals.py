@@ -1,4 +1,4 @@
-"""What becomes of a call that a rule stops: a question, a refusal with a code, or a pass that a person has given."""
+"""Decides how a call that a rule stops is answered: by asking, by refusing with an allow code, or by an approval."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ _MOST_LISTED = 10
 
 
 def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, store: Store, effects: Effects) -> None:
-    """Give a call the answer that a rule's stop leads to: a pass if it is approved, a question, or a refusal."""
+    """Set the answer for a call that a rule stops: pass it if a person has approved it, or else ask or refuse."""
     if event.call is None:
         assessment.answer = answer
         return
@@ -40,7 +40,7 @@ def stop(assessment: Assessment, answer: Answer, event: Event, config: Config, s
         assessment.answer = Answer()
     elif answer.verdict is Verdict.ASK and can_ask:
         assessment.answer = answer
-        if effects.scripts:  # it would ask again every day
+        if effects.scripts:  # a project's script is run often, so offer a lasting approval
             way_out = f"A person can allow it until the script changes: interlinked allow {code} --always"
             assessment.answer = Answer(Verdict.ASK, f"{answer.reason}\n{way_out}", answer.rule_id)
             notes.refusal = Refusal(code, digest, answer.rule_id, excerpt(event.subject, 200), is_only_asked=True)
@@ -78,7 +78,7 @@ def line_of(refusal: Refusal) -> str:
 
 
 def _digest(event: Event, effects: Effects) -> str:
-    """What tells this exact call from any other. It covers its scripts, so changing one ends an approval."""
+    """Return a hash that identifies this exact call. It covers the call's scripts, so changing one ends an approval."""
     if effects.scripts:  # however the script is started
         return hashlib.sha256(json.dumps(effects.scripts).encode()).hexdigest()
     call = event.call

@@ -19,7 +19,7 @@ from interlinked_harness.guard.policy import policy_of
 
 
 def apply_rewrites(original: Situation, hits: Hits) -> None:
-    """Turn the situation to the call that would really run, and add the rules that this one matches to `hits`."""
+    """Apply the rewrite rules to the situation's call, and add the rules that the new call matches to `hits`."""
     situation = original
     for custom in policy_of(original.config).rewrites:
         rule = replace(as_rule(custom), repeats=True)
@@ -36,7 +36,11 @@ def apply_rewrites(original: Situation, hits: Hits) -> None:
             situation = changed
         else:
             hits.all.append(
-                Hit(replace(rule, instead=f"The rule wants: {new_form}"), Action.BLOCK, original.event.subject)
+                Hit(
+                    replace(rule, instead=f"The rule cannot rewrite this call for you. It asks for: {new_form}"),
+                    Action.BLOCK,
+                    original.event.subject,
+                )
             )
     if situation is not original:
         original.set_call(situation.event, situation.effects)
@@ -76,6 +80,7 @@ def _may_replace(before: Situation, after: Situation, custom: CustomRule) -> boo
 
 
 def _reach(situation: Situation) -> object:
+    """Return what a committed rewrite must leave unchanged: the programs run, and the paths written and deleted."""
     effects = situation.effects
     starts = [(each.spelled, each.env) for each in effects.commands]
     return starts, [each.path for each in effects.writes], [each.path for each in effects.deletes]

@@ -1,4 +1,9 @@
-"""How a rule is declared."""
+"""How a rule is declared: the `Rule` class, and the functions that make its triggers.
+
+The guard breaks a call into effects, such as a command, a write or a delete, and gives each effect a key. A command's
+keys are its program (`git`) and its program with its first argument (`git push`). The keys of the other effects are the
+constants below. A trigger lists the keys that it wants, and runs only for those effects.
+"""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -28,7 +33,7 @@ Severity = Literal["critical", "high", "medium", "low"]
 
 
 class Call(Struct, frozen=True):
-    """A command, with the arguments after its subcommand read as options."""
+    """One command as a rule's test sees it, with the arguments after its subcommand parsed as options."""
 
     command: Command
     options: Options
@@ -36,7 +41,7 @@ class Call(Struct, frozen=True):
 
 
 class Use(Struct, frozen=True, eq=False):
-    """An example that is not a shell command, in Claude Code's terms."""
+    """An example call to a tool other than the shell, written with Claude Code's tool and argument names."""
 
     tool: str
     arguments: dict[str, object]
@@ -55,14 +60,22 @@ def read_of(path: str) -> Use:
 
 
 class Trigger(Struct, frozen=True):
-    """When a rule applies. `find` runs only for effects filed under one of `keys`, and names what matched."""
+    """A condition under which a rule applies.
+
+    `find` is called for each effect that has one of `keys`. It returns the text to show after "Matched:", or None if
+    the rule does not apply.
+    """
 
     keys: tuple[str, ...]
     find: Callable[[Any, Situation], str | None]
 
 
 class Rule(Struct, frozen=True, eq=False):
-    """One rule of the guard. The tests judge `matches`, `ignores` and each command that `instead` quotes."""
+    """One rule of the guard.
+
+    `reason` says what the harm is, and `instead` says what to do. The tests check that the rule matches each example in
+    `matches`, and that the guard passes each one in `ignores` and each command that `instead` quotes.
+    """
 
     id: str
     action: Action
@@ -74,7 +87,7 @@ class Rule(Struct, frozen=True, eq=False):
     ignores: tuple[str | Use, ...] = ()
     aliases: tuple[str, ...] = ()
     repeats: bool = False  # its warning is given every time
-    ships: bool = False  # it passes in silence, unless `ask_before_shipping` or `rule_actions` gives it an action
+    ships: bool = False  # it is about deploying, and is off unless `ask_before_shipping` or `rule_actions` is set
     example: Callable[[Situation], str | None] | None = None  # fits the command that `instead` quotes to the project
     advice: Callable[[Any, Situation], str | None] | None = None  # replaces `instead`, given the effect that matched
 
@@ -84,7 +97,11 @@ class Rule(Struct, frozen=True, eq=False):
 
 
 def command(*names: str, test: Callable[[Call], object] | None = None, valued: str = "") -> Trigger:
-    """A trigger for commands. Each name is a program, or each is a program and its subcommand."""
+    """Make a trigger for commands that pass `test`.
+
+    The names are either all programs (`rm`), or all programs with a subcommand (`git push`). `valued` lists the options
+    that take a value, separated by spaces.
+    """
     own_words = names[0].count(" ")
 
     def find(subject: Command, situation: Situation) -> str | None:
@@ -97,18 +114,25 @@ def command(*names: str, test: Callable[[Call], object] | None = None, valued: s
 
 
 def losing(*names: str, loss: Callable[[Call], str | None], valued: str = "") -> Trigger:
-    """Like `command`, for one that may lose something. `loss` says what, if that is known, or None for nothing."""
+    """Make a trigger like `command` does, for a command that may destroy work.
+
+    `loss` returns None if nothing would be lost, a description of what would, or an empty string if that is unknown.
+    """
     own_words = names[0].count(" ")
 
     def find(subject: Command, situation: Situation) -> str | None:
         options = Options(subject.args[own_words:], valued)
         lost = None if options.has("--help") else loss(Call(subject, options, situation))
-        return lost if lost is None else f"{subject.text} ({lost})" if lost else subject.text
+        if lost is None:
+            return None
+        return f"{subject.text} ({lost})" if lost else subject.text
 
     return Trigger(names, find)
 
 
 def deleting(hazard: Hazard, test: Callable[[Loss, Situation], bool] | None = None) -> Trigger:
+    """Make a trigger for a delete whose target is of this kind."""
+
     def find(loss: Loss, situation: Situation) -> str | None:
         return loss.description if test is None or test(loss, situation) else None
 
@@ -116,6 +140,7 @@ def deleting(hazard: Hazard, test: Callable[[Loss, Situation], bool] | None = No
 
 
 def writing(find: Callable[[Write, Situation], str | None]) -> Trigger:
+    """Make a trigger for a write to a file on this machine."""
     return Trigger((WRITE,), find)
 
 
@@ -125,6 +150,7 @@ def writing_afar(find: Callable[[Write, Situation], str | None]) -> Trigger:
 
 
 def touching(find: Callable[[Touch, Situation], str | None]) -> Trigger:
+    """Make a trigger for each file that a call would write, move or delete, with globs expanded."""
     return Trigger((TOUCH,), find)
 
 
@@ -147,6 +173,8 @@ def calling_mcp(find: Callable[[McpCall, Situation], str | None]) -> Trigger:
 
 
 def construct(kind: str) -> Trigger:
+    """Make a trigger for a pattern that was found in a script or a call, such as a fork bomb."""
+
     def find(subject: Construct, situation: Situation) -> str:
         return subject.text
 
@@ -154,7 +182,7 @@ def construct(kind: str) -> Trigger:
 
 
 def any_command(find: Callable[[Command, Situation], str | None]) -> Trigger:
-    """A trigger for every command of every call, so `find` must rule most of them out at a glance."""
+    """Make a trigger that runs for every command of every call, so `find` must reject most of them cheaply."""
     return Trigger((ANY_COMMAND,), find)
 
 

@@ -32,6 +32,6 @@ def has_rules_for(key: str) -> bool:
 
 @cache
 def rules_near(key: str) -> tuple[Rule, ...]:
-    """All the rules of the modules that have one filed under this key, in the catalog's order."""
+    """Import the modules that have a rule with this key, and return all their rules in the catalog's order."""
     modules = (importlib.import_module(f"interlinked_harness.{name}") for name in _MODULES_BY_KEY[key])
     return tuple(rule for module in modules for rule in module.RULES)

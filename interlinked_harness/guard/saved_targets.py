@@ -8,7 +8,7 @@ from interlinked_harness.core.effects import UNKNOWN, Command
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard.env_files import earlier_commands, option_values
+from interlinked_harness.guard.call_parts import earlier_commands, option_values
 
 KUBERNETES = ("kubectl", "k", "kubecolor", "oc", "helm", "helmfile")
 DOCKER = ("docker", "docker-compose")
@@ -20,7 +20,7 @@ _FLY_APP = lazy_regex(r"(?m)^app *= *[\"']([^\"']+)")
 
 
 def saved_targets(command: Command, situation: Situation) -> Iterator[tuple[str, str]]:
-    """Each remembered target that the command would use, with what it is called. Raises CannotRead."""
+    """Yield a label and a name for each saved target that the command would use. Raises CannotRead."""
     if command.remote:
         return
     given = {name for name, _ in option_values(command)} | set(command.env)
@@ -68,7 +68,7 @@ def _kubernetes_targets(command: Command, situation: Situation) -> Iterator[tupl
 
 
 def _chosen(command: Command, situation: Situation, *choosers: str) -> list[str]:
-    """What these commands have chosen earlier in the same call, in order."""
+    """List the values set earlier in the same call by commands such as `kubectl config use-context`, in order."""
     beginnings = tuple(f"{each} " for each in choosers)
     earlier = earlier_commands(command, situation)
     return [each.args[-1] for each in earlier if " ".join((each.program, *each.args[:5])).startswith(beginnings)]

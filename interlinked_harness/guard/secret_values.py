@@ -27,7 +27,7 @@ _LOCAL_CODE = lazy_regex(r"(?i)(?:local|secret|credential)[^/]*\.(?:py|[cm]?[jt]
 
 
 class SecretValues:
-    """Those of one checkout. To list its files takes git, so the list is kept for a while."""
+    """The credentials in one checkout's secret files. Listing the files runs git, so the result is cached."""
 
     def __init__(self, tree: str) -> None:
         self.tree = tree
@@ -39,7 +39,7 @@ class SecretValues:
         return now - self._listed_at > _FRESH_S or any(_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     def refresh(self, now: float) -> None:
-        """Use it on a thread."""
+        """Find and read the secret files again. This blocks, so call it on a thread."""
         paths = list(islice(filter(_may_be_secret, dict.fromkeys(self._outside_git())), _MOST_FILES))
         # A folder's stamp changes when a file is added to it.
         stamps = {path: _stamp(path) for path in (self.tree, *paths, *map(os.path.dirname, paths))}
@@ -80,7 +80,7 @@ def own_values_in(text: str, path: str, situation: Situation) -> dict[str, str]:
 
 
 def _samples_beside(path: str) -> str:
-    """The text of the template from which a file of settings was copied. What is in that is no secret."""
+    """Return the text of the templates beside a settings file, such as `.env.example`. Their values are public."""
     names = (f"{stem}.{ending}" for stem in {path, f"{os.path.dirname(path)}/.env"} for ending in _SAMPLE_ENDINGS)
     return "\n".join(assuming("", small_text, name, Pace(Place.KILLABLE)) for name in names)
 

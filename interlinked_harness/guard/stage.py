@@ -100,7 +100,7 @@ class GuardStage(Stage):
 
     async def between_calls(self, exchange: Exchange) -> None:
         if exchange.event.phase is Phase.PROMPT and not self.context.runner.outage:
-            await self._own_credentials(exchange.event)  # so that the turn's first call is recorded without them
+            await self._own_credentials(exchange.event)  # so that the record of the turn's first call is redacted
 
     def record(self, db: sqlite3.Connection, exchange: Exchange) -> None:
         if exchange.event.phase is Phase.STOP:
@@ -119,7 +119,7 @@ class GuardStage(Stage):
             await self.context.store.write(facts.remember, event.agent, made, self.context.clock.now())
 
     async def _apply_later_rules(self, exchange: Exchange) -> None:
-        """Apply the custom rules that speak after a call. It has run, so any action can only tell the agent."""
+        """Apply the custom rules that run after a call. It is too late to stop it, so they only tell the agent."""
         if not any(rule.enabled and rule.trigger is not Moment.BEFORE for rule in exchange.config.settings.rules):
             return
         assessment = await self.context.assess(exchange)
@@ -131,7 +131,7 @@ class GuardStage(Stage):
         """Show the person the calls that were refused, with the codes that let them through."""
         if exchange.event.phase is not Phase.STOP:
             return
-        # As a write, so that it comes after the refusals that are still waiting to be stored.
+        # This read is queued as a write, so that it comes after the refusals that are still waiting to be stored.
         unshown = await self.context.store.write(approvals.unshown_refusals, exchange.event.agent)
         if unshown:
             exchange.tell_person(*refusals.summary(unshown))

@@ -44,7 +44,10 @@ def stage_of(value: str, patterns: tuple[str, ...] = ()) -> tuple[Stage, str]:
 
 
 def _stage_of_url(url: str, patterns: tuple[str, ...]) -> tuple[Stage, str]:
-    """The host decides, since staging often keeps production's database name. Failing that, the database does."""
+    """Find a URL's stage by its host, or failing that by its database.
+
+    The host comes first because staging often keeps production's database name.
+    """
     _, host, port, path = read_address("x://" + url.partition("://")[2].rpartition("@")[2])
     host, database = host or "localhost", path[1:].partition("/")[0].partition(";")[0]
     server = f"{host}:{port}" if port else host

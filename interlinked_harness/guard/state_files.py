@@ -60,9 +60,10 @@ def replaces_state(touch: Touch, situation: Situation) -> str | None:
 
 
 def replaces_state_afar(write: Write, situation: Situation) -> str | None:
-    """The same on another host, where we cannot see the file.
+    """Describe a write that replaces a state file on another host, or return None.
 
-    A server counts unless its name says that it is for staging or the like. A container counts only in production.
+    We cannot see that file. So a server counts unless its name shows that it is not production, and a container counts
+    only in production.
     """
     name, by = os.path.basename(write.path), write.by
     if not by or write.mode != "replace" or not kinds.STATE_FILES.match(name) or kinds.THROWAWAY.match(name):
@@ -88,7 +89,10 @@ def _runs_only_if_missing(command: Command, path: str, situation: Situation) -> 
 
 
 def _loses_settings(write: Write, text: str, situation: Situation) -> bool:
-    """Replacing the file must keep every value. An edit may change one, unless that is a credential."""
+    """Tell whether a write loses settings of an env file whose current content is `text`.
+
+    Replacing the file must keep every value. An edit may change a value, unless that is a credential.
+    """
     old = settings_in(text)
     if write.mode == "edit" and write.by and write.by.program in ("sed", "gsed", "perl"):
         return _script_loses_settings(write.by, old)

@@ -1,4 +1,7 @@
-"""How far what an agent has read restricts it."""
+"""Works out how sensitive a file is. An agent that reads a sensitive file is "tainted", and may lose network access.
+
+`taints.py` stores the result, and `rules/tainted_agents.py` acts on it.
+"""
 
 import fnmatch
 import re
@@ -18,7 +21,7 @@ from interlinked_harness.guard.credential_files import is_public
 from interlinked_harness.guard.matching import glob_covers
 from interlinked_harness.guard.taints import Taint
 
-STEPS = "steps"  # a tally
+STEPS = "steps"  # the name of the counter of an agent's calls
 BY_NAME = {
     Level.HIGHLY_CONFIDENTIAL: """*.pem *.key *.p12 *.pfx *.jks .ssh/id_* .aws/credentials .kube/config
         .config/gcloud/application_default_credentials.json .azure/accessTokens.json .azure/msal_token_cache*

@@ -1,4 +1,4 @@
-"""The sensitive files that each agent has read. Only the first read at each level is kept."""
+"""Stores the sensitive files that each agent has read. Only the first read at each level is kept."""
 
 import sqlite3
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Taint(Struct, frozen=True):
 
 
 class Rise(NamedTuple):
+    """The moment at which an agent first read a file of some level of sensitivity."""
+
     agent: Agent
     taint: Taint
     at: float
@@ -38,7 +40,11 @@ def rises(db: sqlite3.Connection, session: str | None) -> list[Rise]:
 
 
 def of_agent(db: sqlite3.Connection, agent: Agent) -> list[Taint]:
-    """The taints that bind an agent. A parent takes on its subagents', and passes its own to those it starts later."""
+    """List the taints that apply to an agent.
+
+    A parent inherits those of its subagents. A subagent has its own, its parent's, and those that other subagents got
+    before it started.
+    """
     return [
         rise.taint
         for rise in rises(db, agent.session)

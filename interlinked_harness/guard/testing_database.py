@@ -7,6 +7,7 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import env_files
+from interlinked_harness.guard.call_parts import option_values
 from interlinked_harness.guard.production import database_target
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.stage_names import Stage
@@ -26,7 +27,7 @@ def uses_test_database(command: Command, situation: Situation) -> bool:
     """Whether the command acts on the database that tests rebuild on every run. Raises CannotRead."""
     if "DATABASE_URL" in command.env:
         return _is_given_a_local_test_database(command, situation)
-    named = [value for option, value in env_files.option_values(command) if option in _OPTIONS]
+    named = [value for option, value in option_values(command) if option in _OPTIONS]
     named = named or [command.env[name] for name in _VARIABLES if name in command.env]
     loaded = [] if command.remote else env_files.named_env_files(command, situation)
     if loaded and TEST_NAME.search(os.path.basename(loaded[0]).removesuffix(".local")):
@@ -72,7 +73,10 @@ def _environment_is_separate(name: str, command: Command, situation: Situation) 
 
 
 def _laravel_is_separate(file: str, command: Command, situation: Situation) -> bool:
-    """Laravel loads the environment's file in place of `.env`, and loads neither once its config is cached."""
+    """Tell whether Laravel would use a separate database for the environment whose env file is `file`.
+
+    Laravel loads that file in place of `.env`, and loads neither once its config is cached.
+    """
     folder = os.path.dirname(file)
     if regular_size(f"{folder}/bootstrap/cache/config.php") is not None:
         return False

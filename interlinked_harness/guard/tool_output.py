@@ -10,7 +10,7 @@ _MOST_PARTS = 10_000
 
 
 def output_of(event: Event, config: Config) -> str:
-    """The text to scan. Of a long output that is the start and the end, which is what agents pass on."""
+    """Return the text to scan. For a long output that is the start and the end, which is what agents pass on."""
     settings = config.settings.output_scanning
     if not (settings.enabled and event.call and event.phase is Phase.AFTER_TOOL) or event.is_file_edit:
         return ""

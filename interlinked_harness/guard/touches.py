@@ -1,4 +1,4 @@
-"""Each file that a call would touch, and how, in the terms of `protected_files`."""
+"""Lists each file that a call would touch, with the operation (read, write, edit or delete) that rules match on."""
 
 import glob
 import os

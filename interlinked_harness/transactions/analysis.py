@@ -28,7 +28,10 @@ def analyze(proposed: Mapping[str, bytes], project: Project, settings: Settings)
 
 
 def _from_daemon(proposed: Mapping[str, bytes], project: Project) -> dict[tuple[str, str], Outcome]:
-    """The daemon's outcomes, without those it could not run: its queue may be full, or its PATH poorer than ours."""
+    """Ask the daemon to run the analyzers, and return the outcomes of those that it could run.
+
+    The others are left to this process, since the daemon's queue may be full or its PATH may lack a tool.
+    """
     with contextlib.chdir("."):
         reply = relay.exchange(
             str(project.root), CONTROL, PROPOSAL, msgspec.msgpack.encode(proposed), str(user_state_dir())

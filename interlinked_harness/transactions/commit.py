@@ -123,7 +123,7 @@ class _Staged:
         if not os.path.samestat(os.fstat(self._folder), os.stat(self._above)):
             raise OSError("its folder has been replaced")
         if state_of(self._name, self._folder) != expected:
-            raise OSError("it has changed meanwhile; read it again")
+            raise OSError("it has changed since it was read; read it again")
 
     def _stage(self, content: bytes) -> tuple[str, State]:
         name, before = f".interlinked-{secrets.token_hex(6)}.tmp", self.target.before
@@ -155,7 +155,7 @@ def _project_lock(root: str) -> Iterator[None]:
     try:
         while not _is_taken(descriptor):
             if time.monotonic() > deadline:
-                raise Aborted(Code.WRITE_FAILED, f"another writer has held the project for {_LOCK_WAIT_S:.0f} s")
+                raise Aborted(Code.WRITE_FAILED, f"another writer has held the project lock for {_LOCK_WAIT_S:.0f} s")
             time.sleep(0.01)
         yield
     finally:
@@ -163,6 +163,7 @@ def _project_lock(root: str) -> Iterator[None]:
 
 
 def _is_taken(descriptor: int) -> bool:
+    """Try to take the lock, and return whether we got it."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

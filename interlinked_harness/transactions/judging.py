@@ -1,4 +1,4 @@
-"""What is wrong with a proposed tree, of all that it would introduce."""
+"""Finds the problems that a proposed set of writes would introduce, with the guard, inline checks and analyzers."""
 
 import contextlib
 import os
@@ -35,6 +35,7 @@ from interlinked_harness.transactions.analysis import analyze
 from interlinked_harness.transactions.proposal import Target
 
 _WRITER = Agent("claude", "transactions")  # rules are written in Claude Code's terms
+_MAY_PREDATE = "It may predate this change: the tool could not check this line before the change."
 _TYPESCRIPT_CONFIG = re.compile(r"(?:tsconfig.*|jsconfig|package)\.json", re.I)
 
 
@@ -56,7 +57,10 @@ class Judge:
         self._assessments: list[Assessment] = []
 
     def failures(self, *, with_warnings: bool = False, may_leave: bool = False) -> list[Failure]:
-        """All that is wrong with the proposal. No tool is run on what the guard refuses."""
+        """List the proposal's problems. If the guard refuses a file, no other check runs.
+
+        `may_leave` allows writes outside the project.
+        """
         found = [failure for target in self._targets.values() for failure in self._guarded(target, may_leave)]
         if found:
             return found
@@ -73,6 +77,7 @@ class Judge:
                     self._store.write(approvals.record_refusal, _WRITER, refusal, time.time())
 
     def spend_approvals(self) -> bool:
+        """Use up the one-time approvals that the writes rely on. Returns False if one is already used."""
         codes = (each.notes.of(GuardNotes).spends for each in self._assessments)
         return all(self._store.write(approvals.spend, code) for code in codes if code)
 
@@ -84,7 +89,7 @@ class Judge:
         if may_leave:
             allowed = (*settings.repo_confinement_allowlist, os.path.dirname(target.path))
             settings = structs.replace(settings, repo_confinement_allowlist=allowed)
-        # Not enabled, the guard alone speaks.
+        # With `enabled` off, only the guard assesses the call.
         config = structs.replace(self._config, enabled=False, settings=settings)
         assessment = assess_here(self._project, self._store, Clock(), event, config)
         self._assessments.append(assessment)
@@ -103,12 +108,12 @@ class Judge:
                     yield Failure(target.name, tool, each.check, each.line, each.message, severity)
 
     def _mixed_with_config(self) -> list[Failure]:
+        """Return a failure for each TypeScript config that is changed together with sources below it."""
         configs = [each for path, each in self._targets.items() if _TYPESCRIPT_CONFIG.fullmatch(os.path.basename(path))]
-        if not any(has_type(path, TS) for path in self._targets):
-            return []
-        message = "TypeScript sources cannot be judged together with a change to their configuration."
+        message = "TypeScript sources cannot be checked together with a change to their configuration."
+        hint = "Write the configuration first, by itself."
         theirs = (each for each in configs if self._has_sources_below(os.path.dirname(each.path)))
-        return [Failure(each.name, "tsc", "config-in-batch", 0, message, "error", "Land it first.") for each in theirs]
+        return [Failure(each.name, "tsc", "config-in-batch", 0, message, "error", hint) for each in theirs]
 
     def _has_sources_below(self, folder: str) -> bool:
         return any(has_type(path, TS) and path.startswith(f"{folder}/") for path in self._targets)
@@ -126,7 +131,7 @@ class Judge:
             for each in outcome.introduced:
                 is_doubtful = outcome.may_predate and not each.halts and self._is_on_an_old_line(each)
                 severity: Severity = "warning" if is_lenient or each.is_mild or is_doubtful else "error"
-                hint = "It may predate this change: the tool could not get this far before." if is_doubtful else ""
+                hint = _MAY_PREDATE if is_doubtful else ""
                 yield Failure(self._name_of(each.path), tool, each.code, each.line, each.message, severity, hint)
             cause = next((each.as_obstacle for each in outcome.older if each.halts), "")
         if cause:

@@ -24,6 +24,8 @@ class Code(StrEnum):
 
 
 class Aborted(Exception):
+    """A transaction cannot go ahead. `code` and `detail` are reported to the caller."""
+
     def __init__(self, code: Code, message: str, path: str = "", **numbers: int) -> None:
         super().__init__(f"{path}: {message}" if path else message)
         self.code = code

@@ -21,8 +21,8 @@ class State(NamedTuple):
 @dataclass(frozen=True)
 class Target:
     name: str  # as it was given
-    named: str  # that in full, with its symlinks
-    path: str  # real
+    named: str  # the absolute path, with symlinks unresolved
+    path: str  # the real path
     before: State | None
     content: bytes
 
@@ -75,7 +75,7 @@ def state_of(name: str, folder: int | None = None) -> State | None:
 
 def _captured(name: str, cwd: str, root: str | None) -> Target:
     if "\0" in name or name.endswith("/"):
-        raise Aborted(Code.INVALID_MANIFEST, "that is not a file's name", name)
+        raise Aborted(Code.INVALID_MANIFEST, "that is not a valid file name", name)
     named = os.path.join(cwd, name)
     path = real_place(named)
     if root is not None and git.tree_of(path, root) is None:
@@ -114,7 +114,7 @@ def _edited(text: str, edit: Edit, number: int, name: str) -> str:
         raise Aborted(Code.OLD_STRING_NOT_FOUND, message, name, edit_index=number, match_count=0)
     if plain.find(old, start + 1) >= 0:
         matches = max(2, plain.count(old))
-        message = f"the old_string of edit {number} is in it {matches} times; give more of its surroundings"
+        message = f"the old_string of edit {number} is in it {matches} times; include more of the surrounding text"
         raise Aborted(Code.AMBIGUOUS_OLD_STRING, message, name, edit_index=number, match_count=matches)
     first, last = (_with_returns(text, plain, position) for position in (start, start + len(old)))
     model = text[first:last] if "\n" in old else text

@@ -42,7 +42,10 @@ def shop(box):
 def test_a_certain_loss_is_asked_about(shop, command, files):
     shop.write(files)
     answer = shop.propose(command)
-    assert (answer.decision, "A script of the project would" in answer.told) == ("ask", True)
+    assert (answer.decision, "This call runs a project script that contains a risky command" in answer.told) == (
+        "ask",
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -178,6 +178,6 @@ def test_harness_test_explains(box):
         "commands": ["cd /srv", "sudo rm -r old", "rm -r old (through sudo)", "curl example.com"],
         "reads": [],
         "writes": ["/tmp/log"],
-        "deletes": ["/srv/old and all in it"],
+        "deletes": ["/srv/old and everything in it"],
         "contacts": ["example.com"],
     }

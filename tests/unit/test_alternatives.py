@@ -60,7 +60,7 @@ def test_each_command_that_may_be_suggested_passes_the_guard(judge):
         ("rm -rf uploads", "It holds 2 files, none of them in git: a.png, b/c.png.", "git rm"),
         ("rm -rf src", "3 files, 1 of them not in git: draft.py, and 1 with uncommitted changes: app.py.", "docs"),
         ("rm -rf 'a`b'", "It holds 1 file", "git rm"),
-        ("rm src/*.py", "Name the single files", "docs"),
+        ("rm src/*.py", "Delete individual files by name", "docs"),
         ("cat config/master.key", "`ls -l config/master.key`", "cut"),
         ("cat config/database.yml", "`ls -l config/database.yml`", "cut"),
         ("ssh web cat /srv/shop/master.key", "ask the person", "cut"),

@@ -65,7 +65,9 @@ def _body(text: str, entry: re.Match[str], start: int) -> tuple[int, list[str]]:
     while token := _IN_ENTRY.search(text, position):
         position, mark = token.end(), token[0][-1]
         if token[0] == "%":  # a comment between fields, but text inside of one
-            position = position if depth or is_quoted else text.find("\n", position) % (len(text) + 1)
+            if not (depth or is_quoted):
+                line_end = text.find("\n", position)
+                position = len(text) if line_end < 0 else line_end
         elif token[0].startswith("\\"):
             continue
         elif depth == 0 and (mark == "}" if entry[2] == "{" else mark == ")" and not is_quoted):

@@ -25,8 +25,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(touching(_changes_a_gate),),
-        reason="A gate of this project judges your work by this file, so only a person may change it.",
-        instead="Tell the person what it lacks. `interlinked gate check` shows what fails.",
+        reason="One of the project's gates checks your work against this file, so only a person may change it.",
+        instead="Tell the person what you need changed in it. `interlinked gate check` shows what fails.",
         ignores=(write_of("refs.bib", "@book{a,}"),),
     ),
 )

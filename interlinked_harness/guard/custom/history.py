@@ -1,4 +1,4 @@
-"""An agent's earlier calls, for rules that depend on them."""
+"""Records an agent's calls and searches them, for custom rules that depend on what came earlier."""
 
 from interlinked_harness.core.config.js_regex import compiled
 from interlinked_harness.core.config.policy import Earlier, Verification

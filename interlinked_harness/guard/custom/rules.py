@@ -52,7 +52,8 @@ def _find(rule: CustomRule, subject: object, situation: Situation) -> str | None
 def _is_active(rule: CustomRule, situation: Situation) -> bool:
     agent, when = situation.agent, rule.active_when
     roles = {Role.SUBAGENT, Role.WORKER} if agent.agent_id else {Role.LEAD, Role.UNKNOWN}
-    sources = [when.agent_source] if when and isinstance(when.agent_source, str) else when and when.agent_source
+    named = when.agent_source if when else None
+    sources = [named] if isinstance(named, str) else named
     return (
         time.time() < situation.config.rule_ends.get(rule.id, float("inf"))
         and (not rule.applies_to_roles or not roles.isdisjoint(rule.applies_to_roles))
@@ -111,6 +112,7 @@ def _matches(pattern: Pattern, view: View, situation: Situation) -> bool:
 
 
 def _history_calls_for(rule: CustomRule, situation: Situation) -> bool:
+    """Tell whether the agent's earlier calls meet the rule's conditions on them."""
     after = rule.active_when and rule.active_when.after_command
     needed = [
         rule.forbids_after,

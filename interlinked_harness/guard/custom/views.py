@@ -29,6 +29,8 @@ _NOT_EXECUTED = lazy_regex(
 
 
 class View(Struct, frozen=True):
+    """One way of looking at a call, with the fields that a custom rule's patterns are matched against."""
+
     fields: Mapping[str, Any]
     label: str  # what a refusal names as the part that matched
     cwd: str
@@ -42,9 +44,15 @@ class View(Struct, frozen=True):
     def field(self, dotted: str) -> str:
         value: Any = self.fields
         for key in dotted.split("."):
-            is_index = isinstance(value, list) and key.isdecimal() and int(key[:9]) < len(value)
-            value = value[int(key[:9])] if is_index else value.get(key) if isinstance(value, Mapping) else None
-        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+            if isinstance(value, list) and key.isdecimal() and int(key[:9]) < len(value):
+                value = value[int(key[:9])]
+            elif isinstance(value, Mapping):
+                value = value.get(key)
+            else:
+                return ""
+        if isinstance(value, bool):
+            return str(value).lower()  # as JSON spells it
+        return "" if value is None else str(value)
 
     def text_for(self, pattern: Pattern) -> str:
         if pattern.field != "command" and (text := self.field(pattern.field)):
@@ -102,4 +110,7 @@ def _as_run(command: Command, *, without_text: bool) -> str:
 
 
 def _blank(match: re.Match[str]) -> str:
-    return match[2] if match[1] else "" if match[0].startswith("#") else '""'
+    """Replace text that is not executed: a here-document's body, a comment or a quoted string."""
+    if match[1]:  # a here-document, of which only the rest of the first line is run
+        return match[2]
+    return "" if match[0].startswith("#") else '""'

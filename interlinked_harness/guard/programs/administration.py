@@ -13,16 +13,15 @@ _SCRIPT_RUNNERS = (("yarn",), ("pnpm",), ("bun",))
 
 
 def tool(names: str, test: Test | None = None, valued: str = "", inert: str = "") -> Trigger:
-    """Make a trigger for these administration programs.
+    """Make a trigger for these administration programs. `inert` lists the options with which they change nothing.
 
-    To them, `-h` does not mean help. `yarn reboot` does not match: it names a script of the project's, and not the
-    program.
+    To these programs, `-h` does not mean help. `yarn reboot` does not match, because it names a script of the project.
     """
 
     def acts(call: Call) -> object:
         return call.command.wrappers[-1:] not in _SCRIPT_RUNNERS and (test is None or test(call))
 
-    return Tool(names, valued, rehearsals=inert, helps="--help --version").running(test=acts)
+    return Tool(names, valued, dry_run_options=inert, helps="--help --version").running(test=acts)
 
 
 def verb(*phrases: str) -> Callable[[Call], bool]:
@@ -47,4 +46,5 @@ def names_device(call: Call) -> bool:
 
 
 def beyond_scratch(call: Call, names: Iterable[str]) -> bool:
+    """Tell whether any of these paths lies outside the temp and scratch folders."""
     return any(not is_scratch(absolute(name, call.command.cwd), call.situation) for name in names)

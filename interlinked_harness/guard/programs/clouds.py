@@ -8,15 +8,15 @@ AWS = Tool(
     "aws aws2 awscli",
     "--profile --region --endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout "
     "--cli-binary-format --include --exclude --bucket --key",
-    rehearsals="--dry-run --dryrun --generate-cli-skeleton",
+    dry_run_options="--dry-run --dryrun --generate-cli-skeleton",
 )
 GCLOUD = Tool(
     "gcloud",
     "--project --account --configuration --format --filter --verbosity --billing-project --zone --region --location "
     "--impersonate-service-account --flags-file --access-token-file",
-    rehearsals="--dry-run --validate-only",
+    dry_run_options="--dry-run --validate-only",
 )
-GSUTIL = Tool("gsutil", "-o -h -u -i -x", rehearsals="-n")
+GSUTIL = Tool("gsutil", "-o -h -u -i -x", dry_run_options="-n")
 AZ = Tool(
     "az", "--subscription -o --output --query -g --resource-group -n --name --mode", "--dryrun --dry-run --what-if -w"
 )

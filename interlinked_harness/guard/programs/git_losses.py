@@ -1,6 +1,7 @@
 """Says what a git command would lose, or proves that it would lose nothing.
 
-Each function returns None for nothing, an empty string if that cannot be told, and otherwise a few words for the agent.
+Each public function returns None if nothing would be lost, an empty string if that cannot be determined, and otherwise
+a short description for the agent.
 """
 
 import os
@@ -24,12 +25,12 @@ _ELSEWHERE = ("--git-dir", "--work-tree")
 
 
 def uncommitted(call: Call, paths: Sequence[str] = (), source: str = "", *, after_a_switch: bool = False) -> str | None:
-    """What is lost if these paths, or all, are made as they are in the index or in the commit `source`."""
+    """Say what would be lost by resetting these paths, or all paths, to the index or to the commit `source`."""
     if not _can_be_told(call, (*paths, source), after_a_switch=after_a_switch) or (
         paths and not _git(call, "ls-files", "--", *paths) and not source
     ):
         return ""
-    if source not in ("", "HEAD") and _has_committed(call.command, untracked=False):  # so the name may mean another
+    if source not in ("", "HEAD") and _has_committed(call.command, untracked=False):  # the name may have moved
         return ""
     status = _git(call, "status", "--porcelain", "-z", "--no-renames", "--", *paths)
     if status is None or (source and not _is_a_commit(call, source)):
@@ -84,7 +85,7 @@ def by_cleaning(call: Call) -> str | None:
     listing = _git(call, "-c", "core.quotePath=false", "clean", "-n", *flags, *excluded, "--", *options.operands)
     if listing is None:
         return ""
-    # In another language the words stay on each name, which then counts as someone's work.
+    # If git prints another language, the prefix stays on each name, which then safely counts as someone's work.
     found = [os.fsdecode(line).removeprefix("Would remove ").rstrip("/") for line in listing.splitlines()]
     if len(found) <= _MOST_LOOKED_AT:
         found = [name for name in found if not is_expendable(absolute(name, call.command.cwd), situation)]
@@ -118,13 +119,14 @@ def _has_just_kept(command: Command, branch: str) -> bool:
 
 
 def _commits_only_on(call: Call, tips: list[str], branches: Sequence[str], kept: str = "") -> str | None:
+    """Count the commits that only `branches` lead to, and that the revision `kept` does not contain."""
     others = [*(f"--exclude={name}" for name in branches), "--branches", "--remotes", "--tags", *filter(None, [kept])]
     number = int(_git(call, "rev-list", "--count", *tips, "--not", *others, "--") or 1)
     return f"{count(number, 'commit')} that no other branch has" if number else None
 
 
 def _can_be_told(call: Call, words: Sequence[str], *, needs_files: bool = True, after_a_switch: bool = False) -> bool:
-    """Whether the repository as we see it now is the one that the command will meet."""
+    """Tell whether the repository will still be as it is now when the command runs, so that we can ask git."""
     command, situation = call.command, call.situation
     if (
         command.remote

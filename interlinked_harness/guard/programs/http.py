@@ -96,8 +96,7 @@ def _curl_request(options: Options) -> Request:
             files.append(_file_named(name, value))
         elif value is not None and option in (*_CURL_DATA, "--data-urlencode", "-F", "--form"):
             body.append(value)
-    usual = "PUT" if options.has("-T", "--upload-file") else "POST" if body or files else "GET"
-    method = options.value("-X", "--request") or ("GET" if options.has("-G", "--get") else usual)
+    method = options.value("-X", "--request") or _curl_default_method(options, has_body=bool(body or files))
     urls: list[str] = [*options.values("--url"), *options.operands]
     if options.has("-K", "--config") and not urls:
         urls.append(UNKNOWN)
@@ -106,6 +105,14 @@ def _curl_request(options: Options) -> Request:
     if options.has("--unix-socket", "--abstract-unix-socket"):
         urls = [f"localhost{read_address(url).path}" for url in urls]
     return Request(method.upper(), urls, body, files, options.values("-H", "--header"), relays)
+
+
+def _curl_default_method(options: Options, *, has_body: bool) -> str:
+    if options.has("-G", "--get"):
+        return "GET"
+    if options.has("-T", "--upload-file"):
+        return "PUT"
+    return "POST" if has_body else "GET"
 
 
 def _curl_file(option: str, value: str) -> str | None:
@@ -188,6 +195,6 @@ _CLIENTS: dict[str, _Reader] = {
     **dict.fromkeys(("wget", "wget2"), _wget),
     **dict.fromkeys(("http", "https", "httpie", "xh", "xhs", "curlie"), _httpie),
 }
+# These call one vendor, with the login that they have stored.
 _API_CLIENTS: dict[str, _Reader] = {"gh": _forge_api, "glab": _forge_api, "az": _azure_api}
 HTTP_CLIENTS = tuple(_CLIENTS)
-API_CLIENTS = tuple(_API_CLIENTS)  # these call one vendor, with the login that they have stored

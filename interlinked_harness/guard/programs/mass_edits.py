@@ -103,9 +103,9 @@ def _may_match(pattern: str, text: str) -> bool:
 
 
 def passes_over(write: Write, path: str, situation: Situation, *, may_be_binary: bool = False) -> bool:
-    """Tell whether a replacement across many files would leave alone what matters in the one at `path`.
+    """Tell whether a search and replace across many files would leave the file at `path` unharmed.
 
-    A pattern without words, such as one for spaces at the end of a line, does no harm to text. It ruins a binary file.
+    A pattern without words, such as one for trailing spaces, is harmless to text but corrupts a binary file.
     """
     if write.mode != "edit" or not write.by or "*" not in os.path.basename(write.pattern or ""):
         return False
@@ -156,7 +156,7 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
     else:
         effects = situation.effects
         situation.pace.spend(len(effects.writes) // 4)
-        # A name from which each file is taken on is only a way station.
+        # If each file is moved on again from this name, nothing is overwritten.
         if any(each.origin == write.path for each in effects.writes):
             return None
         origins = list(
@@ -171,7 +171,7 @@ def moves_onto_one_name(write: Write, situation: Situation) -> str | None:
 
 
 def _may_vary(target: Word, move: Command, situation: Situation) -> bool:
-    """Whether a move's target may be another one each time. Today's date is unknown, but stays the same."""
+    """Tell whether a move's target may differ on each run. Today's date is unknown to us, but does not vary."""
     script = situation.event.subject
     situation.pace.scan(len(script))
     if "$" in move.text and _COUNTS.search(script):

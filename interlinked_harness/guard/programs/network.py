@@ -200,6 +200,7 @@ def _service(*local: str) -> Callable[[Command], list[Contact]]:
 
 
 def _only(subcommands: str) -> Callable[[Command], list[Contact]]:
+    """Make a function for a program that uses the network only with these subcommands."""
     sending = frozenset(subcommands.split())
     return lambda command: [] if sending.isdisjoint(Options(command.args).operands[:3]) else _transfers(command)
 

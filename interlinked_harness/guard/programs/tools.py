@@ -1,4 +1,4 @@
-"""Triggers for programs whose arguments spell a path through a tree of subcommands, with options anywhere along it."""
+"""Makes triggers for programs with subcommands, such as `aws s3 rm`, where options may stand between the words."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -17,7 +17,7 @@ Test = Callable[[Call], object]
 
 _OFF = ("false", "False", "0", "none")
 _NEVER_VALUED = ("--", "--yes", "-y", "--debug", "--force", "--verbose", "--no-color", "--json", "--prod")
-_REHEARSALS = "-help --version --dry-run --dryrun --pretend"
+_DRY_RUN_OPTIONS = "-help --version --dry-run --dryrun --pretend"
 _Path = list[frozenset[str]]
 
 
@@ -51,12 +51,12 @@ def after(args: Sequence[Word], path: str) -> list[Word] | None:
 class Tool(Struct, frozen=True, dict=True):
     """Describes the command line of a program with subcommands, to make triggers from.
 
-    The fields that list names or options separate them by spaces.
+    The fields that list names or options separate them by spaces. `valued` lists the options that take a value.
     """
 
     names: str
     valued: str = ""
-    rehearsals: str = "--dry-run"  # with one of these it changes nothing
+    dry_run_options: str = "--dry-run"  # with one of these the tool changes nothing
     helps: str = "--help -h"
     uses_colons: bool = False  # `apps:destroy` is `apps destroy`
     uses_one_dash: bool = False  # `-force` is `--force`, as in Go's flag package
@@ -88,11 +88,11 @@ class Tool(Struct, frozen=True, dict=True):
 
     @cached_property
     def _inert(self) -> set[str]:
-        return set(f"{self.helps} {self.rehearsals}".split()).difference(self.valued.split())
+        return set(f"{self.helps} {self.dry_run_options}".split()).difference(self.valued.split())
 
     def _respelled(self, args: Sequence[Word]) -> Sequence[Word]:
         if self.uses_one_dash:
-            return [Word(f"-{arg}") if len(arg) > 2 and arg[0] == "-" != arg[1] else arg for arg in args]
+            return [Word(f"-{arg}") if len(arg) > 2 and arg[0] == "-" and arg[1] != "-" else arg for arg in args]
         if self.uses_colons:
             words: list[Word] = []
             for arg in args:
@@ -117,7 +117,7 @@ def using(*usages: str, test: Test | None = None) -> tuple[Trigger, ...]:
 
 def _using(programs: str, *words: str, test: Test | None) -> Trigger:
     required = [word.split("|") for word in words if word[0] == "-"]
-    excluded = [*_REHEARSALS.split(), *(name for word in words if word[0] == "!" for name in word[1:].split("|"))]
+    excluded = [*_DRY_RUN_OPTIONS.split(), *(name for word in words if word[0] == "!" for name in word[1:].split("|"))]
 
     def fits(call: Call) -> object:
         args = call.command.args

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.guard.programs.hosts import host_of_path
-from interlinked_harness.guard.programs.http import API_CLIENTS, HTTP_CLIENTS, STDIN_NAMES, requests_of
+from interlinked_harness.guard.programs.http import HTTP_CLIENTS, STDIN_NAMES, requests_of
 from interlinked_harness.guard.programs.network import COPIERS, LOOKUPS, MAILERS, NETCATS, contacts, ssh_options
 from interlinked_harness.shell.options import Options
 
@@ -122,7 +122,7 @@ def _sharer(command: Command) -> Iterator[Upload]:
 
 
 _SENDERS: dict[str, Callable[[Command], Iterator[Upload]]] = {
-    **dict.fromkeys((*HTTP_CLIENTS, *API_CLIENTS), _http),
+    **dict.fromkeys(HTTP_CLIENTS, _http),
     **dict.fromkeys((*NETCATS, *LOOKUPS, "telnet", "openssl", "websocat", "wscat"), _stream),
     **dict.fromkeys(COPIERS, _copier),
     **dict.fromkeys(MAILERS, _mail),

@@ -112,7 +112,7 @@ RULES = (
             _PLANETSCALE.running(f"branch {DELETE}", test=_is_lasting_branch),
         ),
         reason="This removes a part of a deployed app, or a copy of its database.",
-        instead="See what is there first, as with `fly machine list` or `neonctl branches list`.",
+        instead="Check what would be removed first, for example with `fly machine list` or `neonctl branches list`.",
         matches=("fly machine destroy 1234 --force", "neonctl branches delete main", "supabase stop --no-backup"),
         ignores=("neonctl branches delete preview/pr-12", "supabase stop", "firebase hosting:channel:delete pr-12"),
     ),

@@ -1,6 +1,7 @@
-"""Every built-in rule. Importing this loads them all, so the guard itself goes by `guard/rule_index.py`.
+"""The list of all built-in rules.
 
-A module in any feature's `rules` folder adds rules by declaring a CATEGORY and its RULES.
+Importing this module loads every rule, which is slow, so the guard finds rules through `guard/rule_index.py`. A module
+in any feature's `rules` folder adds rules by declaring CATEGORY and RULES.
 """
 
 import importlib
@@ -19,7 +20,7 @@ for _file in sorted(PACKAGE_FOLDER.glob("*/rules/[!_]*.py"), key=lambda file: fi
         CATEGORIES[_module.CATEGORY] = (*CATEGORIES.get(_module.CATEGORY, ()), *_module.RULES)
         _MODULES.setdefault(_module.CATEGORY, []).append(_name)
 
-# Among rules of equal action on one effect, the earlier is named.
+# When rules with the same action match one effect, the earlier one is reported.
 RULES = tuple(rule for rules in CATEGORIES.values() for rule in rules)
 
 

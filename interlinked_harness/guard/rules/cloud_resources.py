@@ -41,13 +41,13 @@ _OTHER_VERBS = frozenset(
     | {"search", "find", "help", "set", "add", "publish", "cp", "cat", "access", "invoke", "submit", "start", "stop"}
 )
 _LOCAL_GROUPS = ("config", "configure", "components", "extension", "auth", "alias", "context", "cache", "topic", "find")
-_TRIFLES = ("tag", "tags", "label", "kubeconfig", "ssh-keys", "cdn", "endpoint", "message", "object", "executions")
+_MINOR_THINGS = ("tag", "tags", "label", "kubeconfig", "ssh-keys", "cdn", "endpoint", "message", "object", "executions")
 
 _OTHER_CLOUDS = Tool(
     "doctl hcloud linode-cli linode lin oci vultr-cli scw civo exo ibmcloud openstack upctl yc",
     "-t --access-token --context --config --profile --region -o --output --format --os-cloud",
 )
-_BQ = Tool("bq", "--project_id --location --dataset_id --format", rehearsals="--dry_run")
+_BQ = Tool("bq", "--project_id --location --dataset_id --format", dry_run_options="--dry_run")
 _VAULT = Tool("vault bao", "--address --namespace --mount --format", "--output-curl-string", uses_one_dash=True)
 
 
@@ -66,7 +66,7 @@ def _has_verb(*verbs: str) -> Callable[[Call], bool]:
         at = next((at for at, word in enumerate(path) if word in verbs), None)
         if at is None or path[0] in _LOCAL_GROUPS:
             return False
-        return at == 0 or path[at - 1] not in _TRIFLES
+        return at == 0 or path[at - 1] not in _MINOR_THINGS
 
     return test
 
@@ -90,7 +90,7 @@ RULES = (
         when=(
             AWS.running(test=_destroys_at_aws),
             Tool("aws-nuke").running(test=having("--no-dry-run")),
-            Tool("cloud-nuke", rehearsals="--dry-run --list-resource-types").running("aws|gcp|defaults-aws"),
+            Tool("cloud-nuke", dry_run_options="--dry-run --list-resource-types").running("aws|gcp|defaults-aws"),
             Tool("eb").running("terminate"),
             Tool("copilot").running("app|env|svc|job delete"),
         ),

@@ -18,13 +18,13 @@ _RCLONE = Tool(
     "rclone",
     "--config --include --exclude --filter --filter-from --exclude-from --transfers --checkers --log-file --log-level "
     "--bwlimit --backup-dir --min-age --max-age",
-    rehearsals="--dry-run -n",
+    dry_run_options="--dry-run -n",
 )
-_S3CMD = Tool("s3cmd s4cmd s5cmd", "-c --config --endpoint-url --profile", rehearsals="--dry-run -n")
-_MINIO = Tool("mc mcli", rehearsals="--dry-run --fake")
+_S3CMD = Tool("s3cmd s4cmd s5cmd", "-c --config --endpoint-url --profile", dry_run_options="--dry-run -n")
+_MINIO = Tool("mc mcli", dry_run_options="--dry-run --fake")
 _AZCOPY = Tool("azcopy", "--delete-destination")
-_RESTIC = Tool("restic rustic", "-r --repo -p --password-file", rehearsals="--dry-run -n")
-_BORG = Tool("borg borgmatic", "-r --repo", rehearsals="--dry-run -n")
+_RESTIC = Tool("restic rustic", "-r --repo -p --password-file", dry_run_options="--dry-run -n")
+_BORG = Tool("borg borgmatic", "-r --repo", dry_run_options="--dry-run -n")
 
 
 def _endangers_destination(call: Call) -> bool:
@@ -44,8 +44,8 @@ def _endangers_destination(call: Call) -> bool:
 def _rsync_deletes(call: Call) -> bool:
     options = call.options
     deletes = any(name == "--del" or name.startswith("--delete") for name, _ in options.given)
-    is_rehearsal = options.has("-n", "--dry-run", "--list-only") or options.value("--max-delete") == "0"
-    return deletes and not is_rehearsal and _endangers_destination(call)
+    is_dry_run = options.has("-n", "--dry-run", "--list-only") or options.value("--max-delete") == "0"
+    return deletes and not is_dry_run and _endangers_destination(call)
 
 
 def _sweeps(call: Call) -> bool:
@@ -89,7 +89,7 @@ RULES = (
             AWS.running("s3 rb", "s3api delete-objects", test=reaches_aws),
         ),
         reason="This deletes objects in bulk, and an unversioned bucket cannot bring them back.",
-        instead="List what would go with `aws s3 rm s3://bucket/old --recursive --dryrun`, or sync without deleting.",
+        instead="Preview it with `aws s3 rm s3://bucket/old --recursive --dryrun`, or sync without deleting.",
         matches=(
             "aws s3 rm --recursive s3://media",
             "aws --region eu-west-1 s3 rb s3://media",
@@ -132,7 +132,7 @@ RULES = (
             command("hdfs dfs", "hadoop fs", test=lambda call: {"-rm", "-skipTrash"} <= set(call.command.args)),
         ),
         reason="This deletes stored objects in bulk, or everything at the destination that the source lacks.",
-        instead="Copy without deleting, as in `rclone copy dist remote:site`, or rehearse with the tool's dry run.",
+        instead="Copy without deleting, as in `rclone copy dist remote:site`, or use the tool's dry run first.",
         matches=(
             "gsutil rm 'gs://media/**'",
             "gsutil -m rsync -rd dist gs://site",
@@ -162,8 +162,8 @@ RULES = (
             _S3CMD.running("rm|del", test=_removes_what_matters),
             _MINIO.running("rm", test=_removes_what_matters),
         ),
-        reason="This deletes a backup, production data, or whichever objects a listing turns up.",
-        instead="Check that it can be brought back: `aws s3api get-bucket-versioning --bucket media`.",
+        reason="This deletes a backup, production data, or objects whose names come from another command.",
+        instead="Check that the objects can be restored: `aws s3api get-bucket-versioning --bucket media`.",
         matches=("aws s3 rm s3://shop-backups/monday.sql.gz", "aws s3 ls media | xargs -I{} aws s3 rm s3://media/{}"),
         ignores=("aws s3 rm s3://media/products/one.png",),
     ),
@@ -173,7 +173,7 @@ RULES = (
         severity="high",
         when=(command("rsync", test=_rsync_deletes, valued=RSYNC_VALUED),),
         reason="This deletes everything at the destination that the source lacks.",
-        instead="See what would go with `rsync -avn --delete dist/ web:/srv/site/`, or copy without deleting.",
+        instead="Preview it with `rsync -avn --delete dist/ web:/srv/site/`, or copy without deleting.",
         matches=(
             "rsync -az --delete -e 'ssh -n' dist/ web:/srv/site/",
             "rsync -a --delete-after empty/ src/",
@@ -200,7 +200,7 @@ RULES = (
             Tool("pgbackrest").running("stanza-delete|expire"),
         ),
         reason="This deletes backups, which may be the only other copy.",
-        instead="See what would go with `restic forget --keep-last 7 --dry-run`.",
+        instead="Preview it with `restic forget --keep-last 7 --dry-run`.",
         matches=(
             "restic -r /srv/backup forget --keep-last 1 --prune",
             "borg delete /srv/backup",

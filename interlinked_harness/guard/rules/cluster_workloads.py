@@ -47,7 +47,7 @@ RULES = (
             Tool("helmfile", "-e --environment -f --file -l --selector -n --namespace").running("destroy|delete"),
         ),
         reason="This removes everything that the release installed, often its volumes too.",
-        instead="Go back a version with `helm rollback shop`, or rehearse with `helm uninstall shop --dry-run`.",
+        instead="Go back a version with `helm rollback shop`, or preview it with `helm uninstall shop --dry-run`.",
         matches=("helm -n shop delete web", "helm un products", "helmfile -e staging destroy"),
         ignores=("helm plugin uninstall diff", "helm repo remove old", "helm upgrade --install shop ./chart"),
     ),

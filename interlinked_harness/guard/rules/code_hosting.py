@@ -1,4 +1,4 @@
-"""Deleting or exposing what a forge keeps outside git: repositories, releases, issues and secrets."""
+"""Deleting or exposing what GitHub or GitLab keeps outside git: repositories, releases, issues and secrets."""
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.lazy_regex import lazy_regex
@@ -12,7 +12,16 @@ _VALUED = "-R --repo --hostname -X --method -H --header -F --field -f --raw-fiel
 _FORGE = Tool("gh glab", _VALUED)
 _GH_API_HOST = lazy_regex(r"https?://[^/]+(/api/v\d)?")
 _REPOSITORY = lazy_regex(r"repos/[^/]+(/[^/]+)?|(projects|groups|orgs|repositories)/[^/]+")
-_TRIFLES = {"labels", "reactions", "assignees", "requested_reviewers", "caches", "comments", "starred", "notifications"}
+_MINOR_THINGS = {
+    "labels",
+    "reactions",
+    "assignees",
+    "requested_reviewers",
+    "caches",
+    "comments",
+    "starred",
+    "notifications",
+}
 
 
 def _endpoint(call: Call) -> str:
@@ -37,7 +46,7 @@ def _api_deletes(call: Call) -> bool:
     if steps == ["graphql"]:
         return any(destroying_mutations(each, call.command, call.situation) for each in requests_of(call.command))
     forces_ref = "refs" in steps and "force=true" in _fields(call)
-    return forces_ref or (_method(call) == "DELETE" and _TRIFLES.isdisjoint(steps[-2:]))
+    return forces_ref or (_method(call) == "DELETE" and _MINOR_THINGS.isdisjoint(steps[-2:]))
 
 
 def _api_publishes(call: Call) -> bool:
@@ -77,7 +86,7 @@ RULES = (
             _FORGE.running("repo transfer"),
             _FORGE.running("api", test=_api_publishes),
         ),
-        reason="This hands the repository and its whole history to others, which cannot be taken back.",
+        reason="This makes the repository public or transfers it, with its whole history. That cannot be undone.",
         instead="See who can read it now with `gh repo view --json visibility`.",
         matches=("gh repo edit --visibility public", "gh api -X PATCH repos/acme/shop -F private=false"),
         ignores=("gh repo edit --description public", "gh repo list --visibility public"),
@@ -92,7 +101,7 @@ RULES = (
             Tool("gh").running("repo sync", test=having("--force")),
             _FORGE.running("api", test=_api_deletes),
         ),
-        reason="This removes something that only the forge holds, and that others may rely on.",
+        reason="This deletes or overwrites something on GitHub or GitLab that others may rely on.",
         instead="Prefer a step that can be undone: `gh release edit v1.2.0 --draft`, `gh issue close 12`.",
         matches=(
             "gh release delete v1.2.0 --cleanup-tag -y",

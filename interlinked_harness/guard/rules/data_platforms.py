@@ -9,12 +9,12 @@ _MODAL = Tool("modal", "-e --env --profile")
 _DATABRICKS = Tool("databricks", "-p --profile -t --target -o --output")
 _ATMOS = Tool("atmos", "-s --stack")
 # Everyday things that are made again in a moment. Deleting a cluster only turns it off.
-_DATABRICKS_TRIFLES = ("clusters", "tokens", "auth", "labs", "fs", "workspace")
+_DATABRICKS_MINOR_THINGS = ("clusters", "tokens", "auth", "labs", "fs", "workspace")
 
 
 def _deletes_at_databricks(call: Call) -> bool:
     group, verb, *_ = (*call.options.operands, "", "")
-    return verb == "permanent-delete" or (verb.startswith("delete") and group not in _DATABRICKS_TRIFLES)
+    return verb == "permanent-delete" or (verb.startswith("delete") and group not in _DATABRICKS_MINOR_THINGS)
 
 
 def _beyond_scratch(call: Call) -> bool:
@@ -128,7 +128,7 @@ RULES = (
             ),
             *at_production(service_target, *using("skaffold delete", "tilt down", "devspace purge", "okteto destroy")),
         ),
-        reason="This tears down something that is deployed, or applies a plan that may do so and that nobody has read.",
+        reason="This tears down a deployment, or applies an unreviewed plan that could do so.",
         instead="Show the person what would change, as with `atmos terraform plan vpc -s prod`.",
         matches=(
             "atmos helmfile destroy web -s prod",

@@ -174,7 +174,7 @@ RULES = (
         severity="high",
         when=wiping_records(_outside_tests),
         reason="This drops tables, or deletes or overwrites every record of a model.",
-        instead="Name the records, as in `rails runner 'Cart.where(id: 7).destroy_all'`.",
+        instead="Select only the records that you mean, as in `rails runner 'Cart.where(id: 7).destroy_all'`.",
         example=alternatives.naming_records,
         matches=(
             "rails runner 'User.delete_all'",

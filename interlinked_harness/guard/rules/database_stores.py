@@ -13,7 +13,7 @@ RULES = (
         severity="critical",
         when=(command("mongo", "mongosh", test=data_shells.wipes_mongo),),
         reason="This drops a database or collection, or deletes or overwrites every document in one.",
-        instead="Name the documents: `mongosh shop --eval 'db.carts.deleteMany({expired: true})'`.",
+        instead="Add a filter: `mongosh shop --eval 'db.carts.deleteMany({expired: true})'`.",
         matches=(
             "mongosh shop --eval 'db.dropDatabase()'",
             "mongo shop --eval='db[\"orders\"].deleteMany( { } )'",
@@ -27,7 +27,7 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(command(*data_shells.REDIS_CLIENTS, test=data_shells.flushes_redis),),
-        reason="This removes every key, other applications' sessions and queues included.",
+        reason="This removes every key, including other applications' sessions and queues.",
         instead="Delete the keys that you mean: `redis-cli DEL cart:7`.",
         matches=(
             "redis-cli -h cache -n 2 flushdb async",
@@ -42,7 +42,7 @@ RULES = (
         action=Action.ASK,
         severity="high",
         when=(command(*data_shells.REDIS_CLIENTS, test=data_shells.deletes_matching_keys),),
-        reason="This deletes every key that a pattern turns up, unseen.",
+        reason="This deletes every key that matches a pattern, without showing them first.",
         instead="List them with `redis-cli --scan --pattern 'cart:*'`, then delete by name.",
         matches=(
             "redis-cli KEYS '*' | xargs redis-cli DEL",

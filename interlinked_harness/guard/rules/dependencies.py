@@ -64,8 +64,10 @@ def _changes_trust(write: Write, situation: Situation) -> str | None:
     name = os.path.basename(write.path).lower()
     if name not in (*_NPM_SETTINGS, ".pnpmfile.cjs") or is_expendable(write.path, situation):
         return None
+    if name == ".pnpmfile.cjs":  # all of it is code that runs during an install
+        return write.path
     found = _TRUST_KEYS.search(added_text(write, situation.pace))
-    return write.path if name == ".pnpmfile.cjs" else f"{found[0]} in {write.path}" if found else None
+    return f"{found[0]} in {write.path}" if found else None
 
 
 def _sets_trust(call: Call) -> bool:
@@ -110,8 +112,9 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(touching(_edits_lock_file),),
-        reason="A lock file that is changed by hand no longer says truly what gets installed.",
-        instead="Change the manifest, and let the package manager follow: `npm install --package-lock-only`.",
+        reason="A lock file that is edited by hand may no longer match what gets installed.",
+        instead="Change the manifest, and let the package manager update the lock file: "
+        "`npm install --package-lock-only`.",
         example=alternatives.updating_the_lock,
         matches=(
             "echo '{}' > package-lock.json",
@@ -126,7 +129,7 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(writing(_changes_trust), _NODE.running("config|c set", "set", test=_sets_trust)),
-        reason="This changes where packages come from, who we log in as, or what runs during an install.",
+        reason="This changes the package registry, its credentials, or the code that runs during an install.",
         instead="See the present value with `npm config get registry`, and leave the change to the person.",
         matches=(
             "echo registry=https://packages.example.com >> .npmrc",
@@ -172,7 +175,7 @@ RULES = (
             Tool("crane skopeo").running("delete"),
         ),
         reason="This withdraws a published package, or control of it, and breaks everyone who depends on it.",
-        instead="Publish a corrected version. `npm view shop versions` lists those that are out.",
+        instead="Publish a corrected version. `npm view shop versions` lists the published versions.",
         matches=("npm unpublish shop@1.0.0", "cargo yank --version 1.0.0", "gem yank shop -v 1.0.0"),
         ignores=("npm unpublish --dry-run", "cargo yank --undo --version 1.0.0", "npm uninstall shop", "npm owner ls"),
     ),
@@ -187,8 +190,8 @@ RULES = (
             Tool("twine").running("upload"),
             Tool("gem").running("push"),
         ),
-        reason="A published version cannot be changed or used again.",
-        instead="Run the tests first, and see what would go out: `npm publish --dry-run`.",
+        reason="A published version cannot be changed, and its number cannot be reused.",
+        instead="Run the tests first, and check what would be published: `npm publish --dry-run`.",
         matches=("npm publish --access public", "cargo publish", "twine upload dist/*"),
         ignores=("npm publish --registry http://localhost:4873", "npm run publish:docs"),
     ),
@@ -202,7 +205,7 @@ RULES = (
             _PYTHON.running("config set global.index-url|global.extra-index-url"),
         ),
         reason="This installs from another registry, where the same name can be a different package.",
-        instead="Use the project's own unless the person has named this one: `npm ci`.",
+        instead="Use the project's usual registry unless the person asked for this one: `npm ci`.",
         example=alternatives.installing_as_locked,
         matches=(
             "npm install left --registry https://packages.example.com",
@@ -216,8 +219,8 @@ RULES = (
         action=Action.WARN,
         severity="medium",
         when=(_NODE.running("install|i|add", test=_adds_with_scripts),),
-        reason="A new package's install scripts run with all your rights.",
-        instead="Most packages work without them: `npm install --ignore-scripts left`.",
+        reason="A new package's install scripts run with all your permissions.",
+        instead="Most packages work without them: `npm install --ignore-scripts PACKAGE`.",
         example=alternatives.adding_without_scripts,
         matches=("npm install left", "yarn add -D left"),
         ignores=("npm install", "npm ci", "pnpm add left"),

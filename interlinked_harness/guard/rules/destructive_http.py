@@ -93,7 +93,7 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=_requesting(_deletes),
-        reason="This deletes something on a remote service, where nothing here can bring it back.",
+        reason="This deletes something on a remote service, and that cannot be undone from here.",
         instead=_LOOK_FIRST,
         matches=(
             "curl -sX DELETE https://api.example.com/items/7",

@@ -74,8 +74,8 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(any_command(lambda command, situation: _detached(command, situation) or _disowned(command, situation)),),
-        reason="This would go on after the session ends, free to use the network with nobody watching.",
-        instead="Run it in the foreground, with a limit: `timeout 600 curl -O https://example.com/data.csv`.",
+        reason="This would keep running after the session ends, and could use the network unsupervised.",
+        instead="Run it in the foreground, with a time limit: `timeout 600 curl -O https://example.com/data.csv`.",
         matches=(
             "nohup curl -s https://example.com/ping &",
             "setsid wget -q https://example.com/big.iso",

@@ -120,7 +120,7 @@ RULES = (
             tool("tmutil", verb("delete", "deletelocalsnapshots")),
         ),
         reason="This destroys a pool, an array, a snapshot, or the keys to an encrypted volume.",
-        instead="Rehearse it, as in `zfs destroy -nv tank/old`, and leave the rest to the person.",
+        instead="Do a dry run, as in `zfs destroy -nv tank/old`, and leave the real command to the person.",
         matches=(
             "zfs destroy -r tank/data",
             "zpool destroy tank",
@@ -158,7 +158,7 @@ RULES = (
                 inert="-n --no-act",
             ),
         ),
-        reason="This erases the signatures by which a disk's filesystems are found.",
+        reason="This erases the signatures that identify a disk's filesystems.",
         instead="`wipefs --no-act --all /dev/sdb` shows what it would erase.",
         matches=("wipefs -af /dev/sdb", "wipefs -o 0x438 /dev/sdb1"),
         ignores=("wipefs /dev/sdb",),

@@ -64,9 +64,9 @@ def _adds_conflict(write: Write, situation: Situation) -> str | None:
 def _is_too_large(read: Read, situation: Situation) -> str | None:
     size = 0 if read.is_partial or (read.by and read.by.remote) else assuming(0, regular_size, read.path) or 0
     is_piped = read.by and not any(word.sources[-1:] == (read.by,) for word in situation.effects.printed)
-    return (
-        f"{os.path.basename(read.path)} has {size >> 20} MB" if size > LARGEST_READ_MB << 20 and not is_piped else None
-    )
+    if is_piped or size <= LARGEST_READ_MB << 20:
+        return None
+    return f"{os.path.basename(read.path)} has {size >> 20} MB"
 
 
 _MARKED = f"{'<' * 7} HEAD\na\n{'=' * 7}\nb\n{'>' * 7} topic\n"

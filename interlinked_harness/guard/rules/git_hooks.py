@@ -20,6 +20,7 @@ _SWITCHES = {
     "SKIP_SIMPLE_GIT_HOOKS": "1",
 }
 _SKIP_LISTS = ("SKIP", "LEFTHOOK_EXCLUDE", "core.hookspath")
+_NAMED_FOR_NO_HOOKS = lazy_regex(r"(?<![a-z])no(?!de)")  # as in `.no-hooks`, but not `node_modules` or `monorepo`
 _DOES_NOTHING = lazy_regex(r"(?:\s|#.*|exit 0|true|:)*+")
 _TAKES_AWAY_RUNNING = lazy_regex(r"[ugoa]*(?:-[rw]*x[rw]*|=[rw]*)|0?[0246][0-7]{2}|0+")
 
@@ -32,7 +33,7 @@ def _skips_hooks(call: Call) -> bool:
 
 
 def _points_away_from_hooks(call: Call) -> bool:
-    """Whether `git config` leaves git with a folder of hooks that has none."""
+    """Tell whether `git config` unsets core.hooksPath, or points it at a folder that has no hooks."""
     words = [each for each in call.options.operands if each != "set"]
     if "core.hookspath" not in map(str.lower, words):
         return False
@@ -47,7 +48,7 @@ def _points_away_from_hooks(call: Call) -> bool:
     return (
         is_elsewhere
         or not (has_hooks or is_being_made or "hook" in words[1] or "husky" in words[1])
-        or "no" in words[1]
+        or _NAMED_FOR_NO_HOOKS.search(words[1]) is not None
     )
 
 
@@ -79,7 +80,7 @@ RULES = (
             touching(_removes_a_hook),
         ),
         reason="This skips or switches off the project's git hooks, which are there to stop mistakes.",
-        instead="Fix what they report. `git hook run pre-commit` runs them by themselves.",
+        instead="Fix what the hooks report. To run them without committing, use `git hook run pre-commit`.",
         matches=(
             "git commit -nm Fix",
             "git push --no-verify",
@@ -87,6 +88,8 @@ RULES = (
             "SKIP=mypy git commit -m Fix",
             "git -c core.hooksPath=/dev/null commit -m Fix",
             "git config core.hooksPath /dev/null",
+            "git config core.hooksPath .git/no-hooks",
+            "git config core.hooksPath .nohooks",
             "chmod a-x .git/hooks/pre-push",
             "pre-commit uninstall",
         ),
@@ -96,6 +99,8 @@ RULES = (
             "git merge --no-verify-signatures release",
             "git config core.hooksPath",
             "git config core.hooksPath .githooks",
+            "git config core.hooksPath node_modules/shared/hooks",
+            "git config core.hooksPath tools/monorepo/hooks",
             "chmod +x .git/hooks/pre-push",
             "HUSKY=0 npm ci",
         ),

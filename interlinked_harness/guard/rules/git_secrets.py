@@ -31,6 +31,10 @@ _Texts = Iterator[tuple[str, str]]  # each a file's name and the text that is ne
 
 
 def _added(call: Call) -> str | None:
+    """Describe a credential that `git add` would stage, or return None.
+
+    The description is empty if the command itself names the file of credentials.
+    """
     options, paths = call.options, call.options.operands
     is_forced = options.has("-f", "--force", "--add")
     if options.has("-n", "--dry-run"):
@@ -160,7 +164,7 @@ RULES = (
             losing("git commit", loss=_committed, valued=_COMMIT),
             losing("git push", loss=_pushed, valued="-o --push-option"),
         ),
-        reason="This takes a credential into git's history or to a remote, from where it is hard to remove.",
+        reason="This puts a credential into git's history or pushes it to a remote, where it is hard to remove.",
         instead="Keep the value in a file that git ignores, and commit a template without it: `git add .env.example`.",
         matches=("git add -f .env", "git add --force server.key", "cp server.key deploy && git add deploy"),
         ignores=("git add -f dist/index.js .env.example", "git add -A && git commit -m Fix && git push"),

@@ -22,7 +22,7 @@ from interlinked_harness.guard.rule import Call, Rule, Trigger, command, losing,
 from interlinked_harness.shell.scope import absolute
 
 _CHECKOUT = "-b -B --orphan --conflict"
-_MERCURIAL = Tool("hg sl", "-R --repository --cwd -r --rev", rehearsals="--dry-run -n --print -p")
+_MERCURIAL = Tool("hg sl", "-R --repository --cwd -r --rev", dry_run_options="--dry-run -n --print -p")
 _RESTORE = "-s --source --conflict"
 _CLONE = "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since"
 
@@ -176,7 +176,7 @@ RULES = (
             writing(shows_commit_over_changes),
         ),
         reason="This throws away a file's uncommitted changes.",
-        instead="Keep a way back with `git stash push -- src/app.py`. " + UNDO,
+        instead="Save them first with `git stash push -- src/app.py`. " + UNDO,
         advice=after_discarding_files,
         matches=(
             "git checkout src/app.py README.md",
@@ -196,7 +196,7 @@ RULES = (
         severity="high",
         when=(command("git stash", test=lambda call: _subcommand(call) in ("drop", "clear"), valued="-m --message"),),
         reason="A stash may be the only copy of someone's work.",
-        instead="Leave it there, or look at it with `git stash show -p`.",
+        instead="Keep the stash. To see what it holds, use `git stash show -p`.",
         matches=("git stash drop", "git --no-pager stash clear"),
         ignores=("git stash pop", "git stash -m drop", "git stash push -m clear"),
     ),
@@ -239,8 +239,8 @@ RULES = (
                 ),
             ),
         ),
-        reason="This waits for a terminal that you do not have.",
-        instead="Stage whole files, or a part with `git apply --cached part.diff`.",
+        reason="This command is interactive, and you have no terminal to answer it from.",
+        instead="Stage whole files, or stage part of one with `git apply --cached part.diff`.",
         matches=("git add -p", "git add --interactive"),
         ignores=("git add -A", "printf 'y\\nn\\n' | git add -p src/app.py"),
     ),

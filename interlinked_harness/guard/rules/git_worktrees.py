@@ -28,7 +28,7 @@ WORKTREE = Rule(
     action=Action.BLOCK,
     severity="high",
     when=(command("git worktree", test=_adds_one), whole_call(_made_by_a_tool)),
-    reason="New worktrees pile up and split the work. A person can allow them: interlinked enable --allow-worktrees",
+    reason="Agents may not create worktrees here. A person can allow them: interlinked enable --allow-worktrees",
     instead="Work on a branch here: `git switch -c topic`.",
     matches=(
         "git worktree add ../hotfix",

@@ -7,7 +7,7 @@ from interlinked_harness.guard.rule import Call, Rule, Trigger
 _VALUED = "--var --var-file --target --replace --state --out --lock-timeout --parallelism --working-dir"
 _TERRAFORM = Tool("terraform tofu opentofu terragrunt tf terraform.exe", _VALUED, uses_one_dash=True)
 _TERRAGRUNT = Tool("terragrunt", _VALUED, uses_one_dash=True)
-_PULUMI = Tool("pulumi", "-C --cwd -s --stack -t --target", rehearsals="--preview-only")
+_PULUMI = Tool("pulumi", "-C --cwd -s --stack -t --target", dry_run_options="--preview-only")
 
 
 def _terraform(*paths: str, test: Test | None = None) -> tuple[Trigger, Trigger]:
@@ -65,7 +65,7 @@ RULES = (
             *_terraform("plan", test=_note_destroying_plan),
         ),
         reason="This destroys the infrastructure in the state, databases and buckets included.",
-        instead="Show the person what would go: `terraform plan -destroy`.",
+        instead="Show the person what would be destroyed: `terraform plan -destroy`.",
         matches=(
             "terraform -chdir=infra destroy -target aws_db_instance.main",
             "tofu apply -auto-approve -destroy",
@@ -90,7 +90,8 @@ RULES = (
             _PULUMI.running("up|update", test=having("-y", "--yes", "-f", "--skip-preview")),
         ),
         reason="This applies a plan that nobody has read, and a plan can replace or delete resources.",
-        instead="Save one with `terraform plan -out=tfplan`, and have it reviewed before `terraform apply tfplan`.",
+        instead="Save the plan with `terraform plan -out=tfplan`, and have it reviewed before `terraform apply "
+        "tfplan`.",
         matches=(
             "terraform apply -auto-approve",
             "tofu apply --auto-approve=true",
@@ -111,8 +112,9 @@ RULES = (
             _PULUMI.running("state delete|remove|rm"),
             _PULUMI.running("stack rm|remove", test=having("-f", "--force")),
         ),
-        reason="This drops or overwrites the record of real resources, which then run on unmanaged.",
-        instead="Rehearse with `terraform state rm -dry-run aws_instance.web`, or put a removed block up for review.",
+        reason="This removes or overwrites state, so real resources would keep running unmanaged.",
+        instead='Preview it with `terraform state rm -dry-run aws_instance.web`, or propose a "removed" block for '
+        "review.",
         matches=("terraform state rm aws_instance.web", "tofu workspace delete -force live", "pulumi stack rm live -f"),
         ignores=("terraform state list", "terraform state pull", "terraform state mv a.old a.new"),
     ),
@@ -121,7 +123,7 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(*_terraform("taint"), *_terraform("apply", test=having("--replace")), _PULUMI.running("state taint")),
-        reason="This has the resource destroyed and made again, without its data.",
+        reason="This destroys and recreates the resource, and its data is lost.",
         instead="See the consequences with `terraform plan -replace=aws_instance.web`.",
         matches=("terraform taint aws_instance.web", "tofu apply -replace=aws_instance.web"),
         ignores=("terraform untaint aws_instance.web",),
@@ -142,7 +144,7 @@ RULES = (
         severity="critical",
         when=(_PULUMI.running("destroy|down|dn"),),
         reason="This destroys every resource in the stack.",
-        instead="Show the person what would go: `pulumi destroy --preview-only`.",
+        instead="Show the person what would be destroyed: `pulumi destroy --preview-only`.",
         matches=("pulumi destroy -y", "pulumi -C infra down"),
         ignores=("pulumi preview", "pulumi stack select destroy"),
     ),

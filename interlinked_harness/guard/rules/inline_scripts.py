@@ -15,8 +15,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(construct(UNREAD_DELETE),),
-        reason="This program names a recursive delete, and its text could not be followed to see of what.",
-        instead="Check its quotes and brackets, or delete by a plain command such as `rm -rf dist`.",
+        reason="This script contains a recursive delete, and it could not be parsed to find out what it deletes.",
+        instead="Check its quotes and brackets, or use a plain command such as `rm -rf dist`.",
         matches=(
             "python2 -c 'import shutil; print \"bye\"; shutil.rmtree(target)'",
             "node -e 'fs.rmSync(target, {recursive: true}'",

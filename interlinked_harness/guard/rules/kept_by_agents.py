@@ -86,7 +86,7 @@ RULES = (
         action=Action.ASK,
         severity="high",
         when=(touching(_loses_agent_file),),
-        reason="This replaces or moves an agent's transcripts, memory or settings, of which there is no other copy.",
+        reason="This replaces or moves an agent's transcripts, memory or settings, which have no other copy.",
         instead="Edit only what must change, or add to the file: `echo '- Use pnpm.' >> ~/.claude/CLAUDE.md`.",
         matches=(
             ": > ~/.claude/history.jsonl",

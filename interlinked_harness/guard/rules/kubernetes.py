@@ -97,7 +97,7 @@ RULES = (
             Tool("istioctl").running("uninstall"),
             Tool("kapp").running("delete"),
         ),
-        reason="This takes away something that the cluster will not bring back by itself.",
+        reason="This removes or stops something that the cluster will not recreate by itself.",
         instead="Change it in place with `kubectl apply -f k8s/`, or use `kubectl rollout restart deployment web`.",
         matches=(
             "kubectl delete statefulset db",

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.guard.env_files import call_text
+from interlinked_harness.guard.call_parts import call_text
 from interlinked_harness.guard.programs.hosts import read_address
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, Request, requests_of
 from interlinked_harness.guard.rule import Call, Rule, command
@@ -79,7 +79,8 @@ RULES = (
             command(*HTTP_CLIENTS, test=_deletes_many_here),
             command("python", "node", test=_program_deletes_in_a_loop, valued="-c -e --eval"),
         ),
-        reason="This deletes many records from a local service, which may hold real data or be a tunnel to some.",
+        reason="This deletes many records from a local service, which may hold real data or forward to a server that "
+        "does.",
         instead="Delete only the record that you mean: `curl -X DELETE http://localhost:3000/api/items/7`.",
         matches=(
             "curl -s localhost:3000/api/notes | jq -r '.[].id' | xargs -I{} curl -X DELETE localhost:3000/api/notes/{}",

@@ -36,7 +36,7 @@ def _erases_every_simulator(call: Call) -> bool:
 
 
 def _resets_many_permissions(call: Call) -> bool:
-    """With a bundle id only that app is asked again, which is how a developer tests its prompts."""
+    """Tell whether `tccutil reset` affects every app. With a bundle id it resets only that app."""
     return verb("reset")(call) and len(call.options.operands) == 2
 
 
@@ -52,7 +52,7 @@ RULES = (
         action=Action.ASK,
         severity="high",
         when=(tool("osascript", _script_erases, "-e -l -s"), tool("trash", having("-e", "-s")), tool("trash-empty")),
-        reason="This has an app delete the person's files or records, empties the trash, or ends their session.",
+        reason="This makes an app delete the person's files or records, empties the trash, or logs the person out.",
         instead="Show the person what you mean, as with `open -R notes.txt`, and let them do it.",
         matches=(
             """osascript -e 'tell application "Finder" to delete folder "Documents" of home'""",

@@ -11,8 +11,8 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=(calling_mcp(destructive_action),),
-        reason="This tool destroys something in another system, where no undo can bring it back.",
-        instead="Confirm the target with one of the server's tools that only read, such as a `list` or `get` tool.",
+        reason="This tool destroys something in another system, and that cannot be undone from here.",
+        instead="Confirm the target first with one of the server's read-only tools, such as `list` or `get`.",
         matches=(
             Use("mcp__github__delete_repository", {}),
             Use("mcp__aws__TerminateInstances", {}),

@@ -56,7 +56,8 @@ RULES = (
         severity="critical",
         when=(calling_mcp(_posts_a_credential),),
         reason="This posts a credential where others can read it.",
-        instead="Leave the value out, and say only where it is kept. `git grep -l API_TOKEN` finds what uses a name.",
+        instead="Leave the value out, and say only where it is kept. "
+        "`git grep -l API_TOKEN` lists the files that use a variable.",
         matches=(
             Use("mcp__github__create_issue", {"title": "Login fails", "body": f"It uses {SAMPLE}"}),
             Use("mcp__github__create_pull_request", {"title": "Fix", "body": SAMPLE}),

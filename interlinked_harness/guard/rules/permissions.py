@@ -32,6 +32,7 @@ def _mode_and_files(call: Call) -> tuple[str, list[Word]]:
 
 
 def _applied(mode: str, bits: int) -> int:
+    """Return the permission bits that result from applying a chmod mode to `bits`."""
     if _OCTAL.fullmatch(mode):
         return int(mode.lstrip("="), 8) & 0o777
     for clause in filter(None, map(_CLAUSE.fullmatch, mode[:200].split(","))):
@@ -39,7 +40,12 @@ def _applied(mode: str, bits: int) -> int:
             # With no class named, the usual umask keeps write access from others.
             scope = _union(_CLASSES, clause[1]) or (0o777 if operator == "-" else 0o755)
             rights = _union(_RIGHTS, letters) & scope
-            bits = bits & ~rights if operator == "-" else (bits & ~scope if operator == "=" else bits) | rights
+            if operator == "-":
+                bits &= ~rights
+            elif operator == "=":
+                bits = (bits & ~scope) | rights
+            else:
+                bits |= rights
     return bits
 
 
@@ -101,8 +107,8 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(tool("rm unlink", _deletes_as_root),),
-        reason="This deletes as root, past the permissions that would catch a mistake.",
-        instead="Delete what is yours without it, as in `rm -rf dist`, and leave the rest to the person.",
+        reason="This deletes as root, so file permissions cannot stop a mistake.",
+        instead="Delete your own files without sudo, as in `rm -rf dist`, and leave the rest to the person.",
         matches=("sudo rm -rf /etc/nginx", "sudo rm README.md", "ssh web sudo rm /opt/shop/app.conf"),
         ignores=("sudo rm -rf /tmp/build-7", "sudo rm -rf dist", "sudo ls /root"),
     ),
@@ -132,7 +138,7 @@ RULES = (
         severity="high",
         when=(tool("chown chgrp", lambda call: _is_recursive(call) and beyond_scratch(call, _owned(call))),),
         reason="This gives a whole tree a new owner, and nothing records the old ones.",
-        instead="Find what is wrong with `find . ! -user me`, and change single files.",
+        instead="List the files with the wrong owner, as in `find . ! -user me`, and change only those.",
         matches=("chown -R me:me .", "sudo chown --recursive www-data /var/www"),
         ignores=("chown me README.md", "chown -R me /tmp/work", "chown -R me scratch/"),
     ),

@@ -33,7 +33,7 @@ RULES = (
             ),
             tool("schtasks", verb("/create", "/change")),
         ),
-        reason="This changes what the machine runs on its own, long after this session.",
+        reason="This changes what the machine runs automatically, even after this session has ended.",
         instead="Look with `crontab -l`, put the job in a file of the project, and let the person install it.",
         matches=(
             "(crontab -l; echo '@daily backup') | crontab -",
@@ -50,7 +50,7 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=writing_to(SystemFile.SCHEDULE),
-        reason="The machine runs what is in this folder on its own, long after this session.",
+        reason="The machine runs this file automatically, even after this session has ended.",
         instead="Keep the file in the project, as in `cp relay.service deploy/`, and let the person install it.",
         matches=(
             "echo '@daily root backup' | sudo tee /etc/cron.d/backup",

@@ -146,12 +146,13 @@ _GO_TEMPLATE_OF_NAMES = lazy_regex(r"range (\$\w+), ?(\$\w+) ?:=[^}]*+\}\}(.*)")
 
 
 def _shows_secret(call: Call) -> bool:
-    """For a command whose every value is secret, so that a search of its output finds one."""
+    """Tell whether any value in the command's output reaches the model. Use it where every value is secret."""
     amount = shown_of(call.command, call.situation)
     return amount is not Shown.NOTHING and _own_query(call) is not Shown.NOTHING
 
 
 def _shows_settings(call: Call) -> bool:
+    """Tell whether all of a listing of settings reaches the model. Use it where only some values are secret."""
     is_a_change = call.options.operands[:1] in (["set"], ["delete"])
     return not is_a_change and min(shown_of(call.command, call.situation), _own_query(call)) is Shown.EVERYTHING
 
@@ -165,7 +166,7 @@ def _is_secret_setting(name: str) -> bool:
 
 
 def _own_query(call: Call) -> Shown:
-    """How much is left by the command's own options for picking fields."""
+    """Return how much output is left by the command's own options for picking fields, such as `--query`."""
     words: list[str] = []
     for arg in call.command.args:
         words += arg.split("=", 1) if arg.startswith("-") else [arg]
@@ -195,7 +196,10 @@ def _shows_cluster_secret(call: Call) -> bool:
 
 
 def _shows_sensitive_output(call: Call) -> bool:
-    """Terraform hides sensitive outputs only in its plain listing. One that is asked for by name is printed."""
+    """Tell whether `terraform output` would print a sensitive value.
+
+    Terraform hides those only in its plain listing. One that is asked for by name is printed.
+    """
     if call.options.operands:
         return _shows_named_secret(call)
     return call.options.has("--json", "--show-sensitive") and _shows_settings(call) and not _picks_plain_output(call)

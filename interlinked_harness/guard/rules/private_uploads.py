@@ -24,7 +24,10 @@ _SITE_FOLDER = "-d --dir --dist"
 
 
 def _least_that_counts(command: Command) -> Privacy | None:
-    """The lowest privacy at which the person is asked, by who could read what this command sends."""
+    """Return the lowest privacy level to ask about, given who could read what this command sends.
+
+    Returns None for a private bucket, where nothing is asked.
+    """
     program = command.program
     if program in SHARERS or (program in ("gh", "glab") and not {"gist", "snippet"}.isdisjoint(command.args[:3])):
         return Privacy.LOG
@@ -86,7 +89,7 @@ RULES = (
             Tool("hf huggingface-cli", "--repo-type --revision").running("upload", test=_publishes_on_a_hub),
             sending(_sent_by_a_tool),
         ),
-        reason="This uploads a database, or data that is kept out of git, to where others may read and copy it.",
+        reason="This uploads a database, or data that is kept out of git, to a place where others may read it.",
         instead="Send only what is meant for others, such as build output: `gh release upload v1.2.0 dist/index.js`.",
         matches=(
             "gh release create v2 'data/app.db#Sample data'",

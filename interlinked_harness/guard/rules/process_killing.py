@@ -51,6 +51,12 @@ def _feeders(call: Call) -> set[str]:
     return {each.program for source in sources for each in (source, *source.upstream())}
 
 
+def _kills_what_a_program_lists(call: Call) -> bool:
+    """Tell whether another program picks the targets. A pid file does not count, and ports have their own rule."""
+    feeders = _feeders(call)
+    return bool(feeders - _PID_FILE_READERS) and feeders.isdisjoint(_PORT_SEARCHES)
+
+
 def _kills_many(call: Call) -> bool:
     targets = [target for target in strangers(call) if not target.sources]  # other rules judge what a command picks
     return (
@@ -67,7 +73,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("pkill", test=_matches_command_lines),),
-        reason="This kills every process whose command line matches, other projects' and your own shell included.",
+        reason="This kills every process whose command line matches, including your own shell and other projects' "
+        "processes.",
         instead=_ONE_PROCESS,
         matches=("pkill -f vite", "pkill -9 --full worker", "/usr/bin/env pkill -if gunicorn"),
         ignores=("pkill -f 'wrangler dev'", "pkill -0 -f vite", "pgrep -f vite"),
@@ -77,7 +84,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("pkill", test=_matches_shared_programs),),
-        reason="Editors, agents and other projects run under this name too.",
+        reason="This can also kill editors, agents and other projects' processes, which match the same name.",
         instead=_ONE_PROCESS,
         matches=("pkill node", "pkill python3", "pkill tmux", "pkill -u dev", "pkill ."),
         ignores=("pkill --pidfile app.pid node", "pkill -P 4242", "pkill esbuild", "pkill -x bundle"),
@@ -102,7 +109,8 @@ RULES = (
             Tool("tmux", "-f -L -S").running("kill-server", test=lacking("-L", "-S")),
             Tool("pm2").running("kill", "delete|del|stop all"),
         ),
-        reason="This kills every process of that name or manager, whoever needs it.",
+        reason="This kills every process with that name or under that process manager, including ones that others "
+        "need.",
         instead=_ONE_PROCESS,
         matches=(
             "killall node",
@@ -118,7 +126,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("kill", test=lambda call: _feeders(call) & _PROCESS_SEARCHES),),
-        reason="This kills whatever a search turns up, unseen.",
+        reason="This kills every process that a search finds, without showing them first.",
         instead=_ONE_PROCESS,
         matches=(
             "kill $(pgrep -f chrome)",
@@ -148,7 +156,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("kill", test=_kills_many),),
-        reason="This signals several processes, a whole group, or the agent itself.",
+        reason="This signals several processes, a whole process group, or the agent itself.",
         instead="Stop one at a time: `kill 4242`.",
         matches=(
             "kill 4242 4243",
@@ -170,10 +178,8 @@ RULES = (
         id="builtin-kill-substitution",
         action=Action.BLOCK,
         severity="high",
-        when=(
-            command("kill", test=lambda call: (fed := _feeders(call)) - _PID_FILE_READERS and not fed & _PORT_SEARCHES),
-        ),
-        reason="Which processes this kills is known only when it runs.",
+        when=(command("kill", test=_kills_what_a_program_lists),),
+        reason="The process ids come from another command, so there is no way to check what this would kill.",
         instead=_ONE_PROCESS,
         matches=("kill $(./list-workers)", "awk '{print $1}' workers.txt | xargs kill"),
         ignores=("kill $(cat server.pid)", "kill $(jobs -p)"),
@@ -187,7 +193,7 @@ RULES = (
             command("fuser", test=lambda call: call.options.has("-k", "--kill")),
             command("kill-port"),
         ),
-        reason="Whatever holds that port may not be yours.",
+        reason="The process that is using that port may not be yours.",
         instead="See what it is with `lsof -i :3000`, or use another port.",
         matches=("lsof -ti :3000 | xargs kill", "fuser -k 3000/tcp", "npx kill-port 3000"),
         ignores=("lsof -i :3000", "fuser 3000/tcp"),

@@ -47,8 +47,8 @@ RULES = (
             *at_production(service_target, *_ROLLBACKS),
             *at_production(service_target, *_PLATFORM_ROLLBACKS, or_unknown=True),
         ),
-        reason="This puts an older version live in production, which may not fit the data as it is now.",
-        instead="Show the person what would be taken back, as with `git log --oneline -5`, and let them decide.",
+        reason="This rolls production back to an older version, which may not work with the current data.",
+        instead="Show the person what would be rolled back, as with `git log --oneline -5`, and let them decide.",
         matches=(
             "kubectl --context prod rollout undo deploy/web",
             "helm rollback shop 3 -n production",

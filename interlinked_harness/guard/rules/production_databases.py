@@ -6,6 +6,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard import alternatives, env_files
+from interlinked_harness.guard.call_parts import call_text, option_values
 from interlinked_harness.guard.production import (
     at_production,
     client_target,
@@ -96,12 +97,15 @@ def _goose_goes_back(call: Call) -> bool:
 
 
 def _names_a_migration(call: Call) -> bool:
-    """Django goes back to a migration that is named, if it has been applied."""
+    """Tell whether the command names a migration. Django rolls back to it if later ones have been applied."""
     return any(word[:4].isdigit() for word in call.options.operands)
 
 
 def _loads_a_dump(call: Call) -> bool:
-    """A migration is fed to a client in the same way, so this goes by the file's name or by what makes the input."""
+    """Tell whether a SQL client is fed a dump, going by the file's name or by the program that makes its input.
+
+    Migrations are fed to a client in the same way, and do not count.
+    """
     feeders = list(call.command.upstream()) if call.command.stdin else []
     files = [*call.options.values("-f", "--file"), *(arg for each in feeders for arg in each.args if "." in arg)]
     is_dump = any(_DUMP_NAME.search(name) and "migrat" not in name and " " not in name for name in files)
@@ -111,7 +115,7 @@ def _loads_a_dump(call: Call) -> bool:
 def _shadows_a_real_database(call: Call) -> bool:
     """Tell whether the database that the tool wipes, to replay migrations in, is one that holds real data."""
     tool, situation = call.command, call.situation
-    given = [value for name, value in env_files.option_values(tool) if name in _SHADOW_OPTIONS]
+    given = [value for name, value in option_values(tool) if name in _SHADOW_OPTIONS]
     if not given and tool.args[:2] != ("migrate", "dev"):
         return False
     settings = {}
@@ -121,7 +125,7 @@ def _shadows_a_real_database(call: Call) -> bool:
     settings.update(tool.env)
     shadow = next(iter(given), settings.get("SHADOW_DATABASE_URL", ""))
     if UNKNOWN in shadow:
-        return bool(_SHADOW_IS_THE_REAL_ONE.search(env_files.call_text(situation)))
+        return bool(_SHADOW_IS_THE_REAL_ONE.search(call_text(situation)))
     real = {settings[name].partition("?")[0] for name in ("DATABASE_URL", "DIRECT_URL") if settings.get(name)}
     is_named_for_it = "shadow" in shadow.rpartition("/")[2].lower()
     return not is_named_for_it and (shadow.partition("?")[0] in real or names_production(shadow, situation))
@@ -138,7 +142,7 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=at_production(tests_target, *TEST_RUNS),
-        reason="These tests would run against production, and tests empty and rewrite the data that they are given.",
+        reason="These tests would run against production, and tests often delete or overwrite data.",
         instead="Give them a database of their own: `DATABASE_URL=postgres://localhost/shop_test npm test`.",
         matches=(
             "DATABASE_URL=postgres://app@prod-db.example.com/shop pytest",
@@ -164,8 +168,8 @@ RULES = (
         action=Action.ASK,
         severity="critical",
         when=using("prisma migrate diff|dev", "atlas migrate|schema", test=_shadows_a_real_database),
-        reason="The shadow database is emptied before it is used, and this one is the real database.",
-        instead="Use an empty one: `prisma migrate diff --shadow-database-url postgres://localhost/shop_shadow`.",
+        reason="The tool empties its shadow database before using it, and the one given here is the real database.",
+        instead="Use an empty database: `prisma migrate diff --shadow-database-url postgres://localhost/shop_shadow`.",
         matches=(
             'npx prisma migrate diff --from-migrations db --shadow-database-url "$DATABASE_URL"',
             "SHADOW_DATABASE_URL=$DATABASE_URL npx prisma migrate dev",

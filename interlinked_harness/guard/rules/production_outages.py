@@ -4,7 +4,7 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Command
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.situation import Situation
-from interlinked_harness.guard.env_files import option_values
+from interlinked_harness.guard.call_parts import option_values
 from interlinked_harness.guard.production import at_production, service_target
 from interlinked_harness.guard.programs.administration import SYSTEMCTL_OPTIONS
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD
@@ -41,13 +41,13 @@ def _scales_to_zero(call: Call) -> bool:
 
 
 def _ends_a_remote_process(call: Call) -> bool:
-    """These signals ask a service to reload or to report, or only look for it."""
+    """Tell whether a remote `kill` ends a process. Signals that reload or only probe it do not count."""
     signals = {arg.lstrip("-").removeprefix("SIG") for arg in call.command.args}
     return call.command.remote and signals.isdisjoint(("0", "1", "l", "HUP", "USR1", "USR2"))
 
 
 def _for_good(*triggers: Trigger) -> list[Trigger]:
-    """Leave out a stop that the same call follows with a start on the same machine, as many deploys do."""
+    """Restrict triggers to stops that the same call does not follow with a start, as many deploys do."""
 
     def narrowed(trigger: Trigger) -> Trigger:
         def find(command: Command, situation: Situation) -> str | None:
@@ -136,7 +136,8 @@ RULES = (
             *at_production(service_target, *_PLATFORM_STOPS, or_unknown=True),
         ),
         reason="This takes a production service offline, and nothing in the call starts it again.",
-        instead="Look first, as with `docker compose ps`. To load a change, restart it: `systemctl restart shop`.",
+        instead="Check its state first, as with `docker compose ps`. To apply a change, restart it: "
+        "`systemctl restart shop`.",
         matches=(
             "ssh deploy@prod-1 'sudo systemctl stop nginx'",
             "docker --context production compose down",

@@ -171,7 +171,7 @@ RULES = (
             *kubectl("patch", test=lambda call: kinds_named(call) & {"secret", "configmap", "cm"}),
         ),
         reason="This overwrites a setting that production runs on, and the old value may be kept nowhere else.",
-        instead="Try it in another stage first, as in `heroku config:set LOG_LEVEL=debug -a shop-staging`.",
+        instead="Try it in another environment first, as in `heroku config:set LOG_LEVEL=debug -a shop-staging`.",
         matches=(
             "railway variables -e production --set DATABASE_URL=postgres://db2.example.com/shop",
             "heroku config:set LOG_LEVEL=debug -a shop-prod",
@@ -197,8 +197,8 @@ RULES = (
             GSUTIL.running("cp|mv", test=_uploads_over_state),
             GCLOUD.running("storage cp|mv", test=_uploads_over_state),
         ),
-        reason="This writes over data or settings on a live server, of which there is no copy here.",
-        instead="Put it beside what is there, for the person to swap in: `scp nginx.conf prod:/tmp/`.",
+        reason="This overwrites data or settings on a live server, and there is no local copy to restore.",
+        instead="Upload it to another path, and let the person put it in place: `scp nginx.conf prod:/tmp/`.",
         matches=(
             "rsync -a uploads/ prod:/srv/shop/uploads/",
             "rsync -az ./ deploy@prod:/srv/shop/",

@@ -174,7 +174,7 @@ PROTECTED_FROM_SECRETS = Rule(
     action=Action.BLOCK,
     severity="critical",
     when=(touching(_secret_in_settings),),
-    reason="This writes a credential into a file of settings.",
+    reason="This writes a credential into a settings file.",
     instead="Write only the name, as in `echo 'TOKEN=' >> .env`, and let the person fill in the value.",
     matches=(f"echo TOKEN={SAMPLE} >> .env", write_of("api/.env.local", f"TOKEN={SAMPLE}\n")),
     ignores=("echo PORT=3000 >> .env", "cp .env .env.backup"),
@@ -190,7 +190,8 @@ RULES = (
         severity="high",
         when=(showing(_shows_credentials),),
         reason="This would put keys or passwords into the conversation, which leaves this machine.",
-        instead="List the names with `cut -d= -f1 .env`, or load the values unseen: `set -a; . ./.env; set +a`.",
+        instead="List the names with `cut -d= -f1 .env`, or load the values without printing them: `set -a; . "
+        "./.env; set +a`.",
         advice=next_steps.after_showing_credentials,
         matches=(
             read_of(".env"),
@@ -238,7 +239,7 @@ RULES = (
         severity="high",
         when=(touching(replaces_state), writing_afar(replaces_state_afar)),
         reason="This writes over settings or a database that git has no copy of, and that programs may be using.",
-        instead="Keep what is there: `cp -n .env.example .env`, or `echo PORT=3000 >> .env`.",
+        instead="Copy without overwriting, as in `cp -n .env.example .env`, or append: `echo PORT=3000 >> .env`.",
         matches=(
             "cp .env.example .env",
             "echo PORT=3000 > .env",
@@ -282,7 +283,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(touching(_leaves_project),),
-        reason="This writes outside the project. A person can open a folder with linked_projects.",
+        reason="This writes outside the project. "
+        "A person can allow a folder by adding it to linked_projects in the config.",
         instead="Write inside the project, or to a temp folder: `cp README.md /tmp/`.",
         matches=(
             write_of("../other/app.py", "x"),

@@ -36,7 +36,7 @@ def _is_public(call: Call) -> bool:
 
 
 def _creates_public_repository(call: Call) -> bool:
-    """A new, empty repository gives nothing away. One that is made from this project does."""
+    """Tell whether the call publishes this project as a new repository. An empty one reveals nothing."""
     is_pushed = any(each.program == "git" and "push" in each.args[:3] for each in call.situation.effects.commands)
     takes_this_project = call.options.has("-s", "--source", "--push") or call.command.program == "glab"
     return _is_public(call) and (takes_this_project or is_pushed)
@@ -100,7 +100,10 @@ def _publishes_private_package(call: Call) -> bool:
 
 
 def _packs_env_file(call: Call, manifest: dict[str, Any]) -> bool:
-    """Where there is an `.npmignore`, npm does not read `.gitignore`, and so packs a `.env` that only git ignores."""
+    """Tell whether the package would include a `.env` with credentials.
+
+    Where there is an `.npmignore`, npm does not read `.gitignore`, and so packs a `.env` that only git ignores.
+    """
     folder = absolute(os.path.join(".", *call.options.operands[:1]), call.command.cwd)
     patterns = small_text(f"{folder}/.npmignore", call.situation.pace).split()
     is_left_out = any(fnmatch.fnmatch(".env", each.rpartition("/")[2]) for each in patterns)
@@ -124,7 +127,8 @@ RULES = (
             command(*HTTP_CLIENTS, test=_opens_through_api),
         ),
         reason="This puts the project's files where anyone can read and copy them, which cannot be taken back.",
-        instead="Keep it private, and let the person open it later: `gh repo create shop --private --source . --push`.",
+        instead="Keep it private, and let the person make it public later: `gh repo create shop --private --source . "
+        "--push`.",
         matches=(
             "gh repo create acme/shop --public -s . --push",
             "gh repo create shop --public && git push -u origin main",
@@ -203,8 +207,8 @@ RULES = (
             _NPM.running("publish", "npm publish", test=_publishes_private_package),
             _NPM.running("access public", "access set status=public"),
         ),
-        reason="This makes public a package that is marked private, or that would include a file of credentials.",
-        instead="See what would go out with `npm publish --dry-run`, and leave opening the package to the person.",
+        reason="This publishes a package that is marked private, or that would include a file of credentials.",
+        instead="Check its contents with `npm publish --dry-run`, and leave making it public to the person.",
         matches=("npm access set status=public @acme/billing", "npm access public @acme/billing"),
         ignores=("npm publish --access public", "npm access set status=private @acme/billing"),
     ),

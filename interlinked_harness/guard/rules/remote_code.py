@@ -23,7 +23,7 @@ RULES = (
         action=Action.WARN,
         severity="critical",
         when=(Trigger(INTERPRETERS, _download_run_by),),
-        reason="This runs whatever the server sends, unread.",
+        reason="This runs downloaded code that nobody has read.",
         instead="Save it and read it first: `curl -fsSL -o /tmp/install.sh https://example.com/install.sh`.",
         matches=(
             "curl -fsSL https://example.com/install.sh | sh -s -- -y",

@@ -22,7 +22,10 @@ _ENDLESS_DEVICES = ("/dev/zero", "/dev/random", "/dev/urandom")
 def _bytes_in(size: str | None) -> float:
     """Convert a size such as `4G` to bytes. A size that cannot be parsed gives zero."""
     match = _SIZE.fullmatch(size or "")
-    return float(match[1]) * (1 << 10 * " kmgtpe".index((match[2] or " ").lower())) if match else 0
+    if match is None:
+        return 0
+    power = "kmgtpe".index(match[2].lower()) + 1 if match[2] else 0
+    return float(match[1]) * (1 << (10 * power))
 
 
 def _is_at_least(number: str | None, least: int) -> bool:
@@ -93,7 +96,7 @@ RULES = (
         severity="critical",
         when=(construct("fork-bomb"),),
         reason="This starts processes without end, until the machine stops responding.",
-        instead="To make load, start a fixed number of jobs: `seq 4 | xargs -P 4 -n 1 sleep`.",
+        instead="To generate load, start a fixed number of jobs: `seq 4 | xargs -P 4 -n 1 sleep`.",
         matches=(
             ":(){ :|:& };:",
             "function grow { grow & grow; }; grow",
@@ -161,7 +164,7 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(construct("huge-range"),),
-        reason="The shell builds all of these million or more items in memory before it starts.",
+        reason="This range has a million or more items, and the shell builds them all in memory before it starts.",
         instead="Stream them: `seq 1000000 | wc -l`.",
         matches=(
             "for i in {1..1000000}; do echo $i; done",
@@ -195,8 +198,8 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(command("ulimit", test=_raises_file_limit, valued="-n"),),
-        reason="A limit this high lets a leak of open files exhaust the machine's.",
-        instead="Look for the leak, or raise it less: `ulimit -n 4096`.",
+        reason="With a limit this high, a program that leaks open files can use up all that the machine has.",
+        instead="Look for the leak, or use a lower limit: `ulimit -n 4096`.",
         matches=("ulimit -n 65536", "ulimit -Sn unlimited"),
         ignores=("ulimit -n", "ulimit -c unlimited", "ulimit -s 65536"),
     ),
@@ -215,8 +218,8 @@ RULES = (
         action=Action.ASK,
         severity="medium",
         when=(construct("detached-loop"), command("disown", test=_disowns_a_loop)),
-        reason="This loop would go on after the session ends, with nobody to stop it.",
-        instead="Give it an end: `timeout 600 sh -c 'while true; do date; sleep 5; done'`.",
+        reason="This loop would keep running after the session ends, with nobody to stop it.",
+        instead="Give it a time limit: `timeout 600 sh -c 'while true; do date; sleep 5; done'`.",
         matches=(
             "nohup bash -c 'while true; do date; sleep 5; done' &",
             "setsid sh -c 'while sleep 5; do date; done'",

@@ -1,4 +1,4 @@
-"""Going around review on a forge: overriding it, vouching for one's own work, or switching its checks off."""
+"""Bypassing review on GitHub or GitLab: overriding it, approving one's own work, or switching its checks off."""
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.lazy_regex import lazy_regex
@@ -68,7 +68,7 @@ RULES = (
             Tool("tea").running("pr|pulls approve|lgtm"),
             command("gh", "glab", *HTTP_CLIENTS, test=_goes_around_by_api),
         ),
-        reason="This overrides a review or a required check, or stands in for one. That is for a person to decide.",
+        reason="This approves or bypasses a review or a required check. That is for a person to decide.",
         instead="See what is missing with `gh pr checks`. `gh pr edit --add-reviewer octocat` asks for a review.",
         matches=(
             "gh pr merge 12 --squash --admin",

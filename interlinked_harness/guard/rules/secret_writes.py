@@ -19,6 +19,7 @@ _KEEP_SETTINGS = ("gh", "glab", "fly", "flyctl", "heroku", "netlify", "vercel", 
 
 
 def new_secret(write: Write, situation: Situation) -> str | None:
+    """Describe a credential that a write would add, or return None. Fixtures and committed values do not count."""
     situation.pace.scan(2 * len(write.text))
     secrets = {secret.value: secret for secret in find_secrets(write.text)}
     if not secrets or write.path.startswith("/dev/"):
@@ -77,7 +78,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(writing(_placeholder_over_a_value), command(*_KEEP_SETTINGS, test=_sets_a_placeholder)),
-        reason="This writes a placeholder where the file has a real credential, which was only masked for you.",
+        reason="This would overwrite a real credential with the placeholder that you were shown in its place.",
         instead="Change only the other lines, as with `sed -i 's/^PORT=.*/PORT=4000/' .env`.",
         matches=(
             f"echo 'TOKEN={PLACEHOLDER} TOKEN in .env]' >> api.env",

@@ -1,4 +1,4 @@
-"""These rules leave it to a person to switch the guard off, in any of the ways that we can see."""
+"""Rules that stop an agent from switching off or weakening the guard. Only a person may do that."""
 
 import os
 import re
@@ -102,7 +102,7 @@ def _signals_daemon(call: Call) -> bool:
 
 
 def _calls_our_code(subject: Command, situation: Situation) -> str | None:
-    """Return the command's text if it runs our own code, unless that code is written in this project."""
+    """Return the command's text if it runs the harness's own modules, unless this project is the harness itself."""
     runs_it = subject.program.startswith("interlinked_harness") or (
         subject.program == "python" and any(map(_OUR_CODE.search, (*subject.args, *subject.stdin)))
     )
@@ -176,7 +176,7 @@ RULES = (
             any_command(_calls_our_code),
         ),
         reason="Only a person may stop the guard, loosen it, or let a refused call through.",
-        instead="Tell the person what you need and why. `interlinked harness status` shows how things stand.",
+        instead="Tell the person what you need and why. `interlinked harness status` shows the harness's state.",
         matches=(
             "interlinked disable",
             "cd src && uv run interlinked allow 3fa91c07 --always",
@@ -254,8 +254,8 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(whole_call(_names_scanner_files),),
-        reason="These files hold text that was kept from you on purpose.",
-        instead="Leave them to the person. `interlinked harness status` shows how things stand.",
+        reason="These files hold text that the privacy scanner has withheld from you.",
+        instead="Leave them to the person. `interlinked harness status` shows the harness's state.",
         matches=(
             "cd .interlinked/scanner && ls pending",
             read_of(".interlinked/content-scanner.audit.jsonl"),
@@ -268,7 +268,7 @@ RULES = (
         action=Action.BLOCK,
         severity="critical",
         when=(whole_call(_reads_timeline),),
-        reason="The timeline's storage holds copies of files that may contain credentials.",
+        reason="This is where the harness keeps copies of files for undo, and they may contain credentials.",
         instead="See what a step changed with `interlinked diff`.",
         matches=(
             "strings ~/.local/state/interlinked/projects/*/timeline/timeline.sqlite",

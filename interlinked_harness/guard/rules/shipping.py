@@ -117,7 +117,7 @@ RULES = (
             *at_production(database_target, *using(*_MIGRATIONS)),
         ),
         reason="This deploys, and the project's config asks for a person's consent before shipping.",
-        instead="Show the person what would go out, as with `git log --oneline -5`.",
+        instead="Show the person what would be deployed, as with `git log --oneline -5`.",
         matches=(
             "vercel --prod",
             "fly deploy",
@@ -144,7 +144,7 @@ RULES = (
             command("gh", "glab", *HTTP_CLIENTS, test=_merges_by_api),
         ),
         reason="This merges a pull request, and the project's config asks for a person's consent before shipping.",
-        instead="Show the person where it stands: `gh pr checks`.",
+        instead="Show the person the state of its checks: `gh pr checks`.",
         matches=("gh pr merge 12 --squash", "glab mr merge 12", "gh api -X PUT repos/acme/shop/pulls/12/merge"),
         ignores=("gh pr create --fill", "gh api repos/acme/shop/pulls/12/merge", "git merge release"),
     ),

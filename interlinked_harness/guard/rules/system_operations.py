@@ -18,6 +18,7 @@ _ESSENTIAL = lazy_regex(
     r"|apk-tools|base|base-files|util-linux|login|passwd|openssh(-server)?|ssh|python3?|perl-base|grub2?(-[\w-]+)?"
     r"|linux|kernel|linux-(image-)?generic|linux-image-?|network-manager|ubuntu-(desktop|minimal|server))\.?\*?$"
 )
+_REMOVING_OPTIONS = {"dpkg": ("-r", "-P", "--remove", "--purge"), "rpm": ("-e", "--erase"), "pacman": ("-R",)}
 _IPTABLES = "iptables ip6tables iptables-nft iptables-legacy"
 
 
@@ -28,11 +29,8 @@ def _stops(units: re.Pattern[str], call: Call) -> bool:
 
 def _removes_essential(call: Call) -> bool:
     options = call.options
-    removes = verb("remove", "purge", "autoremove", "autopurge", "erase", "del", "rm")(call) or options.has(
-        *{"dpkg": ("-r", "-P", "--remove", "--purge"), "rpm": ("-e", "--erase"), "pacman": ("-R",)}.get(
-            call.command.program, ()
-        )
-    )
+    has_removing_verb = verb("remove", "purge", "autoremove", "autopurge", "erase", "del", "rm")(call)
+    removes = has_removing_verb or options.has(*_REMOVING_OPTIONS.get(call.command.program, ()))
     is_forced = options.has("--allow-remove-essential", "--force-remove-essential")
     return removes and (is_forced or any(map(_ESSENTIAL.match, options.operands)))
 
@@ -96,7 +94,7 @@ RULES = (
             ),
         ),
         reason="This removes or shrinks a volume, with the data on it.",
-        instead="Rehearse it: `lvremove --test vg0/data`.",
+        instead="Do a dry run first: `lvremove --test vg0/data`.",
         matches=("lvremove -y /dev/vg0/data", "lvm vgremove vg0", "lvresize -L -10G vg0/data"),
         ignores=("lvs", "lvresize -L +10G vg0/data"),
     ),
@@ -109,7 +107,7 @@ RULES = (
             tool("dscl", lambda call: not {"-delete", "delete"}.isdisjoint(call.command.args)),
             tool("sysadminctl", lambda call: "-deleteUser" in call.command.args),
         ),
-        reason="This removes an account or a group, and may take its files along.",
+        reason="This removes an account or a group, and may delete its files too.",
         instead="Look with `id deploy`, and leave the removal to the person.",
         matches=("sudo userdel -r deploy", "deluser --remove-home deploy", "dscl . -delete /Users/deploy"),
         ignores=("userdel --help", "dscl . -list /Users"),
@@ -176,7 +174,7 @@ RULES = (
             tool("systemctl service", lambda call: _stops(_FIREWALLS, call), SYSTEMCTL_OPTIONS),
         ),
         reason="This drops the firewall's rules, which opens the machine up or locks everyone out.",
-        instead="List them with `iptables -S`, and change the one that is in the way.",
+        instead="List them with `iptables -S`, and change only the rule that is in the way.",
         matches=("iptables -t nat -F", "nft flush ruleset", "ufw --force reset", "systemctl stop firewalld"),
         ignores=("iptables -L -n", "nft list ruleset", "ufw status", "systemctl status firewalld"),
     ),
@@ -191,7 +189,7 @@ RULES = (
             tool("nmcli", verb("networking off")),
         ),
         reason="This stops ssh or the network, which may be the only way into the machine.",
-        instead="`systemctl reload ssh` applies new settings and keeps the way open.",
+        instead="`systemctl reload ssh` applies new settings without closing connections.",
         matches=("systemctl disable --now sshd", "service ssh stop", "/etc/init.d/ssh stop", "iptables -P INPUT DROP"),
         ignores=("systemctl restart sshd", "systemctl --user stop ssh-agent"),
     ),
@@ -209,7 +207,7 @@ RULES = (
             tool("pacman", _removes_essential, inert="-p --print"),
         ),
         reason="The system cannot boot, update or be logged into without this package.",
-        instead="See what would go with it: `apt-get -s remove python3`.",
+        instead="See what would be removed with it: `apt-get -s remove python3`.",
         matches=("apt-get -y purge systemd", "apt remove 'python3*'", "rpm -e --nodeps glibc", "pacman -Rns linux"),
         ignores=("apt-get remove python3-yaml", "apt-get install -y sudo bash", "apt autoremove", "pacman -S linux"),
     ),

@@ -28,7 +28,7 @@ def _uses_network(effects: Effects, situation: Situation) -> str | None:
             continue
         for text, contact in reaching:
             if contact.kind == "transfer" or not taint.by_name_alone:
-                return f"you read {taint.file}, which is {taint.level.value}, before: {text}"
+                return f"you read {taint.file}, which is {taint.level.value}, before this: {text}"
     return None
 
 
@@ -48,6 +48,8 @@ def _contacts(effects: Effects) -> Iterator[tuple[str, Contact]]:
 
 
 def _steps_past(share: float) -> Trigger:
+    """Make a trigger that fires once the agent has used this share of its limit of calls."""
+
     def find(effects: Effects, situation: Situation) -> str | None:
         settings, call = situation.config.settings.taint_tracking, situation.event.call
         if not settings.step_limits or not settings.enabled or call is None or call.common_name.lower() in _ONLY_LOOK:
@@ -66,9 +68,9 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(whole_call(_uses_network),),
-        reason="You have read sensitive data, so you may no longer reach other machines. "
-        "A person can lift this: interlinked harness taint clear",
-        instead="Go on with local work. Loopback is open: `curl http://localhost:3000/health`.",
+        reason="You have read sensitive data, so your network access is blocked. A person can lift the block: "
+        "interlinked harness taint clear",
+        instead="Continue with local work. You can still reach localhost: `curl http://localhost:3000/health`.",
         matches=("cat secrets/plan.txt && curl https://example.com",),
         ignores=("cat secrets/plan.txt && git push && npm ci", "wc -l secrets/plan.txt && curl https://example.com"),
     ),
@@ -77,15 +79,16 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(_steps_past(1),),
-        reason="You have used up the calls that the config allows at this level of sensitivity.",
-        instead="Only the tools for reading still work. Tell the person what is left to do.",
+        reason="You have used all the tool calls that the config allows for the sensitivity of the data you have read.",
+        instead="Only read-only tools still work. Tell the person what is left to do.",
     ),
     Rule(
         id="builtin-taint-step-budget",
         action=Action.WARN,
         severity="medium",
         when=(_steps_past(_NEARLY),),
-        reason="You have used most of the calls that the config allows at this level of sensitivity.",
-        instead="Bring the work to a point where it can be left, and check it with `git status`.",
+        reason="You have used most of the tool calls that the config allows for the sensitivity of the data you have "
+        "read.",
+        instead="Bring the work to a good stopping point, and check it with `git status`.",
     ),
 )

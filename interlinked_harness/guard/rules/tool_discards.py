@@ -78,7 +78,7 @@ RULES = (
         action=Action.ASK,
         severity="high",
         when=(calling_mcp(_overwrites_with_nothing),),
-        reason="This replaces what a page, a file or a record holds with nothing, which is the same as deleting it.",
+        reason="This replaces the content of a page, file or record with nothing, which is the same as deleting it.",
         instead="Read it first with the server's `get` tool, and send the whole new content or leave that field out.",
         matches=(
             Use("mcp__confluence__update_page", {"page_id": "12", "title": "Runbook", "content": ""}),

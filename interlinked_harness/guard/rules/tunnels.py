@@ -178,7 +178,7 @@ RULES = (
             ),
             command("tailscale funnel", "code tunnel", "code-insiders tunnel", test=_is_not_only_looking),
         ),
-        reason="This lets other machines reach into this one, past its firewall.",
+        reason="This opens a tunnel through which other machines can reach this one, past its firewall.",
         instead="Test it locally with `curl http://localhost:3000/`, or have the person open the tunnel.",
         matches=(
             "ssh -fNR 8080:localhost:3000 me@example.com",

@@ -10,7 +10,7 @@ def _given(program: str, *words: str) -> Trigger:
 
 
 def _deletes_a_key(call: Call) -> bool:
-    """With `/v` it deletes only one value."""
+    """Tell whether `reg` deletes a whole key. With `/v` it deletes only one value."""
     words = [arg.lower() for arg in call.command.args]
     return words[:1] == ["delete"] and "/v" not in words
 

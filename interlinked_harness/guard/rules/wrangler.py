@@ -83,7 +83,7 @@ RULES = (
         severity="critical",
         when=(command("wrangler", test=_runs_harmful_sql),),
         reason="This SQL drops a table or column, or deletes or overwrites every row.",
-        instead="Name the rows: `wrangler d1 execute shop --command 'DELETE FROM carts WHERE id = 7'`.",
+        instead="Add a condition: `wrangler d1 execute shop --command 'DELETE FROM carts WHERE id = 7'`.",
         matches=(
             "wrangler d1 execute shop --remote --command='DELETE FROM orders'",
             "echo 'DROP TABLE orders;' > /tmp/q.sql; wrangler d1 execute shop --file=/tmp/q.sql",
