@@ -246,7 +246,7 @@ def test_each_call_fails_in_turn(target, story, tmp_path):
 def test_with_a_corrupt_index_deletes_are_refused_and_the_cause_is_given(box, either_runner):
     prepare(box).write({".git/index": "damaged"})
     refusals(box)
-    assert "NOT CHECKED: whether that applies: `git " in box.propose("rm -rf tools/build").told
+    assert "NOT CHECKED: whether this rule applies: `git " in box.propose("rm -rf tools/build").told
     assert box.propose("ls").decision == ""
     assert "NOT CHECKED: changed files: `git status` failed" in box.event("Stop").notice
 

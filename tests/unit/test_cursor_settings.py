@@ -27,7 +27,7 @@ IGNORED = {
     "\ufeff" + with_hook(): "byte-order mark",
     with_hook().replace("}]", "},]"): "trailing comma",
     with_hook().replace('"version": 1', '"version": "1"'): '"version"',
-    with_hook().replace("stop", "Stop"): 'no event called "Stop"',
+    with_hook().replace("stop", "Stop"): '"Stop" is not an event that Cursor knows',
     with_hook(command=None): 'no "command"',
     with_hook(type="http"): '"type"',
     with_hook(type="prompt", prompt=" "): '"prompt"',
