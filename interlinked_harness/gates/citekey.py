@@ -48,7 +48,7 @@ def run(gate: Gate, tree: str, files: Sequence[str], project: Project) -> Result
         known |= _keys_of(path).difference(unconfirmed)
         doubted.update(unconfirmed)
     unknown = f"is not in {' or '.join(gate.bibliographies)}"
-    new = "was added to the bibliography during an agent's call; a person can accept it: interlinked gate trust"
+    new = "came into the bibliography during an agent's call; a person can accept it: interlinked gate trust"
     faults: list[Fault] = []
     obstacles = {}
     for path in files:
