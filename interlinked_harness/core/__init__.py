@@ -1,1 +1,1 @@
-"""What every feature stands on: shared values, config, the store, the project and its changes."""
+"""The code that every feature shares: common values, config, the store, the project and its changes."""

@@ -1,4 +1,4 @@
-"""What we decide about an event, and what goes back to the agent."""
+"""The harness's decision about an event, and the reply that goes back to the agent."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -32,7 +32,7 @@ class Verdict(StrEnum):
 
 
 class Answer(Struct, frozen=True):
-    """Our answer to one event, before it takes an agent's own shape."""
+    """The answer to one event, before it is encoded in the format of a particular agent."""
 
     verdict: Verdict = Verdict.ALLOW
     reason: str = ""
@@ -59,7 +59,7 @@ class Answer(Struct, frozen=True):
 
 
 class HookOutput(Struct, frozen=True):
-    """An answer in an agent's own shape: what the hook process prints, and its exit code."""
+    """An answer encoded for a particular agent: what the hook process prints, and its exit code."""
 
     exit_code: int = 0
     stdout: bytes = b""

@@ -25,17 +25,17 @@ class Notes(Struct):
 
 
 class Assessment(Struct):
-    """The answer to a call, with what must be saved before that answer is given.
+    """The answer to a call, and what must be saved before that answer is given.
 
-    Making one changes nothing, so the work can be dropped halfway and started again in a thread or a worker.
+    Assessing a call has no side effects, so the work can be dropped halfway and started again in a thread or a worker.
     """
 
     answer: Answer = Answer()
-    call_id: str = ""  # that of the call as it will run, since a rewrite changes a made-up one
+    call_id: str = ""  # the id of the call as it will run; an id that we generated changes with a rewrite
     subject: str = ""  # how the timeline may name the call
     writes: PlannedWrites = PlannedWrites()
     facts: list[str] = []  # to remember about the agent
-    tallies: list[str] = []  # each goes up by one
+    tallies: list[str] = []  # the names of the agent's counters that go up by one
     notes: Notes = field(default_factory=Notes)
     explanation: dict[str, list[str]] = {}  # the effects by kind, if they were asked for
 

@@ -1,7 +1,7 @@
-"""Keeps a failed read of git, the store or a file from being taken for an answer.
+"""Make sure that a failed read of git, the store or a file is never mistaken for an answer such as "no".
 
-Such a read raises `CannotRead`. A caller that can go on without the answer says what it assumes instead, and that must
-be the answer on which nothing is lost if it is wrong.
+A failed read raises `CannotRead`. A caller that can go on without the answer uses `assuming` to name a default. That
+default must be the cautious one, which loses nothing if it is wrong.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 class CannotRead(Exception):
-    """There is no answer. The message gives the cause, in words for a NOT CHECKED line."""
+    """A read has failed. The message gives the cause, worded so that it fits in a NOT CHECKED line."""
 
 
 class CannotReadFile(CannotRead, OSError):

@@ -84,7 +84,7 @@ class McpCall(Struct, frozen=True):
 
 
 class Construct(Struct, frozen=True):
-    """Something that a script does by its shape, and not by running a program: a fork bomb, an endless loop."""
+    """A hazard in a script's structure rather than in one command, such as a fork bomb or an endless loop."""
 
     kind: str
     text: str
@@ -116,6 +116,6 @@ class Effects(Struct):
     constructs: list[Construct] = []
     printed: list[Word] = []  # what the model would be shown
     unread: set[str] = set()  # the files that it runs or takes as input, and that the agent has not written
-    scripts: list[str] = []  # if a stop rests on the project's own scripts: their text, and what they would do
+    scripts: list[str] = []  # the text and effects of the project's own scripts, if a refusal is due to them
     creates_worktree: bool = False
     doubt: str = ""  # why some effects may be missing, if a read of git has failed

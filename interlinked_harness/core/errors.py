@@ -1,4 +1,4 @@
-"""A command's own way of saying no."""
+"""The error with which a CLI command declines to act."""
 
 
 class Refused(Exception):

@@ -63,8 +63,8 @@ class AgentFiles(Struct, frozen=True):
     """Where a kind of agent keeps its things."""
 
     notes: str  # the folder under the home folder in which it may write
-    hook_settings: tuple[str, ...]  # what can switch our hooks off, from a project or from the home folder
-    subagents: str = ""  # the folder of its subagents' definitions, likewise, if one can ask for a worktree
+    hook_settings: tuple[str, ...]  # files that can switch our hooks off, relative to a project or to the home folder
+    subagents: str = ""  # the folder of subagent definitions, if a definition can ask for a worktree
 
 
 class RunShell(Struct, frozen=True, tag=True):
@@ -128,6 +128,8 @@ class CreateWorktree(Struct, frozen=True, tag=True):
 
 
 class Several(Struct, frozen=True, tag=True):
+    """One call that reads several files or fetches several URLs."""
+
     parts: tuple[ReadFile | Fetch, ...]
 
 
@@ -143,7 +145,7 @@ class ToolCall(Struct, frozen=True):
     arguments: Mapping[str, Any] = {}  # as the agent sent them
     result: object = None  # after the call, in the agent's own shape
     alias: str = ""  # Claude Code's name for such a tool, in which rules are written
-    renamed: Mapping[str, Any] = {}  # arguments under its names
+    renamed: Mapping[str, Any] = {}  # arguments under the names that Claude Code gives them
     folder: str = ""  # where a command runs, if the call says so
     digest: str = ""  # of the whole arguments; set only if they or the result have been abridged
 

@@ -59,7 +59,7 @@ class Exchange:
         self.assessment, self.answer = assessment, assessment.answer
 
     def start_over(self, answer: Answer) -> None:
-        """Give this answer alone, after a failure. What the stages wanted to say is not marked as said."""
+        """Replace the answer after a failure. Messages that were in the old answer are not marked as delivered."""
         self.answer, self.substitute_output, self.saves_after_reply = answer, "", []
 
     def add(self, answer: Answer) -> None:

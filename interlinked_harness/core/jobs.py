@@ -59,7 +59,7 @@ class PoolSpec(Struct, Generic[Request, Result], frozen=True):
     niceness: int = 10
     sharing: Sharing = Sharing.QUICK_FIRST
     is_in_budget: bool = True  # its workers count towards the user's memory budget, and stop to keep it
-    stops_sooner_s: float = 0.0  # for that, its workers count as last used so much earlier than they were
+    stops_sooner_s: float = 0.0  # seconds added to its workers' idle time when choosing which to stop for that budget
     runs_in_hook: bool = False  # with no daemon, the hook runs its jobs in a child process
     own_settings: Callable[[Settings], PoolSettings] | None = None  # from the feature's own config keys
 

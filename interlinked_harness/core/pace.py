@@ -1,7 +1,7 @@
-"""How much time a verdict may take where it is being worked out.
+"""Limit how much work a verdict may do in the place where it is being computed.
 
-The same code judges everywhere. It starts on the front's event loop, and raises as soon as it
-meets work that is too slow for the place, so that the caller can start over somewhere roomier.
+The same code judges a call on the daemon's event loop, on a thread, or in a worker that can be killed. It starts on the
+event loop. When it meets work that is too slow for its place it raises, and the caller starts over in the next place.
 """
 
 from enum import Enum, auto
@@ -22,6 +22,8 @@ class Place(Enum):
 
 
 class Pace:
+    """Counts the steps that one verdict has taken, and raises Outsized or NeedsThread when it must move."""
+
     # A step is a few microseconds of interpreter time.
     STEPS_IN_THE_FRONT = 4_000
     BYTES_PER_STEP = 64
@@ -41,6 +43,7 @@ class Pace:
         self._steps -= steps
 
     def scan(self, size: int) -> None:
+        """Count the cost of reading through `size` bytes."""
         self.spend(size // self.BYTES_PER_STEP)
 
     @property
@@ -48,5 +51,6 @@ class Pace:
         return self._place is Place.KILLABLE
 
     def will_wait(self) -> None:
+        """Announce work that blocks, such as running git. Raises NeedsThread on the event loop."""
         if self._place is Place.EVENT_LOOP:
             raise NeedsThread

@@ -65,7 +65,7 @@ class Runner(Protocol):
         """Start work that would block an event loop. A lane with one thread keeps the order of these calls."""
 
     def signal(self) -> Future[None]:
-        """A future that its maker completes, for others to `wait` for."""
+        """Create a future that the caller completes, for others to `wait` for."""
 
     async def wait(self, futures: Collection[Future[Any]], timeout_s: float | None = None) -> None:
         """Wait until all are done or the time is up. Giving up the wait cancels nothing."""

@@ -1,4 +1,4 @@
-"""What a rule, or a stage that assesses a call, may know."""
+"""The information that a rule or a stage can use while it judges a call."""
 
 import os
 import sqlite3
@@ -25,7 +25,7 @@ _T = TypeVar("_T")
 
 
 class Situation:
-    """A call and its effects, with the means to look around: the config, the store, the disk and git."""
+    """A call and its effects, with read-only access to the config, the store, the disk and git."""
 
     def __init__(
         self,
@@ -82,18 +82,18 @@ class Situation:
             raise CannotRead(self.doubt) from None
 
     def knows(self, fact: str) -> bool:
-        """Whether the store confirms a fact about the agent. Ask this where False is the careful answer."""
+        """Return whether the store has a fact about the agent, or False if the store cannot be read."""
         return self.store.read_or(False, facts.is_known, self.agent, fact)
 
     def known_since(self, fact: str) -> float | None:
         return self.store.read_or(None, facts.noted_at, self.agent, fact)
 
     def may_know(self, fact: str) -> bool:
-        """Like `knows`, where True is the careful answer."""
+        """Like `knows`, but True if the store cannot be read. Use whichever of the two fails safely."""
         return assuming(True, self.read, facts.is_known, self.agent, fact)
 
     def tally(self, name: str) -> int:
-        """Raises CannotRead."""
+        """Return one of the agent's counters. Raises CannotRead."""
         return self.read(facts.tally, self.agent, name)
 
     def real(self, path: str) -> str:
@@ -155,6 +155,6 @@ class Situation:
         return None if command.remote or UNKNOWN in command.cwd else self.git(command.cwd, *arguments)
 
     def tracks(self, path: str) -> bool:
-        """Raises CannotRead."""
+        """Return whether git tracks a path. Raises CannotRead."""
         folder, name = os.path.split(path)
         return bool(self.git(folder, "ls-files", "--", f":(literal){name}"))

@@ -22,7 +22,7 @@ from interlinked_harness.core.text import not_checked
 
 
 class Context(NamedTuple):
-    """All that a stage may use."""
+    """The services that the pipeline gives to each stage."""
 
     project: Project
     runner: Runner
@@ -108,7 +108,10 @@ class Stage(ChangeListener):
 
 
 def nothing_checked(event: Event, cause: str) -> Answer:
-    """The NOT CHECKED for an event at which no check could run. Other events than these have nothing to check."""
+    """Build the NOT CHECKED answer for an event at which no check could run.
+
+    Only a Stop and the event after a call have checks. Any other event gets an empty answer.
+    """
     if event.phase.is_stop:
         return Answer(notices=(not_checked("this turn's edits", cause),))
     if event.phase is Phase.AFTER_TOOL:

@@ -1,4 +1,4 @@
-"""Fitting other people's text into our messages."""
+"""Format names, counts and untrusted text for use in our messages."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -44,6 +44,7 @@ def not_checked(check: str, cause: str) -> str:
 
 
 def moment(at: float | None, precision: str = "seconds") -> str | None:
+    """Format a Unix time as ISO 8601 in UTC."""
     return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec=precision)
 
 

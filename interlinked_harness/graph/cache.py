@@ -50,7 +50,7 @@ class Cache:
     def save_snapshot(self, content: bytes) -> None:
         try:
             with self._open() as db:
-                db.execute("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", (_SNAPSHOT, _readers(), content))
+                db.execute("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", (_SNAPSHOT, _parser_version(), content))
         except (sqlite3.Error, OSError) as error:
             self._recover(error)
 
@@ -71,7 +71,7 @@ class Cache:
             if not self._file.exists():
                 self.close()
             with self._open() as db:
-                rows = ((name, _readers(), encode(entry)) for name, entry in entries.items())
+                rows = ((name, _parser_version(), encode(entry)) for name, entry in entries.items())
                 db.executemany("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)", rows)
                 wanted = {name: each and encode(each) for name, each in summaries.items()}
                 held = dict(db.execute("SELECT name, summary FROM summaries")) if is_all else {}
@@ -92,7 +92,9 @@ class Cache:
     def _entry(self, name: str) -> bytes:
         try:
             query = "SELECT entry FROM outlines WHERE name = ? AND readers = ?"
-            return next((bytes(entry) for (entry,) in self._open().execute(query, (name, _readers())).fetchall()), b"")
+            return next(
+                (bytes(entry) for (entry,) in self._open().execute(query, (name, _parser_version())).fetchall()), b""
+            )
         except (sqlite3.Error, OSError) as error:
             self._recover(error)
             return b""
@@ -117,7 +119,7 @@ class Cache:
 
 
 @cache
-def _readers() -> str:
+def _parser_version() -> str:
     """Hash the source code that extracts outlines, as a version for cache entries.
 
     Another release may extract different things from the same text.

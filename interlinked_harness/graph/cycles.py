@@ -32,6 +32,7 @@ def _takes_only_types(graph: Graph, path: str, link: Link) -> bool:
 
 
 def loaded_by(graph: Graph, path: str) -> list[str]:
+    """List the files that `path` imports while it loads."""
     return sorted({link.target for link in loading_links(graph, path, graph.modules.get(path))})
 
 

@@ -24,6 +24,8 @@ def parent_of(path: str) -> str:
 
 
 class Files:
+    """The files of a tree, as the graph knows them. `probes` collects the keys of the lookups made so far."""
+
     def __init__(self, tree: str) -> None:
         self.tree = tree
         self.paths: set[str] = set()
@@ -41,7 +43,7 @@ class Files:
         changed = [path]
         for folder in self.folders_up(parent_of(path)):
             self._sizes[folder] += 1 if exists else -1
-            if self._sizes[folder] == exists:
+            if self._sizes[folder] == (1 if exists else 0):  # its first file has come, or its last has gone
                 changed.append(folder)
         self.forget()
         return changed
@@ -60,9 +62,11 @@ class Files:
         return any(stamp_of(path) != stamp for path, stamp in self.settings.items() if path not in self.paths)
 
     def shapes_resolution(self, path: str) -> bool:
+        """Return whether a change to this file, such as a manifest, can change how imports resolve."""
         return path in self.settings or _MANIFEST.fullmatch(os.path.basename(path)) is not None
 
     def first(self, base: str, endings: Iterable[str] = ("",)) -> str | None:
+        """Return the first file that exists among `base` with each of the endings."""
         self.probes.add(probe_of(base))
         return next((base + ending for ending in endings if self._is_file(base, ending)), None)
 

@@ -13,7 +13,7 @@ from interlinked_harness.graph.languages import Linker, Module, language_of
 from interlinked_harness.graph.naming import probe_of, subject_of
 from interlinked_harness.graph.outline import Kind, Outline, Topic
 
-PASSES_ALL = "passes all"  # in place of a name: as in `export * from`
+PASSES_ALL = "passes all"  # used in place of a name for a re-export of everything, as in `export * from`
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -47,6 +47,8 @@ class _Index(Generic[_Key]):
 
 
 class Graph:
+    """A tree's modules, with indexes for finding the files that import, use or declare something."""
+
     def __init__(self, tree: str) -> None:
         self.tree = tree
         self.files = Files(tree)
@@ -94,9 +96,11 @@ class Graph:
         return self._importers[unit_of(path)]
 
     def takers(self, path: str, name: str) -> Collection[str]:
+        """Return the files that import `name` from `path`."""
         return self._takers[path, name]
 
     def marked(self, topic: Topic, key: str) -> Collection[str]:
+        """Return the files that are indexed under a topic and a key, such as those that define a name."""
         return self._marked[topic, key]
 
     def seekers(self, path: str) -> Collection[str]:

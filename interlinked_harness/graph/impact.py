@@ -24,12 +24,14 @@ class Grade(StrEnum):
 
 
 class Break(NamedTuple):
+    """A use of a name or a file that no longer exists."""
+
     importer: str
     line: int
     provider: str
     name: str  # WHOLE if the provider is gone
     spelled: str  # what a type checker would call it
-    is_certain: bool = True  # False if the provider makes names up, and this may be one of them
+    is_certain: bool = True  # False if the provider creates names at run time, and this may be one of them
 
 
 def grade_of(graph: Graph, path: str, *, breaks: bool, changes: bool, high_from: int) -> Grade:
@@ -97,7 +99,7 @@ class Breaks:
     def _fate(self, path: str, name: str) -> Fate:
         """Tell whether a module still has a name that it used to have.
 
-        A Python module that makes names up may have any name, but it keeps an old one only if it serves that one.
+        A Python module that creates names at run time could have any name, so its code is inspected for this one.
         """
         if not self._now.may_offer(path, name):
             return Fate.LOST

@@ -90,11 +90,13 @@ def outline_of(path: str, text: str) -> Outline:
 
 
 class Module(Struct, frozen=True, gc=False):
+    """A file's outline, with each of its imports resolved to a file, to a missing module or to an outside package."""
+
     outline: Outline
     links: tuple[Link, ...] = ()
     missing: tuple[tuple[Import, str], ...] = ()
     packages: tuple[tuple[Import, str], ...] = ()
-    probes: tuple[str, ...] = ()  # a file that comes or goes with one of these can change the rest
+    probes: tuple[str, ...] = ()  # adding or removing a file with one of these keys can change the result
 
 
 class Linker:

@@ -1,6 +1,7 @@
-"""Keeps a graph in step with its tree.
+"""Keep an import graph up to date with its tree.
 
-Each process follows the tree by itself and trusts the cache only by each file's stamp, so any number of workers agree.
+Each process follows the tree by itself, and uses a cached entry only if the file's stamp matches. So any number of
+workers can share the cache.
 """
 
 import contextlib
@@ -37,7 +38,7 @@ _UNREAD = Outline(is_open=True, is_partial=True)
 
 
 class TooLarge(Exception):
-    pass
+    """The project has too many source files for a graph to be built."""
 
 
 class StillBuilding(Exception):
@@ -181,7 +182,7 @@ def kept_graph(tree: str, caches: Path, patience_s: float) -> Iterator[Graph]:
             graph = live.current(patience_s)
         except StillBuilding:
             raise
-        except Exception:  # half an update would be wrong ever after
+        except Exception:  # a half-applied update would leave the graph wrong for good
             del _kept[tree, caches]
             live.close()
             raise
@@ -199,5 +200,6 @@ def close_kept_graphs() -> None:
 def graph_once(
     tree: str, caches: Path, progress: Callable[[int, int], None] | None = None, patience_s: float = math.inf
 ) -> Graph:
+    """Build a tree's graph for a single use, without watching for changes."""
     with contextlib.closing(LiveGraph(tree, caches, watches=False)) as live:
         return live.current(patience_s, progress)

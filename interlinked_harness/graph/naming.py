@@ -1,4 +1,4 @@
-"""What the graph makes of a file's name alone. Advice needs this before a call, and must not wait for the parsers."""
+"""Classify a file by its name alone. This imports no parser, because advice uses it before a call."""
 
 import os
 

@@ -81,6 +81,8 @@ class Mark(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Outline(Struct, frozen=True, array_like=True, gc=False):
+    """A file's imports, exports and other facts, before any import has been resolved."""
+
     imports: tuple[Import, ...] = ()
     exports: dict[str, Export] = {}
     marks: tuple[Mark, ...] = ()
@@ -94,11 +96,11 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Promise(NamedTuple):
-    """One thing that the users of a name may rely on."""
+    """One thing about an export that its users may rely on, such as being able to pass two arguments."""
 
     what: str
-    member: str = ""  # only those who name this member do, or with `=`, this keyword argument
-    is_demand: bool = False  # or one thing that they must supply
+    member: str = ""  # if set, it matters only to code that names this member, or as `name=` this keyword argument
+    is_demand: bool = False  # it is instead something that users must supply, such as a required field
 
 
 class Link(Struct, frozen=True, gc=False):

@@ -32,8 +32,10 @@ class Role(StrEnum):
 
 def role_of(graph: Graph, path: str) -> Role:
     importers, module = len(graph.importers(path)), graph.modules.get(path)
-    if importers >= HUB or not importers:
-        return Role.HUB if importers else Role.LEAF
+    if importers >= HUB:
+        return Role.HUB
+    if not importers:
+        return Role.LEAF
     return Role.INTERNAL if module and module.links else Role.ROOT
 
 
@@ -140,7 +142,9 @@ def _lists_exports(graph: Graph, barrel: str, path: str) -> bool:
 def documents_of(graph: Graph, path: str) -> list[str]:
     parts = graph.name_of(path).split("/")
     is_unique = len(graph.marked(Topic.SUBJECT, subject_of(path))) <= 2  # itself, and perhaps its test
-    spellings = ["/".join(parts[start:]) for start in range(max(1, len(parts) - (not is_unique)))]
+    spellings = ["/".join(parts[start:]) for start in range(len(parts))]
+    if not is_unique and len(spellings) > 1:
+        spellings.pop()  # the bare name could mean another file
     found = {each for spelling in spellings for each in graph.marked(Topic.MENTIONS, spelling)}
     current = (each for each in found if _is_kept_current(graph.name_of(each).lower().split("/"), each, path))
     return sorted(current, key=lambda each: (not is_for_agents(each), each))

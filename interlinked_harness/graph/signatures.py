@@ -24,7 +24,7 @@ def reshaped(path: str, before: str, now: str) -> dict[str, set[Promise]]:
         return {}
     later, changes = language.declarations_in(path, now), {}
     for name, nodes in language.declarations_in(path, before).items():
-        is_there = name in later or not has_type(path, WITH_NAMES)  # elsewhere nothing else tells of its going
+        is_there = name in later or not has_type(path, WITH_NAMES)  # only this reports a Go or Rust removal
         if is_there and [each.text for each in nodes] != [each.text for each in later.get(name, ())]:
             old, new = _promises(language, nodes), _promises(language, later.get(name, ()))
             changes[name] = {each for each in old ^ new if (each in new) == each.is_demand}
@@ -37,6 +37,7 @@ def digests(promises: Iterable[Promise]) -> tuple[int, ...]:
 
 
 def is_undone(path: str, text: str, name: str, broken: Collection[int]) -> bool:
+    """Return whether an export again has the promises, and lacks the demands, that `digests` recorded as broken."""
     language = language_of(path)
     now = set(digests(_promises(language, language.declarations_in(path, text).get(name, ())))) if language else ()
     return all((each in now) == (each > 0) for each in broken)

@@ -11,9 +11,11 @@ from interlinked_harness.graph.outline import WHOLE, Import, Link, Outline, Take
 
 
 class Offer(NamedTuple):
-    names: set[str]  # that its text shows, or that of a module which it passes on whole
+    """The names that can be imported from a module, including those that it re-exports with a star."""
+
+    names: set[str]  # those that are written out in the source
     may_have_more: bool
-    makers: tuple[str, ...] = ()  # those of these modules that make names up at run time
+    makers: tuple[str, ...] = ()  # the modules involved that create names at run time
     has_foreign_star: bool = False  # one of them takes every name of a module from outside the project
     is_partial: bool = False  # one of them could not be read
 

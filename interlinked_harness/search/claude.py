@@ -89,11 +89,11 @@ def grep_answer(arguments: Mapping[str, Any], cwd: str, environment: Mapping[str
     run = subprocess.run(command, cwd=cwd, env={}, input=b"", capture_output=True, timeout=_TIMEOUT_S, check=False)
     lines = run.stdout.decode(errors="replace").split("\n")[:-1]
     if run.returncode > 1 or len(lines) > (grep.head_limit or _MOST_LINES) or len(run.stdout) > _MOST_CHARACTERS:
-        raise PassThrough("the answer would not be whole")
+        raise PassThrough("ripgrep failed, or its output is too long to return in full")
     return (
         f"[interlinked:index] Searched {count(found.candidates, 'candidate file')} (from {found.total} total, "
-        f"{found.candidates / max(found.total, 1):.2%} selectivity). This is the whole result, and no error.\n\n"
-    ) + _worded(grep, lines, cwd)
+        f"{found.candidates / max(found.total, 1):.2%} selectivity). This is not an error: the full result follows.\n\n"
+    ) + _as_the_tool_prints(grep, lines, cwd)
 
 
 def _options(grep: _Grep) -> list[str]:
@@ -113,7 +113,7 @@ def _options(grep: _Grep) -> list[str]:
     return [*options, *by_mode[grep.output_mode], f"--regexp={grep.pattern}"]
 
 
-def _worded(grep: _Grep, lines: list[str], cwd: str) -> str:
+def _as_the_tool_prints(grep: _Grep, lines: list[str], cwd: str) -> str:
     if grep.output_mode == "files_with_matches":
         newest = sorted(lines, key=lambda name: -os.stat(f"{cwd}/{name}").st_mtime)
         return "\n".join((f"Found {count(len(lines), 'file')}", *newest)) if lines else "No files found"

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 _PARTS = re.compile(_PART, re.X)
 _EXPANDS = re.compile(r"[*?[{]|^~")
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
-_FILTER = re.compile(r"--(?:include|exclude|exclude-dir|glob)=")  # no file is named so, and a glob in it stays
+_FILTER = re.compile(r"--(?:include|exclude|exclude-dir|glob)=")  # matches no file, so the shell leaves it alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Word:
 
 @dataclass(slots=True)
 class Plain:
+    """One simple command, and its position in the command line."""
+
     start: int
     end: int
     after: str  # the operator before it

@@ -38,6 +38,8 @@ KNOWN = frozenset(" ".join((*ENDINGS.values(), _OF_NO_TYPE_ABOVE)).split())
 def is_of_type(name: str, types: list[str]) -> bool:
     """Return whether a file has one of these ripgrep types. Raises PassThrough if we cannot be sure."""
     _, dot, ending = name.rpartition(".")
-    if ending not in KNOWN or bool(dot) == (ending[1:] > "" and ending[0].isupper()) or set(types) - ENDINGS.keys():
+    # An entry such as `Makefile` is known only as a whole name, and any other only after a dot.
+    is_a_whole_name = len(ending) > 1 and ending[0].isupper()
+    if ending not in KNOWN or bool(dot) == is_a_whole_name or set(types) - ENDINGS.keys():
         raise PassThrough("a file's type is not known")
     return any(ending in ENDINGS[each].split() for each in types)

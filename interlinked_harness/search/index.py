@@ -1,7 +1,8 @@
-"""The index file, and reading it.
+"""The format of the index file, and the code that reads it.
 
-It has segments, then a catalog, then a trailer. A segment covers up to 4,096 files: an offset for each slot, and then
-each slot's files, as 16-bit numbers or as a bitmap, whichever is shorter. A slot of one byte stands for all files.
+The file has segments, then a catalog, then a trailer. Each trigram is hashed to a slot. A segment covers up to 4,096
+files: it has an offset for each slot, and then each slot's files, as 16-bit numbers or as a bitmap, whichever is
+shorter. A slot that is too common to be useful is stored as one byte, and matches all files.
 """
 
 import mmap
@@ -54,7 +55,7 @@ class Catalog(Struct, frozen=True):
 
 
 class NoIndex(Exception):
-    pass
+    """The project has no usable index. The message says why."""
 
 
 def index_file(project: Project) -> Path:
@@ -81,7 +82,7 @@ class Index:
                 self._map = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
             start, version, self._checksum = TRAILER.unpack(self._map[-TRAILER.size :])
             if version != VERSION:
-                raise NoIndex("another release has built it")
+                raise NoIndex("it was built by another release")
             self.catalog = msgspec.msgpack.decode(self._map[start : -TRAILER.size], type=Catalog)
         except (OSError, ValueError, struct.error, msgspec.DecodeError) as error:
             raise NoIndex("it is missing or damaged") from error

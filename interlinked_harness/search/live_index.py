@@ -1,4 +1,4 @@
-"""Keeps the search index current, and narrows agents' searches by it."""
+"""Keep the search index current, and use it to narrow agents' searches."""
 
 import contextlib
 from functools import partial
@@ -23,9 +23,12 @@ from interlinked_harness.search.view import Stale, View
 _PATIENCE_S = 1.0
 _BUILD_DEADLINE_S = 1_800
 _RETRY_S = 300
-_MOST_CHANGED = 100  # then they are folded in
+_MOST_CHANGED = 100  # with more changed files than this, the index is updated
 _SEARCHING = Lane("search", 1)  # the only thread that touches a view
-_HINT = "[interlinked:index] So many files may match that all are searched. A rarer word or a folder would be quicker."
+_HINT = (
+    "[interlinked:index] Too many files may match for the index to help, so all files are searched. "
+    "A rarer word or a smaller folder would be quicker."
+)
 
 
 def _is_on(config: Config) -> bool:
@@ -44,7 +47,7 @@ class LiveIndex:
         self._counts = {"narrowed": 0, "passed_through": 0}
 
     def refresh(self, config: Config) -> None:
-        """Have a worker bring the index in line with the tree, unless one is at it or has just failed."""
+        """Have a worker update the index, unless an update is running or has just failed."""
         may_have_grown = _is_on(config) and self._counted_at != git.state_stamp(str(self._context.project.root))
         if (
             (may_have_grown or self._is_wanted(config))
@@ -55,7 +58,7 @@ class LiveIndex:
             self._runner.spawn(self._refresh(config))
 
     async def narrow(self, exchange: Exchange) -> None:
-        """Rewrite a search, or answer it in the agent's place. In any doubt it passes through."""
+        """Rewrite a search to read fewer files, or answer it ourselves. In any doubt it runs unchanged."""
         if not may_be_narrowed(exchange):
             return
         view, config = self._view, exchange.config
@@ -99,7 +102,10 @@ class LiveIndex:
             exchange.tell_agent(_HINT)
 
     async def _refresh(self, config: Config) -> None:
-        """What changes before the cursor is found by the worker's walk, and the feed reports the rest."""
+        """Update the index and open a new view of it.
+
+        The feed's cursor is taken first. The worker's walk finds what changed before it, and the feed reports the rest.
+        """
         project = self._context.project
         try:
             if self._counted_at != (stamp := git.state_stamp(str(project.root))):

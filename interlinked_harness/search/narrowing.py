@@ -26,11 +26,13 @@ _ENDING = re.compile(r"\*\.\w+")
 
 
 class TooBroad(PassThrough):
-    pass
+    """So many files may match that narrowing the search would not save time."""
 
 
 @dataclass
 class Narrowed:
+    """The paths to give to a narrowed search, with the counts of candidate files and of all files in its scope."""
+
     operands: list[str] = field(default_factory=list)
     candidates: int = 0
     total: int = 0
@@ -53,7 +55,7 @@ def narrowed(search: Search, cwd: str, environment: Mapping[str, str], view: Vie
     result.candidates = len(result.operands)
     if result.candidates > min(MOST_CANDIDATES, LARGEST_SHARE * result.total):
         raise TooBroad
-    result.operands = result.operands or [narrowing.bystander_in(next(filter(None, scopes)))]
+    result.operands = result.operands or [narrowing.non_matching_file_in(next(filter(None, scopes)))]
     if not all(each.isprintable() and not each.startswith(("-", ":")) for each in result.operands):
         raise PassThrough("a file's name cannot be written on a command line")
     return result
@@ -71,7 +73,7 @@ class _Narrowing:
     def __init__(self, search: Search, cwd: str, environment: Mapping[str, str], view: View) -> None:
         self._search, self._cwd, self._environment, self._view = search, cwd, environment, view
         self._query, self._reads = search.query(), 0
-        # Only these print the same for a folder, whether they are given it or come to it.
+        # Only these programs treat a folder the same whether it is an operand or is reached by their own walk.
         self._takes_folders = search.program in (Program.GREP, Program.GIT)
         self._skips_binaries = not self._takes_folders or (search.program is Program.GREP and search.has("-I"))
         self._matching = list(itertools.islice(view.index.matching(self._query), _MOST_SIFTED + 1))
@@ -90,7 +92,7 @@ class _Narrowing:
             return None
         prefix = f"{top}/".removeprefix(f"{root}/")
         if prefix.startswith("/") or real_place(top) != top or not os.path.isdir(top):
-            raise PassThrough("a path is no folder of this tree")
+            raise PassThrough("a path is not a folder of this tree")
         has_slash = any("/" in each.rstrip("/") for each in search.values("-g", "--glob"))
         if self._view.is_blind_to(prefix) or (has_slash and path.startswith(("/", ".."))):
             raise PassThrough("the index does not reach that folder")
@@ -124,7 +126,7 @@ class _Narrowing:
         operands |= {name: f"{operands[name]}/{scope.ending}" for name in folders if scope.ending}
         return [operands[name] for name in self._in_order(names)]
 
-    def bystander_in(self, scope: _Scope) -> str:
+    def non_matching_file_in(self, scope: _Scope) -> str:
         view = self._view
         for name in itertools.islice(view.names_in(scope.prefix), _MOST_SIFTED):
             is_plain = view.kinds[name] == Kind.TEXT and "/." not in f"/{name}" and name not in view.changed

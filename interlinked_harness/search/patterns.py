@@ -1,6 +1,6 @@
-"""From a regex to a query that may admit too many files, and never too few.
+"""Translate a regex into an index query, which may select too many files but never too few.
 
-Whatever the programs disagree on is read as "any text", or else the search passes through.
+Syntax on which the search programs disagree is read as "any text", or else the search is not narrowed.
 """
 
 import re
@@ -45,7 +45,7 @@ _TOKENS = {
 
 class _Piece(NamedTuple):
     spellings: frozenset[bytes] | None  # all that it can match, if those are few
-    needs: Query = EVERY_FILE  # otherwise
+    needs: Query = EVERY_FILE  # what a file must contain, if `spellings` is None
 
     @property
     def query(self) -> Query:
@@ -79,7 +79,7 @@ def query_for(pattern: str, syntax: Syntax) -> Query:
             # Outside a UTF-8 locale it would repeat only a character's last byte.
             row[-1] = _ANY_TEXT if was_wide else _repeated(row[-1], token)
         elif token["close"] or token["repeat"]:
-            raise PassThrough(f"nothing comes before character {position}")
+            raise PassThrough(f"the bracket or repeat at character {position} has nothing to apply to")
         else:
             row.append(_atom(token))
         was_wide = not token[0].isascii()

@@ -72,7 +72,7 @@ class Search:
         syntaxes = [syntax for syntax, names in _SYNTAXES.items() if self.has(*names)] or usual
         query = either(query_for(pattern, syntax) for pattern in self.patterns for syntax in syntaxes)
         if query == EVERY_FILE:
-            raise PassThrough("the pattern has no three letters in a row that a match must have")
+            raise PassThrough("the pattern must contain three fixed characters in a row")
         return query
 
 
@@ -95,7 +95,7 @@ def search_by(program: Program, arguments: Sequence[Word]) -> Search:
     if operands and not search.patterns:
         search.patterns = [operands.pop(0)[1]]
     if not search.patterns or (program in (Program.GREP, Program.UGREP) and not search.has("-r", "--recursive")):
-        raise PassThrough("it is no search of a folder")
+        raise PassThrough("it is not a search of a folder")
     if program is Program.GIT and len(operands) != after_dashes:
         raise PassThrough("an operand may be a revision")
     places = dict(operands)

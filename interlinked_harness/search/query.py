@@ -30,6 +30,7 @@ def containing(folded: bytes) -> Query:
 
 
 def either(queries: Iterable[Query]) -> Query:
+    """Combine queries into one that admits a file if any of them does."""
     options = frozenset(queries)
     shared = frozenset.intersection(*(each.trigrams for each in options))
     rests = frozenset(Query(each.trigrams - shared, each.choices) for each in options)

@@ -1,4 +1,4 @@
-"""What the index makes of a call that the guard has let pass."""
+"""Narrow one search that the guard has allowed, by rewriting the call or by answering it from the index."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _PROGRAMS = {"rg": Program.RG, "grep": Program.GREP, "git": Program.GIT}
 
 
 def may_be_narrowed(exchange: Exchange) -> bool:
-    """Whether a call may be a search that we can narrow, as far as a glance shows."""
+    """Return whether a call may be a search that we can narrow, using only cheap tests."""
     event, call, answer = exchange.event, exchange.event.call, exchange.answer
     if not call or event.phase is not Phase.BEFORE_TOOL or event.by_person or answer.verdict is not Verdict.ALLOW:
         return False

@@ -25,7 +25,7 @@ class View:
         self.index, self.root = index, feed.tree
         self.kinds = index.kinds()
         self.changed: set[str] = set()
-        self.blind: set[str] = set()  # the folders of which neither the index nor the feed knows
+        self.blind: set[str] = set()  # the folders that neither the index nor the feed covers
         self.unindexed = [name for name, kind in self.kinds.items() if kind == Kind.UNINDEXED]
         self.binaries = [name for name, kind in self.kinds.items() if kind == Kind.BINARY]
         self._feed, self._cursor = feed, cursor

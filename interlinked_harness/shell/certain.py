@@ -28,7 +28,10 @@ _MAKE_CONDITIONAL = lazy_regex(r"(?ms)^ *ifn?(?:eq|def)\b.*?^ *endif\b")
 
 
 class CertainInterpreter(Interpreter):
-    """Within a file, a branch counts only if its condition is known to hold. What the agent typed counts in full."""
+    """An interpreter that records a branch of a script file only if its condition is known to be true.
+
+    In the command that the agent typed, every branch still counts.
+    """
 
     def walk(self, node: Node, scopes: list[Scope], frame: Frame) -> Flow:
         if not frame.in_file:
@@ -65,7 +68,10 @@ class CertainInterpreter(Interpreter):
             del each[length:]
 
     def _answer(self, condition: Node, scopes: list[Scope], frame: Frame) -> tuple[bool | None, Flow]:
-        """Walk a condition, and say how it ends. A command that does something is taken to succeed."""
+        """Walk a condition, and return whether it is true (None if unknown) and the scopes after it.
+
+        A command that is not a test is assumed to succeed.
+        """
         before = len(self.effects.commands)
         flow = self.walk(condition, scopes, frame)
         questions = [each for each in self.effects.commands[before:] if each.program in _QUESTIONS]

@@ -35,7 +35,7 @@ class Disk:
         self._contents: dict[str, list[Word | _Earlier]] = {}
         self._earlier: dict[str, Word | None] = {}
         self._folders: dict[str, bool] = {}  # whether each exists, where the script has changed that
-        self._moved_from: dict[str, list[Delete]] = {}  # for each place, the loss of what was moved there
+        self._moved_from: dict[str, list[Delete]] = {}  # for each path, the original files lost if it is deleted
         self._links: dict[str, str] = {}
 
     def content_of(self, name: Word, cwd: str) -> Value | None:
@@ -67,7 +67,7 @@ class Disk:
             )
         )
 
-    def redirect_afar(self, name: Word, cwd: str, by: Command | None, *, appends: bool) -> None:
+    def redirect_remotely(self, name: Word, cwd: str, by: Command | None, *, appends: bool) -> None:
         self._effects.remote_writes.append(Write(absolute(name, cwd), mode="append" if appends else "replace", by=by))
 
     def run(self, command: Command, frame: Frame) -> None:
@@ -78,7 +78,7 @@ class Disk:
             self._written(write, command)
         if len(effects.deletes) > deletes:
             added = [self._followed(_through(frame.mounts, delete)) for delete in effects.deletes[deletes:]]
-            effects.deletes[deletes:] = [each for each in added if not (frame.in_file and _is_a_setting(each))]
+            effects.deletes[deletes:] = [each for each in added if not (frame.in_file and _is_only_a_variable(each))]
             for delete in added:
                 self._deleted(delete)
         if command.program == "rm" and self._moved_from:  # a new temp folder is no loss, but what was moved into it is
@@ -162,7 +162,7 @@ def _through(mounts: Mounts, delete: Delete) -> Delete:
     return delete
 
 
-def _is_a_setting(delete: Delete) -> bool:
+def _is_only_a_variable(delete: Delete) -> bool:
     """Return whether the whole deleted path is a variable that a script file takes from its caller.
 
     If that is left unset nothing is deleted, unlike with `$DIR/*`.

@@ -98,6 +98,8 @@ class _Field(Struct):
 
 
 class Expander:
+    """Expands words as the shell would in one scope. Text that is known only at run time becomes UNKNOWN."""
+
     def __init__(self, scope: Scope, capture: Callable[[Node], list[Word]], own: Container[str], pace: Pace) -> None:
         """Prepare to expand words in `scope`.
 

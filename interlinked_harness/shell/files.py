@@ -16,7 +16,7 @@ from interlinked_harness.shell.find import names_matching, read_find
 from interlinked_harness.shell.known_options import RSYNC_VALUED
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.readers import AWK_OPTIONS, AWKS, reads_of
-from interlinked_harness.shell.remote_copies import copied_afar
+from interlinked_harness.shell.remote_copies import remote_copies_of
 from interlinked_harness.shell.scope import absolute, pattern_of
 
 TRASH_TOOLS = ("trash", "trash-put", "trash-cli", "rmtrash", "gio")
@@ -42,7 +42,7 @@ def add_file_effects(command: Command, effects: Effects) -> None:
             effects.remote_writes.append(replace(change, by=command))
         else:
             effects.writes.append(replace(change, by=command))
-    effects.remote_writes += copied_afar(command)
+    effects.remote_writes += remote_copies_of(command)
     if not command.remote:
         effects.reads += reads_of(command)
 

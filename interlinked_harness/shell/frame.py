@@ -16,7 +16,7 @@ class Frame(Struct, frozen=True):
     background: bool = False
     mounts: Mounts = ()
     in_file: bool = False
-    # What is walked once for each scope shares this many among them, or nesting would multiply their number.
+    # A node that is walked once for each scope divides this limit among those walks, so nesting cannot multiply them.
     most_scopes: int = 16
     calling: tuple[str, ...] = ()  # the functions, aliases and scripts under way
     local_names: set[str] = set()

@@ -19,7 +19,10 @@ def sources_of_variable(name: str) -> tuple[Command, ...]:
 
 
 def sources_of_expansion(text: str, scope: Scope) -> tuple[Command, ...]:
-    """The same for `${!name}` and `${TOKEN:0:40}`, given the text in the braces. A few characters give nothing away."""
+    """Like `sources_of_variable`, for `${!name}` and `${TOKEN:0:40}`, given the text in the braces.
+
+    A substring of only a few characters does not count as the secret.
+    """
     names: tuple[str, ...] = ()
     if indirect := _INDIRECT.fullmatch(text):
         names = scope.get(indirect[1]) or ()

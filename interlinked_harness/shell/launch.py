@@ -30,7 +30,7 @@ class Launch(Struct, frozen=True):
     same_shell: bool = False
     took_stdin: bool = False
     exits_on_error: bool = False
-    in_file: bool = False  # `script` comes from a file, whose unset variables are its caller's settings
+    in_file: bool = False  # `script` comes from a file, so the variables that it does not set come from its caller
 
 
 Unwrap = Callable[[Command, Sequence[Word]], Iterator[Launch]]

@@ -56,12 +56,15 @@ def _printf(command: Command) -> _Output:
     operands = [arg for arg in command.args if arg != "--"]
     if not operands:
         return None
-    template, values = unescape(operands[0]), operands[:0:-1]
+    template = unescape(operands[0])
+    values = list(reversed(operands[1:]))  # so that `pop` takes them in order
     if values and all(value.pattern for value in values):
         return values
 
     def convert(match: re.Match[str]) -> str:
-        return "%" if match[1] == "%" else values.pop() if values else ""
+        if match[1] == "%":
+            return "%"
+        return values.pop() if values else ""
 
     pieces = [_CONVERSION.sub(convert, template)]
     while values and len(values) < len(operands) - 1:
@@ -72,8 +75,11 @@ def _printf(command: Command) -> _Output:
 def _cat(command: Command, read_file: ReadFile) -> _Output:
     pieces: list[Word] = []
     for name in Options(command.args).operands or [Word("-")]:
-        content = command.stdin if name == "-" else (Word(""),) if name == "/dev/null" else read_file(name)
-        pieces += content or (Word(UNKNOWN),)
+        if name == "/dev/null":
+            pieces.append(Word(""))
+        else:
+            content = command.stdin if name == "-" else read_file(name)
+            pieces += content or (Word(UNKNOWN),)
     return pieces
 
 

@@ -25,7 +25,7 @@ def as_executable(name: Word, args: Sequence[Word], text: str) -> Launch:
     interpreter = first_line[2:].split() if first_line.startswith("#!") else []
     if not interpreter:
         return Launch([name, *args], script_file=name)
-    if interpreter[1:2] == ["-S"]:  # has env split the rest, which is done already
+    if interpreter[1:2] == ["-S"]:  # `env -S` splits the rest of the line, which we have done already
         del interpreter[1]
     return Launch([*map(Word, interpreter), name, *args])
 

@@ -77,13 +77,16 @@ class _Parser(CommandReader):
         """The next token, if it may be reserved. All four endings of a `case` arm are given as `;;`."""
         self.take(BLANK)
         found = _TOKEN.match(self.text, self.position)
-        return "" if not found else ";;" if found[0][0] == ";" else found[0].replace("\\\n", "")
+        if not found:
+            return ""
+        return ";;" if found[0][0] == ";" else found[0].replace("\\\n", "")
 
     def _accept(self, token: str) -> bool:
         return self._peek() == token and bool(self.take(_TOKEN))
 
     def _expect(self, token: str) -> None:
-        self.mistakes += not self._accept(token)
+        if not self._accept(token):
+            self.mistakes += 1
 
     def _closed_list(self, closer: str) -> Node:
         body = self._list(closer)

@@ -24,7 +24,7 @@ _COPIERS = {
 }
 
 
-def copied_afar(command: Command) -> Iterator[Write]:
+def remote_copies_of(command: Command) -> Iterator[Write]:
     if command.program == "sftp":
         yield from _puts(command)
     elif command.program == "ansible":
@@ -58,7 +58,10 @@ def _copied_by_ansible(command: Command) -> Iterator[Write]:
 
 
 def _placed(sources: Sequence[Word], destination: str, command: Command) -> Iterator[Write]:
-    """We cannot see whether the destination is a folder, so unless its spelling tells, both readings are given."""
+    """Yield the remote writes of a copy.
+
+    We cannot see whether the destination is a folder, so both possibilities are given unless its spelling shows which.
+    """
     path = os.path.normpath(absolute(destination.replace("~", REMOTE_HOME, 1), REMOTE_HOME))
     is_folder = destination.endswith(("/", "~", "/.")) or destination in ("", ".") or len(sources) > 1
     for source in sources:

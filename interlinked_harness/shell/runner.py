@@ -39,6 +39,8 @@ _GNU_ON_A_MAC = frozenset(
 
 
 class Runner(ABC):
+    """The half of the interpreter that handles simple commands. `Interpreter` adds the control flow."""
+
     def __init__(self, pace: Pace, own_file: OwnFile) -> None:
         self.effects = Effects()
         self.pace = pace
@@ -121,7 +123,7 @@ class Runner(ABC):
         flow = run(frame)
         for name, stream, appends in outputs:
             if frame.remote:
-                self._disk.redirect_afar(name, scope.cwd, frame.parent, appends=appends)
+                self._disk.redirect_remotely(name, scope.cwd, frame.parent, appends=appends)
             else:
                 commands = self.effects.commands[first : first + _MOST_REDIRECTED]
                 self._disk.redirect(name, scope.cwd, stream, commands, appends=appends)
@@ -233,7 +235,7 @@ class Runner(ABC):
 
 
 def _proves_something(command: Command) -> bool:
-    """Whether its success shows that work has been saved, or that a thing is new."""
+    """Return whether rules care that this command succeeded, because it saves work or creates something new."""
     if command.program == "git":
         return any(name in _GIT_PROOFS for name in command.args[:1])
     return command.program in ("createdb", "psql") or (

@@ -62,7 +62,7 @@ _TABLE: dict[str, Unwrap] = {
     "watch": Wrapper("-n --interval", joins=True),
     "watchexec": Wrapper("-e --exts -w --watch -i --ignore -f --filter -s --signal -d --debounce", joins=True),
     "entr": Wrapper(script="-s"),
-    "script": shells.typescript,
+    "script": shells.script_program,
     "at,batch": shells.at,
     "tmux": shells.tmux,
     "screen": shells.screen,
@@ -75,9 +75,9 @@ _TABLE: dict[str, Unwrap] = {
     "git submodule": git.submodule,
     "git rebase": git.rebase,
     "git bisect": subcommands({"run": _PLAIN}),
-    "hub,yadm": git.stand_in,
+    "hub,yadm": git.front_end,
     ",".join(f"git-{name}" for name in git.SUBCOMMANDS): git.dashed,
-    # Ways out of another language
+    # Shell escapes in another language
     "psql,sqlite3,duckdb,mysql,mariadb": escapes.database,
     "vi,vim,nvim,ex": escapes.editor,
     "gdb": escapes.debugger,

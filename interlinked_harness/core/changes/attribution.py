@@ -1,4 +1,4 @@
-"""Decides whose doing the changes are that a look at a tree has found, and stores the tree as it now is."""
+"""Decide which agent made each change that a scan of the tree found, and store the tree's new state."""
 
 import sqlite3
 from collections import defaultdict
@@ -20,11 +20,11 @@ _CLOCK_TICK_S = 0.02  # a file's time of change may lag behind the clock by this
 
 class Attribution(Struct):
     changes: list[Changes] = []
-    postponed: set[str] = set()  # another call names these files, and has not ended
+    postponed: set[str] = set()  # files left for later, because a call that names them is still running
 
 
 def calls_in_flight(db: sqlite3.Connection, event: Event, now: float) -> list[OpenCall]:
-    """The calls that may be writing. One whose after-event this is counts, however long it took."""
+    """List the calls that may be writing now, including the call that this event ends, however long it took."""
     calls = open_calls.writers_in_flight(db, now)
     if event.phase is Phase.AFTER_TOOL:
         own = open_calls.writer(db, event.agent, event.call_id)
@@ -44,7 +44,10 @@ def expected_writes(db: sqlite3.Connection, event: Event, tree: str, now: float)
 def attribute(
     db: sqlite3.Connection, event: Event, found: TreeChanges, ended: Iterable[OpenCall], now: float
 ) -> Attribution:
-    """Share out what a look has found. `ended` has the commands that ended without a look at their changes."""
+    """Group the changed files by the commands that may have written them.
+
+    `ended` lists the commands that finished before any scan had covered their changes.
+    """
     calls = calls_in_flight(db, event, now)
     commands = list(
         {(call.agent, call.call_id): call for call in (*calls, *ended) if found.tree in call.trees}.values()
@@ -76,21 +79,25 @@ def attribute(
             structs.replace(changes, merge=structs.replace(merge, files=nameable, combined_files=combined))
         )
         if merge.left_out:
-            cause = f"it changed more than {MOST_FILES:,} at once; run `interlinked check .`"
+            cause = f"the merge changed more than {MOST_FILES:,} files; run `interlinked check .`"
             for agent in changes.agents:
                 queued_messages.add(db, agent, [not_checked(f"{merge.left_out:,} files of a merge", cause)], now)
     return result
 
 
 def _changes_by(writers: Sequence[OpenCall], event: Event, tree: str) -> Changes:
-    """Changes, as yet with no files, that these commands may have made. With none, the event's agent is told."""
+    """Build an empty `Changes` for these commands. If there are none, the event's own agent is the one to tell."""
     agents = tuple(dict.fromkeys(call.agent for call in writers))
     is_certain = len(agents) == 1 and all(call.writes is not Writes.STASH for call in writers)
     return Changes({}, agents or (event.agent,), is_certain, writers[-1] if is_certain else None, tree)
 
 
 def _may_have_written(call: OpenCall, path: str, baseline: Baseline) -> bool:
-    """Whether a change may be a command's. Between two looks any may be; without both, the file's time must decide."""
+    """Return whether a command may have made a change.
+
+    If the tree was scanned both before and after the command, the answer is always yes. Otherwise the file's change
+    time decides.
+    """
     if not call.is_late and call.ended_at is None:
         return True
     stamp = certain_stamp(path)
@@ -110,13 +117,13 @@ def _is_in(folder: Path, trees: Iterable[str]) -> bool:
 
 
 def _checkable(db: sqlite3.Connection, paths: Collection[str], agents: Iterable[Agent], now: float) -> list[str]:
-    """The files that can be passed on. For the others a NOT CHECKED is stored, until each agent has been told."""
+    """Return the files that can be checked, and queue a NOT CHECKED message about the rest for each agent."""
     unchecked = []
-    checkable = [path for path in paths if printable(path) == path]  # another name can be neither stored nor shown
+    checkable = [path for path in paths if printable(path) == path]  # other names cannot be stored or shown
     if unnameable := len(paths) - len(checkable):
-        unchecked.append(not_checked(count(unnameable, "changed file"), "the name is not printable text"))
+        unchecked.append(not_checked(count(unnameable, "changed file"), "the file name is not printable text"))
     if len(checkable) > MOST_FILES:
-        cause = f"that is more than {MOST_FILES:,} at once; run `interlinked check`"
+        cause = f"the limit is {MOST_FILES:,} files at once; run `interlinked check`"
         unchecked.append(not_checked(f"{len(checkable):,} changed files", cause))
         checkable = []
     for agent in agents:
@@ -125,7 +132,7 @@ def _checkable(db: sqlite3.Connection, paths: Collection[str], agents: Iterable[
 
 
 def _unclaimed(db: sqlite3.Connection, found: TreeChanges, commands: list[OpenCall]) -> dict[str, Baseline]:
-    """The changes that nobody has been told of yet."""
+    """Return the changes that have not been passed to the listeners yet."""
     if last_seen.head_of(db, found.tree):
         # A file tool's after-event may have claimed a change while we were looking.
         seen = last_seen.files(db, found.tree, found.changed)

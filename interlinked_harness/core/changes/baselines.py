@@ -1,4 +1,7 @@
-"""The content of baselines. Each is stored once, under its digest, for as long as a call or a check holds it."""
+"""Store baselines, which are the contents that files had before an edit.
+
+Each content is stored once, under its digest, for as long as a call or a check holds it.
+"""
 
 import hashlib
 import sqlite3
@@ -11,7 +14,7 @@ from interlinked_harness.core.secrets.files import is_env_file
 def save(db: sqlite3.Connection, path: str, baseline: Baseline) -> SavedBaseline:
     """Store a baseline's content. Somebody must `hold` it in the same transaction, or it is dropped again."""
     digest = None
-    if baseline.content and is_env_file(path):  # the timeline's storage is the one place for a copy of it
+    if baseline.content and is_env_file(path):  # only the timeline may keep a copy of an env file
         return SavedBaseline(None, False, baseline.origin, baseline.taken_at, baseline.head_stamp)
     if baseline.content is not None:
         digest = digest_of(baseline.content)

@@ -1,4 +1,4 @@
-"""The files that a call names, as they were just before it. They are kept until its after-event has been answered."""
+"""Keep the files that a call names as they were just before it, until the event after the call has been answered."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ def read(targets: Iterable[Target], root: str, now: float) -> dict[str, Baseline
     """Read each target from the disk. Use it on a thread, and outside any transaction."""
     found, allowance = {}, Allowance(_LARGEST_BASELINE, _MOST_BYTES_OF_A_CALL)
     for target in sorted(targets, key=lambda each: assuming(0, regular_size, each.path) or 0):
-        # A file that is overwritten is compared with itself; only a new one takes its origin's past.
+        # A file that is overwritten is compared with itself; a new one is compared with its source.
         origin = target.origin if assuming(0, regular_size, target.path) is None else None
         content, is_known = _read(origin or target.path, allowance)
         head_stamp = git.head_stamp(git.tree_of(target.path, root) or root)

@@ -1,6 +1,7 @@
-"""When each file of a given list last changed, for a feature that needs no baselines and follows ignored files too.
+"""Record when each file in a given list last changed.
 
-Looking at these files uses up nothing that a look at the whole tree would pass on to the listeners.
+This is for features that need no baselines and that also follow files which git ignores. It is independent of the
+change tracker's scans, so the listeners still hear of every change.
 """
 
 import os
@@ -18,7 +19,7 @@ from interlinked_harness.core.project.files import Allowance, certain_stamp
 
 
 class Mark(Struct, frozen=True):
-    """What shows whether a file has been written since it was last seen."""
+    """A fingerprint that shows whether a file has been written since it was last seen."""
 
     stamp: tuple[int, ...]
     digest: str = ""  # only while the stamp is so young that a second write could leave it as it is
@@ -32,11 +33,9 @@ def new_marks(paths: Iterable[str], earlier: Mapping[str, Mark]) -> tuple[dict[s
         if stamp is None:
             continue
         is_young = not stamp.is_older_than(time.time_ns())
-        digest = (
-            digest_of(state_of(path, Allowance(LARGEST_KEPT, LARGEST_KEPT)).content or b"")
-            if is_young or before.digest
-            else ""
-        )
+        digest = ""
+        if is_young or before.digest:
+            digest = digest_of(state_of(path, Allowance(LARGEST_KEPT, LARGEST_KEPT)).content or b"")
         if tuple(stamp) != before.stamp or before.digest not in ("", digest):
             written[path] = stamp.changed_ns
         if (mark := Mark(tuple(stamp), digest if is_young else "")) != before:
@@ -52,7 +51,11 @@ def marks_of(db: sqlite3.Connection, tree: str) -> dict[str, Mark]:
 def add(
     db: sqlite3.Connection, tree: str, marks: Mapping[str, Mark], written: Mapping[str, int], began: float, now: float
 ) -> None:
-    """Store the result of a look. What was written before it `began` is logged at that moment, however long it took."""
+    """Store the result of a scan.
+
+    A write from before the scan `began` is logged at that time, however long the scan took. Any other is logged at
+    `now`.
+    """
     key, began_ns, now_ns = os.fsencode(tree), int(began * 1e9), int(now * 1e9)
     db.execute("INSERT INTO logged_trees VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = ?", (key, began_ns, now, now))
     rows = ((key, os.fsencode(path), msgspec.msgpack.encode(mark)) for path, mark in marks.items())

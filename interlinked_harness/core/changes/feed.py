@@ -34,16 +34,20 @@ _epochs = itertools.count()
 
 
 class Cursor(NamedTuple):
+    """A position in a feed. The epoch changes when the feed restarts, which makes earlier cursors useless."""
+
     epoch: int
     position: int
 
 
 class Unknown(NamedTuple):
+    """The feed cannot say what has changed, so the caller must scan the whole tree."""
+
     cause: str
 
 
 class NoFeed(Exception):
-    pass
+    """The tree cannot be watched, or the feed has missed changes. The message says why."""
 
 
 class Feed:
@@ -52,7 +56,7 @@ class Feed:
     def __init__(self, tree: str) -> None:
         self.tree = tree
         self.problem = ""  # why it is not watching
-        self.unwatched = frozenset[str]()  # the tops of the folders that it says nothing about; some may be gone
+        self.unwatched = frozenset[str]()  # folders that are not watched at any depth; some may be gone
         self._lock = threading.Lock()
         self._inotify: INotify | None = None
         self._folders: dict[int, str] = {}

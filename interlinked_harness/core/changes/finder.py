@@ -22,7 +22,7 @@ _IN_CONFLICT = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 
 
 class TreeChanges(Struct):
-    """What one look at a tree has found."""
+    """The result of one scan of a tree for changes."""
 
     tree: str
     head: Head
@@ -51,7 +51,7 @@ def state_of(path: str, allowance: Allowance | None) -> FileState:
 
 
 class ChangeFinder(Struct, frozen=True):
-    """It runs git and reads files, so use it on a thread and outside any transaction."""
+    """Scans a tree for changes. It runs git and reads files, so use it on a thread and outside any transaction."""
 
     tree: str
     is_covered: Callable[[str], bool]  # whether some feature wants this file's baseline
@@ -61,7 +61,10 @@ class ChangeFinder(Struct, frozen=True):
     now: float
 
     def find(self, candidates: Collection[str] | None, writes: Writes) -> TreeChanges:
-        """Look at the feed's candidates, or with none at all that git's status lists. Raises CannotRead."""
+        """Compare the files that the feed has reported with their last state. Raises CannotRead.
+
+        If `candidates` is None, or git may have changed files, it compares everything that `git status` lists instead.
+        """
         checkout, head, stamp = git.checkout_of(self.tree), self.head, git.state_stamp(self.tree)
         if head is None or candidates is None or writes.has_checkout or stamp != head.stamp:
             return self._in_whole_tree(checkout, stamp, writes)
@@ -106,9 +109,10 @@ class ChangeFinder(Struct, frozen=True):
     def _brought_by_git(
         self, found: TreeChanges, checkout: str, differing: Mapping[str, str], writes: Writes, way: list[Move]
     ) -> set[str]:
-        """The changes that a checkout, merge or rebase made, and so nobody wrote. `way` ends where HEAD was before.
+        """Return the changed files that a checkout, merge or rebase put in place, and that no agent wrote.
 
-        A file that was written after git had brought it gets git's content as its baseline.
+        `way` lists the moves of HEAD, newest first, and ends where HEAD was before. A file that was written after git
+        had put it in place gets git's content as its baseline.
         """
         committed: set[str] = set()
         brought_at: dict[str, str] = {}
@@ -138,7 +142,7 @@ class ChangeFinder(Struct, frozen=True):
     def _unchecked_merge(
         self, found: TreeChanges, checkout: str, committed: tuple[str, ...], *, has_brought: bool
     ) -> Merge | None:
-        """What has been combined, unless an earlier look has passed that on. A merge in conflict waits."""
+        """Describe the merge that needs checking. Returns None if it was reported before, or is still in conflict."""
         earlier, head = self.head or found.head, found.head
         under_way = () if head.has_conflicts else head.merging
         sides = tuple(dict.fromkeys((*committed, *under_way[bool(committed) :])))

@@ -1,4 +1,4 @@
-"""Asks git how HEAD has moved. Its reflog says so best, and where that is off or has expired the commits must do."""
+"""Work out how HEAD has moved, from git's reflog or, if that is off or has expired, from the commits' dates."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -54,6 +54,7 @@ def reflog(checkout: str) -> list[Move]:
 
 
 def end_of(log: Sequence[Move]) -> ReflogPlace:
+    """Identify the newest entry of a reflog, so that a later scan can tell which entries are new."""
     return ReflogPlace(_name_of(log[0]), log.count(log[0])) if log else ReflogPlace("", 0)
 
 
@@ -64,7 +65,7 @@ def _name_of(move: Move) -> str:
 def moves_since(checkout: str, earlier: Head, commit: str, log: Sequence[Move]) -> tuple[list[Move], list[Move]]:
     """The moves that took HEAD from where it was last seen to `commit`, and at least one move before them."""
     if (place := earlier.reflog) and log and log[0].commit == commit:
-        if not place.entry and log[-1].at >= int(earlier.seen_at):  # it has begun anew
+        if not place.entry and log[-1].at >= int(earlier.seen_at):  # the reflog was empty at the last scan
             return list(log), [Move(earlier.commit, [], "")]
         alike = [at for at, move in enumerate(log) if _name_of(move) == place.entry]
         if len(alike) >= place.number > 0 and log[at := alike[-place.number]].commit == earlier.commit:
@@ -91,8 +92,11 @@ def _by_the_commits(checkout: str, earlier: Head, commit: str) -> list[Move]:
 
 
 def _made(commit: Commit, earlier: Head) -> Move:
+    """Guess from a commit's parents and dates whether a merge, a cherry-pick or a plain commit made it."""
     is_copy = int(commit.authorship.partition(" ")[0] or 0) < int(earlier.seen_at)
-    return Move(commit.id, commit.parents, "merge" if commit.parents[1:] else "cherry-pick" if is_copy else "commit")
+    if len(commit.parents) > 1:
+        return Move(commit.id, commit.parents, "merge")
+    return Move(commit.id, commit.parents, "cherry-pick" if is_copy else "commit")
 
 
 def steps(way: Sequence[Move]) -> Iterator[tuple[str, Move]]:

@@ -13,7 +13,7 @@ from interlinked_harness.core.secrets.files import is_env_file
 LARGEST_KEPT = 1 << 20
 
 _MOST_KEPT_BYTES = 12 << 20  # of one tree
-_SMALL_FILE = 64 << 10  # most source files are, and they may take as much again
+_SMALL_FILE = 64 << 10  # once that limit is reached, files this small may still fill it a second time
 
 
 def head_of(db: sqlite3.Connection, tree: str) -> Head | None:
@@ -56,7 +56,7 @@ def keep(db: sqlite3.Connection, tree: str, states: Mapping[str, FileState]) -> 
 
 
 def _encoded(path: str, state: FileState) -> bytes:
-    if state.content and is_env_file(path):  # the timeline's storage is the one place for a copy of it
+    if state.content and is_env_file(path):  # only the timeline may keep a copy of an env file
         state = msgspec.structs.replace(state, content=None, known=False)
     return msgspec.msgpack.encode(state)
 

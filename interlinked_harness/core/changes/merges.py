@@ -14,7 +14,7 @@ from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 
 _MOST_PICKS = 4  # each side costs a run of each tool
-_MOST_NAMESAKES = 8
+_MOST_NAMESAKES = 8  # commits with the same subject
 _MOST_OF_A_MESSAGE = 4_096
 _SIGNS = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG")
 _SQUASHED = lazy_regex(r"^commit ([0-9a-f]{40,64})\b")
@@ -32,9 +32,10 @@ def merge_of(checkout: str, sides: Sequence[str], result: str, is_wanted: Callab
 
 
 def committed_sides(checkout: str, moves: list[Move], earlier: list[Move], begun: Sequence[str]) -> tuple[str, ...]:
-    """What these moves of HEAD have combined. Whatever came before a checkout is left behind.
+    """Return the commits that these moves of HEAD have combined, ignoring the moves before the latest checkout.
 
-    `begun` has the sides of a merge that was under way before them and no longer is. A squash leaves no other trace.
+    `begun` has the sides of a merge that was in progress before these moves and has since ended. A squash merge leaves
+    no other trace.
     """
     log = [*moves, *earlier]
     ours: list[str] = []
@@ -74,9 +75,10 @@ def _is_step_of_a_rebase(move: Move) -> bool:
 
 
 def uncommitted_sides(checkout: str, head: str, log: list[Move]) -> tuple[str, ...]:
-    """What git is in the middle of combining, if anything.
+    """Return the sides of the merge, rebase or cherry-pick that is in progress, if there is one.
 
-    These signs are plain files however refs are stored, and no command prints them. So git is asked where they are.
+    Git marks one with plain files in its own folder, however refs are stored. No command prints them, so git is asked
+    where they are.
     """
     places = git.ask(checkout, "rev-parse", *(word for name in _SIGNS for word in ("--git-path", name))).splitlines()
     paths = {name: os.path.join(checkout, os.fsdecode(place)) for name, place in zip(_SIGNS, places, strict=False)}
@@ -116,7 +118,10 @@ def _start_of_rebase(log: list[Move]) -> list[str]:
 
 
 def _start_by_the_commits(checkout: str, head: str) -> list[str]:
-    """The same with no reflog. The rebase goes onto the newest commit that is no copy of one of the branch's."""
+    """Like `_start_of_rebase`, for a repository with no reflog.
+
+    The rebase goes onto the newest commit that is not a copy of one of the branch's commits.
+    """
     if not (began_at := git.commit_of(checkout, "ORIG_HEAD")):
         return [head]
     branch = {each.authorship for each in commits(checkout, began_at, f"^{head}")}

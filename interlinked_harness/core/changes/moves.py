@@ -1,4 +1,4 @@
-"""Recognising a file that has been moved, so that it keeps its past."""
+"""Recognise a file that has been moved, so that it is compared with its content under the old name."""
 
 import os
 from collections import Counter
@@ -13,7 +13,10 @@ _LARGEST_COMPARED = 4 << 20
 
 
 def with_origins(changed: dict[str, Baseline]) -> dict[str, Baseline]:
-    """Give each new file the baseline of a deleted one with the same lines, else name, else most of its lines."""
+    """Give each new file the baseline of the deleted file that it was probably moved from.
+
+    That is the one with the same lines, or else with the same name, or else with at least half of its lines in common.
+    """
     gone = {path: each for path, each in changed.items() if each.content and not os.path.lexists(path)}
     lines = {path: _lines(decoded(each.content)) for path, each in gone.items()}
     by_lines = {held: path for path, held in lines.items()}

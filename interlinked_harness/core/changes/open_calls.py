@@ -13,7 +13,8 @@ from interlinked_harness.core.events import Agent
 
 LONGEST_WRITE_S = 600  # after this, a change is no longer put down to a call that has not ended
 
-# An agent may start several calls at once. One that is any older than its next was denied, or runs in the background.
+# Calls that start within this many seconds of each other count as parallel. An older call that is still open was
+# denied, or runs in the background.
 PARALLEL_S = 2.0
 
 

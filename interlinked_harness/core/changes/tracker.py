@@ -1,9 +1,9 @@
-"""The one change tracker: it finds which files have changed, whatever changed them, and tells the features.
+"""Find which files have changed, whatever changed them, and tell the features.
 
 A file that a call names has its baseline taken before the call, and is compared with it afterwards. Any other change is
-found by looking at the tree before and after each command that may write, where the daemon's change feed says which
-files to look at. Either way, the features hear of a change in the transaction that marks it as seen, so no crash can
-lose it.
+found by a scan of the tree, called a "look", before and after each command that may write. The daemon's change feed
+says which files to scan. Either way, the features hear of a change in the transaction that marks it as seen, so no
+crash can lose it.
 """
 
 import itertools
@@ -35,7 +35,7 @@ PATIENCE_S = 0.5  # how long a hook waits for a look whose result it does not ne
 AfterCommit = Callable[[], None]
 
 _MOST_TREES = 8
-_STILL_LOOKING = "the search for them is still running; any error will follow"
+_STILL_LOOKING = "the scan for changes is still running; any errors will be reported later"
 _LOOKING = Lane("changes", 2)
 
 
@@ -110,7 +110,7 @@ class ChangeTracker:
         return unchecked
 
     def with_postponed_files(self, trees: Iterable[str]) -> list[str]:
-        """The trees in which a look has left changes to a call that names those files."""
+        """Return the trees in which some changes were left for later, because a running call names those files."""
         return [tree for tree in trees if self._watch(tree).postponed]
 
     async def log_changes(self, tree: str, list_files: Callable[[str], Iterable[str]], began: float) -> None:
@@ -132,11 +132,9 @@ class ChangeTracker:
             open_calls.close_writer(db, exchange.event.agent, exchange.event.call_id)
             return self._pass_on_named(db, found, exchange)
 
-        found = (
-            await self._runner.in_thread(partial(self._compare_named, named, exchange))
-            if named
-            else _NamedChanges({}, {})
-        )
+        found = _NamedChanges({}, {})
+        if named:
+            found = await self._runner.in_thread(partial(self._compare_named, named, exchange))
         write = self._store.write if found.changed else self._store.write_small
         for follow_up in await write(end):
             follow_up()
@@ -185,7 +183,7 @@ class ChangeTracker:
         self._runner.in_thread(watch.feed.close, _LOOKING)
 
     def _watch(self, tree: str) -> _Watch:
-        """The tree's watch. Only those of the trees that were used last are kept."""
+        """Return the tree's watch, starting one if needed. Only the most recently used watches are kept."""
         if tree not in self._watches:
             self._watches[tree] = _Watch(tree)
         return self._watches[tree]
@@ -195,9 +193,10 @@ class ChangeTracker:
 
         def take_in(db: sqlite3.Connection, found: TreeChanges) -> tuple[set[str], list[AfterCommit]]:
             result = attribution.attribute(db, exchange.event, found, list(watch.ended), self._clock.now())
-            return result.postponed, [
-                each for changes in result.changes for each in self._pass_on(db, changes, exchange)
-            ]
+            follow_ups = []
+            for changes in result.changes:
+                follow_ups += self._pass_on(db, changes, exchange)
+            return result.postponed, follow_ups
 
         if earlier:  # each look compares with what the one before it has stored
             await self._runner.wait([earlier])
@@ -223,7 +222,7 @@ class ChangeTracker:
             now=now,
         )
         candidates, cursor = None, None
-        if not self._runner.outage:  # a feed is of use only to a process that stays
+        if not self._runner.outage:  # a hook with no daemon exits before a feed could help
             changed, cursor = watch.feed.since(watch.cursor)
             if not isinstance(changed, Unknown):
                 candidates = changed | watch.postponed
@@ -234,12 +233,12 @@ class ChangeTracker:
         return found, cursor
 
     def _prepare_listeners(self, paths: Collection[str], exchange: Exchange) -> None:
-        if paths and not self._runner.outage:  # a hook with no daemon holds nobody up, and may not need it
+        if paths and not self._runner.outage:  # with no daemon, reading later blocks no other hook
             for each in self._listeners:
                 each.before_changes(paths, exchange)
 
     def _compare_named(self, named: Mapping[str, SavedBaseline], exchange: Exchange) -> _NamedChanges:
-        """It reads the files, so use it on a thread and outside any transaction."""
+        """Compare a call's files with their baselines. It reads them, so use it on a thread, in no transaction."""
         changed = {path: baseline for path, baseline in named.items() if call_baselines.has_changed(path, baseline)}
         trees, states = {path: git.tree_of(path, self._root) for path in changed}, {}
         for tree in filter(None, set(trees.values())):

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from interlinked_harness.core.events import Agent
 
-MOST_FILES = 2_000  # that are checked at once
+MOST_FILES = 2_000  # the most changed files that are checked at once
 
 
 class Baseline(Struct, frozen=True):
@@ -33,15 +33,15 @@ class SavedBaseline(Struct, frozen=True):
 class ReflogPlace(Struct, frozen=True):
     """An entry of a reflog. It is not known by its position, since older entries expire."""
 
-    entry: str  # empty if the reflog was
-    number: int  # among those that are alike, from the oldest
+    entry: str  # empty if the reflog had no entries
+    number: int  # which of several identical entries it is, counting from the oldest
 
 
 class Head(Struct, frozen=True):
     """Where a tree's HEAD stood when the tree was last seen."""
 
     commit: str  # empty if there is none
-    stamp: int = field(name="reflog_size")  # git's `state_stamp`, or from the first release a size that equals none
+    stamp: int = field(name="reflog_size")  # `git.state_stamp`; the first release stored the reflog's size here
     seen_at: float = 0.0
     reflog: ReflogPlace | None = None  # where the reflog ended, if that is known
     merging: tuple[str, ...] = ()  # the sides of a merge that was not committed yet
@@ -104,8 +104,8 @@ class OpenCall(Struct, frozen=True):
     writes: Writes
     at: float
     named: tuple[str, ...] = ()
-    is_late: bool = False  # it was let run before the look for earlier changes had succeeded
-    ended_at: float | None = None  # set if it ended before the look for its own changes had succeeded
+    is_late: bool = False  # it started before the scan for earlier changes had finished
+    ended_at: float | None = None  # set if its after-event was answered before its changes were scanned
 
 
 class Merge(Struct, frozen=True):
@@ -122,7 +122,7 @@ class Changes(Struct, frozen=True):
 
     files: dict[str, SavedBaseline]
     agents: tuple[Agent, ...]  # those to tell
-    is_certain: bool  # there is one agent, and the change is its doing
+    is_certain: bool  # exactly one agent can have made the change
     unnamed_by: OpenCall | None = None  # the command that certainly made the change, without naming the files
     tree: str = ""  # set for changes that a look at a tree has found
     merge: Merge | None = None  # its files are not among `files`, since nobody wrote them

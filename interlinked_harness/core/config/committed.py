@@ -56,7 +56,7 @@ def drop_personal_keys(document: dict[str, Any]) -> Iterator[str]:
     if "ask_before_shipping" in document and str(document["ask_before_shipping"]).lower() in ("false", "0"):
         del document["ask_before_shipping"]  # it must not undo the choice of an earlier file
     if document.get("protected_files") == []:
-        yield "the empty protected_files"
+        yield "the empty protected_files list"
     if isinstance(memory := document.get("error_memory"), dict) and memory.pop("model_folder", None):
         yield "error_memory.model_folder"
     checks = document.get("quality_checks")

@@ -27,14 +27,14 @@ class Gate(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not (self.bibliographies if self.kind is GateKind.CITEKEY else self.argv):
             needed = "bibliography" if self.kind is GateKind.CITEKEY else "command"
-            raise ValueError(f"a gate of the kind {self.kind} needs `{needed}`")
+            raise ValueError(f"a `{self.kind}` gate needs the key `{needed}`")
         if not self.globs:
             raise ValueError("a gate's `paths` needs a glob that does not start with `!`")
         if "\0" in "".join((*self.bibliographies, *self.argv, *self.program_files, *self.paths)):
-            raise ValueError("a gate's names cannot hold a NUL character")
+            raise ValueError("a gate's paths and command cannot contain a NUL character")
         for each in (*self.globs, *self.exempt_globs):
             if ".." in each.split("/") or each.startswith(("~", "/")):
-                raise ValueError("a gate's `paths` must be relative to the project, and lie in it")
+                raise ValueError("a gate's `paths` must be relative to the project, and stay inside it")
             compiled_glob(each)
 
     @property

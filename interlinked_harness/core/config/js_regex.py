@@ -32,8 +32,8 @@ def compiled(source: str, flags: str = "") -> "regex.Pattern[str]":
 
     if len(source) > MAX_LENGTH:
         raise ValueError(f"a regex may have at most {MAX_LENGTH} characters")
-    if strangers := set(flags) - set("dgimsuvy"):
-        raise ValueError(f"{min(strangers)!r} is not a regex flag")
+    if unknown_flags := set(flags) - set("dgimsuvy"):
+        raise ValueError(f"{min(unknown_flags)!r} is not a regex flag")
     options = sum(value for letter, value in (("i", regex.I), ("m", regex.M), ("s", regex.S)) if letter in flags)
     try:
         return regex.compile(_translated(source), options)
@@ -69,7 +69,10 @@ def _translated(source: str) -> str:
             sizes.append(0)
         else:
             is_close = text == ")" and len(sizes) > 1
-            last = last * int(token[1][:9]) if token[1] else sizes.pop() if is_close else 1
+            if token[1]:  # a counted repeat
+                last *= int(token[1][:9])
+            else:
+                last = sizes.pop() if is_close else 1
             sizes[-1] += last
         if sizes[-1] > MAX_LENGTH + MAX_REPEATS:
             raise ValueError(f"the regex repeats something more than {MAX_REPEATS} times")

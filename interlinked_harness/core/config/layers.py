@@ -53,10 +53,12 @@ Document = dict[str, Any]
 
 
 class BadConfig(Exception):
-    pass
+    """A config file cannot be used. The message says why."""
 
 
 class Layer(Struct):
+    """The usable settings of one rules file, and the keys that were dropped from it."""
+
     values: Document = {}
     ignored: list[str] = []  # keys that a committed file may not set
     unknown: list[str] = []

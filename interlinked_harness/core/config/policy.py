@@ -104,7 +104,7 @@ class Rewrite(Struct, frozen=True):
 
 
 class Earlier(Struct, frozen=True):
-    """Holds if one earlier call of the agent's fits every key that is given."""
+    """A condition on the agent's earlier calls. It is true if one of them matches every key that is set."""
 
     tool: str | None = None
     bash_match: str | None = None
@@ -166,17 +166,18 @@ class CustomRule(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if self.action is CustomAction.REWRITE and self.rewrite is None:
-            raise ValueError("a rule whose action is rewrite needs the key rewrite")
+            raise ValueError("a rule whose action is `rewrite` needs the key `rewrite`")
         self.end(first_loaded=0)
 
     def end(self, first_loaded: float) -> float:
+        """Return when the rule expires, or infinity if it never does. Raises ValueError if that is malformed."""
         ends = [float("inf")]
         if self.expires_at:
             moment = datetime.fromisoformat(self.expires_at)
             ends.append(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
         if self.expires_after:
             if (seconds := seconds_in(self.expires_after)) is None:
-                raise ValueError("expires_after must be like 12h, 30d or 1w")
+                raise ValueError("expires_after must be a duration such as 12h, 30d or 1w")
             ends.append(first_loaded + seconds)
         return min(ends)
 

@@ -32,7 +32,7 @@ def parse_redis_url(url: str) -> RedisUrl:
     if uses_sentinels:
         service, _, database = path.strip("/").partition("/")
         if not service or (database and not database.isdecimal()):
-            raise ValueError("must end with the Sentinels' name for the primary, as in /mymaster or /mymaster/0")
+            raise ValueError("must end with the Sentinel master name, as in /mymaster or /mymaster/0")
         path = f"/{database}"
     default_port = _SENTINEL_PORT if uses_sentinels else _SERVER_PORT
     addresses = [_address(each, default_port) for each in hosts.split(",")]
@@ -47,5 +47,5 @@ def _address(text: str, default_port: int) -> Address:
     except ValueError:
         host, port = None, None
     if not host or port == 0 or " " in host:
-        raise ValueError("must name each server as host or host:port, with only a comma between two")
+        raise ValueError("must name each server as host or host:port, separated by commas without spaces")
     return unquote(host), port or default_port

@@ -15,7 +15,7 @@ from interlinked_harness.core.text import one_line
 
 _Keys = tuple[str, ...]
 
-# The keys of an entry that have no say in what it applies to, so that it can do without a bad one.
+# These keys do not affect what an entry applies to, so the entry is kept even if one of them is not valid.
 _DISPENSABLE = ("severity", "category", "suggestion", "reason", "once_per_session", "timeout_ms")
 _KEPT = "; its last good version applies"
 
@@ -27,10 +27,10 @@ def has_mistakes(document: dict[str, Any]) -> bool:
 
 
 def salvage(document: dict[str, Any], last_good: dict[str, Any]) -> list[str]:
-    """Make a document valid, and return a description of each mistake.
+    """Remove the values that are not valid from a document, and return a description of each mistake.
 
-    What `last_good` has in a mistake's place is put there, so a slip in a rule that worked does not switch it off.
-    A `null` where the schema has no use for one means that the key is not set, and is no mistake.
+    If `last_good` has a value in the same place, that is used instead, so a typo in a working rule does not switch it
+    off. A `null` that the schema does not allow counts as an unset key, not as a mistake.
     """
     mistakes: list[str] = []
     _salvage_section((), document, last_good, mistakes)
@@ -119,7 +119,10 @@ def _entry_fault(keys: _Keys, entry: Any) -> str:
 
 
 def _misspelling(rule: Any) -> str:
-    """Describe a custom rule's key that looks misspelled. Ignored, `pattern` would leave a rule that matches all."""
+    """Describe a key of a custom rule that looks misspelled, or return an empty string.
+
+    Such a key cannot just be ignored: a rule with `pattern` in place of `patterns` would match every call.
+    """
     if not isinstance(rule, dict):
         return ""
     absent = [key for key in CustomRule.__struct_fields__ if key not in rule]

@@ -46,7 +46,7 @@ class Allowed(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if not self.pattern and self.kind not in (AllowKind.SNAKE_CASE, AllowKind.UUID):
-            raise ValueError("it needs a pattern")
+            raise ValueError("this kind of allowlist entry needs a `pattern`")
 
 
 class OwnPattern(Struct, frozen=True):

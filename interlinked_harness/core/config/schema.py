@@ -30,7 +30,7 @@ class LayerRule(Struct, frozen=True):
 
 
 class CheckSettings(Struct, frozen=True):
-    """An unset key leaves the check's own default in force."""
+    """The settings of one check. A key that is not set keeps the check's own default."""
 
     enabled: bool | None = None
     file_types: tuple[str, ...] | None = None
@@ -58,7 +58,7 @@ class OutputScanningSettings(Struct, frozen=True):
 
 
 class StructuralSettings(Struct, frozen=True):
-    """A check that is unset is extra advice, and follows the key `advice`."""
+    """The settings of the structural checks. Those that are null by default run only if `advice` is "all"."""
 
     enabled: bool = True
     export_surface: bool = True
@@ -192,7 +192,7 @@ class Settings(Struct, frozen=True):
 class TeamServer(Struct, frozen=True):
     url: str
     token: str = ""
-    withholds_token: bool = False  # there is one, but only a committed file names the URL
+    withholds_token: bool = False  # a token is set, but is not sent because the URL comes from a committed file
     workspace_id: str = ""
     workspace_key: str = "main"
     project_key: str = "main"
@@ -222,5 +222,5 @@ class Config(Struct, frozen=True):
     allow_worktrees: bool = False
     server: TeamServer | None = None  # only in an enabled project
     problems: tuple[str, ...] = ()
-    unreadable: tuple[str, ...] = ()  # those of the problems that cost a whole file, or a gate
+    unreadable: tuple[str, ...] = ()  # the problems that made a whole file, or a gate, unusable
     unknown_keys: tuple[str, ...] = ()

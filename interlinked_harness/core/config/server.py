@@ -49,6 +49,7 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
     """Return the project's team server, or None if it has none. Raises BadConfig if the settings are not valid."""
 
     def chosen(names: str, *otherwise: str | None) -> str:
+        """Return the first value that is set: of the variables `INTERLINKED_<name>`, and then of `otherwise`."""
         values = (*(environment.get(f"INTERLINKED_{name}") for name in names.split()), *otherwise)
         return next((value.strip() for value in values if value and value.strip()), "")
 
@@ -101,16 +102,16 @@ def checked_url(url: str, *, is_personal: bool) -> str:
             redis_url.parse_redis_url(url)
         except ValueError as error:
             raise BadConfig(f"server_url {error}") from error
-    if strangers := sorted(key for key in parse_qs(parts.query) if not (is_personal and key.startswith("ssl_"))):
-        advice = "give a database as its path, and `ssl_` options in your own file"
-        raise BadConfig(f"server_url cannot have the option {one_line(strangers[0], 40)}: {advice}")
+    if unsupported := sorted(key for key in parse_qs(parts.query) if not (is_personal and key.startswith("ssl_"))):
+        advice = "put a database number in the URL's path, and `ssl_` options only in config.local.json"
+        raise BadConfig(f"server_url cannot have the option {one_line(unsupported[0], 40)}: {advice}")
     return parts.geturl().rstrip("/")
 
 
 def read_server_file(path: Path, shape: type[_S]) -> _S:
     """Read one of the files that name a server. Raises BadConfig.
 
-    Any bad value costs the whole file, since leaving one out could mean speaking to another server than was meant.
+    Any bad value makes the whole file unusable, since skipping one could mean connecting to the wrong server.
     """
     try:
         return msgspec.convert(without_nulls(read_document(path)) if os.path.lexists(path) else {}, shape)

@@ -29,6 +29,8 @@ _MOST_MISTAKES = 10
 
 
 class ConfigSource:
+    """Loads a project's config files, and keeps the result in `current`."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._files = {"pushed": project.pushed_rules_file, "team": project.team_file}
@@ -61,7 +63,7 @@ class ConfigSource:
         unknown: list[str] = []
         install = manifest.load(self._project)
         server = self._server(problems) if install else None
-        takes_pushed = server.is_redis if server else bool(problems)  # a broken file must not switch rules off
+        takes_pushed = server.is_redis if server else bool(problems)  # a broken server file keeps the pushed rules
         for name, path in self._files.items():
             if name == "pushed" and not takes_pushed:
                 continue
@@ -73,8 +75,8 @@ class ConfigSource:
                     committed = git.is_tracked(path)
                 except CannotRead as error:
                     committed = self._must_retry = True
-                    cause = f"{excerpt(str(error))}, so it counts as a committed file until git works"
-                    problems.append(f"NOT CHECKED: whatever only {path.name} asks for: {cause}.")
+                    cause = f"{excerpt(str(error))}, so until git works it is treated as a committed file"
+                    problems.append(f"NOT CHECKED: the settings in {path.name}: {cause}.")
             values = self._read(name, committed, problems, unknown)
             if committed:
                 least_sensitivity += values.get("taint_tracking", {}).pop("file_sensitivity", ())
@@ -118,7 +120,7 @@ class ConfigSource:
             return team_server(self._project)
         except BadConfig as error:
             kept = self.current.server
-            problems.append(f"{error}. {'The server stays as it was' if kept else 'Nothing is shared with a team'}.")
+            problems.append(f"{error}. {'The last server stays in use' if kept else 'Nothing is shared with a team'}.")
             return kept
 
     def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
@@ -127,7 +129,10 @@ class ConfigSource:
         last_good = _last_good(self._project, name)
         is_missing = not may_exist(str(path))
         if is_missing and name == "personal" and last_good.exists() and is_cleaned(self._project):
-            problems.append(f"{path} was cleaned away. Its last good version applies. Run: interlinked doctor --fix")
+            problems.append(
+                f"{path} was removed, probably by `git clean`. Its last good version applies. "
+                "Run: interlinked doctor --fix"
+            )
             return _read_last_good(last_good, committed)
         if is_missing:
             with contextlib.suppress(OSError):
@@ -140,12 +145,12 @@ class ConfigSource:
             problem = f"{path}: {error}. {'Its last good version applies' if kept else 'It is skipped'}."
             if isinstance(error.__cause__, OSError):
                 self._must_retry = True
-                problem = f"NOT CHECKED: whatever only {path.name} asks for: {problem}"
+                problem = f"NOT CHECKED: the settings in {path.name}: {problem}"
             problems.append(problem)
             self._unreadable.append(f"{path}: {error}")
             return kept
         if layer.ignored:
-            problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a file in git may not set.")
+            problems.append(f"{path}: ignored {', '.join(layer.ignored)}, which a committed file may not set.")
         if layer.invalid:
             shown = ", ".join(layer.invalid[:_MOST_MISTAKES])
             if len(layer.invalid) > _MOST_MISTAKES:

@@ -13,7 +13,7 @@ _FOR_EVERYONE = (".gitignore", "guard-rules.json", "config.json", "verify-suppre
 
 
 def refuse_if_anothers(project: Project) -> None:
-    """Raise Refused if another account has what `enable` would write to."""
+    """Raise Refused if the folder that `enable` would write to belongs to another account."""
     if project.folder.exists():
         place, is_ours = project.folder, not is_anothers(project)
     else:
@@ -21,7 +21,7 @@ def refuse_if_anothers(project: Project) -> None:
     if not is_ours:
         raise Refused(
             f"{place} belongs to the account {_name_of(_owner(place))}, and only one account can enable a checkout. "
-            "Work in a clone of your own, or get the guard here with: interlinked enable --scope user"
+            "Work in a clone of your own, or turn on just the guard here with: interlinked enable --scope user"
         )
 
 
@@ -40,9 +40,9 @@ def is_private_to_another(file: Path) -> bool:
 
 
 def share_only_team_files(project: Project) -> None:
-    """Close all in `.interlinked` to other accounts but the team's files, which their git has to reach.
+    """Make everything in `.interlinked` private, except the committed files that other accounts' git must read.
 
-    The first release closed the whole folder. Such a one is made as open as the project around it.
+    The first release made the whole folder private. Such a folder is given the permissions of the project around it.
     """
     for entry in project.folder.iterdir():
         if entry.name not in _FOR_EVERYONE and not entry.is_symlink():

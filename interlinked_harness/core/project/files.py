@@ -154,6 +154,7 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
 
 
 def env_template(file: Path, tree: Path) -> Path | None:
+    """Find the nearest `.env.example` or similar file, in the folder of `file` or above it."""
     folders = itertools.islice(folders_up(file.parent, tree), _MOST_LEVELS_TO_A_TEMPLATE)
     templates = (f"{folder}/.env.{ending}" for folder in folders for ending in ("example", "sample", "template"))
     return next((Path(each) for each in templates if os.path.isfile(each)), None)

@@ -62,7 +62,7 @@ def distrust_config() -> None:
 
 
 def _running_nothing(folder: str | Path, arguments: tuple[str, ...]) -> tuple[str, ...]:
-    """The same query, without the filters that git runs to compare a file."""
+    """Rewrite git's arguments so that it runs none of the hooks and filters that the repository configures."""
     settings = ["core.hooksPath=/dev/null", "log.showSignature=false"]
     at = next((at for at, each in enumerate(arguments) if _is_a_subcommand(each)), 0)
     before, command, after = arguments[:at], arguments[at], arguments[at + 1 :]
@@ -99,7 +99,10 @@ def may_be_tracked(path: Path) -> bool:
 
 
 def is_tracked(path: Path) -> bool:
-    """Git is run in the file's real folder, so that this works through symlinked folders and submodules."""
+    """Return whether git tracks a file. Raises CannotRead.
+
+    Git is run in the file's real folder, so that this works through symlinked folders and submodules.
+    """
     folder = path.parent.resolve()
     if not folder.is_dir() or checkout_of(str(folder)) is None:
         return False

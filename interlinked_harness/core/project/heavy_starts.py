@@ -19,12 +19,15 @@ _RETRY_S = 0.05
 
 
 class NoRoom(Exception):
-    pass
+    """A heavy program cannot be started now. The message says why."""
 
 
 @contextlib.contextmanager
 def heavy_start(patience_s: float, kind: str = "") -> Iterator[None]:
-    """Each `kind` has slots of its own, so that starts which can wait do not hold up the others."""
+    """Hold one of the user's few slots while a heavy program starts. Raises NoRoom.
+
+    Each `kind` has slots of its own, so that starts which can wait do not hold up the others.
+    """
     folder = user_state_dir() / "slots"
     folder.mkdir(0o700, parents=True, exist_ok=True)
     deadline = time.monotonic() + patience_s

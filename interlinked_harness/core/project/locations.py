@@ -29,7 +29,10 @@ def earlier_mac_folder() -> Path | None:
 
 
 def user_state_dir() -> Path:
-    """State that the first release stored on a Mac stays where it is, since installed hooks and services name it."""
+    """Return the folder of the user's state.
+
+    State that the first release stored on a Mac stays where it is, since installed hooks and services name it.
+    """
     if named := os.environ.get(STATE_VARIABLE):
         return Path(named)
     earlier = earlier_mac_folder()
@@ -70,7 +73,7 @@ class Project(Struct, frozen=True, dict=True):
     root: Path
 
     LOCK_FILE = "daemon.lock"
-    ROOT_FILE = "project"  # in the state folder, whose own name does not say whose it is
+    ROOT_FILE = "project"  # holds the project's path, since the state folder is named by a hash
 
     @cached_property
     def folder(self) -> Path:
@@ -205,10 +208,13 @@ class Project(Struct, frozen=True, dict=True):
 
 
 def shared_daemon() -> Project:
-    """What stands for the shared daemon where a project is expected, so that it has a lock, a log and a socket."""
+    """Return a placeholder project for the daemon that serves all projects which are not enabled.
+
+    It gives that daemon a lock, a log and a socket, like any other.
+    """
     return Project(Path(real_place(user_state_dir())) / "shared")
 
 
 def pause_for_all_file() -> Path:
-    """A pause for the projects that are not enabled, since those need not be known yet."""
+    """Return the file that pauses all projects which are not enabled, including those that we have not seen yet."""
     return user_state_dir() / "paused"

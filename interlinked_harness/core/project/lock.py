@@ -24,7 +24,7 @@ def acquire(project: Project) -> bool:
     Closing any descriptor of the lock file would release the lock.
     """
     descriptor = os.open(project.lock_file, os.O_RDWR | os.O_CREAT, 0o600)
-    beat(project)  # first, or the last daemon's silence would pass for this one's
+    beat(project)  # first, or the previous daemon's old heartbeat would make this one look hung
     try:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):

@@ -16,7 +16,7 @@ class Footprint(Struct):
     created_file: bool = False
     created_keys: list[list[str]] = []
     created_above: int = 0  # folders above the file's own
-    path: str = ""  # of a file of the user's, which a variable may have moved
+    path: str = ""  # of a user-wide settings file, whose location may depend on an environment variable
     hooked_at: float = 0
 
 
@@ -26,8 +26,8 @@ class Manifest(Struct):
     # Whether a person's own worktrees are stopped too. None in a manifest from the time when they always were.
     block_worktrees: bool | None = None
     clients: dict[str, Footprint] = {}
-    skills: dict[str, str] = {}  # the files that we wrote for them, each with its digest
-    skill_folders: list[str] = []  # that we made
+    skills: dict[str, str] = {}  # the skill files that we wrote for the agents, each with its digest
+    skill_folders: list[str] = []  # the folders that we created for those files
     deny_depth: int = 0  # of the outermost key that we added to OpenCode's config
 
 

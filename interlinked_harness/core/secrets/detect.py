@@ -91,7 +91,7 @@ def find_secrets(text: str) -> Iterator[Secret]:
         for match in pattern.finditer(text):
             start, end = _span(match)
             if not _is_harmless(kind, text[start:end], match):
-                value = _telling_line(text[start:end]) if kind == "private key" else text[start:end]
+                value = _identifying_line(text[start:end]) if kind == "private key" else text[start:end]
                 yield Secret(kind, value, start, start + len(text[start:end].rstrip()))
 
 
@@ -104,7 +104,7 @@ def is_stand_in(value: str) -> bool:
     return bool(_PLACEHOLDER.search(value)) or _is_counting(value)
 
 
-def _telling_line(key: str) -> str:
+def _identifying_line(key: str) -> str:
     """Pick a line that identifies a private key, whatever quoting surrounds it.
 
     The first lines will not do, since all keys of one type share them.

@@ -53,7 +53,7 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
 
 
 def looks_random(value: str) -> bool:
-    """Whether capitals, small letters, digits and signs take turns more often than in any name or piece of code."""
+    """Return whether a value switches between capitals, small letters, digits and signs more often than words do."""
     return len(_RUN_OF_ONE_KIND.findall(value)) >= 0.38 * len(value) and not value.isalpha() and " " not in value
 
 

@@ -1,4 +1,4 @@
-"""The store as the pipeline uses it: reads happen at once, and writes take turns on one thread."""
+"""The store as the pipeline uses it: reads happen at once, and writes are queued on one thread."""
 
 import contextlib
 import sqlite3

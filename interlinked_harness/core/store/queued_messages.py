@@ -1,4 +1,4 @@
-"""Text for a model that could not be given it at the time. It stays until a hook has had the reply that carries it."""
+"""Messages that wait for the next event which reaches an agent's model. Each is kept until a hook has received it."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Mapping
 
 DAY_S = 86_400
-DAYS_UNTOLD = 7  # how long a finding or a NOT CHECKED waits for its agent
+DAYS_UNTOLD = 7  # how long an undelivered finding or NOT CHECKED message is kept
 
 # The tables that all features share. Each stage declares those of its own.
 DAYS_KEPT = {

@@ -16,7 +16,7 @@ _A = TypeVar("_A")
 
 class Store:
     def __init__(self, project: Project, *, may_wait: bool = True) -> None:
-        # One that may not wait fails when another is writing, and leaves flushing the log to the others.
+        # Without `may_wait`, a write fails at once if another is under way, and never checkpoints the WAL.
         self._project, self._may_wait = project, may_wait
         self._local = threading.local()
 
@@ -54,7 +54,7 @@ class Store:
         *args: _P.args,
         **kwargs: _P.kwargs,
     ) -> _T | _A:
-        """Read, or give `assumed` if the store cannot be read. Assume only what cannot make a problem go untold."""
+        """Read from the store, or return `assumed` if that fails. Choose a default that cannot hide a problem."""
         try:
             return self.read(work, *args, **kwargs)
         except StoreError:

@@ -12,6 +12,7 @@ TABLE = rf"(?:{NAME}\.){{0,2}}(?P<table>{NAME})"
 
 
 def _opaque(string: str, comment: str) -> re.Pattern[str]:
+    """Build the regex for the parts of a script that are not code, from one dialect's strings and comments."""
     return re.compile(
         rf"""(?P<name>"[^"\n]*+"|`[^`\n]*+`)|{comment}|/\*.*?(?:\*/|\Z)|\{{#.*?(?:#\}}|\Z)|(?<!\w)e{_ESCAPED}|{string}"""
         r"|(?<![\w$])(?P<tag>\$(?:[a-z_]\w*+)?\$).*?(?:(?P=tag)|\Z)|^\\[^\n]*+|(?<=from stdin;).*?(?:^\\\.|\Z)",

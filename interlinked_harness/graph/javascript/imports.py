@@ -80,9 +80,9 @@ def loaded(call: Node) -> tuple[Import, Node | None] | None:
         taken = Taken(WHOLE, line, passed_as=WHOLE, members=(WHOLE,))
     is_lazy = not is_required or any(_RUNS_LATER.search(each.type) for each in around)
     all_taken = tuple(_bound(pattern)) if pattern else (taken,)
-    return Import(
-        text_of(source)[1:-1], line_of(source), all_taken, False, is_lazy, any(map(_guards, around)), True
-    ), pattern
+    specifier, is_guarded = text_of(source)[1:-1], any(map(_guards, around))
+    found = Import(specifier, line_of(source), all_taken, is_lazy=is_lazy, is_guarded=is_guarded, is_call=True)
+    return found, pattern
 
 
 def _first_parameter(call: Node) -> Node | None:

@@ -63,6 +63,8 @@ class Reach:
 
 
 class _Spread:
+    """Follows changed names from module to module, and collects the files that use them in `reached`."""
+
     def __init__(self, target_of: Resolve) -> None:
         self._target_of = target_of
         self.reached: set[str] = set()

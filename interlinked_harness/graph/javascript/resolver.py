@@ -140,11 +140,11 @@ class JavaScriptResolver:
 
 def _aliases(specifier: str, config: TsConfig) -> list[str]:
     alias, base = best_match(config.paths, specifier), config.base_url or config.paths_folder
-    return (
-        [os.path.normpath(os.path.join(base or "", each.replace("*", alias[1]))) for each in config.paths[alias[0]]]
-        if alias
-        else []
-    )
+    if alias is None:
+        return []
+    pattern, wildcard_text = alias
+    targets = (each.replace("*", wildcard_text) for each in config.paths[pattern])
+    return [os.path.normpath(os.path.join(base or "", each)) for each in targets]
 
 
 def possible_sources(place: str, package: str, config: TsConfig) -> Iterator[str]:

@@ -123,6 +123,7 @@ def _read(grammar: str, exports_all: bool, text: str) -> _Piece:
 
 
 def _by_its_heading(text: str, exports_all: bool) -> _Piece:
+    """Describe a statement that the grammar cannot parse, going by its first words."""
     heading = HEADING.match(text)
     has_exports_inside = _INNER_EXPORT.search(text) and not (heading and heading["kind"] == "namespace")
     if heading and is_one_statement(text) and not has_exports_inside:
@@ -144,7 +145,7 @@ def _mentions(text: str) -> frozenset[str]:
     `a.b + c` gives `a`, `a.b`, `c` and `c.`, where the last means that `c` is used as a whole.
     """
     pairs = set(_MENTION.findall(text))
-    # A namespace that shares its name with a parameter or a key is seldom used whole beside it, and then plainly so.
+    # A bare name that is also a parameter or a key probably means that one, unless it is used as in `typeof a`.
     shadowed = {*map("".join, _BOUND.findall(text))} - {*map("".join, _PLAINLY_WHOLE.findall(text))}
     whole = {name for name, member in _MENTION.findall(_QUOTED.sub('""', text)) if not member} - shadowed
     members = (f"{name}.{member}" for name, member in pairs if member)

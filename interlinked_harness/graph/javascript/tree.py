@@ -57,9 +57,8 @@ def is_declaration_file(path: str) -> bool:
 
 def _lacks_its_last_body(root: Node, path: str) -> bool:
     last = root.named_children[-1] if root.named_children else root
-    return (last.child_by_field_name("declaration") or last).type == "function_signature" and not is_declaration_file(
-        path
-    )
+    declaration = last.child_by_field_name("declaration") or last
+    return declaration.type == "function_signature" and not is_declaration_file(path)
 
 
 def _scripts_in(text: str) -> str:

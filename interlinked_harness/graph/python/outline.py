@@ -117,7 +117,9 @@ def kind_of(node: Node) -> Kind:
     if node.type == "class_definition":
         bases = text_of(node.child_by_field_name("superclasses"))
         is_data = _DATA.search(bases) or "dataclass" in text_of(node.prev_named_sibling).partition("\n")[0]
-        return Kind.INTERFACE if _INTERFACES.search(bases) else Kind.TYPE if is_data else Kind.CLASS
+        if _INTERFACES.search(bases):
+            return Kind.INTERFACE
+        return Kind.TYPE if is_data else Kind.CLASS
     is_alias = node.type == "type_alias_statement" or "TypeAlias" in text_of(node.child_by_field_name("type"))
     return Kind.TYPE if is_alias else Kind.VALUE
 

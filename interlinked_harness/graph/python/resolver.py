@@ -51,7 +51,7 @@ class PythonResolver:
             return Resolution()
         found = self._files.remembered(("python", folder, specifier), partial(self._find, folder, specifier))
         if not (found.file or found.folder):
-            # The package itself is linked, since only its outline shows whether it makes modules up.
+            # The package itself is linked, since only its outline shows whether it creates modules at run time.
             links: tuple[Link, ...] = (Link(found.last_package, via),) if found.last_package else ()
             if found.is_missing:
                 return Resolution(links, (specifier,))
@@ -107,7 +107,7 @@ class PythonResolver:
         found = _Module(self._init_of(folder) if is_own else None, folder)
         for name in names:
             if found.folder is None:
-                return found._replace(file=None, last_package=found.file)  # a module can make up others, as `os.path`
+                return found._replace(file=None, last_package=found.file)  # a module can supply others, like `os.path`
             inner = self._step(found.folder, name)
             if not (inner.file or inner.folder):
                 return _Module(is_missing=is_own, last_package=found.file)

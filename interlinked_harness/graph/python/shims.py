@@ -1,4 +1,4 @@
-"""Work out whether a Python module that makes names up at run time still serves one that it used to define."""
+"""Work out whether a Python module still provides a removed name at run time, as through `__getattr__`."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ class Fate(IntEnum):
 
 
 class Shim:
-    """The statements with which a module makes names up, together with all that they use of the module."""
+    """The statements with which a module creates names at run time, and the other statements that they depend on."""
 
     def __init__(self, text: str) -> None:
         try:

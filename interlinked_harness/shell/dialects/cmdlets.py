@@ -107,7 +107,7 @@ def _list(arguments: Arguments) -> Stream | str:
 
 
 def _write(arguments: Arguments, *, appends: bool = False) -> str:
-    """Set-Content, which does not open its file before the input is read, as `sponge` does not."""
+    """Translate Set-Content. Like `sponge`, it reads all its input before it opens the file."""
     files, content = arguments.words("path", "literalpath"), arguments.content()
     if not files and "value" in arguments.given:
         files = list(arguments.piped.as_words())

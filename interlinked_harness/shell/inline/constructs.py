@@ -1,4 +1,4 @@
-"""The kinds of construct that inline programs give rise to. Rules name them without importing what finds them."""
+"""The kinds of `Construct` that inline programs produce. They are here so that rules need not import the parsers."""
 
 UNREAD_DELETE = "unread-delete"  # a program that we could not follow names a recursive delete
 

@@ -316,7 +316,9 @@ class Evaluator:
         last = self._value(function.body)
         self._variables = outer
         returned = self._running.pop(function)
-        return returned[-1] if returned else OPAQUE if last == Items(()) else last
+        if returned:
+            return returned[-1]
+        return OPAQUE if last == Items(()) else last
 
     def _receive(self, parameters: Sequence[Node], args: Sequence[Value]) -> None:
         by_name = args[-1].entries if args and isinstance(args[-1], Table) else {}

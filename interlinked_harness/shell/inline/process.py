@@ -38,6 +38,7 @@ class Process:
     _written: dict[str, tuple[bool, list[str]]] = field(default_factory=dict)
 
     def receive(self, arguments: Sequence[Word]) -> None:
+        """Define the names, such as `sys.argv` and `__dirname`, that a program starts with."""
         script = Word(absolute(self.script_file, self.cwd) if self.script_file else UNKNOWN)
         folder = Word(os.path.dirname(os.path.normpath(script)) if self.script_file else self.cwd)
         own = (script,) if self.script_file else ()
@@ -59,6 +60,7 @@ class Process:
         return OPAQUE if value is None else Word(value)
 
     def counts(self, *texts: str) -> bool:
+        """Return whether to record an effect on these paths or words. In a script file they must be fully known."""
         return self.script_file is None or not any(UNKNOWN in text for text in texts)
 
     def delete(self, name: Word, *, recursive: bool) -> None:

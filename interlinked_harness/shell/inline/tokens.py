@@ -148,7 +148,10 @@ class _Scanner:
                 continue
             letter = self._source[self._at]
             self._at += 1
-            depth += -1 if letter == closer else letter == opener
+            if letter == closer:
+                depth -= 1
+            elif letter == opener:
+                depth += 1
             if not depth:
                 return (*parts, Token("literal", "".join(text)))
             if letter == "\\":

@@ -17,7 +17,7 @@ class Thing:
 
     name: str = ""
     given: tuple[Word, ...] = ()  # the texts passed along the way
-    holds: frozenset[str] = frozenset()  # the files whose content is in it, and ENVIRONMENT if all of that is
+    holds: frozenset[str] = frozenset()  # the files whose content it holds, and ENVIRONMENT if it holds every variable
 
 
 @dataclass(frozen=True, slots=True)

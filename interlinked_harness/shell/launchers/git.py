@@ -60,11 +60,13 @@ def _aliased(alias: str, args: Sequence[Word]) -> Launch:
     return Launch([Word("sh"), *args], script=Word(f'{text} "$@"'))
 
 
-def stand_in(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+def front_end(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """Unwrap a program such as `hub`, which takes git's own arguments."""
     yield Launch([Word("git"), *args])
 
 
 def dashed(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+    """Unwrap a spelling such as `git-push`."""
     yield Launch([Word("git"), Word(command.program.removeprefix("git-")), *args])
 
 

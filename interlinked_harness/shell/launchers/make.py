@@ -68,7 +68,9 @@ class _Makefile:
     def filled(self, text: str, depth: int = 0) -> str:
         def value(reference: re.Match[str]) -> str:
             known = self.variables.get(reference[1] or reference[2]) if depth < _DEEPEST_VARIABLE else None
-            return "$" if reference[0] == "$$" else UNKNOWN if known is None else self.filled(known, depth + 1)
+            if reference[0] == "$$":
+                return "$"
+            return UNKNOWN if known is None else self.filled(known, depth + 1)
 
         self._pace.spend(1 + len(text) // 16)
         return _REFERENCE.sub(value, text)

@@ -13,20 +13,20 @@ _TMUX_KEYS = {"Enter": "\n", "C-m": "\n", "C-j": "\n", "C-c": "\n", "Space": " "
 
 
 def shell(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
-    stops = "+e" not in args
+    exits_on_error = "+e" not in args
     args = [Word(f"-{arg[1:]}") if arg.startswith("+") else arg for arg in args]
     options = Options(args, "-o -O --rcfile --init-file", in_order=True)
     operands = [operand for operand in options.operands if operand != "-"]
-    stops = stops and options.has("-e")
+    exits_on_error = exits_on_error and options.has("-e")
     if options.has("-n", "--help", "--version"):
         return
     if options.has("-c", "--command"):
-        yield from (Launch(operands[1:], script=script, exits_on_error=stops) for script in operands[:1])
+        yield from (Launch(operands[1:], script=script, exits_on_error=exits_on_error) for script in operands[:1])
     elif operands and not options.has("-s") and operands[0] != "/dev/stdin":
-        yield Launch(operands, script_file=operands[0], exits_on_error=stops)
+        yield Launch(operands, script_file=operands[0], exits_on_error=exits_on_error)
     elif command.stdin:
         argv = [Word(command.program), *operands]
-        yield Launch(argv, script=join(command.stdin), took_stdin=True, exits_on_error=stops)
+        yield Launch(argv, script=join(command.stdin), took_stdin=True, exits_on_error=exits_on_error)
 
 
 def source(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
@@ -52,7 +52,7 @@ def switch_user(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
         yield Launch(script=join(command.stdin), took_stdin=True)
 
 
-def typescript(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
+def script_program(command: Command, args: Sequence[Word]) -> Iterator[Launch]:
     """Unwrap the `script` program: `script -c TEXT FILE` on Linux, and `script FILE COMMAND…` on macOS."""
     operands = Options(args, "-c --command", in_order=True).operands
     if operands[1:] and not operands[1].startswith("-"):
