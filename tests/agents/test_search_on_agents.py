@@ -39,4 +39,4 @@ def test_claudes_own_tool_is_answered_with_its_own_lines(agent):
     plain = play()
     wait_for_index(agent.box)
     for own, ours in zip(plain, play(), strict=True):
-        assert sorted(ours.partition("and no error.\n\n")[2].splitlines()) == sorted(own.splitlines())
+        assert sorted(ours.partition("the full result follows.\n\n")[2].splitlines()) == sorted(own.splitlines())

@@ -27,7 +27,7 @@ class Gate(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not (self.bibliographies if self.kind is GateKind.CITEKEY else self.argv):
             needed = "bibliography" if self.kind is GateKind.CITEKEY else "command"
-            raise ValueError(f"a `{self.kind}` gate needs the key `{needed}`")
+            raise ValueError(f"a `{self.kind}` gate needs `{needed}`")
         if not self.globs:
             raise ValueError("a gate's `paths` needs a glob that does not start with `!`")
         if "\0" in "".join((*self.bibliographies, *self.argv, *self.program_files, *self.paths)):
