@@ -231,6 +231,7 @@ class Pipeline:
         self.context.changes.close()
         for stage in self.stages:
             stage.close()
+        self.context.store.close()
 
     @property
     def last_event_at(self) -> float | None:

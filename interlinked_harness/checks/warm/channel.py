@@ -98,7 +98,12 @@ class Channel(Server):
 
     def _exchange(self) -> None:
         wait_s = max(0, self.deadline - time.monotonic())
-        readable, writable, _ = select.select([self._output], [self._input] if self._unsent else [], [], wait_s)
+        poller = select.poll()  # unlike `select`, it takes descriptors above 1023
+        poller.register(self._output, select.POLLIN)
+        if self._unsent:
+            poller.register(self._input, select.POLLOUT)
+        ready = {descriptor for descriptor, _ in poller.poll(wait_s * 1000)}
+        readable, writable = self._output in ready, self._input in ready
         if not wait_s or not (readable or writable):
             raise ServerLate(f"{self.name} took longer than the check's timeout_ms")
         if writable:

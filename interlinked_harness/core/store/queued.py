@@ -47,6 +47,10 @@ class QueuedStore:
         self._latest = started = self._runner.in_thread(work, _WRITER)
         return started
 
+    def close(self) -> None:
+        """Close the connection for small writes. Whoever made the store closes that."""
+        self._impatient.close()
+
     def _noting_problems(self, write: Callable[[], _T]) -> _T:
         try:
             result = write()
