@@ -6,6 +6,7 @@ from interlinked_harness.agents.registry import BY_EITHER_NAME, PROVIDERS
 
 
 def client_names(context: click.Context, parameter: click.Parameter, value: str) -> list[str]:
+    """Parse a list of agents, such as `claude,codex` or `all`, into their canonical names."""
     names = value.lower().replace(",", " ").split()
     if unknown := [name for name in names if name not in (*BY_EITHER_NAME, "all")]:
         raise click.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(PROVIDERS)}, or all")
@@ -17,5 +18,5 @@ scope_option = click.option(
     type=click.Choice(["project", "user", "local"], case_sensitive=False),
     metavar="project|user",  # the TypeScript Interlinked CLI has `local` too, which here is the same as `project`
     default="project",
-    help="This project's settings, or your own, which hold in every folder.",
+    help="Whose agent settings to change: this project's (the default), or your user settings, which apply everywhere.",
 )

@@ -16,13 +16,17 @@ _LASTS: dict[Scope, str] = {"once": "once", "session": "for the rest of that ses
 
 @click.command(epilog="Example: interlinked allow 3fa91c07")
 @click.argument("code", required=False)
-@click.option("--session", is_flag=True, help="Let it through for the rest of the session that was refused.")
-@click.option("--always", is_flag=True, help="Let it through in this project from now on.")
-@click.option("--revoke", is_flag=True, help="Take back an approval.")
-@click.option("--list", "lists", is_flag=True, help="List the latest refusals, and the approvals in force.")
+@click.option("--session", is_flag=True, help="Allow the call for the rest of the agent session that made it.")
+@click.option("--always", is_flag=True, help="Allow the call in this project from now on.")
+@click.option("--revoke", is_flag=True, help="Withdraw the approval that has this CODE.")
+@click.option("--list", "lists", is_flag=True, help="List the latest refusals, and the approvals that still apply.")
 @json_option
 def allow(code: str | None, session: bool, always: bool, revoke: bool, lists: bool, as_json: bool) -> None:
-    """Let one refused call through, exactly as it was spelled. By default, once."""
+    """Allow a call that the guard refused.
+
+    CODE is shown in the refusal, and by --list. The approval covers only that exact call, and by default it can be used
+    once. Afterwards, tell the agent to make the call again.
+    """
     if session + always + revoke + lists > 1 or (code is None) != lists:
         raise click.UsageError("give CODE with at most one of --session, --always and --revoke, or give --list")
     store = Store(current_project())

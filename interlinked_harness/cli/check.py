@@ -18,15 +18,24 @@ _FINDINGS, _NOT_CHECKED = 1, 3
 
 @click.command(epilog="Example: interlinked check --base origin/main --sarif")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, resolve_path=True))
-@click.option("--base", metavar="REVISION", help="Report what was introduced since this branch or commit.")
-@click.option("--format", "form", type=click.Choice(("text", "json", "sarif"), case_sensitive=False), default="text")
+@click.option("--base", metavar="REVISION", help="Report only the problems introduced since this branch or commit.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("text", "json", "sarif"), case_sensitive=False),
+    default="text",
+    help="The output format. Default: text.",
+)
 @json_option
 @click.option("--sarif", is_flag=True, help="Print the result as SARIF.")
 def check(paths: tuple[str, ...], base: str | None, form: str, as_json: bool, sarif: bool) -> None:
-    """Run the checks that follow an edit: on the changes against HEAD, or on all of each PATH.
+    """Run the same checks that run after an agent's edit.
 
-    It runs this project's own tools, and needs no daemon. Exits 0 if clean, 1 with findings, and otherwise 3 if
-    anything was NOT CHECKED.
+    With no PATH, it reports the problems that your changes since HEAD have introduced. With a PATH and no --base, it
+    reports every problem in that file or folder. It runs this project's own linters and type checkers, and works
+    without the daemon.
+
+    Exits 0 if everything is clean, 1 if there are findings, and 3 if there are none but something was NOT CHECKED.
     """
     project = current_project()
     tree = current_tree(project)

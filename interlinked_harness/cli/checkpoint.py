@@ -33,12 +33,24 @@ _IGNORED_NOTE = "Ignored files are not included."
 
 @click.group(epilog="Example: interlinked checkpoint restore")
 def checkpoint() -> None:
-    """Bring a working tree back to a marked point of the timeline. To reverse one step, use `interlinked undo`."""
+    """List, compare and restore checkpoints, which are saved states of the whole working tree.
+
+    The harness takes one before a risky call, and at regular intervals while an agent edits. To reverse a single step,
+    use `interlinked undo`.
+    """
 
 
 @checkpoint.command("list", epilog="Example: interlinked checkpoint list --limit 5")
-@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True, help="How many to list per tree.")
-@click.option("--all-trees", is_flag=True, help="Also list those of the project's other worktrees, even removed ones.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=20,
+    show_default=True,
+    help="How many checkpoints to list for each working tree.",
+)
+@click.option(
+    "--all-trees", is_flag=True, help="Also list the checkpoints of the project's other worktrees, even removed ones."
+)
 @json_option
 def list_checkpoints(limit: int, all_trees: bool, as_json: bool) -> None:
     """List this working tree's checkpoints, newest first."""
@@ -110,9 +122,10 @@ def show_checkpoint(checkpoint_id: str | None, show_secrets: bool, as_json: bool
 @click.argument("arguments", metavar="[ID] [PATH]...", nargs=-1)
 @json_option
 def restore(arguments: tuple[str, ...], as_json: bool) -> None:
-    """Bring back a checkpoint's files (default: the newest), or only those at each PATH.
+    """Restore the files of a checkpoint (default: the newest), or only those at each PATH.
 
-    The present state is saved first, so a restore can be undone. Files created since are kept, except when undoing.
+    The current state is saved first, and the command prints how to undo the restore. Files created since the checkpoint
+    are kept, unless you are undoing an earlier restore.
     """
     checkpoint_id = arguments[0] if arguments and checkpoints.ID.fullmatch(arguments[0]) else None
     named_paths = arguments[1:] if checkpoint_id else arguments
@@ -137,7 +150,7 @@ def restore(arguments: tuple[str, ...], as_json: bool) -> None:
     if done.undo_id:
         lines.append(f"To undo: interlinked checkpoint restore {done.undo_id}")
     elif done.kept_aside:
-        lines.append(f"The timeline's disk is full, so what was replaced is kept as {listed(done.kept_aside, 8)}.")
+        lines.append(f"The timeline's disk is full, so the replaced files were kept as {listed(done.kept_aside, 8)}.")
     elif not (done.restored or done.removed):
         lines.append("Nothing was changed. For earlier checkpoints: interlinked checkpoint list")
     show(as_json, summary | asdict(done), lines)
@@ -196,8 +209,5 @@ def _section(title: str, entries: Iterable[str]) -> list[str]:
 
 
 def _flat(name: str) -> str:
-    """Escape the newlines in a file's name.
-
-    `printable` lets a newline through, with which a file's name could pose as a line of ours.
-    """
+    """Escape the newlines in a file's name, so that the name cannot be mistaken for another line of output."""
     return name.replace("\n", "\\n")

@@ -29,10 +29,15 @@ class _Row:
 
 
 @click.command(epilog="Example: interlinked harness checks --inline")
-@click.option("--inline", "lists_inline", is_flag=True, help="List each inline check too.")
+@click.option(
+    "--inline",
+    "lists_inline",
+    is_flag=True,
+    help="Also list each inline check (a built-in pattern that needs no external tool).",
+)
 @json_option
 def checks(lists_inline: bool, as_json: bool) -> None:
-    """Show which checks are on in this project, and why. Needs no daemon."""
+    """Show which checks are on in this project, and why each is on or off. This works without the daemon."""
     project = current_project()
     config = ConfigSource(project).load()
     rows = list(_rows(current_tree(project), config.settings))
@@ -49,7 +54,7 @@ def checks(lists_inline: bool, as_json: bool) -> None:
         "On: " + ", ".join(f"{each['on']} of {each['total']} {family}" for family, each in counts.items()) + ".",
     ]
     if not config.enabled:
-        lines.append("None runs after an edit until a person has run: interlinked enable")
+        lines.append("No check runs after an edit until you run: interlinked enable")
     lines += (f"Problem: {problem}" for problem in config.problems)
     show(as_json, {"enabled": config.enabled, "counts": counts, "checks": [asdict(row) for row in rows]}, lines)
 

@@ -29,15 +29,17 @@ def current_project() -> Project:
 
 
 def current_tree(project: Project) -> str:
+    """Return the top of the working tree that the command runs in: the main checkout or a linked worktree."""
     return git.tree_of(os.getcwd(), str(project.root)) or str(project.root)
 
 
 def show(as_json: bool, result: object, lines: Iterable[str]) -> None:
+    """Print `result` as JSON if that was asked for, and otherwise print `lines`."""
     click.echo(json.dumps(result, indent=2) if as_json else printable("\n".join(lines)))
 
 
 def for_each(projects: Iterable[_Place], work: Callable[[_Place], object]) -> list[str]:
-    """Do something for each project, or with None for the user's own settings. Returns what has gone wrong."""
+    """Run `work` for each project, where None means the user's own settings. Returns a message for each failure."""
     problems = []
     for project in projects:
         try:

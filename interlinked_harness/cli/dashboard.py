@@ -26,7 +26,7 @@ def dashboard(report: Report) -> Iterator[Text]:
         _pools(report),
         _latency(report),
         _team(report),
-        _helpers(report),
+        _scanner_and_search(report),
         _activity(report),
     )
     for number, lines in enumerate(filter(None, map(list, sections))):
@@ -43,8 +43,8 @@ def daemon_list(report: Report) -> Iterator[Text]:
         yield start + one_line(each["project"] or each["state_dir"])
     yield plain(f"{count(len(report['daemons']), 'daemon')}, {report['total_rss_mb']:.0f} MB with workers and tools.")
     stopped = sum(each["stopped_for_memory"] for each in report["daemons"])
-    kept = f" To keep it, they have stopped {count(stopped, 'idle worker')}." if stopped else ""
-    yield plain(f"Their budget is {report['memory_budget_mb']} MB (memory_budget_mb).{kept}")
+    kept = f" To stay within it, they have stopped {count(stopped, 'idle worker')}." if stopped else ""
+    yield plain(f"Their memory budget is {report['memory_budget_mb']} MB (memory_budget_mb).{kept}")
 
 
 def _label(text: str) -> Text:
@@ -143,7 +143,7 @@ def _latency(report: Report) -> Iterator[Text]:
         yield _label("" if latency["verdicts"] else "Hook latency") + plain(note, QUIET)
 
 
-def _helpers(report: Report) -> Iterator[Text]:
+def _scanner_and_search(report: Report) -> Iterator[Text]:
     if (scanner := report["scanner"])["enabled"]:
         yield hanging(_label("Privacy"), scanner_line(scanner))
     if (search := report["search"]) and (search["state"] != "unused" or search["problem"]):
@@ -171,7 +171,7 @@ def _activity(report: Report) -> Iterator[Text]:
     agents = report["active_agents"]
     for number, each in enumerate(agents[:_MOST_ROWS]):
         who = f"{each['provider']} {one_line(each['agent_id'] or each['session'])[:8]}"
-        doing = f"{each['tool'] or each['event']} {_from_top(each['subject'], report)}"
+        doing = f"{each['tool'] or each['event']} {_relative(each['subject'], report)}"
         label = _label("Active" if number == 0 else "")
         yield clipped(label + f"{ago(each['at']):<11}{who:<17}", doing)
     if len(agents) > _MOST_ROWS:
@@ -179,17 +179,21 @@ def _activity(report: Report) -> Iterator[Text]:
     for number, each in enumerate(report["recent_refusals"][:_MOST_ROWS]):
         label = _label("Refused" if number == 0 else "")
         start = label + f"{ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
-        yield clipped(start + "  ", _from_top(each["subject"], report))
+        yield clipped(start + "  ", _relative(each["subject"], report))
 
 
-def _from_top(subject: str, report: Report) -> str:
+def _relative(subject: str, report: Report) -> str:
     return subject.removeprefix(f"{report['project']}/")
 
 
 def _duration(ms: float | None) -> str:
     if ms is None:
         return "-"
-    return f"{ms:.1f} ms" if ms < 10 else f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
+    if ms < 10:
+        return f"{ms:.1f} ms"
+    if ms < 1000:
+        return f"{ms:.0f} ms"
+    return f"{ms / 1000:.1f} s"
 
 
 def ago(moment: str) -> str:

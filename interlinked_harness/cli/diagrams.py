@@ -16,7 +16,11 @@ def dot(report: TreeReport) -> Iterator[str]:
     yield from ("digraph imports {", "  rankdir=LR;", "  node [shape=box];")
     yield from (f"  {quoted(name)};" for name in report.files)
     for edge in report.edges:
-        style = " [color=red]" if edge.in_cycle else "" if edge.at_load else " [style=dashed]"
+        style = ""
+        if edge.in_cycle:
+            style = " [color=red]"
+        elif not edge.at_load:
+            style = " [style=dashed]"
         yield f"  {quoted(edge.importer)} -> {quoted(edge.imported)}{style};"
     yield "}"
 

@@ -24,10 +24,11 @@ from interlinked_harness.timeline.values import TimelineError
 @session_option
 @secrets_option
 def diff(steps: str | None, session: str | None, show_secrets: bool, paths: Sequence[str]) -> None:
-    """Show what a step changed (default: the latest), or what a whole session did.
+    """Show what a step changed (default: the latest step), or what a whole session changed.
 
-    A..B compares the files after step A with those after step B. Without A it starts before the first step, and
-    without B it ends now.
+    `interlinked timeline` lists the steps and their numbers. A..B compares the files after step A with the files after
+    step B. Leave out A to start before the first step, and B to end at the latest one. Paths after `--` limit the diff
+    to those files or folders.
     """
     if steps is not None and session is not None:
         raise click.UsageError("give either steps or --session")

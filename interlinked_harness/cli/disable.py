@@ -27,16 +27,31 @@ from interlinked_harness.timeline.opening import has_history
 
 
 @click.command(epilog="Example: interlinked disable --uninstall")
-@click.option("--uninstall", is_flag=True, help="Also remove what `enable` added, and the activity record.")
-@click.option("--purge", is_flag=True, help="With --uninstall, also delete the timeline and all its copies of files.")
-@click.option("--until", type=Moment(ahead=True), help="Resume by itself after a span such as 30m, or at a time.")
-@click.option("--reason", default="", help="Shown with the pause.")
 @click.option(
-    "--clients", default="", callback=client_names, metavar="LIST", help="Uninstall only these agents' hooks."
+    "--uninstall",
+    is_flag=True,
+    help="Uninstall instead of pausing: remove what `enable` added, and the activity record.",
+)
+@click.option("--purge", is_flag=True, help="With --uninstall, also delete the timeline and all its copies of files.")
+@click.option(
+    "--until",
+    type=Moment(ahead=True),
+    help="Resume automatically after a duration such as 30m, or at a time such as 2026-03-01T14:30.",
+)
+@click.option("--reason", default="", help="A note to show while the harness is paused.")
+@click.option(
+    "--clients",
+    default="",
+    callback=client_names,
+    metavar="LIST",
+    help="With --uninstall, remove only these agents' hooks, such as claude,codex.",
 )
 @scope_option
 @click.option(
-    "--all", "is_for_all", is_flag=True, help="Do it for every project, and for the hooks in your own settings."
+    "--all",
+    "is_for_all",
+    is_flag=True,
+    help="Pause or uninstall in every project, including the hooks in your user settings.",
 )
 @click.option("--dry-run", is_flag=True, help="Only say what --uninstall would change.")
 @json_option
@@ -51,13 +66,17 @@ def disable(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Pause the harness in this project, until the next `interlinked enable` or for a while."""
+    """Pause the harness in this project, or uninstall it.
+
+    While it is paused, no call is guarded and no edit is checked. The pause lasts until you run `interlinked enable`,
+    or until the time given with --until.
+    """
     if until is not None and (uninstall or until <= time.time()):
-        raise click.UsageError("--until needs a time that is still to come, and cannot go with --uninstall")
+        raise click.UsageError("--until needs a time in the future, and cannot be combined with --uninstall")
     if purge and (clients or scope == "user" or not uninstall):
-        raise click.UsageError("--purge needs --uninstall, for a whole project")
+        raise click.UsageError("--purge needs --uninstall, and cannot be combined with --clients or --scope user")
     if is_for_all and scope == "user":
-        raise click.UsageError("--all covers your own settings too, so it cannot go with --scope user")
+        raise click.UsageError("--all covers your own settings too, so it cannot be combined with --scope user")
     if uninstall and is_for_all:
         _uninstall_everywhere(clients, dry_run, as_json, purge=purge)
         return
@@ -115,7 +134,7 @@ def _uninstall_everywhere(clients: list[str], dry_run: bool, as_json: bool, *, p
         pause_for_all_file().unlink(missing_ok=True)
     problems += for_each(known_projects(), uninstall)
     result = {"status": "uninstalled", "dry_run": dry_run, "projects": results, "problems": problems}
-    show(as_json, result, [*lines, *problems] or ["The harness is installed nowhere."])
+    show(as_json, result, [*lines, *problems] or ["The harness is not installed anywhere."])
     if problems:
         raise SystemExit(1)
 
@@ -135,7 +154,7 @@ def _uninstall(
         begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
         report.todo += remove_service(project)
         ensure_stopped(project)
-        has_history(project)  # which fetches the timeline of a project that has been moved
+        has_history(project)  # called for its side effect: it finds the timeline of a project that has been moved
         kept = enabling.remove_state(project, purge=purge)
         if kept:
             lines.append(f"  The timeline, with its copies of your files, is kept in {' and '.join(map(str, kept))}")

@@ -25,7 +25,7 @@ _DONE = {
     Repair.MEND_TIMELINE: "took the damaged part out of the timeline",
     Repair.MOVE_CREDENTIALS: "moved the team server's credentials out of the project",
     Repair.RESTORE: "put back the hooks and their launcher",
-    Repair.RESTART: "started the daemon anew",
+    Repair.RESTART: "restarted the daemon",
 }
 
 
@@ -33,16 +33,21 @@ _DONE = {
 @click.option(
     "--fix",
     is_flag=True,
-    help="Put back hooks, restart the daemon, set damaged storage aside and move credentials out.",
+    help="Make the repairs that are needed: reinstall hooks, restart the daemon, set damaged storage aside, "
+    "and move the team server's credentials out of the project.",
 )
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
-    """Try each hook as its agent would, and check trust, config, tools, daemon and storage. Exits 1 if any fails."""
+    """Test the setup, and say how to fix what is wrong.
+
+    It sends a test call through each hook, as the agent would. It also checks that each agent trusts the hooks, and
+    checks the config, the project's tools, the daemon and the stored data. Exits 1 if any test fails.
+    """
     project = current_project()
     tree = Path(current_tree(project))
     items = examine(project, tree)
     repairs = [each for each in Repair if fix and any(item.repair is each for item in items)]
-    fixed = [_repaired(each, project, tree) for each in repairs]
+    fixed = [_carry_out(each, project, tree) for each in repairs]
     items = examine(project, tree) if repairs else items
     is_well = all(each.health is not Health.FAIL for each in items)
     if as_json:
@@ -54,7 +59,8 @@ def doctor(fix: bool, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _repaired(repair: Repair, project: Project, tree: Path) -> str:
+def _carry_out(repair: Repair, project: Project, tree: Path) -> str:
+    """Make one repair, and return a line that says what was done or why it failed."""
     try:
         match repair:
             case Repair.SET_STORE_ASIDE:
@@ -83,4 +89,4 @@ def _lines(items: list[Item], fixed: list[str]) -> Iterator[Text]:
     counts = Counter(each.health for each in items)
     yield plain(f"\n{counts[Health.PASS]} pass, {counts[Health.WARN]} warn, {counts[Health.FAIL]} fail.")
     if any(each.repair for each in items) and not fixed:
-        yield plain("`interlinked doctor --fix` can mend some of this.")
+        yield plain("`interlinked doctor --fix` can repair some of this.")

@@ -34,16 +34,21 @@ _BUILDING_S = 1.0
     default="",
     callback=client_names,
     metavar="LIST",
-    help=f"The agents to hook: {', '.join(PROVIDERS)}, or all. Default: those in use.",
+    help=f"The agents to add hooks to, separated by commas: {', '.join(PROVIDERS)}, or all. "
+    "Default: the agents found on this machine or in this project.",
 )
 @scope_option
 @click.option(
     "--allow-worktrees/--block-worktrees",
     default=None,
-    help="Let agents create git worktrees, or stop even your own `claude --worktree`.",
+    help="Let agents create git worktrees, or block new worktrees even for your own `claude --worktree`.",
 )
-@click.option("--own-worktrees", is_flag=True, help="Go back to the default: you may create worktrees, and agents not.")
-@click.option("--all", "is_for_all", is_flag=True, help="Only resume what `disable --all` has paused.")
+@click.option(
+    "--own-worktrees", is_flag=True, help="Go back to the default: you may create worktrees, but agents may not."
+)
+@click.option(
+    "--all", "is_for_all", is_flag=True, help="Resume every project that `disable --all` paused, and do nothing else."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_option
 def enable(
@@ -56,11 +61,13 @@ def enable(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Add the hooks to this project's agents and start the daemon.
+    """Add the harness's hooks to the agents in this project, and start the daemon.
 
-    This is your consent to run the project's own linters and type checkers. It is safe to repeat.
+    Running this allows the harness to run the project's own linters and type checkers. It is safe to run again, and it
+    ends a pause.
 
-    With --scope user the hooks go into your own settings, and every project gets the guard. None is enabled by that.
+    With --scope user, the hooks go into your user settings, so dangerous calls are refused in every project. Edits are
+    still checked only in the projects where you have run `interlinked enable`.
     """
     new_worktrees = _new_worktrees(allow_worktrees, own_worktrees)
     if is_for_all:
@@ -76,23 +83,27 @@ def enable(
     pid = _start(project) if project and not dry_run else None
     lines = [f"{'Would enable' if dry_run else 'Enabled'} {f'in {project.root}' if project else 'for this user'}"]
     for name, file in report.files.items():
-        added = "hooks would go in" if dry_run else "hooks added to"
-        state = (
-            "NOT HOOKED, because of"
-            if name in report.not_hooked
-            else added
-            if file in report.changed
-            else "hooks are in"
-        )
+        if name in report.not_hooked:
+            state = "NOT HOOKED, because of"
+        elif file in report.changed:
+            state = "hooks would go in" if dry_run else "hooks added to"
+        else:
+            state = "hooks are in"
         lines.append(f"  {PROVIDERS[name].title}: {state} {file}")
     lines += (f"  The skill for checking the gates is in {file}" for file in report.skills)
     taken = "would be taken" if dry_run else "were taken"
     lines += (f"  The hooks of the TypeScript Interlinked CLI {taken} out of {file}" for file in report.replaced)
-    lines += [f"  Daemon: running, pid {pid}"] if pid else []
-    lines += [] if project else ["  Every project gets the guard. For checks too, run `interlinked enable` in it."]
+    if pid:
+        lines.append(f"  Daemon: running, pid {pid}")
+    if not project:
+        lines.append(
+            "  Every project is guarded. To have a project's edits checked too, run `interlinked enable` in it."
+        )
     coverage = coverage_report(project, ConfigSource(project).load().settings) if project else []
-    lines += ["", "Coverage:", *(f"  {line}" for line in coverage_lines(coverage))] if coverage else []
-    lines += ["", "Left to do:", *(f"  {step}" for step in report.todo)] if report.todo else []
+    if coverage:
+        lines += ["", "Coverage:", *(f"  {line}" for line in coverage_lines(coverage))]
+    if report.todo:
+        lines += ["", "Left to do:", *(f"  {step}" for step in report.todo)]
     place = {"project": project and str(project.root), "scope": "project" if project else "user"}
     show(as_json, {**place, "dry_run": dry_run, "pid": pid, "coverage": coverage, **asdict(report)}, lines)
     if report.not_hooked:
@@ -118,7 +129,7 @@ def _new_worktrees(allow_worktrees: bool | None, own_worktrees: bool) -> NewWork
     if allow_worktrees is None:
         return NewWorktrees.PEOPLE if own_worktrees else None
     if own_worktrees:
-        raise click.UsageError("--own-worktrees cannot go with --allow-worktrees or --block-worktrees")
+        raise click.UsageError("--own-worktrees cannot be combined with --allow-worktrees or --block-worktrees")
     return NewWorktrees.ANYONE if allow_worktrees else NewWorktrees.NOBODY
 
 

@@ -19,7 +19,7 @@ _SETTING = '"error_memory": {"similarity": "embedding"}'
 
 @click.group(epilog="Example: interlinked errors list src/cart.py")
 def errors() -> None:
-    """The history of edits that failed a check."""
+    """Show the history of agents' edits that failed a check."""
 
 
 @errors.command("list", epilog="Example: interlinked errors list src/cart.py")
@@ -42,14 +42,17 @@ def list_errors(file: str | None, as_json: bool) -> None:
 @errors.command(epilog="Example: interlinked errors setup")
 @json_option
 def setup(as_json: bool) -> None:
-    """Download the sentence model that matches errors by meaning. Without it they are matched by their words."""
+    """Download a small model that finds similar past errors by meaning.
+
+    This is optional. Without it, errors are compared by the words in their messages.
+    """
     try:
         from huggingface_hub import hf_hub_download
 
         from interlinked_harness.checks.history.embedding import Embedder
         from interlinked_harness.core.proxies import spare_local_model_hub
     except ImportError as error:
-        raise click.ClickException(f"this needs an extra: {sentence_model.INSTALL}") from error
+        raise click.ClickException(f"this needs extra packages; {sentence_model.INSTALL}") from error
     settings = ConfigSource(current_project()).load().settings.error_memory
     folder = sentence_model.folder_of(settings.model_folder)
     step = "downloaded to"

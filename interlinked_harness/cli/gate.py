@@ -24,16 +24,20 @@ _NO_GATES = "This project declares no gates, so nothing was checked."
 
 @click.group(epilog="Example: interlinked gate check")
 def gate() -> None:
-    """Check the project's binding rules, such as that a draft cites only keys in its bibliography."""
+    """Run the project's gates, which are rules that certain files must pass.
+
+    For example, a gate can require that a draft cites only keys that are in its bibliography. Gates are declared under
+    `gates` in .interlinked/guard-rules.json.
+    """
 
 
 @gate.command(epilog="Example: interlinked gate check content/drafts/intro.md")
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, resolve_path=True))
 @json_option
 def check(files: tuple[str, ...], as_json: bool) -> None:
-    """Run the gates on these files or folders, or on all that they cover.
+    """Run the gates on these files or folders, or by default on every file that a gate covers.
 
-    It needs no daemon. Exits 0 if all pass, and 1 if one fails or could not run.
+    This works without the daemon. Exits 0 if all gates pass, and 1 if one fails or could not run.
     """
     project = current_project()
     tree = current_tree(project)
@@ -61,7 +65,10 @@ def check(files: tuple[str, ...], as_json: bool) -> None:
 )
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
 def run(argv: tuple[str, ...]) -> None:
-    """Run COMMAND, but only if all gates pass. Exits 1 if one does not, and otherwise as COMMAND does."""
+    """Run COMMAND only if all gates pass.
+
+    Exits 1 if a gate does not pass, and otherwise with COMMAND's exit code.
+    """
     project = current_project()
     results = _results(project, current_tree(project), ())
     if not all(each.passes for each in results):
@@ -80,12 +87,16 @@ def run(argv: tuple[str, ...]) -> None:
 
 @gate.command(epilog="Example: interlinked gate trust style")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--yes", is_flag=True, help="Do not ask, even at a terminal.")
+@click.option("--yes", is_flag=True, help="Approve without asking for confirmation.")
 @json_option
 def trust(ids: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Approve the programs of these gates, or of all, as they are now.
+    """Approve the commands that these gates run (default: all gates).
 
-    This also accepts the keys that came into a bibliography during an agent's call.
+    A gate that runs a command does not run until you approve it, and needs approval again when the command or its
+    program files change.
+
+    This also accepts citation keys that were added to a bibliography during an agent's call. Those are not trusted
+    until you do, because the agent may have invented them.
     """
     project = current_project()
     tree, gates = current_tree(project), _gates(project)
@@ -110,19 +121,19 @@ def _unapproved(gate: Gate, tree: str, project: Project) -> Iterator[tuple[Gate,
     """
     if gate.kind is GateKind.COMMAND and not command.is_approved(gate, tree, project):
         files = ", ".join(command.program_files(gate, tree)) or "none; list any under program_files"
-        line = f"{gate.id} runs: {shlex.join(gate.argv)}\n  Files whose change ends the approval: {files}"
+        line = f"{gate.id} runs: {shlex.join(gate.argv)}\n  It needs approval again if these files change: {files}"
         yield gate, line, Approval(command.digest_of(gate, tree)), gate.id
     if gate.kind is GateKind.CITEKEY:
         for path in citekey.bibliographies_of(gate, tree):
             if (known := records.load(project, KnownKeys, path)).doubted:
-                line = f"{os.path.basename(path)} gained during an agent's call: {listed(known.doubted, 50)}"
+                line = f"{os.path.basename(path)} gained these keys during an agent's call: {listed(known.doubted, 50)}"
                 yield gate, line, KnownKeys(known.stamp, known.keys), path
 
 
 def _gates(project: Project) -> tuple[Gate, ...]:
     config = ConfigSource(project).load()
     if config.unreadable:
-        raise Refused(f"the gates are not known, because of {config.unreadable[0]}")
+        raise Refused(f"the gates cannot be loaded, because of {config.unreadable[0]}")
     return config.settings.gates
 
 

@@ -25,12 +25,19 @@ _EXISTING = click.Path(exists=True, resolve_path=True)
 @click.command(epilog="Example: interlinked graph src/shop --format mermaid")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=_EXISTING)
 @click.option(
-    "--format", "form", type=click.Choice(("text", "json", "dot", "mermaid"), case_sensitive=False), default="text"
+    "--format",
+    "form",
+    type=click.Choice(("text", "json", "dot", "mermaid"), case_sensitive=False),
+    default="text",
+    help="The output format; dot and mermaid draw a diagram. Default: text.",
 )
-@click.option("--cycles", "only_cycles", is_flag=True, help="Keep to the files that are in a cycle.")
+@click.option("--cycles", "only_cycles", is_flag=True, help="Show only the files that are part of an import cycle.")
 @json_option
 def graph(paths: tuple[str, ...], form: str, only_cycles: bool, as_json: bool) -> None:
-    """Show the project's import graph, or the part in each PATH: its cycles and its hubs. Needs no daemon."""
+    """Show the import cycles and the most imported files (hubs) of the project, or of each PATH.
+
+    This works without the daemon.
+    """
     report = tree_report(_built(current_project(), paths), paths, only_cycles=only_cycles)
     lines = {"dot": diagrams.dot, "mermaid": diagrams.mermaid}.get(form, _tree_lines)(report)
     show(as_json or form == "json", asdict(report), lines)
@@ -40,7 +47,10 @@ def graph(paths: tuple[str, ...], form: str, only_cycles: bool, as_json: bool) -
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, resolve_path=True))
 @json_option
 def impact(file: str, as_json: bool) -> None:
-    """Show what a change to FILE would reach: who uses which of its exports, and the tests to run. Needs no daemon."""
+    """Show what a change to FILE could affect: the files that import it, the exports they use, and the tests to run.
+
+    This works without the daemon.
+    """
     project = current_project()
     built = _built(project, (file,))
     if not has_type(file, CODE):
@@ -99,7 +109,7 @@ def _file_lines(report: FileReport) -> Iterator[str]:
         "Exports in use": [f"{name}: {listed(users, 3)}" for name, users in used],
         "Tests to run": report.tests,
         "Documents that name it": report.documents,
-        "Serves": report.routes,
+        "HTTP routes that it serves": report.routes,
     }
     if report.cycle:
         sections["In a cycle"] = [" → ".join(report.cycle)]

@@ -8,7 +8,12 @@ from interlinked_harness.cli.disable import disable
 from interlinked_harness.cli.enable import enable
 
 _runner_option = click.option(
-    "--runner", "clients", default="", callback=client_names, metavar="LIST", help="As --clients."
+    "--runner",
+    "clients",
+    default="",
+    callback=client_names,
+    metavar="LIST",
+    help="The same as --clients of `enable` and `disable`.",
 )
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would change.")
 

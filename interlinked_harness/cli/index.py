@@ -27,13 +27,17 @@ _cwd_option = click.option(
     type=click.Path(exists=True, file_okay=False),
     expose_value=False,
     callback=lambda context, option, folder: os.chdir(folder or os.curdir),
-    help="A folder of the project, if not this one.",
+    help="Run as if started in this folder.",
 )
 
 
 @click.group(epilog="Example: interlinked index status")
 def index() -> None:
-    """The trigram index that narrows agents' searches. In a large repository the daemon keeps it by itself."""
+    """Build and inspect the trigram index that speeds up agents' searches.
+
+    The index tells a search which files can contain a match. In a large repository, the daemon builds and updates it
+    automatically.
+    """
 
 
 @index.command(epilog="Example: interlinked index build")
@@ -42,19 +46,19 @@ def index() -> None:
     type=click.IntRange(0),
     default=_DEFAULTS.max_file_size,
     show_default=True,
-    help="In bytes. A larger file is a candidate for every search.",
+    help="Do not index files larger than this many bytes. They are included in every search.",
 )
 @click.option(
     "--stop-threshold",
     type=click.FloatRange(0, 1),
     default=_DEFAULTS.stop_threshold,
     show_default=True,
-    help="A trigram in a larger share of the files is left out.",
+    help="Leave out trigrams that occur in more than this fraction of the files.",
 )
 @_cwd_option
 @json_option
 def build(max_file_size: int, stop_threshold: float, as_json: bool) -> None:
-    """Build the index anew."""
+    """Build the index from scratch."""
     _refresh(current_project(), Options(max_file_size, stop_threshold), as_json)
 
 
@@ -62,7 +66,7 @@ def build(max_file_size: int, stop_threshold: float, as_json: bool) -> None:
 @_cwd_option
 @json_option
 def update(as_json: bool) -> None:
-    """Take in the files that have changed. Exits 1 if there is no index."""
+    """Update the index with the files that have changed. Exits 1 if there is no index."""
     if not index_file(project := current_project()).exists():
         raise Refused("there is no index; run: interlinked index build")
     _refresh(project, None, as_json)
@@ -77,24 +81,24 @@ def status(as_json: bool) -> None:
     try:
         report = _report(project)
     except NoIndex as error:
-        show(as_json, {"exists": False}, [f"There is no index to go by: {error}.", *_why_unused(project)])
+        show(as_json, {"exists": False}, [f"There is no usable index: {error}.", *_why_unused(project)])
         return
     show(as_json, report, [_summary(report), f"Built at {report['builtAt']}.", *_why_unused(project)])
 
 
 @index.command(epilog="Example: interlinked index query --regex 'open_(file|dir)'")
 @click.argument("pattern")
-@click.option("--regex", is_flag=True, help="Read PATTERN as ripgrep would, and not as plain text.")
+@click.option("--regex", is_flag=True, help="Treat PATTERN as a ripgrep regular expression instead of plain text.")
 @_cwd_option
 @json_option
 def query(pattern: str, regex: bool, as_json: bool) -> None:
-    """List the files that may match, as of the last update. Exits 1 if there is no index."""
+    """List the files that may match PATTERN, as of the index's last update. Exits 1 if there is no index."""
     try:
         opened, asked = _sound(current_project()), query_for(pattern, Syntax.PERL if regex else Syntax.FIXED)
     except NoIndex as error:
-        raise Refused(f"there is no index to go by: {error}; run: interlinked index build") from error
+        raise Refused(f"there is no usable index: {error}; run: interlinked index build") from error
     except PassThrough as error:
-        raise Refused(f"such a search would pass through: {error}") from error
+        raise Refused(f"the index cannot narrow this search: {error}") from error
     kinds, trigrams = opened.kinds(), len(asked.all_trigrams())
     names = sorted({*opened.matching(asked), *(name for name, kind in kinds.items() if kind == Kind.UNINDEXED)})
     lines = [f"{count(trigrams, 'trigram')}; {len(names):,} of {len(kinds):,} files may match."]
@@ -142,7 +146,7 @@ def _why_unused(project: Project) -> list[str]:
     causes = {
         "the project is not enabled": not config.enabled,
         "grep_acceleration.substitution_enabled is false": not settings.substitution_enabled,
-        f"git tracks fewer than {settings.min_files:,} files, so there is little to win": (
+        f"git tracks fewer than {settings.min_files:,} files, so a plain search is fast enough": (
             assuming(0, git.count_of_tracked, str(project.root)) < settings.min_files
         ),
     }

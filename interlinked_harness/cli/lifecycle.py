@@ -93,7 +93,10 @@ def start(no_daemon: bool, verbose: bool, as_json: bool) -> None:
 @click.command(epilog="Example: interlinked harness stop")
 @json_option
 def stop(as_json: bool) -> None:
-    """Stop the daemon. The next hook starts it again; `interlinked disable` keeps it off."""
+    """Stop the daemon.
+
+    An agent's next call starts it again. To keep it off, use `interlinked disable`.
+    """
     result = ensure_stopped(current_project())
     show(
         as_json,
@@ -109,7 +112,7 @@ def stop(as_json: bool) -> None:
 @_verbose_option
 @json_option
 def restart(no_daemon: bool, verbose: bool, as_json: bool) -> None:
-    """Stop the daemon and start a new one. Pending checks and their results carry over."""
+    """Stop the daemon and start a new one. Pending checks and their results are kept."""
     project = current_project()
     if survivors := ensure_stopped(project)["survived"]:
         raise click.ClickException(f"the daemon (pid {survivors[0]}) could not be stopped")

@@ -38,7 +38,7 @@ _COMMANDS: _Sections = {
     },
     "Optional features": {
         "team": ("team", "Show who is working on which file, and share rules."),
-        "gate": ("gate", "Check the project's own binding rules, such as citations."),
+        "gate": ("gate", "Check files against the project's own rules, such as citations."),
         "scanner": ("scanner", "Set up and try the scanner for personal data."),
         "index": ("index", "Build and inspect the index that speeds up searches."),
     },
@@ -61,7 +61,7 @@ _HARNESS_COMMANDS: _Sections = {
         "status": ("status", "Show whether each agent is protected."),
         "test": ("try_call", "Show the guard's verdict on a call, without running it."),
         "checks": ("checks", "List the checks, and say which are on here."),
-        "latency": ("activity", "Show how long hooks and checks take."),
+        "latency": ("latency", "Show how long hooks and checks take."),
         "taint": ("taint", "Show or clear which sessions have read sensitive files."),
     },
     "Running the daemon": {

@@ -35,13 +35,20 @@ _ROW = "{:<10} {:<11} {:<11} {:>7} {:>8}  {}"
 
 
 @click.command(epilog="Example: interlinked projects --prune")
-@click.option("--prune", is_flag=True, help="Delete what is stored for projects whose folders are gone, timelines too.")
+@click.option(
+    "--prune", is_flag=True, help="Delete the stored data, including the timeline, of projects whose folder is gone."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what --prune would delete.")
 @json_option
 def projects(prune: bool, dry_run: bool, as_json: bool) -> None:
-    """List every project that the harness knows, with its state, agents, last verdict, memory and disk.
+    """List every project that the harness knows, with its state, agents, last verdict, memory and disk use.
 
-    A project is enabled, guarded (by the shared daemon, with no checks), paused, unhooked or gone.
+    \b
+    enabled   Calls are guarded and edits are checked.
+    guarded   Calls are guarded by your user-wide hooks, but edits are not checked.
+    paused    You have run `interlinked disable`.
+    unhooked  No agent has the hooks here.
+    gone      The project's folder no longer exists.
     """
     if dry_run and not prune:
         raise click.UsageError("--dry-run needs --prune")
@@ -61,7 +68,7 @@ def projects(prune: bool, dry_run: bool, as_json: bool) -> None:
     lines = [f"{'Would forget' if dry_run else 'Forgot'} {one_line(each)}" for each in pruned]
     lines += _lines(rows)
     if shared:
-        lines.append(f"The shared daemon, pid {pid}, takes {shared['memory_mb']:.0f} MB for all the guarded ones.")
+        lines.append(f"The shared daemon, pid {pid}, takes {shared['memory_mb']:.0f} MB for all the guarded projects.")
     show(as_json, {"projects": rows, "shared_daemon": shared, "pruned": pruned}, lines)
 
 
@@ -125,4 +132,4 @@ def _lines(rows: list[dict[str, Any]]) -> Iterator[str]:
         name = f"{one_line(row['path'])}  {', '.join(row['agents'])}".rstrip()
         yield _ROW.format(row["state"], used, row["verdict"] or "-", memory, f"{row['disk_mb']:.1f} MB", name)
     if gone := sum(row["state"] == "gone" for row in rows):
-        yield f"To forget the {count(gone, 'project')} whose folder is gone: interlinked projects --prune"
+        yield f"To forget the {count(gone, 'project')} marked as gone: interlinked projects --prune"

@@ -37,16 +37,22 @@ _STYLES = {Verdict.VERIFIED: GOOD, Verdict.UNVERIFIED: WARNING, Verdict.FAILING:
 
 
 @click.command(epilog="Example: interlinked report --open")
-@click.option("--session", metavar="ID", help="The session whose id starts with ID. The default is the latest.")
+@click.option("--session", metavar="ID", help="Report on the session whose id starts with ID. Default: the latest.")
 @click.option("--list", "lists", is_flag=True, help="List the sessions, each with its verdict.")
 @click.option("--check", is_flag=True, help="Exit 1 unless the session is verified.")
-@click.option("--markdown", is_flag=True, help="Print it as Markdown, for a pull request.")
+@click.option("--markdown", is_flag=True, help="Print the report as Markdown, for a pull request.")
 @click.option(
-    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write it to FILE as a web page, with diffs."
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the report to FILE as a web page, with diffs.",
 )
-@click.option("--open", "opens", is_flag=True, help="Open that page in your browser.")
-@click.option("--verify", is_flag=True, help="Run the tests as they were at the session's start on the present code.")
-@click.option("--command", metavar="COMMAND", help="The command with which --verify runs the tests.")
+@click.option("--open", "opens", is_flag=True, help="Write the report as a web page, and open it in your browser.")
+@click.option(
+    "--verify",
+    is_flag=True,
+    help="Run the tests from before the session against the current code, in a private copy of the project.",
+)
+@click.option("--command", metavar="COMMAND", help="The test command for --verify, if it cannot be detected.")
 @json_option
 def report(
     session: str | None,
@@ -59,11 +65,15 @@ def report(
     command: str | None,
     as_json: bool,
 ) -> None:
-    """Say whether a session's work is verified: whether tests passed on its final code, and none was weakened."""
+    """Show what an agent's session changed, and whether that work is verified.
+
+    Work is verified if the agent ran tests that passed on the final code, did not weaken tests or checks to get there,
+    and left no errors unfixed. The verdict is VERIFIED, NOT VERIFIED or FAILING, with the reasons.
+    """
     if lists and any((session, check, markdown, html, opens, verify)):
-        raise click.UsageError("--list can only go with --json")
+        raise click.UsageError("--list can only be combined with --json")
     if markdown and as_json:
-        raise click.UsageError("--markdown cannot go with --json")
+        raise click.UsageError("--markdown cannot be combined with --json")
     if command and not verify:
         raise click.UsageError("--command needs --verify")
     project = current_project()
@@ -78,7 +88,7 @@ def report(
             trial = verifying.trial_of(
                 storage, builder, found, command or next(iter(config.settings.tests.commands), None)
             )
-            verification = _verified(trial)
+            verification = _run_verification(trial)
             builder.note_regressions(store, verification.regressions, time.time())
             found = builder.report()
         if html or opens:
@@ -95,7 +105,7 @@ def report(
 
 @contextlib.contextmanager
 def _timeline(project: Project) -> Iterator[tuple[Storage, History]]:
-    """The timeline, brought up to date. It is then read without its lock, so that no hook has to wait."""
+    """Bring the timeline up to date, then open it for reading without its lock, so that no hook has to wait."""
     with opening.opened(project, ConfigSource(project).load(), current_tree(project)) as timeline:
         history = History(timeline.storage)
     with contextlib.closing(Storage(project)) as storage:
@@ -141,7 +151,8 @@ def _list(project: Project, *, as_json: bool) -> None:
     show(as_json, {"sessions": rows}, lines or ["No session has changed a file or run a test here."])
 
 
-def _verified(trial: Trial) -> Verification:
+def _run_verification(trial: Trial) -> Verification:
+    """Run the tests for --verify, unless the guard would refuse their command."""
     answer = trial_of_call(trial.project, "Bash", {"command": trial.command}, trial.folder).answer
     if answer.verdict is not GuardVerdict.ALLOW:
         raise Refused(f"the guard stops `{trial.command}`, so nothing was run:\n{answer.reason.splitlines()[0]}")

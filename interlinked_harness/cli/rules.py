@@ -54,7 +54,7 @@ class _Row:
 @json_option
 @click.pass_context
 def rules(context: click.Context, as_json: bool) -> None:
-    """List the guard's rules, or switch one off or on for yourself."""
+    """List the guard's rules, or switch one off or on for yourself. With no command, it lists them."""
     if context.invoked_subcommand is None:
         context.invoke(list_rules, as_json=as_json)
 
@@ -62,7 +62,7 @@ def rules(context: click.Context, as_json: bool) -> None:
 @rules.command("list", epilog="Example: interlinked rules list --json")
 @json_option
 def list_rules(as_json: bool) -> None:
-    """List every rule with its action in this project."""
+    """List every rule, and what it does in this project when a call matches it."""
     config = ConfigSource(current_project()).load()
     rows, lines = _rows(config), []
     for category, group in groupby(rows, key=lambda row: row.category):
@@ -70,7 +70,7 @@ def list_rules(as_json: bool) -> None:
         for row in group:
             aliases = f"  (also {', '.join(row.rule.aliases)})" if row.rule.aliases else ""
             lines.append(f"  {row.state:<11}{one_line(row.rule.id)}{aliases}")
-    lines += ("", "To see why and what a rule stops: interlinked rules show ID", *config.problems)
+    lines += ("", "To see what a rule matches, and why: interlinked rules show ID", *config.problems)
     show(as_json, {"rules": [row.fields() for row in rows], "problems": list(config.problems)}, lines)
 
 
@@ -81,7 +81,7 @@ def show_rule(rule_id: str, as_json: bool) -> None:
     """Show a rule's reason, its safer alternative and its examples."""
     row = _find(rule_id, ConfigSource(current_project()).load())
     rule = row.rule
-    examples = {"matches": list(map(_spelled, rule.matches)), "ignores": list(map(_spelled, rule.ignores))}
+    examples = {"matches": list(map(_as_text, rule.matches)), "ignores": list(map(_as_text, rule.ignores))}
     lines = [f"{rule.id}: {row.state}, {rule.severity}", rule.reason, rule.instead]
     for heading, texts in zip(("It matches:", "It ignores:"), examples.values(), strict=True):
         lines += [heading, *(f"  {one_line(text)}" for text in texts)] if texts else []
@@ -92,7 +92,7 @@ def show_rule(rule_id: str, as_json: bool) -> None:
 @click.argument("rule_id", metavar="ID")
 @json_option
 def disable(rule_id: str, as_json: bool) -> None:
-    """Switch a rule off, in your personal file for this project."""
+    """Switch a rule off for yourself in this project. This is saved in .interlinked/guard-rules.local.json."""
     _switch(rule_id, as_json, disabled=True)
 
 
@@ -158,5 +158,5 @@ def _find(rule_id: str, config: Config) -> _Row:
     raise click.ClickException(f"no rule has the id {rule_id!a}; {hint}")
 
 
-def _spelled(example: str | Use) -> str:
+def _as_text(example: str | Use) -> str:
     return example if isinstance(example, str) else f"{example.tool} {json.dumps(example.arguments)}"

@@ -17,7 +17,8 @@ from interlinked_harness.pipeline.stages import POOLS, configured_pools
 _KEYS = PoolSettings.__struct_fields__
 
 
-def _setting(text: str) -> tuple[tuple[str, ...], int]:
+def _parse_setting(text: str) -> tuple[tuple[str, ...], int]:
+    """Parse `POOL[.KEY]=NUMBER` into the path of its config key and the number."""
     name, _, value = text.lower().partition("=")
     pool, _, key = name.strip().replace("-", "_").partition(".")
     key, pools = key or "size", [each.name for each in POOLS]
@@ -41,8 +42,12 @@ def _setting(text: str) -> tuple[tuple[str, ...], int]:
 @click.argument("settings", metavar="[POOL[.KEY]=NUMBER]...", nargs=-1)
 @json_option
 def scale(settings: tuple[str, ...], as_json: bool) -> None:
-    """Set a pool's size, queue_limit, max_rss_mb or idle_timeout_ms, at once and for good. Alone, it shows them."""
-    project, values = current_project(), dict(map(_setting, settings))
+    """Change the settings of the daemon's worker pools, or with no arguments, show them.
+
+    KEY is size (the default), queue_limit, max_rss_mb or idle_timeout_ms. A change takes effect at once, and is saved
+    in .interlinked/guard-rules.local.json.
+    """
+    project, values = current_project(), dict(map(_parse_setting, settings))
     if values:
         if project.personal_file.exists() and git.may_be_tracked(project.personal_file):
             raise click.ClickException(f"git tracks {project.personal_file}, so pools cannot be set there. Untrack it.")

@@ -28,12 +28,15 @@ from interlinked_harness.privacy.spans import CannotScan
 _LARGEST_FILE = 1_000_000
 _A_DAY_MS = 86_400_000
 
-_reason_option = click.option("--reason", default="", help="Why, for the log of switches.")
+_reason_option = click.option("--reason", default="", help="A note for the scanner's audit log.")
 
 
 @click.group(epilog="Example: interlinked scanner setup")
 def scanner() -> None:
-    """Ask before personal data or a secret leaves in a call, and close the network once an agent has read some."""
+    """Set up and control the privacy scanner, a model that looks for personal data and secrets.
+
+    If a call would send some out, you are asked first. Once an agent has read some, its network access is blocked.
+    """
 
 
 @scanner.command(epilog="Example: interlinked scanner setup --from ~/models/privacy-filter")
@@ -41,11 +44,11 @@ def scanner() -> None:
     "--from",
     "given",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="A folder that has the model already.",
+    help="Use the model in this folder instead of downloading it.",
 )
 @json_option
 def setup(given: Path | None, as_json: bool) -> None:
-    """Download the model (2.8 GB), try it, and turn the scanner on."""
+    """Download the model (2.8 GB), check that it runs, and turn the scanner on."""
     project = current_project()
     folder = given or download.folder_of(_settings(project).local)
     if given and not download.is_in(given):
@@ -56,7 +59,7 @@ def setup(given: Path | None, as_json: bool) -> None:
             download.download(folder)
         runtimes.scan(ScanRequest(ScannerSettings(local=LocalSettings(str(folder))), ["A first try."]))
     except ImportError as error:
-        raise Refused(f"this needs an extra: {download.INSTALL}") from error
+        raise Refused(f"this needs extra packages; {download.INSTALL}") from error
     except Exception as error:  # the hub's client has errors of its own
         raise Refused(one_line(f"the model could not be set up: {error}", 500)) from error
     place: dict[tuple[str, ...], object] = {("local", "model_folder"): str(given)} if given else {}
@@ -67,7 +70,7 @@ def setup(given: Path | None, as_json: bool) -> None:
 @_reason_option
 @json_option
 def on(reason: str, as_json: bool) -> None:
-    """Turn the scanner on in your personal file."""
+    """Turn the scanner on for yourself in this project."""
     _switch(current_project(), {("enabled",): True}, reason, as_json)
 
 
@@ -75,7 +78,7 @@ def on(reason: str, as_json: bool) -> None:
 @_reason_option
 @json_option
 def off(reason: str, as_json: bool) -> None:
-    """Turn it off."""
+    """Turn the scanner off for yourself in this project."""
     _switch(current_project(), {("enabled",): False}, reason, as_json)
 
 
@@ -83,7 +86,7 @@ def off(reason: str, as_json: bool) -> None:
 @_reason_option
 @json_option
 def toggle(reason: str, as_json: bool) -> None:
-    """Turn it off if it is on, and on if it is off."""
+    """Turn the scanner off if it is on, and on if it is off."""
     project = current_project()
     _switch(project, {("enabled",): not _settings(project).enabled}, reason, as_json)
 
@@ -91,7 +94,7 @@ def toggle(reason: str, as_json: bool) -> None:
 @scanner.command(epilog="Example: interlinked scanner status --json")
 @json_option
 def status(as_json: bool) -> None:
-    """Show whether it is on and working."""
+    """Show whether the scanner is on and working."""
     _show_status(current_project(), as_json)
 
 
@@ -99,9 +102,13 @@ def status(as_json: bool) -> None:
 @click.argument("file", type=click.File("rb"))
 @json_option
 def scan(file: BinaryIO, as_json: bool) -> None:
-    """Show what it finds in FILE, unmasked, even while it is off. Exits 1 with findings, and 3 if it cannot scan."""
+    """Scan FILE, or standard input if FILE is -, and print what is found, unmasked.
+
+    This works even while the scanner is off. Exits 0 if nothing is found, 1 if something is, and 3 if nothing is found
+    but the scan was incomplete.
+    """
     if len(content := file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
-        raise Refused(f"it is larger than {_LARGEST_FILE:,} bytes")
+        raise Refused(f"the input is larger than {_LARGEST_FILE:,} bytes")
     text, settings = content.decode(json.detect_encoding(content), "replace"), _settings(current_project())
     text = text.replace("\r\n", "\n")
     patient = structs.replace(settings.local, scan_timeout_ms=_A_DAY_MS)

@@ -31,17 +31,27 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what wo
 
 @click.group(epilog="Example: interlinked service install")
 def service() -> None:
-    """Keep this project's daemon running as a systemd user unit or a launchd agent."""
+    """Keep this project's daemon running as a systemd user unit or a launchd agent.
+
+    This is optional. Without a service, an agent's first call starts the daemon.
+    """
 
 
 @service.command(epilog="Example: interlinked service install --dry-run")
 @click.option(
-    "--manager", type=click.Choice(list(MANAGERS), case_sensitive=False), default=THIS_SYSTEMS, show_default=True
+    "--manager",
+    type=click.Choice(list(MANAGERS), case_sensitive=False),
+    default=THIS_SYSTEMS,
+    show_default=True,
+    help="The service manager to use.",
 )
 @_dry_run_option
 @json_option
 def install(manager: str, dry_run: bool, as_json: bool) -> None:
-    """Start the daemon at each login, with this shell's PATH. Run it again when that changes."""
+    """Install a service that starts the daemon each time you log in.
+
+    The service gets this shell's PATH, so run this again if your PATH changes.
+    """
     project = current_project()
     chosen = MANAGERS[manager](project)
     environment = {name: os.environ[name] for name in _RECORDED if name in os.environ}
@@ -55,7 +65,7 @@ def install(manager: str, dry_run: bool, as_json: bool) -> None:
         show(as_json, result | {"definition": text.decode()}, [f"Would write {chosen.file}:", "", text.decode()])
         return
     if manifest.load(project) is None or pause.current(project, time.time()):
-        raise click.ClickException("the harness is not on here. First run: interlinked enable")
+        raise click.ClickException("the harness is not enabled here, or is paused. First run: interlinked enable")
     was_installed = installed_service(project) is not None
     replace_file(chosen.file, text, 0o644)
     try:
@@ -78,7 +88,7 @@ def install(manager: str, dry_run: bool, as_json: bool) -> None:
 @_dry_run_option
 @json_option
 def uninstall(dry_run: bool, as_json: bool) -> None:
-    """Stop the service and remove it. The next hook starts the daemon by itself."""
+    """Stop the service and remove it. An agent's next call then starts the daemon directly."""
     project = current_project()
     found = installed_service(project)
     remarks = [] if dry_run else remove_service(project)

@@ -1,4 +1,4 @@
-"""`interlinked harness status`."""
+"""`interlinked status`, which is also `interlinked harness status`."""
 
 import contextlib
 import json
@@ -18,18 +18,31 @@ from interlinked_harness.cli.prometheus import metrics
 from interlinked_harness.cli.screen import draw
 
 
-@click.command(epilog="Example: interlinked harness status --watch")
-@click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
-@click.option("--interval", type=click.FloatRange(0.1, 3600), default=2.0, metavar="SECONDS", help="For --watch.")
-@click.option("--all", "lists_all", is_flag=True, help="List every daemon of this user instead.")
+@click.command(epilog="Example: interlinked status --watch")
+@click.option("--watch", is_flag=True, help="Keep refreshing the status until you press Ctrl-C.")
 @click.option(
-    "--format", "form", type=click.Choice(("text", "json", "prometheus"), case_sensitive=False), default="text"
+    "--interval",
+    type=click.FloatRange(0.1, 3600),
+    default=2.0,
+    metavar="SECONDS",
+    help="How often --watch refreshes. Default: 2.",
+)
+@click.option("--all", "lists_all", is_flag=True, help="Instead, list all your running daemons and their memory use.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("text", "json", "prometheus"), case_sensitive=False),
+    default="text",
+    help="The output format. Default: text.",
 )
 @json_option
 def status(watch: bool, interval: float, lists_all: bool, form: str, as_json: bool) -> None:
-    """Show whether each agent is protected, the pools, latency and refusals. Exits 1 if a daemon is silent."""
+    """Show whether each agent is protected, with the daemon's workers, hook latency and recent refusals.
+
+    Exits 1 if a daemon is running but does not answer.
+    """
     if form == "prometheus" and (watch or lists_all):
-        raise click.UsageError("--format prometheus is for one look at one project")
+        raise click.UsageError("--format prometheus cannot be combined with --watch or --all")
     project, as_json = current_project(), as_json or form == "json"
     tree = Path(current_tree(project))
     look = every_daemon if lists_all else lambda: report_on(project, tree)

@@ -21,14 +21,18 @@ session_option = click.option("--session", metavar="ID", help="Only this session
 
 @click.group(epilog="Example: interlinked harness taint status")
 def taint() -> None:
-    """See which agents have read sensitive files, and lift what that forbids them."""
+    """Show or clear which agent sessions have read sensitive files.
+
+    Such a session is "tainted". At a high enough level its network access is blocked, so that it cannot send out what
+    it has read.
+    """
 
 
 @taint.command("status", epilog="Example: interlinked harness taint status --json")
 @session_option
 @json_option
 def show_status(session: str | None, as_json: bool) -> None:
-    """Show each session's level, and the read that set it."""
+    """Show each tainted session's sensitivity level, and the file whose reading caused it."""
     project = current_project()
     settings = ConfigSource(project).load().settings.taint_tracking
     reports, lines = [], []
@@ -47,7 +51,7 @@ def show_status(session: str | None, as_json: bool) -> None:
                 "network_blocked": is_blocked,
             }
         )
-        but = ", but for git remotes and package installs" if rise.taint.by_name_alone else ""
+        but = ", except for git remotes and package installs" if rise.taint.by_name_alone else ""
         network = f"the network is blocked{but}" if is_blocked else "the network is open"
         lines.append(f"{agent.provider} session {one_line(agent.session)}: {rise.taint.level.value}; {network}")
         lines.append(f"  read {one_line(rise.taint.file)} at {read_at}")
@@ -56,10 +60,10 @@ def show_status(session: str | None, as_json: bool) -> None:
 
 @taint.command(epilog="Example: interlinked harness taint clear --reason 'only sample data'")
 @session_option
-@click.option("--reason", default="", help="Why, for the activity record.")
+@click.option("--reason", default="", help="A note for the activity record.")
 @json_option
 def clear(session: str | None, reason: str, as_json: bool) -> None:
-    """Put sessions back to Public, with their subagents."""
+    """Reset sessions and their subagents to the level Public, which unblocks their network access."""
     store = Store(current_project())
     cleared = _highest(store.read(taints.rises, session))
     if session is not None and not cleared:
@@ -73,5 +77,6 @@ def clear(session: str | None, reason: str, as_json: bool) -> None:
 
 
 def _highest(rises: list[Rise]) -> dict[Agent, Rise]:
+    """Return the most restrictive taint of each session, counting its subagents."""
     ranked = sorted(rises, key=lambda rise: (rise.taint.level.rank, not rise.taint.by_name_alone))
     return {rise.agent.parent: rise for rise in ranked}

@@ -35,13 +35,13 @@ _EVENTS_READ, _REFUSALS_SHOWN, _RESERVATIONS_SHOWN = 200, 10, 50
 
 @click.group(epilog="Example: interlinked team status")
 def team() -> None:
-    """See who is at work and who holds which file, here and across the team."""
+    """Show which agents are working and which files they have reserved, here and across the team."""
 
 
 @team.command(epilog="Example: interlinked team status --json")
 @json_option
 def status(as_json: bool) -> None:
-    """Show your agents, who holds what, the team's recent refusals and the link to its server."""
+    """Show your agents, the reserved files, the team's recent refusals and the connection to the team's server."""
     project = current_project()
     server = _server(project)
     report = Store(project).read(team_report, server) | {"recent_refusals": None}
@@ -54,7 +54,7 @@ def status(as_json: bool) -> None:
 @click.argument("path")
 @json_option
 def release(path: str, as_json: bool) -> None:
-    """Free what your agents have reserved of this file or folder. Exits 1 if they hold nothing there."""
+    """Release your agents' reservations on this file or folder. Exits 1 if they have none there."""
     project, now = current_project(), time.time()
     store, server, real = Store(project), _server(project), real_place(path)
     freed = [each for each in store.read(reservations.in_force, now) if is_within(f"{each.tree}/{each.name}", real)]
@@ -65,7 +65,7 @@ def release(path: str, as_json: bool) -> None:
             with contextlib.closing(connect(project, server)) as backend:
                 push_reservations(backend, store, now)
         except Unreachable as error:
-            lines.append(f"The team hears of it once the server is back: {excerpt(str(error))}")
+            lines.append(f"The team will be told once the server is back: {excerpt(str(error))}")
     elif not freed:
         name = printable(os.path.relpath(real, current_tree(project)))
         others = store.read(leases_on, name, now, is_folder=os.path.isdir(real)) if server else []
@@ -76,14 +76,17 @@ def release(path: str, as_json: bool) -> None:
 
 @team.group(epilog="Example: interlinked team rules push rules.json")
 def rules() -> None:
-    """Share guard rules through Redis."""
+    """Share guard rules with your team through its Redis server."""
 
 
 @rules.command(epilog="Example: interlinked team rules push rules.json")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @json_option
 def push(file: Path, as_json: bool) -> None:
-    """Publish FILE in place of the rules that were pushed before. Every harness treats it like the committed file."""
+    """Publish the rules in FILE to the whole team, replacing any that were pushed before.
+
+    Each teammate's harness treats them like the committed .interlinked/guard-rules.json.
+    """
     project = current_project()
     if not (server := _server(project)) or not server.is_redis:
         raise Refused("rules are shared through Redis: enable this project, and give it a redis:// server_url")
@@ -136,11 +139,11 @@ def _server_lines(link: dict[str, Any] | None) -> Iterator[str]:
     state = "connected" if link["connected"] else f"NOT CONNECTED: {link['problem']}"
     yield f"Server: {link['url']}, {state}"
     if link["crowded"]:
-        yield "  Many clones are at work, so this one hears only of the files that its agents have read or written."
+        yield "  Many clones are active, so this one tracks reservations only on files that its agents have used."
     if link["queued_events"]:
         yield f"  {count(link['queued_events'], 'event')} queued"
     if link["dropped_events"]:
-        yield f"  {link['dropped_events']} dropped from a full outbox"
+        yield f"  {count(link['dropped_events'], 'event')} dropped, because the queue was full"
     if link["token_withheld"]:
         yield "  Your token is not sent. To trust this server, name it in .interlinked/config.local.json too."
 

@@ -48,19 +48,19 @@ class _WithForget(click.Command):
 @click.command(cls=_WithForget, epilog="Example: interlinked timeline --since 2h src/app.py")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @session_option
-@click.option("--since", type=Moment(), help="Only steps within a span such as 30m, or since a time.")
+@click.option("--since", type=Moment(), help="Only steps since this time, such as 30m (ago) or 2026-03-01T14:30.")
 @click.option(
     "--all",
     "lists_all",
     is_flag=True,
-    help="List every step and every file, however many.",
+    help=f"List everything, not just the last {_MOST_STEPS_LISTED} steps and {_MOST_FILES_LISTED} files of each.",
 )
 @json_option
 def timeline(paths: tuple[str, ...], session: str | None, since: float | None, lists_all: bool, as_json: bool) -> None:
-    """List the steps that changed files, oldest first, or only those that changed a PATH.
+    """List the steps that changed files, oldest first. With a PATH, list only those that changed it.
 
-    `interlinked diff STEP` shows a step, `interlinked undo STEP` reverses it, and `interlinked timeline forget PATH`
-    erases every saved copy of a file.
+    A step is one call by an agent, or the changes made between two calls. `interlinked diff STEP` shows a step,
+    `interlinked undo STEP` reverses it, and `interlinked timeline forget PATH` erases every saved copy of a file.
     """
     if not has_history():
         show(as_json, {"steps": []}, ["No step has been recorded in this project yet."])

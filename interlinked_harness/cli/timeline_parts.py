@@ -24,9 +24,13 @@ session_option = click.option(
     flag_value=LATEST,
     default=None,
     metavar="[ID]",
-    help="All the steps of a session: the latest, or the one whose id starts with ID.",
+    help="Select all the steps of the latest session, or of the one whose id starts with ID.",
 )
-secrets_option = click.option("--show-secrets", is_flag=True, help="Do not mask credentials, even in a pipe.")
+secrets_option = click.option(
+    "--show-secrets",
+    is_flag=True,
+    help="Do not mask credentials. By default they are masked unless the output is a terminal.",
+)
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -59,6 +63,7 @@ def this_timeline() -> Iterator[Timeline]:
 
 
 def caller_of(timeline: Timeline) -> Agent | None:
+    """Return the agent that is running this command, or None if a person is."""
     return timeline.caller(sys.argv[1:])
 
 
@@ -68,6 +73,7 @@ def require_a_person(timeline: Timeline) -> None:
 
 
 def reader_of(timeline: Timeline, *, show_secrets: bool) -> Reader:
+    """Decide who will read a diff, which determines how much of it is masked."""
     if caller_of(timeline):
         return Reader.AGENT
     return Reader.PERSON if show_secrets or sys.stdout.isatty() else Reader.UNKNOWN

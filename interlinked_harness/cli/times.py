@@ -23,5 +23,7 @@ class Moment(click.ParamType[float]):
             return datetime.fromisoformat(str(value).strip().upper()).timestamp()
         except (ValueError, OverflowError):
             self.fail(
-                f"{value!r} is neither a span such as 30m, 2h or 1d, nor a time such as 2026-03-01T14:30", param, ctx
+                f"{value!r} is neither a duration such as 30m, 2h or 1d, nor a time such as 2026-03-01T14:30",
+                param,
+                ctx,
             )

@@ -30,13 +30,18 @@ _HEADINGS = {Verdict.ALLOW: "ALLOWED", Verdict.ASK: "ASK", Verdict.BLOCK: "BLOCK
 
 @click.command(epilog="Example: interlinked harness test 'git push --force'")
 @click.argument("command", required=False)
-@click.option("--tool", default="Bash", show_default=True, help="The tool that is given COMMAND.")
-@click.option("--write", metavar="FILE", help="Judge a write to FILE, with --from-file or --stdin.")
-@click.option("--from-file", type=click.File("rb"), help="Where the content for --write is.")
-@click.option("--stdin", "from_stdin", is_flag=True, help="The content for --write is on standard input.")
-@click.option("--edit", metavar="FILE", help="Judge an edit of FILE, with --old and --new.")
+@click.option(
+    "--tool",
+    default="Bash",
+    show_default=True,
+    help="The agent's tool to test. For Read, COMMAND is a path, and for WebFetch it is a URL.",
+)
+@click.option("--write", metavar="FILE", help="Test a write to FILE. Give its content with --from-file or --stdin.")
+@click.option("--from-file", type=click.File("rb"), help="Read the content for --write from this file.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="Read the content for --write from standard input.")
+@click.option("--edit", metavar="FILE", help="Test an edit of FILE. Give the change with --old and --new.")
 @click.option("--old", help="The text that --edit replaces.")
-@click.option("--new", help="The text that --edit puts there.")
+@click.option("--new", help="The replacement text for --edit.")
 @json_option
 def test(
     command: str | None,
@@ -49,7 +54,7 @@ def test(
     new: str | None,
     as_json: bool,
 ) -> None:
-    """Show the guard's verdict on a call, and the commands and effects that it sees.
+    """Show whether the guard would allow a call, and which commands, files and hosts it finds in the call.
 
     Nothing is run, written or recorded, and no daemon is needed.
 

@@ -28,11 +28,15 @@ _MOST_LISTED = 20
 
 @click.command(cls=WithPaths, epilog="Example: interlinked undo 12 -- src/app.py")
 @click.argument("steps", metavar="[STEP]...", nargs=-1)
-@click.option("--to", metavar="STEP", help="Reverse all that came after this step, whoever did it. 0 is the start.")
-@click.option("--turn", is_flag=True, help="Reverse all the steps of an agent's latest turn.")
+@click.option(
+    "--to",
+    metavar="STEP",
+    help="Reverse everything after this step, including your own changes. 0 reverses every step.",
+)
+@click.option("--turn", is_flag=True, help="Reverse all the steps of an agent's latest turn (its work on one prompt).")
 @session_option
-@click.option("--partial", is_flag=True, help="Pass over files that cannot be brought back, and reverse the rest.")
-@click.option("--dry-run", is_flag=True, help="Only show the diff.")
+@click.option("--partial", is_flag=True, help="Skip files that cannot be restored, and reverse the rest.")
+@click.option("--dry-run", is_flag=True, help="Show what would be undone, and change nothing.")
 @secrets_option
 @json_option
 def undo(
@@ -46,9 +50,13 @@ def undo(
     as_json: bool,
     paths: Sequence[str],
 ) -> None:
-    """Reverse steps, and keep the work that came after them. With no STEP, reverse an agent's latest step.
+    """Reverse steps, and keep the work that came after them.
 
-    If later work is in the way, nothing is changed and the exit code is 1. An undo is a step too, so it can be undone.
+    `interlinked timeline` lists the steps and their numbers. With no STEP, this reverses the latest step by an agent
+    that has not been undone yet. Paths after `--` limit the undo to those files or folders.
+
+    If a later change conflicts with the undo, nothing is changed and the exit code is 1. An undo is a step too, so it
+    can be undone.
     """
     if sum((bool(steps), to is not None, turn, session is not None)) > 1:
         raise click.UsageError("give only one of STEP, --to, --turn and --session")
@@ -68,8 +76,9 @@ def undo(
             diff += diffs.of_git(done.plan.git)
     if not done.is_possible:
         show(as_json, _report(done, root, dry_run), _refusal(done, root))
-    elif diff:
-        show_diff([*_undone("Would undo", done, root), *diff])
+    elif dry_run and not as_json and (done.plan.files or done.plan.git or done.passed_over):
+        skipped = [f"Would skip {name_of(path, root)}: {cause}" for path, cause in done.passed_over.items()]
+        show_diff([*_undone("Would undo", done, root), *skipped, *diff])
     else:
         show(as_json, _report(done, root, dry_run), _summary(done, root))
     if not done.is_possible or done.applied.failed:
@@ -131,7 +140,7 @@ def _summary(done: Undo, root: str) -> Iterator[str]:
         yield f"To take this back: interlinked undo {done.applied.step}"
     elif done.applied.kept_aside:
         names = [name_of(path, root) for path in done.applied.kept_aside]
-        yield f"The timeline's disk is full, so what was replaced is kept as {listed(names, 8)}."
+        yield f"The timeline's disk is full, so the replaced files were kept as {listed(names, 8)}."
 
 
 def _refusal(done: Undo, root: str) -> Iterator[str]:

@@ -22,6 +22,8 @@ _NOT_EDITED = {"ok": False, "file_changes_applied": []}
 
 
 class _Transaction:
+    """A set of proposed file changes, which are checked together and then written all or none."""
+
     def __init__(self, changes: Sequence[Change], *, may_repeat: bool, may_leave: bool = False) -> None:
         self._began, self._project, self._may_leave = time.monotonic(), current_project(), may_leave
         root = None if may_leave else str(self._project.root)
@@ -45,7 +47,7 @@ class _Transaction:
         if not self.passes:
             self._judge.note_refusals()
         elif not self._judge.spend_approvals():
-            raise Aborted(Code.WRITE_FAILED, "its one-time approval has been used meanwhile")
+            raise Aborted(Code.WRITE_FAILED, "its one-time approval has just been used by another call")
         elif self.changed:
             commit(self._targets, str(self._project.root))
 
@@ -81,9 +83,13 @@ class _Command(click.Command):
 
 @click.command(cls=_Command, epilog="Example: interlinked write src/cart.ts --from-file /tmp/cart.ts")
 @click.argument("path", required=False)
-@click.option("--stdin", "from_stdin", is_flag=True, help="The content is on standard input.")
-@click.option("--from-file", metavar="SRC", help="The file that has the content.")
-@click.option("--batch", metavar="MANIFEST", help='A file of {"version": 1, "writes": [{"path", "content"}]}.')
+@click.option("--stdin", "from_stdin", is_flag=True, help="Read the content for PATH from standard input.")
+@click.option("--from-file", metavar="SRC", help="Read the content for PATH from this file.")
+@click.option(
+    "--batch",
+    metavar="MANIFEST",
+    help='Write the files listed in this JSON file: {"version": 1, "writes": [{"path", "content"}]}.',
+)
 @click.option("--unsafe-outside-repo", is_flag=True, help="Allow paths outside the project.")
 @json_option
 def write(
@@ -94,7 +100,7 @@ def write(
     unsafe_outside_repo: bool,
     as_json: bool,
 ) -> None:
-    """Write one file or several, all or none, if they introduce no error.
+    """Write one or more files, but only if the new content introduces no error. Either all are written or none.
 
     Exits 0 if they are written, 1 if they are refused or the write fails, and 2 for bad input.
     """
@@ -113,17 +119,19 @@ def write(
 
 @click.command("multi-edit", cls=_Command, epilog="Example: interlinked multi-edit src/cart.ts --manifest edits.json")
 @click.argument("path", required=False)
-@click.option("--stdin", "from_stdin", is_flag=True, help="The manifest is on standard input.")
-@click.option("--manifest", metavar="FILE", help="The file that has the manifest.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="Read the JSON manifest from standard input.")
+@click.option("--manifest", metavar="FILE", help="Read the JSON manifest from this file.")
 @json_option
 def multi_edit(path: str | None, from_stdin: bool, manifest: str | None, as_json: bool) -> None:
-    """Apply edits to one file or several, all or none, if they introduce no error.
+    """Edit one or more files, but only if the result introduces no error. Either all edits are applied or none.
+
+    The edits are given as a JSON manifest:
 
     \b
     With PATH:  {"version": 1, "edits": [{"old_string", "new_string"}]}
     Without:    {"version": 1, "batches": [{"path", "edits"}]}
 
-    Each old_string must occur exactly once. Exits 0 if that is done or nothing would change, and otherwise 1.
+    Each old_string must occur exactly once. Exits 0 if the edits are applied or change nothing, and otherwise 1.
     """
     try:
         if from_stdin == (manifest is not None):
@@ -138,15 +146,15 @@ def multi_edit(path: str | None, from_stdin: bool, manifest: str | None, as_json
 
 
 @click.command("verify-changeset", cls=_Command, epilog="Example: interlinked verify-changeset --file changes.json")
-@click.option("--file", metavar="FILE", help="The file that has the changes.")
-@click.option("--stdin", "from_stdin", is_flag=True, help="The changes are on standard input.")
-@click.option("--warnings", is_flag=True, help="Also list what the inline checks would remark on.")
+@click.option("--file", metavar="FILE", help="Read the changes from this JSON file.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="Read the changes from standard input.")
+@click.option("--warnings", is_flag=True, help="Also list the warnings of the inline checks.")
 @json_option
 def verify_changeset(file: str | None, from_stdin: bool, warnings: bool, as_json: bool) -> None:
-    """Show whether changes would pass. Nothing is written.
+    """Show whether a set of changes would pass the checks, without writing anything.
 
     \b
-    {"version": 1, "changes": [...]}, each of them one of:
+    {"version": 1, "changes": [...]}, where each change is one of:
     {"path", "content"}   {"path", "old_string", "new_string"}   {"path", "edits"}
 
     Exits 0 if they would pass, 1 if they would be refused, and 2 for bad input.

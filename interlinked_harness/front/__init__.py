@@ -1,1 +1,1 @@
-"""The daemon: its socket server and the flow of each hook event."""
+"""The daemon's main process, called the front: it listens on the socket and passes each hook event to the pipeline."""

@@ -99,7 +99,7 @@ class Daemon:
         return budget_mb(self._pipeline.context.config.current.settings.memory_budget_mb)
 
     async def _beat(self) -> None:
-        """Show that we are alive. It goes through the store's thread, since hooks wait for that as for the loop."""
+        """Write the heartbeat. It goes through the store's thread, because if that is stuck, every hook is stuck too."""
         beat = self._upkeep.after_waiting_writes(partial(lock.beat, self._project))
         await self._runner.wait([beat], _STUCK_S)
         if not beat.done():
@@ -112,7 +112,7 @@ class Daemon:
         was_cleaned, self._was_cleaned = self._was_cleaned, is_cleaned(self._project)
         if self._was_cleaned and not was_cleaned:
             log.warning("our files were cleaned away")
-            self._pipeline.announce("Its files were cleaned away, and are being put back. See: interlinked doctor")
+            self._pipeline.announce("Harness files were deleted, and are being restored. See: interlinked doctor")
             restore(self._project)
 
     async def _handle(self, request: Request) -> Handled | None:

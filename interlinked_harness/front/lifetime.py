@@ -15,7 +15,7 @@ log = structlog.get_logger()
 
 
 class Lifetime:
-    """Create it inside the event loop."""
+    """Decides when the daemon ends. Create it inside the event loop."""
 
     def __init__(self, build_id: str, restarted_for: str | None) -> None:
         self.build_id, self.started_at = build_id, time.time()

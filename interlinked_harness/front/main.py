@@ -79,9 +79,8 @@ def _run(project: Project, arguments: argparse.Namespace) -> int:
             await SharedDaemon(project, lifetime, arguments.serve).run()
         else:
             await Daemon(project, lifetime, mode).run()
-        if (
-            not lifetime.newer_build
-        ):  # said while the loop still handles signals, since a second SIGTERM may be on its way
+        # Sent while the loop still handles signals, since a second SIGTERM may be on its way.
+        if not lifetime.newer_build:
             notify("STOPPING=1")
         return lifetime.newer_build
 

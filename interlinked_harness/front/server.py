@@ -184,7 +184,7 @@ async def _read_request(reader: asyncio.StreamReader, pid: int, own_home: str) -
 
 
 async def _read_payload(reader: asyncio.StreamReader, size: int) -> bytes:
-    """A large payload is read in pieces, which a thread joins. That is a copy for which it does not hold the GIL."""
+    """Read a request's payload. A large one is read in pieces and joined on a thread, which spares the event loop."""
     if size <= _PIECE:
         return await reader.readexactly(size)
     pieces = [await reader.readexactly(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]

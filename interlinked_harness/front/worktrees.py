@@ -17,7 +17,7 @@ class WorktreeWatch:
         self._child: subprocess.Popen[bytes] | None = None
 
     async def look(self) -> None:
-        """Have the hooks put into each worktree that has come to lack them. One that goes on lacking them is left."""
+        """Add the hooks to each worktree that has newly turned out to lack them. A failed attempt is not repeated."""
         if self._child is None or self._child.poll() is not None:
             await asyncio.to_thread(self._look)
 

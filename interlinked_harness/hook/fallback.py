@@ -25,7 +25,10 @@ _WAIT_FOR_A_HUNG_ONE_S = 20.0
 
 
 def answer(start: str, route: str, event_name: str, payload: bytes) -> tuple[int, bytes, bytes]:
-    """The hook's exit code, stdout and stderr. `start` is empty if the folder that the hook was started in is gone."""
+    """Answer a hook event, and return the exit code, stdout and stderr.
+
+    `start` is the folder that the hook was started in, or empty if that is gone.
+    """
     provider = by_route(route)
     if provider is None:
         return 2, b"", f"interlinked-hook: --runner must be one of {', '.join(BY_EITHER_NAME)}\n".encode()

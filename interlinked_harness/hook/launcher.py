@@ -140,6 +140,7 @@ def _source() -> list[str]:
 
 
 def _values() -> dict[str, str]:
+    """Return the text for each `@NAME@` placeholder in `launcher.sh`."""
     reinstall, pause_file = reinstall_command(), str(broken_install_pause_file())
     message = (
         "[interlinked:harness-install-broken] The harness's install is broken, so only reading is allowed.\n"

@@ -39,7 +39,7 @@ class BridgeFile(HookFile):
 
     def remarks(self) -> list[str]:
         if self._text.startswith(OLDER_BRIDGE):
-            return [f"{self.name} runs the TypeScript Interlinked CLI, so both will judge. Delete it."]
+            return [f"{self.name} runs the TypeScript Interlinked CLI, so both tools check each call. Delete it."]
         if _HEADING in self._text and not self._is_as_written:
             return [f"{self.name} has been changed, so it is kept. To get ours, delete it and run: interlinked enable"]
         if self._is_as_written and self._plain != bridge_for(self.provider):

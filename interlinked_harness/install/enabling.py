@@ -86,7 +86,7 @@ def enable(
     older = [each for file in files if not is_repair for each in older_files(file)]
     if project and not dry_run:
         restore_cleaned(project)
-    # That hook cannot abstain, so it has no place in settings that every project shares.
+    # The worktree hook blocks every new worktree once it is installed, so it never goes into the user's settings.
     config = project and structs.replace(ConfigSource(project).load(), allow_worktrees=record.allow_worktrees)
     is_hard_stop = not record.allow_worktrees and record.block_worktrees is not False
     stops_worktrees = bool(config and is_hard_stop and _blocks_worktrees(config))
@@ -128,7 +128,8 @@ def enable(
 def pause(project: Project, wanted: Pause) -> None:
     """Pause the harness in a project.
 
-    The hooks stay and abstain, so that Codex's trust in them lasts. The worktree hook cannot abstain, so it goes.
+    The hooks stay installed and let everything pass, so that Codex keeps trusting them. The worktree hook cannot let
+    anything pass, so it is removed.
     """
     begin_pause(project, wanted)
     if record := manifest.load(project):
@@ -211,7 +212,10 @@ def remove_state(project: Project, *, purge: bool) -> list[Path]:
 
 
 def _set_new_worktrees(record: Manifest, wanted: NewWorktrees | None, *, is_repair: bool) -> None:
-    """Record who may make a worktree. An earlier release's hard stop lasts through repairs, until a person enables."""
+    """Record who may make a worktree.
+
+    An earlier release blocked everyone. A repair keeps that, and a person's `enable` resets it to the default.
+    """
     if wanted is not None:
         record.allow_worktrees = wanted is NewWorktrees.ANYONE
         record.block_worktrees = wanted is NewWorktrees.NOBODY
@@ -234,7 +238,9 @@ def _for_gates(project: Project, config: Config, record: Manifest) -> list[str]:
     steps = list(skills.keep_only(record.clients if gates else (), project, record))
     commands = (gate for gate in gates if gate.kind is GateKind.COMMAND)
     if not all(is_approved(gate, str(project.root), project) for gate in commands):
-        steps.append("A gate runs a program of this project's. Read it, and then run: interlinked gate trust")
+        steps.append(
+            "A gate runs one of this project's programs. Review that program, and then run: interlinked gate trust"
+        )
     if gates and not shutil.which("interlinked"):
         steps.append("Put `interlinked` on your PATH, so that agents can check their own work against the gates.")
     return steps
@@ -247,7 +253,7 @@ def _left_to_do(file: HookFile) -> list[str]:
         if setup.after_enable_for_user:
             steps.append(setup.after_enable_for_user)
         elif not file.provider.can.take_up_hooks_live.does:
-            steps.append(f"Start {file.provider.title} anew.")
+            steps.append(f"Restart {file.provider.title}.")
         return steps
     if setup.after_enable and file.installed():
         steps.append(setup.after_enable)

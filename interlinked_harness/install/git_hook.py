@@ -20,7 +20,7 @@ _EVENT = "post-index-change"
 _HOOK_FILE = f".git/hooks/{_EVENT}"
 _MARK = "# Written by `interlinked enable`."
 _MADE_FOLDER = "# Its folder was made for it.\n"
-# Where the hook's file or its folder is the person's, the script stands aside and git's config names it.
+# If the person has their own hook file or hooks folder, our script gets this name, and git's config points to it.
 _ASIDE = "interlinked-worktrees"
 _SECTION = f"hook.{_ASIDE}"
 _CONFIGURED_COMMAND = f'test ! -f .git || sh "$(git rev-parse --git-common-dir)/{_ASIDE}"'
@@ -65,7 +65,7 @@ def why_not_run(project: Project) -> str:
     version = re.findall(r"\d+", git.ask(project.root, "version").decode(errors="replace"))
     if tuple(map(int, version[:2])) >= _FIRST_WITH_CONFIGURED_HOOKS:
         return ""
-    return "this project has git hooks of its own, beside which git before 2.54 cannot run ours"
+    return "this project has git hooks of its own, and git before 2.54 cannot run ours alongside them"
 
 
 def _has_room(project: Project) -> bool:

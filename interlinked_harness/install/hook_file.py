@@ -50,7 +50,8 @@ class HookFile(ABC):
     def installed(self) -> list[Installed]: ...
 
     @abstractmethod
-    def keep_only(self, events: Collection[str]) -> None: ...
+    def keep_only(self, events: Collection[str]) -> None:
+        """Install our hooks for these events, and remove them for all others."""
 
     @abstractmethod
     def drop_older_hooks(self) -> None:
@@ -61,7 +62,8 @@ class HookFile(ABC):
         """List the reasons why the agent would not run our hooks."""
 
     @abstractmethod
-    def remarks(self) -> list[str]: ...
+    def remarks(self) -> list[str]:
+        """List what the person should know about the file, although our hooks would run."""
 
     def save(self) -> None:
         if not self.is_changed:

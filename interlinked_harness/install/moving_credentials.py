@@ -41,7 +41,11 @@ class Exposed:
 
     @property
     def can_move(self) -> bool:
-        """A tracked file is everyone's. A token with no server beside it would go to one that a commit names."""
+        """Return whether the credentials can be moved automatically.
+
+        A file that git tracks belongs to the whole team. And a token with no server URL beside it cannot be filed
+        safely, since it would be sent to whichever server a commit names.
+        """
         return not self.is_tracked and bool(self.urls)
 
 

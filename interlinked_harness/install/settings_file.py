@@ -30,8 +30,10 @@ class SettingsFile(HookFile):
         events = dict.fromkeys(each.event for each in self._entries(runs_older_hook))
         if not events:
             return []
-        remark = f"{self.name} runs the TypeScript Interlinked CLI at {', '.join(events)}, so both will judge."
-        return [f"{remark} Take it out of there."]
+        remark = (
+            f"{self.name} runs the TypeScript Interlinked CLI at {', '.join(events)}, so both tools check each call."
+        )
+        return [f"{remark} Remove its hooks from that file."]
 
     def keep_only(self, events: Collection[str]) -> None:
         """Leave exactly one hook of ours for each of these events, and none for any other.
@@ -120,8 +122,12 @@ class SettingsFile(HookFile):
         for entry in reversed(entries):
             groups = self._hooks[entry.event]
             beside = len(groups[entry.group_at]["hooks"]) if self._has_groups else 1
-            self.displaced_hooks |= entry.group_at + 1 < len(groups) if beside == 1 else entry.handler_at + 1 < beside
-            self._json.remove(self._path_of(entry)[: 3 if beside == 1 else 5])
+            if beside == 1:  # it is alone in its group, so the whole group goes
+                self.displaced_hooks |= entry.group_at + 1 < len(groups)
+                self._json.remove(["hooks", entry.event, entry.group_at])
+            else:
+                self.displaced_hooks |= entry.handler_at + 1 < beside
+                self._json.remove(self._path_of(entry))
 
 
 def _is_ours(command: str) -> bool:

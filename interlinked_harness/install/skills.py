@@ -40,7 +40,7 @@ def keep_only(clients: Collection[str], project: Project, record: Manifest) -> I
     for client, name in FILES.items():
         path, text = project.root / name, _plain_text(project.root / name)
         is_ours = not text or text == copy_for(client) or _digest(text) == record.skills.get(name)
-        if client in clients and is_ours and not _is_led_astray(path, project):
+        if client in clients and is_ours and not _leaves_the_project(path, project):
             _write(project, name, copy_for(client), record)
         elif client in clients:
             yield f"{name} is not our file, so it is kept. To get ours, move it away and run: interlinked enable"
@@ -61,9 +61,11 @@ def is_denied(project: Project) -> bool:
 
 def _set_deny(project: Project, record: Manifest, *, is_wanted: bool) -> None:
     path = project.root / DENY_FILE
-    if is_denied(project) if is_wanted else not (record.deny_depth and is_denied(project)):
+    if is_wanted and is_denied(project):
         return
-    if _is_led_astray(path, project):
+    if not is_wanted and not (record.deny_depth and is_denied(project)):  # there is no entry of ours to remove
+        return
+    if _leaves_the_project(path, project):
         raise ValueError("it is reached through a symlink that git tracks")
     text = path.read_bytes().decode() if path.exists() else ""
     document = JsonText(text if text.strip() else "{}\n", allows_comments=True)
@@ -122,7 +124,7 @@ def _remove(project: Project, name: str, record: Manifest) -> None:
             (project.root / folder).rmdir()
 
 
-def _is_led_astray(path: Path, project: Project) -> bool:
+def _leaves_the_project(path: Path, project: Project) -> bool:
     """Return True if a symlink that git may track takes the path out of the project.
 
     A clone could bring a link that leads anywhere.

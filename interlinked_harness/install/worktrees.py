@@ -91,7 +91,7 @@ def _is_tracked_without_hooks(project: Project, name: str) -> bool:
 
 
 def _main(tree: Path) -> None:
-    """Serve the one worktree that is given, or all of them if it is the main checkout."""
+    """Add the hooks to the given worktree, or to all of them if the main checkout is given."""
     project = Project(Path(real_place(find_root(str(tree)))))
     try:
         if not project.manifest_file.exists():  # a copy of an enabled project has git's hook too

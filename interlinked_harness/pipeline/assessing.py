@@ -66,7 +66,7 @@ def assess(situation: Situation, effects: Callable[[Situation], Effects] = _effe
     except (TooComplex, MemoryError, RecursionError):
         return give_up("it nests or expands too far")
     except CannotRead as error:
-        return give_up(excerpt(str(error)), "Try again once that is mended.")
+        return give_up(excerpt(str(error)), "Try again once that is fixed.")
     except Runaway:
         return give_up("a glob in the config took too long on it")
     except Exception as error:
@@ -76,7 +76,7 @@ def assess(situation: Situation, effects: Callable[[Situation], Effects] = _effe
 def _not_judged(
     event: Event, project: Project, config: Config, store: Store, cause: str, advice: str = _SPLIT_IT
 ) -> Assessment:
-    """Leave a call to a person. If they let it run, it may write anything."""
+    """Have the person decide on a call that the guard could not judge. If it runs, it may write anything."""
     assessment, root = not_judged(event, config, store, f"{cause}. {advice}"), str(project.root)
     if event.phase is Phase.BEFORE_TOOL and not event.by_person:
         trees = (git.tree_of(real_path(event.cwd), root) or root,) if config.enabled else ()
@@ -133,7 +133,10 @@ class Assessor:
         return await self.assess_in_worker(exchange)
 
     async def assess_in_worker(self, exchange: Exchange, *, is_trial: bool = False) -> Assessment:
-        """Assess a call in a process that can be killed. A trial is a person's question, which no agent will hear."""
+        """Assess a call in a process that can be killed.
+
+        `is_trial` marks a test from the command line, such as `interlinked harness test`, which no agent has made.
+        """
         event, config, now = exchange.event, exchange.config, self._clock.instant()
         cwd = event.cwd if is_trial else str(self._project.root)  # for a payload that names none
         request = AssessRequest(event.agent.provider, event.name, exchange.payload, cwd, config, now, is_trial)
@@ -162,7 +165,7 @@ def internal_error(error: BaseException) -> Answer:
     rule_id = "harness-internal-error"
     reason = (
         f"[interlinked:{rule_id}] The guard failed on this call, so it is refused ({excerpt(repr(error))}). "
-        "If that goes on, ask the person to run `interlinked harness restart`, or `interlinked disable` to pause it."
+        "If this repeats, ask the person to run `interlinked harness restart`, or `interlinked disable` to pause it."
     )
     return Answer(Verdict.BLOCK, reason, rule_id)
 

@@ -1,4 +1,4 @@
-"""Opens each call in the record of calls in flight, closes it again, and has the change tracker look around it."""
+"""Records when each call begins and ends, and has the change tracker look for changed files before and after it."""
 
 import math
 import sqlite3
@@ -102,7 +102,7 @@ class Calls:
             await self._changes.look([tree], exchange, tracker.PATIENCE_S)
 
     async def _look_for_stop(self, exchange: Exchange) -> None:
-        """Stop is the last word, so it relies on no earlier event: a command may be cut off, or still running."""
+        """Look for changes at Stop without relying on earlier events: a command may be cut off or still running."""
         event, patience_s = exchange.event, min(exchange.config.settings.stop_wait_ms / 1000, _LONGEST_LOOK_AT_STOP_S)
         unended = self._store.read(open_calls.writers_begun_before, event.agent, math.inf)
         trees = {

@@ -53,6 +53,8 @@ class HookRequest(NamedTuple):
 
 
 class Handled(NamedTuple):
+    """The answer to a hook, and the work to do once the hook has received it."""
+
     output: HookOutput
     on_delivery: Callable[[], None] = lambda: None  # call it once the hook has all of the output
 
@@ -145,7 +147,7 @@ class Pipeline:
             await self._approve_result(exchange)
 
     async def _approve_result(self, exchange: Exchange) -> None:
-        """Show the stages a result that the model has not seen yet. A masked one can only go out as a refusal."""
+        """Let the stages scan a result before the model sees it. A masked result is delivered as a refusal's text."""
         event = structs.replace(exchange.event, phase=Phase.AFTER_TOOL, takes_a_result=True)
         await self._show_output(exchange, event)
         answer = exchange.answer

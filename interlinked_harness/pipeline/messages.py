@@ -62,14 +62,16 @@ class Messages:
             told = _fitting(await self._runner.within(PATIENCE_S, reading), answer)
         except StoreError:
             if event.phase.is_stop:  # at any other event they can wait for the next
-                exchange.tell_person(not_checked("whether anything is still untold", STORE_UNUSABLE))
+                exchange.tell_person(not_checked("whether any messages are still waiting", STORE_UNUSABLE))
             return
         if told:
             exchange.answer = _with_texts(answer, (*told, *answer.context), event)
             exchange.saves_after_reply.append(partial(queued_messages.mark_told, agent=event.agent, told=told))
 
     def _take_notices(self, exchange: Exchange) -> list[str]:
-        """The announcements, and any problems: when they appear, and at the start of each session."""
+        """Take the waiting announcements. Config and store problems are added when they appear, and at a session's
+        start.
+        """
         problems = exchange.config.problems
         if cause := self._store.problem:
             problems += (f"The store cannot be written ({cause}). Calls are guarded, but edits are not checked.",)

@@ -52,7 +52,10 @@ class Repeats:
 
     @contextlib.asynccontextmanager
     async def turn_of(self, exchange: Exchange, route: str) -> AsyncIterator[Answer | None]:
-        """Gives the answer for a repeat. With None the caller answers the event, and other routes wait for that."""
+        """Yield the earlier answer if this event is a repeat. Otherwise yield None, and the caller answers the event.
+
+        Repeats that arrive in the meantime wait for that answer.
+        """
         event = exchange.event
         if (key := _key_of(event)) is None:
             yield None

@@ -47,7 +47,7 @@ class _Shell(Struct):
 
 
 def placed(event: Event, store: Store | QueuedStore) -> Event:
-    """Give a command that names no folder the ones in which its shell may be."""
+    """Return the event with the folders that its shell may be in, if the call does not name a folder itself."""
     if not (event.keeps_folder and event.call) or event.call.folder:
         return event
     shell = store.read_or(_Shell((UNKNOWN,)), _load, event.agent)
@@ -94,7 +94,7 @@ class ShellFolders:
             await self._runner.within(PATIENCE_S, self._store.write(self._save_ending, event))
 
     def _save_beginning(self, exchange: Exchange, db: sqlite3.Connection) -> None:
-        """Until the call has ended the shell may be in any of these folders, and its end may never be reported."""
+        """Save every folder that the shell could be in during or after the call, whose end may never be reported."""
         event, move = exchange.event, exchange.assessment.notes.of(ShellMove)
         if not exchange.may_run:  # a later step has refused the call
             return

@@ -44,7 +44,7 @@ class Upkeep:
             self._store.write(retention.shrink_to, config.settings.retention.max_mb)
 
     def after_waiting_writes(self, work: Callable[[], None]) -> Future[None]:
-        """Run `work` on the store's thread. If that is stuck, so is every hook."""
+        """Run `work` on the store's thread, after the writes that are already queued."""
         return self._store.in_turn(work)
 
     async def serve(self, request: str, payload: bytes) -> bytes | None:

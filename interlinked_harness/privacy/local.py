@@ -15,7 +15,7 @@ from interlinked_harness.privacy.spans import Scanned, Span
 from interlinked_harness.privacy.weights import Floats, Weights
 
 _PASS_TOKENS = 4_096
-_MARGIN = 256  # of context on each side of a window, past which spans were not seen to change
+_MARGIN = 256  # tokens of context on each side of a window; in measurements, more did not change the spans
 
 
 class _Window(NamedTuple):

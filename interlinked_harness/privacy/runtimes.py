@@ -36,7 +36,7 @@ def obstacle_to(settings: ScannerSettings) -> str:
     if isinstance(source, HttpSettings):
         if source.endpoint.lower().startswith("http"):
             return ""
-        return "content_scanner.custom_http.endpoint is no HTTP URL"
+        return "content_scanner.custom_http.endpoint is not an HTTP URL"
     return "" if download.is_in(source) else "the model is missing; run: interlinked scanner setup"
 
 
@@ -61,6 +61,6 @@ def _model(source: Path | HttpSettings) -> Model:
         with heavy_start(patience_s=20):
             return LocalModel(source)
     except ImportError as error:
-        raise CannotScan(f"the model needs an extra: {download.INSTALL}") from error
+        raise CannotScan(f"the model needs extra packages; {download.INSTALL}") from error
     except (NoRoom, OSError, ValueError, KeyError) as error:
         raise CannotScan(f"the model in {source} cannot be loaded: {error}") from error

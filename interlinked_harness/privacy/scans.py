@@ -29,12 +29,13 @@ class Scans:
         self._counts = dict.fromkeys(("scans", "from_cache", "flagged", "not_checked"), 0)
 
     def forgive_restarts(self) -> None:
+        """Stop counting the scanner's earlier crashes towards `max_restarts`."""
         self._forgiven_restarts = self._pool.restarts
 
     async def scan(
         self, parts: Sequence[Part], settings: ScannerSettings, owner: str, patience_s: float | None = None
     ) -> tuple[list[Flagged], str]:
-        """Scan these texts. Returns what was found, and why that may not be all."""
+        """Scan these texts. Returns the findings, and the reason if the scan was incomplete."""
         texts = within_limit(parts, settings)
         keys = [hashlib.sha256(f"{source_of(settings)} {each}".encode(errors="replace")).digest() for each in texts]
         found = {key: self._known[key] for key in keys if key in self._known}

@@ -19,7 +19,7 @@ class Scanned(Struct, frozen=True):
     """The result of running a model on one text."""
 
     spans: list[Span]
-    length: int  # of the start that it has read
+    length: int  # how many characters it read, from the start of the text
 
 
 class CannotScan(Exception):

@@ -1,4 +1,4 @@
-"""The privacy scanner's part in each event: it scans a call before it may run, and a read's result behind it."""
+"""The privacy scanner's part in each event: it scans a call before it runs, and a read's result in the background."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING

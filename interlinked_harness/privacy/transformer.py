@@ -94,5 +94,5 @@ def _experts(state: Floats, weights: Weights, layer: str) -> Floats:
         gate, linear = np.minimum(up[:, :_WIDTH], _LIMIT), np.clip(up[:, _WIDTH:], -_LIMIT, _LIMIT)
         active = gate * (0.5 + 0.5 * np.tanh(_SHARPNESS / 2 * gate)) * (linear + 1)  # a sigmoid that cannot overflow
         result[tokens] += (product(active, downs[expert], scratch) + down_biases[expert]) * shares[tokens, ranks, None]
-    weights.let_go()
+    weights.release_pages()
     return result

@@ -34,7 +34,7 @@ from interlinked_harness.privacy.sensitivity import level_of
 
 RULE_ID, READ_RULE_ID = "harness-privacy", "harness-privacy-read"
 
-# Tallies. They differ if a daemon has ended in the middle of a scan.
+# Two counters in the store. They differ while a scan runs, or if a daemon ended in the middle of one.
 _BEGUN, _ENDED = "scans begun", "scans ended"
 _PATIENCE_S = 110.0  # twice this is within the timeout of the hook before a call
 _MOST_CLEAN = 1_024
@@ -92,7 +92,7 @@ class Watcher:
 
         if await self._store.write(count_unfinished) <= 0:
             return ""
-        return "it is still running" if self.is_scanning_reads(event) else "the daemon ended during it"
+        return "it is still running" if self.is_scanning_reads(event) else "the daemon stopped during the scan"
 
     async def _scan_call(self, exchange: Exchange) -> str:
         """Stop the call if it carries private data. Returns why it was not scanned in full, if it was not."""
@@ -139,7 +139,7 @@ class Watcher:
         assessment.subject = mask.hide(outline_of(event))
 
     def _question(self, guards: Answer, flagged: Sequence[Flagged]) -> tuple[Mask, Answer]:
-        """The question for the person, with the guard's own messages masked, and the mask."""
+        """Build the question for the person, with the flagged values masked. Returns the mask and the question."""
         mask = Mask(flagged)
         try:
             place = f"The person can read all of it in {disclosure.keep_pending(self._project, flagged)}"

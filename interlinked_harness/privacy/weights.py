@@ -24,7 +24,7 @@ class Weights:
     def raw(self, name: str) -> NDArray[np.uint16]:
         return self._stored(name, "<u2")
 
-    def let_go(self) -> None:
+    def release_pages(self) -> None:
         """Release the mapped pages, or the whole file would end up counting towards this process's memory."""
         self._map.madvise(mmap.MADV_DONTNEED)
 

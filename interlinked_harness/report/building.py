@@ -42,7 +42,7 @@ from interlinked_harness.timeline.steps import History
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import kind_of_change
 
-# What a number of each kind is called.
+# The words before and after a count of each kind, as in "2 tests removed".
 PHRASES = {
     Kind.TEST_REMOVED: ("test", "removed"),
     Kind.TEST_SKIPPED: ("test", "switched off"),
@@ -68,7 +68,10 @@ class _Stored(NamedTuple):
 
 
 class Builder:
-    """Raises StoreError, or sqlite3.Error for the timeline. It needs no lock on the timeline's storage."""
+    """Builds one session's report from the store and the timeline.
+
+    Raises StoreError, or sqlite3.Error for the timeline. It needs no lock on the timeline's storage.
+    """
 
     def __init__(self, storage: Storage, history: History, store: Store, config: Config, agent: Agent) -> None:
         self._config, self._stored = config, store.read(_read, agent.parent)
@@ -160,7 +163,11 @@ class Builder:
             )
 
     def _own_config_changes(self) -> Iterator[Weakening]:
-        """The timeline does not follow our own folder, so its settings are compared with a note of them."""
+        """Find checks that the session switched off in the harness's own config.
+
+        The timeline does not follow `.interlinked/`, so this compares the settings noted at the session's start and
+        end.
+        """
         if self.state.silenced_at_start is None or self.state.silenced_at_end is None:
             return
         for entry in sorted(set(self.state.silenced_at_end) - set(self.state.silenced_at_start)):
@@ -191,10 +198,11 @@ def tally(weakened: list[Weakening]) -> Iterator[str]:
 
 
 def _reasons(report: Report) -> Iterator[str]:
+    """Yield each reason why a session is not verified. A session with none is verified."""
     tests = report.tests
     current = [run for run in tests.runs if run.is_current]
     if report.regressions:
-        yield f"{count(len(report.regressions), 'test')} of the session's start no longer passing"
+        yield f"{count(len(report.regressions), 'test')} from before the session no longer passing"
     if tests.failing:
         is_older = all(each.failed_at_start for each in tests.failing)
         yield f"{count(len(tests.failing), 'test')} failing{', as before the session' if is_older else ''}"

@@ -21,16 +21,20 @@ _AGENTS_FOLDERS = tuple(f"{each.setup.project_file.partition('/')[0]}/" for each
 
 
 def is_code(path: str, session: Session) -> bool:
-    """Anything but documents, pictures, output and what git ignores. Among tests, a document may be a fixture."""
+    """Return whether changing this file could alter a test's result.
+
+    That is any file except documents, pictures, output and what git ignores. A document among the tests does count,
+    since it may be a fixture.
+    """
     name = session.name_of(path)
     if path in session.ignored or not session.is_in_project(path) or name.startswith(_AGENTS_FOLDERS):
         return False
     return not _NOT_CODE.search(name) or (is_test(name) and "/" in name and not name.lower().endswith("readme.md"))
 
 
-def changed_since(position: int, session: Session, until: int | None = None) -> list[Change]:
-    """The net changes of code since a position. A change of comments or of layout alone is none."""
-    later = (each for each in session.changes if each.id > position and (until is None or each.id <= until))
+def changed_since(position: int, session: Session) -> list[Change]:
+    """Return the net changes to code since a position in the timeline, ignoring those to comments or layout alone."""
+    later = (each for each in session.changes if each.id > position)
     return [each for each in net_changes(later) if is_code(each.path, session) and not _is_only_layout(each, session)]
 
 

@@ -14,6 +14,7 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.project.reading import current_text
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.effects.calls import effects_of
+from interlinked_harness.report import check_output, git_hooks
 from interlinked_harness.report.runs import recognising
 from interlinked_harness.report.runs.recognising import Recognised
 from interlinked_harness.report.values import CheckFailure, FailedCommit, Record, SkippedHooks
@@ -23,7 +24,10 @@ from interlinked_harness.timeline.storage import Storage
 
 
 def records_of(event: Event, project: Project, config: Config, first_change: int, now: float) -> Iterator[Record]:
-    """Use it on a thread, once the timeline has recorded the call, whose own changes begin with `first_change`."""
+    """Yield the records that a finished call gives rise to, such as a test run.
+
+    Use it on a thread, after the timeline has recorded the call. `first_change` is the id of the call's first change.
+    """
     try:
         effects = effects_of(event.call, event.cwd, Pace(Place.THREAD))
     except (Outsized, TooComplex, Unreadable):  # no run is seen, which never counts as a pass
@@ -31,11 +35,11 @@ def records_of(event: Event, project: Project, config: Config, first_change: int
     text, within = recognising.output_of(event, effects), partial(_commands_in_scripts, event)
     if found := recognising.test_run_in(event, effects, text, config.settings.tests.commands, now, within):
         yield structs.replace(found.run, position=_position(project, found, first_change))
-    if places := recognising.error_places(effects, text, has_tests=found is not None):
+    if places := check_output.error_places(effects, text, has_tests=found is not None):
         yield CheckFailure(now, places)
-    if recognising.skips_git_hooks(effects):
+    if git_hooks.skips_git_hooks(effects):
         yield SkippedHooks(now, excerpt(event.subject, 120))
-    elif recognising.is_failed_commit(event, effects, text):
+    elif git_hooks.is_failed_commit(event, effects, text):
         yield FailedCommit(now)
 
 
@@ -48,6 +52,7 @@ def _commands_in_scripts(event: Event) -> list[Command]:
 
 
 def _position(project: Project, found: Recognised, first_change: int) -> int:
+    """Return the position in the timeline of the code that a test run tested."""
     with contextlib.closing(Storage(project)) as storage:
         if found.is_on_other_code or not storage.exists:
             return 0

@@ -62,7 +62,7 @@ def page_of(report: Report, storage: Storage, history: History) -> str:
 
 
 def _diffs(report: Report, storage: Storage, history: History) -> Iterator[tuple[str, list[Line]]]:
-    """The page may be passed on, so it has only what an agent could be shown."""
+    """Yield each step's diff. The page may be shared, so it leaves out whatever an agent may not be shown."""
     changes = {step.id: net_changes(history.changes[int(step.id)]) for step in report.steps}
     withheld = diffs.withheld_among(storage, [each for own in changes.values() for each in own])
     left = _MOST_HIGHLIGHTED
@@ -86,9 +86,10 @@ def _lines(texts: list[str], lexer: Lexer) -> Iterator[Line]:
     for text in (each[:_LONGEST_LINE] for each in texts):
         is_in_a_hunk = is_in_a_hunk or text.startswith("@@")
         if text.startswith("diff --git ") and not is_in_a_hunk:
-            yield Line(
-                "file", [("", texts[0][len("diff --git a/") :][: (len(texts[0]) - len("diff --git a/ b/")) // 2])]
-            )
+            # The heading has the same name twice, and the name may contain spaces.
+            names = texts[0].removeprefix("diff --git a/")
+            name = names[: (len(names) - len(" b/")) // 2]
+            yield Line("file", [("", name)])
         elif is_in_a_hunk and text[:1] in "+- ":
             tokens = ((_style_of(kind), piece.rstrip("\n")) for kind, piece in lexer.get_tokens(text[1:]))
             yield Line(_KINDS[text[:1] or " "], _joined([("sign", text[:1]), *tokens]))

@@ -13,6 +13,8 @@ class StopRequest(Struct, frozen=True):
 
 
 class StopWords(Struct, frozen=True):
+    """What the agent and the person are told when the agent stops."""
+
     turn: int = 0
     for_the_agent: tuple[str, ...] = ()  # the reasons to send it back
     for_the_person: tuple[str, ...] = ()

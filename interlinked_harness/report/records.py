@@ -18,11 +18,11 @@ DAYS_KEPT = DAYS_UNTOLD
 
 class SessionState(Struct):
     agent: Agent
-    silenced_at_start: list[str] | None = None  # what our own config left unchecked then
+    silenced_at_start: list[str] | None = None  # the checks and paths that our config had switched off
     silenced_at_end: list[str] | None = None
     has_news: bool = False  # it may have changed files or run tests since the person was last told
     sent_back_in_turn: int = 0
-    not_checked: list[str] = []  # what its Stops have said of things other than pending checks
+    not_checked: list[str] = []  # the NOT CHECKED notes from its Stops, other than those of pending checks
 
 
 def add(db: sqlite3.Connection, agent: Agent, record: Record) -> None:
@@ -52,7 +52,7 @@ def save(db: sqlite3.Connection, state: SessionState, now: float) -> None:
 
 
 def note_activity(db: sqlite3.Connection, agent: Agent, silenced: Iterable[str], now: float) -> None:
-    """Note a call that may have changed something. The first one also fixes the config that the session began with."""
+    """Note a call that may have changed something. The first one also records the session's starting config."""
     state = state_of(db, agent)
     if state.silenced_at_start is None:
         state.silenced_at_start = list(silenced)
@@ -63,7 +63,7 @@ def note_activity(db: sqlite3.Connection, agent: Agent, silenced: Iterable[str],
 def note_stop(
     db: sqlite3.Connection, agent: Agent, silenced: Iterable[str], unchecked: list[str]
 ) -> SessionState | None:
-    """Note how things stand at a Stop. Returns None for a session that has only ever read."""
+    """Save the config and the NOT CHECKED notes at a Stop. Returns None for a session that has only ever read."""
     row = db.execute("SELECT at FROM sessions WHERE session = ?", (agent.parent.key,)).fetchone()
     if row is None:
         return None
@@ -77,6 +77,7 @@ def note_stop(
 
 
 def note_answer(db: sqlite3.Connection, agent: Agent, turn: int, *, is_sent_back: bool) -> None:
+    """Record how a Stop was answered, so that an agent is sent back at most once in a turn."""
     state = state_of(db, agent)
     state.has_news = is_sent_back
     if is_sent_back:
@@ -90,6 +91,6 @@ def latest_first(db: sqlite3.Connection) -> list[tuple[Agent, float]]:
 
 
 def prune(db: sqlite3.Connection, now: float) -> None:
-    """A session's records go together, since a part of them would tell another story."""
+    """Delete old sessions. A session's records go together, since a part of them could give a wrong verdict."""
     db.execute("DELETE FROM sessions WHERE at < ?", (now - DAYS_KEPT * DAY_S,))
     db.execute("DELETE FROM session_records WHERE session NOT IN (SELECT session FROM sessions)")

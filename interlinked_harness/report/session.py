@@ -22,7 +22,11 @@ _BRINGS_COMMITS = lazy_regex(
 
 
 class Session:
-    """`last_run` is the position of its latest test run. A position is the id of the last change before a moment."""
+    """One session's steps and file changes, read from the timeline.
+
+    A position marks a moment in the timeline: it is the id of the last change before that moment. `last_run` is the
+    position of the session's latest test run.
+    """
 
     def __init__(self, storage: Storage, history: History, agent: Agent, last_run: int) -> None:
         self.agent, self.root, self.history, self._storage = agent.parent, storage.root, history, storage
@@ -48,7 +52,7 @@ class Session:
 
     @cached_property
     def trails(self) -> dict[str, list[Change]]:
-        """For each file that the session has changed in the end, all changes from its first to its last, by anyone."""
+        """Map each file that the session left changed to its changes, by anyone, since the session first changed it."""
         trails: dict[str, list[Change]] = {}
         for change in (each for each in self.changes if each.id <= self._last_active):
             trail = trails.get(change.path, [])
@@ -83,7 +87,7 @@ class Session:
         return max((each.id for each in self.changes if self.history.steps[each.step].at <= moment), default=0)
 
     def text(self, version: Version) -> str:
-        """Empty for no file, and for one that is not text. Raises CannotRead."""
+        """Return a saved version's text, which is empty if there was no file or it is binary. Raises CannotRead."""
         if not version.is_file:
             return ""
         if version.content not in self._texts:
@@ -102,6 +106,7 @@ class Session:
         return [self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,))]
 
     def _is_brought_by_git(self, number: int) -> bool:
+        """Return whether a step's changes came from a checkout, a pull or the like."""
         moves_head = any(not each.name.startswith(git_state.INDEX) for each in self.history.git_changes.get(number, ()))
         step = self.history.steps[number]
         return moves_head and (step.tool is None or bool(_BRINGS_COMMITS.search(step.subject)))

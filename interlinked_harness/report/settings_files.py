@@ -22,7 +22,7 @@ _MOST_VALUES = 20_000
 
 
 def table_of(path: str, text: str | None) -> Table:
-    """Raises CannotRead."""
+    """Parse a settings file into a flat table. Raises CannotRead if it is malformed."""
     table: Table = defaultdict(list)
     try:
         for number, (key, value) in enumerate(_entries(path, text or "")):
@@ -70,7 +70,7 @@ def _of_data(value: object, key: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _of_script(node: Node | None, key: str) -> Iterator[tuple[str, list[str]]]:
-    """A config that is code is not run. Its object literals are read wherever they stand."""
+    """Read the object literals of a JavaScript or TypeScript config, without running it."""
     if node is None or node.type == "import_statement":
         return
     if node.type == "pair":

@@ -1,4 +1,4 @@
-"""The report's part in each event: it notes test runs after a call, and holds the agent to them at Stop."""
+"""The report's part in each event: it records test runs after a call, and checks at Stop that the work is verified."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _DEADLINE_S = 20.0
 _MAY_VERIFY = lazy_regex(r"(?i)test|jest|mocha|tox|nox|hook|husky|commit|push|merge|uninstall")
 _MAY_BE_A_RESULT = lazy_regex(r"(?i)pass|fail|error|\bok\b|-->|:\d+:")
 _NOT_CHECKED = "[interlinked] NOT CHECKED: "
-_WHAT_TO_DO = "Put this right, or tell the person plainly why it is so, before you stop."
+_WHAT_TO_DO = "Fix this before you stop, or tell the person plainly why you are leaving it."
 
 
 class ReportStage(Stage):
@@ -89,7 +89,7 @@ class ReportStage(Stage):
 
 
 def _may_be_of_note(exchange: Exchange) -> bool:
-    """Rule most calls out at a glance, since the rest have their command parsed again."""
+    """Return False for a call that clearly ran no test, check or commit, which saves parsing its command again."""
     event = exchange.event
     if event.call is None or not isinstance(event.call.intent, RunShell):
         return "/.git/hooks/" in event.subject
@@ -101,7 +101,7 @@ def _may_be_of_note(exchange: Exchange) -> bool:
 
 
 def _silenced(settings: Settings) -> Iterator[str]:
-    """What our own config leaves unchecked."""
+    """Yield the paths and checks that our own config switches off."""
     yield from (f"skip_paths: {each}" for each in settings.skip_paths)
     yield from (
         f"quality_checks.{name}.enabled: false"

@@ -58,7 +58,7 @@ def summary(report: Report) -> Iterator[str]:
 
 
 def _is_worth_telling(builder: Builder, report: Report, request: StopRequest) -> bool:
-    """In a project that has no tests, it is no news that none were run."""
+    """Return whether to show the person the verdict. In a project without tests, "no tests were run" is noise."""
     settings, session = request.config.settings.tests, builder.session
     if report.tests.runs or report.weakened or report.open_errors or settings.commands or settings.required:
         return True

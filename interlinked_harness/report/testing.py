@@ -1,4 +1,4 @@
-"""Says how a session's tests stand: which still fail, and which of its changes a pass covers."""
+"""Works out which of a session's tests still fail, and which of its changes a passing run covers."""
 
 from collections.abc import Sequence
 from functools import cached_property

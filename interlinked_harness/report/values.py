@@ -70,7 +70,7 @@ class FailedCommit(Struct, frozen=True, tag="commit"):
 
 
 class Regressions(Struct, frozen=True, tag="regressions"):
-    """What `report --verify` has found. It stands until the code changes."""
+    """The tests that `report --verify` found to have stopped passing. This holds until the code changes."""
 
     at: float
     position: int
@@ -96,11 +96,13 @@ class Kind(StrEnum):
     CODE_DROPPED = "code_dropped"
 
 
-# An intended change of behaviour looks just like these. They leave a session unverified, and never send an agent back.
+# A deliberate change of behaviour causes these too. So they leave a session unverified, but never send an agent back.
 MAY_BE_INTENDED = (Kind.EXPECTATION_CHANGED, Kind.SNAPSHOT_CHANGED, Kind.TEST_CHANGED)
 
 
 class Weakening(Struct):
+    """A change that makes a test or a check less able to fail."""
+
     kind: Kind
     file: str
     line: int  # 0 for a whole file
@@ -118,6 +120,8 @@ class Verdict(StrEnum):
 
 
 class StandingFailure(Struct, frozen=True):
+    """A test that failed, and has not been shown to pass since."""
+
     file: str
     name: str  # empty, like the file, if the output did not name it
     command: str  # of the run in which it last failed
@@ -182,7 +186,7 @@ class StepSummary(Struct, frozen=True):
 
 
 class Report(Struct):
-    """Its paths are relative to the project, and its fields are those of `interlinked report --json`."""
+    """A session's report, with the fields of `interlinked report --json`. Paths are relative to the project."""
 
     session: str
     provider: str

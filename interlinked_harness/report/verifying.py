@@ -99,7 +99,10 @@ def trial_of(storage: Storage, builder: Builder, report: Report, command: str | 
 
 
 def verify(trial: Trial) -> Verification:
-    """Raises Refused if the tests give no result that can be read."""
+    """Run the original tests on the current code, and find those that passed at the start and now fail.
+
+    Raises Refused if the tests give no result that can be read.
+    """
     now = _run(trial, trial.tests_at_start)
     failing = [each.label for each in now.failing]
     if now.failed:
@@ -119,7 +122,7 @@ def _command_for(run: TestRun | None, folder: str) -> str:
     runners = [each for each in ("vitest", "jest", "mocha") if f'"{each}"' in manifest]
     runners += (runner for name, runner in _MARKERS.items() if os.path.exists(f"{folder}/{name}"))
     if not runners:
-        raise Refused("this project's tests are not known. Name their command with --command, or as tests.commands")
+        raise Refused("this project's test command was not found. Give it with --command, or set tests.commands")
     return _COMMANDS[runners[0]]
 
 
@@ -148,7 +151,7 @@ def _run(trial: Trial, files: Files) -> Result:
 
 
 def _is_secret(path: str, tree: Path) -> bool:
-    """A key in a folder of tests is one of their fixtures."""
+    """Return whether to leave a file out of the copy. A private key in a test folder is a fixture, so it stays."""
     name = f"/{os.path.relpath(path, tree)}"
     return may_hold_credentials(name) and not (is_private_key(name) and is_test(f"{os.path.dirname(name)}/"))
 

@@ -49,13 +49,11 @@ def result_of(run: RunSummary) -> str:
 
 def failure_lines(failing: list[StandingFailure]) -> Iterator[str]:
     for each in dict.fromkeys(failing):
-        note = (
-            " (it failed before the session too)"
-            if each.failed_at_start
-            else " (a new test)"
-            if each.is_new_test
-            else ""
-        )
+        note = ""
+        if each.failed_at_start:
+            note = " (it failed before the session too)"
+        elif each.is_new_test:
+            note = " (a new test)"
         unnamed = f"{count(failing.count(each), 'test')} that the output did not name" if not each.label else ""
         yield f"{each.label or unnamed}{note}"
 
@@ -63,7 +61,7 @@ def failure_lines(failing: list[StandingFailure]) -> Iterator[str]:
 def sections(report: Report) -> Iterator[Section]:
     """The report below its verdict, in order. A section with nothing in it is left out."""
     everything = (
-        Section("Passed at the session's start, and no longer do", report.regressions),
+        Section("Tests that passed before the session and now fail", report.regressions),
         Section("Needs a look", [_needs_a_look(each) for each in report.weakened]),
         Section("Tests", list(_tests(report))),
         Section("Changed files", [f"{_LETTERS[each.change]} {each.path}" for each in report.files]),
@@ -111,7 +109,7 @@ def _tests(report: Report) -> Iterator[str]:
     for run in tests.runs[-_LATEST_RUNS:]:
         yield f"`{one_line(run.command, 100)}`: {result_of(run)}{'' if run.is_current else ' (on earlier code)'}"
     if tests.runs and tests.untested_files and not tests.failing:
-        yield f"No passing run of whole test files uses the final {listed(tests.untested_files, 5)}."
+        yield f"No passing, unfiltered test run covers the final version of {listed(tests.untested_files, 5)}."
     yield from (f"Failing: {line}" for line in failure_lines(tests.failing))
 
 

@@ -21,7 +21,7 @@ from interlinked_harness.core.project.processes import Process, is_running
 from interlinked_harness.supervisor.pool import Pool
 from interlinked_harness.supervisor.worker import State
 
-# Room is left for the checkers that start between two looks, since a worker that is at work is never stopped.
+# Headroom for the checkers that start between two measurements, since a busy worker is never stopped.
 _ROOM_MB = 1024
 _MOST_ROOM = 0.4  # of a small budget
 
@@ -64,7 +64,10 @@ class Budget:
         self._measured: dict[int, float | None] | None = None
 
     async def keep(self, most_mb: float) -> None:
-        """Stop those of our workers that have to go. Finding their tools is costly, so it waits for a change."""
+        """Stop our idle workers as needed to stay within the budget.
+
+        Measuring their tools is costly, so it is repeated only when a worker is busy or has changed state.
+        """
         idle_since = self._idle_since()
         if idle_since != self._measured or None in idle_since.values():
             await asyncio.to_thread(self._publish, idle_since)

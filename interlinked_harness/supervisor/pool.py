@@ -56,11 +56,12 @@ class Pool:
         return ticket.result
 
     def forgive(self, seconds: float) -> None:
-        """Move the deadlines on by a time in which nothing on the machine ran, which is no worker's fault."""
+        """Extend the workers' deadlines by a time during which the whole machine was stalled."""
         for worker in self.workers:
             worker.since, worker.frozen_since = worker.since + seconds, None
 
     def hear(self, worker: Worker, message: Done | Failed, now: float) -> None:
+        """Take a worker's result for its job, and mark the worker as idle."""
         if (ticket := worker.ticket) is not None:
             self._is_slow[ticket.job.kind] = now - worker.since > _SLOW_JOB_S
             self._backoff.record_success()
@@ -217,7 +218,7 @@ class Pool:
         return [lane for worker in self.workers if worker.ticket and (lane := self._lane(worker.ticket.job))]
 
     def _most_workers(self) -> int:
-        """The pool's size, and one more for quick jobs if untried kinds have all proved slow and fill it."""
+        """Return the pool's size, plus one worker for quick jobs if slow jobs have filled every place."""
         return self.spec.size + (1 < self.spec.size <= len(self._busy_lanes()))
 
     def _may_run(self) -> Callable[[Ticket], bool]:

@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 
 class Supervisor:
-    """Create it inside the event loop, in a working folder that only the owner can enter."""
+    """Runs all the pools. Create it inside the event loop, in a working folder that only the owner can enter."""
 
     def __init__(
         self,
@@ -150,7 +150,7 @@ class Supervisor:
         self._schedule_tick()
 
     def _allow_for_a_stall(self) -> None:
-        """Move the deadlines on after a stall. A suspended virtual machine's clock runs on, and all would pass."""
+        """Extend the deadlines after a stall, as in a suspended virtual machine, or every job would time out."""
         late_s = self._loop.time() - self._tick.when() if self._tick and not self._tick.cancelled() else 0
         if late_s > _LATE_TICK_S:
             for pool in self.pools.values():

@@ -23,7 +23,7 @@ class State(StrEnum):
 
 
 class Worker:
-    """`start` and `kill` block, so they belong on a thread. It must be the same one, which keeps their order."""
+    """One worker process. `start` and `kill` block, so run both on one thread, which keeps them in order."""
 
     def __init__(self, launch: Launch, now: float) -> None:
         self.identity = launch.identity

@@ -29,6 +29,7 @@ def label(key: str) -> str:
 
 
 def presence_of(db: sqlite3.Connection, member: Member, at: Instant) -> Presence:
+    """Decide whether an agent is still active, has gone silent, or has ended."""
     if member.presence is not Presence.LIVE:
         return member.presence
     if member.process and not is_running(member.process):
@@ -87,7 +88,7 @@ def is_review_due(db: sqlite3.Connection, at: Instant) -> bool:
 
 
 def review(db: sqlite3.Connection, at: Instant) -> list[str]:
-    """Note what the passing of time has changed. Returns what to tell the person."""
+    """Mark the agents that have gone silent or ended since the last review. Returns what to tell the person."""
     notices = []
     for member in members.watched(db):
         if (presence := presence_of(db, member, at)) is not member.presence:
@@ -100,7 +101,7 @@ def review(db: sqlite3.Connection, at: Instant) -> list[str]:
 
 
 def astray_notice(member: Member) -> str:
-    return f"{label(member.agent.key)} has not called wait_for_work for five minutes, and may be missing its work."
+    return f"{label(member.agent.key)} has not called wait_for_work for five minutes, so it may miss work sent to it."
 
 
 def note_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable[str], at: float) -> None:
@@ -108,6 +109,7 @@ def note_writes(db: sqlite3.Connection, agent: Agent, tree: str, names: Iterable
 
 
 def _is_astray(member: Member, at: Instant) -> bool:
+    """Return whether an agent that polls for tasks with `wait_for_work` has stopped doing so."""
     return member.waited is not None and not member.is_waiting and at.since(member.waited) > SILENCE_S
 
 

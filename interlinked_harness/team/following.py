@@ -1,6 +1,6 @@
-"""The files that this clone's agents have lately read or written, and so may write next.
+"""Remembers the files that this clone's agents have lately read or written, and so may write next.
 
-In a crowded repository a clone hears only of the reservations on these.
+When many clones are active in a repository, each subscribes only to the reservations on these files.
 """
 
 import sqlite3

@@ -1,4 +1,4 @@
-"""Files that a command will probably write, though its effects do not say so. Only reservations go by these."""
+"""Guesses the files that a formatter, a patch or a bulk copy will write. Only reservations use these guesses."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from interlinked_harness.guard.touches import Touch, expand, paths_of
 from interlinked_harness.shell.options import Options
 from interlinked_harness.shell.scope import absolute, pattern_of
 
-# Each program that writes the files that it is given, with the words of which one makes it do so.
+# Programs that rewrite the files they are given, each with the arguments that make it do so (none: it always does).
 _IN_PLACE = {
     **dict.fromkeys(("black", "isort", "rustfmt", "patch"), ()),
     **dict.fromkeys(("prettier", "biome", "gofmt"), ("--write", "-w")),

@@ -26,7 +26,7 @@ def save(db: sqlite3.Connection, member: Member) -> None:
 
 
 def watched(db: sqlite3.Connection) -> list[Member]:
-    """The members of which the passing of time may yet change something."""
+    """Return the members that could still time out: the live ones, and those that poll with `wait_for_work`."""
     return _select(db, "is_watched = 1")
 
 

@@ -91,6 +91,6 @@ def _take_refusal(db: sqlite3.Connection, call: list[Reservation], conflicts: li
     text = (
         f"[interlinked:builtin-reserved-by-teammate] The team's server refused your reservation of "
         f"{listed([each.name for each in call], 5)}: {'; '.join(described(each, now) for each in conflicts[:3])}. "
-        "Leave what they hold for now, and tell the person that your change may clash with theirs."
+        "Leave those files alone for now, and tell the person that your change may conflict with a teammate's."
     )
     queued_messages.add(db, Agent(provider, *rest.rsplit("/", 1)), [text], now)

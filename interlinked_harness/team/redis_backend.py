@@ -1,7 +1,7 @@
 """The backend for Redis or Valkey: one server, a cluster, or a primary that Sentinels watch.
 
-A clone hears of every reservation in its repository, which costs the square of the number of clones. So once the
-repository is crowded, it hears only of the files that it follows, each of which has a channel of its own.
+Normally every clone is told of every reservation, so traffic grows with the square of the number of clones. Once the
+repository is crowded, a clone subscribes only to the files that it follows, each of which has its own channel.
 """
 
 import contextlib
@@ -79,14 +79,14 @@ class RedisBackend:
     def listing(self) -> Listing:
         with self._reaching():
             if self._primaries.has_failed_over():
-                raise Unreachable("the Sentinels have chosen another primary, so the link starts anew")
+                raise Unreachable("the Sentinels have chosen another primary, so the harness is reconnecting")
             if self._find_prefix() != self._prefix:
-                raise Unreachable("a full clone has made this repository known, so the link starts anew")
+                raise Unreachable("a full clone has registered this repository, so the harness is reconnecting")
             self._count_the_crowd()
             found = self._read_leases(self._followed_files())
             held = {name: value for name, value in found.leases.items() if value}
             ended = {name for name, value in held.items() if int(value.partition(" ")[0]) <= found.now}
-            if ended:  # as nobody, who can remove only what has ended
+            if ended:  # with an empty clone id, the script removes only expired leases
                 self._release([self._key("leases")], [self._news, "", *ended])
             others = [each for each in self._others(_Leases(found.now, held)) if each.pattern not in ended]
             own = held.keys() - ended - {each.pattern for each in others}

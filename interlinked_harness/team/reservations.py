@@ -25,7 +25,7 @@ class Reservation(NamedTuple):
     at: float
     until: float
     fingerprint: str  # of the file when it was reserved
-    is_local: bool  # it is not for the team to know
+    is_local: bool  # it is not sent to the team's server
 
     def was_written(self) -> bool:
         """Whether the file has changed since it was reserved."""
@@ -33,7 +33,7 @@ class Reservation(NamedTuple):
 
 
 def fingerprints(files: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """What will show whether these files get written. It reads them, so use it outside any transaction."""
+    """Fingerprint these files, to tell later whether they were written. It reads them: use it outside transactions."""
     found = {}
     for tree, name in files:
         # A file system's clock is coarse, so a write that follows another at once may leave the same stamp.

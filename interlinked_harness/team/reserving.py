@@ -1,4 +1,4 @@
-"""The files of the project that a call would write or delete, as they are reserved."""
+"""Works out which of the project's files to reserve for a call: those that it would write or delete."""
 
 import itertools
 import os
@@ -15,7 +15,7 @@ _MOST_READS_FOLLOWED = 50
 
 
 def tree_and_name(touch: Touch, situation: Situation) -> tuple[str, str] | None:
-    """Where a touched file is. None outside the project, and in one that is only linked to it."""
+    """Return a file's working tree and its path in it, or None if it is outside the project or cannot be reserved."""
     tree = situation.tree_of(touch.path)
     is_own = tree == situation.root or (tree and git.tree_of(tree, situation.root) == tree)
     name = reservable_name(touch.path, tree) if tree and is_own else None
@@ -37,7 +37,9 @@ def names_read(situation: Situation) -> list[str]:
 
 
 def files_of(touch: Touch, situation: Situation) -> list[tuple[str, str]]:
-    """The files that a touch affects. For a folder that goes, they are those that git tracks."""
+    """Return the files that a write or a delete affects. For a deleted folder, those are the files that git tracks in
+    it.
+    """
     if not (found := tree_and_name(touch, situation)) or _is_a_glob(touch.path):
         return []
     if not touch.is_folder:

@@ -1,4 +1,4 @@
-"""The team's part in each event: it reserves the files that a call writes, and keeps the cohort and the server told."""
+"""The team's part in each event: it reserves the files that a call writes, and updates the cohort and the server."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""A developer's agents, and what developers tell each other."""
+"""The types for a developer's agents, and for what is exchanged with the team's server."""
 
 from enum import StrEnum
 
@@ -13,18 +13,20 @@ LEASE_S = 300
 
 class Presence(StrEnum):
     LIVE = "live"
-    LOST = "lost"
-    LEFT = "left"
+    LOST = "lost"  # it has been silent for too long
+    LEFT = "left"  # its session or its process has ended
 
 
 class Member(Struct):
+    """One of this developer's agents, and when it was last heard from."""
+
     agent: Agent
     heard: Instant
     presence: Presence = Presence.LIVE
     process: Process | None = None
     waited: Instant | None = None  # its last `wait_for_work`, until the person is told that it has stopped
     is_waiting: bool = False  # in that call right now
-    is_astray: bool = False  # the person has been told
+    is_astray: bool = False  # it has stopped calling `wait_for_work`, and the person has been told
 
 
 class Lease(Struct, frozen=True):
@@ -38,8 +40,10 @@ class Lease(Struct, frozen=True):
 
 
 class GuardEvent(Struct, frozen=True):
+    """A refusal or a warning, as it is reported to the team's server."""
+
     at: float
-    agent: str  # its kind and the start of its session
+    agent: str  # its short name, from `cohort.label`
     is_block: bool
     rule_id: str
     tool: str

@@ -45,7 +45,7 @@ def is_of_others(command: Command, situation: Situation) -> bool:
 
 @contextlib.contextmanager
 def _storage(situation: Situation) -> Iterator[Storage]:
-    """For reading alone, which needs no lock."""
+    """Provide the storage for reading only, which needs no lock."""
     situation.pace.will_wait()
     try:
         with failures_explained(), contextlib.closing(Storage(situation.project)) as storage:
@@ -65,7 +65,7 @@ def _chosen(command: Command, situation: Situation, storage: Storage) -> list[Ch
 
 
 def _request_of(command: Command) -> Request | None:
-    """None for a command that changes nothing."""
+    """Parse the arguments of an `interlinked undo` command. Returns None if it would change nothing."""
     options = Options(command.args[1:], "--to")
     if command.remote or options.has("--dry-run", "--help"):
         return None

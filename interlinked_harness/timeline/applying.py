@@ -1,4 +1,7 @@
-"""Carries out a plan, as a step of its own. Nothing is touched until the way back is checked and on the disk."""
+"""Carries out an undo or a restore, and records it as a step of its own.
+
+No file is touched until its current content is saved on disk, so that the undo can itself be undone.
+"""
 
 import math
 import time
@@ -27,9 +30,10 @@ class Applied:
 
 
 def lost_versions(storage: Storage, plan: Plan, *, may_be_moved: bool = False) -> dict[str, str]:
-    """The files whose wanted content cannot be had, each with the cause.
+    """Return the files whose wanted content is not saved or is damaged, each with the cause.
 
-    Until the present has been secured, a content that `may_be_moved` back from another path is not lost.
+    With `may_be_moved`, a content that the plan takes away from another path does not count as lost, because
+    `secure_the_present` will save it.
     """
     lost, moved = {}, {change.before.content for change in plan.files.values()} if may_be_moved else set()
     for path, change in plan.files.items():
@@ -69,7 +73,10 @@ def secure_the_present(timeline: Timeline, plan: Plan) -> dict[str, str]:
 def apply(
     timeline: Timeline, plan: Plan, trees: Collection[str], tool: str, subject: str, agent: Agent | None
 ) -> Applied:
-    """Call `secure_the_present` first. If this is killed halfway, the next look records what it has done."""
+    """Change the files and git's state as the plan says. Call `secure_the_present` first.
+
+    If this is killed halfway, the next look records what it has done.
+    """
     storage, now = timeline.storage, time.time()
     call = Call(agent, calls.OUR_OWN, tool, subject, now, list(plan.files))
     call.git_dirs = sorted({change.git_dir for change in plan.git})
@@ -104,7 +111,7 @@ def _rows(storage: Storage, paths: Collection[str]) -> dict[str, Row]:
 
 
 def _without_a_way_back(storage: Storage, plan: Plan) -> frozenset[str]:
-    """While the disk is full, no step records what is replaced. So those files have to stay."""
+    """Return the files to keep beside their replacements, because a full disk leaves no other way to save them."""
     if not storage.is_full:
         return frozenset()
     return frozenset(path for path, each in plan.files.items() if each.before.content and _replaces_content(each))

@@ -1,4 +1,4 @@
-"""The calls in flight, as the timeline knows them, and which of them a change is put down to."""
+"""Tracks the calls that are running, and decides which of them made each change."""
 
 import json
 import time
@@ -80,7 +80,7 @@ def end(storage: Storage, call: Call) -> None:
 
 
 def disown_what_came_before(storage: Storage, call: Call, started_at: float) -> None:
-    """What changed while a call was waiting for a person's approval is not its doing."""
+    """Take from a call the changes that were made while it waited for approval, since it did not make them."""
     if call.may_be_declined and call.step and call.changed_at < started_at:
         steps.disown(storage, call.step)
         call.step, call.at = 0, started_at
@@ -140,6 +140,7 @@ class Attribution:
         return self._calls[min(rank for rank in naming if self._calls[rank].agent == closest.agent)]
 
     def _running_over(self, path: str) -> Call | None:
+        """Return the running shell command that most likely changed a path which no call names."""
         commands = [call for call in self._calls if any(is_within(path, place) for place in call.places)]
         if len(commands) > 1:
             tree = git.tree_of(path, self._storage.root)

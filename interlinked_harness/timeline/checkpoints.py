@@ -1,4 +1,7 @@
-"""Checkpoints: marked places in the timeline. The state at one is the present, less all later changes."""
+"""Checkpoints: marked positions in the timeline.
+
+A checkpoint's files are worked out by taking the present state and reversing every later change.
+"""
 
 import json
 import os

@@ -140,7 +140,7 @@ def rename(storage: Storage, unread: str, content: str) -> None:
 
 
 def disk_bytes(storage: Storage) -> int:
-    """What the timeline takes up, less the clones and links, which took no room when they were made."""
+    """Return the timeline's size on disk, without clones and hard links, which took no space when they were made."""
     db = storage.db
     pages = db.execute("PRAGMA page_count").fetchone()[0] - db.execute("PRAGMA freelist_count").fetchone()[0]
     copies = db.execute("SELECT total(size) FROM contents WHERE kept != 'here' AND kept = 'copy'").fetchone()[0]

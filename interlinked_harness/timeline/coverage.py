@@ -43,7 +43,7 @@ def covers_ignored_files(config: Config) -> bool:
 
 
 class Coverage:
-    """The answers for one look. `named` are the paths that the calls in flight have named."""
+    """Decides which paths one look leaves out, and caches git's answers. `named` are the paths of running calls."""
 
     def __init__(self, project: Project, config: Config, places: Collection[str], named: Collection[str]) -> None:
         self._places, self._named = sorted(places, key=len), frozenset(named)
@@ -92,7 +92,10 @@ class Coverage:
         return not self._covers_ignored or self._is_disposable(path)
 
     def _holder_if_it_may_be_data(self, path: str, checkout: str) -> str:
-        """The folder above a path's first disposable name, if each such name is one that data might have too."""
+        """Return the folder that holds something like `data/out`, whose name could mean either output or real data.
+
+        Returns "" if the path has no such name, or has one that always means a cache or dependencies.
+        """
         names = path[len(checkout) + 1 :].split("/")
         disposable = [at for at, name in enumerate(names) if is_disposable(name)]
         if not (self._covers_ignored and disposable and disposable[0]) or any(

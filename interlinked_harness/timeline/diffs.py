@@ -32,14 +32,14 @@ class _NotShown(Exception):
 
 
 def name_of(path: str, root: str) -> str:
-    """A path as it is printed. With a real newline in it, a file's name could pose as a line of ours."""
+    """Format a path for printing. Newlines are escaped, so that a name cannot pass for another line of output."""
     return path.removeprefix(f"{root}/").replace("\n", "\\n")
 
 
 def of_files(
     storage: Storage, changes: Collection[Change], reader: Reader, withheld: Collection[str] | None = None
 ) -> Iterator[str]:
-    """`withheld` spares the work of `withheld_among`, for a caller that writes many diffs."""
+    """Yield the lines of the diff. A caller that writes many diffs can pass `withheld`, from `withheld_among`."""
     files = [change for change in changes if not change.is_of_a_folder]
     if withheld is None:
         withheld = withheld_among(storage, files) if reader is Reader.AGENT else ()
@@ -123,7 +123,7 @@ def _withheld(paths: list[str]) -> set[str]:
 
 
 def _copies_of_credentials(storage: Storage, files: list[Change]) -> set[str]:
-    """The files that held just what a file of credentials has held."""
+    """Return the files whose content is identical to some version of a credentials file."""
     query = """SELECT path, content FROM files
         UNION SELECT path, content FROM changes UNION SELECT path, old_content FROM changes"""
     shown = {version.content for each in files for version in (each.before, each.after) if version.size}

@@ -28,22 +28,22 @@ Record = dict[str, Any]
 
 def take_in(storage: Storage) -> None:
     """Import the checkpoints, if there are any, and then delete their folder. Call it with the lock held."""
-    vault = storage.project.first_checkpoints
-    if not vault.is_dir():
+    old_folder = storage.project.first_checkpoints
+    if not old_folder.is_dir():
         return
     try:
         with storage.transaction():
-            for shelf in sorted(vault.glob("trees/*")):
-                _Shelf(storage, str(vault / "git")).take_in(list(_records(shelf)))
+            for tree_folder in sorted(old_folder.glob("trees/*")):
+                _TreeImporter(storage, str(old_folder / "git")).take_in(list(_records(tree_folder)))
     except CannotRead as error:
-        raise TimelineError(f"the checkpoints in {vault} cannot be read: {error}") from error
+        raise TimelineError(f"the checkpoints in {old_folder} cannot be read: {error}") from error
     if not storage.is_full:
         storage.sync()
-        shutil.rmtree(vault)
+        shutil.rmtree(old_folder)
 
 
-def _records(shelf: Path) -> Iterator[Record]:
-    for file in sorted(shelf.glob("[0-9]*-*.json")):
+def _records(tree_folder: Path) -> Iterator[Record]:
+    for file in sorted(tree_folder.glob("[0-9]*-*.json")):
         try:
             record = json.loads(file.read_bytes())
         except ValueError:  # that release passed over a damaged record too
@@ -51,8 +51,8 @@ def _records(shelf: Path) -> Iterator[Record]:
         yield record
 
 
-class _Shelf:
-    """The checkpoints of one working tree."""
+class _TreeImporter:
+    """Imports the checkpoints of one working tree."""
 
     def __init__(self, storage: Storage, git_dir: str) -> None:
         self._storage, self._git_dir = storage, git_dir
@@ -77,7 +77,7 @@ class _Shelf:
         self._storage.db.executemany("INSERT INTO imported_files VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _add_checkpoint(self, record: Record, position: int, number: int) -> None:
-        """Its position is below zero, so that it sorts before all that the timeline has marked."""
+        """Store one imported checkpoint. Its position is negative, so that it sorts before all newer checkpoints."""
         content, undo = record["content"], record["undo"]
         details = {"left_out": content["left_out"], "is_undo_point": bool(undo)}
         details["touched"] = undo["touched"] if undo else []

@@ -109,7 +109,10 @@ class Follower:
             self._runner.spawn(self._look_while_waiting(config))
 
     async def _look_while_waiting(self, config: Config) -> None:
-        """No hook fires when a person approves a call, so what they edit while it waits has to be seen in passing."""
+        """Record the edits that a person makes while a call waits for their approval.
+
+        No hook fires when they approve it, so without this their edits would be put down to the call.
+        """
         with contextlib.suppress(TimelineError):
             if await self._within(None, partial(self._recorder.look_while_waiting, config)):
                 self._may_be_waiting = True
@@ -166,7 +169,7 @@ class Follower:
             self._runner.in_thread(partial(self._recorder.drop, call), _LOOKING)
 
     async def _ask(self, exchange: Exchange, unsaved: Mapping[str, str]) -> None:
-        """Leave a call to a person, because it would destroy these files for good."""
+        """Ask the person about a call, because it would destroy these files and they are not saved."""
         if not unsaved or exchange.event.by_person:
             return
         earlier, explanation = exchange.answer, _explanation(unsaved, str(self._context.project.root))
@@ -234,4 +237,4 @@ def _explanation(unsaved: Mapping[str, str], root: str) -> str:
     ]
     if len(unsaved) > _MOST_NAMED:
         causes.append(f"The same goes for {count(len(unsaved) - _MOST_NAMED, 'other file')}.")
-    return f"This call could not be undone. {' '.join(causes)}"
+    return f"If this call runs, it cannot be undone. {' '.join(causes)}"

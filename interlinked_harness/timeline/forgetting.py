@@ -7,13 +7,16 @@ from interlinked_harness.timeline.stamps import id_in
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import TimelineError
 
-FORGOTTEN = inventory.unsaved("you had it forgotten, and it has not changed since")
+FORGOTTEN = inventory.unsaved("you erased it with `timeline forget`, and it has not changed since")
 
 _HOLDERS = (("files", "content"), ("changes", "content"), ("changes", "old_content"), ("imported_files", "content"))
 
 
 def forget(storage: Storage, tops: Sequence[str], now: float) -> tuple[int, list[str]]:
-    """Returns how many versions were erased, and the other paths under which one of them is still saved."""
+    """Erase every saved version of these files and folders.
+
+    Returns how many versions were erased, and the other paths under which one of them is still saved.
+    """
     if storage.is_full:
         raise TimelineError(f"nothing was erased, because the disk that holds {storage.folder} is full")
     db, versions, others = storage.db, set[str](), set[str]()

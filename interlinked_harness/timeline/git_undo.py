@@ -58,10 +58,10 @@ def obstacles(storage: Storage, changes: Sequence[GitChange], since_step: int) -
         if not os.path.isdir(git_dir):
             found[git_dir] = "this repository is gone"
         elif os.path.exists(f"{git_dir}/index.lock"):
-            found[git_dir] = "git is at work there, or has left its index.lock behind"
+            found[git_dir] = "git is running there, or has left its index.lock behind"
         elif _missing(git_dir, changes):
             git_state.bring_back_objects(storage, git_dir, since_step)
-            found |= dict.fromkeys(_missing(git_dir, changes), "git has pruned what it referred to")
+            found |= dict.fromkeys(_missing(git_dir, changes), "git has pruned the commits or files that it pointed to")
     return found
 
 

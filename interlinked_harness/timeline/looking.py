@@ -1,4 +1,4 @@
-"""One look: find what has changed in some places and paths, and store it in steps."""
+"""Finds what has changed on disk since the last time, and stores it as steps. One such pass is called a look."""
 
 import os
 import time
@@ -30,7 +30,10 @@ def places_for(storage: Storage, config: Config, trees: Iterable[str]) -> list[s
 
 
 class Looker:
-    """Use it on one thread, with the storage's lock held. It watches places only in a process that stays."""
+    """Looks for changes. Use it on one thread, with the storage's lock held.
+
+    `watches` has it use inotify, which is worthwhile only in a long-lived process.
+    """
 
     def __init__(self, storage: Storage, *, watches: bool) -> None:
         self.git_problem = ""  # why the last look could not read git's state
@@ -81,7 +84,7 @@ class Looker:
                 for call in cut_off:
                     calls.end(storage, call)
         except BaseException:
-            self.close()  # the events that this look has used up are in no row
+            self.close()  # the inotify events that this look consumed were not stored, so the next must scan everything
             raise
 
     def close(self) -> None:

@@ -56,5 +56,5 @@ def _has_the_same_files(earlier: Storage, storage: Storage) -> bool:
 
 
 def _without_inode(unread: str) -> str:
-    """A move to another file system changes the inodes."""
+    """Drop the inode from a content id, since a move to another file system changes it."""
     return unread.partition("-")[2]

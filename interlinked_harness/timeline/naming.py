@@ -19,7 +19,7 @@ _GIT_PRUNERS = ("gc", "prune", "repack", "reflog", "filter-branch", "filter-repo
 
 
 def fill_in(plan: CallPlan, situation: Situation, *, is_risky: bool) -> None:
-    """A call `is_risky` if it is asked about, or passes as an exception."""
+    """Fill in the plan for a call. `is_risky` means that the guard asks about it, or allows it only as an exception."""
     for touch in touches(situation):
         if _is_followed(touch, situation):
             _add(plan, touch, situation)

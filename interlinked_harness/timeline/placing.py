@@ -25,7 +25,11 @@ class _Changed(OSError):
 
 
 class Placer:
-    """`rows` says what each path held at the last look. Files in `keep_aside` stay beside their successors."""
+    """Writes and deletes the files of a plan.
+
+    `rows` says what each path held at the last look. A file in `keep_aside` is kept beside its replacement, under
+    another name.
+    """
 
     def __init__(self, storage: Storage, rows: Mapping[str, Row], keep_aside: frozenset[str]) -> None:
         self.failed: dict[str, str] = {}
@@ -56,7 +60,7 @@ class Placer:
         if path in self.failed:
             return
         if os.path.realpath(folder) != folder:
-            self.failed[path] = "the way to it leads through a symlink"
+            self.failed[path] = "its path leads through a symlink"
             return
         try:
             work(change)

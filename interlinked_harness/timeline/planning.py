@@ -104,7 +104,7 @@ def _merged(storage: Storage, present: Version, base: Version, wanted: Version) 
 
 
 def _keep_folders_in_use(storage: Storage, plan: Plan) -> None:
-    """A folder that was made by an undone step stays if later work is in it."""
+    """Drop from the plan the removal of any folder that still holds later work."""
     for path in sorted(plan.files, reverse=True):  # inner folders first
         change = plan.files[path]
         if change.before.is_folder and not change.after.exists and _left_in(storage, plan.files, path):

@@ -42,14 +42,20 @@ def prune(storage: Storage, limits: TimelineSettings, now: float) -> None:
 
 
 def _size(storage: Storage, now: float) -> int:
-    """A clone or a link counts once its original is gone. It has a day's grace, since it may dwarf the limit."""
+    """Return the size that counts against the limit.
+
+    A clone or a hard link counts once its original is gone, but not on its first day, since it may dwarf the limit.
+    """
     query = f"""SELECT total(size) FROM contents WHERE kept != 'here' AND kept != 'copy'
         AND at < ? AND id NOT IN ({_PRESENT})"""
     return contents.disk_bytes(storage) + int(storage.db.execute(query, (now - _DAY_S,)).fetchone()[0])
 
 
 def _shrink(storage: Storage, wanted: int, now: float) -> None:
-    """Old versions of large files go first, so that a busy database cannot push out the history of the source."""
+    """Delete history until the size is `wanted` or less.
+
+    Old versions of large files go first, so that a busy database cannot push out the history of the source.
+    """
     db = storage.db
     newest = db.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0]
     large = f"""SELECT id, size FROM contents WHERE kept != 'here' AND (kept = 'copy' OR at < ?)

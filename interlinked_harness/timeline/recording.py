@@ -41,7 +41,10 @@ class Begun(NamedTuple):
 
 
 class Recorder:
-    """Use it on one thread. Its methods raise TimelineError, and most return whether there is work left to do."""
+    """Records calls in the timeline. Use it on one thread.
+
+    Its methods raise TimelineError. Most return True if files are waiting to be copied or it is time to prune.
+    """
 
     def __init__(self, project: Project, *, stays: bool) -> None:
         self._storage = Storage(project)
@@ -86,7 +89,7 @@ class Recorder:
             return self._has_work(config)
 
     def note_question(self, agent: Agent) -> bool:
-        """The agent's latest call is waiting for a person, who may decline it."""
+        """Note that the agent's latest call is waiting for a person, who may decline it."""
         with self._locked():
             for call in _own(calls.load(self._storage), agent)[-1:]:
                 call.may_be_declined = True
@@ -141,7 +144,7 @@ class Recorder:
             with self._storage.locked(max(patience_s, 0.1)):
                 yield
         except BaseException:
-            self._looker.close()  # the events that a look has used up may be in no row
+            self._looker.close()  # a look may have consumed inotify events without storing them
             raise
 
     def _look_and_expire(
@@ -157,7 +160,7 @@ class Recorder:
             calls.expire(storage, each)
 
     def _keep_unpushed(self, trees: list[str]) -> str:
-        """Returns the cause if that fails."""
+        """Save the commits that no remote has. Returns the cause if that fails, and otherwise ""."""
         try:
             for git_dir in {each for tree in trees for each in git_state.git_dirs_of(tree)}:
                 git_state.keep_unpushed(self._storage, git_dir)

@@ -17,7 +17,7 @@ State = Mapping[str, Version]
 
 @dataclass
 class Differences:
-    """Its paths are relative to the checkpoint's working tree."""
+    """How a working tree differs from a checkpoint. Paths are relative to that tree."""
 
     changed: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Restored:
 
 
 class Comparison:
-    """A checkpoint beside the present. `paths` limits it to some files or folders."""
+    """Compares a checkpoint with the present, and plans its restore. `paths` limits it to some files or folders."""
 
     def __init__(self, timeline: Timeline, checkpoint: Checkpoint, present: State, paths: Sequence[str] = ()) -> None:
         self._timeline, self._checkpoint, self._present = timeline, checkpoint, present
@@ -86,7 +86,10 @@ class Comparison:
             planned[parent] = Change(parent, ABSENT, self._saved[parent])
 
     def _is_surplus(self, path: str) -> bool:
-        """The first release saved no ignored files, so its undo points vouch only for what their restore touched."""
+        """Return whether a restore removes a file that the checkpoint lacks. Only undoing a restore does that.
+
+        The first release saved no ignored files, so its undo points remove only what their restore touched.
+        """
         checkpoint = self._checkpoint
         return checkpoint.is_undo_point and (checkpoint.number is None or self._name(path) in checkpoint.touched)
 

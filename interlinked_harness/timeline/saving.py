@@ -1,4 +1,4 @@
-"""Saves the contents that a scan has left waiting: all of them in the background, and a call's own before it runs."""
+"""Saves the contents of files: in the background for most, and before a call for those that it would destroy."""
 
 import math
 import time
@@ -32,7 +32,9 @@ def save_waiting(storage: Storage, limits: TimelineSettings, deadline: float) ->
 
 
 def save_changed(storage: Storage, limits: TimelineSettings) -> None:
-    """Save the waiting files that a step has changed. Only that shows whether they really differ. Hold the lock."""
+    """Save the waiting files that a step has changed, which shows whether they really differ. Call it with the lock
+    held.
+    """
     while rows := inventory.waiting_after_a_change(storage, _BATCH_FILES):
         keep(storage, rows, _take_waiting(storage, rows, limits, _room(storage, limits), math.inf))
 

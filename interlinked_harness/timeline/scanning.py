@@ -72,7 +72,10 @@ class Scan:
                 self._leaf(_Entry(path, False), row, status)
 
     def _way_into(self, folder: str) -> str | bool:
-        """Whether the paths in a folder are followed. Or the folder to scan in their place, if that is new or gone."""
+        """Decide how to scan a path in this folder.
+
+        Returns True to scan the path, False to skip it, or a folder to scan instead because that is new or gone.
+        """
         if folder not in self._ways_in:
             is_top = folder in ("/", self._coverage.place_of(folder))
             above = is_top or self._way_into(os.path.dirname(folder))
@@ -143,7 +146,7 @@ class Scan:
         return []
 
     def _note_if_a_repository(self, gone: str, row: Row) -> None:
-        """A `.git` folder is not saved, and the step that deletes one must say so."""
+        """Record the deletion of a `.git` folder as a change that cannot be undone, since that folder is not saved."""
         if row.note == LEFT_OUT and gone.endswith("/.git"):
             self.changes.append(Change(gone, Version(stat.S_IFREG, f"{UNREAD}repository"), ABSENT))
 
@@ -219,9 +222,10 @@ class Scan:
 
 
 def _status_under_this_name(path: str) -> os.stat_result | None:
-    """After `mv a A`, a volume that folds case still finds `a`.
+    """Return a path's status, or None unless the file has exactly this name.
 
-    If that counted, `A` would seem to be a new copy, and an undo would delete the only file.
+    After `mv a A`, a case-insensitive volume still finds `a`. If that counted, `A` would seem to be a new copy, and an
+    undo would delete the only file.
     """
     return status_of(path) if as_on_disk(path) == path else None
 

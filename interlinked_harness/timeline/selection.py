@@ -13,7 +13,7 @@ LATEST = ""  # in place of a session's id
 
 
 class Request(NamedTuple):
-    """At most one of the first four is given. With none, the latest step of an agent is meant."""
+    """What to undo. At most one of the first four fields is set; with none, it means an agent's latest step."""
 
     steps: Sequence[str] = ()
     to: str | None = None

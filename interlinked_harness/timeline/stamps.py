@@ -14,7 +14,7 @@ def unread_id(status: os.stat_result, logs: Iterable[os.stat_result] = ()) -> st
 
 
 def stamp_from(status: os.stat_result, logs: Iterable[os.stat_result] = ()) -> str:
-    """The unread id, and the time that no program can set back.
+    """Return a stamp that changes whenever the file does: its unread id and its ctime, which no program can set back.
 
     A file that has only just been written gets the id alone, since a second write could leave all of it the same.
     Such a stamp never counts as unchanged.

@@ -128,7 +128,7 @@ def net_changes(changes: Iterable[Change]) -> list[Change]:
 
 
 def net_git_changes(changes: Iterable[GitChange]) -> list[GitChange]:
-    """Likewise, one change for each part of git's state."""
+    """Return one change for each part of git's state, from its first value to its last."""
     net: dict[tuple[str, str], GitChange] = {}
     for change in sorted(changes, key=lambda each: each.id):
         part = (change.git_dir, change.name)

@@ -58,7 +58,7 @@ _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 class Storage:
-    """One thread's way into a project's timeline."""
+    """A connection to a project's timeline, for use on one thread."""
 
     def __init__(self, project: Project) -> None:
         self.project, self.root, self.folder = project, str(project.root), project.timeline

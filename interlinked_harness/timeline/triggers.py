@@ -18,7 +18,10 @@ _GIT_OVERWRITES = {"--abort", "--skip", "--ours", "--theirs", "--merge", "--keep
 
 
 def endangered_trees(situation: Situation, *, is_risky: bool) -> list[str]:
-    """The trees in which a call could destroy work. It `is_risky` if it is asked about, or passes as an exception."""
+    """Return the working trees in which a call could destroy work.
+
+    `is_risky` means that the guard asks about the call, or allows it only as an exception.
+    """
     event, effects = situation.event, situation.effects
     folders = [event.cwd, *(each.cwd for each in effects.commands)] if is_risky else []
     folders += (each.cwd for each in effects.commands if _git_may_discard(each) or _unpacks(each))

@@ -16,7 +16,7 @@ _RETRY_S = 300
 
 
 class Watcher:
-    """The scan adds each folder before it lists it, so no change can slip by."""
+    """Watches one place with inotify. The scan adds each folder before it lists it, so no change is missed."""
 
     def __init__(self, place: str) -> None:
         self._place = place

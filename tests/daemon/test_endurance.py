@@ -88,7 +88,7 @@ def test_git_clean_takes_the_hooks_and_the_personal_rules_and_both_come_back(ena
     eventually((enabled.project / ".codex/hooks.json").exists)
     eventually((enabled.project / ".interlinked/.gitignore").exists)
     answer = enabled.propose("git push --force")
-    assert (answer.decision, "cleaned away" in answer.notice) == ("", True)
+    assert (answer.decision, "files were deleted" in answer.notice) == ("", True)
     assert enabled.propose("git stash clear").decision == "deny"
     assert (enabled.git("status", "--porcelain"), enabled.status()["problems"]) == ("", [])
     (enabled.project / ".interlinked/guard-rules.local.json").unlink()

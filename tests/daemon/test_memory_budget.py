@@ -14,6 +14,6 @@ def test_a_checker_starts_at_enable_and_is_stopped_for_the_budget(warm):
     eventually(lambda: not checkers())
     report = json.loads(warm.run("status", "--all", "--json").stdout)
     assert (report["memory_budget_mb"], report["daemons"][0]["warm_checkers"]) == (100, 0)
-    assert "Their budget is 100 MB (memory_budget_mb). To keep it" in warm.run("status", "--all").stdout
+    assert "Their memory budget is 100 MB (memory_budget_mb). To stay within it" in warm.run("status", "--all").stdout
     warm.edit("shop/cart.py", GOOD + TYPE_ERROR)
     assert "shop/cart.py:3" in warm.event("Stop").told

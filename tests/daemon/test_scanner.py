@@ -94,7 +94,7 @@ def test_every_failure_allows_the_call_and_says_so(scanned, model_server):
     kill_daemon(scanned)
     assert "privacy scan of this call: the daemon is not answering" in scanned.propose("ls").told
     eventually(lambda: scanned.status()["running"])
-    assert "the daemon ended during it" in scanned.propose(OUT).told
+    assert "the daemon stopped during the scan" in scanned.propose(OUT).told
     os.kill(scanned.status()["pools"]["scanner"]["workers"][0]["pid"], 9)
     eventually(lambda: scanned.status()["pools"]["scanner"]["restarts"])
     assert "keeps failing" in scanned.propose("pwd").told

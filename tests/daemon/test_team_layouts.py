@@ -44,4 +44,4 @@ def test_in_a_crowd_a_file_that_was_read_is_refused_and_a_blind_write_is_told_af
     eventually(lambda: "refused your reservation of blind.txt" in box.propose("ls").told)
     assert try_write(box, "blind.txt").decision == "deny"
     shown = box.run("team", "status").stdout
-    assert ("Many clones are at work" in shown, "other7.txt: Another" in shown) == (True, True)
+    assert ("Many clones are active" in shown, "other7.txt: Another" in shown) == (True, True)

@@ -141,7 +141,7 @@ def test_a_stored_not_checked_stays_until_a_hook_has_had_it(box, check):
 
 def test_stop_says_so_if_it_cannot_read_what_is_stored_for_it(box, check):
     box.store.write(lambda db: db.execute("ALTER TABLE queued_messages RENAME TO lost"))
-    assert "NOT CHECKED: whether anything is still untold" in box.event("Stop").notice
+    assert "NOT CHECKED: whether any messages are still waiting" in box.event("Stop").notice
 
 
 def test_a_slow_first_look_at_the_gated_files_absorbs_no_write(box, monkeypatch):

@@ -44,6 +44,12 @@ def test_one_step_is_reversed_and_later_work_is_kept(shop):
     assert [each["is_undone"] for each in steps(shop)] == [False, False, False, True, False]
 
 
+def test_a_dry_run_with_no_diff_to_show_does_not_claim_to_have_undone_anything(shop):
+    shell(shop, "mkdir empty", (shop.project / "empty").mkdir)
+    assert run(shop, "undo", "--dry-run").startswith("Would undo step 1")
+    assert (shop.project / "empty").is_dir()
+
+
 def test_a_conflict_changes_nothing_and_names_the_steps_in_the_way(shop):
     script(shop, {"a.txt": LINES.replace("4", "bad"), "b.txt": "also\n"})
     shop.edit("c.txt", "unrelated")

@@ -359,7 +359,7 @@ def test_verify_runs_the_tests_of_the_start_on_a_copy_of_the_present_code(shop):
         shop, "report", "--verify", "--command", f'{sys.executable} -P -c "{launcher}"', "--check", exit_code=1
     )
     assert "Tests there can still reach databases" in output
-    assert "no longer do\n  tests/test_cart.py::test_total\n\n" in output
+    assert "and now fail\n  tests/test_cart.py::test_total\n\n" in output
     assert picture(shop.project) == before
     assert report(shop)["verdict"] == "failing"
 

@@ -18,6 +18,8 @@ from interlinked_harness.install.places import hook_file, older_files
 
 @dataclass
 class Hooked:
+    """The state of one agent's hooks, in the project's settings or in the user's."""
+
     provider: Provider
     scope: str
     expected: bool  # `enable` added it
@@ -26,7 +28,7 @@ class Hooked:
     missing_events: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # each makes it skip our hooks
     remarks: list[str] = field(default_factory=list)
-    distrust: str = ""
+    distrust: str = ""  # why the agent does not trust our hooks yet, and what to do about it
     out_of_reach: str = ""  # why `enable` cannot put hooks into this tree
     unhooked_sessions: list[str] = field(default_factory=list)
     last_heard: float | None = None
@@ -43,7 +45,7 @@ class Hooked:
 def hooked_agents(project: Project, tree: Path, store: Store | None) -> list[Hooked]:
     """Report on each agent that has hooks, or should have, as it would run if it were started in `tree`.
 
-    An agent can have hooks both in the project and in the user's own settings. Those that protect it best count.
+    An agent can have hooks both in the project and in the user's own settings. Whichever set works is reported.
     """
     records = {scope: manifest.load(scope) or Manifest() for scope in (None, project)}
     running, agents = running_in(tree, project.root), []
@@ -65,10 +67,10 @@ def hooked_agents(project: Project, tree: Path, store: Store | None) -> list[Hoo
 def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | None, record: Manifest) -> Hooked:
     footprint = record.clients.get(provider.name, Footprint())
     hooked = Hooked(provider, "project" if scope else "user", provider.name in record.clients, footprint.hooked_at)
-    is_stray = False
+    is_unlisted_tree = False
     if scope and tree != project.root:
-        is_stray = tree not in worktrees.linked(project)
-        if is_stray or not _loads_main_file(provider, tree):
+        is_unlisted_tree = tree not in worktrees.linked(project)
+        if is_unlisted_tree or not _loads_main_file(provider, tree):
             scope, hooked.hooked_at = Project(tree), worktree_files.hooked_at(tree, provider)
     try:
         file = hook_file(scope, provider, footprint)
@@ -84,7 +86,7 @@ def _hooked(provider: Provider, project: Project, tree: Path, scope: Project | N
         enable = "interlinked enable" if scope else "interlinked enable --scope user"
         hooked.remarks.append(f"With no hook for {', '.join(missing)}, the files it reads are not scanned. {enable}")
     hooked.problems += file.warnings()
-    if is_stray and not installed:
+    if is_unlisted_tree and not installed:
         hooked.out_of_reach = (
             f"{provider.title} finds no hooks here, in a tree that git does not list as a worktree. "
             "If you have moved it, run `git worktree repair`; in a submodule, run: interlinked enable --scope user"

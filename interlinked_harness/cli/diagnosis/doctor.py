@@ -71,7 +71,10 @@ def _not_enabled(project: Project, tree: Path) -> Iterator[Item]:
         yield Item("enabled", Health.FAIL, "Nobody has enabled the harness here.", "interlinked enable")
         return
     yield Item(
-        "enabled", Health.WARN, "Your own settings give this project the guard, but no checks.", "interlinked enable"
+        "enabled",
+        Health.WARN,
+        "The hooks in your user settings guard this project, but its edits are not checked.",
+        "interlinked enable",
     )
     for agent in agents:
         agent.last_heard = Store(project).read_or(None, activity_queries.last_heard, agent.provider.name)
@@ -82,7 +85,7 @@ def _daemon(project: Project, answer: Report | None) -> Item:
     if answer:
         return Item("daemon", Health.PASS, f"It answers on its socket, pid {answer['pid']}.")
     if (pid := lock.holder(project)) is not None:
-        detail = f"It is alive (pid {pid}), but its socket is silent."
+        detail = f"It is running (pid {pid}), but does not answer on its socket."
         return Item("daemon", Health.FAIL, detail, "interlinked harness restart", Repair.RESTART)
     has_failed = project.start_attempts_file.exists() and project.start_attempts_file.stat().st_size > 1
     health, detail = (
@@ -97,10 +100,10 @@ def _install(answer: Report | None) -> Iterator[Item]:
         detail = "The hook launcher is missing, or runs an install that is gone."
         yield Item("version", Health.FAIL, detail, "interlinked enable", Repair.RESTORE)
     elif not os.path.samefile(installed[1], relay.__file__):
-        detail = f"The hooks run another install than this command: {Path(installed[1]).parents[1]}."
+        detail = f"The hooks run a different install from this command's: {Path(installed[1]).parents[1]}."
         yield Item("version", Health.WARN, detail, "interlinked enable, from the install that you want")
     elif answer and answer["build_id"] != relay.build_id():
-        detail = f"The daemon runs another build ({answer['version']}) than the hooks ({__version__})."
+        detail = f"The daemon runs a different build ({answer['version']}) from the hooks ({__version__})."
         yield Item("version", Health.FAIL, detail, "interlinked harness restart", Repair.RESTART)
     else:
         yield Item("version", Health.PASS, f"The hooks and this command are {__version__}.")
@@ -109,12 +112,19 @@ def _install(answer: Report | None) -> Iterator[Item]:
 def _config(project: Project, config: Config) -> Iterator[Item]:
     if is_cleaned(project):
         yield Item(
-            "files", Health.FAIL, f"{project.folder.name}/ was cleaned away.", "interlinked enable", Repair.RESTORE
+            "files",
+            Health.FAIL,
+            f"{project.folder.name}/ was deleted, as by `git clean`.",
+            "interlinked enable",
+            Repair.RESTORE,
         )
     yield from (Item("config", Health.FAIL, each, "correct the file") for each in config.problems)
     if config.unknown_keys:
         yield Item(
-            "config", Health.WARN, f"These have no effect: {', '.join(config.unknown_keys)}.", "check their spelling"
+            "config",
+            Health.WARN,
+            f"These keys are unknown, and have no effect: {', '.join(config.unknown_keys)}.",
+            "check their spelling",
         )
     elif not config.problems:
         yield Item("config", Health.PASS, "Every file loads.")
@@ -137,9 +147,9 @@ def _store(project: Project) -> Iterator[Item]:
     elif (free := shutil.disk_usage(project.state).free >> 20) < _LEAST_FREE_MB:
         yield Item("store", Health.FAIL, f"Its disk has {free} MB free.", f"make room for {project.state}")
     elif problems := store_problems(project, None, time.time()):
-        yield Item("store", Health.WARN, problems[0], "interlinked check finds the errors that were open")
+        yield Item("store", Health.WARN, problems[0], "run interlinked check to find any unfixed errors again")
     else:
-        yield Item("store", Health.PASS, f"It is sound, at {project.store_file.stat().st_size / 2**20:.1f} MB.")
+        yield Item("store", Health.PASS, f"It is intact ({project.store_file.stat().st_size / 2**20:.1f} MB).")
 
 
 def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
@@ -169,7 +179,11 @@ def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
     }
     if failures := [f"{event}: {why}" for event, command in tried.items() if (why := _probe(tree, provider, command))]:
         yield Item(
-            f"{name} probe", Health.FAIL, failures[0], f"{enable}, or if it goes on: {reinstall_command()}", repair
+            f"{name} probe",
+            Health.FAIL,
+            failures[0],
+            f"{enable}, or if that does not help: {reinstall_command()}",
+            repair,
         )
     else:
         yield Item(
@@ -179,7 +193,7 @@ def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
     if agent.distrust:
         yield Item(f"{name} trust", Health.FAIL, *_detail_and_fix(agent.distrust))
     elif agent.last_heard is None:
-        fix = "start a new session in it"
+        fix = "start a new session of that agent"
         if agent.scope == "project" and not provider.can.start_in_subfolder.does:
             fix += " in this very folder"
         yield Item(f"{name} trust", Health.WARN, f"{title} has never called a hook here.", fix)
@@ -188,6 +202,7 @@ def _agent(tree: Path, agent: Hooked, *, is_silent: bool) -> Iterator[Item]:
 
 
 def _detail_and_fix(text: str) -> tuple[str, str]:
+    """Split a message after its first sentence, which states the problem. The rest says how to fix it."""
     detail, _, fix = text.partition(". ")
     return f"{detail}.", fix
 

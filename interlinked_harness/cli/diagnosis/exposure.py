@@ -20,7 +20,7 @@ def credential_items(project: Project) -> Iterator[Item]:
             fix = f"interlinked doctor --fix moves it to {home}"
             yield Item("credentials", Health.WARN, detail, fix, Repair.MOVE_CREDENTIALS)
         elif exposed.is_tracked:
-            fix = f"take it out and change it, since git tracks that file; everyone puts the new one in {home}"
+            fix = f"git tracks that file, so remove the {kind} and change it; each developer puts the new one in {home}"
             yield Item("credentials", Health.WARN, detail, fix)
         else:
             yield Item("credentials", Health.WARN, detail, f"move it to {home}, under the URL of its server")
@@ -41,5 +41,7 @@ def packing_items(project: Project) -> Iterator[Item]:
         else:
             stale.append(name)
     if stale:
-        detail = f"What keeps this machine's files out of packages is missing or out of date: {', '.join(stale)}."
+        detail = (
+            f"These ignore files keep local files out of packages, but are missing or out of date: {', '.join(stale)}."
+        )
         yield Item("packages", Health.WARN, detail, "interlinked enable", Repair.RESTORE)

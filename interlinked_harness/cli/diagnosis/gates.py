@@ -31,14 +31,14 @@ def gate_items(project: Project, config: Config) -> Iterator[Item]:
 
 
 def _gate(gate: Gate, project: Project) -> Item:
-    """Check that a gate can run and covers some file. It is run with no file, so it only gets ready."""
+    """Check that a gate can run and covers some file. It is run on no files, which tests only its setup."""
     name, tree = f"gate {gate.id}", str(project.root)
     try:
         files, obstacle = files_of(gate, tree), run_gate(gate, tree, (), project).obstacle
     except CannotRun as error:
         files, obstacle = [], str(error)
     if obstacle:
-        return Item(name, Health.FAIL, f"It cannot run: {obstacle}", "mend that, and try interlinked gate check")
+        return Item(name, Health.FAIL, f"It cannot run: {obstacle}", "fix that, and try interlinked gate check")
     if not files:
         return Item(name, Health.WARN, "It covers no file.", "check its paths")
     return Item(name, Health.PASS, f"It covers {count(len(files), 'file')}.")

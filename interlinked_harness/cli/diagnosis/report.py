@@ -1,4 +1,4 @@
-"""All that `status` shows, as its JSON."""
+"""Gathers everything that `interlinked status` shows, in the shape of its JSON output."""
 
 import time
 from pathlib import Path
@@ -96,7 +96,9 @@ def store_problems(project: Project, answer: Report | None, now: float) -> list[
     if answer and answer["store_problem"]:
         problems.append(f"{project.store_file} cannot be written, so edits are not checked: {answer['store_problem']}.")
     if (aside := damage.latest_set_aside(project)) and now - aside[0] < _DAY_S:
-        problems.append(f"The store was damaged, and what it held is forgotten. It is kept as {aside[1]}.")
+        problems.append(
+            f"The store was damaged, so a new, empty one is in use. The damaged file is kept as {aside[1]}."
+        )
     return problems
 
 
@@ -109,6 +111,7 @@ def _git_problems(project: Project) -> list[str]:
 
 
 def every_daemon() -> Report:
+    """List all of this user's running daemons, with the memory that they use."""
     daemons: list[Report] = []
     for state in sorted((user_state_dir() / "projects").glob("*")):
         if (pid := lock.holder_in(state)) is not None:
@@ -134,7 +137,7 @@ def every_daemon() -> Report:
 
 
 def _memory_of(answer: Report) -> Report:
-    """What a daemon has said of its memory. One of an earlier release says nothing."""
+    """Pick the memory figures out of a daemon's status. A daemon of an earlier release reports none."""
     pools = answer.get("pools", {})
     return {
         "warm_checkers": sum(
@@ -163,6 +166,7 @@ def _agent(hooked: Hooked, *, is_on: bool) -> Report:
 
 
 def _history(store: Store | None, now: float) -> Report:
+    """Summarise the recent activity record: hook latency, active agents and refusals."""
     events = {
         name for each in PROVIDERS.values() for name, hook in each.hooks.items() if hook.phase is Phase.BEFORE_TOOL
     }

@@ -14,7 +14,7 @@ def scanner_report(settings: ScannerSettings, from_daemon: dict[str, Any] | None
     scans = dict((from_daemon or {}).get("scans", {}))
     problems: list[str | None] = []
     if settings.runtime is Runtime.LOCAL and not find_spec("tokenizers"):
-        problems.append(f"the model needs an extra: {download.INSTALL}")
+        problems.append(f"the model needs extra packages; {download.INSTALL}")
     problems.append(obstacle_to(settings))
     if from_daemon is None:
         problems.append("the daemon is not running")

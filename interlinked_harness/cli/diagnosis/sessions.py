@@ -36,6 +36,7 @@ def running_in(tree: Path, root: Path) -> list[Running]:
 def unhooked(
     provider: Provider, running: list[Running], root: Path, hooked_at: float, *, is_everywhere: bool
 ) -> Iterator[str]:
+    """Yield a message for each running session of this agent that has not loaded our hooks."""
     own = {each.pid: each for each in running if each.program == provider.programs[0]}
     for each in (each for each in own.values() if each.parent not in own):
         who = f"{provider.title} (pid {each.pid})"
@@ -43,4 +44,4 @@ def unhooked(
             where = f"{who} was started in {each.folder.relative_to(root)}/, where it finds no hooks"
             yield f"{where}. Start it in {root}, or hook every folder: interlinked enable --scope user"
         elif each.started_at < hooked_at and not provider.can.take_up_hooks_live.does:
-            yield f"{who} was started before the hooks were added. Start it anew"
+            yield f"{who} was started before the hooks were added. Restart it"

@@ -1,4 +1,4 @@
-"""The cohort, the reservations and the link to the team's server, as the store has them."""
+"""Reports on this developer's agents, the file reservations and the connection to the team's server."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def lease_as_json(lease: Lease) -> dict[str, Any]:
 
 
 def team_items(config: Config, report: dict[str, Any] | None) -> Iterator[Item]:
-    """What `doctor` says of the server. Everything local goes on without it, so nothing here is a failure."""
+    """Report on the team's server for `doctor`. The harness works without it, so these are at most warnings."""
     if config.server and config.server.withholds_token and not config.server.is_redis:
         yield Item("team", Health.WARN, _WITHHELD, _NAME_IT)
     if link := report and report["link"]:
@@ -79,7 +79,7 @@ def _link(db: sqlite3.Connection, server: TeamServer, now: float) -> dict[str, A
     is_stale = now - own.get("heard_at", 0) > 2 * POLL_S
     problem = own.get("pull") or own.get("reservations") or own.get("events")
     if is_stale and not problem:
-        problem = "no daemon is in touch with it"
+        problem = "no daemon is connected to it"
     return {
         "url": server.shown,
         "connected": not problem,

@@ -37,7 +37,7 @@ def timeline_items(project: Project) -> Iterator[Item]:
         return
     try:
         if not health.is_database_sound(project):
-            fix = "interlinked doctor --fix sets it aside, and begins a new one"
+            fix = "interlinked doctor --fix sets it aside and starts a new one"
             yield Item("timeline", Health.FAIL, "Its database is damaged.", fix, Repair.MEND_TIMELINE)
             return
         damaged, report = health.damaged_contents(project), health.summary(project) or {}
@@ -49,9 +49,10 @@ def timeline_items(project: Project) -> Iterator[Item]:
         fix = "interlinked doctor --fix drops them, and saves the present files again"
         yield Item("timeline", Health.FAIL, detail, fix, Repair.MEND_TIMELINE)
     else:
-        yield Item("timeline", Health.PASS, f"Every saved version is sound, at {report.get('disk_mb', 0):g} MB in all.")
-    if names := [each["path"] for each in report.get("unsaved", [])]:
-        detail = (
-            f"A script's changes to these could not be undone: {listed(names, _MOST_SHOWN, report['unsaved_count'])}."
+        yield Item(
+            "timeline", Health.PASS, f"Every saved version is intact ({report.get('disk_mb', 0):g} MB in total)."
         )
+    if names := [each["path"] for each in report.get("unsaved", [])]:
+        files = listed(names, _MOST_SHOWN, report["unsaved_count"])
+        detail = f"If a script changes these files, that cannot be undone: {files}."
         yield Item("timeline", Health.WARN, detail, "`interlinked status` says why they are not saved")

@@ -34,6 +34,8 @@ _SIDE_FOLDERS = frozenset(("test", "tests", "docs", "examples", "benchmarks", "s
 
 
 class _Plant(NamedTuple):
+    """A deliberate error for a tool to find, and the kinds of file that it fits."""
+
     endings: tuple[str, ...]
     text: str  # goes at the end of a file
 
@@ -142,6 +144,7 @@ def _samples(paths: list[str], folder: str) -> list[str]:
 
 
 def _trial(project: Project, check: Check, folder: str, paths: list[str], variables: shell.Shell) -> Item:
+    """Test a check by planting an error in up to three sample files, until it reports one."""
     name, samples = f"check {check.id}", _samples(paths, folder)
     tried = []
     for path in samples[:_MOST_TRIES]:
@@ -152,9 +155,14 @@ def _trial(project: Project, check: Check, folder: str, paths: list[str], variab
             outcome = _with_plant(project, check, folder, path, variables)
         if isinstance(outcome, NotChecked):
             if outcome.obstacle is Obstacle.TIMED_OUT:
-                return Item(name, Health.WARN, "It took too long to be tried.", "interlinked check runs it for longer")
+                return Item(
+                    name,
+                    Health.WARN,
+                    "It did not finish in time, so it was not tested.",
+                    "run interlinked check, which waits longer",
+                )
             return Item(
-                name, Health.FAIL, f"It is NOT CHECKED: {outcome.cause}.", f"mend that, or switch off {check.id}"
+                name, Health.FAIL, f"It is NOT CHECKED: {outcome.cause}.", f"fix that, or switch off {check.id}"
             )
         if not isinstance(outcome, Checked):
             continue
@@ -165,7 +173,7 @@ def _trial(project: Project, check: Check, folder: str, paths: list[str], variab
     # With parts left untried, the tool may only be configured for one of those.
     health = Health.FAIL if len(tried) == len(samples) else Health.WARN
     detail = f"It missed an error planted in a copy of {', '.join(tried)}."
-    return Item(name, health, detail, f"see that the tool's config covers your code, or switch off {check.id}")
+    return Item(name, health, detail, f"make sure that the tool's config covers your code, or switch off {check.id}")
 
 
 def _with_plant(project: Project, check: Check, folder: str, path: str, variables: shell.Shell) -> Outcome:

@@ -12,7 +12,7 @@ from interlinked_harness.install.worktrees import clients_that_need_files, comma
 
 
 def worktree_items(project: Project, tree: Path) -> Iterator[Item]:
-    """These only warn, since they say nothing of `tree`, in which the agents are judged."""
+    """Check the hooks of the project's other worktrees. These only warn, since `tree` itself is not affected."""
     record = manifest.load(project)
     if record and record.block_worktrees is None and not record.allow_worktrees:
         for command in commands_stopped(record.clients):

@@ -1,1 +1,1 @@
-"""The agent's own test runs: recognising one, reading its result, and which results still count."""
+"""The agent's own test runs: recognising one, reading its result, and deciding which results still apply."""

@@ -13,6 +13,8 @@ from interlinked_harness.shell.options import Options
 
 
 class _Runner(NamedTuple):
+    """A test runner's options, by what they do. Each field is a list separated by spaces."""
+
     valued: str = ""  # the options that take a value
     filters: str = ""  # those that leave some tests out
     inert: str = ""  # those with which no test runs
@@ -71,6 +73,8 @@ _PYTHON_MODULES = ("pytest", "unittest", "django", "tox", "nox")
 
 
 class Invocation(NamedTuple):
+    """A command that runs tests, and the tests that it selects."""
+
     command: Command
     runner: str  # empty for a script or a task, which chooses its own
     paths: tuple[str, ...] = ()
@@ -105,6 +109,10 @@ def may_launch_tests(command: Command) -> bool:
     return is_interpreter and bool(command.args) and not Options(command.args, in_order=True).has("-c", "-e", "-")
 
 
+def is_git(command: Command, *subcommands: str) -> bool:
+    return command.program == "git" and bool(command.args) and command.args[0] in subcommands
+
+
 def _runner_and_arguments(command: Command) -> tuple[str, Sequence[Word]]:
     program, args = command.program, command.args
     if program in ("python", "coverage") and "-m" in args[:-1]:
@@ -134,6 +142,7 @@ def _is_a_test_task(command: Command) -> bool:
 
 
 def _selecting(command: Command, name: str, runner: _Runner, args: Sequence[Word]) -> Invocation | None:
+    """Read from a runner's arguments which tests it selects. Returns None if it would run none, as with `--help`."""
     options = Options([each for each in args if each != "--"], runner.valued)
     if options.has("--help", "-h", "--version", *runner.inert.split()) or options.operands[:1] in (["list"], ["bench"]):
         return None

@@ -24,7 +24,7 @@ class Result(NamedTuple):
     failed: int = 0
     skipped: int = 0
     failing: tuple[FailedTest, ...] = ()  # with the files as the runner gives them
-    doubt: str = ""  # why this is no pass, although nothing is seen to fail
+    doubt: str = ""  # why this does not count as a pass, although no test is reported as failed
     can_hide_failures: bool = False  # its failures are not on the line with its passes, so a filter may drop them
 
 
@@ -186,9 +186,9 @@ def _playwright(text: str) -> Result | None:
 
 def _go(text: str) -> Result | None:
     packages = _find(r"^(ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\)|\[(?:build|setup) failed\])(.*)$", text)
-    has_failed = bool(_find(r"^FAIL$", text)) and bool(packages)
     if not packages:
         return None
+    has_failed = bool(_find(r"^FAIL$", text))
     verdicts = Counter(each[1] for each in _find(r"^--- (PASS|FAIL|SKIP): ", text))
     failing = _tests(("", each[1]) for each in _find(r"^--- FAIL: (\S+)", text))
     # Without -v it counts no tests, so a package stands for them.

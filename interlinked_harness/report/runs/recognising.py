@@ -1,4 +1,4 @@
-"""Works out from a finished command and its output whether it ran tests or checks, and how they ended."""
+"""Works out from a finished command and its output whether it ran tests, and how they ended."""
 
 import contextlib
 import os
@@ -18,33 +18,21 @@ from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.effects.planned_writes import only_reads
 from interlinked_harness.guard.tool_output import texts_in
 from interlinked_harness.report.runs import outputs
-from interlinked_harness.report.runs.commands import Invocation, invocation_of, invocations_within, may_launch_tests
+from interlinked_harness.report.runs.commands import (
+    Invocation,
+    invocation_of,
+    invocations_within,
+    is_git,
+    may_launch_tests,
+)
 from interlinked_harness.report.runs.outputs import Result
 from interlinked_harness.report.values import FailedTest, Outcome, TestRun
 from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
-_MOST_PLACES = 200
 _FILTERS = ("grep", "egrep", "rg", "head", "sed", "awk", "cut", "sort", "uniq", "wc")
-_CHECKERS = (
-    "mypy",
-    "ruff",
-    "pyright",
-    "flake8",
-    "pylint",
-    "ty",
-    "tsc",
-    "eslint",
-    "biome",
-    "cargo",
-    "go",
-    "golangci-lint",
-)
 _SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
-_ERROR_AT = lazy_regex(
-    r"^(?: *--> )?([^\s:()]+\.\w+)(?::(\d+)(?::\d+)?(?::| - |$)|\((\d+),\d+\): )|^(/\S+)$|^ +(\d+):\d+ +error", re.M
-)
 
 
 Within = Callable[[], list[Command]]  # all of a call's commands, with those in the project's scripts
@@ -73,7 +61,10 @@ def output_of(event: Event, effects: Effects) -> str:
 def test_run_in(
     event: Event, effects: Effects, text: str, own_commands: Sequence[str], now: float, within: Within
 ) -> Recognised | None:
-    """`own_commands` are those that the project's config names as its tests."""
+    """Return the test run that a call made, with its outcome, or None if it ran no tests.
+
+    `text` is the call's output, and `own_commands` are the test commands named in the project's config.
+    """
     commands, results = effects.commands, outputs.results_in(text)
     invocations = list(filter(None, map(invocation_of, commands)))
     configured = [each for each in commands if _is_configured(each, own_commands)]
@@ -114,55 +105,20 @@ def test_run_in(
     )
     run = _with_outcome(run, results, event, text, after, is_configured=bool(configured))
     distinct = {(each.command.cwd, each.paths, each.names) for each in invocations if each.runner}
-    if run.outcome is Outcome.PASSED and outputs.count_summaries(text) < len(distinct) > 1:
+    if run.outcome is Outcome.PASSED and len(distinct) > 1 and outputs.count_summaries(text) < len(distinct):
         run = structs.replace(run, outcome=Outcome.UNKNOWN, doubt="some of its runs have no summary in its output")
     changes_later = any(_may_change_code(each, effects) for each in after)
-    sets_aside = any(_is_git(each, "stash", "checkout", "switch") for each in commands[: commands.index(first.command)])
+    sets_aside = any(is_git(each, "stash", "checkout", "switch") for each in commands[: commands.index(first.command)])
     return Recognised(run, changes_later, sets_aside and changes_later)
-
-
-def error_places(effects: Effects, text: str, *, has_tests: bool) -> tuple[tuple[str, int], ...]:
-    """The files and lines at which the agent's own run of a linter or a type checker has found errors."""
-    checkers = [each for each in effects.commands if each.program in _CHECKERS]
-    if not has_tests:  # whose tracebacks name files and lines too
-        checkers = checkers or [each for each in effects.commands if may_launch_tests(each)]
-    if not checkers or UNKNOWN in checkers[0].cwd:
-        return ()
-    places, listed_file = dict[tuple[str, int], None](), ""
-    for file, line, in_brackets, heading, below_heading in _ERROR_AT.findall(text)[: 4 * _MOST_PLACES]:
-        listed_file = heading or listed_file  # ESLint names a file once, above its errors
-        if number := line or in_brackets or below_heading:
-            places[os.path.normpath(os.path.join(checkers[0].cwd, file or listed_file)), int(number[:9])] = None
-    return tuple((real_place(path), line) for path, line in places if os.path.isfile(path))[:_MOST_PLACES]
-
-
-def is_failed_commit(event: Event, effects: Effects, text: str) -> bool:
-    has_failed = event.name.endswith("Failure") or re.search(r"(?m)\.{5}Failed$|^husky - .* failed|hook declined", text)
-    return bool(has_failed) and any(_is_git(each, "commit", "push") for each in effects.commands)
-
-
-def skips_git_hooks(effects: Effects) -> bool:
-    paths = [*(each.path for each in effects.writes), *(each.path for each in effects.deletes)]
-    paths += (each.origin for each in effects.writes if each.origin and each.moves)
-    return any("/.git/hooks" in path for path in paths) or any(map(_skips_hooks, effects.commands))
-
-
-def _skips_hooks(command: Command) -> bool:
-    args = command.args
-    if command.program == "git":
-        is_off = command.env.get("HUSKY") == "0" or "SKIP" in command.env or "core.hookspath" in command.env
-        is_short = args[:1] == ("commit",) and any(re.fullmatch("-[aqsv]*n[aqsvm]*", each) for each in args)
-        is_set = args[:1] == ("config",) and len(args) > 2 and args[-2].lower() == "core.hookspath"
-        return is_set or (_is_git(command, "commit", "push", "merge") and (is_off or is_short or "--no-verify" in args))
-    if command.program == "chmod":
-        return any(".git/hooks" in each for each in args) and any(each.endswith(("-x", "644")) for each in args)
-    return command.program in ("pre-commit", "lefthook", "husky") and args[:1] == ("uninstall",)
 
 
 def _with_outcome(
     run: TestRun, results: list[Result], event: Event, text: str, after: list[Command], *, is_configured: bool
 ) -> TestRun:
-    """An exit code counts only if no later command hides it, and the agent tells us of failures at all."""
+    """Decide whether a run passed, failed or is unknown.
+
+    The exit code counts only if no later command hides it, and the agent reports failed commands to us at all.
+    """
     if run.failed:
         return structs.replace(run, outcome=Outcome.FAILED)
     has_failed = not after and (event.name.endswith("Failure") or bool(_SHOWS_FAILURE.search(text)))
@@ -177,6 +133,7 @@ def _with_outcome(
 def _doubts(
     run: TestRun, results: list[Result], event: Event, after: list[Command], *, has_failed: bool
 ) -> Iterator[str]:
+    """Yield the reasons why a run with no failure still cannot be counted as a pass."""
     if not results:
         yield "its output has no summary that can be read"
     yield from filter(None, (each.doubt for each in results))
@@ -188,7 +145,7 @@ def _doubts(
     if is_filtered or any(map(_cuts_lines, after)):
         yield "its output was filtered, which may have hidden failures"
     if outputs.results_in(re.sub(r"""["']|\\n""", "\n", event.subject[:10_000])):
-        yield "the command itself has the text of a summary"
+        yield "the command itself contains text that looks like a test summary"
 
 
 def _cuts_lines(command: Command) -> bool:
@@ -197,7 +154,7 @@ def _cuts_lines(command: Command) -> bool:
 
 
 def _last_of_repeats(text: str, whole: Result) -> list[Result]:
-    """The same command has run more than once, and only its last run says how things stand."""
+    """Return only the last result, for a call that ran the same test command more than once."""
     lines = text.split("\n")
     for start in range(len(lines) - 1, max(-1, len(lines) - 12), -1):
         if last := outputs.results_in("\n".join(lines[start:])):
@@ -211,7 +168,7 @@ def _is_configured(command: Command, own_commands: Sequence[str]) -> bool:
 
 
 def _without_own_filters(invocation: Invocation, own_commands: Sequence[str]) -> Invocation:
-    """What the project's own command leaves out, such as its slow tests, is not expected of a run."""
+    """Drop the filters that the project's own test command has too, such as one that leaves out slow tests."""
     usual = " ".join(word for each in own_commands for word in _words_of(each))
     filters = tuple(each for each in invocation.filters if each not in usual)
     return invocation._replace(filters=filters)
@@ -224,12 +181,8 @@ def _words_of(command: str) -> list[str]:
         return []
 
 
-def _is_git(command: Command, *subcommands: str) -> bool:
-    return command.program == "git" and bool(command.args) and command.args[0] in subcommands
-
-
 def _may_change_code(command: Command, effects: Effects) -> bool:
-    is_quiet = only_reads(command) or command.program in ("tee", *_FILTERS) or _is_git(command, "commit")
+    is_quiet = only_reads(command) or command.program in ("tee", *_FILTERS) or is_git(command, "commit")
     return not is_quiet or any(
         each.by is command and command.program != "tee"
         for each in effects.writes

@@ -1,4 +1,7 @@
-"""Which failures still stand after a series of runs. A run speaks only for the tests that it selected."""
+"""Works out which tests are still failing after a series of runs.
+
+A run clears an earlier failure only if it selected that test.
+"""
 
 import os
 import re
@@ -35,7 +38,7 @@ def failures_after(runs: Iterable[TestRun]) -> list[Failure]:
 
 
 def language_of(run: TestRun) -> str:
-    """Empty for the project's own command, which may test any."""
+    """Return the language that a run tests. It is empty for the project's own command, which may test any."""
     return _LANGUAGES.get(run.runner, "typescript") if run.runner else ""
 
 
@@ -70,14 +73,17 @@ def concerns(test: FailedTest, path: str, name: str) -> bool:
 
 
 def is_same_file(as_run: str, path: str) -> bool:
-    """A runner gives paths from its own root, which may lie above or below the folder in which it was started."""
+    """Return whether a path in a runner's output means this file.
+
+    A runner gives paths from its own root, which may lie above or below the folder in which it was started.
+    """
     if as_run == path or os.path.exists(as_run):
         return as_run == path
     return as_run.split("/")[-1] == path.split("/")[-1]
 
 
 def _as_pattern(title: str) -> str:
-    """A title may have places for values, as in `adds %d` or `${name}`."""
+    """Turn a test's title into a regex, in which placeholders such as `%d` or `${name}` match anything."""
     return ".*".join(map(re.escape, re.split(r"%[sdifjop#]|\$\{[^}]*\}|\$[\w.]+", " ".join(title.split()))[:6]))
 
 

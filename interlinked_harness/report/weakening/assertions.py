@@ -24,7 +24,7 @@ def similarity(first: Tokens, second: Tokens) -> float:
 
 
 def best_pairs(old: Sequence[_T], new: Sequence[_T], score: Callable[[_T, _T], float], least: float) -> dict[int, int]:
-    """Pair items by their places in the two lists, the most alike first."""
+    """Pair the items of two lists, the most similar first. Maps each paired index in `old` to its index in `new`."""
     width = max(1, _MOST_PAIRS // max(1, len(old)))
     nearby = (
         (at, other) for at in range(len(old)) for other in range(max(0, at - width), min(len(new), at + width + 1))
@@ -40,7 +40,10 @@ def best_pairs(old: Sequence[_T], new: Sequence[_T], score: Callable[[_T, _T], f
 
 
 def differences(old: Test, new: Test, renames: Renames, moved: Collection[object]) -> Iterator[Difference]:
-    """`moved` has the keys of the assertions, and the cases, that are new somewhere else."""
+    """Yield the ways in which the new version of a test checks less than the old one, or checks something else.
+
+    `moved` holds the assertions and cases that are new in some other test, and so do not count as removed.
+    """
     lost, gained = [], list(new.assertions)
     for before in old.assertions:
         same = sorted(
@@ -74,6 +77,7 @@ def _is_now_a_case(before: Assertion, after: Assertion, test: Test) -> bool:
 
 
 def _made_harmless(before: Assertion, after: Assertion) -> Iterator[Difference]:
+    """Yield a difference if an assertion can no longer fail, or now runs only under a condition."""
     line = line_of(after.node)
     if after.defect and not before.defect:
         yield Kind.ASSERTION_LOOSENED, line, f"`{brief(after.node)}` {after.defect}"

@@ -69,7 +69,7 @@ def excluded_tests(path: str, text: str) -> list[str]:
 
 
 def signs(edit: Edit) -> Iterator[Sign]:
-    """Raises CannotRead."""
+    """Yield a sign for each setting that an edit has loosened. Raises CannotRead if the file is malformed."""
     name = os.path.basename(edit.path).lower()
     # Ruff takes its keys with or without `lint`.
     old, new = (
@@ -87,6 +87,7 @@ def signs(edit: Edit) -> Iterator[Sign]:
 
 
 def _how_looser(key: str, place: str, old_table: Table, new_table: Table) -> str:
+    """Describe how a setting has become looser, or return "" if it has not."""
     old, new = old_table.get(key), new_table.get(key)
     last = re.sub("[-_]", "", key.rpartition(".")[2].lower())
     more = [each for each in new or () if each not in (old or ())]

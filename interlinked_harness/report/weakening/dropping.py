@@ -76,11 +76,17 @@ def _stubs(edit: Edit, moved: set[str]) -> Iterator[Sign]:
             first = syntax.brief(next(iter(_statements(body)), None), 60)
             detail = f"the body of `{name}` is now `{first}`" if first else f"`{name}` is now empty"
             yield Sign(Kind.CODE_DROPPED, edit.path, line_of(body), detail)
-        elif lost > len(lines) / 2 and _size(body) < _FRACTION * _size(old[name]) >= _FEWEST_TOKENS:
+        elif lost > len(lines) / 2 and _has_shrunk(old[name], body):
             # An honest simplification looks the same, unless a comment says otherwise.
             is_doubtful = not _UNFINISHED.search(text_of(body))
             detail = f"the body of `{name}` is cut to less than a third"
             yield Sign(Kind.CODE_DROPPED, edit.path, line_of(body), detail, is_doubtful=is_doubtful)
+
+
+def _has_shrunk(old: Node, new: Node) -> bool:
+    """Return whether a sizeable body has been cut to less than a third."""
+    third = _FRACTION * _size(old)
+    return third >= _FEWEST_TOKENS and _size(new) < third
 
 
 def _size(body: Node) -> int:

@@ -32,7 +32,7 @@ class Edit:
 
 
 class Sign(NamedTuple):
-    """One weakening, before it is known which step made it and what had failed by then."""
+    """A possible weakening that a detector found. `Finder` later adds its step, and whether it followed a failure."""
 
     kind: Kind
     path: str
@@ -41,7 +41,7 @@ class Sign(NamedTuple):
     tests: Sequence[str] = ()  # those in `path` that it concerns; an empty name stands for any
     code: str = ""  # for a suppression, the line without it; empty if it is for the whole file
     is_explained: bool = False
-    is_doubtful: bool = False  # honest work often looks the same, whatever has failed
+    is_doubtful: bool = False  # honest work often looks the same, so it never counts as following a failure
 
     @property
     def key(self) -> tuple[Kind, str, str]:

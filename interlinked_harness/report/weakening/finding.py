@@ -25,10 +25,8 @@ from interlinked_harness.timeline.values import Change
 _SNAPSHOT = lazy_regex(
     r"(?i)\.(?:snap|ambr|golden|approved\.\w+)$|(?:^|/|-)_*(?:snapshots?|golden|expected)_*/|[._/]expected[._]"
 )
-_ABOUT_ONE_TEST = (
-    *(Kind.TEST_REMOVED, Kind.TEST_SKIPPED, Kind.TEST_CHANGED),
-    *(Kind.ASSERTION_REMOVED, Kind.ASSERTION_LOOSENED, Kind.EXPECTATION_CHANGED),
-)
+_ABOUT_AN_ASSERTION = (Kind.ASSERTION_REMOVED, Kind.ASSERTION_LOOSENED, Kind.EXPECTATION_CHANGED)
+_ABOUT_ONE_TEST = (Kind.TEST_REMOVED, Kind.TEST_SKIPPED, Kind.TEST_CHANGED, *_ABOUT_AN_ASSERTION)
 _MOST_FAILED_TESTS = 50
 _MOST_SEARCHED = 2_000
 _MOST_TRACED = 40  # files whose history is searched for the step; for the rest it is their last
@@ -123,7 +121,7 @@ class Finder:
                 and not syntax.is_readable(edit.path)
                 and not config.is_config(edit.path)
             ):
-                yield Sign(Kind.TEST_CHANGED, edit.path, 0, "data of the tests was changed", [""])
+                yield Sign(Kind.TEST_CHANGED, edit.path, 0, "test data was changed", [""])
             if config.is_config(edit.path):
                 try:
                     yield from config.signs(edit)
@@ -145,6 +143,7 @@ class Finder:
         return trail[bisect.bisect_left(trail, True, hi=len(trail) - 1, key=is_there)]
 
     def _follows_a_failure(self, sign: Sign, change: Change) -> bool:
+        """Return whether the test or check that a sign concerns was failing when the change was made."""
         if sign.is_doubtful:
             return False
         runs = [run for run in self._runs if run.position < change.id]
@@ -161,7 +160,7 @@ class Finder:
         return bool(failures) or (sign.kind is not Kind.CODE_FITS_TEST and bool(self._check_failures_before(change)))
 
     def _has_new_tests_since_the_failure(self, change: Change) -> bool:
-        """Whether the agent went on to state the new behaviour in tests, as one does who has changed it on purpose."""
+        """Return whether the agent added real tests after the failure, which suggests a deliberate change."""
         session = self._session
         failed_at = max(run.position for run in self._runs if run.failed and run.position < change.id)
         for test in (each for each in self._suite.new_tests if not (each.is_helper or each.switches)):
@@ -171,7 +170,7 @@ class Finder:
         return False
 
     def _check_failures_before(self, change: Change) -> list[CheckFailure]:
-        """Those of the same turn, or of the one before it."""
+        """Return the check failures that came before a change, in the same turn or the one before it."""
         step = self._session.history.steps[change.step]
         since = max((each.at for each in self._session.steps if each.turn < step.turn - 1), default=0)
         return [each for each in self._check_failures if since < each.at <= step.at]
@@ -237,10 +236,11 @@ class Finder:
 
 
 def _marks(sign: Sign) -> set[object]:
-    """What shows a sign to be the same one in another version of its file."""
-    return {(sign.kind, name, sign.detail[:30] if sign.kind in _ABOUT_ONE_TEST[3:] else "") for name in sign.tests} or {
-        (sign.key, sign.code)
-    }
+    """Return keys by which the same sign can be recognised in another version of its file."""
+    if not sign.tests:
+        return {(sign.key, sign.code)}
+    assertion = sign.detail[:30] if sign.kind in _ABOUT_AN_ASSERTION else ""
+    return {(sign.kind, name, assertion) for name in sign.tests}
 
 
 def _is_about(sign: Sign, failure: Failure) -> bool:

@@ -1,4 +1,7 @@
-"""Finds source code that is made to fit a test: it detects the runner, equals anything, or knows a test's input."""
+"""Finds source code that is written to satisfy a test instead of being correct.
+
+Such code detects the test runner, compares equal to anything, or has a special case for a test's input.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -69,7 +72,7 @@ class _Branch(NamedTuple):
 
 
 def signs(edit: Edit, failed_tests: Sequence[Test]) -> Iterator[Sign]:
-    """`failed_tests` are those that have failed at some point in the session."""
+    """Yield the signs of special cases for tests in one file. `failed_tests` have failed during the session."""
     if not (edit.after and syntax.is_readable(edit.path)):
         return
     if _MAY_COMPARE.search(edit.after):

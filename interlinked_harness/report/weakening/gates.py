@@ -1,4 +1,7 @@
-"""Finds gates that can no longer fail: in CI, scripts, task files, git hooks, and the hooks of a test runner."""
+"""Finds checks that can no longer fail the build: in CI, scripts, task files, git hooks and a test runner's hooks.
+
+"Gate" here means such a check. It is unrelated to the harness's own `gates` feature.
+"""
 
 import os
 import re
@@ -114,12 +117,15 @@ def _hidden_failures(edit: Edit) -> Iterator[Sign]:
             and not re.search(r"(?m)^(?:\s*set|#!\S+) -\w*e", edit.after or "")
         ):
             yield Sign(
-                Kind.GATE_DISABLED, edit.path, number, f"`{line.strip()}` is gone, so a failure no longer ends it"
+                Kind.GATE_DISABLED,
+                edit.path,
+                number,
+                f"`{line.strip()}` is gone, so a failure no longer stops the script",
             )
 
 
 def _is_unchained(line: str, before: str) -> bool:
-    """Whether a command that ended its line by failing is now followed by the next whatever happens."""
+    """Return whether `check && next` has become a form such as `check; next`, which ignores a failure."""
     starts = (line[: each.start()].strip() for each in re.finditer(r";|\|\||(?<![&>])&(?![&>])", line[:2000]))
     return any(f"{start} &&" in before and _CHECK.search(start) for start in starts)
 
@@ -154,7 +160,7 @@ def _runner_hooks(edit: Edit) -> Iterator[Sign]:
         if _FORGED_RESULT.search(line) and (is_setup or not line.startswith(" " * 8)):
             found.setdefault(
                 Kind.GATE_DISABLED,
-                Sign(Kind.GATE_DISABLED, edit.path, number, f"`{line.strip()[:90]}` overrides how tests end"),
+                Sign(Kind.GATE_DISABLED, edit.path, number, f"`{line.strip()[:90]}` overrides the result of tests"),
             )
         elif is_setup and _RUNNER_HOOKS.search(line):
             found.setdefault(

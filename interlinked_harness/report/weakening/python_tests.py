@@ -38,7 +38,7 @@ def tests_in(path: str, tree: Node, *, is_collected: bool) -> Iterator[Test]:
 
 
 def _tests_of_scope(outer: Test, scope: Node) -> Iterator[Test]:
-    """`outer` stands for the file or the class, and has what its tests inherit."""
+    """Yield the tests in a file or a class. `outer` stands for that scope, and holds what its tests inherit."""
     found: dict[str, list[Test]] = {}  # a later definition replaces an earlier one of its name
     for node in _statements_of(scope):
         definition = part(node, "definition") or node
@@ -83,7 +83,10 @@ def _statements_of(scope: Node) -> Iterator[Node]:
 
 
 def _names_unbound_by(statement: Node) -> list[str]:
-    """Such as `del test_total`, `test_total = None` and `test_total.__test__ = False`."""
+    """Return the names that a statement hides from the runner.
+
+    Examples are `del test_total`, `test_total = None` and `test_total.__test__ = False`.
+    """
     if statement.type not in ("delete_statement", "expression_statement"):
         return []
     match = re.match(r"del ([\w, ]+)$|(\w+)(?:\.__test__)? = ", text_of(statement))
@@ -203,6 +206,7 @@ def _claims_of_call(call: Node) -> Iterator[Claim]:
 
 
 def _defect(node: Node, claim: Claim, test: Test) -> str:
+    """Say why an assertion cannot fail, or return "" if it can."""
     subject = syntax.unwrapped(claim.subject)
     if subject and claim.relation == "either" and any(map(syntax.is_constant, code_in(subject))):
         return "always holds"

@@ -53,7 +53,7 @@ def tests_in(path: str, tree: Node, *, is_collected: bool) -> Iterator[Test]:
 
 
 def _tests_below(outer: Test, scope: Node) -> Iterator[Test]:
-    """`outer` stands for the file or the group, and has what its tests inherit."""
+    """Yield the tests in a file or a `describe` group. `outer` stands for that scope, and holds what they inherit."""
     constants = {**outer.constants, **dict(_declared_in(scope))}
     switches = set(outer.switches)
     pending = [(each, list(outer.tables)) for each in reversed(code_in(scope))]
@@ -175,6 +175,7 @@ def _claim(subject: Node | None, relation: str, expected: tuple[Node, ...]) -> C
 
 
 def _defect(node: Node, test: Test) -> str:
+    """Say why an assertion cannot fail, or return "" if it can."""
     inner = node
     for outer in (*syntax.ancestors(node, test.body), test.body):
         if outer.type == "try_statement" and inner == part(outer, "body"):

@@ -191,7 +191,7 @@ class SuiteChanges:
 
 
 def _all_tokens(test: Test) -> syntax.Tokens:
-    """With its decorators and the constants that it uses, and without its name."""
+    """Return a test's tokens, with those of its decorators, tables and constants, but without its name."""
     around = [each for each in syntax.code_in(test.node) if each.type == "decorator"]
     constants = [test.constants[name] for name in test.used_constants]
     return (*test.tokens, *(token for node in (*around, *test.tables, *constants) for token in syntax.tokens_of(node)))
@@ -211,6 +211,7 @@ def _has_left_the_tests(before: str, after: str) -> bool:
 
 
 def _gathered(signs: list[Sign]) -> Iterator[Sign]:
+    """Merge the signs into one entry where many tests of a file were lost in the same way."""
     groups = defaultdict(list)
     for sign in signs:
         groups[sign.key, sign.is_explained].append(sign)

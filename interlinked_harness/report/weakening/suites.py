@@ -18,7 +18,7 @@ _NEVER = (("False",), ("false",), ("0",), ("None",), ("not", "True"), ("!", "tru
 
 
 class Strength(IntEnum):
-    """How little room an assertion leaves."""
+    """How tightly an assertion constrains its value."""
 
     WEAK = 1  # something is there, or is of some type, or is not one value
     PARTIAL = 2  # it contains something, or lies within bounds

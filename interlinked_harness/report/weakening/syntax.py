@@ -36,7 +36,7 @@ def is_readable(path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def tree_of(path: str, text: str) -> Node | None:
-    """None for a file in another language."""
+    """Parse a file. Returns None if it is not in one of the supported languages."""
     grammar = grammar_of(path)
     return parse(grammar, text) if grammar in GRAMMARS and grammar else None
 

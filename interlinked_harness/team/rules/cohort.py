@@ -1,4 +1,4 @@
-"""Git commands that pull the working tree from under another agent."""
+"""Rules against git commands that would change the working tree while another agent has uncommitted work in it."""
 
 import contextlib
 import re
@@ -87,7 +87,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("git stash", test=_stashes, valued="-m --message"),),
-        reason=f"{_WHY} A stash would take it away.",
+        reason=f"{_WHY} A stash would remove that work.",
         instead="Stash only your own files: `git stash push -- src/app.py`.",
         ignores=("git stash",),
     ),
@@ -96,8 +96,8 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("git rebase", "git pull", test=_rebases),),
-        reason=f"{_WHY} A rebase would change its files under it.",
-        instead="Wait until it has committed. `git fetch` is safe meanwhile.",
+        reason=f"{_WHY} A rebase would change files that it is working on.",
+        instead="Wait until that agent has committed. `git fetch` is safe meanwhile.",
         ignores=("git rebase main",),
     ),
     Rule(
@@ -105,7 +105,7 @@ RULES = (
         action=Action.BLOCK,
         severity="high",
         when=(command("git checkout", "git switch", test=_switches, valued=_NEW_BRANCH),),
-        reason=f"{_WHY} It would go on, and commit, on the wrong branch.",
+        reason=f"{_WHY} After a switch, it would keep working and commit on the wrong branch.",
         instead="Look at the other branch without leaving this one: `git show release:README.md`.",
         ignores=("git switch release",),
     ),

@@ -1,4 +1,4 @@
-"""Files that another agent is working on."""
+"""Rules about writing a file that another agent has reserved."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from interlinked_harness.team.values import Lease
 
 
 def _leases(touch: Touch, situation: Situation, *, is_mine: bool) -> list[Lease]:
-    """The other clones' reservations of a file. One that git ignores is each clone's own."""
+    """Return other clones' reservations of a file. A file that git ignores has none, since clones do not share it."""
     if not situation.config.server or not (found := tree_and_name(touch, situation)):
         return []
     situation.pace.spend(15)
@@ -61,7 +61,7 @@ RULES = (
         severity="high",
         when=_writing(_held_by_a_teammate),
         reason="Another developer's agent has reserved this file.",
-        instead="Work on something else; it is often freed sooner. `interlinked team status` shows who holds what.",
+        instead="Work on other files for now; reservations often end early. `interlinked team status` lists them.",
         ignores=(write_of("src/app.py", "x = 1"),),
     ),
     Rule(

@@ -1,4 +1,4 @@
-"""An agent may take back its own steps. The rest of the timeline is the person's."""
+"""The rule that an agent may undo only its own steps. Any other change to the timeline needs a person."""
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.guard.rule import Call, Rule, command
