@@ -112,7 +112,7 @@ class Daemon:
         was_cleaned, self._was_cleaned = self._was_cleaned, is_cleaned(self._project)
         if self._was_cleaned and not was_cleaned:
             log.warning("our files were cleaned away")
-            self._pipeline.announce("Harness files were deleted, and are being restored. See: interlinked doctor")
+            self._pipeline.announce("Harness files were deleted and are being restored. See: interlinked doctor")
             restore(self._project)
 
     async def _handle(self, request: Request) -> Handled | None:
