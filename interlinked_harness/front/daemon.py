@@ -99,7 +99,7 @@ class Daemon:
         return budget_mb(self._pipeline.context.config.current.settings.memory_budget_mb)
 
     async def _beat(self) -> None:
-        """Write the heartbeat. It goes through the store's thread, because if that is stuck, every hook is stuck too."""
+        """Write the heartbeat. It goes through the store's thread, since every hook is stuck if that thread is."""
         beat = self._upkeep.after_waiting_writes(partial(lock.beat, self._project))
         await self._runner.wait([beat], _STUCK_S)
         if not beat.done():

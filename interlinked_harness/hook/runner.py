@@ -43,7 +43,9 @@ class HookRunner(InlineRunner):
         os.close(writing)
         _prepare_what_follows()
         with open(reading, "rb") as pipe:
-            in_time = select.select([pipe], [], [], job.deadline_s)[0]
+            poller = select.poll()  # `select` fails on a descriptor above 1023
+            poller.register(pipe, select.POLLIN)
+            in_time = poller.poll(job.deadline_s * 1000)
             written = pipe.read() if in_time else b""
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
