@@ -4,7 +4,6 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from interlinked_harness.agents.cursor_settings import why_ignored
 from interlinked_harness.agents.fields import TEXT_LIMIT, fitted, folder, json_reply, label, parsed, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
@@ -157,6 +156,12 @@ def _distrust(root: Path, hooks: list[Installed]) -> str:
     return ""
 
 
+def _why_ignored(text: str) -> str:
+    from interlinked_harness.agents.cursor_settings import why_ignored
+
+    return why_ignored(text)
+
+
 PROVIDER = Provider(
     name="cursor",
     title="Cursor",
@@ -186,7 +191,7 @@ PROVIDER = Provider(
         allows_comments=True,
         marks_user_scope=True,
         after_enable="Open this folder in Cursor as a trusted workspace.",
-        why_ignored=why_ignored,
+        why_ignored=_why_ignored,
     ),
     files=AgentFiles(".cursor", (".cursor/hooks.json",)),
     # The user's own hooks run in ~/.cursor, so only the variable leads to the project.

@@ -6,7 +6,6 @@ from typing import Any
 
 from interlinked_harness.agents.carried_commands import carried_command
 from interlinked_harness.agents.fields import command_text, label, path_field, table, text_field
-from interlinked_harness.agents.mcp_reads import files_read, reads_a_part
 from interlinked_harness.core.events import (
     ApplyPatch,
     CreateWorktree,
@@ -29,6 +28,8 @@ from interlinked_harness.core.events import (
 def intent_of(tool: str, arguments: Any) -> Intent | None:
     intent = _TOOLS.get(tool, _by_shape)(arguments)
     if intent is None and tool.startswith("mcp__"):
+        from interlinked_harness.agents.mcp_reads import files_read, reads_a_part
+
         given = table(arguments)
         intent = _together([ReadFile(path, reads_a_part(given)) for path in files_read(tool, given)])
     may_carry_one = tool.startswith("mcp__") and (intent is None or isinstance(intent, RunShell))

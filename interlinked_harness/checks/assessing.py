@@ -16,8 +16,8 @@ from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.text import not_checked
 from interlinked_harness.effects.planned_writes import unnamed_writes
 from interlinked_harness.guard import refusals
-from interlinked_harness.guard.custom.history import runs_tests
 from interlinked_harness.guard.notes import GuardNotes
+from interlinked_harness.guard.verifiers import runs_tests
 
 
 def assess(situation: Situation, assessment: Assessment) -> None:

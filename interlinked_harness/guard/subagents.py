@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.core.events import ToolCall
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import folders_up
 from interlinked_harness.core.project.reading import current_text
@@ -11,10 +12,9 @@ from interlinked_harness.core.situation import Situation
 _PLAIN_ENTRY = lazy_regex(r"""(\w+):[ \t]*["']?([^"'#]*)""")
 
 
-def isolated_subagent(situation: Situation) -> str | None:
+def isolated_subagent(call: ToolCall, situation: Situation) -> str | None:
     """Return the name of the subagent that the call starts, if its definition gives it a worktree."""
-    call = situation.event.call
-    if call is None or call.common_name != "Agent" or call.fields.get("isolation"):
+    if call.fields.get("isolation"):
         return None
     name = call.fields.get("subagent_type")
     if not isinstance(name, str):

@@ -11,7 +11,6 @@ from interlinked_harness.core.config.credentials import (
     Credentials,
     CredentialsFile,
     address_of,
-    credentials_file,
     login_in,
     without_login,
 )
@@ -20,7 +19,7 @@ from interlinked_harness.core.config.layers import BadConfig, Document, read_doc
 from interlinked_harness.core.config.server import checked_url, read_server_file, server_files
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, credentials_file
 from interlinked_harness.core.syntax.package_json import table
 
 _TOKEN = "access_token"

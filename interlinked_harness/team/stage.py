@@ -23,7 +23,7 @@ from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.stage import Context, Stage
 from interlinked_harness.core.store.database import StoreError
-from interlinked_harness.team import cohort, following, outbox, reservations, reserving
+from interlinked_harness.team import cohort, outbox, reservations, reserving
 from interlinked_harness.team.conflicts import reservable_name
 from interlinked_harness.team.values import GuardEvent
 
@@ -115,6 +115,8 @@ class TeamStage(Stage):
         if exchange.call:
             cohort.end_call(db, exchange.call, exchange.notes.of(TeamNotes).unwritten, exchange.answered.wall)
         if names := exchange.notes.of(TeamNotes).to_follow:
+            from interlinked_harness.team import following
+
             following.note(db, names, exchange.answered.wall)
         if _is_reported(exchange):
             outbox.add(db, _report(exchange))

@@ -7,6 +7,7 @@ REFUSALS = {
     "codex": "configured to block continuation on failure",
     "opencode": "[interlinked:harness-unreachable]",
     "copilot": "Denied by preToolUse hook",
+    "cursor": "configured to fail closed",
     "pi": "[interlinked:harness-unreachable]",
 }
 

@@ -1,5 +1,6 @@
 """Real workers and a real front, killed and frozen while a real tool is running."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -111,7 +112,8 @@ def test_an_edit_made_while_the_front_is_frozen(enabled):
     pid = enabled.status()["pid"]
     os.kill(pid, signal.SIGSTOP)
     assert "NOT CHECKED: gate: the daemon is not answering" in enabled.edit("a.txt", AFTER).told
-    os.kill(pid, signal.SIGCONT)
+    with contextlib.suppress(ProcessLookupError):  # on a slow machine the hook has had the time to replace it
+        os.kill(pid, signal.SIGCONT)
     gate.running()  # with no further event
     assert_only_the_introduced_error_by_stop(gate)
 

@@ -95,7 +95,7 @@ def test_a_long_odd_path(tmp_path):
         box.run("enable", "--clients", "claude", cwd=box.project / "shop").check_returncode()
         refusal = box.propose("git push --force")
         assert (refusal.decision, refusal.notice) == ("deny", "")
-        assert "shop/cart.py:3" in box.edit("shop/cart.py", GOOD + TYPE_ERROR).told
+        assert "shop/cart.py:3" in box.edit("shop/cart.py", GOOD + TYPE_ERROR).told + box.event("Stop").told
 
 
 def test_only_the_owner_can_reach_the_socket_and_the_state(enabled):

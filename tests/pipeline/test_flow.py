@@ -15,7 +15,7 @@ from interlinked_harness.core.jobs import QUEUE_FULL
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.gates.stage import GateStage
 from interlinked_harness.pipeline import assessing
-from interlinked_harness.pipeline.stages import POOLS, STAGES
+from interlinked_harness.pipeline.stages import POOLS, STAGES, preload
 from tests.gated import CLEAN, DRAFT, INVENTED, add_gate
 from tests.helpers import GOOD, TYPE_ERROR
 from tests.in_process import TextCheck
@@ -112,6 +112,7 @@ def test_a_calls_effects_are_worked_out_once(box, monkeypatch):
     """Though the verdict has to start again on a thread, and gates and reservations need the same effects."""
     add_gate(box)
     box.enable()
+    preload()  # or a module that is first imported now would keep the counting function for good
     real, worked_out = assessing.effects_of, []
     for module in (assessing, importlib.import_module("interlinked_harness.effects.calls")):
         monkeypatch.setattr(module, "effects_of", lambda call, *rest: worked_out.append(call) or real(call, *rest))

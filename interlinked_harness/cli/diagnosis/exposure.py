@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from interlinked_harness.cli.diagnosis.items import Health, Item, Repair
-from interlinked_harness.core.config.credentials import credentials_file
 from interlinked_harness.core.project import manifest
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, credentials_file
 from interlinked_harness.install import packing
 from interlinked_harness.install.moving_credentials import find_exposed
 

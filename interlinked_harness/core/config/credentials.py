@@ -5,12 +5,9 @@
 Each stands under its server's URL, so it is sent to that server only, whatever a project's files name.
 """
 
-from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
-
-from interlinked_harness.core.project.locations import user_config_file
 
 
 class Credentials(Struct, frozen=True, omit_defaults=True):
@@ -27,14 +24,14 @@ class CredentialsFile(Struct):
             if "://" not in key or address_of(key).startswith(":"):
                 raise ValueError("each key under `servers` must be a server's URL, with its scheme")
 
+    def for_server(self, url: str) -> Credentials:
+        key = self.key_for(url)
+        return Credentials() if key is None else self.servers[key]
+
     def key_for(self, url: str) -> str | None:
         """Return the key under which this server's credentials stand, however the person has spelled its URL."""
         address = address_of(url)
         return next((key for key in self.servers if address_of(key) == address), None)
-
-
-def credentials_file() -> Path:
-    return user_config_file().with_name("credentials.json")
 
 
 def address_of(url: str) -> str:

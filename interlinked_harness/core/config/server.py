@@ -9,17 +9,14 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.core.config import redis_url
-from interlinked_harness.core.config.credentials import Credentials, CredentialsFile, credentials_file, with_login
 from interlinked_harness.core.config.layers import BadConfig, read_document
 from interlinked_harness.core.config.salvage import without_nulls
 from interlinked_harness.core.config.schema import TeamServer
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, credentials_file
 from interlinked_harness.core.text import one_line
 
 _S = TypeVar("_S", bound=Struct)
-_SCHEMES = ("http", "https", *redis_url.SCHEMES)
 
 
 class _Shared(Struct):
@@ -59,11 +56,13 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
     url = chosen("SERVER_URL", active.server_url, local.server_url, shared.server_url)
     if not url or chosen("SYNC_MODE", local.sync_mode).lower() == "local":
         return None
+    from interlinked_harness.core.config.credentials import CredentialsFile, with_login
+
     in_local = chosen("", active.server_url, local.server_url)
     is_personal = bool(chosen("SERVER_URL") or (in_local and not git.may_be_tracked(local_file)))
     token = chosen("ACCESS_TOKEN TOKEN", local.access_token)
     url = checked_url(url, is_personal=is_personal)
-    stored = _stored_for(url)
+    stored = read_server_file(credentials_file(), CredentialsFile).for_server(url)
     own_token = chosen("", token if is_personal else "", stored.access_token)
     return TeamServer(
         url=with_login(url, stored),
@@ -76,25 +75,22 @@ def team_server(project: Project, environment: Mapping[str, str] = os.environ) -
     )
 
 
-def _stored_for(url: str) -> Credentials:
-    stored = read_server_file(credentials_file(), CredentialsFile)
-    key = stored.key_for(url)
-    return Credentials() if key is None else stored.servers[key]
-
-
 def checked_url(url: str, *, is_personal: bool) -> str:
     """Validate and normalise a server URL. Raises BadConfig if it is not acceptable.
 
     Only a personal URL may have `ssl_` options, since they can name a client certificate, which is a credential too.
     """
+    from interlinked_harness.core.config import redis_url
+
+    schemes = ("http", "https", *redis_url.SCHEMES)
     try:
         parts = urlsplit(url)
         is_redis = parts.scheme in redis_url.SCHEMES  # it may name several hosts, which are checked below
-        is_valid = is_redis or (parts.scheme in _SCHEMES and parts.hostname and parts.port != 0)
+        is_valid = is_redis or (parts.scheme in schemes and parts.hostname and parts.port != 0)
     except ValueError:
         is_valid = False
     if not is_valid:
-        raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
+        raise BadConfig(f"server_url must be a URL that starts with one of {', '.join(f'{s}://' for s in schemes)}")
     if "@" in parts.path + parts.query + parts.fragment:
         raise BadConfig("server_url has a password with a character that must be percent-encoded")
     if is_redis:

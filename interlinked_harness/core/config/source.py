@@ -10,16 +10,20 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.core.answers import Action
-from interlinked_harness.core.config.credentials import credentials_file
 from interlinked_harness.core.config.layers import BadConfig, Document, merge, read_layer
 from interlinked_harness.core.config.policy import CustomRule, Sensitivity
 from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.accounts import is_anothers, is_private_to_another
 from interlinked_harness.core.project.files import may_exist, read_text, replace_file
-from interlinked_harness.core.project.locations import SOCKET_NAME, Project, earlier_mac_folder, user_config_file
+from interlinked_harness.core.project.locations import (
+    SOCKET_NAME,
+    Project,
+    credentials_file,
+    earlier_mac_folder,
+    user_config_file,
+)
 from interlinked_harness.core.secrets.redact import excerpt
 
 EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
@@ -62,6 +66,8 @@ class ConfigSource:
         problems: list[str] = []
         unknown: list[str] = []
         install = manifest.load(self._project)
+        if not install:  # the checkout may be another account's
+            from interlinked_harness.core.project.accounts import is_anothers, is_private_to_another
         server = self._server(problems) if install else None
         takes_pushed = server.is_redis if server else bool(problems)  # a broken server file keeps the pushed rules
         for name, path in self._files.items():

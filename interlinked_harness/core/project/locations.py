@@ -55,6 +55,10 @@ def user_config_file() -> Path:
     return xdg_folder("XDG_CONFIG_HOME", ".config") / "interlinked/guard-rules.local.json"
 
 
+def credentials_file() -> Path:
+    return user_config_file().with_name("credentials.json")
+
+
 def user_manifest_file() -> Path:
     return user_state_dir() / "install.json"
 

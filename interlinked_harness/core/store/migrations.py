@@ -8,7 +8,12 @@ of the feature that owns it.
 import sqlite3
 from collections.abc import Callable
 
-from interlinked_harness.core.store import format_8
+
+def _to_format_8(db: sqlite3.Connection) -> None:
+    from interlinked_harness.core.store import format_8
+
+    format_8.migrate(db)
+
 
 MIGRATIONS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
     """
@@ -113,7 +118,7 @@ MIGRATIONS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
     CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, event BLOB NOT NULL);
     CREATE TABLE link (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID
     """,
-    format_8.migrate,
+    _to_format_8,
     """
     CREATE TABLE check_speeds (
         check_id TEXT NOT NULL, folder BLOB NOT NULL, at REAL NOT NULL, speed BLOB NOT NULL,

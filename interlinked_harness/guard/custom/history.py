@@ -2,38 +2,24 @@
 
 from interlinked_harness.core.config.js_regex import compiled
 from interlinked_harness.core.config.policy import Earlier, Verification
-from interlinked_harness.core.effects import Command
 from interlinked_harness.core.events import RunShell
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import earlier_calls
 from interlinked_harness.guard.earlier_calls import EarlierCall
 from interlinked_harness.guard.matching import glob_covers, search
+from interlinked_harness.guard.verifiers import verified_by
 
 _LONGEST_COMMAND = 2_000
 _MOST_READS = 32
 _QUICK_TO_SEARCH = 100
-# A name counts as a program, and as a task given to one of the runners.
-_VERIFIERS = {
-    Verification.TYPECHECK: "tsc vue-tsc tsgo mypy pyright basedpyright ty flow typecheck type-check",
-    Verification.TEST: "pytest unittest tox nox jest vitest mocha ava rspec phpunit ctest nextest test tests",
-    Verification.LINT: "eslint biome oxlint ruff flake8 pylint rubocop golangci-lint shellcheck clippy vet lint",
-    Verification.BUILD: "webpack rollup esbuild ninja xcodebuild build compile",
-    Verification.DEV_SERVER: "uvicorn nodemon dev serve start runserver",
-    Verification.BROWSER: "playwright cypress puppeteer",
-}
-_KINDS = {name: kind for kind, names in _VERIFIERS.items() for name in names.split()}
-_RUNNERS = {
-    *("npm", "pnpm", "yarn", "bun", "deno", "turbo", "nx", "vite", "next", "make", "just", "task", "cargo", "go"),
-    *("mvn", "mvnw", "gradle", "gradlew", "dotnet", "mix", "swift", "rails", "rake", "python", "bazel"),
-}
 
 
 def as_earlier_call(situation: Situation) -> EarlierCall | None:
     call, effects = situation.event.call, situation.effects
     if call is None:
         return None
-    kinds = {kind for command in effects.commands for kind in _verifies(command)}
+    kinds = {kind for command in effects.commands for kind in verified_by(command)}
     if any(word in call.name.lower() for word in ("browser", "playwright", "chrome")):
         kinds.add(Verification.BROWSER)
     return EarlierCall(
@@ -60,13 +46,3 @@ def _fits(step: EarlierCall, earlier: Earlier, situation: Situation) -> bool:
         and (not pattern or bool(step.command and search(compiled(pattern, "i"), step.command, situation.pace)))
         and (not glob or any(glob_covers(glob, path, situation) for path in step.reads))
     )
-
-
-def runs_tests(command: Command) -> bool:
-    return Verification.TEST in _verifies(command)
-
-
-def _verifies(command: Command) -> list[Verification]:
-    if command.program in _RUNNERS:
-        return [_KINDS[task] for arg in command.args[:4] if (task := arg.partition(":")[0]) in _KINDS]
-    return [_KINDS[command.program]] if command.program in _KINDS and command.program != "test" else []

@@ -4,7 +4,6 @@ from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import Effects
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard.rule import Call, Rule, Use, command, whole_call
-from interlinked_harness.guard.subagents import isolated_subagent
 
 
 def _adds_one(call: Call) -> bool:
@@ -18,8 +17,11 @@ def _made_by_a_tool(effects: Effects, situation: Situation) -> str | None:
         return None
     if effects.creates_worktree:
         return "a new worktree"
-    if name := isolated_subagent(situation):
-        return f"a new worktree, which the definition of the subagent {name} asks for"
+    if (call := situation.event.call) and call.common_name == "Agent":
+        from interlinked_harness.guard.subagents import isolated_subagent
+
+        if name := isolated_subagent(call, situation):
+            return f"a new worktree, which the definition of the subagent {name} asks for"
     return None
 
 
