@@ -166,6 +166,8 @@ def _uninstall(
     ]
     removed = "would be removed" if dry_run else "removed"
     lines += (f"  Hooks {removed} from {path}" for path in report.changed)
+    if project and purge and dry_run:
+        lines.append("  The timeline would be deleted, with all its copies of your files")
     if project and not clients and not dry_run:
         begin_pause(project, Pause())  # no hook may start the daemon again while it is being stopped
         report.todo += remove_service(project)

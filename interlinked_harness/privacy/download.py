@@ -9,7 +9,7 @@ REPOSITORY = "openai/privacy-filter"
 REVISION = "7ffa9a043d54d1be65afb281eddf0ffbe629385b"
 SIZE = "2.8 GB"
 CONFIG, TOKENIZER, WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
-INSTALL = "in the harness's source folder, run: pip install '.[scanner]'"
+INSTALL = "install the harness again with them, as in: uv tool install '.[scanner]'"
 
 
 def folder_of(settings: LocalSettings) -> Path:

@@ -72,6 +72,7 @@ def undo(timeline: Timeline, request: Request, caller: Agent | None, *, is_dry_r
     failed = result.applied.failed
     if plan.git and any(name not in plan.files for name in failed):
         return result
+    # What --partial has passed over counts as undone, or a plain `undo` could never get past this step.
     reversed_now = (each for each in changes if not (isinstance(each, Change) and each.path in failed))
     steps.mark_undone(storage, reversed_now, result.applied.step or _BY_OTHER_MEANS)
     return result
