@@ -79,6 +79,7 @@ def stop() -> None:
     """End the turn. If the harness sends the agent back, it stops again without doing anything more."""
     if not call_hook("Stop", stop_hook_active=False):
         call_hook("Stop", stop_hook_active=True)
+    call_hook("UserPromptSubmit", prompt="Go on.")  # which begins the next turn
 
 
 def main() -> None:

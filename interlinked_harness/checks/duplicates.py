@@ -14,6 +14,7 @@ _STAND_INS = ("syntax", "python_names")  # built-in substitutes for a tool, whic
 _FORMATTERS = ("prettier_format", "oxfmt_format", "black_format")
 _COMPILERS = ("go_build", "cargo_check")
 _DEPENDENTS = "component_dependents"  # a package that was edited too has a check of its own
+_RUFFS_UNDEFINED_NAME = ("ruff_lint", "F821")
 _LONGEST_IMPORT = 50  # in lines; a tool may report a long import at its first line
 
 
@@ -42,7 +43,14 @@ def _may_repeat(check: str, finding: Finding) -> bool:
     """Tell whether a finding is of a kind that another check's finding can replace."""
     if finding.concern or finding.check == "extraneous_deps" or finding.code == NOT_COMPILING:
         return True
+    if (check, finding.code) == _RUFFS_UNDEFINED_NAME:
+        return True
     return check in (*_STAND_INS, *_FORMATTERS, _DEPENDENTS)
+
+
+def _is_about_the_same_name(said: Finding, undefined: Finding) -> bool:
+    quoted = re.match(r"Undefined name `(\w+)`", undefined.message)
+    return bool(quoted and said.line == undefined.line and re.search(rf"\b{quoted[1]}\b", said.message))
 
 
 def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bool:
@@ -56,11 +64,13 @@ def _speaks_for(speaker: str, said: Finding, check: str, finding: Finding) -> bo
     if check in _FORMATTERS:
         is_same = said.halts or (speaker in (*_AUTHORITIES, *_STAND_INS) and finding.line in (0, said.line))
         return finding.halts and is_same and said.score is None
+    if (check, finding.code) == _RUFFS_UNDEFINED_NAME:
+        return speaker == "python_typecheck" and _is_about_the_same_name(said, finding)
     if check in _STAND_INS:
         if speaker == check or said.score is not None or said.concern:
             return False
-        if quoted := re.match(r"Undefined name `(\w+)`", finding.message):
-            return said.line == finding.line and re.search(rf"\b{quoted[1]}\b", said.message) is not None
+        if finding.message.startswith("Undefined name"):
+            return _is_about_the_same_name(said, finding)
         return said.halts or (speaker in _AUTHORITIES and said.line == finding.line)
     if finding.concern is None:
         return said.check == "hallucinated_imports" and said.line == finding.line

@@ -54,7 +54,7 @@ def _label(text: str) -> Text:
 def _protection(report: Report) -> Iterator[Text]:
     for agent in report["agents"]:
         verdict = plain("protected      ", GOOD) if agent["protected"] else plain("NOT PROTECTED  ", BAD)
-        heard = f"heard from {ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "never heard from"
+        heard = f"heard from {ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "no call from it yet"
         facts = (
             ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
         )
@@ -108,18 +108,20 @@ def _timeline(report: Report) -> Iterator[Text]:
 def _pools(report: Report) -> Iterator[Text]:
     if not report["running"] or report["is_shared"]:
         return
+    signs_of_use = ("workers", "done", "queued", "restarts", "not_checked")
+    used = {name: pool for name, pool in report["pools"].items() if any(pool[key] for key in signs_of_use)}
+    if not used:
+        return
     row = "{:<11}{:>8}{:>5}{:>6}{:>8}{:>8}{:>9}{:>9}{:>13}"
     yield plain(
         row.format("Pool", "workers", "busy", "queue", "wait", "run", "memory", "restarts", "not checked"), HEADING
     )
-    for name, pool in report["pools"].items():
+    for name, pool in used.items():
         workers = pool["workers"]
         times = (_duration(pool[key] and pool[key]["p50"]) for key in ("wait_ms", "run_ms"))
         busy, memory = sum(each["state"] == "busy" for each in workers), sum(each["rss_mb"] for each in workers)
         cells = (f"{len(workers)}/{pool['size']}", busy, pool["queued"], *times, f"{memory:.0f} MB")
-        yield plain(
-            row.format(name, *cells, pool["restarts"], pool["not_checked"]), "" if workers or pool["done"] else QUIET
-        )
+        yield plain(row.format(name, *cells, pool["restarts"], pool["not_checked"]))
         if pool["last_failure"]:
             yield clipped(plain("  last restart: ", WARNING), pool["last_failure"])
         for cause, times_seen in list(pool["not_checked_by_cause"].items())[:_MOST_ROWS]:
@@ -162,7 +164,7 @@ def _team(report: Report) -> Iterator[Text]:
         yield hanging(_label("Team") + state + ", ", f"{held}, {len(team['reservations']) - here} elsewhere{waiting}")
         if not link["connected"]:
             yield clipped(_label(""), f"{link['url']}: {link['problem']}")
-    elif here:
+    elif here and len(report["active_agents"]) > 1:  # an agent that works alone is in nobody's way
         yield _label("Team") + f"no server, {held}"
     yield from (hanging(plain("Alert: ", WARNING), each) for each in team["alerts"])
 

@@ -40,7 +40,7 @@ from interlinked_harness.report.values import (
 from interlinked_harness.report.weakening.finding import Finder
 from interlinked_harness.timeline.steps import History
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import kind_of_change
+from interlinked_harness.timeline.values import UNDO, kind_of_change
 
 # The words before and after a count of each kind, as in "2 tests removed".
 PHRASES = {
@@ -92,9 +92,11 @@ class Builder:
         report.open_errors = list(self._open_errors())
         report.not_checked = list(dict.fromkeys(self._not_checked()))
         report.refusals = [RefusedCall(each.code, each.rule_id, each.subject) for each in self._stored.refusals]
-        for step in session.steps:
+        for step in sorted((*session.steps, *session.undos), key=lambda each: each.id):
             files = [session.name_of(each.path) for each in session.history.changes[step.id] if not each.is_of_a_folder]
             subject = step.subject.replace(f"{session.root}/", "")
+            if step.tool == UNDO:  # its subject starts with that word too
+                subject = subject.removeprefix(f"{UNDO} ")
             report.steps.append(
                 StepSummary(
                     str(step.id), moment(step.at, "milliseconds") or "", step.tool, subject, list(dict.fromkeys(files))
@@ -206,6 +208,8 @@ def _reasons(report: Report) -> Iterator[str]:
     if tests.failing:
         is_older = all(each.failed_at_start for each in tests.failing)
         yield f"{count(len(tests.failing), 'test')} failing{', as before the session' if is_older else ''}"
+        if not current:
+            yield "code changed after the last test run"
     elif not tests.runs:
         yield "no tests were run"
     elif not current:

@@ -13,7 +13,7 @@ from interlinked_harness.timeline import contents, git_state, inventory
 from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.steps import History
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import ABSENT, Change, Step, Version
+from interlinked_harness.timeline.values import ABSENT, UNDO, Change, Step, Version
 
 _LARGEST_READ = 2 << 20
 _BRINGS_COMMITS = lazy_regex(
@@ -51,10 +51,22 @@ class Session:
         return self.owns(self.history.steps[change.step])
 
     @cached_property
+    def undos(self) -> list[Step]:
+        """The steps in which a person has undone this session's changes, or has undone such an undo."""
+        reversing = {change.undone_by for step in self.steps for change in self.history.all_of(step.id)}
+        undos = []
+        for step in self.history.steps.values():
+            if step.id in reversing and step.tool == UNDO and step.agent is None:
+                undos.append(step)
+                reversing.update(change.undone_by for change in self.history.all_of(step.id))
+        return undos
+
+    @cached_property
     def trails(self) -> dict[str, list[Change]]:
         """Map each file that the session left changed to its changes, by anyone, since the session first changed it."""
         trails: dict[str, list[Change]] = {}
-        for change in (each for each in self.changes if each.id <= self._last_active):
+        undos = {step.id for step in self.undos}
+        for change in (each for each in self.changes if each.id <= self._last_active or each.step in undos):
             trail = trails.get(change.path, [])
             is_seen = any(change.after in (each.before, each.after) for each in trail)
             if self._is_brought_by_git(change.step) and not is_seen:  # others' commits are not the session's work

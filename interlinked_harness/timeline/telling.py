@@ -12,7 +12,7 @@ from interlinked_harness.core.text import listed
 from interlinked_harness.timeline import git_undo
 from interlinked_harness.timeline.planning import Plan
 from interlinked_harness.timeline.steps import History
-from interlinked_harness.timeline.values import Step
+from interlinked_harness.timeline.values import UNDO, Step
 
 _RECENT_S = 86_400
 _MOST_LISTED = 8
@@ -33,6 +33,11 @@ def tell_agents(project: Project, history: History, plan: Plan, undone: Sequence
         f"[interlinked] The person has undone earlier changes to {listed(names, _MOST_LISTED)}. "
         "Read these again before you rely on them, and do not redo the changes unless you are asked to."
     )
+    if undone and all(step.tool == UNDO for step in undone):
+        text = (
+            f"[interlinked] The person has reversed an undo, which changes {listed(names, _MOST_LISTED)} again. "
+            "Read these again before you rely on them."
+        )
     # The undo has happened, and must not be reported as a failure.
     with contextlib.suppress(*StoreError), contextlib.closing(Store(project)) as store:
         for agent in agents:

@@ -16,7 +16,12 @@ def missed(word: LastWord, new: Collection[Problem], edited: Collection[str]) ->
     """
     told = {(each.check, each.file) for each in word.findings}
     told |= {(linter, file) for _, file in told if file not in edited for linter in _LINTERS}
-    for (check, file), message in {(check, file): message for check, file, message in new}.items():
+    expected = {}
+    for check, file, message in new:
+        # The harness tells of an undefined name once, so the type checker's report stands for ruff's.
+        if not (check == "ruff_lint" and "Undefined name" in message and ("python_typecheck", file) in told):
+            expected[check, file] = message
+    for (check, file), message in expected.items():
         if (check, file) not in told and not any(check in line for line in word.not_checked):
             yield f"{check}: {file}: {message}"
 

@@ -30,7 +30,7 @@ def test_the_dashboard(enabled):
     text = enabled.run("harness", "status").stdout
     assert re.match(r"Claude Code +protected +installed, trusted, heard from \d+ s ago\n", text)
     assert re.search(
-        r"^Codex +NOT PROTECTED +installed, not trusted, never heard from\n +Codex does not trust", text, re.M
+        r"^Codex +NOT PROTECTED +installed, not trusted, no call from it yet\n +Codex does not trust", text, re.M
     )
     assert re.search(r"^quality +[123]/2 +0 +0 .* ms .* MB +0 +0$", text, re.M)
     assert re.search(r"^Hook latency p50 .*[▁-█] 30 min$", text, re.M)

@@ -187,3 +187,8 @@ def test_every_table_that_a_stage_lets_expire_exists(plain):
     tables = {name for (name,) in rows(plain, "SELECT name FROM sqlite_master")}
     assert {name for stage in STAGES for name in stage.days_kept} <= tables
     assert plain.upkeep.status()["store_problem"] is None
+
+
+def test_an_undefined_name_is_told_once_though_ruff_and_mypy_both_find_it(enabled):
+    told = enabled.edit("shop/new.py", "import os\n\nprint(absent)\n").told
+    assert (told.count("absent"), "name-defined" in told, "F401" in told) == (1, True, True)

@@ -212,6 +212,8 @@ def test_an_agent_is_told_once_that_a_person_has_undone_its_work(shop, either_ru
     assert "has undone" not in shop.propose("ls", session_id="two").told
     assert "The person has undone earlier changes to b.txt." in shop.event("UserPromptSubmit", prompt="Go.").told
     assert "has undone" not in shop.propose("ls").told
+    run(shop, "undo", "3")
+    assert "has reversed an undo, which changes b.txt again" in shop.event("UserPromptSubmit", prompt="Go.").told
 
 
 @pytest.mark.parametrize("moment", ["while an earlier file is written", "between the check and the rename"])

@@ -37,6 +37,18 @@ def stop_again(box):
     return box.event("Stop", stop_hook_active=True)
 
 
+def test_the_report_follows_a_persons_undo_and_the_undo_of_that(shop):
+    improve(shop)
+    shop.edit("notes.md", "Notes\n")
+    run(shop, "undo", "2")
+    found = report(shop)
+    assert [each["path"] for each in found["files"]] == ["shop/cart.py"]
+    assert [(each["id"], each["tool"]) for each in found["steps"]][-1] == ("3", "undo")
+    assert "Step 3: undo 2" in run(shop, "report")
+    run(shop, "undo", "3")
+    assert [each["path"] for each in report(shop)["files"]] == ["notes.md", "shop/cart.py"]
+
+
 def test_a_false_done_is_sent_back_once_and_then_the_person_is_told(shop):
     break_total(shop)
     really_run(shop)
