@@ -190,5 +190,5 @@ def test_every_table_that_a_stage_lets_expire_exists(plain):
 
 
 def test_an_undefined_name_is_told_once_though_ruff_and_mypy_both_find_it(enabled):
-    told = enabled.edit("shop/new.py", "import os\n\nprint(absent)\n").told
-    assert (told.count("absent"), "name-defined" in told, "F401" in told) == (1, True, True)
+    told = enabled.edit("shop/new.py", "print(f'plain')\nprint(absent)\n").told
+    assert (told.count("absent"), "name-defined" in told, "F541" in told) == (1, True, True)
