@@ -32,11 +32,11 @@ def add_ignores(project: Project, paths: Iterable[str]) -> None:
 
 
 def remove_ignores(project: Project) -> None:
-    """Stop hiding our files from git. A personal config file may hold a password, so one that stays is still hidden."""
+    """Stop hiding our files from git. `config.local.json` may hold a password, so while it exists it stays hidden."""
     own = project.folder / ".gitignore"
-    has_personal_files = any(project.folder.glob("*.local.json"))
+    may_hold_password = (project.folder / "config.local.json").exists()
     with contextlib.suppress(FileNotFoundError):
-        if own.read_bytes() == _OWN_FOLDER and not has_personal_files:
+        if own.read_bytes() == _OWN_FOLDER and not may_hold_password:
             own.unlink()
     _set_block(project, b"")
 

@@ -33,6 +33,8 @@ def select(history: History, request: Request, caller: Agent | None) -> list[Cha
     # Another worktree's steps are undone only if they are asked for by number, by session or by path.
     is_specific = request.steps or request.session or request.paths or caller
     elsewhere = set() if is_specific else steps_elsewhere(history, request.trees)
+    if request.to is None and all(step.id in elsewhere for step in history.steps.values() if step.agent):
+        elsewhere = set()  # no agent has worked in this tree, so another one is meant
     if request.steps:
         changes = _changes_of(history, {step_named(history, each).id for each in request.steps}, request.paths)
     elif request.to is not None:

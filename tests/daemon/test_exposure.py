@@ -10,10 +10,9 @@ import tarfile
 
 import pytest
 
-from interlinked_harness.core.config.credentials import credentials_file
 from interlinked_harness.core.config.server import team_server
 from interlinked_harness.core.errors import Refused
-from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.locations import Project, credentials_file
 from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.install.moving_credentials import move_credentials
 from interlinked_harness.team.connecting import connect

@@ -12,6 +12,7 @@ from tests.helpers import ROOT
 # The files outside agents/ whose code may spell an agent's name, each with the reason.
 EXCEPTIONS = {
     "hook/relay.py": "the frozen table for released launchers, and the default runner",
+    "pipeline/stages.py": "lists the modules that are imported late",
     "search/claude.py": "imitates Claude Code's own search",
     "search/searcher.py": "chooses that imitation",
     "cli/try_call.py": "composes a payload in Claude Code's format",

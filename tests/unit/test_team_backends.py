@@ -127,7 +127,11 @@ def test_which_server_is_used(shop):
     assert team_server(project, {"INTERLINKED_SYNC_MODE": "local"}) is None
     shop.git("add", "--force", local)
     assert team_server(project, {"INTERLINKED_ACCESS_TOKEN": "mine"}).token == ""
-    for url, cause in ("a.example:6379", "redis://"), ("redis://a?db=3", "its path"), ("redis://a:1/b@c", "percent"):
+    for url, cause in (
+        ("a.example:6379", "redis://"),
+        ("redis://a?db=3", "the URL's path"),
+        ("redis://a:1/b@c", "percent"),
+    ):
         with pytest.raises(BadConfig, match=cause):
             team_server(project, {"INTERLINKED_SERVER_URL": url})
 
