@@ -267,7 +267,8 @@ def test_a_session_keeps_its_own_final_state(shop):
     ran(shop, "pytest", TOTAL_FAILS, 1)
     shop.git("checkout", ".")
     found = report(shop)
-    assert (found["reasons"], len(found["files"])) == (["1 test failing"], 1)
+    assert found["reasons"] == ["1 test failing", "code changed after the last test run"]
+    assert len(found["files"]) == 1
 
 
 def test_new_tests_that_import_what_is_not_written_yet_do_not_send_the_agent_back(shop):
