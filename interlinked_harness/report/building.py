@@ -224,4 +224,4 @@ def _reasons(report: Report) -> Iterator[str]:
     if report.open_errors:
         yield f"{count(len(report.open_errors), 'error')} open"
     if report.not_checked:
-        yield f"NOT CHECKED: {listed([each.partition(': ')[0] for each in report.not_checked], 2)}"
+        yield f"no result for {listed([each.partition(': ')[0] for each in report.not_checked], 2)} (NOT CHECKED)"

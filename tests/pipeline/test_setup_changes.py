@@ -8,6 +8,7 @@ import venv
 import pytest
 
 from tests.helpers import NODE_MODULES, TYPE_ERROR, require
+from tests.sessions import report
 
 UNTYPED = "def untyped(x):\n    return x\n"
 USES_PACKAGE = "import lent\n\nlent.size(1)\n"
@@ -71,6 +72,23 @@ def test_with_nothing_to_compare_with_errors_are_neither_blamed_nor_passed_over(
         "",
         True,
     )
+
+
+def test_what_an_install_left_unchecked_is_checked_again_after_the_next_edit(enabled):
+    install(enabled, "text: int")
+    enabled.commit({"shop/use.py": USES_PACKAGE})
+    enabled.call("Bash", {"command": "pip install -U sizes"}, lambda: install(enabled, "text: str"))
+    assert "NOT CHECKED" in enabled.event("Stop").notice
+    enabled.edit("shop/use.py", USES_PACKAGE.replace("(1)", "(str(1))"))
+    assert (enabled.event("Stop").stdout, report(enabled)["not_checked"]) == ("", [])
+
+
+def test_pythons_first_run_in_a_new_environment_is_no_install(enabled):
+    install(enabled, "text: str")
+    enabled.commit({"shop/use.py": USES_PACKAGE})
+    site = next(enabled.project.glob(".venv/lib/*/site-packages"))
+    enabled.call("Bash", {"command": "make"}, lambda: enabled.write({site / "__pycache__/_virtualenv.pyc": ""}))
+    assert enabled.event("Stop").stdout == ""
 
 
 def test_a_persons_install_between_turns_is_not_the_agents(enabled):

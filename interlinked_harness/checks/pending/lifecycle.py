@@ -154,6 +154,11 @@ def add_edit(pending: PendingCheck, path: str, baseline: SavedBaseline) -> None:
     _make_due(pending)
 
 
+def review_again(pending: PendingCheck) -> None:
+    """Have the next Stop run a check again, because an edit that another pending check covers may have settled it."""
+    pending.reviewed = False
+
+
 def forget_clean_files(pending: PendingCheck) -> None:
     """Drop the files with no unchecked edit and no open finding. Only for a check that takes each file alone."""
     if not (pending.merge_sides or pending.earlier_configs or pending.due or pending.cause):
@@ -169,6 +174,11 @@ def add_merge(pending: PendingCheck, path: str, sides: tuple[str, ...]) -> None:
     pending.merge_sides = tuple(dict.fromkeys(sides))
     pending.reviewed = False
     _make_due(pending)
+
+
+def setup_scope(folder: str) -> str:
+    """Return the scope of the check that a change of config or packages calls for in a folder."""
+    return f"setup {folder}"
 
 
 def add_setup_change(

@@ -98,7 +98,7 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
 
     unchecked = list(unchecked_lines(_without_known_obstacles(about, about), why))
     if not event.continued and any(sends_back(each, pending) for pending in about for each in pending.open):
-        lines = (_SENT_BACK, *unchecked, *finding_lines(about, config, to_hear, "open ", duplicates))
+        lines = (_SENT_BACK, *finding_lines(about, config, to_hear, "open ", duplicates), *unchecked)
         return Answer(Verdict.BLOCK, "\n".join(lines), "harness-open-errors"), about
     still_open = finding_lines(about, config, lambda pending: pending.open, "open ", duplicates)
     return Answer(notices=(*unchecked, *still_open)), about

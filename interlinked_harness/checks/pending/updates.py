@@ -59,6 +59,10 @@ def add_edits(
             lifecycle.follow_move(source or pending, pending, origin, path)
     for pending in touched.values():
         table.save(db, pending)
+    for key in {structs.replace(each, scope=lifecycle.setup_scope(each.folder)).key for each in touched.values()}:
+        if (after_setup := table.get(db, key)) and after_setup.reviewed:
+            lifecycle.review_again(after_setup)
+            table.save(db, after_setup)
     return list(touched.values())
 
 

@@ -10,7 +10,7 @@ from interlinked_harness.checks.catalog import active_checks, sites_of
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
-from interlinked_harness.checks.pending.lifecycle import PendingCheck, add_setup_change
+from interlinked_harness.checks.pending.lifecycle import PendingCheck, add_setup_change, setup_scope
 from interlinked_harness.checks.setup.noting import Noted
 from interlinked_harness.checks.setup.snapshots import last_install_ns
 from interlinked_harness.core.changes.values import MOST_FILES
@@ -40,7 +40,7 @@ class Concerned(NamedTuple):
 def checks_for(noted: Noted, agent: Agent, project: Project, settings: Settings) -> Iterator[PendingCheck]:
     """Yield a due check for each place where a tool's config or the installed packages have changed."""
     for each in concerned_by(noted.configs, noted.commands, project, settings):
-        pending = PendingCheck(agent, each.check.id, f"setup {each.folder}", each.tree, each.folder)
+        pending = PendingCheck(agent, each.check.id, setup_scope(each.folder), each.tree, each.folder)
         configs = {path: noted.configs[path] for path in each.configs}
         add_setup_change(pending, each.files, configs, each.installed_since_ns)
         yield pending

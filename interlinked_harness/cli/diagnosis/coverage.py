@@ -20,6 +20,7 @@ def coverage_lines(report: list[dict[str, Any]]) -> list[str]:
 def coverage_items(project: Project, settings: Settings) -> Iterator[Item]:
     for line in coverage_lines(coverage_report(project, settings)):
         if line.endswith(NOT_CHECKED):
-            yield Item("coverage", Health.WARN, line, "add a `command` for these files to quality_checks")
+            fix = "add a `command` for these files under quality_checks, in .interlinked/guard-rules.local.json"
+            yield Item("coverage", Health.WARN, line, fix)
         else:
             yield Item("coverage", Health.PASS, line)
