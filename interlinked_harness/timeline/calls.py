@@ -96,8 +96,12 @@ def expire(storage: Storage, call: Call) -> None:
 
 
 def drop_old(storage: Storage, calls: Iterable[Call], now: float, *, is_between_turns_of: Agent | None) -> None:
+    """Forget the calls that can no longer end. An agent that was killed in a call never comes back to expire it."""
     for call in calls:
-        if call.is_expired and (call.at < now - _KEPT_S or (call.agent and call.agent == is_between_turns_of)):
+        if call.at < now - _KEPT_S:
+            expire(storage, call)
+            remove(storage, call)
+        elif call.is_expired and call.agent and call.agent == is_between_turns_of:
             remove(storage, call)
 
 

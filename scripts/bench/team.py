@@ -106,9 +106,9 @@ def _counters(server: RedisServer) -> dict[str, float]:
     }
 
 
-def _hook(box: Sandbox, event: str, name: str) -> bytes:
+def _hook(box: Sandbox, event: str, name: str, call_id: str = "") -> bytes:
     arguments = {"file_path": str(box.project / name), "content": "x"}
-    payload = box.payload(event, tool_name="Write", tool_input=arguments, tool_use_id=str(time.time_ns()))
+    payload = box.payload(event, tool_name="Write", tool_input=arguments, tool_use_id=call_id or name)
     with contextlib.chdir("."):
         reply = relay.exchange(str(box.project), "claude-code", event, payload)
     if reply is None:
@@ -119,8 +119,10 @@ def _hook(box: Sandbox, event: str, name: str) -> bytes:
 def _verdict_ms(box: Sandbox) -> float:
     times = []
     for number in range(300):
+        name, call_id = f"timed{number % 20}.txt", str(time.time_ns())
         began = time.perf_counter()
-        _hook(box, "PreToolUse", f"timed{number % 20}.txt")
+        _hook(box, "PreToolUse", name, call_id)
         times.append(time.perf_counter() - began)
+        _hook(box, "PostToolUse", name, call_id)  # calls that never end would slow each later one
         time.sleep(0.02)
     return statistics.median(times) * 1000

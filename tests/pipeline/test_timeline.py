@@ -9,7 +9,7 @@ import pytest
 
 from interlinked_harness.core.config.schema import TimelineSettings
 from interlinked_harness.core.project.locations import Project
-from interlinked_harness.timeline import contents, following, pruning
+from interlinked_harness.timeline import calls, contents, following, pruning
 from tests.helpers import TOKEN
 from tests.timelines import approved, ask, files_of, read, run, saved_contents, script, shell, steps, storage_of
 
@@ -84,6 +84,19 @@ def test_a_command_that_was_cut_off_keeps_its_step(shop):
     shop.write({"a.txt": "halfway\n"})
     shop.event("Stop")
     assert [(each["tool"], each["is_certain"]) for each in steps(shop)] == [("Bash", False)]
+
+
+def test_the_call_of_an_agent_that_was_killed_is_forgotten_after_a_day(shop):
+    shop.propose("./generate", session_id="killed")
+    shop.write({"a.txt": "halfway\n"})
+    shop.event("Stop")
+    with storage_of(shop) as storage:
+        (call,) = calls.load(storage)
+        calls.drop_old(storage, [call], call.at + 80_000, is_between_turns_of=None)
+        assert calls.load(storage) == [call]
+        calls.drop_old(storage, [call], call.at + 90_000, is_between_turns_of=None)
+        assert calls.load(storage) == []
+    assert [each["tool"] for each in steps(shop)] == ["Bash"]
 
 
 def test_the_list_is_grouped_and_can_be_narrowed(shop):
