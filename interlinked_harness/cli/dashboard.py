@@ -55,9 +55,9 @@ def _protection(report: Report) -> Iterator[Text]:
     for agent in report["agents"]:
         verdict = plain("protected      ", GOOD) if agent["protected"] else plain("NOT PROTECTED  ", BAD)
         heard = f"heard from {ago(agent['last_heard_at'])}" if agent["last_heard_at"] else "no call from it yet"
-        facts = (
-            ["installed", "trusted" if agent["trusted"] else "not trusted"] if agent["installed"] else ["not installed"]
-        )
+        facts = ["installed" if agent["installed"] else "not installed"]
+        if agent["installed"] and not agent["trusted"]:  # some agents do not let us see that they do trust a project
+            facts.append("not trusted")
         if agent["scope"] == "user":
             facts[0] += " for the user"
         yield _label(agent["title"]) + verdict + ", ".join((*facts, heard))

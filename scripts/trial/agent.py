@@ -15,7 +15,7 @@ from scripts.trial.edits import Writes
 
 _SCRIPT = "apply-changes"  # a program of which the harness cannot tell what it writes
 _HEADING = re.compile(r"\[interlinked:(\w+)\] \[proven\]")
-_FINDING = re.compile(r"  (\S.*?)(?::(\d+))?: (.*)")
+_FINDING = re.compile(r"  (\S.*?)(?::(\d+)(?:-\d+)?)?: (.*)")
 _numbers = itertools.count(1)
 
 

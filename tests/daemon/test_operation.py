@@ -28,7 +28,7 @@ def test_the_dashboard(enabled):
     assert "[bold red]x[/]" in enabled.run("status").stdout
     del enabled.env["COLUMNS"]
     text = enabled.run("harness", "status").stdout
-    assert re.match(r"Claude Code +protected +installed, trusted, heard from \d+ s ago\n", text)
+    assert re.match(r"Claude Code +protected +installed, heard from \d+ s ago\n", text)
     assert re.search(
         r"^Codex +NOT PROTECTED +installed, not trusted, no call from it yet\n +Codex does not trust", text, re.M
     )

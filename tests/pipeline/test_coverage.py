@@ -1,9 +1,12 @@
 """What an agent hears where the project has no tool, and what a person is told of each language."""
 
+import re
 import subprocess
 
 from interlinked_harness.checks.reach import coverage_of, is_unreached_source
+from interlinked_harness.cli.diagnosis.coverage import coverage_items
 from interlinked_harness.core.config.schema import CheckSettings, Settings
+from interlinked_harness.core.project.locations import Project
 
 TYPO = "def books():\n    return Books.objects\n"
 
@@ -55,6 +58,22 @@ def test_each_language_has_a_line(box):
     assert unreached() == ["a.dart"]
     assert unreached(syntax=CheckSettings(enabled=False)) == ["a.dart", "A.RB"]
     assert unreached(dart=CheckSettings(command="dart analyze", file_types=(".dart",))) == []
+
+
+def test_doctor_warns_only_of_a_language_that_is_a_real_part_of_the_project(box):
+    box.commit(dict.fromkeys(("Makefile", "a.dart", "b.dart", *(f"m{number}.py" for number in range(10))), ""))
+    assert {each.detail: each.health for each in coverage_items(Project(box.project), Settings())} == {
+        "Python: syntax and undefined names": "pass",
+        "Dart: not checked": "warn",
+        "Makefile: not checked": "pass",
+    }
+
+
+def test_one_problem_on_consecutive_lines_is_told_as_a_range(enabled):
+    enabled.configure(quality_checks={"ruff_lint": {"enabled": False}})
+    told = enabled.edit("shop/a.py", "a: int = ''\nb: int = ''\nc: str = 1\nd = 1\ne: str = 1\n").told
+    assert "4 new errors" in told
+    assert re.findall(r"shop/a.py:([\d-]+):", told) == ["1-2", "3", "5"]
 
 
 def test_build_files_and_pages_are_named_at_stop(plain):

@@ -20,6 +20,7 @@ _LONGEST_DETAIL = 300
 _LONGEST_REPEAT = 60
 
 WhyWaiting = Callable[[PendingCheck], str]
+_Found = tuple[TrackedFinding, PendingCheck]
 
 
 def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Collection[str] = ()) -> Iterator[str]:
@@ -60,21 +61,22 @@ def finding_lines(
     chosen = [
         (tracked, pending) for pending in about for tracked in select(pending) if tracked.finding not in duplicates
     ]
-    proven: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
+    proven: dict[tuple[bool, str, str], list[_Found]] = defaultdict(list)
     first_seen_by: dict[Finding, PendingCheck] = {}
     for tracked, pending in sorted(chosen, key=lambda each: each[1].meanwhile):
         # Two runs can see one error, as those of a library and of its user do.
         if tracked.finding.score is None and first_seen_by.setdefault(tracked.finding, pending) is pending:
-            proven[pending.meanwhile, pending.check, tracked.finding.check].append(_line(tracked, pending))
+            proven[pending.meanwhile, pending.check, tracked.finding.check].append((tracked, pending))
     checks = active_checks(config.settings)
     room = max(1, _MOST_LINES // max(1, len(proven)))
     for (meanwhile, check, own_id), found in sorted(proven.items(), key=lambda item: item[0][0]):
         noun = checks[check].severity if check in checks else "error"
         whose = " in files that changed meanwhile, perhaps not by you" if meanwhile else ""
         yield f"[interlinked:{own_id or check}] [proven] {count(len(found), adjective + noun)}{whose}:"
-        yield from (f"  {line}" for line in found[:room])
-        if len(found) > room:
-            yield f"  and {len(found) - room} more"
+        runs = _runs(found)
+        yield from (f"  {_line(*run[0], last=run[-1][0].finding.line)}" for run in runs[:room])
+        if unlisted := sum(map(len, runs[room:])):
+            yield f"  and {unlisted} more"
     guesses = [each for each in chosen if each[0].finding.score is not None]
     guesses.sort(key=lambda each: -(each[0].finding.score or 0))
     for tracked, pending in guesses[: config.settings.suggestion_limit]:
@@ -127,9 +129,27 @@ def _files(group: list[PendingCheck]) -> str:
     return ", ".join(_shown(path, edited[path]) for path in list(edited)[:_MOST_FILES]) + more
 
 
-def _line(tracked: TrackedFinding, pending: PendingCheck) -> str:
+def _runs(found: list[_Found]) -> list[list[_Found]]:
+    """Group the findings that say the same about consecutive lines, as a formatter's often do."""
+    runs: list[list[_Found]] = []
+    for each in found:
+        if runs and _continues(runs[-1][-1][0], each[0]):
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    return runs
+
+
+def _continues(earlier: TrackedFinding, later: TrackedFinding) -> bool:
+    first, second = earlier.finding, later.finding
+    says_the_same = (first.path, first.code, first.message) == (second.path, second.code, second.message)
+    return says_the_same and earlier.may_predate == later.may_predate and 0 < first.line == second.line - 1
+
+
+def _line(tracked: TrackedFinding, pending: PendingCheck, last: int = 0) -> str:
     finding = tracked.finding
-    place = _shown(finding.path, pending) + (f":{finding.line}" if finding.line else "")
+    lines = f"{finding.line}-{last}" if last > finding.line else finding.line
+    place = _shown(finding.path, pending) + (f":{lines}" if finding.line else "")
     code = f" [{one_line(finding.code, 60)}]" if finding.code else ""
     doubt = " (may predate this edit)" if tracked.may_predate else ""
     return f"{place}: {clip(finding.message, _LONGEST_MESSAGE)}{code}{doubt}"

@@ -8,6 +8,8 @@ from interlinked_harness.cli.diagnosis.items import Health, Item
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.project.locations import Project
 
+_SHARE_THAT_WARNS = 0.1
+
 
 def coverage_report(project: Project, settings: Settings) -> list[dict[str, Any]]:
     return [each._asdict() for each in coverage_of(str(project.root), settings)]
@@ -18,8 +20,11 @@ def coverage_lines(report: list[dict[str, Any]]) -> list[str]:
 
 
 def coverage_items(project: Project, settings: Settings) -> Iterator[Item]:
-    for line in coverage_lines(coverage_report(project, settings)):
-        if line.endswith(NOT_CHECKED):
+    """Yield an item for each language. A few unchecked files, such as a lone Makefile, are no cause for a warning."""
+    report = coverage_report(project, settings)
+    total = sum(each["files"] for each in report)
+    for each, line in zip(report, coverage_lines(report), strict=True):
+        if line.endswith(NOT_CHECKED) and each["files"] >= _SHARE_THAT_WARNS * total:
             fix = "add a `command` for these files under quality_checks, in .interlinked/guard-rules.local.json"
             yield Item("coverage", Health.WARN, line, fix)
         else:
