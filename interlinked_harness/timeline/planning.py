@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,7 +31,8 @@ def plan_files(storage: Storage, history: History, changes: Sequence[Change]) ->
     plan, by_path = Plan(), defaultdict(list)
     for change in sorted(changes, key=lambda each: each.id):
         by_path[change.path].append(change)
-    in_conflict = []
+    in_conflict: list[str] = []
+    gone: dict[str, int] = {}
     for path, own in by_path.items():
         wanted = present = _present(storage, path)
         try:
@@ -42,6 +43,9 @@ def plan_files(storage: Storage, history: History, changes: Sequence[Change]) ->
         else:
             if wanted != present:
                 plan.files[path] = Change(path, present, wanted)
+            elif not present.exists and own[-1].after.is_file:
+                gone[path] = own[-1].id
+    in_conflict += _renamed(storage, history, gone) if gone else ()
     _keep_folders_in_use(storage, plan)
 
     chosen = {change.id for change in changes}
@@ -65,6 +69,16 @@ def parents_of(path: str) -> Iterable[str]:
 def _present(storage: Storage, path: str) -> Version:
     row = inventory.row_of(storage, path)
     return row.version if row else ABSENT
+
+
+def _renamed(storage: Storage, history: History, gone: Mapping[str, int]) -> Iterator[str]:
+    """Yield the paths that a step has moved to a name which still exists. Each is given with its last change's id."""
+    for own in history.changes.values():
+        removals = [each for each in own if each.id > gone.get(each.path, each.id) and not each.after.exists]
+        if removals:
+            arrivals = (each for each in own if each.after.is_file and each.after.size and not each.before.exists)
+            kept = {each.after for each in arrivals if _present(storage, each.path).exists}
+            yield from (each.path for each in removals if each.before in kept)
 
 
 def _reversed(storage: Storage, change: Change, present: Version) -> Version:

@@ -3,10 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import TypeVar
 
 from interlinked_harness.core.events import Agent
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import Change, GitChange, Step, Version
+
+_AnyChange = TypeVar("_AnyChange", Change, GitChange)
 
 
 def add(storage: Storage, step: Step) -> int:
@@ -85,10 +90,12 @@ class History:
     def __init__(self, storage: Storage) -> None:
         self.changes: dict[int, list[Change]] = defaultdict(list)
         self.git_changes: dict[int, list[GitChange]] = defaultdict(list)
-        for change in changes_where(storage, "1"):
+        for change in _without_round_trips(changes_where(storage, "1")):
             self.changes[change.step].append(change)
-        for row in storage.db.execute("SELECT * FROM git_changes ORDER BY id"):
-            self.git_changes[row[1]].append(GitChange(storage.path(row[3]), os.fsdecode(row[4]), *row[5:], *row[:3]))
+        rows = storage.db.execute("SELECT * FROM git_changes ORDER BY id")
+        in_git = [GitChange(storage.path(row[3]), os.fsdecode(row[4]), *row[5:], *row[:3]) for row in rows]
+        for git_change in _without_round_trips(in_git):
+            self.git_changes[git_change.step].append(git_change)
         self.steps: dict[int, Step] = {}
         for number, at, provider, session, agent_id, turn, tool, subject, is_certain in storage.db.execute(
             "SELECT * FROM steps ORDER BY id"
@@ -117,6 +124,16 @@ class History:
 
 def target_of(change: Change | GitChange) -> str | tuple[str, str]:
     return change.path if isinstance(change, Change) else (change.git_dir, change.name)
+
+
+def _without_round_trips(changes: list[_AnyChange]) -> list[_AnyChange]:
+    """Leave out what a step changed and then put back, which is seen only if a look falls in the middle of its call."""
+    by_target = defaultdict(list)
+    for change in changes:
+        by_target[target_of(change)].append(change)
+    trips = (list(trip) for own in by_target.values() for _, trip in groupby(own, key=attrgetter("step")))
+    cancelled = {each.id for trip in trips if len(trip) > 1 and trip[0].before == trip[-1].after for each in trip}
+    return [each for each in changes if each.id not in cancelled]
 
 
 def net_changes(changes: Iterable[Change]) -> list[Change]:

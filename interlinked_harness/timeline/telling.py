@@ -31,12 +31,12 @@ def tell_agents(project: Project, history: History, plan: Plan, undone: Sequence
         return
     text = (
         f"[interlinked] The person has undone earlier changes to {listed(names, _MOST_LISTED)}. "
-        "Read these again before you rely on them, and do not redo the changes unless you are asked to."
+        "Read the present version before you go on, and do not redo the changes unless you are asked to."
     )
     if undone and all(step.tool == UNDO for step in undone):
         text = (
             f"[interlinked] The person has reversed an undo, which changes {listed(names, _MOST_LISTED)} again. "
-            "Read these again before you rely on them."
+            "Read the present version before you go on."
         )
     # The undo has happened, and must not be reported as a failure.
     with contextlib.suppress(*StoreError), contextlib.closing(Store(project)) as store:

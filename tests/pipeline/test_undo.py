@@ -44,6 +44,27 @@ def test_one_step_is_reversed_and_later_work_is_kept(shop):
     assert [each["is_undone"] for each in steps(shop)] == [False, False, False, True, False]
 
 
+def test_a_call_that_puts_a_file_back_is_no_step_and_is_in_nobodys_way(shop):
+    def there_and_back():
+        shop.write({"a.txt": LINES})
+        steps(shop)  # which looks at the files
+        shop.write({"a.txt": LINES.replace("0", "zero")})
+
+    replace(shop, "0", "zero")
+    shell(shop, "./compare", there_and_back)
+    replace(shop, "zero", "nought")
+    assert [each["id"] for each in steps(shop)] == ["1", "3"]
+    assert ask(shop, "undo", "1", exit_code=1)["conflicts"] == {"a.txt": ["3"]}
+
+
+def test_a_new_file_that_was_renamed_since_is_not_called_undone(shop):
+    shop.edit("new.txt", "work\n")
+    shell(shop, "mv new.txt named.txt", lambda: (shop.project / "new.txt").rename(shop.project / "named.txt"))
+    assert "To undo those as well: interlinked undo 1 2" in run(shop, "undo", "1", exit_code=1)
+    script(shop, {"named.txt": None})
+    assert "already reversed" in run(shop, "undo", "1")
+
+
 def test_a_dry_run_with_no_diff_to_show_does_not_claim_to_have_undone_anything(shop):
     shell(shop, "mkdir empty", (shop.project / "empty").mkdir)
     assert run(shop, "undo", "--dry-run").startswith("Would undo step 1")
