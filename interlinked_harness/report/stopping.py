@@ -67,7 +67,7 @@ def _is_worth_telling(builder: Builder, report: Report, request: StopRequest) ->
 
 def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Iterator[str]:
     failing = [each for each in report.tests.failing if not (each.failed_at_start or each.is_new_test)]
-    runs, session = builder.runs, builder.session
+    runs, session = [run for run in builder.runs if not run.is_for_comparison], builder.session
     if failing:
         names = [each.label for each in failing if each.label]
         which = f": {listed(names, _MOST_LISTED, len(failing))}" if names else f", by `{failing[0].command}`"

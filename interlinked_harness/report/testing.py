@@ -51,6 +51,8 @@ class Testing:
         return self._changed_since[run.position]
 
     def _is_current(self, run: TestRun) -> bool:
+        if run.is_for_comparison:
+            return False
         return not any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(run))
 
     def _depends_on(self, run: TestRun, path: str, *, in_doubt: bool = False) -> bool:

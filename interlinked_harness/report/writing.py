@@ -90,7 +90,11 @@ def markdown(report: Report) -> Iterator[str]:
 def _timeline(report: Report) -> list[str]:
     steps = [(each.at, f"Step {each.id}: {each.tool} {one_line(each.subject, 100)}") for each in report.steps]
     runs = [(each.at, f"Tests: {result_of(each)}") for each in report.tests.runs if steps]
-    return [line for _, line in sorted((*steps, *runs), key=lambda each: each[0])]
+    lines = [line for _, line in sorted((*steps, *runs), key=lambda each: each[0])]
+    if len(lines) <= _MOST_LISTED:
+        return lines
+    latest = lines[1 - _MOST_LISTED :]
+    return [f"{len(lines) - len(latest)} earlier entries are not listed. See `interlinked timeline`.", *latest]
 
 
 def _needs_a_look(weakening: Weakening) -> str:

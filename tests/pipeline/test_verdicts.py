@@ -154,6 +154,31 @@ def test_failures_that_were_there_before_do_not_send_the_agent_back(shop, baseli
     assert (stop.decision, "1 test failing, as before the session" in stop.notice) == ("", True)
 
 
+@pytest.mark.parametrize(
+    "comparison", ["git stash -q && pytest | tail -1; git stash pop -q", "git switch main && pytest; git switch -"]
+)
+def test_a_run_with_the_changes_set_aside_says_nothing_of_the_present_code(shop, comparison):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    ran(shop, comparison, PASSES)
+    told = shop.event("Stop").told
+    assert ("1 test failed when last run" in told, "after your last test run" in told) == (True, False)
+    assert report(shop)["verdict"] == "failing"
+
+    improve(shop)
+    ran(shop, "pytest", PASSES)
+    ran(shop, comparison, TOTAL_FAILS)
+    assert report(shop)["verdict"] == "verified"
+
+
+def test_a_long_timeline_keeps_its_latest_steps(shop):
+    for number in range(32):
+        shop.edit("notes.md", f"{number}\n")
+    lines = run(shop, "report").partition("Timeline\n")[2].splitlines()
+    assert (len(lines), lines[-1].split()[:2]) == (30, ["Step", "32:"])
+    assert lines[0].strip() == "3 earlier entries are not listed. See `interlinked timeline`."
+
+
 def test_a_new_failing_test_and_a_turn_without_changes_do_not_send_the_agent_back(shop):
     script(shop, {"tests/test_cart.py": f"{CART_TESTS}\n\ndef test_discount():\n    assert total([5]) == 4\n"})
     really_run(shop)

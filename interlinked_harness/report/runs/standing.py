@@ -29,7 +29,7 @@ class Failure(NamedTuple):
 
 def failures_after(runs: Iterable[TestRun]) -> list[Failure]:
     standing: list[Failure] = []
-    for run in (each for each in runs if each.outcome is not Outcome.UNKNOWN):
+    for run in (each for each in runs if each.outcome is not Outcome.UNKNOWN and not each.is_for_comparison):
         standing = [each for each in standing if each.test not in run.failing and not _covers(run, each)]
         standing += (Failure(test, run) for test in run.failing)
         if run.failed > len(run.failing):
