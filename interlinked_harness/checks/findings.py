@@ -6,6 +6,8 @@ from interlinked_harness.core.changes.values import Baseline
 from interlinked_harness.core.config.schema import LayerRule
 from interlinked_harness.core.jobs import NotChecked
 
+UNFORMATTED = "format"  # the code of a finding that is only about layout
+
 
 class Concern(Struct, frozen=True):
     """The name that a structural finding is about, and what a later run needs to follow it up."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.findings import UNFORMATTED, Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import failure
 
@@ -26,7 +26,7 @@ def unformatted(inspection: Inspection, file: Path, formatted: str, formatter: s
     for number in dict.fromkeys(_changed(inspection, lines, _lines(formatted))):
         is_new = lines[number - 1] not in older or (number == run_goes_on_at and not lines[number - 1].strip())
         if not (is_new and number == run_goes_on_at):
-            findings.append(Finding(str(file), number, "format", message))
+            findings.append(Finding(str(file), number, UNFORMATTED, message))
         run_goes_on_at = number + 1 if is_new else 0
     return findings
 

@@ -35,6 +35,13 @@ def test_a_mistake_is_remembered_with_its_fix_and_recalled(enabled):
     assert RIGHT.strip() in enabled.run("errors", "list", "shop/cart.py").stdout
 
 
+def test_the_fix_of_an_error_about_another_name_is_not_offered(enabled):
+    enabled.edit("shop/cart.py", GOOD + "print(totl([]))\n")
+    enabled.edit("shop/cart.py", GOOD + "print(total([]))\n")
+    assert "error_history" not in enabled.edit("shop/tax.py", "print(rate)\n").told
+    assert "error_history" in enabled.edit("shop/fee.py", "print(totl)\n").told
+
+
 def test_what_a_refactor_passes_through_does_not_count_unless_it_is_left(enabled):
     enabled.commit({"shop/pay.py": PAY})
     assert "new error" in enabled.edit("shop/cart.py", GOOD.replace("total", "add")).told

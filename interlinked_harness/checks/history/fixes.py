@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from interlinked_harness.checks.findings import UNFORMATTED, Finding
 from interlinked_harness.core.lazy_regex import lazy_regex
 
 _SILENCES = lazy_regex(
@@ -41,3 +42,9 @@ def names_the_error(lines: Sequence[str], message: str) -> bool:
     """Whether any of the lines has a name that the error's message quotes."""
     quoted = {name for each in _QUOTED.findall(message) for name in each.split(".")} - _PLAIN_TYPES
     return not quoted.isdisjoint(_NAME.findall("\n".join(lines)))
+
+
+def may_carry_over(earlier_message: str, finding: Finding) -> bool:
+    """Whether an earlier error's fix could help with a new one. It cannot with layout, or with other names."""
+    names = set(_QUOTED.findall(finding.message))
+    return finding.code != UNFORMATTED and (not names or not names.isdisjoint(_QUOTED.findall(earlier_message)))

@@ -17,7 +17,7 @@ from interlinked_harness.checks.advice.habits import HABIT_SPAN, habits_in
 from interlinked_harness.checks.findings import Checked, Finding
 from interlinked_harness.checks.history import failures
 from interlinked_harness.checks.history.failures import Failure
-from interlinked_harness.checks.history.fixes import is_real_fix, names_the_error
+from interlinked_harness.checks.history.fixes import is_real_fix, may_carry_over, names_the_error
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
@@ -92,7 +92,8 @@ def learn(
     failures.save(db, _with_co_edited(db, failure, pending.agent, pending.tree))
     failures.keep_within(db, settings.max_records)
     fixed = failures.fixed(db, pending.check, now - settings.max_age_s)
-    candidates = [each for each in fixed if profile_of(each.file) is profile_of(path)]
+    in_the_language = (each for each in fixed if profile_of(each.file) is profile_of(path))
+    candidates = [each for each in in_the_language if may_carry_over(each.message, finding)]
     return Question(pending, finding, candidates) if candidates else None
 
 
@@ -114,7 +115,9 @@ def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, pr
         source.agent, CHECK, finding.path, source.tree, source.tree, {finding.path: None}, cause=problem
     )
     earlier = None if closest is None else question.candidates[closest]
-    if earlier and not facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
+    if earlier:
+        if facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
+            return  # another check may just have stored this fix for the same file
         facts.remember(db, pending.agent, [fact], now)
         message = f"A similar error in {earlier.file} ({clip(earlier.message, 100)}) was fixed like this:"
         hint = Finding(finding.path, finding.line, "", message, score=_SCORE, details=earlier.fix)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks
-from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.findings import UNFORMATTED, Finding
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.core.config.schema import Config
@@ -92,6 +92,7 @@ def reminder_lines(touched: list[PendingCheck], duplicates: Collection[Finding])
     for check in dict.fromkeys(pending.check for pending in touched):
         own = [pending for pending in touched if pending.check == check]
         known = [(each, pending) for pending in own for each in pending.heard if each.finding not in duplicates]
+        known = [(each, pending) for each, pending in known if each.finding.code != UNFORMATTED]  # that can wait
         if known and not any(pending.untold for pending in own):
             is_unsure = any(pending.cause for pending in own) or any(each.finding.halts for each, _ in known)
             still_open = f"{len(known)} still open, such as {_line(*known[0])}"

@@ -3,7 +3,7 @@
 import msgspec
 
 from interlinked_harness.checks.check import Check, Setup
-from interlinked_harness.checks.findings import Finding
+from interlinked_harness.checks.findings import UNFORMATTED, Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.reading import explained, report
 from interlinked_harness.checks.usage import Usage
@@ -52,7 +52,7 @@ def _inspect(inspection: Inspection) -> list[Finding]:
     broken = {each.path for each in findings if each.halts}
     # It also remarks on its own config, and says of a file with a syntax error that it was not formatted.
     edited = set(map(str, inspection.files))
-    kept = [each for each in findings if each.path in edited and not (each.code == "format" and each.path in broken)]
+    kept = [each for each in findings if each.path in edited and not (each.code == UNFORMATTED and each.path in broken)]
     return explained(run, kept, _FIX)
 
 
