@@ -75,6 +75,6 @@ def test_which_checks_are_on_and_why(project):
 
 
 def test_a_change_in_a_repository_inside_the_project(project):
-    project.write({"inner/a.py": "gone\n"})
+    project.write({"inner/a.py": "import os\n"})
     project.git("init", "inner")
     assert ("inner/a.py", 1, "ruff_lint") in found(project)[1]

@@ -43,7 +43,7 @@ def test_a_slow_check_does_not_hold_up_a_quick_one(enabled):
     for session in ("two", "three"):
         enabled.edit(f"{session}.txt", "x", session_id=session)
     enabled.configure(**gate.settings)
-    assert "F821" in enabled.edit("shop/cart.py", GOOD + "gone\n").told
+    assert "F632" in enabled.edit("shop/cart.py", GOOD + "same = total([]) is 0\n").told
 
 
 def test_a_linked_worktree_is_served_by_the_same_daemon(enabled):

@@ -43,7 +43,7 @@ def test_a_guess_is_told_once_and_does_not_hold_up_stop(plain):
 
 def test_proven_findings_come_first_and_then_the_best_three_guesses(enabled):
     enabled.commit({"requirements.txt": "pyyaml\n"})
-    text = GOOD + BARE * 4 + PATTERNS["ubs_yaml_unsafe_load"].flags[0] + "\n"
+    text = GOOD + "same = total([]) is 0\n" + BARE * 4 + PATTERNS["ubs_yaml_unsafe_load"].flags[0] + "\n"
     checks = heard(enabled.edit("shop/cart.py", text))
     assert sorted(checks[:2]) == ["python_typecheck", "ruff_lint"]
     assert checks[2:] == ["ubs_yaml_unsafe_load", "python_bare_except", "python_bare_except"]
@@ -77,7 +77,7 @@ def test_a_repeated_cause_shrinks_to_one_line(enabled):
 
 
 def test_very_many_findings_fit_the_agents_limit(enabled):
-    told = enabled.edit("shop/cart.py", "".join(f"{'long' * 90}{number}\n" for number in range(400))).told
+    told = enabled.edit("shop/cart.py", "".join(f"n{number}{'long' * 90}\n" for number in range(400))).told
     assert len(told) < 9_000
     assert told.endswith("and 392 more")
 
