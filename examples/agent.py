@@ -24,6 +24,8 @@ def call_hook(event: str, **fields: object) -> bool:
     reply = subprocess.run(command, shell=True, input=json.dumps(payload).encode(), stdout=subprocess.PIPE, check=True)
     answer = json.loads(reply.stdout or "{}")
     details = answer.get("hookSpecificOutput", {})
+    if details.get("permissionDecision") == "ask":
+        print(f"You would be asked, and this stand-in answers no: {details.pop('permissionDecisionReason')}")
     for text in (details.get("permissionDecisionReason"), details.get("additionalContext"), answer.get("reason")):
         if text:
             print(f"The agent is told: {text}")

@@ -1,3 +1,3 @@
 """A local daemon that guards coding agents and checks their edits."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -125,7 +125,7 @@ def _pools(report: Report) -> Iterator[Text]:
         if pool["last_failure"]:
             yield clipped(plain("  last restart: ", WARNING), pool["last_failure"])
         for cause, times_seen in list(pool["not_checked_by_cause"].items())[:_MOST_ROWS]:
-            yield clipped(plain(f"  {times_seen} NOT CHECKED: ", WARNING), cause)
+            yield clipped(plain(f"  {times_seen} NOT CHECKED so far: ", WARNING), cause)
     for name, pool in report["pools"].items():
         if pool["is_bottleneck"]:
             yield plain(f"The {name} pool is the bottleneck: jobs wait while all its workers are busy.", WARNING)
@@ -181,7 +181,7 @@ def _activity(report: Report) -> Iterator[Text]:
     for number, each in enumerate(report["recent_refusals"][:_MOST_ROWS]):
         label = _label("Refused" if number == 0 else "")
         start = label + f"{ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
-        yield clipped(start + "  ", _relative(each["subject"], report))
+        yield clipped(start + (" (asked)  " if each["verdict"] == "ask" else "  "), _relative(each["subject"], report))
 
 
 def _relative(subject: str, report: Report) -> str:

@@ -34,7 +34,7 @@ def test_the_dashboard(enabled):
     )
     assert re.search(r"^quality +[123]/2 +0 +0 .* ms .* MB +0 +0$", text, re.M)
     assert re.search(r"^Hook latency p50 .*[▁-█] 30 min$", text, re.M)
-    assert re.search(r"^Refused .* builtin-git-force-push", text, re.M)
+    assert re.search(r"^Refused .* builtin-git-force-push  ", text, re.M)
     assert not re.search("[\x1b\x07\u202e]", text)
     assert max(len(line) for line in text.splitlines() if not line.startswith("Project")) <= 80
 

@@ -65,7 +65,7 @@ def test_doctor_warns_only_of_a_language_that_is_a_real_part_of_the_project(box)
     assert {each.detail: each.health for each in coverage_items(Project(box.project), Settings())} == {
         "Python: syntax and undefined names": "pass",
         "Dart: not checked": "warn",
-        "Makefile: not checked": "pass",
+        "Makefile: not checked, but the project has only 1 such file": "pass",
     }
 
 

@@ -7,6 +7,7 @@ from interlinked_harness.checks.reach import NOT_CHECKED, coverage_of
 from interlinked_harness.cli.diagnosis.items import Health, Item
 from interlinked_harness.core.config.schema import Settings
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.text import count
 
 _SHARE_THAT_WARNS = 0.1
 
@@ -24,8 +25,10 @@ def coverage_items(project: Project, settings: Settings) -> Iterator[Item]:
     report = coverage_report(project, settings)
     total = sum(each["files"] for each in report)
     for each, line in zip(report, coverage_lines(report), strict=True):
-        if line.endswith(NOT_CHECKED) and each["files"] >= _SHARE_THAT_WARNS * total:
+        if not line.endswith(NOT_CHECKED):
+            yield Item("coverage", Health.PASS, line)
+        elif each["files"] < _SHARE_THAT_WARNS * total:
+            yield Item("coverage", Health.PASS, f"{line}, but the project has only {count(each['files'], 'such file')}")
+        else:
             fix = "add a `command` for these files under quality_checks, in .interlinked/guard-rules.local.json"
             yield Item("coverage", Health.WARN, line, fix)
-        else:
-            yield Item("coverage", Health.PASS, line)
