@@ -9,7 +9,9 @@ from interlinked_harness.core.store.store import Store
 from interlinked_harness.guard import approvals
 from interlinked_harness.guard.approvals import Refusal, Scope
 from interlinked_harness.guard.refusals import line_of
+from interlinked_harness.hook.daemon import wait_until
 
+_STORED_WITHIN_S = 2.0
 _LISTED = 50
 _LASTS: dict[Scope, str] = {"once": "once", "session": "for the rest of that session", "always": "always"}
 
@@ -40,6 +42,8 @@ def allow(code: str | None, session: bool, always: bool, revoke: bool, lists: bo
         show(as_json, {"code": code, "revoked": True}, [f"Took back {code}."])
         return
     scope: Scope = "always" if always else "session" if session else "once"
+    # The daemon stores a refusal just after it has replied, and a script can get here first.
+    wait_until(lambda: not code.isalnum() or store.read(approvals.knows, code), _STORED_WITHIN_S)
     approval = code.isalnum() and store.write(approvals.approve, code, scope, time.time())
     if not approval:
         raise click.ClickException(f"no refusal in this project has the code {code!a}; see: interlinked allow --list")

@@ -60,6 +60,10 @@ def latest_refusals(db: sqlite3.Connection, limit: int) -> list[Refusal]:
     return [Refusal(*row) for row in db.execute(f"SELECT {_COLUMNS} FROM refusals ORDER BY at DESC LIMIT ?", (limit,))]
 
 
+def knows(db: sqlite3.Connection, code: str) -> bool:
+    return db.execute("SELECT 1 FROM refusals WHERE code = ?", (code,)).fetchone() is not None
+
+
 def approve(db: sqlite3.Connection, code: str, scope: Scope, now: float) -> Approval | None:
     """Let a refused call through. Returns None if no refusal has that code."""
     query = f"INSERT OR REPLACE INTO approvals SELECT {_COLUMNS}, session, ?, ?, 0 FROM refusals WHERE code = ?"

@@ -80,6 +80,7 @@ class Tour:
         box.event("PreToolUse", session_id="tainted", **read)
         box.event("PostToolUse", session_id="tainted", tool_response={"file": {"content": "swordfish\n"}}, **read)
         code = re.search(r"interlinked allow (\w{8})", box.propose("git push --force").told)[1]
+        eventually(lambda: self._ask("allow", "--list")["refusals"])
         self._ask("allow", code, "--always")
         self._ask("allow", "--list")
         self._ask("allow", code, "--revoke")
