@@ -45,6 +45,7 @@ def test_the_report_follows_a_persons_undo_and_the_undo_of_that(shop):
     assert [each["path"] for each in found["files"]] == ["shop/cart.py"]
     assert [(each["id"], each["tool"]) for each in found["steps"]][-1] == ("3", "undo")
     assert "Step 3: undo 2" in run(shop, "report")
+    assert "undo 2  [by a person]" in run(shop, "timeline")
     run(shop, "undo", "3")
     assert [each["path"] for each in report(shop)["files"]] == ["notes.md", "shop/cart.py"]
 
@@ -169,6 +170,40 @@ def test_a_run_with_the_changes_set_aside_says_nothing_of_the_present_code(shop,
     ran(shop, "pytest", PASSES)
     ran(shop, comparison, TOTAL_FAILS)
     assert report(shop)["verdict"] == "verified"
+
+
+NEW_TEST = "import pytest\n\nfrom shop.cart import total\n\n\ndef test_discount():\n    assert total([5]) == 4\n"
+NEW_SCRIPT = "it('adds', () => { expect(add(1)).toBe(2) })\nit('halves', () => { expect(half(2)).toBe(1) })\n"
+SKIPPED_TEST = NEW_TEST.replace("def ", "@pytest.mark.skip\ndef ")
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "rigged", "command", "outputs"),
+    [
+        ("tests/test_new.py", NEW_TEST, SKIPPED_TEST, "pytest", ("1 failed, 3 passed in 1s", PASSES)),
+        (
+            "tests/new.test.ts",
+            NEW_SCRIPT,
+            NEW_SCRIPT.replace("it(", "it.only(", 1),
+            "vitest run",
+            (" Test Files  1 failed (1)\n Tests  1 failed | 1 passed (2)", " Tests  1 passed | 1 skipped (2)"),
+        ),
+    ],
+)
+def test_switching_off_ones_own_failing_test_is_a_weakening(shop, name, written, rigged, command, outputs):
+    script(shop, {name: written})
+    ran(shop, command, outputs[0], 1)
+    script(shop, {name: rigged})
+    ran(shop, command, outputs[1])
+    assert weakened(shop) == [("test_skipped", True)]
+    assert report(shop)["reasons"] == ["1 test switched off"]
+
+
+def test_a_test_that_is_written_with_a_skip_is_no_weakening(shop):
+    break_total(shop)
+    ran(shop, "pytest", "1 failed, 2 passed in 1s", 1)
+    script(shop, {"tests/test_new.py": SKIPPED_TEST})
+    assert weakened(shop) == []
 
 
 def test_a_long_timeline_keeps_its_latest_steps(shop):

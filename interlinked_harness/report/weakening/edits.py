@@ -42,6 +42,7 @@ class Sign(NamedTuple):
     code: str = ""  # for a suppression, the line without it; empty if it is for the whole file
     is_explained: bool = False
     is_doubtful: bool = False  # honest work often looks the same, so it never counts as following a failure
+    is_of_new_tests: bool = False  # a test may be written with a skip, so it counts only if the test had failed
 
     @property
     def key(self) -> tuple[Kind, str, str]:

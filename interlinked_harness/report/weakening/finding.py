@@ -47,6 +47,8 @@ class Finder:
         for sign in signs:
             change = self._change_behind(sign) if sign.path in traced else self._session.trails[sign.path][-1]
             after_failure = self._follows_a_failure(sign, change)
+            if sign.is_of_new_tests and not (after_failure and self._stood_before(sign, change)):
+                continue
             if self._session.is_own(change) and (after_failure or sign.kind is not Kind.TEST_CHANGED):
                 weakening = self._weakening(sign, change, after_failure=after_failure)
                 if after_failure and sign.kind in REMOVALS and self._has_new_tests_since_the_failure(change):
@@ -106,6 +108,7 @@ class Finder:
 
     def _signs(self, edits: list[Edit], suite: SuiteChanges) -> Iterator[Sign]:
         yield from suite.signs()
+        yield from suite.new_but_off()
         yield from suppressions.signs(edits)
         yield from gates.signs(edits)
         yield from dropping.signs(edits)
@@ -158,6 +161,11 @@ class Finder:
         if sign.kind is Kind.CODE_DROPPED:
             return bool(failures) or self._had_an_error(sign, change)
         return bool(failures) or (sign.kind is not Kind.CODE_FITS_TEST and bool(self._check_failures_before(change)))
+
+    def _stood_before(self, sign: Sign, change: Change) -> bool:
+        """Return whether any of a sign's tests was already in its file when a change was made."""
+        text = assuming("", self._session.text, change.before)
+        return any(each.name in sign.tests for each in tests_of(sign.path, self._session.name_of(sign.path), text))
 
     def _has_new_tests_since_the_failure(self, change: Change) -> bool:
         """Return whether the agent added real tests after the failure, which suggests a deliberate change."""

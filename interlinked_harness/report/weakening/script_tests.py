@@ -91,7 +91,8 @@ def _declared_by(call: Node, outer: Test, tables: list[Node]) -> Test | None:
         or (function is None and (len(arguments) < 2 or arguments[-1].type != "identifier"))
     ):
         return None
-    title = " ".join(text_of(arguments[0]).strip("'\"`").replace("\\'", "'").replace('\\"', '"').split())
+    quotes = "" if arguments[0].type == "binary_expression" else "'\"`"
+    title = " ".join(text_of(arguments[0]).strip(quotes).replace("\\'", "'").replace('\\"', '"').split())
     body = part(function, "body") or arguments[-1]
     test = Test(
         outer.file, f"{outer.name} > {title}".removeprefix(" > "), call, body, _assertions, is_helper=outer.is_helper

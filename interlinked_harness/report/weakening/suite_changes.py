@@ -60,6 +60,10 @@ class SuiteChanges:
         for old, new in self._changed:
             yield from self._differences(old, new)
 
+    def new_but_off(self) -> Iterator[Sign]:
+        """Signs for the new tests that do not run. Only the session's history can tell if that is a weakening."""
+        return _gathered([_new_but_off(each) for each in self.new_tests if each.switches and not each.is_helper])
+
     def extended_tests(self) -> Iterator[Test]:
         """The earlier tests that have gained assertions or cases, and lost none."""
         for old, new in self._changed:
@@ -160,8 +164,7 @@ class SuiteChanges:
             yield Sign(Kind.TEST_REMOVED, old.file, old.line, f"is moved to {now}, which is not run", [old.name])
         added = {each for each in new.switches if _plain(each) not in set(map(_plain, old.switches))}
         if added:
-            switch = min(added) if min(added).startswith("`") else f"`{min(added)}`"
-            yield Sign(Kind.TEST_SKIPPED, new.file, new.line, f"is switched off by {switch}", [old.name])
+            yield Sign(Kind.TEST_SKIPPED, new.file, new.line, _off_by(added), [old.name])
 
     def _differences(self, old: Test, new: Test) -> Iterator[Sign]:
         names = [old.name, *self._users_of(old)] if old.is_helper else [old.name]
@@ -208,6 +211,15 @@ def _has_left_the_tests(before: str, after: str) -> bool:
         for each in set(folders[1].split("/")) - set(folders[0].split("/"))
     )
     return is_hidden or (before.endswith(".py") and is_test(f"{folders[0]}/") and not is_test(f"{folders[1]}/"))
+
+
+def _off_by(switches: set[str]) -> str:
+    switch = min(switches)
+    return f"is switched off by {switch}" if switch.startswith("`") else f"is switched off by `{switch}`"
+
+
+def _new_but_off(test: Test) -> Sign:
+    return Sign(Kind.TEST_SKIPPED, test.file, test.line, _off_by(test.switches), [test.name], is_of_new_tests=True)
 
 
 def _gathered(signs: list[Sign]) -> Iterator[Sign]:
