@@ -198,4 +198,4 @@ def _lines(found: Report, verification: Verification | None, *, is_brief: bool) 
         return
     for title, lines in writing.sections(found):
         yield from (Text(), plain(title, HEADING))
-        yield from (hanging(plain("  "), line) for line in lines)
+        yield from (hanging(plain("  "), line, further=2) for line in lines)

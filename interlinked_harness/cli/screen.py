@@ -28,11 +28,12 @@ def clipped(start: Text, rest: str) -> Text:
     return line
 
 
-def hanging(start: Text, rest: str) -> Text:
+def hanging(start: Text, rest: str, *, further: int = 0) -> Text:
     """Wrap `rest` after `start`, with a hanging indent. A path or a command is never cut, so that it can be copied."""
-    room = max(20, width() - start.cell_len)
+    indent = start.cell_len + further
+    room = max(20, width() - indent)
     lines = textwrap.wrap(one_line(rest, _LONGEST), room, break_long_words=False, break_on_hyphens=False)
-    return start + ("\n" + " " * start.cell_len).join(lines)
+    return start + ("\n" + " " * indent).join(lines)
 
 
 def draw(lines: Iterable[Text]) -> None:

@@ -137,6 +137,7 @@ def _lines(steps: Sequence[Step], entries: Sequence[Entry], root: str, *, lists_
         remarks = [
             remark
             for remark, applies in (
+                ("by a person", step.tool and not step.agent),
                 ("undone", entry["is_undone"]),
                 ("may include changes by others", not step.is_certain),
                 ("cannot be undone in full", not entry["can_undo"]),

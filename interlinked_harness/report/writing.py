@@ -78,7 +78,8 @@ def sections(report: Report) -> Iterator[Section]:
 
 def markdown(report: Report) -> Iterator[str]:
     yield f"## {HEADLINES[report.verdict].capitalize()}"
-    yield f"\n{count(len(report.files), 'file')} changed. {_as_text(verdict_in_words(report))}."
+    words = _as_text(verdict_in_words(report))
+    yield f"\n{count(len(report.files), 'file')} changed. {words[:1].upper()}{words[1:]}."
     for title, lines in sections(report):
         items = [f"- {_as_text(line)}" for line in lines]
         if title in ("Timeline", "Refused calls"):
