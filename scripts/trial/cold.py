@@ -55,7 +55,8 @@ def guess_tools(project: Path, names: Sequence[str]) -> Iterator[Tool]:
         elif path.name.startswith("eslint.config."):
             yield Tool("eslint", folder, f"eslint --no-warn-ignored {FILES}")
         elif path.name == "go.mod":
-            yield Tool("go_build", folder, "go build -gcflags=-e ./...")
+            with_tests = "go build -gcflags=-e ./...; go test -c -vet=off -gcflags=-e -o /dev/null ./..."
+            yield Tool("go_build", folder, with_tests)
 
 
 class ColdRuns:
