@@ -34,11 +34,12 @@ def _start(box: Sandbox) -> None:
 
 def _ms(box: Sandbox, command: str) -> float:
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "session_id": str(next(_sessions))}
-    payload = box.payload("PreToolUse", **call)
+    payload, after = box.payload("PreToolUse", **call), box.payload("PostToolUse", **call)
     with contextlib.chdir("."):
         began = time.perf_counter()
         reply = relay.exchange(str(box.project), "claude-code", "PreToolUse", payload)
         elapsed = time.perf_counter() - began
+        relay.exchange(str(box.project), "claude-code", "PostToolUse", after)  # an open call would slow each later one
     if reply is None or b"interlinked:harness-" in reply[1]:
         raise RuntimeError(f"no verdict on {command[:60]!r}: {reply}")
     return elapsed * 1000
