@@ -8,7 +8,7 @@ from interlinked_harness.core.project.files import regular_size
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.guard import env_files
 from interlinked_harness.guard.call_parts import option_values
-from interlinked_harness.guard.production import database_target
+from interlinked_harness.guard.database_targets import database_target
 from interlinked_harness.guard.programs.hosts import is_loopback, read_address
 from interlinked_harness.guard.stage_names import Stage
 

@@ -2,7 +2,8 @@
 
 from interlinked_harness.core.answers import Action
 from interlinked_harness.guard import alternatives
-from interlinked_harness.guard.production import at_production, client_target, database_target, service_target
+from interlinked_harness.guard.database_targets import client_target, database_target
+from interlinked_harness.guard.production import at_production, service_target
 from interlinked_harness.guard.programs import sql_clients
 from interlinked_harness.guard.programs.clouds import GCLOUD
 from interlinked_harness.guard.programs.kubernetes import HELM, kubectl

@@ -7,14 +7,8 @@ from interlinked_harness.core.effects import UNKNOWN
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.guard import alternatives, env_files
 from interlinked_harness.guard.call_parts import call_text, option_values
-from interlinked_harness.guard.production import (
-    at_production,
-    client_target,
-    database_target,
-    names_production,
-    service_target,
-    tests_target,
-)
+from interlinked_harness.guard.database_targets import client_target, database_target, tests_target
+from interlinked_harness.guard.production import at_production, names_production, service_target
 from interlinked_harness.guard.programs.running_tests import INTERPRETERS, TASK_RUNNERS, TEST_RUNS, script_of, tasks_of
 from interlinked_harness.guard.programs.tools import using
 from interlinked_harness.guard.rule import Call, Rule, command

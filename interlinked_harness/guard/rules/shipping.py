@@ -3,7 +3,8 @@
 from interlinked_harness.core.answers import Action
 from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.guard.production import at_production, database_target, service_target
+from interlinked_harness.guard.database_targets import database_target
+from interlinked_harness.guard.production import at_production, service_target
 from interlinked_harness.guard.programs.clouds import AWS, AZ, GCLOUD
 from interlinked_harness.guard.programs.http import HTTP_CLIENTS, requests_of
 from interlinked_harness.guard.programs.kubernetes import HELM, kubectl
