@@ -42,6 +42,14 @@ def test_the_fix_of_an_error_about_another_name_is_not_offered(enabled):
     assert "error_history" in enabled.edit("shop/fee.py", "print(totl)\n").told
 
 
+def test_a_missing_sentence_model_is_told_even_if_the_fix_was_told_before(enabled):
+    enabled.edit("shop/cart.py", GOOD + WRONG)
+    enabled.edit("shop/cart.py", GOOD + RIGHT)
+    assert "A similar error" in enabled.edit("shop/tax.py", WRONG).told
+    enabled.configure(error_memory={"similarity": "embedding"})
+    assert "NOT CHECKED: error_history" in enabled.edit("shop/fee.py", WRONG).told
+
+
 def test_what_a_refactor_passes_through_does_not_count_unless_it_is_left(enabled):
     enabled.commit({"shop/pay.py": PAY})
     assert "new error" in enabled.edit("shop/cart.py", GOOD.replace("total", "add")).told

@@ -115,13 +115,13 @@ def tell_fix(db: sqlite3.Connection, question: Question, closest: int | None, pr
         source.agent, CHECK, finding.path, source.tree, source.tree, {finding.path: None}, cause=problem
     )
     earlier = None if closest is None else question.candidates[closest]
-    if earlier:
-        if facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
-            return  # another check may just have stored this fix for the same file
+    if earlier and not facts.is_known(db, pending.agent, fact := f"told the fix of {earlier.at} {earlier.file}"):
         facts.remember(db, pending.agent, [fact], now)
         message = f"A similar error in {earlier.file} ({clip(earlier.message, 100)}) was fixed like this:"
         hint = Finding(finding.path, finding.line, "", message, score=_SCORE, details=earlier.fix)
         pending.findings = [TrackedFinding(hint, FindingState.UNTOLD)]
+    elif earlier and not problem:
+        return  # another check may just have stored this fix for the same file, and saving would erase it
     table.save(db, pending)
 
 
