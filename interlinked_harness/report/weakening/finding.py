@@ -108,7 +108,8 @@ class Finder:
 
     def _signs(self, edits: list[Edit], suite: SuiteChanges) -> Iterator[Sign]:
         yield from suite.signs()
-        yield from suite.new_but_off()
+        if any(run.failed for run in self._runs):  # otherwise none counts, and tracing them would only delay Stop
+            yield from suite.new_but_off()
         yield from suppressions.signs(edits)
         yield from gates.signs(edits)
         yield from dropping.signs(edits)
