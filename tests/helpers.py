@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from interlinked_harness.core.project.files import stamp_of
+
 ROOT = Path(__file__).parents[1]
 NODE_MODULES = ROOT / "tests/tools/node_modules"
 CONDA_BIN = ROOT / "tests/tools/.conda/bin"
@@ -34,6 +36,12 @@ def eventually(condition, timeout=120):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.25)
     return result
+
+
+def settle(folder):
+    """Waits until all that is in the folder is old enough for its stamp to be trusted, and so not looked at again."""
+    stamps = [stamp_of(str(path)) for path in (folder, *folder.rglob("*"))]
+    eventually(lambda: all(stamp.is_older_than(time.time_ns()) for stamp in stamps if stamp))
 
 
 def is_alive(pid):

@@ -11,7 +11,7 @@ import pytest
 
 from interlinked_harness.core.changes.values import SavedBaseline
 from interlinked_harness.core.project import git
-from tests.helpers import CONDA_BIN, require
+from tests.helpers import CONDA_BIN, require, settle
 from tests.in_process import TextCheck
 from tests.merging import diverge, diverge_with_errors, places, run_git, run_script
 
@@ -125,6 +125,8 @@ def test_an_edit_that_is_committed_and_merged_at_once_is_still_checked(repositor
 
 def test_a_command_in_a_quiet_tree_starts_no_process(repository, monkeypatch):
     run_git(repository, "commit", "--allow-empty", "--message", "Mine")
+    settle(repository.home)
+    repository.propose("./generate")  # git's files were too new to be trusted when the commit ended
     repository.event("Stop")
     started = []
     monkeypatch.setattr(git, "find", lambda *question, **how: started.append(question))
