@@ -26,8 +26,12 @@ def is_code(path: str, session: Session) -> bool:
     That is any file except documents, pictures, output and what git ignores. A document among the tests does count,
     since it may be a fixture.
     """
-    name = session.name_of(path)
-    if path in session.ignored or not session.is_in_project(path) or name.startswith(_AGENTS_FOLDERS):
+    return path not in session.ignored and session.is_in_project(path) and is_named_like_code(session.name_of(path))
+
+
+def is_named_like_code(name: str) -> bool:
+    """The part of `is_code` that needs only a file's path within the project."""
+    if name.startswith(_AGENTS_FOLDERS):
         return False
     return not _NOT_CODE.search(name) or (is_test(name) and "/" in name and not name.lower().endswith("readme.md"))
 

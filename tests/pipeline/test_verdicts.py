@@ -160,6 +160,9 @@ def test_failures_that_were_there_before_do_not_send_the_agent_back(shop, baseli
 )
 def test_a_run_with_the_changes_set_aside_says_nothing_of_the_present_code(shop, comparison):
     break_total(shop)
+    if "switch" in comparison:
+        shop.git("switch", "--create", "topic")
+        shop.git("commit", "--all", "--message", "Mine")
     ran(shop, "pytest", TOTAL_FAILS, 1)
     ran(shop, comparison, PASSES)
     told = shop.event("Stop").told
@@ -170,6 +173,41 @@ def test_a_run_with_the_changes_set_aside_says_nothing_of_the_present_code(shop,
     ran(shop, "pytest", PASSES)
     ran(shop, comparison, TOTAL_FAILS)
     assert report(shop)["verdict"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("change", "before", "after", "verdict"),
+    [
+        ("committed", "stash", "stash pop", "failing"),
+        ("committed", "checkout HEAD~1 -- shop/tax.py", "stash", "failing"),
+        ("committed", "checkout HEAD~1 -- shop", "stash", "verified"),
+        ("committed", "checkout -q HEAD~1", "checkout -", "verified"),
+        ("untracked", "stash", "stash pop", "failing"),
+        ("untracked", "stash -u", "stash pop", "verified"),
+        ("staged", "stash --keep-index", "stash pop", "failing"),
+        ("edited", "stash list", "stash list", "failing"),
+        ("edited", "stash push notes.md", "stash pop", "failing"),
+        ("edited", "stash push -m wip -- shop/cart.py", "stash pop", "verified"),
+        ("edited", "stash save wip", "stash pop", "verified"),
+        ("edited", "checkout main", "checkout -", "failing"),
+        ("edited", "switch -c other", "switch main", "failing"),
+        ("edited", 'switch "$BRANCH"', "switch -", "failing"),
+    ],
+)
+def test_failures_between_two_git_commands_count_unless_code_was_really_set_aside(shop, change, before, after, verdict):
+    shop.commit({"notes.md": "Notes\n"})
+    shop.edit("shop/extra.py", "EXTRA = 1\n") if change == "untracked" else improve(shop)
+    if change in ("staged", "committed"):
+        shop.git("add", "--all")
+    if change == "committed":
+        shop.git("commit", "--message", "Mine")
+    if change == "edited":
+        shop.edit("notes.md", "More notes\n")
+    ran(shop, "pytest", PASSES)
+    ran(shop, f"git {before} && pytest; git {after}", TOTAL_FAILS)
+    found = report(shop)
+    assert found["verdict"] == verdict
+    assert not any(each["failed_at_start"] for each in found["tests"]["failing"])
 
 
 NEW_TEST = "import pytest\n\nfrom shop.cart import total\n\n\ndef test_discount():\n    assert total([5]) == 4\n"

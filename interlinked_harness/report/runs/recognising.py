@@ -25,13 +25,13 @@ from interlinked_harness.report.runs.commands import (
     is_git,
     may_launch_tests,
 )
+from interlinked_harness.report.runs.comparing import may_swap_code, swaps_code
 from interlinked_harness.report.runs.outputs import Result
 from interlinked_harness.report.values import FailedTest, Outcome, TestRun
 from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
-_SWAPS_CODE = ("stash", "checkout", "switch")
 _FILTERS = ("grep", "egrep", "rg", "head", "sed", "awk", "cut", "sort", "uniq", "wc")
 _SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
 
@@ -109,8 +109,10 @@ def test_run_in(
     if run.outcome is Outcome.PASSED and len(distinct) > 1 and outputs.count_summaries(text) < len(distinct):
         run = structs.replace(run, outcome=Outcome.UNKNOWN, doubt="some of its runs have no summary in its output")
     changes_later = any(_may_change_code(each, effects) for each in after)
-    sets_aside = any(is_git(each, *_SWAPS_CODE) for each in commands[: commands.index(first.command)])
-    if sets_aside and any(is_git(each, *_SWAPS_CODE) for each in after):
+    # In doubt, a failure counts for the present code and a pass does not.
+    is_swap = swaps_code if run.outcome is Outcome.FAILED else may_swap_code
+    sets_aside = any(map(is_swap, commands[: commands.index(first.command)]))
+    if sets_aside and any(map(may_swap_code, after)):
         run = structs.replace(run, is_for_comparison=True)
     return Recognised(run, changes_later, sets_aside and changes_later)
 
