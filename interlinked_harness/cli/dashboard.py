@@ -5,16 +5,24 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
+from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.cli.diagnosis.coverage import coverage_lines
 from interlinked_harness.cli.diagnosis.report import HISTORY_MINUTES, Report
 from interlinked_harness.cli.diagnosis.scanner import scanner_line
 from interlinked_harness.cli.diagnosis.timeline import timeline_lines
 from interlinked_harness.cli.screen import BAD, GOOD, HEADING, QUIET, WARNING, clipped, hanging, plain
+from interlinked_harness.core.events import Phase
 from interlinked_harness.core.text import count, one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_ROWS = 3
 _LABEL = 13
+_PHASES = {
+    Phase.SESSION_START: "started a session",
+    Phase.PROMPT: "got a prompt",
+    Phase.SUBAGENT_STOP: "ended a subagent",
+    Phase.STOP: "ended its turn",
+}
 
 
 def dashboard(report: Report) -> Iterator[Text]:
@@ -78,7 +86,8 @@ def _daemon(report: Report) -> Text:
         return hanging(_label("Daemon") + plain("NOT ANSWERING  ", BAD), advice)
     if not report["running"]:
         return _label("Daemon") + plain("not running", WARNING) + ("; a hook will start it" if report["agents"] else "")
-    facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all", f"{report['relay']} relay"]
+    facts = [f"pid {report['pid']}", f"{report['total_rss_mb']:.0f} MB in all"]
+    facts += ["with slower hooks, as no C compiler was found at install"] if report["relay"] == "python" else []
     facts += ["shared by the projects that are not enabled"] if report["is_shared"] else []
     facts += [f"started {ago(report['started_at'])}"] if report.get("started_at") else []
     facts += [f"under {report['service']}"] if report.get("under_service") else []
@@ -173,7 +182,7 @@ def _activity(report: Report) -> Iterator[Text]:
     agents = report["active_agents"]
     for number, each in enumerate(agents[:_MOST_ROWS]):
         who = f"{each['provider']} {one_line(each['agent_id'] or each['session'])[:8]}"
-        doing = f"{each['tool'] or each['event']} {_relative(each['subject'], report)}"
+        doing = f"{each['tool'] or _in_words(each['provider'], each['event'])} {_relative(each['subject'], report)}"
         label = _label("Active" if number == 0 else "")
         yield clipped(label + f"{ago(each['at']):<11}{who:<17}", doing)
     if len(agents) > _MOST_ROWS:
@@ -182,6 +191,11 @@ def _activity(report: Report) -> Iterator[Text]:
         label = _label("Refused" if number == 0 else "")
         start = label + f"{ago(each['at']):<11}" + plain(one_line(each["rule_id"], 40), WARNING)
         yield clipped(start + (" (asked)  " if each["verdict"] == "ask" else "  "), _relative(each["subject"], report))
+
+
+def _in_words(provider: str, event: str) -> str:
+    hook = PROVIDERS[provider].hooks.get(event) if provider in PROVIDERS else None
+    return _PHASES.get(hook.phase, event) if hook else event
 
 
 def _relative(subject: str, report: Report) -> str:

@@ -23,9 +23,11 @@ def summary(project: Project) -> dict[str, Any] | None:
             return None
         storage.open()
         unsaved = inventory.all_unsaved(storage)
+        # A step that changed nothing is not listed in the timeline either.
+        with_changes = "SELECT count(*) FROM (SELECT step FROM changes UNION SELECT step FROM git_changes)"
         return {
             "folder": str(storage.folder),
-            "steps": storage.db.execute("SELECT count(*) FROM steps").fetchone()[0],
+            "steps": storage.db.execute(with_changes).fetchone()[0],
             "disk_mb": round(contents.disk_bytes(storage) / 2**20, 1),
             "is_disk_full": contents.free_bytes(storage) < _LEAST_FREE,
             "unsaved_count": len(unsaved),

@@ -39,6 +39,15 @@ def test_the_dashboard(enabled):
     assert max(len(line) for line in text.splitlines() if not line.startswith("Project")) <= 80
 
 
+def test_the_dashboard_tells_a_question_from_a_refusal_and_names_events_in_words(enabled):
+    assert enabled.propose("git commit --no-verify -m x").decision == "ask"
+    enabled.event("Stop")
+    eventually(lambda: [each["event"] for each in enabled.status()["active_agents"]] == ["Stop"])
+    text = enabled.run("status").stdout
+    assert re.search(r"^Refused .* \(asked\)  git commit", text, re.M)
+    assert re.search(r"^Active .* ended its turn", text, re.M)
+
+
 def test_prometheus_and_watching(enabled):
     enabled.edit("shop/cart.py", GOOD + "\n")
     families = list(text_string_to_metric_families(enabled.run("status", "--format", "prometheus").stdout))

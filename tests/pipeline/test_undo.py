@@ -1,6 +1,7 @@
 """`interlinked undo`: what it reverses, what it keeps, who may use it, and that it never loses anything."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -27,6 +28,36 @@ def replace(box, old, new, **fields):
 
 def git_call(box, *commands):
     shell(box, "./git-chores", lambda: [box.git(*command.split()) for command in commands])
+
+
+@pytest.mark.parametrize(
+    ("step", "broken"),
+    [
+        ("1", ["shop/use.py:1: shop/tax.py"]),
+        ("2", ["shop/use.py:2: `fee` from shop/cart.py"]),
+        ("3", []),
+        ("4", ["shop/old.py:1: `spare` from shop/spares.py"]),
+    ],
+)
+def test_an_undo_names_the_imports_that_it_breaks(box, step, broken):
+    older = {"shop/spares.py": "spare = 1\nkept = 1\n", "shop/old.py": "from shop.spares import spare\n"}
+    box.commit({"shop/__init__.py": "", "shop/cart.py": "total = 1\n", **older})
+    box.enable()
+    script(box, {"shop/tax.py": "rate = 1\n"})
+    script(box, {"shop/cart.py": "total = 1\nfee = 2\n"})
+    script(box, {"shop/use.py": "from shop.tax import rate\nfrom shop.cart import fee\n"})
+    script(box, {"shop/old.py": "from shop.spares import kept\n"})
+    script(box, {"shop/spares.py": "kept = 1\n"})
+    for options, heading in ((["--dry-run"], "These files would import"), ([], "These files now import")):
+        said = run(box, "undo", step, *options)
+        assert (heading in said, re.findall(r"^  (\S+:\d+: .*)", said, re.M)) == (bool(broken), broken)
+
+
+def test_status_counts_the_steps_that_the_timeline_lists(shop):
+    shell(shop, "./nothing")
+    replace(shop, "0", "zero")
+    git_call(shop, "branch other")
+    assert health.summary(Project(shop.project))["steps"] == len(steps(shop)) == 2
 
 
 def test_one_step_is_reversed_and_later_work_is_kept(shop):
