@@ -1,6 +1,6 @@
 """Encodes replies for a bridge, which is a script of ours inside an agent that has plugins and no hooks."""
 
-from interlinked_harness.agents.fields import fitted, json_reply
+from interlinked_harness.agents.replies import fitted, json_reply
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Event
 

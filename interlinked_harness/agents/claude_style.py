@@ -5,8 +5,9 @@ Both drop a reply that has a null, an unknown key or the wrong event name, and t
 
 from collections.abc import Mapping
 
-from interlinked_harness.agents.fields import fitted, folder, json_reply, label, text_field
+from interlinked_harness.agents.fields import folder, label, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
+from interlinked_harness.agents.replies import fitted, json_reply
 from interlinked_harness.agents.toolbox import Toolbox
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Agent, Event, Phase

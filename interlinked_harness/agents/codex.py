@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from interlinked_harness.agents import claude_style, trust
-from interlinked_harness.agents.fields import TEXT_LIMIT, fitted, json_reply, table, text_of_result
+from interlinked_harness.agents.fields import table
 from interlinked_harness.agents.hooks import Hook, Payload
 from interlinked_harness.agents.provider import (
     YES,
@@ -20,6 +20,7 @@ from interlinked_harness.agents.provider import (
     Skill,
     Variables,
 )
+from interlinked_harness.agents.replies import TEXT_LIMIT, fitted, json_reply, text_of_result
 from interlinked_harness.agents.toolbox import Like, Toolbox
 from interlinked_harness.core.answers import Answer, HookOutput
 from interlinked_harness.core.events import AgentFiles, Event, Phase

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from interlinked_harness.agents import trust
-from interlinked_harness.agents.fields import first_of, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.fields import first_of, folder, label, parsed, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
@@ -24,6 +24,7 @@ from interlinked_harness.agents.provider import (
     Setup,
     Variables,
 )
+from interlinked_harness.agents.replies import fitted, json_reply
 from interlinked_harness.agents.toolbox import Like, Toolbox, same, split_at
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from interlinked_harness.agents.fields import TEXT_LIMIT, fitted, folder, json_reply, label, parsed, text_field
+from interlinked_harness.agents.fields import folder, label, parsed, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
@@ -19,6 +19,7 @@ from interlinked_harness.agents.provider import (
     Setup,
     Variables,
 )
+from interlinked_harness.agents.replies import TEXT_LIMIT, fitted, json_reply
 from interlinked_harness.agents.toolbox import Like, Toolbox, same
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Agent, AgentFiles, Event, Phase, Unreadable

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from interlinked_harness.agents import trust
-from interlinked_harness.agents.fields import fitted, folder, json_reply, label, table, text_field, text_of_result
+from interlinked_harness.agents.fields import folder, label, table, text_field
 from interlinked_harness.agents.hooks import Hook, Payload, phase_of
 from interlinked_harness.agents.provider import (
     NO,
@@ -19,6 +19,7 @@ from interlinked_harness.agents.provider import (
     Setup,
     Variables,
 )
+from interlinked_harness.agents.replies import fitted, json_reply, text_of_result
 from interlinked_harness.agents.toolbox import Like, Toolbox, plain_path, same, split_at
 from interlinked_harness.core.answers import Answer, HookOutput, Verdict
 from interlinked_harness.core.events import Agent, AgentFiles, EditFile, Event, Phase, Unreadable

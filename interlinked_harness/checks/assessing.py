@@ -4,7 +4,7 @@ The code for both is slow to import, so it is imported only for a call that may 
 """
 
 from interlinked_harness.checks.advice.habits import Doing, Visit
-from interlinked_harness.checks.follow_ups import FOLLOWED_UP
+from interlinked_harness.checks.findings import FOLLOWED_UP
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.checks.pending import table
 from interlinked_harness.core.answers import Answer, Verdict

@@ -7,6 +7,9 @@ from interlinked_harness.core.config.schema import LayerRule
 from interlinked_harness.core.jobs import NotChecked
 
 UNFORMATTED = "format"  # the code of a finding that is only about layout
+# The ids of the checks that track a changed export's users. They stand here so that advice need not load those checks.
+FOLLOWED_UP = "export_surface"  # the one check whose open findings bring advice to a call that touches no file
+FOLLOW_UP = "completion_tracking"
 
 
 class Concern(Struct, frozen=True):

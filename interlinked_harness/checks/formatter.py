@@ -14,12 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from interlinked_harness.checks.check import Site
+from interlinked_harness.checks.confining import run_confined
 from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.formatting import unformatted, unparsable
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
 from interlinked_harness.checks.own_runs import OwnRun, runs_in
-from interlinked_harness.checks.private_copy import run_confined
 from interlinked_harness.checks.reading import failure
 from interlinked_harness.core.effects import UNKNOWN, Word
 from interlinked_harness.core.project import git

@@ -5,8 +5,8 @@ from functools import partial
 
 from msgspec import structs
 
-from interlinked_harness.agents.fields import TEXT_LIMIT
 from interlinked_harness.agents.registry import PROVIDERS
+from interlinked_harness.agents.replies import TEXT_LIMIT
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.events import Event, Phase

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from interlinked_harness.checks import private_copy
+from interlinked_harness.checks.confining import confining
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.inspection import CannotCheck
+from interlinked_harness.checks.private_copy import copy_tree
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project.files import is_within, read_text
 from interlinked_harness.core.project.locations import Project
@@ -133,7 +134,7 @@ def _run(trial: Trial, files: Files) -> Result:
     with tempfile.TemporaryDirectory(dir=project.work, prefix="verify-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch), "copy")
         try:
-            private_copy.copy_tree(tree, top, leaves_out=partial(_is_secret, tree=tree))
+            copy_tree(tree, top, leaves_out=partial(_is_secret, tree=tree))
         except CannotCheck as error:
             raise Refused(f"the tests cannot be run: {error}") from error
         for path, content in files.items():
@@ -182,7 +183,7 @@ def _import_roots(trial: Trial) -> Iterator[Path]:
 
 def _output(command: str, folder: str, variables: Mapping[str, str], protected: str, scratch: str) -> str:
     """Run a command with the project itself read-only, where the system allows that."""
-    argv = [*private_copy.confining(protected, scratch), "/bin/sh", "-c", command]
+    argv = [*confining(protected, scratch), "/bin/sh", "-c", command]
     with tempfile.TemporaryFile(dir=scratch) as log:
         process = subprocess.Popen(
             argv, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True

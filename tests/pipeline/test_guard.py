@@ -7,6 +7,7 @@ import pytest
 
 from interlinked_harness.core.project.locations import Project
 from tests.helpers import TOKEN
+from tests.timelines import run
 
 FORCE_PUSH = "git push --force"
 
@@ -181,3 +182,16 @@ def test_harness_test_explains(box):
         "deletes": ["/srv/old and everything in it"],
         "contacts": ["example.com"],
     }
+
+
+def test_allow_waits_for_a_refusal_that_the_daemon_has_not_stored_yet(guarded, monkeypatch):
+    code = re.search(r"interlinked allow (\w+)", guarded.propose(FORCE_PUSH).told)[1]
+    (row,) = guarded.store.write(lambda db: db.execute("DELETE FROM refusals RETURNING *").fetchall())
+
+    def wait_while_it_is_stored(is_known, seconds):
+        assert not is_known()
+        guarded.store.write(lambda db: db.execute("INSERT INTO refusals VALUES (?, ?, ?, ?, ?, ?, ?)", row))
+        assert is_known()
+
+    monkeypatch.setattr("interlinked_harness.cli.allow.wait_until", wait_while_it_is_stored)
+    assert "Allowed once" in run(guarded, "allow", code)

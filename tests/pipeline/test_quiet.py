@@ -197,3 +197,23 @@ def test_a_finding_that_was_fixed_elsewhere_does_not_hide_a_new_one_like_it(plai
     assert "1 new error" in heard(plain, "a.txt", "start\nf()\n")
     (plain.home / "banned").write_text("g()\n")
     assert "1 new error" in heard(plain, "a.txt", "start\nf()\ng()\n")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "lock", "locked"),
+    [
+        ("package.json", '{"name": "shop"}\n', "package-lock.json", '{"packages": {"": {}}}\n'),
+        ("pyproject.toml", '[project]\nname = "shop"\n', "uv.lock", "version = 1\n"),
+    ],
+)
+def test_a_manifest_that_does_not_parse_is_reported_by_one_check(box, manifest, text, lock, locked):
+    box.commit({manifest: text, lock: locked})
+    box.enable()
+    told = box.edit(manifest, text + "{").told
+    assert (told.count("[interlinked"), "is not valid" in told) == (1, True)
+
+
+def test_a_finding_about_layout_is_told_once_and_draws_no_reminder(enabled):
+    enabled.commit({"ruff.toml": "[format]\n", "a.py": "a = 1\n"})
+    assert "[interlinked:ruff_format]" in heard(enabled, "a.py", "a = 1\nb  = 2\n") + enabled.event("Stop").told
+    assert heard(enabled, "a.py", "a = 3\nb  = 2\n") == ""

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from interlinked_harness.checks.private_copy import confining
+from interlinked_harness.checks.confining import confining
 from interlinked_harness.core.project.interpreter import isolated_python
 from interlinked_harness.core.project.locations import Project, user_model_dir
 from tests.helpers import eventually, is_alive

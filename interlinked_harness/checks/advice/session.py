@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing
 from interlinked_harness.checks.advice.tip import Occasion, Tip, When
-from interlinked_harness.checks.follow_ups import FOLLOW_UP, FOLLOWED_UP
+from interlinked_harness.checks.findings import FOLLOW_UP, FOLLOWED_UP
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState
 from interlinked_harness.core.text import count, listed

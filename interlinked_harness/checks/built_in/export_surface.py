@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from interlinked_harness.checks.check import Check, Past
-from interlinked_harness.checks.findings import Concern, Finding
-from interlinked_harness.checks.follow_ups import FOLLOW_UP, FOLLOWED_UP
+from interlinked_harness.checks.findings import FOLLOW_UP, FOLLOWED_UP, Concern, Finding
 from interlinked_harness.checks.inspection import Inspection
 from interlinked_harness.checks.structure.consequences import unchecked
 from interlinked_harness.checks.structure.scene import TIMEOUT_MS, Scene, graph_for, scenes

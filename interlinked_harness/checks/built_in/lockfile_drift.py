@@ -7,7 +7,9 @@ from interlinked_harness.checks.check import Check, Past
 from interlinked_harness.checks.dependencies import cargo_lock, node_locks, python_locks
 from interlinked_harness.checks.dependencies.drift import Drift, Drifts, Locked, canonical, lines_by_word
 from interlinked_harness.checks.findings import Finding, NotApplicable
-from interlinked_harness.checks.inspection import CannotCheck, Inspection
+from interlinked_harness.checks.inspection import NOT_WHOLE, CannotCheck, Inspection
+from interlinked_harness.checks.syntax.parsers import json_faults, toml_faults
+from interlinked_harness.checks.syntax.source import Source
 from interlinked_harness.core.project.files import folders_up
 
 _LOCKS: dict[str, dict[str, tuple[Callable[[Locked], Drifts], str]]] = {
@@ -30,6 +32,11 @@ def nearest_locks(manifest: Path, tree: Path) -> list[Path]:
     return next(filter(None, found), [])
 
 
+def _has_syntax_error(manifest: Path, inspection: Inspection) -> bool:
+    faults = json_faults if manifest.suffix.lower() == ".json" else toml_faults
+    return bool(faults(Source(inspection, manifest.name, inspection.text(manifest))))
+
+
 def _findings(manifest: Path, lock: Path, inspection: Inspection) -> list[Finding]:
     compare, command = _LOCKS[manifest.name.lower()][lock.name]
     try:
@@ -37,6 +44,8 @@ def _findings(manifest: Path, lock: Path, inspection: Inspection) -> list[Findin
     except ValueError as error:
         if inspection.overlay:  # the edit repaired the manifest
             return []
+        if _has_syntax_error(manifest, inspection):
+            raise CannotCheck(NOT_WHOLE) from error
         raise CannotCheck(f"{manifest.name} or {lock.name} cannot be read: {error}") from error
     lines = lines_by_word(inspection.text(manifest))
     return [

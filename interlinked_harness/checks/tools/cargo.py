@@ -12,8 +12,8 @@ import msgspec
 from interlinked_harness.checks.check import Check, Past, Setup, Site
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.private_copy import in_source_copy, source_files
 from interlinked_harness.checks.reading import explained, failure, not_compiling, report
+from interlinked_harness.checks.source_copy import in_source_copy, source_files
 from interlinked_harness.checks.usage import TASK_FILES, WORKFLOWS, Usage, nearest
 from interlinked_harness.core.project.files import folders_up, read_text
 

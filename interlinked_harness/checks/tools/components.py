@@ -12,11 +12,12 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Setup, Site
+from interlinked_harness.checks.confining import run_confined
 from interlinked_harness.checks.environments.unresolved import refuse_without_node_packages
 from interlinked_harness.checks.findings import Finding, NotApplicable
 from interlinked_harness.checks.inspection import SEEN, Inspection, Run
 from interlinked_harness.checks.own_runs import runs_in
-from interlinked_harness.checks.private_copy import in_full_copy, run_confined
+from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.reading import explained, failure
 from interlinked_harness.checks.result_cache import Look
 from interlinked_harness.checks.tools import tsc

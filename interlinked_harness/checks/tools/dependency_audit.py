@@ -6,7 +6,7 @@ from pathlib import Path
 from interlinked_harness.checks.check import Check, Past, Site
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import in_source_copy
+from interlinked_harness.checks.source_copy import in_source_copy
 from interlinked_harness.checks.tools.audits import cargo, govulncheck, npm, osv_scanner, pip
 from interlinked_harness.checks.tools.go import in_module_copy
 from interlinked_harness.core.project.files import folders_up

@@ -12,11 +12,11 @@ from interlinked_harness.checks.check import Check, Past, Setup
 from interlinked_harness.checks.environments.go import toolchain_variables
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.reading import (
     failure,
     reports,
 )
+from interlinked_harness.checks.source_copy import Inspect, in_source_copy
 from interlinked_harness.checks.usage import nearest
 
 _COPIED = (".go", "go.mod", "go.sum", "go.work", "go.work.sum")

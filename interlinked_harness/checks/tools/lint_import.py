@@ -11,10 +11,11 @@ from pathlib import Path
 import msgspec
 
 from interlinked_harness.checks.check import Check, Past, Site
+from interlinked_harness.checks.confining import refuse_absolute_paths, run_confined
 from interlinked_harness.checks.environments.go import toolchain_variables
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
+from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.reading import (
     explained,
 )

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from interlinked_harness.checks.check import Check, Past
+from interlinked_harness.checks.confining import refuse_absolute_paths, run_confined
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import CannotCheck, Inspection
-from interlinked_harness.checks.private_copy import in_full_copy, refuse_absolute_paths, run_confined
+from interlinked_harness.checks.private_copy import in_full_copy
 from interlinked_harness.checks.reading import compiler_lines, explained
 from interlinked_harness.checks.usage import nearest
 from interlinked_harness.core.syntax.profiles import C_CPP, has_type

@@ -8,8 +8,8 @@ from interlinked_harness.checks.earlier_view import in_view
 from interlinked_harness.checks.environments import records
 from interlinked_harness.checks.environments.unresolved import refuse_without_python_packages
 from interlinked_harness.checks.inspection import Inspection
-from interlinked_harness.checks.private_copy import Inspect, in_source_copy
 from interlinked_harness.checks.result_cache import Look
+from interlinked_harness.checks.source_copy import Inspect, in_source_copy
 from interlinked_harness.checks.tools import mypy, mypy_layout, pyright, ty
 from interlinked_harness.checks.usage import first_in_use
 from interlinked_harness.core.syntax.profiles import PYTHON

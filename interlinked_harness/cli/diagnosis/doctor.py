@@ -34,7 +34,8 @@ from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import count, one_line
 from interlinked_harness.hook import daemon, relay
-from interlinked_harness.hook.launcher import OUR_COMMAND, installed_python_and_relay, reinstall_command
+from interlinked_harness.hook.launcher import OUR_COMMAND, installed_python_and_relay
+from interlinked_harness.hook.reinstalling import reinstall_command
 from interlinked_harness.pipeline import probe
 
 _PROBE_TIMEOUT_S = 30
