@@ -1,6 +1,6 @@
 """A project whose searches are narrowed, though it is small."""
 
-from tests.helpers import CONDA_BIN, eventually, require
+from tests.helpers import CONDA_BIN, eventually, require, settle
 
 FILES = {"src/a.py": "x\nneedle = 1\n", "src/it's b.txt": "needle\n", ".hidden/c.txt": "needle\n"}
 
@@ -16,5 +16,6 @@ def add_files(box):
 
 def wait_for_index(box):
     box.configure(grep_acceleration={"min_files": 10})
+    settle(box.project)  # or the next session's start would write the index anew, and searches would pass through
     box.event("SessionStart", next(name for name in ("codex", "claude") if (box.project / f".{name}").exists()))
     eventually(lambda: box.status()["search"]["state"] == "current")

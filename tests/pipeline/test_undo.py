@@ -324,9 +324,9 @@ def test_the_way_back_is_on_the_disk_before_a_file_is_replaced(shop, monkeypatch
     shell(shop, "./train", lambda: (shop.project / "b.txt").write_bytes(data))
     events, sync, rename = [], os.fsync, os.replace
     monkeypatch.setattr(os, "fsync", lambda fd: (events.append(os.fstat(fd).st_size), sync(fd)))
-    monkeypatch.setattr(os, "replace", lambda *paths: (events.append("replace"), rename(*paths)))
+    monkeypatch.setattr(os, "replace", lambda *paths: (events.append(str(paths[1])), rename(*paths)))
     run(shop, "undo")
-    assert events.index(len(data)) < events.index("replace")
+    assert events.index(len(data)) < events.index(str(shop.project / "b.txt"))
 
 
 @pytest.mark.parametrize("command", [("undo",), ("checkpoint", "restore")])

@@ -12,7 +12,7 @@ from interlinked_harness.graph.outline import Topic
 from interlinked_harness.graph.relations import summary_of
 from interlinked_harness.graph.signatures import reshaped
 from interlinked_harness.graph.summary import cache_file, summaries_of
-from tests.helpers import ROOT
+from tests.helpers import ROOT, settle
 
 
 def built(box, files):
@@ -316,6 +316,7 @@ def test_any_worker_and_any_restart_agree_with_a_fresh_build(seed, awkward, monk
 
 def test_a_restart_reads_only_what_has_changed(awkward, monkeypatch):
     awkward.commit({f"m{number}.py": f"import m{number + 1}\n" for number in range(300)})
+    settle(awkward.project)
     expected = state(built(awkward, {}))
     read = []
     monkeypatch.setattr(live, "outline_of", lambda path, text: read.append(path) or outline_of(path, text))
