@@ -24,6 +24,7 @@ from interlinked_harness.checks.setup.snapshots import Snapshot
 from interlinked_harness.checks.suppression import suppressed
 from interlinked_harness.checks.usable_baselines import usable
 from interlinked_harness.core.changes.values import Baseline
+from interlinked_harness.core.jobs import Obstacle
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
@@ -98,12 +99,15 @@ class Comparison:
         if any(each.halts for each in now):
             # A tool that fails in the same way on an empty file is broken, and the new file is not to blame.
             baselines = {path: structs.replace(each, content=each.content or b"") for path, each in baselines.items()}
-        is_own = self._check.past is Past.OWN
-        earlier = (
-            [each for each in now if each.predates]
-            if is_own
-            else self._findings_before(self._narrowed(inspection, now), baselines)
-        )
+        if self._check.past is Past.OWN:
+            earlier = [each for each in now if each.predates]
+        else:
+            try:
+                earlier = self._findings_before(self._narrowed(inspection, now), baselines)
+            except CannotCheck as error:
+                if error.obstacle is not Obstacle.FAILED:
+                    raise
+                return self._without_a_past(now, gap, error)
         erring = {each.path for each in now if earlier} & baselines.keys()
         reformatted = {path for path in erring if same_words(inspection.text_before(path), inspection.text(path))}
         older = set(pair(earlier, now, anywhere_in=reformatted))
@@ -117,6 +121,17 @@ class Comparison:
             may_predate=any(each.halts for each in earlier) or not all(each.known for each in baselines.values()),
             gap=gap,
         )
+
+    def _without_a_past(self, now: list[Finding], gap: str, error: CannotCheck) -> Checked:
+        """Sort the findings of a tool that works now and fails on the earlier state, as after an edit that repairs it.
+
+        Those in the edited files are reported as possibly older. For the others there is no verdict.
+        """
+        older = tuple(each for each in now if each.path not in self._baselines)
+        if older and not gap:
+            gap = f"its findings in other files may be new, because it fails on the code as it was: {error}"
+        introduced = tuple(each for each in now if each.path in self._baselines)
+        return Checked(introduced=introduced, older=older, may_predate=True, gap=gap)
 
     def _outcome_of_proposal(self, disk: Inspection) -> Outcome:
         """Compare proposed content with what is on disk. The disk goes first, since a warm checker tracks it."""

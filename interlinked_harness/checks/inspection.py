@@ -22,6 +22,7 @@ from interlinked_harness.core.text import one_line
 
 _T = TypeVar("_T")
 _COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_EXCEPTION = re.compile(r"^[\w.]{0,200}(?:Error|Exception): .*", re.M)
 _MOST_OUTPUT = 32 << 20
 _TOOL_ENVIRONMENT = {"NO_COLOR": "1", "FORCE_COLOR": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
 
@@ -58,6 +59,11 @@ class NotStarted(CannotCheck):
     obstacle = Obstacle.NOT_STARTED
 
 
+def cause_of_crash(output: str) -> str:
+    """Pick the line that says most about why a program ended: the last exception that it names, or else its last."""
+    return next(reversed(_EXCEPTION.findall(output)), (output.strip() or "no output").splitlines()[-1])
+
+
 @dataclass(frozen=True)
 class Run:
     """The exit code and the output of a program that has ended."""
@@ -83,10 +89,8 @@ class Run:
         return [self.json(shape, line) for line in self.stdout.split("\n") if line.startswith("{")]
 
     def unreadable(self) -> CannotCheck:
-        last_line = (self.plain_output.strip() or "no output").splitlines()[-1]
-        return CannotCheck(
-            f"{self.program} exited {self.exit_code} with no result that can be read: {one_line(last_line)}"
-        )
+        cause = one_line(cause_of_crash(self.plain_output))
+        return CannotCheck(f"{self.program} exited {self.exit_code} with no result that can be read: {cause}")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """What an agent hears after its edits, with the project's real tools."""
 
+import re
+
 import pytest
 
 from tests.helpers import GOOD, TYPE_ERROR
@@ -215,3 +217,20 @@ def test_what_a_subagent_leaves_passes_to_its_parent(enabled):
     assert enabled.event("SubagentStop", agent_id="helper").decision == "block"
     assert enabled.event("SubagentStop", agent_id="helper", stop_hook_active=True).decision == ""
     assert "shop/cart.py:3" in enabled.event("Stop").told
+
+
+@pytest.mark.parametrize("has_older_error", [False, True])
+def test_errors_are_told_when_the_checker_crashes_only_on_the_earlier_code(enabled, has_older_error):
+    """The plugin imports the project's settings, as Django's does."""
+    files = {
+        "mypy.ini": "[mypy]\nplugins = plug.py\nfiles = shop\n",
+        "plug.py": "import runpy\nfrom mypy.plugin import Plugin\ndef plugin(version):\n    return Loading\n"
+        "class Loading(Plugin):\n"
+        "    def __init__(self, options):\n        super().__init__(options)\n"
+        "        runpy.run_path('shop/settings.py')\n",
+        "shop/settings.py": "raise KeyError('broken')\n",
+    }
+    enabled.commit(files | {"shop/other.py": TYPE_ERROR if has_older_error else ""})
+    told = enabled.edit("shop/settings.py", TYPE_ERROR).told
+    assert re.search(r"shop/settings.py:1: .*\[assignment\] \(may predate this edit\)", told)
+    assert ("NOT CHECKED: python_typecheck" in told, "KeyError: 'broken'" in told) == (has_older_error,) * 2

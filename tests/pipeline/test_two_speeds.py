@@ -208,3 +208,15 @@ def test_stop_is_not_silent_on_a_verdict_that_nothing_can_confirm(with_dmypy):
     assert with_dmypy.edit("shop/cart.py", f"{GOOD}rate = 1\n").told == ""
     with_dmypy.keep_daemon_down()
     assert "NOT CHECKED: python_typecheck: the daemon is not answering" in with_dmypy.event("Stop").notice
+
+
+def test_a_check_that_was_called_slow_draws_no_more_lines_when_it_is_waited_for_in_vain(slow, plain):
+    assert "Too slow" in plain.edit("a.txt", "fine\n").told
+    plain.runner.seconds["gate"] = 0.1
+    slow.release()
+    for number in range(3):
+        plain.edit("a.txt", f"fine {number}\n")
+    slow.hold()
+    assert (plain.edit("b.txt", "BAD\n").told, jobs_of(plain, "gate")[-1].pool.name) == ("", "quality")
+    slow.release()
+    assert "1 new error" in plain.propose("ls").told

@@ -9,6 +9,7 @@ from interlinked_harness.checks.catalog import active_checks
 from interlinked_harness.checks.duplicates import duplicates_among, echoes
 from interlinked_harness.checks.findings import Finding
 from interlinked_harness.checks.inspection import NOT_WHOLE
+from interlinked_harness.checks.jobs import STILL_RUNNING
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending import table
 from interlinked_harness.checks.pending.lifecycle import FindingState, PendingCheck, TrackedFinding
@@ -58,16 +59,18 @@ def news(
     ]
     finished = [pending for pending in about if not pending.due]
     behind = [pending for pending in about if pending.due and pending.key in slow]
-    awaited = [pending for pending in _without_known_obstacles(about, everything) if pending not in behind]
+    awaited = [
+        pending
+        for pending in _without_known_obstacles(about, everything)
+        if pending not in behind and not _is_known_to_be_slow(db, pending, why)
+    ]
     repeated = {pending.cause for pending in finished if facts.is_known(db, agent, cause_heard(pending.cause))}
     duplicates = _duplicates(everything) if any(pending.open for pending in finished) else set()
     lines = [
         *unchecked_lines(awaited, lambda pending: f"{why(pending)}; any error will follow", repeated),
         *finding_lines(finished, config, _news_among(everything), "new ", duplicates),
     ]
-    slow_checks = _unknown(
-        db, agent, ((f"slow {pending.check}", pending.check) for pending in behind if slow[pending.key])
-    )
+    slow_checks = _unknown(db, agent, ((_slow_heard(each), each.check) for each in behind if slow[each.key]))
     lines += [background_line(slow_checks.values())] if slow_checks else []
     # An agent that is working through its errors needs no list of the rest.
     edited = [pending for pending in finished if pending.key in touched]
@@ -102,6 +105,18 @@ def at_stop(db: sqlite3.Connection, event: Event, config: Config, why: WhyWaitin
         return Answer(Verdict.BLOCK, "\n".join(lines), "harness-open-errors"), about
     still_open = finding_lines(about, config, lambda pending: pending.open, "open ", duplicates)
     return Answer(notices=(*unchecked, *still_open)), about
+
+
+def _slow_heard(pending: PendingCheck) -> str:
+    return f"slow {pending.check}"
+
+
+def _is_known_to_be_slow(db: sqlite3.Connection, pending: PendingCheck, why: WhyWaiting) -> bool:
+    """Whether a check is merely still running, and the agent has been told that its findings come later.
+
+    A check whose runs take about as long as the wait is waited for at some edits, and not at others.
+    """
+    return pending.due and why(pending) == STILL_RUNNING and facts.is_known(db, pending.agent, _slow_heard(pending))
 
 
 def _news_among(everything: list[PendingCheck]) -> Callable[[PendingCheck], list[TrackedFinding]]:

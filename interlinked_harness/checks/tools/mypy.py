@@ -114,6 +114,7 @@ def run(inspection: Inspection, plan: Plan) -> list[Finding]:
 
 def options(inspection: Inspection, plan: Plan) -> list[str]:
     chosen = ["--output=json", "--no-install-types", "--no-pretty", "--show-error-codes", "--no-color-output"]
+    chosen.append("--show-traceback")  # so that a crash names its cause
     chosen += ("--namespace-packages", "--explicit-package-bases") if plan.sources else ()
     chosen += own_command(inspection.folder).options
     python = inspection.local_program("python")
