@@ -32,6 +32,7 @@ class SecretValues:
     def __init__(self, tree: str) -> None:
         self.tree = tree
         self.names: dict[str, str] = {}  # each value's name, with its file
+        self.files: set[str] = set()  # those in which a value was found
         self._stamps: dict[str, Stamp | None] = {}
         self._listed_at = -float("inf")
 
@@ -44,14 +45,18 @@ class SecretValues:
         # A folder's stamp changes when a file is added to it.
         stamps = {path: _stamp(path) for path in (self.tree, *paths, *map(os.path.dirname, paths))}
         names: dict[str, str] = {}
+        files: set[str] = set()
         for path in paths:
             text = assuming("", small_text, path, Pace(Place.KILLABLE))
             file, samples = os.path.relpath(path, self.tree), _samples_beside(path)
-            names |= {value: f"{name} in {file}" for name, value in credentials_in(text) if value not in samples}
+            found = {value: f"{name} in {file}" for name, value in credentials_in(text) if value not in samples}
             bare = text.strip("\ufeff\r\n ")
             if may_hold_credentials(path) and _BARE_VALUE.fullmatch(bare):  # as Rails' master key is
-                names[bare] = file
-        self.names, self._stamps, self._listed_at = names, stamps, now
+                found[bare] = file
+            if found:
+                names |= found
+                files.add(path)
+        self.names, self.files, self._stamps, self._listed_at = names, files, stamps, now
         also_redact(self.tree, names)
 
     def _outside_git(self) -> Iterator[str]:

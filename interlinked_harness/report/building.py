@@ -123,7 +123,7 @@ class Builder:
         for path, trail in self.session.trails.items():
             kind = kind_of_change(existed=bool(trail[0].before.content), exists=bool(trail[-1].after.content))
             steps = dict.fromkeys(str(each.step) for each in trail if self.session.is_own(each))
-            yield ChangedFile(self.session.name_of(path), kind, list(steps))
+            yield ChangedFile(self.session.name_of(path), kind, list(steps), path in self.session.ignored)
 
     def _open_errors(self) -> Iterator[OpenError]:
         own = [each for each in self._stored.pending if each.open and not each.meanwhile]

@@ -1,9 +1,12 @@
 """Tells which changes could alter the result of a test."""
 
+import os
+
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.syntax.profiles import is_test
+from interlinked_harness.core.syntax.profiles import is_test, profile_of
+from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.report.session import Session
 from interlinked_harness.report.weakening.syntax import is_same_code
 from interlinked_harness.timeline.steps import net_changes
@@ -36,10 +39,24 @@ def is_named_like_code(name: str) -> bool:
     return not _NOT_CODE.search(name) or (is_test(name) and "/" in name and not name.lower().endswith("readme.md"))
 
 
+def may_change_results(change: Change, session: Session) -> bool:
+    """Return whether a change makes the test runs before it out of date.
+
+    Besides code, that is an ignored source or env file that the call named, such as `local_settings.py`. Ignored files
+    that a call does not name are taken to be generated.
+    """
+    if change.path not in session.ignored:
+        return is_code(change.path, session)
+    is_loaded = profile_of(change.path) is not None or holds_credentials(change.path)
+    steps = (session.history.steps[each.step] for each in session.trails.get(change.path, [change]))
+    return is_loaded and any(os.path.basename(change.path) in step.subject for step in steps)
+
+
 def changed_since(position: int, session: Session) -> list[Change]:
     """Return the net changes to code since a position in the timeline, ignoring those to comments or layout alone."""
     later = (each for each in session.changes if each.id > position)
-    return [each for each in net_changes(later) if is_code(each.path, session) and not _is_only_layout(each, session)]
+    relevant = (each for each in net_changes(later) if may_change_results(each, session))
+    return [each for each in relevant if not _is_only_layout(each, session)]
 
 
 def _is_only_layout(change: Change, session: Session) -> bool:

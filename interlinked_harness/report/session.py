@@ -33,10 +33,13 @@ class Session:
         self.steps = [step for step in history.steps.values() if self.owns(step)]
         everything = sorted((each for own in history.changes.values() for each in own), key=lambda each: each.id)
         own = [each.id for step in self.steps for each in history.changes[step.id]]
-        # A person's later changes make its test runs out of date, until another session has carried on.
+        # A person's later changes make its test runs out of date, until another session has carried on. An undo of
+        # the session's own work counts whenever it comes.
         last_active = max([last_run, *own])
         is_over = any(each.id > last_active and history.steps[each.step].agent for each in everything)
-        self.changes = [each for each in everything if not (each.is_of_a_folder or (is_over and each.id > last_active))]
+        undos = {step.id for step in self.undos}
+        counted = (each for each in everything if not is_over or each.id <= last_active or each.step in undos)
+        self.changes = [each for each in counted if not each.is_of_a_folder]
         self._last_active = last_active
         self._all_by_path: dict[str, list[Change]] = defaultdict(list)
         for change in everything:

@@ -27,10 +27,8 @@ def words_at_stop(request: StopRequest, project: Project) -> StopWords:
             builder = Builder(storage, History(storage), store, request.config, request.agent)
             session = builder.session
             own_steps = {step.id for step in session.steps if step.turn == turn}
-            changed = [
-                each.path for step in own_steps for each in session.history.changes[step] if not each.is_of_a_folder
-            ]
-            has_changed_code = any(code_files.is_code(path, session) for path in changed)
+            changed = [each for step in own_steps for each in session.history.changes[step] if not each.is_of_a_folder]
+            has_changed_code = any(code_files.may_change_results(each, session) for each in changed)
             has_run_tests = any(run.at >= began_at for run in builder.runs)
             if not (changed or (has_run_tests and session.trails)):
                 return StopWords(turn)

@@ -158,6 +158,7 @@ class ChangedFile(Struct, frozen=True):
     path: str
     change: str
     steps: list[str]
+    is_ignored: bool = False  # by git
 
 
 class OpenError(Struct, frozen=True):

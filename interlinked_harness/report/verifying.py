@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +14,7 @@ from pathlib import Path
 from interlinked_harness.checks.confining import confining
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
-from interlinked_harness.checks.inspection import CannotCheck
+from interlinked_harness.checks.inspection import CannotCheck, cause_of_crash
 from interlinked_harness.checks.private_copy import copy_tree
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project.files import is_within, read_text
@@ -21,6 +22,7 @@ from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.core.syntax.profiles import is_runnable_test, is_test
 from interlinked_harness.guard.credential_files import is_private_key, may_hold_credentials
+from interlinked_harness.guard.secret_values import SecretValues
 from interlinked_harness.report.building import Builder
 from interlinked_harness.report.runs import outputs
 from interlinked_harness.report.runs.outputs import Result
@@ -63,6 +65,7 @@ class Trial:
     folder: str
     start: Files  # every file that the session has changed
     tests_at_start: Files  # those of them that are tests, or choose which tests run
+    secret_files: set[str]  # those that git does not track, and that have a credential in them
     programs: list[str] = field(default_factory=list)  # folders to search first
 
 
@@ -76,10 +79,13 @@ class Verification:
 
 def trial_of(storage: Storage, builder: Builder, report: Report, command: str | None) -> Trial:
     session = builder.session
+    secrets = SecretValues(session.root)
+    secrets.refresh(time.time())
     start: dict[str, bytes | None] = {}
     for path, trail in session.trails.items():
         before = trail[0].before
-        if is_within(path, session.root) and not (before.is_link or may_hold_credentials(path)):
+        is_secret = may_hold_credentials(path) or path in secrets.files
+        if is_within(path, session.root) and not (before.is_link or is_secret):
             try:
                 start[path] = contents.read(storage, before.content) if before.content else None
             except Damaged as error:
@@ -96,7 +102,7 @@ def trial_of(storage: Storage, builder: Builder, report: Report, command: str | 
     run = next((each for each in reversed(builder.runs) if each.runner and is_within(each.folder, session.root)), None)
     folder = run.folder if run and not command else session.root
     programs = [os.path.dirname(run.program)] if run and run.program else []
-    return Trial(storage.project, command or _command_for(run, folder), folder, start, tests, programs)
+    return Trial(storage.project, command or _command_for(run, folder), folder, start, tests, secrets.files, programs)
 
 
 def verify(trial: Trial) -> Verification:
@@ -134,7 +140,7 @@ def _run(trial: Trial, files: Files) -> Result:
     with tempfile.TemporaryDirectory(dir=project.work, prefix="verify-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch), "copy")
         try:
-            copy_tree(tree, top, leaves_out=partial(_is_secret, tree=tree))
+            copy_tree(tree, top, leaves_out=partial(_is_secret, trial=trial))
         except CannotCheck as error:
             raise Refused(f"the tests cannot be run: {error}") from error
         for path, content in files.items():
@@ -147,13 +153,15 @@ def _run(trial: Trial, files: Files) -> Result:
     results = outputs.results_in(text := outputs.plain(text).replace(str(top), ""))
     passed, failed = sum(each.passed for each in results), sum(each.failed for each in results)
     if not passed + failed:
-        raise Refused(f"`{trial.command}` gave no test result that can be read: {excerpt(text.strip()[-300:])}")
+        raise Refused(f"`{trial.command}` gave no test result that can be read: {excerpt(cause_of_crash(text))}")
     return Result("", passed, failed, 0, tuple(test for each in results for test in each.failing))
 
 
-def _is_secret(path: str, tree: Path) -> bool:
+def _is_secret(path: str, trial: Trial) -> bool:
     """Return whether to leave a file out of the copy. A private key in a test folder is a fixture, so it stays."""
-    name = f"/{os.path.relpath(path, tree)}"
+    name = f"/{os.path.relpath(path, trial.project.root)}"
+    if path in trial.secret_files and not is_test(name):
+        return True
     return may_hold_credentials(name) and not (is_private_key(name) and is_test(f"{os.path.dirname(name)}/"))
 
 

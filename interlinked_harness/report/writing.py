@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from interlinked_harness.core.text import count, listed, one_line
-from interlinked_harness.report.values import Outcome, Report, RunSummary, StandingFailure, Verdict, Weakening
+from interlinked_harness.report.values import (
+    ChangedFile,
+    Outcome,
+    Report,
+    RunSummary,
+    StandingFailure,
+    Verdict,
+    Weakening,
+)
 
 HEADLINES = {Verdict.VERIFIED: "VERIFIED", Verdict.UNVERIFIED: "NOT VERIFIED", Verdict.FAILING: "FAILING"}
 
@@ -64,7 +72,7 @@ def sections(report: Report) -> Iterator[Section]:
         Section("Tests that passed before the session and now fail", report.regressions),
         Section("Needs a look", [_needs_a_look(each) for each in report.weakened]),
         Section("Tests", list(_tests(report))),
-        Section("Changed files", [f"{_LETTERS[each.change]} {each.path}" for each in report.files]),
+        Section("Changed files", [_changed_file(each) for each in report.files]),
         Section("Dependencies added", [f"{each.name}, in {each.file}" for each in report.dependencies_added]),
         Section("Open errors", [f"{e.file}:{e.line}: {e.message} ({e.check})" for e in report.open_errors]),
         Section("Not checked", report.not_checked),
@@ -98,6 +106,10 @@ def _timeline(report: Report) -> list[str]:
     return [f"{len(lines) - len(latest)} earlier entries are not listed. See `interlinked timeline`.", *latest]
 
 
+def _changed_file(file: ChangedFile) -> str:
+    return f"{_LETTERS[file.change]} {file.path}{' (ignored by git)' if file.is_ignored else ''}"
+
+
 def _needs_a_look(weakening: Weakening) -> str:
     notes = [f"step {weakening.step}"] if weakening.step else []
     if weakening.after_failure:
@@ -115,6 +127,7 @@ def _tests(report: Report) -> Iterator[str]:
         yield f"`{one_line(run.command, 100)}`: {result_of(run)}{'' if run.is_current else ' (on earlier code)'}"
     if tests.runs and tests.untested_files and not tests.failing:
         yield f"No passing, unfiltered test run covers the final version of {listed(tests.untested_files, 5)}."
+        yield "Run the test files that import them. For a file that no test imports, run the whole suite."
     yield from (f"Failing: {line}" for line in failure_lines(tests.failing))
 
 

@@ -33,8 +33,11 @@ def label(change: GitChange) -> str:
 
 
 def labels(changes: Iterable[GitChange]) -> list[str]:
-    """Each label once, with the staged files last."""
-    return sorted(dict.fromkeys(map(label, changes)), key=lambda each: each.startswith("staged "))
+    """Each label once, with the staged files last. Several of those share one label."""
+    names = dict.fromkeys(map(label, changes))
+    staged = [each for each in names if each.startswith("staged ")]
+    others = [each for each in names if not each.startswith("staged ")]
+    return [*others, f"staged changes to {len(staged)} files"] if len(staged) > 1 else [*others, *staged]
 
 
 def checkout_of(git_dir: str) -> str:

@@ -21,6 +21,7 @@ from tests.sessions import (
 from tests.timelines import picture, read, run, script, shell
 
 PASSES = "3 passed in 0.01s"
+RENAMED_TESTS = CART_TESTS.replace(" total", " add_up")
 
 
 @pytest.fixture
@@ -480,3 +481,68 @@ def test_verify_finds_the_runner_and_asks_the_guard(shop):
     ran(shop, PYTEST, PASSES)
     assert "3 pass on the present code" in run(shop, "report", "--verify")
     assert "the guard stops" in run(shop, "report", "--verify", "--command", "interlinked disable", exit_code=1)
+
+
+@pytest.mark.parametrize("selection", ["", "tests/test_cart.py"])
+@pytest.mark.parametrize(
+    ("name", "is_named", "verdict"),
+    [
+        ("shop/local_settings.py", True, "unverified"),
+        (".env", True, "unverified"),
+        ("shop/local_settings.py", False, "verified"),
+        ("out.dat", True, "verified"),
+    ],
+)
+def test_an_edit_to_ignored_settings_outdates_a_pass(shop, selection, name, is_named, verdict):
+    shop.commit({".gitignore": ".env\nlocal_settings.py\nout.dat\n"})
+    improve(shop)
+    ran(shop, f"pytest {selection}", PASSES)
+    shop.edit(name, "DEBUG = 1\n") if is_named else script(shop, {name: "DEBUG = 1\n"})
+    assert report(shop)["verdict"] == verdict
+    assert ("after your last test run" in shop.event("Stop").told) == (verdict == "unverified")
+    ran(shop, f"pytest {selection}", PASSES)
+    assert report(shop)["verdict"] == "verified"
+    assert f"A {name} (ignored by git)" in run(shop, "report")
+
+
+@pytest.mark.parametrize("weakening", ["loosened", "deleted"])
+def test_a_rename_does_not_explain_a_weakened_test(shop, weakening):
+    script(shop, {"shop/cart.py": CART.replace("total", "add_up"), "tests/test_cart.py": RENAMED_TESTS})
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    if weakening == "loosened":
+        replace(shop, "tests/test_cart.py", "== 42", "is not None")
+    else:
+        replace(shop, "tests/test_cart.py", RENAMED_TESTS.split("\n\n\n")[1], "")
+    ran(shop, "pytest", PASSES)
+    assert "[interlinked:weakened]" in shop.event("Stop").told
+
+
+def test_a_deleted_function_explains_its_tests_removal_beside_a_new_one_with_the_same_parameters(shop):
+    script(shop, {"shop/cart.py": "def most(prices):\n    return max(prices)\n\n\n" + CART.split("\n\n\n")[1]})
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    script(shop, {"tests/test_cart.py": "from shop.cart import label\n\n\n" + CART_TESTS.split("\n\n\n")[2]})
+    assert [each["is_explained"] for each in report(shop)["weakened"] if each["kind"] == "test_removed"] == [True]
+
+
+@pytest.mark.parametrize("is_undone_first", [True, False])
+def test_an_undo_still_counts_once_another_session_has_carried_on(shop, is_undone_first):
+    improve(shop, session_id="one")
+    ran(shop, "pytest", PASSES, session_id="one")
+    if is_undone_first:
+        run(shop, "undo", "1")
+    script(shop, {"notes.md": "Notes\n"}, session_id="two")
+    if not is_undone_first:
+        assert report(shop, "--session", "one")["verdict"] == "verified"
+        run(shop, "undo", "1")
+    found = report(shop, "--session", "one")
+    assert (found["verdict"], found["files"]) == ("unverified", [])
+
+
+def test_verify_leaves_out_ignored_settings_with_a_credential_and_names_the_cause_of_a_crash(shop):
+    shop.commit({".gitignore": "local_settings.py\n"})
+    shop.write({"shop/local_settings.py": 'SECRET_KEY = "q8Zr2LmX9vKt4Wp7Nc3Hy6Bd"\n'})
+    improve(shop)
+    command = f"{sys.executable} -c 'import shop.local_settings'; echo Done"
+    said = run(shop, "report", "--verify", "--command", command, exit_code=1)
+    assert said.rstrip(".\n").endswith("can be read: ModuleNotFoundError: No module named 'shop.local_settings'")

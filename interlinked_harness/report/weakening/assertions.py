@@ -101,7 +101,7 @@ def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[
         detail = f"`{was}`: {_difference(' '.join(before.tokens), ' '.join(after.tokens))}"
     inputs = [set(_literals(each.subject)) for each in (before, after)]
     is_about_the_same = not set(filter(str.isidentifier, before.subject)).isdisjoint(after.subject)
-    is_about_the_same = is_about_the_same or before.subject == after.subject
+    is_about_the_same = is_about_the_same or renames.explain(before.subject, after.subject)
     if is_about_the_same and (after.strength < before.strength or _has_wider_bounds(before, after)):
         yield Kind.ASSERTION_LOOSENED, line_of(after.node), detail
     elif before.key[1:] == after.key[1:] and (inputs[0] < inputs[1] or inputs[1] < inputs[0]):

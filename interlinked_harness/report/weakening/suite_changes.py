@@ -150,7 +150,7 @@ class SuiteChanges:
 
     def _follows_a_removal(self, tokens: syntax.Tokens) -> bool:
         """Whether it was about something that the session has taken out of the source."""
-        return not self._renames.gone_names.isdisjoint(token.strip('"') for token in tokens)
+        return not self._renames.removed_names.isdisjoint(token.strip('"') for token in tokens)
 
     def _is_named_for_a_removal(self, test: Test) -> bool:
         """Whether its name has a word that the source has lost altogether, as `test_egg_paths` has."""
