@@ -3,8 +3,7 @@
 import os
 import random
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from interlinked_harness.checks.tools.mypy_command import own_command
 
 _HALTED = 2
 _MOST_RETRIES = 3
+_NO_ATTRIBUTE = re.compile(r'Module "([\w.]+)" has no attribute "(\w+)"')
 _AS_TEXT = re.compile(r"^([^{\n].*?):(?:(\d+):)?[\d:]* error: (.*?)(?:  \[([\w-]+)\])?$", re.M)
 
 
@@ -108,8 +108,14 @@ def run(inspection: Inspection, plan: Plan) -> list[Finding]:
         *options(inspection, plan),
         f"--cache-dir={inspection.cache}",
     ]
-    done = inspection.run([*argv, *_cache_breakers(inspection), *plan.targets], env=plan.environment)
-    return findings_of(done, inspection, plan)
+
+    def findings(stale: Collection[Path]) -> list[Finding]:
+        done = inspection.run([*argv, *_cache_breakers(inspection, stale), *plan.targets], env=plan.environment)
+        return findings_of(done, inspection, plan)
+
+    found = findings(())
+    stale = {Path(each.path) for each in found if _misses_an_existing_module(each, inspection, plan)}
+    return findings(stale) if stale else found
 
 
 def options(inspection: Inspection, plan: Plan) -> list[str]:
@@ -164,13 +170,28 @@ def _is_misnamed(finding: Finding) -> bool:
     return finding.message.startswith(("Source file found twice", "Duplicate module"))
 
 
-def _cache_breakers(inspection: Inspection) -> Iterator[str]:
-    """Yield the `--shadow-file` options that make mypy reread the edited files.
+def _misses_an_existing_module(finding: Finding, inspection: Inspection, plan: Plan) -> bool:
+    """Tell whether an error says that `from package import module` fails, although that module is there.
+
+    mypy caches this error, and does not look again when the module is added.
+    """
+    if not (missing := _NO_ATTRIBUTE.match(finding.message)):
+        return False
+    module = f"{missing[1].replace('.', '/')}/{missing[2]}"
+    own_bases = (inspection.folder / each for each in ("", "src", *plan.bases))
+    bases = (*own_bases, *Path(finding.path).parents)
+    return any((base / f"{module}{end}").is_file() for base in bases for end in (".py", ".pyi", "/__init__.py"))
+
+
+def _cache_breakers(inspection: Inspection, stale: Collection[Path]) -> Iterator[str]:
+    """Yield the `--shadow-file` options that make mypy reread the edited files, and check the `stale` ones anew.
 
     mypy trusts its cache if a file's size and whole-second mtime match, and agents edit faster than that. A
     stand-in with an odd mtime makes it compare the content.
     """
-    for number, file in enumerate(inspection.files):
-        stand_in = shutil.copyfile(file, inspection.scratch / f"{number}{file.suffix}")
+    for number, file in enumerate(dict.fromkeys((*inspection.files, *stale))):
+        stand_in = inspection.scratch / f"{number}{file.suffix}"
+        mark = f"\n# {random.random()}\n" if file in stale else ""
+        stand_in.write_bytes(file.read_bytes() + mark.encode())
         os.utime(stand_in, (0, random.randrange(1, 10**9)))
         yield from ("--shadow-file", inspection.argument(file), str(stand_in))
