@@ -48,7 +48,7 @@ class Finding(Struct, frozen=True):
     def as_obstacle(self) -> str:
         """The cause to give with NOT CHECKED when this finding stops the tool and was there before the edit."""
         if self.line or self.code:
-            return f"it stops at an error that was there before, in {self.path.rpartition('/')[2]}"
+            return f"it stops at an error that was there before, in {self.path.rpartition('/')[2]}: {self.message}"
         return "it failed in the same way before this edit, and its output does not name the file"
 
 

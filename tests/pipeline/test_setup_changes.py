@@ -7,7 +7,7 @@ import venv
 
 import pytest
 
-from tests.helpers import NODE_MODULES, TYPE_ERROR, require
+from tests.helpers import NODE_MODULES, TYPE_ERROR, require, settle
 from tests.sessions import report
 
 UNTYPED = "def untyped(x):\n    return x\n"
@@ -17,6 +17,9 @@ USES_PACKAGE = "import lent\n\nlent.size(1)\n"
 def during_a_command(box, change):
     call = {"tool_name": "Bash", "tool_input": {"command": "./sync"}, "tool_use_id": "sync"}
     box.event("PreToolUse", **call)
+    # The file system's clock is coarse, and could date a change from before the call.
+    (box.home / "began").touch()
+    settle(box.home / "began")
     change()
     return box.event("PostToolUse", **call).told
 
@@ -107,6 +110,31 @@ def with_node_tool(box, name):
     (box.project / "node_modules/.bin" / name).symlink_to(
         NODE_MODULES / {"tsc": "typescript7/bin/tsc", "eslint": "eslint/bin/eslint.js"}[name]
     )
+
+
+@pytest.mark.parametrize("has_record", [False, True])
+@pytest.mark.parametrize("installs", [False, True])
+def test_a_tools_cache_in_node_modules_is_no_install(enabled, has_record, installs):
+    with_node_tool(enabled, "tsc")
+    record = {"node_modules/.package-lock.json": "{}"} if has_record else {}
+    enabled.write({"node_modules/kept/index.js": "", **record})
+    options = {"compilerOptions": {"lib": ["es5"], "types": []}}
+    enabled.commit({"tsconfig.json": json.dumps(options), "a.ts": "export const older: string = 1;\n"})
+    settle(enabled.project / "node_modules")
+    package = {"node_modules/added/index.js": "", **record} if installs else {}
+    during_a_command(enabled, lambda: enabled.write({**package, "node_modules/.vite/results.json": "{}"}))
+    assert ("NOT CHECKED: typescript" in enabled.event("Stop").notice) == installs
+
+
+def test_a_check_that_lacked_its_tool_is_tried_again_after_an_install(enabled):
+    install(enabled, "number: int")
+    ruff = enabled.project / ".venv/bin/ruff"
+    program = ruff.readlink()
+    ruff.unlink()
+    enabled.edit("shop/use.py", USES_PACKAGE)
+    assert "NOT CHECKED: ruff" in enabled.event("Stop").notice
+    during_a_command(enabled, lambda: (install(enabled, "number: int"), ruff.symlink_to(program)))
+    assert (enabled.event("Stop").stdout, report(enabled)["not_checked"]) == ("", [])
 
 
 def test_a_tsconfig_that_another_extends(enabled):

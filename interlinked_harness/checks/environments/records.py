@@ -6,6 +6,7 @@ from pathlib import Path
 from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.core.project.files import folders_up, stamp_of
 
+_NODE_CACHES = (".cache", ".vite", ".vite-temp", ".tmp", ".astro")
 _NODE_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity")
 
 
@@ -26,7 +27,17 @@ def _was_last_changed_by_bytecode(packages: Path) -> bool:
 
 
 def of_node(installation: Installation) -> Iterator[Path]:
-    return node_records_above(installation.folder, installation.tree)
+    for path in node_records_above(installation.folder, installation.tree):
+        if path.name != "node_modules" or not _may_be_last_changed_by_a_cache(path):
+            yield path
+        elif not any((path / name).exists() for name in _NODE_RECORDS):
+            yield from path.glob("[!.@]*")  # which show an install before that run, though not a removal
+
+
+def _may_be_last_changed_by_a_cache(modules: Path) -> bool:
+    """Whether the folder's latest change may only be that a tool such as Vitest made its cache in it."""
+    own, caches = stamp_of(str(modules)), (stamp_of(str(modules / name)) for name in _NODE_CACHES)
+    return own is not None and any(each and each.changed_ns >= own.changed_ns for each in caches)
 
 
 def node_records_above(start: Path, tree: Path) -> Iterator[Path]:

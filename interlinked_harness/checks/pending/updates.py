@@ -1,7 +1,7 @@
 """Applies the steps of `lifecycle.py` to the stored checks. Each function runs inside one transaction."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from msgspec import structs
 
@@ -95,8 +95,12 @@ def add_merge(
     return list(touched.values())
 
 
-def add_setup_changes(db: sqlite3.Connection, agent: Agent, planned: Iterable[PendingCheck], now: float) -> None:
+def add_setup_changes(db: sqlite3.Connection, agent: Agent, planned: Collection[PendingCheck], now: float) -> None:
     """Store the checks that changed configs or packages call for, and clear the record of those changes."""
+    trees = {fresh.tree for fresh in planned}
+    for failed in (each for each in table.of_agent(db, agent) if each.cause and each.tree in trees):
+        lifecycle.review_again(failed)  # it may have lacked the very package that has now been installed
+        table.save(db, failed)
     for fresh in planned:
         if len(fresh.files) > MOST_FILES:
             cause = f"its config has changed, and it covers more than {MOST_FILES:,} files; run `interlinked check .`"

@@ -1,6 +1,7 @@
 """Words findings and NOT CHECKED lines for an agent or a person, within every agent's limit on size."""
 
 import os
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -46,7 +47,7 @@ def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Co
         yield not_checked(_checks(group), f"{cause} ({_files(group)})")
     if unlisted := [pending for _, group in groups[_MOST_CAUSES:] for pending in group]:
         yield not_checked(_checks(unlisted), "too many causes to list; see `interlinked check`")
-    if causes := list({clip(pending.cause.partition(" (")[0], _LONGEST_REPEAT): None for pending in old}):
+    if causes := list({clip(re.split(r" \(|, so ", pending.cause)[0], _LONGEST_REPEAT): None for pending in old}):
         yield not_checked(_checks(old), f"as before, {'; '.join(causes[:_MOST_CAUSES])}")
 
 
