@@ -14,7 +14,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-SETTINGS = Path(".claude/settings.local.json")
+
+def main_checkout() -> Path:
+    """In a linked worktree too, Claude Code reads the main checkout's settings."""
+    git = subprocess.run(["git", "rev-parse", "--git-common-dir"], capture_output=True, text=True, check=False)
+    return Path(git.stdout.strip()).parent
+
+
+SETTINGS = main_checkout() / ".claude/settings.local.json"
 
 
 def call_hook(event: str, **fields: object) -> bool:

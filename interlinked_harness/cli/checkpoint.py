@@ -98,7 +98,8 @@ def show_checkpoint(checkpoint_id: str | None, show_secrets: bool, as_json: bool
         chosen = checkpoints.find(timeline.storage, current_tree(timeline.storage.project), checkpoint_id)
         comparison = Comparison(timeline, chosen, restoring.present_state(timeline, chosen.tree, chosen))
         since = sorted(Change(each.path, each.after, each.before) for each in comparison.plan.files.values())
-        diff = list(diffs.of_files(timeline.storage, since, reader_of(timeline, show_secrets=show_secrets)))
+        reader = reader_of(timeline, show_secrets=show_secrets)
+        diff = list(diffs.of_files(timeline.storage, timeline.storage.root, since, reader))
     found, summary = comparison.differences, _summary(timeline, chosen, comparison)
     if as_json:
         show(True, summary | asdict(found), ())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from interlinked_harness.cli.common import current_project, current_tree
 from interlinked_harness.cli.timeline_parts import (
     WithPaths,
     caller_of,
@@ -40,7 +41,8 @@ def diff(steps: str | None, session: str | None, show_secrets: bool, paths: Sequ
             chosen = [step.id for step in selection.steps_of_session(history, session, caller_of(timeline))]
         changes = net_changes(change for step in chosen for change in history.changes[step])
         changes = [each for each in changes if not paths or any(is_within(each.path, path) for path in paths)]
-        lines = list(diffs.of_files(timeline.storage, changes, reader_of(timeline, show_secrets=show_secrets)))
+        reader = reader_of(timeline, show_secrets=show_secrets)
+        lines = list(diffs.of_files(timeline.storage, current_tree(current_project()), changes, reader))
         if not paths:
             lines += diffs.of_git(net_git_changes(change for step in chosen for change in history.git_changes[step]))
     if lines:

@@ -192,7 +192,7 @@ def _lines(found: Report, verification: Verification | None, *, is_brief: bool) 
     if verification and not verification.regressions:
         older = f", and {verification.failed} failed as they did then" if verification.failed else ""
         yield hanging(
-            Text(), f"Of the tests at the session's start, {verification.passed} pass on the present code{older}."
+            Text(), f"Of the tests at the session's start, {verification.passed} passed on the present code{older}."
         )
     if is_brief:
         return

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from interlinked_harness.agents.registry import PROVIDERS
-from interlinked_harness.cli.common import json_option, show
+from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.timeline_parts import (
     caller_of,
     full_path,
@@ -65,16 +65,16 @@ def timeline(paths: tuple[str, ...], session: str | None, since: float | None, l
     if not has_history():
         show(as_json, {"steps": []}, ["No step has been recorded in this project yet."])
         return
-    tops = [full_path(each) for each in paths]
+    tops, root = [full_path(each) for each in paths], current_tree(current_project())
     with this_timeline() as opened:
         history, storage = History(opened.storage), opened.storage
         steps = list(history.steps.values())
         if session is not None:
             steps = selection.steps_of_session(history, session, caller_of(opened))
         steps = [step for step in steps if step.at >= (since or 0) and _touches(history.changes[step.id], tops)]
-        entries = [_entry(storage, history, step) for step in steps]
+        entries = [_entry(storage, root, history, step) for step in steps]
     start = 0 if lists_all else max(0, len(steps) - _MOST_STEPS_LISTED)
-    lines = list(_lines(steps[start:], entries[start:], storage.root, lists_all=lists_all))
+    lines = list(_lines(steps[start:], entries[start:], root, lists_all=lists_all))
     if start:
         lines.insert(0, f"{count(start, 'earlier step')} not listed. To see them, add --all.\n")
     show(as_json, {"steps": entries}, lines or ["No step matches." if history.steps else "Nothing has changed yet."])
@@ -101,10 +101,10 @@ def _touches(changes: Sequence[Change], tops: Sequence[str]) -> bool:
     return not tops or any(is_within(change.path, top) for change in changes for top in tops)
 
 
-def _entry(storage: Storage, history: History, step: Step) -> Entry:
+def _entry(storage: Storage, root: str, history: History, step: Step) -> Entry:
     files, folders = [], []
     for change in net_changes(history.changes[step.id]):
-        before, after, path = change.before, change.after, change.path.removeprefix(f"{storage.root}/")
+        before, after, path = change.before, change.after, change.path.removeprefix(f"{root}/")
         if change.is_of_a_folder:
             folders.append({"path": path, "change": kind_of_change(existed=before.exists, exists=after.exists)})
         else:

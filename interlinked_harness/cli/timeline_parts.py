@@ -40,6 +40,9 @@ class WithPaths(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         at = args.index("--") if "--" in args else len(args)
+        options = {name for each in self.get_params(ctx) if isinstance(each, click.Option) for name in each.opts}
+        if misplaced := next((each for each in args[at + 1 :] if each.partition("=")[0] in options), None):
+            raise click.UsageError(f"{misplaced} must come before `--`. For a file of that name, write ./{misplaced}")
         rest = super().parse_args(ctx, args[:at])
         ctx.params["paths"] = [full_path(each) for each in args[at + 1 :]]
         return rest

@@ -66,12 +66,11 @@ def undo(
     if sum((bool(steps), to is not None, turn, session is not None)) > 1:
         raise click.UsageError("give only one of STEP, --to, --turn and --session")
     project = current_project()
-    tree = current_tree(project)
+    root = current_tree(project)
     with this_timeline() as timeline:
-        root = timeline.storage.root
         done = undoing.undo(
             timeline,
-            Request(steps, to, turn, session, paths, trees.starting_with(tree, project)),
+            Request(steps, to, turn, session, paths, trees.starting_with(root, project)),
             caller_of(timeline),
             is_dry_run=dry_run,
             is_partial=partial,
@@ -79,9 +78,10 @@ def undo(
         diff = []
         if dry_run and done.is_possible and not as_json:
             changes = sorted(done.plan.files.values())
-            diff = list(diffs.of_files(timeline.storage, changes, reader_of(timeline, show_secrets=show_secrets)))
+            reader = reader_of(timeline, show_secrets=show_secrets)
+            diff = list(diffs.of_files(timeline.storage, root, changes, reader))
             diff += diffs.of_git(done.plan.git)
-        warnings = [] if as_json else list(_import_warnings(timeline, tree, done, dry_run))
+        warnings = [] if as_json else list(_import_warnings(timeline, root, done, dry_run))
     if not done.is_possible:
         show(as_json, _report(done, root, dry_run), _refusal(done, root))
     elif dry_run and not as_json and (done.plan.files or done.plan.git or done.passed_over):

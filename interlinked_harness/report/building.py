@@ -89,7 +89,8 @@ class Builder:
         report.weakened = sorted(weakened, key=lambda each: (not each.after_failure, each.file, each.line))
         report.files = list(self._files())
         report.dependencies_added = list(dependencies.added_in(session))
-        report.open_errors = list(self._open_errors())
+        for is_error, finding in self._open_findings():
+            (report.open_errors if is_error else report.open_warnings).append(finding)
         report.not_checked = list(dict.fromkeys(self._not_checked()))
         report.refusals = [RefusedCall(each.code, each.rule_id, each.subject) for each in self._stored.refusals]
         for step in sorted((*session.steps, *session.undos), key=lambda each: each.id):
@@ -125,7 +126,8 @@ class Builder:
             steps = dict.fromkeys(str(each.step) for each in trail if self.session.is_own(each))
             yield ChangedFile(self.session.name_of(path), kind, list(steps), path in self.session.ignored)
 
-    def _open_errors(self) -> Iterator[OpenError]:
+    def _open_findings(self) -> Iterator[tuple[bool, OpenError]]:
+        """Yield each proven finding that the session has left open, with whether it is an error."""
         own = [each for each in self._stored.pending if each.open and not each.meanwhile]
         if not own:
             return
@@ -133,12 +135,12 @@ class Builder:
 
         checks = active_checks(self._config.settings)
         duplicates = duplicates_among((pending.check, each.finding) for pending in own for each in pending.open)
-        for pending in (each for each in own if each.check in checks and checks[each.check].severity == "error"):
+        for pending in (each for each in own if each.check in checks):
             for finding in (each.finding for each in pending.open):
-                if finding.score is None and not finding.is_mild and finding not in duplicates:
-                    yield OpenError(
-                        pending.check, self.session.name_of(finding.path), finding.line, excerpt(finding.message)
-                    )
+                if finding.score is None and finding not in duplicates:
+                    is_error = checks[pending.check].severity == "error" and not finding.is_mild
+                    name = self.session.name_of(finding.path)
+                    yield is_error, OpenError(pending.check, name, finding.line, excerpt(finding.message))
 
     def _not_checked(self) -> Iterator[str]:
         for pending in (each for each in self._stored.pending if not each.meanwhile):

@@ -70,7 +70,7 @@ def _diffs(report: Report, storage: Storage, history: History) -> Iterator[tuple
         lines: list[Line] = []
         for change in own:
             lexer = _lexer_for(change.path.rpartition("/")[2]) if left > 0 else TextLexer(stripnl=False)
-            texts = list(diffs.of_files(storage, [change], Reader.AGENT, withheld))
+            texts = list(diffs.of_files(storage, storage.root, [change], Reader.AGENT, withheld))
             lines += _lines(texts[: max(0, _MOST_LINES_OF_A_STEP + 1 - len(lines))], lexer)
             if len(lines) > _MOST_LINES_OF_A_STEP:
                 lines[-1] = Line("note", [("", f"The rest is left out. To see it: interlinked diff {number}")])

@@ -2,16 +2,16 @@
 
 import os
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
-from interlinked_harness.core.project.files import decoded, is_within
+from interlinked_harness.core.project.files import decoded
 from interlinked_harness.timeline import contents, git_state, inventory
 from interlinked_harness.timeline.contents import Damaged
-from interlinked_harness.timeline.steps import History
+from interlinked_harness.timeline.steps import History, net_changes
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import ABSENT, UNDO, Change, Step, Version
 
@@ -19,6 +19,7 @@ _LARGEST_READ = 2 << 20
 _BRINGS_COMMITS = lazy_regex(
     r"\bgit\b[^;&|]*\b(?:checkout|switch|pull|merge|rebase|reset|cherry-pick)\b|\bpr checkout\b"
 )
+_COMBINES_COMMITS = lazy_regex(r"\bgit\b[^;&|]*?\s(?:merge|rebase|cherry-pick)(?:\s|$)")
 
 
 class Session:
@@ -29,7 +30,8 @@ class Session:
     """
 
     def __init__(self, storage: Storage, history: History, agent: Agent, last_run: int) -> None:
-        self.agent, self.root, self.history, self._storage = agent.parent, storage.root, history, storage
+        self.agent, self.history, self._storage = agent.parent, history, storage
+        self.tree_of = cache(partial(git.tree_of, root=storage.root))
         self.steps = [step for step in history.steps.values() if self.owns(step)]
         everything = sorted((each for own in history.changes.values() for each in own), key=lambda each: each.id)
         own = [each.id for step in self.steps for each in history.changes[step.id]]
@@ -78,18 +80,35 @@ class Session:
                 trails.setdefault(change.path, []).append(change)
         return {path: trail for path, trail in sorted(trails.items()) if trail[0].before != trail[-1].after}
 
+    @cached_property
+    def root(self) -> str:
+        """The working tree in which the session last changed a file: the main checkout or a linked worktree."""
+        folders = (os.path.dirname(each.path) for each in reversed(self.changes) if self.is_own(each))
+        return next(filter(None, map(self.tree_of, folders)), self._storage.root)
+
+    @cached_property
+    def merged(self) -> dict[str, Change]:
+        """The net change of each file that the session's own merges, rebases and cherry-picks have brought.
+
+        Others wrote that code, so it is not among the `trails`. But the session has combined it, so it needs tests.
+        """
+        merges = {step.id for step in self.steps if _COMBINES_COMMITS.search(step.subject)}
+        changes = net_changes(each for each in self.changes if each.step in merges)
+        return {each.path: each for each in changes if each.path not in self.trails}
+
     def name_of(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/")
 
     def is_in_project(self, path: str) -> bool:
-        return is_within(path, self.root) or git.tree_of(os.path.dirname(path), self.root) is not None
+        return self.tree_of(os.path.dirname(path)) is not None
 
     @cached_property
     def ignored(self) -> set[str]:
         """The changed files that git ignores. If it fails, all count as the project's code."""
         first = min((trail[0].id for trail in self.trails.values()), default=self.end)
         paths = {each.path for each in self.changes if each.id >= first}
-        return assuming(set(), git.ignored, git.checkout_of(self.root), paths)
+        trees = set(filter(None, (self.tree_of(os.path.dirname(path)) for path in paths)))
+        return {path for tree in trees for path in assuming(set[str](), git.ignored, git.checkout_of(tree), paths)}
 
     def version_at(self, path: str, position: int) -> Version:
         changes = self._all_by_path.get(path)
@@ -116,9 +135,10 @@ class Session:
         return self._texts[version.content]
 
     def files_like(self, word: str) -> list[str]:
-        """The project's files with this word in their path."""
+        """The files of the session's tree that have this word in their path."""
         query = "SELECT path FROM files WHERE content != '' AND instr(lower(CAST(path AS TEXT)), ?)"
-        return [self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,))]
+        paths = (self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,)))
+        return [path for path in paths if self.tree_of(os.path.dirname(path)) == self.root]
 
     def _is_brought_by_git(self, number: int) -> bool:
         """Return whether a step's changes came from a checkout, a pull or the like."""

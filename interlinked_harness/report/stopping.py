@@ -30,7 +30,7 @@ def words_at_stop(request: StopRequest, project: Project) -> StopWords:
             changed = [each for step in own_steps for each in session.history.changes[step] if not each.is_of_a_folder]
             has_changed_code = any(code_files.may_change_results(each, session) for each in changed)
             has_run_tests = any(run.at >= began_at for run in builder.runs)
-            if not (changed or (has_run_tests and session.trails)):
+            if not (changed or (has_run_tests and (session.trails or session.merged))):
                 return StopWords(turn)
             report = builder.report()
             of_this_turn = [each for each in report.weakened if each.step is None or int(each.step) in own_steps]

@@ -1,7 +1,8 @@
 """Works out which of a session's tests still fail, and which of its changes a passing run covers."""
 
+import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.project.locations import Project
@@ -25,10 +26,16 @@ class Testing:
         self._project, self._session, self._runs, self._finder = project, session, runs, finder
         self._changed_since: dict[int, list[str]] = {}
         self._dependents: dict[str, set[str]] = {}
+        self._graph_of = cache(self._build_graph)
 
     @cached_property
     def changed_code(self) -> list[str]:
-        return [path for path in self._session.trails if code_files.is_code(path, self._session)]
+        """The code that a passing run has to cover. A file that was moved counts under its new name."""
+        session = self._session
+        arrivals = {(each.step, each.after) for each in session.changes if not each.before.exists}
+        lasts = session.merged | {path: trail[-1] for path, trail in session.trails.items()}
+        moved = {path for path, last in lasts.items() if not last.after.exists and (last.step, last.before) in arrivals}
+        return sorted(path for path in lasts.keys() - moved if code_files.is_code(path, session))
 
     def summary(self) -> Tests:
         current = [run for run in self._runs if self._is_current(run)]
@@ -57,27 +64,31 @@ class Testing:
 
     def _depends_on(self, run: TestRun, path: str, *, in_doubt: bool = False) -> bool:
         """Whether any test of the run uses a file, by way of any number of imports."""
-        if not standing.is_in_language(run, path):
+        selected, tree = run.paths or (run.folder,), self._session.tree_of(os.path.dirname(path))
+        if tree is None or not standing.is_in_language(run, path) or not self._runs_in(tree, selected):
             return False
-        selected = run.paths or (run.folder,)
-        is_all = not run.paths and is_within(self._session.root, run.folder)
+        is_all = not run.paths and is_within(tree, run.folder)
         if is_all or profile_of(path) is None or any(is_within(path, each) for each in selected):
             return True
-        if self._graph is None:
+        if (graph := self._graph_of(tree)) is None:
             return in_doubt
         if path not in self._dependents:
-            self._dependents[path] = all_dependents(self._graph, path)
+            self._dependents[path] = all_dependents(graph, path)
         users = (each for each in self._dependents[path] if is_runnable_test(each) or each.endswith("/conftest.py"))
         if any(standing.selects_file(run, each) or _is_loaded_for(each, selected) for each in users):
             return True
         # A folder with all the tests stands for the whole suite, which may load code in ways that no import shows.
-        others = (each for each in self._graph.modules if is_runnable_test(each) and standing.is_in_language(run, each))
+        others = (each for each in graph.modules if is_runnable_test(each) and standing.is_in_language(run, each))
         return (in_doubt and not self._dependents[path]) or all(standing.selects_file(run, each) for each in others)
 
-    @cached_property
-    def _graph(self) -> Graph | None:
+    def _runs_in(self, tree: str, selected: Sequence[str]) -> bool:
+        """Whether a run's tests are those of this working tree, and not another's, even one that lies around it."""
+        trees = ((each, self._session.tree_of(each)) for each in selected)
+        return any(own == tree if own else is_within(tree, each) for each, own in trees)
+
+    def _build_graph(self, tree: str) -> Graph | None:
         try:
-            return graph_once(self._session.root, self._project.caches, patience_s=_GRAPH_PATIENCE_S)
+            return graph_once(tree, self._project.caches, patience_s=_GRAPH_PATIENCE_S)
         except (StillBuilding, TooLarge):
             return None
 

@@ -188,7 +188,7 @@ class StepSummary(Struct, frozen=True):
 
 
 class Report(Struct):
-    """A session's report, with the fields of `interlinked report --json`. Paths are relative to the project."""
+    """A session's report, with the fields of `interlinked report --json`. Paths are relative to the session's tree."""
 
     session: str
     provider: str
@@ -200,6 +200,7 @@ class Report(Struct):
     files: list[ChangedFile] = []
     dependencies_added: list[Dependency] = []
     open_errors: list[OpenError] = []
+    open_warnings: list[OpenError] = []  # proven findings that leave the verdict as it is, such as a linter's
     not_checked: list[str] = []
     refusals: list[RefusedCall] = []
     steps: list[StepSummary] = []

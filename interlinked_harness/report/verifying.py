@@ -61,6 +61,7 @@ class Trial:
     """All that a verification needs. It is gathered first, so that the timeline is not locked while tests run."""
 
     project: Project
+    tree: Path  # the main checkout or a linked worktree
     command: str
     folder: str
     start: Files  # every file that the session has changed
@@ -82,8 +83,9 @@ def trial_of(storage: Storage, builder: Builder, report: Report, command: str | 
     secrets = SecretValues(session.root)
     secrets.refresh(time.time())
     start: dict[str, bytes | None] = {}
-    for path, trail in session.trails.items():
-        before = trail[0].before
+    firsts = session.merged | {path: trail[0] for path, trail in session.trails.items()}
+    for path, first in firsts.items():
+        before = first.before
         is_secret = may_hold_credentials(path) or path in secrets.files
         if is_within(path, session.root) and not (before.is_link or is_secret):
             try:
@@ -99,10 +101,12 @@ def trial_of(storage: Storage, builder: Builder, report: Report, command: str | 
     tests = {
         path: start[path] for path, name in names.items() if is_test(name) or is_runnable_test(path) or name in choosers
     }
-    run = next((each for each in reversed(builder.runs) if each.runner and is_within(each.folder, session.root)), None)
+    runs_here = (each for each in reversed(builder.runs) if session.tree_of(each.folder) == session.root)
+    run = next((each for each in runs_here if each.runner), None)
     folder = run.folder if run and not command else session.root
     programs = [os.path.dirname(run.program)] if run and run.program else []
-    return Trial(storage.project, command or _command_for(run, folder), folder, start, tests, secrets.files, programs)
+    command = command or _command_for(run, folder)
+    return Trial(storage.project, Path(session.root), command, folder, start, tests, secrets.files, programs)
 
 
 def verify(trial: Trial) -> Verification:
@@ -134,7 +138,7 @@ def _command_for(run: TestRun | None, folder: str) -> str:
 
 
 def _run(trial: Trial, files: Files) -> Result:
-    project, tree = trial.project, trial.project.root
+    project, tree = trial.project, trial.tree
     installation = Installation(project, tree, Path(trial.folder), shell.recorded(project, str(tree)) or shell.own())
     project.make_state()
     with tempfile.TemporaryDirectory(dir=project.work, prefix="verify-", ignore_cleanup_errors=True) as scratch:
@@ -159,7 +163,7 @@ def _run(trial: Trial, files: Files) -> Result:
 
 def _is_secret(path: str, trial: Trial) -> bool:
     """Return whether to leave a file out of the copy. A private key in a test folder is a fixture, so it stays."""
-    name = f"/{os.path.relpath(path, trial.project.root)}"
+    name = f"/{os.path.relpath(path, trial.tree)}"
     if path in trial.secret_files and not is_test(name):
         return True
     return may_hold_credentials(name) and not (is_private_key(name) and is_test(f"{os.path.dirname(name)}/"))
@@ -184,7 +188,7 @@ def _import_roots(trial: Trial) -> Iterator[Path]:
             if packages
             else next((each for each in path.parents if each.name == "src"), path.parent)
         )
-        if root.is_relative_to(trial.project.root):
+        if root.is_relative_to(trial.tree):
             yield root
     yield from (Path(trial.folder, "src"), Path(trial.folder))
 

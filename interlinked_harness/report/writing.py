@@ -7,6 +7,7 @@ from typing import NamedTuple
 from interlinked_harness.core.text import count, listed, one_line
 from interlinked_harness.report.values import (
     ChangedFile,
+    OpenError,
     Outcome,
     Report,
     RunSummary,
@@ -74,7 +75,8 @@ def sections(report: Report) -> Iterator[Section]:
         Section("Tests", list(_tests(report))),
         Section("Changed files", [_changed_file(each) for each in report.files]),
         Section("Dependencies added", [f"{each.name}, in {each.file}" for each in report.dependencies_added]),
-        Section("Open errors", [f"{e.file}:{e.line}: {e.message} ({e.check})" for e in report.open_errors]),
+        Section("Open errors", [_open_finding(each) for each in report.open_errors]),
+        Section("Open warnings", [_open_finding(each) for each in report.open_warnings]),
         Section("Not checked", report.not_checked),
         Section("Refused calls", [f"{each.code}  {each.rule_id}  {each.subject}" for each in report.refusals]),
         Section("Timeline", _timeline(report)),
@@ -108,6 +110,10 @@ def _timeline(report: Report) -> list[str]:
 
 def _changed_file(file: ChangedFile) -> str:
     return f"{_LETTERS[file.change]} {file.path}{' (ignored by git)' if file.is_ignored else ''}"
+
+
+def _open_finding(finding: OpenError) -> str:
+    return f"{finding.file}:{finding.line}: {finding.message} ({finding.check})"
 
 
 def _needs_a_look(weakening: Weakening) -> str:

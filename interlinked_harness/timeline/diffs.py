@@ -37,14 +37,17 @@ def name_of(path: str, root: str) -> str:
 
 
 def of_files(
-    storage: Storage, changes: Collection[Change], reader: Reader, withheld: Collection[str] | None = None
+    storage: Storage, root: str, changes: Collection[Change], reader: Reader, withheld: Collection[str] | None = None
 ) -> Iterator[str]:
-    """Yield the lines of the diff. A caller that writes many diffs can pass `withheld`, from `withheld_among`."""
+    """Yield the lines of the diff, with paths relative to `root`.
+
+    A caller that writes many diffs can pass `withheld`, from `withheld_among`.
+    """
     files = [change for change in changes if not change.is_of_a_folder]
     if withheld is None:
         withheld = withheld_among(storage, files) if reader is Reader.AGENT else ()
     for change in files:
-        name, before, after = name_of(change.path, storage.root).removeprefix("/"), change.before, change.after
+        name, before, after = name_of(change.path, root).removeprefix("/"), change.before, change.after
         yield f"diff --git a/{name} b/{name}"
         if not before.content:
             yield f"new file mode {after.mode:o}"

@@ -6,6 +6,7 @@ import pytest
 
 from tests.helpers import GOOD, TYPE_ERROR
 from tests.in_process import TextCheck
+from tests.timelines import ask
 
 OLDER = "older: str = 1\nprint(long_gone)  # type: ignore\n"
 
@@ -234,3 +235,20 @@ def test_errors_are_told_when_the_checker_crashes_only_on_the_earlier_code(enabl
     told = enabled.edit("shop/settings.py", TYPE_ERROR).told
     assert re.search(r"shop/settings.py:1: .*\[assignment\] \(may predate this edit\)", told)
     assert ("NOT CHECKED: python_typecheck" in told, "KeyError: 'broken'" in told) == (has_older_error,) * 2
+
+
+def test_an_import_of_a_submodule_follows_that_module_although_mypy_caches_the_error(enabled):
+    enabled.commit({"shop/views.py": "size = 1\n", "shop/urls.py": "from shop import views\n\nviews.size += 1\n"})
+    enabled.call("Bash", {"command": "./tidy"}, (enabled.project / "shop/views.py").unlink)
+    assert 'shop/urls.py:1: Module "shop" has no attribute "views"' in enabled.event("Stop").told
+    enabled.edit("shop/views.py", "size = 2\n")
+    stop = enabled.event("Stop")
+    assert "shop/urls.py" not in stop.told + stop.notice
+
+
+def test_the_report_lists_open_warnings_apart_from_errors(enabled):
+    enabled.configure(post_tool_wait_ms=60_000, quality_checks={"ruff_lint": {"severity": "warning"}})
+    enabled.edit("shop/cart.py", GOOD + TYPE_ERROR + 'name = f"plain"\n')
+    found = ask(enabled, "report")
+    checks = [[each["check"] for each in found[key]] for key in ("open_errors", "open_warnings")]
+    assert checks == [["python_typecheck"], ["ruff_lint"]]

@@ -347,3 +347,9 @@ def test_it_works_when_no_file_of_the_storage_can_grow(shop):
     undone = subprocess.run(command, cwd=shop.project, env=environment, capture_output=True, text=True, check=False)
     shop.start()
     assert (undone.returncode, read(shop, "b.txt")) == (0, "b\n"), undone.stderr
+
+
+def test_an_option_after_the_paths_is_refused_and_nothing_is_undone(shop):
+    replace(shop, "0", "zero")
+    assert "--dry-run must come before `--`" in run(shop, "undo", "--", "a.txt", "--dry-run", exit_code=2)
+    assert "zero" in read(shop, "a.txt")

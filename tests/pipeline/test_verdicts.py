@@ -479,7 +479,7 @@ def test_verify_runs_the_tests_of_the_start_on_a_copy_of_the_present_code(shop):
 def test_verify_finds_the_runner_and_asks_the_guard(shop):
     improve(shop)
     ran(shop, PYTEST, PASSES)
-    assert "3 pass on the present code" in run(shop, "report", "--verify")
+    assert "3 passed on the present code" in run(shop, "report", "--verify")
     assert "the guard stops" in run(shop, "report", "--verify", "--command", "interlinked disable", exit_code=1)
 
 
@@ -546,3 +546,17 @@ def test_verify_leaves_out_ignored_settings_with_a_credential_and_names_the_caus
     command = f"{sys.executable} -c 'import shop.local_settings'; echo Done"
     said = run(shop, "report", "--verify", "--command", command, exit_code=1)
     assert said.rstrip(".\n").endswith("can be read: ModuleNotFoundError: No module named 'shop.local_settings'")
+
+
+def test_a_moved_file_needs_tests_only_under_its_new_name(shop):
+    script(shop, {"shop/cart.py": None, "shop/basket.py": CART})
+    replace(shop, "tests/test_cart.py", "shop.cart", "shop.basket")
+    ran(shop, "pytest tests/test_cart.py", PASSES)
+    assert report(shop)["verdict"] == "verified"
+
+
+def test_a_difference_far_along_a_line_is_shown_as_it_is_written(shop):
+    claim = f"def test_long():\n    assert max({list(range(40))}) == 39\n"
+    shop.commit({"tests/test_long.py": claim})
+    replace(shop, "tests/test_long.py", "== 39", ">= 0")
+    assert report(shop)["weakened"][0]["detail"].endswith("38, 39]) >= 0`")

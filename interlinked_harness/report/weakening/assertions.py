@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
-from interlinked_harness.core.syntax.source import line_of
+from interlinked_harness.core.syntax.source import line_of, text_of
 from interlinked_harness.core.text import one_line
 from interlinked_harness.report.values import Kind
 from interlinked_harness.report.weakening.renames import Renames
@@ -97,7 +97,9 @@ def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[
             return
     was, now = brief(before.node), brief(after.node)
     detail = f"`{was}` became `{now}`"
-    if was == now:  # the difference is in a variable, or far along
+    if was == now and _on_one_line(before) != _on_one_line(after):  # the difference is far along
+        detail = f"`{was}`: {_difference(_on_one_line(before), _on_one_line(after))}"
+    elif was == now:  # it is in a variable
         detail = f"`{was}`: {_difference(' '.join(before.tokens), ' '.join(after.tokens))}"
     inputs = [set(_literals(each.subject)) for each in (before, after)]
     is_about_the_same = not set(filter(str.isidentifier, before.subject)).isdisjoint(after.subject)
@@ -108,6 +110,10 @@ def _changed(before: Assertion, after: Assertion, renames: Renames) -> Iterator[
         yield Kind.TEST_CHANGED, line_of(after.node), detail  # an input has come or gone, and the rest is the same
     elif not (after.strength > before.strength and set(_literals(before.tokens)) <= set(after.tokens)):
         yield Kind.EXPECTATION_CHANGED, line_of(after.node), detail
+
+
+def _on_one_line(assertion: Assertion) -> str:
+    return " ".join(text_of(assertion.node).split())
 
 
 def _is_same_property(before: Assertion, after: Assertion) -> bool:

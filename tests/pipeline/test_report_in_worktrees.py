@@ -1,0 +1,66 @@
+"""A session's verdict, when it works in a linked worktree or merges another branch."""
+
+import pytest
+
+from tests.sessions import CART, PROJECT, PYTEST, ran, report
+from tests.timelines import run, shell
+
+PASSES = "3 passed in 0.01s"
+
+
+@pytest.fixture
+def shop(box):
+    box.commit(PROJECT)
+    return box.enable()
+
+
+@pytest.fixture(params=["../linked", ".claude/worktrees/linked"])
+def tree(request, shop):
+    shop.git("worktree", "add", request.param)
+    return (shop.project / request.param).resolve()
+
+
+def write_in(box, tree, files):
+    for name, text in files.items():
+        box.edit(str(tree / name), text, cwd=str(tree))
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("pytest", "verified"),
+        ("pytest tests/test_cart.py", "verified"),
+        ("pytest tests/test_tax.py", "unverified"),
+        ("cd {main} && pytest", "unverified"),
+        ("pytest {main}/tests", "unverified"),
+    ],
+)
+def test_a_pass_counts_only_for_the_tree_that_it_ran_in(shop, tree, command, verdict):
+    write_in(shop, tree, {"shop/cart.py": CART.replace("result = 0", "result = 0 * 1")})
+    ran(shop, command.format(main=shop.project), PASSES, cwd=str(tree))
+    found = report(shop)
+    assert (found["verdict"], [each["path"] for each in found["files"]]) == (verdict, ["shop/cart.py"])
+
+
+def test_verify_copies_the_worktree(shop, tree):
+    write_in(shop, tree, {"shop/cart.py": CART.replace("+=", "-="), "tests/test_cart.py": "def test_a():\n    pass\n"})
+    said = run(shop, "report", "--verify", "--command", PYTEST, cwd=tree)
+    assert (said.count("FAILING"), "tests/test_cart.py::test_total" in said) == (1, True)
+
+
+def test_paths_are_shown_relative_to_the_tree_that_a_command_is_run_in(shop, tree):
+    write_in(shop, tree, {"shop/tax.py": "RATE = 5\n"})
+    for command in (["timeline"], ["diff", "1"], ["undo", "--dry-run"], ["undo"]):
+        said = run(shop, *command, cwd=tree)
+        assert ("shop/tax.py" in said, "linked/" in said) == (True, False)
+
+
+@pytest.mark.parametrize(("tests", "verdict"), [("test_tax.py", "unverified"), ("test_cart.py", "verified")])
+def test_code_that_a_merge_has_brought_needs_a_passing_run(shop, tests, verdict):
+    shop.git("switch", "--create", "topic")
+    shop.commit({"shop/cart.py": CART.replace("result = 0", "result = 0 * 1")})
+    shop.git("switch", "-")
+    shell(shop, "git merge --no-ff --no-edit topic", lambda: shop.git("merge", "--no-ff", "--no-edit", "topic"))
+    ran(shop, f"pytest tests/{tests}", PASSES)
+    assert report(shop)["verdict"] == verdict
+    assert ("NOT VERIFIED" in shop.event("Stop").notice) == (verdict == "unverified")
