@@ -62,7 +62,11 @@ class Layout(contextlib.ExitStack):
         self.primary.client.client_kill_filter(_type="replica")
 
     def wait_for_promotion(self):
-        eventually(lambda: self.replica.client.info("replication")["role"] == "master")
+        def is_promoted():
+            with contextlib.suppress(redis.ConnectionError):  # a Sentinel closes its clients as it promotes it
+                return self.replica.client.info("replication")["role"] == "master"
+
+        eventually(is_promoted)
 
 
 class Cluster(Layout):
