@@ -8,7 +8,7 @@ from msgspec import structs
 from interlinked_harness.checks.advice import visits
 from interlinked_harness.checks.advice.habits import Doing, Visit
 from interlinked_harness.checks.built_in.structural_hints import HINTS
-from interlinked_harness.checks.catalog import CheckAt
+from interlinked_harness.checks.catalog import BUILT_IN, CheckAt
 from interlinked_harness.checks.check import Check
 from interlinked_harness.checks.findings import Checked, Finding, Outcome
 from interlinked_harness.checks.history import learning
@@ -59,11 +59,24 @@ def add_edits(
             lifecycle.follow_move(source or pending, pending, origin, path)
     for pending in touched.values():
         table.save(db, pending)
-    for key in {structs.replace(each, scope=lifecycle.setup_scope(each.folder)).key for each in touched.values()}:
-        if (after_setup := table.get(db, key)) and after_setup.reviewed:
-            lifecycle.review_again(after_setup)
-            table.save(db, after_setup)
+    _review_what_may_be_settled(db, agent, {(each.check, each.folder) for each in touched.values()}, changed)
     return list(touched.values())
+
+
+def _review_what_may_be_settled(
+    db: sqlite3.Connection, agent: Agent, places: Collection[tuple[str, str]], changed: Collection[str]
+) -> None:
+    """Have the next Stop repeat the runs that an earlier one has passed, if this edit may have fixed what they found.
+
+    `places` has each check that the edit has made due, with its folder. A run after a merge or a change of setup has
+    a record of its own, and a broken import can be fixed in another file.
+    """
+    for other in (each for each in table.of_agent(db, agent) if each.reviewed and (each.check, each.folder) in places):
+        is_after_setup = other.scope == lifecycle.setup_scope(other.folder)
+        spans_files = other.check in BUILT_IN and BUILT_IN[other.check].uses_graph
+        if is_after_setup or any(spans_files or each.finding.path in changed for each in other.open):
+            lifecycle.review_again(other)
+            table.save(db, other)
 
 
 def add_merge(
