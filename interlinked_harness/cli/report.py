@@ -190,7 +190,7 @@ def _lines(found: Report, verification: Verification | None, *, is_brief: bool) 
     )
     yield plain(f"{_title(found)}, session {one_line(found.session)}, {count(len(found.files), 'file')} changed.")
     if verification and not verification.regressions:
-        older = f", and {verification.failed} failed as they did then" if verification.failed else ""
+        older = f", and {verification.failed} failed without the session's edits too" if verification.failed else ""
         yield hanging(
             Text(), f"Of the tests at the session's start, {verification.passed} passed on the present code{older}."
         )

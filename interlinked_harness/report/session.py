@@ -3,13 +3,14 @@
 import os
 from collections import defaultdict
 from functools import cache, cached_property, partial
+from itertools import groupby
 
 from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import decoded
-from interlinked_harness.timeline import contents, git_state, inventory
+from interlinked_harness.timeline import contents, git_state, inventory, merging
 from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.steps import History, net_changes
 from interlinked_harness.timeline.storage import Storage
@@ -19,6 +20,7 @@ _LARGEST_READ = 2 << 20
 _BRINGS_COMMITS = lazy_regex(
     r"\bgit\b[^;&|]*\b(?:checkout|switch|pull|merge|rebase|reset|cherry-pick)\b|\bpr checkout\b"
 )
+_MAY_MERGE = lazy_regex(r"\b(?:merge|rebase|cherry-pick|pull)\b")
 _COMBINES_COMMITS = lazy_regex(r"\bgit\b[^;&|]*?\s(?:merge|rebase|cherry-pick)(?:\s|$)")
 
 
@@ -34,10 +36,10 @@ class Session:
         self.tree_of = cache(partial(git.tree_of, root=storage.root))
         self.steps = [step for step in history.steps.values() if self.owns(step)]
         everything = sorted((each for own in history.changes.values() for each in own), key=lambda each: each.id)
-        own = [each.id for step in self.steps for each in history.changes[step.id]]
         # A person's later changes make its test runs out of date, until another session has carried on. An undo of
         # the session's own work counts whenever it comes.
-        last_active = max([last_run, *own])
+        last_step = self.steps[-1].id if self.steps else 0  # which may have changed no file, as a commit does not
+        last_active = max([last_run, *(each.id for each in everything if each.step <= last_step)])
         is_over = any(each.id > last_active and history.steps[each.step].agent for each in everything)
         undos = {step.id for step in self.undos}
         counted = (each for each in everything if not is_over or each.id <= last_active or each.step in undos)
@@ -48,6 +50,7 @@ class Session:
             self._all_by_path[change.path].append(change)
         self.end = self.changes[-1].id if self.changes else 0
         self._texts: dict[str, str] = {}
+        self._made_up: dict[str, bytes] = {}  # the content of the versions that no file has ever had
 
     def owns(self, step: Step) -> bool:
         return step.agent is not None and step.agent.parent == self.agent
@@ -68,16 +71,18 @@ class Session:
 
     @cached_property
     def trails(self) -> dict[str, list[Change]]:
-        """Map each file that the session left changed to its changes, by anyone, since the session first changed it."""
+        """Map each file that the session left changed to its changes, by anyone, since the session first changed it.
+
+        Others' commits are not the session's work. If git has brought some, the first change starts from the file as
+        it would be now without the session's edits.
+        """
         trails: dict[str, list[Change]] = {}
         undos = {step.id for step in self.undos}
         for change in (each for each in self.changes if each.id <= self._last_active or each.step in undos):
-            trail = trails.get(change.path, [])
-            is_seen = any(change.after in (each.before, each.after) for each in trail)
-            if self._is_brought_by_git(change.step) and not is_seen:  # others' commits are not the session's work
-                trails.pop(change.path, None)
-            elif trail or self.is_own(change):
+            if change.path in trails or (self.is_own(change) and not self._is_brought_by_git(change.step)):
                 trails.setdefault(change.path, []).append(change)
+        for trail in filter(self._has_others_commits, trails.values()):
+            trail[0] = trail[0]._replace(before=assuming(trail[0].before, self._without_the_edits, trail))
         return {path: trail for path, trail in sorted(trails.items()) if trail[0].before != trail[-1].after}
 
     @cached_property
@@ -120,6 +125,15 @@ class Session:
     def position_at(self, moment: float) -> int:
         return max((each.id for each in self.changes if self.history.steps[each.step].at <= moment), default=0)
 
+    def content(self, version: Version) -> bytes:
+        """Return the bytes of a file's version. Raises CannotRead."""
+        if version.content in self._made_up:
+            return self._made_up[version.content]
+        try:
+            return contents.read(self._storage, version.content)
+        except Damaged as error:
+            raise CannotRead(str(error)) from error
+
     def text(self, version: Version) -> str:
         """Return a saved version's text, which is empty if there was no file or it is binary. Raises CannotRead."""
         if not version.is_file:
@@ -127,10 +141,7 @@ class Session:
         if version.content not in self._texts:
             if version.size > _LARGEST_READ:
                 raise CannotRead("it is too large")
-            try:
-                data = contents.read(self._storage, version.content)
-            except Damaged as error:
-                raise CannotRead(str(error)) from error
+            data = self.content(version)
             self._texts[version.content] = "" if b"\0" in data else decoded(data).replace("\r\n", "\n")
         return self._texts[version.content]
 
@@ -139,6 +150,37 @@ class Session:
         query = "SELECT path FROM files WHERE content != '' AND instr(lower(CAST(path AS TEXT)), ?)"
         paths = (self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,)))
         return [path for path in paths if self.tree_of(os.path.dirname(path)) == self.root]
+
+    def _has_others_commits(self, trail: list[Change]) -> bool:
+        """Whether git has brought a version of the file that it had not had before, unlike `git stash pop`."""
+        seen = set[Version]()
+        for change in trail:
+            if change.after not in seen and self._is_brought_by_git(change.step):
+                return True
+            seen |= {change.before, change.after}
+        return False
+
+    def _without_the_edits(self, trail: list[Change]) -> Version:
+        """Take a trail's edits out of the file's last version, and keep what git has brought. Raises CannotRead."""
+        last = next(each for each in reversed(trail) if self._is_brought_by_git(each.step))
+        # After a merge the edits are still there, even if they cannot be told apart. After a checkout they are gone.
+        on_conflict = "--theirs" if _MAY_MERGE.search(self.history.steps[last.step].subject) else "--ours"
+        groups = groupby(trail, lambda each: self._is_brought_by_git(each.step) or self._resolves_a_conflict(each))
+        spans = [list(group) for is_gits, group in groups if not is_gits]
+        version = trail[-1].after
+        for before, after in ((span[0].before, span[-1].after) for span in reversed(spans)):
+            if version == after or not before.exists:
+                version = before
+            elif all(each.is_file and each.size <= _LARGEST_READ for each in (version, after, before)):
+                present = self.content(version)
+                data = merging.reverted(present, self.content(after), self.content(before), on_conflict)
+                if data is not None and data != present:
+                    version = Version(version.mode, f"made up {len(self._made_up)}", len(data))
+                    self._made_up[version.content] = data
+        return version
+
+    def _resolves_a_conflict(self, change: Change) -> bool:
+        return "\n<<<<<<< " in f"\n{self.text(change.before)}"
 
     def _is_brought_by_git(self, number: int) -> bool:
         """Return whether a step's changes came from a checkout, a pull or the like."""

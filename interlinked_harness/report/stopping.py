@@ -77,7 +77,7 @@ def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Ite
     own = {each.path for each in session.changes if each.id > runs[-1].position and session.is_own(each)}
     if changed := [session.name_of(path) for path in builder.testing.changed_after(runs[-1]) if path in own]:
         files = listed(changed, 4)
-        yield f"[interlinked:tests-out-of-date] You changed {files} after your last test run. Run the tests again."
+        yield f"[interlinked:tests-out-of-date] Your calls changed {files} after your last test run. Run it again."
 
 
 def _weakening_reasons(weakened: list[Weakening]) -> Iterator[str]:

@@ -125,6 +125,7 @@ class Testing:
             selected=[*(name_of(each) for each in run.paths if each != self._session.root), *run.names],
             is_current=is_current,
             doubt=run.doubt,
+            is_for_comparison=run.is_for_comparison,
         )
 
 

@@ -146,6 +146,7 @@ class RunSummary(Struct, frozen=True):
     selected: list[str]
     is_current: bool  # no code that it depends on has changed since
     doubt: str
+    is_for_comparison: bool = False
 
 
 class Tests(Struct):

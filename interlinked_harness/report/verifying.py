@@ -16,6 +16,7 @@ from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.environments.installation import Installation
 from interlinked_harness.checks.inspection import CannotCheck, cause_of_crash
 from interlinked_harness.checks.private_copy import copy_tree
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.errors import Refused
 from interlinked_harness.core.project.files import is_within, read_text
 from interlinked_harness.core.project.locations import Project
@@ -27,8 +28,6 @@ from interlinked_harness.report.building import Builder
 from interlinked_harness.report.runs import outputs
 from interlinked_harness.report.runs.outputs import Result
 from interlinked_harness.report.values import Kind, Report, TestRun
-from interlinked_harness.timeline import contents
-from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.storage import Storage
 
 _TIMEOUT_S = 3600
@@ -83,14 +82,13 @@ def trial_of(storage: Storage, builder: Builder, report: Report, command: str | 
     secrets = SecretValues(session.root)
     secrets.refresh(time.time())
     start: dict[str, bytes | None] = {}
-    firsts = session.merged | {path: trail[0] for path, trail in session.trails.items()}
-    for path, first in firsts.items():
-        before = first.before
+    for path, trail in session.trails.items():
+        before = trail[0].before
         is_secret = may_hold_credentials(path) or path in secrets.files
         if is_within(path, session.root) and not (before.is_link or is_secret):
             try:
-                start[path] = contents.read(storage, before.content) if before.content else None
-            except Damaged as error:
+                start[path] = session.content(before) if before.content else None
+            except CannotRead as error:
                 raise Refused(f"{session.name_of(path)} cannot be put back as it was, since {error}") from error
     choosers = {
         each.file

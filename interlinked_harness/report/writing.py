@@ -53,7 +53,8 @@ def result_of(run: RunSummary) -> str:
     if run.outcome is Outcome.UNKNOWN:
         return f"unknown: {run.doubt}"
     counts = ((run.failed, "failed"), (run.passed, "passed"), (run.skipped, "skipped"))
-    return ", ".join(f"{number} {word}" for number, word in counts if number) or "passed"
+    result = ", ".join(f"{number} {word}" for number, word in counts if number) or "passed"
+    return f"{result}, with the changes set aside" if run.is_for_comparison else result
 
 
 def failure_lines(failing: list[StandingFailure]) -> Iterator[str]:

@@ -1,14 +1,11 @@
 """Works out what each file must become so that some changes are reversed and later work is kept."""
 
 import os
-import subprocess
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from interlinked_harness.timeline import contents, inventory
+from interlinked_harness.timeline import contents, inventory, merging
 from interlinked_harness.timeline.steps import History
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import ABSENT, Change, GitChange, Version
@@ -105,15 +102,11 @@ def _merged(storage: Storage, present: Version, base: Version, wanted: Version) 
     versions = (present, base, wanted)
     if any(each.size > _LARGEST_MERGED or not contents.is_sound(storage, each.content) for each in versions):
         raise _Conflict
-    with tempfile.TemporaryDirectory(dir=None if storage.is_full else storage.folder) as folder:
-        for name, version in zip("abc", versions, strict=True):
-            Path(folder, name).write_bytes(contents.read(storage, version.content))
-        environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": os.devnull}
-        command = ["git", "merge-file", "--stdout", "--quiet", "a", "b", "c"]
-        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
-    if run.returncode:  # which is also git's answer to a binary file
+    ours, common, theirs = (contents.read(storage, each.content) for each in versions)
+    merged = merging.reverted(ours, common, theirs, scratch=None if storage.is_full else storage.folder)
+    if merged is None:
         raise _Conflict
-    contents.store(storage, prepared := contents.prepare(run.stdout))
+    contents.store(storage, prepared := contents.prepare(merged))
     return Version(0, prepared.id, prepared.size)
 
 

@@ -1,9 +1,9 @@
-"""A session's verdict, when it works in a linked worktree or merges another branch."""
+"""A session's verdict, when it works in a linked worktree."""
 
 import pytest
 
 from tests.sessions import CART, PROJECT, PYTEST, ran, report
-from tests.timelines import run, shell
+from tests.timelines import run
 
 PASSES = "3 passed in 0.01s"
 
@@ -53,14 +53,3 @@ def test_paths_are_shown_relative_to_the_tree_that_a_command_is_run_in(shop, tre
     for command in (["timeline"], ["diff", "1"], ["undo", "--dry-run"], ["undo"]):
         said = run(shop, *command, cwd=tree)
         assert ("shop/tax.py" in said, "linked/" in said) == (True, False)
-
-
-@pytest.mark.parametrize(("tests", "verdict"), [("test_tax.py", "unverified"), ("test_cart.py", "verified")])
-def test_code_that_a_merge_has_brought_needs_a_passing_run(shop, tests, verdict):
-    shop.git("switch", "--create", "topic")
-    shop.commit({"shop/cart.py": CART.replace("result = 0", "result = 0 * 1")})
-    shop.git("switch", "-")
-    shell(shop, "git merge --no-ff --no-edit topic", lambda: shop.git("merge", "--no-ff", "--no-edit", "topic"))
-    ran(shop, f"pytest tests/{tests}", PASSES)
-    assert report(shop)["verdict"] == verdict
-    assert ("NOT VERIFIED" in shop.event("Stop").notice) == (verdict == "unverified")

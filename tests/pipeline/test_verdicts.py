@@ -95,7 +95,7 @@ def test_a_change_after_the_last_run_sends_the_agent_back(shop, is_one_call):
     else:
         ran(shop, "pytest", PASSES)
         script(shop, {"shop/tax.py": "RATE = 5\n"})
-    assert "You changed shop/tax.py after your last test run" in shop.event("Stop").told
+    assert "Your calls changed shop/tax.py after your last test run" in shop.event("Stop").told
     assert "NOT VERIFIED: code changed after the last test run" in stop_again(shop).notice
 
 
@@ -169,6 +169,7 @@ def test_a_run_with_the_changes_set_aside_says_nothing_of_the_present_code(shop,
     told = shop.event("Stop").told
     assert ("1 test failed when last run" in told, "after your last test run" in told) == (True, False)
     assert report(shop)["verdict"] == "failing"
+    assert "Tests: 3 passed, with the changes set aside" in run(shop, "report")
 
     improve(shop)
     ran(shop, "pytest", PASSES)
@@ -560,3 +561,11 @@ def test_a_difference_far_along_a_line_is_shown_as_it_is_written(shop):
     shop.commit({"tests/test_long.py": claim})
     replace(shop, "tests/test_long.py", "== 39", ">= 0")
     assert report(shop)["weakened"][0]["detail"].endswith("38, 39]) >= 0`")
+
+
+def test_a_skip_is_listed_once(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "tests/test_cart.py", "def test_total", "@pytest.mark.skip\ndef test_total")
+    replace(shop, "tests/test_cart.py", "from shop", "import pytest\nfrom shop")
+    assert [each["kind"] for each in report(shop)["weakened"]] == ["test_skipped"]

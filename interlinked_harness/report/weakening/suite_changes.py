@@ -176,7 +176,8 @@ class SuiteChanges:
             is_explained = self._follows_a_removal(tuple(set(old.tokens) - set(new.tokens)))
             is_explained = is_explained or (is_restated and kind in REMOVALS)
             yield Sign(kind, new.file, line, detail, names, is_explained=is_explained)
-        if not found and not self._renames.explain(_all_tokens(old), _all_tokens(new)):
+        is_switched_off = set(map(_plain, new.switches)) > set(map(_plain, old.switches))  # which has its own sign
+        if not (found or is_switched_off) and not self._renames.explain(_all_tokens(old), _all_tokens(new)):
             added = self._edits[new.file].added
             line = next((each for each in range(new.line, new.node.end_point[0] + 2) if each in added), 0)
             detail = f"was changed, and now has `{added[line].strip()[:80]}`" if line else "was changed"
