@@ -89,6 +89,7 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
     is_open: bool = False  # it can supply names that its text does not show
     is_partial: bool = False  # it does not parse, so it may have more than was found
     public: tuple[str, ...] | None = None  # Python's `__all__`, if it is a plain list
+    makes_only_names: bool = False  # it is open, but cannot supply a submodule, as a `__getattr__` cannot
 
     @property
     def is_own_default(self) -> bool:

@@ -80,7 +80,8 @@ class View:
     def missing(self, module: Module) -> Iterator[tuple[Import, str]]:
         """Yield the modules that a module imports and that certainly do not exist."""
         packages = ((link.via, self.module(link.target)) for link in module.links if module.missing)
-        made_up = {via for via, package in packages if package and package.outline.is_open}
+        outlines = ((via, package.outline) for via, package in packages if package)
+        made_up = {via for via, outline in outlines if outline.is_open and not outline.makes_only_names}
         return ((via, name) for via, name in module.missing if not (via.is_guarded or via in made_up))
 
     def _gathered(self, path: str) -> Offer:

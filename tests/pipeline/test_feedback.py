@@ -252,3 +252,18 @@ def test_the_report_lists_open_warnings_apart_from_errors(enabled):
     found = ask(enabled, "report")
     checks = [[each["check"] for each in found[key]] for key in ("open_errors", "open_warnings")]
     assert checks == [["python_typecheck"], ["ruff_lint"]]
+
+
+@pytest.mark.parametrize(
+    ("package", "is_told"),
+    [
+        ("def __getattr__(name):\n    raise AttributeError(name)\n", True),
+        ("import sys\n\nsys.modules['pkg.a'] = sys\n", False),
+    ],
+)
+def test_a_packages_getattr_cannot_stand_in_for_a_submodule(box, package, is_told):
+    box.commit({"pkg/__init__.py": package, "pkg/a.py": "x = 1\n", "use.py": "from pkg.a import x\n\nprint(x)\n"})
+    box.enable()
+    after = box.call("Bash", {"command": "./tidy"}, (box.project / "pkg/a.py").unlink)[-1]
+    assert ("use.py:1: it imports pkg/a.py, which is gone" in after.told) == is_told
+    assert ("import_resolution" in box.edit("new.py", "from pkg.absent import y\n\nprint(y)\n").told) == is_told

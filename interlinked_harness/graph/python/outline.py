@@ -40,6 +40,7 @@ _MAY_BE_DYNAMIC = (
     "_enum",
     "_convert_",
 )
+_MAY_MAKE_MODULES = ("__path__", "sys.m", "_namespace", "exec(")
 _PLAINLY_DEFINED = re.compile(r"^(?:(?:async +)?def +|class +)(\w+)|^(\w+) *[:=]", re.M)
 _SCOPES = ("function_definition", "class_definition", "lambda")
 _HOLDS_STATEMENTS = re.compile(r"block|ERROR|decorated_definition|(?:if|try|with|for|while|match)_statement|\w+_clause")
@@ -80,7 +81,9 @@ def outline_of(path: str, text: str) -> Outline:
             exports.setdefault(match[1] or match[2], Export(Kind.VALUE, line_at(match.start())))
     is_open = any(sign in text for sign in (*_MAY_BE_DYNAMIC, "globals()")) and DYNAMIC.search(text.replace("\r", ""))
     public = _public(declared.get("__all__", []), text)
-    return Outline(with_members(imports, text, spans), exports, tuple(marks), bool(is_open), is_partial, public)
+    makes_only_names = bool(is_open) and not any(sign in text for sign in _MAY_MAKE_MODULES)
+    used = with_members(imports, text, spans)
+    return Outline(used, exports, tuple(marks), bool(is_open), is_partial, public, makes_only_names)
 
 
 def declarations(root: Node) -> dict[str, list[Node]]:
