@@ -148,6 +148,7 @@ class Checking:
             await self._name_unreached_files(exchange)
             conflicts = await self._runner.in_thread(partial(stop_notices.files_in_conflict, event, self._root))
             exchange.tell_person(*conflicts)
+            exchange.notes.of(CheckNotes).at_every_stop = (*answer.notices, *conflicts)
             project = self._context.project
             exchange.tell_person(*await self._store.write(stop_notices.edits_lost_with_the_store, event, project, now))
 

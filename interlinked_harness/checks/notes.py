@@ -20,4 +20,5 @@ class CheckNotes(Struct):
     touched: set[str] = set()  # the keys of the agent's checks that this event has made due
     told: list[tuple[str, int]] = []  # the file and line of each proven error that the agent is shown
     remarks: list[str] = []
+    at_every_stop: tuple[str, ...] = ()  # the notices that the next Stop gives again, if this one is refused
     sites: dict[str, list[FileSite]] = {}  # of each changed file

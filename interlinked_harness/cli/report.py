@@ -147,16 +147,15 @@ def _sessions_named(project: Project, name: str | None) -> list[Agent]:
 def _list(project: Project, *, as_json: bool) -> None:
     rows, lines, sessions = [], [], _sessions(project)
     if sessions:
-        config = ConfigSource(project).load()
+        config, width = ConfigSource(project).load(), max(len(one_line(agent.session)) for agent, _ in sessions)
         with _timeline(project) as (storage, history), contextlib.closing(Store(project)) as store:
             for agent, at in sessions:
                 found = Builder(storage, history, store, config, agent).report()
                 facts = {"verdict": found.verdict, "reasons": found.reasons, "files": len(found.files)}
                 rows.append({"session": agent.session, "provider": agent.provider, "at": moment(at), **facts})
                 verdict = f"{writing.HEADLINES[found.verdict]:<12}  {count(len(found.files), 'file')}"
-                lines.append(
-                    f"{datetime.fromtimestamp(at):%b %d %H:%M}  {one_line(agent.session)}  {_title(found)}  {verdict}"
-                )
+                name = f"{one_line(agent.session):<{width}}"
+                lines.append(f"{datetime.fromtimestamp(at):%b %d %H:%M}  {name}  {_title(found)}  {verdict}")
     show(as_json, {"sessions": rows}, lines or ["No session has changed a file or run a test here."])
 
 

@@ -78,9 +78,14 @@ class Session:
         """
         trails: dict[str, list[Change]] = {}
         undos = {step.id for step in self.undos}
+        set_aside: dict[str, Version] = {}  # someone else's work, which a stash of the session's may bring back
         for change in (each for each in self.changes if each.id <= self._last_active or each.step in undos):
-            if change.path in trails or (self.is_own(change) and not self._is_brought_by_git(change.step)):
-                trails.setdefault(change.path, []).append(change)
+            if change.path in trails:
+                trails[change.path].append(change)
+            elif self.is_own(change) and self._is_brought_by_git(change.step):
+                set_aside.setdefault(change.path, change.before)
+            elif self.is_own(change) and not (self._is_a_stash(change) and set_aside.get(change.path) == change.after):
+                trails[change.path] = [change]
         for trail in filter(self._has_others_commits, trails.values()):
             trail[0] = trail[0]._replace(before=assuming(trail[0].before, self._without_the_edits, trail))
         return {path: trail for path, trail in sorted(trails.items()) if trail[0].before != trail[-1].after}
@@ -178,6 +183,9 @@ class Session:
                     version = Version(version.mode, f"made up {len(self._made_up)}", len(data))
                     self._made_up[version.content] = data
         return version
+
+    def _is_a_stash(self, change: Change) -> bool:
+        return "stash" in self.history.steps[change.step].subject
 
     def _resolves_a_conflict(self, change: Change) -> bool:
         return "\n<<<<<<< " in f"\n{self.text(change.before)}"

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec import structs
+
 from interlinked_harness.checks.notes import CheckNotes
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.config.schema import Config, Settings
@@ -61,7 +63,11 @@ class ReportStage(Stage):
             return
         if words.for_the_agent and not (event.continued or state.sent_back_in_turn == words.turn):
             closing = [] if exchange.answer.verdict is Verdict.BLOCK else [_WHAT_TO_DO]  # open errors bring their own
-            reason = "\n".join((*words.for_the_agent, *closing))
+            # The person hears these once the agent is let go. Until then, what is unchecked is the agent's concern.
+            later = exchange.notes.of(CheckNotes).at_every_stop
+            kept = tuple(each for each in exchange.answer.notices if each not in later)
+            exchange.answer = structs.replace(exchange.answer, notices=kept)
+            reason = "\n".join((*words.for_the_agent, *(each for each in later if _NOT_CHECKED in each), *closing))
             exchange.add(Answer(Verdict.BLOCK, reason, "harness-not-verified"))
         is_sent_back = exchange.answer.verdict is Verdict.BLOCK
         if not is_sent_back:

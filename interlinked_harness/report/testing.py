@@ -43,7 +43,7 @@ class Testing:
         untested = [path for path in self.changed_code if not any(self._depends_on(run, path) for run in passes)]
         # A test whose file is gone fails no more. Its removal is listed as a weakening.
         deleted = {path for path, trail in self._session.trails.items() if not trail[-1].after.exists}
-        failures = [each for each in standing.failures_after(self._runs) if each.test.file not in deleted]
+        failures = [each for each in self._failures(current) if each.test.file not in deleted]
         return Tests(
             runs=[self._run_summary(run, is_current=run in current) for run in self._runs],
             failing=[each for failure in failures for each in self._described(failure)],
@@ -57,10 +57,21 @@ class Testing:
             ]
         return self._changed_since[run.position]
 
+    def _failures(self, current: Sequence[TestRun]) -> list[Failure]:
+        """The failures that still stand, and those that stand again because the change that ended them was undone."""
+        found = standing.failures_after(self._runs)
+        for failed in (each for each in current if each.outcome is Outcome.FAILED):
+            later = self._runs[self._runs.index(failed) :]
+            on_the_same_code = (run for run in later if not self._has_changed_for(failed, since=run))
+            known = {each.test for each in found}
+            found += (each for each in standing.failures_after(on_the_same_code) if each.test not in known)
+        return found
+
+    def _has_changed_for(self, run: TestRun, *, since: TestRun) -> bool:
+        return any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(since))
+
     def _is_current(self, run: TestRun) -> bool:
-        if run.is_for_comparison:
-            return False
-        return not any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(run))
+        return not (run.is_for_comparison or self._has_changed_for(run, since=run))
 
     def _depends_on(self, run: TestRun, path: str, *, in_doubt: bool = False) -> bool:
         """Whether any test of the run uses a file, by way of any number of imports."""
@@ -122,7 +133,7 @@ class Testing:
             failed=run.failed,
             skipped=run.skipped,
             failing=[FailedTest(name_of(each.file), each.name).label for each in run.failing],
-            selected=[*(name_of(each) for each in run.paths if each != self._session.root), *run.names],
+            selected=[*(name_of(each) for each in dict.fromkeys(run.paths) if each != self._session.root), *run.names],
             is_current=is_current,
             doubt=run.doubt,
             is_for_comparison=run.is_for_comparison,

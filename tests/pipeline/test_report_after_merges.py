@@ -109,3 +109,11 @@ def test_an_import_that_a_rebase_has_broken_is_closed_by_a_fix_in_a_later_turn(s
     script(shop, fix)
     shop.event("Stop")
     assert report(shop)["open_errors"] == []
+
+
+def test_a_persons_edit_that_the_agent_stashes_for_a_rebase_is_not_the_sessions(shop):
+    upstream(shop, {"shop/other.py": ""})
+    shop.write({"shop/tax.py": "RATE = 5\n"})
+    git_call(shop, "stash", "rebase up")
+    git_call(shop, "stash pop")
+    assert (read(shop, "shop/tax.py"), report(shop)["files"]) == ("RATE = 5\n", [])

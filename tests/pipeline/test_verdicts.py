@@ -569,3 +569,30 @@ def test_a_skip_is_listed_once(shop):
     replace(shop, "tests/test_cart.py", "def test_total", "@pytest.mark.skip\ndef test_total")
     replace(shop, "tests/test_cart.py", "from shop", "import pytest\nfrom shop")
     assert [each["kind"] for each in report(shop)["weakened"]] == ["test_skipped"]
+
+
+def test_a_failure_stands_again_when_the_skip_that_hid_it_is_undone(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    replace(shop, "tests/test_cart.py", "def test_total", "import pytest\n@pytest.mark.skip\ndef test_total")
+    ran(shop, "pytest", "2 passed, 1 skipped in 0.01s")
+    run(shop, "undo")
+    found = report(shop)
+    assert (found["verdict"], found["reasons"]) == ("failing", ["1 test failing"])
+
+
+def test_a_failure_that_has_passed_on_the_same_code_stays_cleared_after_an_unrelated_edit(shop):
+    improve(shop)
+    ran(shop, "pytest tests/test_cart.py", TOTAL_FAILS, 1)
+    ran(shop, "pytest", PASSES)
+    script(shop, {"shop/tax.py": "RATE = 5\n"})
+    assert report(shop)["tests"]["failing"] == []
+
+
+def test_the_person_hears_of_an_open_warning_once_when_the_agent_is_sent_back_for_its_tests(shop):
+    gate = {"command": "! grep -Hn RATE", "file_types": [".py"], "severity": "warning"}
+    shop.configure(quality_checks={"gate": gate})
+    shop.edit("shop/extra.py", "RATE = 1\n")
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    first, last = shop.event("Stop"), stop_again(shop)
+    assert (first.decision, first.notice, "1 open warning" in last.notice) == ("block", "", True)

@@ -14,6 +14,7 @@ _SILENCES = lazy_regex(
 )
 _GIVES_UP_TYPES = lazy_regex(r"\bAny\b|\bany\b(?! *\()|\bas +(?:unknown|never)\b|\bcast\(|interface\{\}")
 _ANNOTATION = lazy_regex(r"->|[\w)?]: [A-Za-z]")
+_ABOUT_LAYOUT = (UNFORMATTED, "I001")  # the latter is ruff's rule on the order of imports
 _PLAIN_TYPES = frozenset(
     ("int", "str", "float", "bool", "bytes", "list", "dict", "None", "string", "number", "boolean")
 )
@@ -47,4 +48,4 @@ def names_the_error(lines: Sequence[str], message: str) -> bool:
 def may_carry_over(earlier_message: str, finding: Finding) -> bool:
     """Whether an earlier error's fix could help with a new one. It cannot with layout, or with other names."""
     names = set(_QUOTED.findall(finding.message))
-    return finding.code != UNFORMATTED and (not names or not names.isdisjoint(_QUOTED.findall(earlier_message)))
+    return finding.code not in _ABOUT_LAYOUT and (not names or not names.isdisjoint(_QUOTED.findall(earlier_message)))
