@@ -3,25 +3,19 @@
 import os
 from collections import defaultdict
 from functools import cache, cached_property, partial
-from itertools import groupby
 
 from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.events import Agent
-from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import decoded
-from interlinked_harness.timeline import contents, git_state, inventory, merging
+from interlinked_harness.report.others_commits import OthersCommits, combines_commits
+from interlinked_harness.timeline import contents, inventory
 from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.steps import History, net_changes
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import ABSENT, UNDO, Change, Step, Version
 
 _LARGEST_READ = 2 << 20
-_BRINGS_COMMITS = lazy_regex(
-    r"\bgit\b[^;&|]*\b(?:checkout|switch|pull|merge|rebase|reset|cherry-pick)\b|\bpr checkout\b"
-)
-_MAY_MERGE = lazy_regex(r"\b(?:merge|rebase|cherry-pick|pull)\b")
-_COMBINES_COMMITS = lazy_regex(r"\bgit\b[^;&|]*?\s(?:merge|rebase|cherry-pick)(?:\s|$)")
 
 
 class Session:
@@ -50,7 +44,7 @@ class Session:
             self._all_by_path[change.path].append(change)
         self.end = self.changes[-1].id if self.changes else 0
         self._texts: dict[str, str] = {}
-        self._made_up: dict[str, bytes] = {}  # the content of the versions that no file has ever had
+        self._commits = OthersCommits(history, self.content)
 
     def owns(self, step: Step) -> bool:
         return step.agent is not None and step.agent.parent == self.agent
@@ -82,12 +76,12 @@ class Session:
         for change in (each for each in self.changes if each.id <= self._last_active or each.step in undos):
             if change.path in trails:
                 trails[change.path].append(change)
-            elif self.is_own(change) and self._is_brought_by_git(change.step):
+            elif self.is_own(change) and self._commits.is_brought_by_git(change):
                 set_aside.setdefault(change.path, change.before)
             elif self.is_own(change) and not (self._is_a_stash(change) and set_aside.get(change.path) == change.after):
                 trails[change.path] = [change]
-        for trail in filter(self._has_others_commits, trails.values()):
-            trail[0] = trail[0]._replace(before=assuming(trail[0].before, self._without_the_edits, trail))
+        for trail in trails.values():
+            trail[0] = trail[0]._replace(before=assuming(trail[0].before, self._commits.start_of, trail))
         return {path: trail for path, trail in sorted(trails.items()) if trail[0].before != trail[-1].after}
 
     @cached_property
@@ -102,7 +96,7 @@ class Session:
 
         Others wrote that code, so it is not among the `trails`. But the session has combined it, so it needs tests.
         """
-        merges = {step.id for step in self.steps if _COMBINES_COMMITS.search(step.subject)}
+        merges = {step.id for step in self.steps if combines_commits(step)}
         changes = net_changes(each for each in self.changes if each.step in merges)
         return {each.path: each for each in changes if each.path not in self.trails}
 
@@ -132,8 +126,8 @@ class Session:
 
     def content(self, version: Version) -> bytes:
         """Return the bytes of a file's version. Raises CannotRead."""
-        if version.content in self._made_up:
-            return self._made_up[version.content]
+        if version.content in self._commits.made_up:
+            return self._commits.made_up[version.content]
         try:
             return contents.read(self._storage, version.content)
         except Damaged as error:
@@ -156,42 +150,5 @@ class Session:
         paths = (self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,)))
         return [path for path in paths if self.tree_of(os.path.dirname(path)) == self.root]
 
-    def _has_others_commits(self, trail: list[Change]) -> bool:
-        """Whether git has brought a version of the file that it had not had before, unlike `git stash pop`."""
-        seen = set[Version]()
-        for change in trail:
-            if change.after not in seen and self._is_brought_by_git(change.step):
-                return True
-            seen |= {change.before, change.after}
-        return False
-
-    def _without_the_edits(self, trail: list[Change]) -> Version:
-        """Take a trail's edits out of the file's last version, and keep what git has brought. Raises CannotRead."""
-        last = next(each for each in reversed(trail) if self._is_brought_by_git(each.step))
-        # After a merge the edits are still there, even if they cannot be told apart. After a checkout they are gone.
-        on_conflict = "--theirs" if _MAY_MERGE.search(self.history.steps[last.step].subject) else "--ours"
-        groups = groupby(trail, lambda each: self._is_brought_by_git(each.step) or self._resolves_a_conflict(each))
-        spans = [list(group) for is_gits, group in groups if not is_gits]
-        version = trail[-1].after
-        for before, after in ((span[0].before, span[-1].after) for span in reversed(spans)):
-            if version == after or not before.exists:
-                version = before
-            elif all(each.is_file and each.size <= _LARGEST_READ for each in (version, after, before)):
-                present = self.content(version)
-                data = merging.reverted(present, self.content(after), self.content(before), on_conflict)
-                if data is not None and data != present:
-                    version = Version(version.mode, f"made up {len(self._made_up)}", len(data))
-                    self._made_up[version.content] = data
-        return version
-
     def _is_a_stash(self, change: Change) -> bool:
         return "stash" in self.history.steps[change.step].subject
-
-    def _resolves_a_conflict(self, change: Change) -> bool:
-        return "\n<<<<<<< " in f"\n{self.text(change.before)}"
-
-    def _is_brought_by_git(self, number: int) -> bool:
-        """Return whether a step's changes came from a checkout, a pull or the like."""
-        moves_head = any(not each.name.startswith(git_state.INDEX) for each in self.history.git_changes.get(number, ()))
-        step = self.history.steps[number]
-        return moves_head and (step.tool is None or bool(_BRINGS_COMMITS.search(step.subject)))
