@@ -23,7 +23,6 @@ _DEADLINE_SLACK_S = 5.0
 _WARM_UP_S = 600.0
 _WARM_UP = "warm-up"
 STILL_RUNNING = "it is still running"
-WAITING_FOR_A_WORKER = "it is waiting for a worker"
 _STARTING = "its checker is still starting"
 _SHORT_WAIT = 1 / 3  # the share of a hook's wait that is spent on a result that is unlikely to come in time
 
@@ -104,7 +103,7 @@ class CheckJobs:
             return _STARTING
         is_running = self._runner.pool(pool_for(check, is_slow=is_slow)).is_running(replace_key)
         has_own_worker = pool_for(check) is CHECKER_POOL
-        return STILL_RUNNING if is_running or has_own_worker else WAITING_FOR_A_WORKER
+        return STILL_RUNNING if is_running or has_own_worker else "it is waiting for a worker"
 
     @property
     def _wait_s(self) -> float:

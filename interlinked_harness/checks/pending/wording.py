@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from interlinked_harness.checks.catalog import BUILT_IN, active_checks
 from interlinked_harness.checks.findings import UNFORMATTED, Finding
-from interlinked_harness.checks.jobs import WAITING_FOR_A_WORKER
 from interlinked_harness.checks.matching import kind_of
 from interlinked_harness.checks.pending.lifecycle import PendingCheck, TrackedFinding
 from interlinked_harness.core.config.schema import Config
@@ -29,8 +28,7 @@ def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Co
     """Yield a NOT CHECKED line for each check that is unfinished or could not run.
 
     To save space, heuristic checks, import-graph checks and unfinished warm checkers share a line if they have the same
-    cause, and so do all that wait for a worker. Causes in `repeated`, which the agent has had before, are
-    shortened and share one line too.
+    cause. Causes in `repeated`, which the agent has had before, are shortened and share one line too.
     """
     new: dict[tuple[str, str], list[PendingCheck]] = defaultdict(list)
     old: list[PendingCheck] = []
@@ -40,7 +38,6 @@ def unchecked_lines(about: Iterable[PendingCheck], why: WhyWaiting, repeated: Co
         shares_a_line = check is not None and (
             check.is_heuristic or check.uses_graph or (check.stays_warm and pending.due)
         )
-        shares_a_line = shares_a_line or cause.startswith(WAITING_FOR_A_WORKER)
         if cause in repeated:
             old.append(pending)
         else:
