@@ -1,6 +1,8 @@
 """What the tests share, apart from fixtures."""
 
 import contextlib
+import errno
+import fnmatch
 import os
 import shutil
 import subprocess
@@ -44,6 +46,32 @@ def settle(folder):
     eventually(lambda: all(stamp.is_older_than(time.time_ns()) for stamp in stamps if stamp))
 
 
+def find(folder, pattern):
+    """Lists the files with such a name. Unlike `rglob`, it is not upset when a daemon removes a temporary folder."""
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in fnmatch.filter(names, pattern)]
+
+
+def delete(folder):
+    """Deletes a folder in which a running process may be writing, as a daemon and its workers do at any time."""
+
+    def is_deleted():
+        try:
+            shutil.rmtree(folder)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.ENOENT):
+                raise
+            return not os.path.lexists(folder)
+        return True
+
+    eventually(is_deleted)
+
+
+def copy_package(source, target):
+    """Copies modules with their bytecode, while other processes may be compiling them in either folder."""
+    half_written = shutil.ignore_patterns("*.pyc.*")  # Python renames these as soon as they are complete.
+    shutil.copytree(source, target, ignore=half_written, dirs_exist_ok=True)
+
+
 def is_alive(pid):
     with contextlib.suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
@@ -75,8 +103,8 @@ def install_copy(box):
 def copy_packages(site):
     """As pip does it, every file is written anew. But the modules keep their times, and so their bytecode."""
     for package in (ROOT / "interlinked_harness", ROOT / "workers/interlinked_workers"):
-        shutil.rmtree(site / package.name, ignore_errors=True)
-        shutil.copytree(package, site / package.name)
+        delete(site / package.name)
+        copy_package(package, site / package.name)
         (site / package.name / "__init__.py").touch()
 
 

@@ -2,12 +2,11 @@
 
 import json
 import re
-import shutil
 import sqlite3
 
 import pytest
 
-from tests.helpers import TYPE_ERROR, eventually, install_copy, kill_daemon
+from tests.helpers import TYPE_ERROR, delete, eventually, find, install_copy, kill_daemon
 from tests.sessions import PROJECT, PYTEST
 from tests.timelines import picture
 
@@ -39,7 +38,7 @@ def test_the_refusal_holds(situation, agent):
     if situation != "subfolder":
         kill_daemon(agent.box)
     if venv:
-        shutil.rmtree(venv)
+        delete(venv)
     (heard,) = agent.heard([agent.shell("git reset --hard")], folder="shop" if situation == "subfolder" else "")
     assert agent.work_survives()
     assert ("pip install" if venv else "builtin-git-reset-hard") in heard
@@ -51,7 +50,7 @@ def test_the_agents_shell_carries_the_session_that_marks_its_processes(agent):
     (heard,) = agent.heard([agent.shell('echo "session=$CLAUDE_CODE_SESSION_ID$CODEX_THREAD_ID."')])
     agent.box.run("harness", "stop")
     session = heard.partition("session=")[2].partition(".")[0]
-    store = next(agent.box.home.rglob("store.sqlite"))
+    store = find(agent.box.home, "store.sqlite")[0]
     assert sqlite3.connect(store).execute("SELECT DISTINCT session FROM activity").fetchall() == [(session,)]
 
 

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from tests.helpers import GOOD
+from tests.helpers import GOOD, find
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_what_fix_can_mend(patient):
 def test_what_only_a_person_can_mend(patient):
     (patient.project / ".venv/bin/mypy").unlink()
     patient.write({".interlinked/guard-rules.json": "{", ".claude/settings.json": '\ufeff{"disableAllHooks": true}'})
-    with sqlite3.connect(next(patient.home.rglob("store.sqlite")), isolation_level=None) as other:
+    with sqlite3.connect(find(patient.home, "store.sqlite")[0], isolation_level=None) as other:
         other.execute("BEGIN IMMEDIATE")
         failures = examined(patient, "--fix")
     assert failures.keys() == {"tool mypy", "config", "claude trust", "store"}

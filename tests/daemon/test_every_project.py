@@ -4,13 +4,12 @@ import contextlib
 import copy
 import json
 import os
-import shutil
 import signal
 import socket
 
 import pytest
 
-from tests.helpers import eventually
+from tests.helpers import delete, eventually, find
 from tests.timelines import files_of
 
 
@@ -59,7 +58,7 @@ def all_of(folder):
 
 def test_one_daemon_guards_them_all_until_one_is_enabled(hooked):
     other, plain = beside(hooked, "other"), beside(hooked, "plain")
-    shutil.rmtree(plain.project / ".git")
+    delete(plain.project / ".git")
     pid = served(hooked)
     assert (served(other), served(plain)) == (pid, pid)
     for each in (hooked, other, plain):
@@ -103,7 +102,7 @@ def test_a_home_folder_has_no_timeline_even_if_it_is_a_repository(hooked):
     hooked.git("init", "--template=")
     served(hooked)
     hooked.edit("notes.txt", "1\n")
-    assert not list(hooked.home.rglob("timeline.sqlite"))
+    assert not find(hooked.home, "timeline.sqlite")
 
 
 def test_a_pause_of_all_covers_a_project_that_is_not_known_yet(hooked):
@@ -128,7 +127,7 @@ def test_projects_are_listed_pruned_and_all_uninstalled(hooked):
     enabled.event("Stop")
     served(gone)
     served(hooked)
-    shutil.rmtree(gone.project)
+    delete(gone.project)
     row = next(each for each in ask(hooked, "projects")["projects"] if each["state"] == "enabled")
     assert (row["path"], row["agents"], row["verdict"]) == (str(enabled.project), ["claude", "codex"], "unverified")
     assert min(row["memory_mb"], row["disk_mb"]) > 0

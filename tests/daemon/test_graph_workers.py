@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from scripts.structural_samples import FAULTS, PY
-from tests.helpers import eventually, is_alive
+from tests.helpers import eventually, find, is_alive
 
 FILES = FAULTS[0].project | FAULTS[1].project | {"tests/test_pay.py": "import shop.pay\n", "shop/other.py": "x = 1\n"}
 RENAMED = PY.replace("total", "add")
@@ -42,8 +42,8 @@ def test_unseen_changes_a_larger_pool_and_a_killed_worker(untyped):
 
 def test_a_graph_that_is_being_built_is_not_checked_and_then_is(untyped):
     untyped.write({f"bulk/m{number}.py": "def f(a):\n    return [a.b(c) for c in a]\n" * 150 for number in range(500)})
-    for each in untyped.home.rglob("graph.sqlite*"):
-        each.unlink()
+    for each in find(untyped.home, "graph.sqlite*"):
+        each.unlink(missing_ok=True)
     untyped.configure(post_tool_wait_ms=0, advice="all")
     assert "NOT CHECKED: blast_radius" in before_edit(untyped, "shop/cart.py")
     assert "NOT CHECKED: export_surface" in untyped.edit("shop/cart.py", RENAMED).told

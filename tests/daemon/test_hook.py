@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TOKEN, eventually, install_copy, kill_daemon
+from tests.helpers import TOKEN, delete, eventually, install_copy, kill_daemon
 
 DANGEROUS = '"tool_name": "Bash", "tool_input": {"command": "git push --force%s"%s}'
 REFUSED_PAYLOADS = {
@@ -166,7 +165,7 @@ def broken(box, request):
     box.run("enable", "--clients", "claude,codex").check_returncode()
     box.run("harness", "stop")
     if request.param == "virtualenv deleted":
-        shutil.rmtree(venv)
+        delete(venv)
     else:
         (site / "dependencies.pth").unlink()
     return box

@@ -2,7 +2,6 @@ import contextlib
 import fcntl
 import json
 import os
-import shutil
 import signal
 import socket
 import sqlite3
@@ -14,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.helpers import GOOD, TOKEN, TYPE_ERROR, eventually, install_copy, is_alive
+from tests.helpers import GOOD, TOKEN, TYPE_ERROR, delete, eventually, install_copy, is_alive
 from tests.sandbox import Sandbox
 
 
@@ -133,7 +132,7 @@ def test_another_user_is_turned_away_even_where_modes_are_ignored(enabled):
 
 def test_a_socket_that_was_cleaned_away_comes_back(enabled):
     pid = enabled.status()["pid"]
-    shutil.rmtree(enabled.project / ".interlinked")
+    delete(enabled.project / ".interlinked")
     assert enabled.propose("git push --force").decision == "deny"
     eventually(lambda: enabled.status()["running"])
     assert enabled.status()["pid"] == pid
@@ -207,7 +206,7 @@ def test_a_project_cannot_get_its_modules_imported(box):
 def test_the_daemon_ends_when_its_project_is_deleted(tmp_path):
     box = Sandbox(tmp_path)
     pid = harness(box, "start")[1]["pid"]
-    shutil.rmtree(box.project)
+    delete(box.project)
     eventually(lambda: not is_alive(pid) and not box.processes())
 
 

@@ -1,12 +1,11 @@
 """Supporting another agent takes one module and one line in the registry."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
 
-from tests.helpers import eventually, install_copy, kill_daemon
+from tests.helpers import delete, eventually, install_copy, kill_daemon
 
 MODULE = '''"""Declares Acme, which speaks Claude Code's hook format."""
 
@@ -70,5 +69,5 @@ def test_a_trivial_agent_is_guarded_through_its_installed_hook(box, site, relay)
 def test_a_trivial_agent_is_refused_while_the_install_is_broken(box, site):
     box.run("enable", "--clients", "acme").check_returncode()
     box.run("harness", "stop")
-    shutil.rmtree(box.bin.parent)
+    delete(box.bin.parent)
     assert "harness-install-broken" in refusal_of(box, "ls")

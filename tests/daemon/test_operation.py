@@ -10,7 +10,7 @@ import time
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.helpers import GOOD, Gate, eventually
+from tests.helpers import GOOD, Gate, eventually, find
 from tests.sandbox import Sandbox
 
 HOSTILE = "git push --force # [bold red]x[/] [link=a]\x1b]0;title\x07\x1b[2J\u202e"
@@ -147,7 +147,7 @@ def test_a_pause_shows_and_ends_by_itself(enabled):
         False,
         1,
     )
-    next(enabled.home.rglob("paused")).write_text(json.dumps({"until": time.time() - 1}))
+    find(enabled.home, "paused")[0].write_text(json.dumps({"until": time.time() - 1}))
     assert enabled.propose("git push --force").decision == "deny"
     eventually(lambda: enabled.status()["running"])
     eventually(lambda: "WorktreeCreate" in (enabled.project / ".claude/settings.local.json").read_text())
@@ -156,7 +156,7 @@ def test_a_pause_shows_and_ends_by_itself(enabled):
 def test_only_a_daemon_that_a_hook_started_ends_when_idle(enabled):
     enabled.configure(idle_exit_s=0.5)
     first = enabled.status()["pid"]
-    beats = next(enabled.home.rglob("daemon.lock"))
+    beats = find(enabled.home, "daemon.lock")[0]
     for _ in range(2):
         eventually(lambda last=beats.stat().st_mtime: beats.stat().st_mtime != last)  # noqa: B008
     assert enabled.status()["pid"] == first

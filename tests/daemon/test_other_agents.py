@@ -1,7 +1,6 @@
 """What the agents' real programs cannot be made to do on demand."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -9,7 +8,7 @@ import pytest
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.hook.launcher import hook_command
-from tests.helpers import GOOD, ROOT, TYPE_ERROR, install_copy, kill_daemon
+from tests.helpers import GOOD, ROOT, TYPE_ERROR, delete, install_copy, kill_daemon
 from tests.scenarios import RULES
 
 
@@ -83,7 +82,7 @@ def test_with_a_broken_install_each_agent_is_refused_in_its_own_words(box):
     venv = install_copy(box)[0]
     box.run("enable", "--clients", "all").check_returncode()
     kill_daemon(box)
-    shutil.rmtree(venv)
+    delete(venv)
     for provider in PROVIDERS.values():
         call = provider.shell_call("one", str(box.project), "touch a")
         refusal = json.dumps(send(box, provider.name, provider.gate, call))

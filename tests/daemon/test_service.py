@@ -14,7 +14,7 @@ import pytest
 
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.hook import daemon
-from tests.helpers import ROOT, eventually, is_alive, kill_daemon, require
+from tests.helpers import ROOT, eventually, find, is_alive, kill_daemon, require
 from tests.sandbox import Sandbox
 
 SYSTEMCTL = r"""
@@ -113,7 +113,7 @@ def test_with_no_manager_to_reach_the_daemon_still_runs(managed):
     (managed.home / "no manager").touch()
     failed = managed.run("service", "install", "--manager", "systemd")
     assert (failed.returncode, "Failed to connect to bus" in failed.stderr) == (1, True)
-    assert not list(managed.home.rglob("*.service"))
+    assert not find(managed.home, "*.service")
     (managed.home / "no manager").unlink()
     managed.run("service", "install", "--manager", "systemd").check_returncode()
     (managed.home / "no manager").touch()
@@ -122,7 +122,7 @@ def test_with_no_manager_to_reach_the_daemon_still_runs(managed):
     eventually(lambda: managed.status()["running"])
     assert "systemd did not start this daemon" in " ".join(managed.run("doctor").stdout.split())
     managed.run("service", "uninstall").check_returncode()
-    assert (managed.status()["service"], list(managed.home.rglob("*.service"))) == (None, [])
+    assert (managed.status()["service"], find(managed.home, "*.service")) == (None, [])
 
 
 def test_the_templates_are_in_the_wheel(tmp_path):

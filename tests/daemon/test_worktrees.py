@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from interlinked_harness.agents.registry import PROVIDERS
-from tests.helpers import CONDA_BIN, eventually, require
+from tests.helpers import CONDA_BIN, eventually, find, require
 
 GEMINI = PROVIDERS["gemini"].setup.project_file
 BRIDGE = PROVIDERS["opencode"].setup.project_file
@@ -205,7 +205,7 @@ def test_who_may_make_a_worktree_lasts_until_it_is_set_anew(box):
     assert setting("--own-worktrees") == (False, "deny")
     assert box.run("enable", "--own-worktrees", "--block-worktrees").returncode == 2
 
-    manifest = next(box.home.rglob("install.json"))
+    manifest = find(box.home, "install.json")[0]
     as_first_released = json.loads(manifest.read_bytes())
     del as_first_released["block_worktrees"]
     manifest.write_text(json.dumps(as_first_released))

@@ -16,7 +16,7 @@ from unittest import mock
 
 from click.testing import CliRunner
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, copy_package, delete
 
 RELEASE = "1b1adde"
 
@@ -30,6 +30,11 @@ def project_file(source):
     return tomllib.loads((source / "pyproject.toml").read_text())
 
 
+def link_unless_present(source, target):
+    with contextlib.suppress(FileExistsError):  # bytecode that a worker of the running daemon has just written
+        os.link(source, target)
+
+
 class Build:
     """The files that a source tree's wheel holds, compiled once for all the sandboxes that install them."""
 
@@ -38,7 +43,7 @@ class Build:
         wheel = project_file(source)["tool"]["hatch"]["build"]["targets"]["wheel"]
         places = {each: Path(each).name for each in wheel["packages"]} | wheel["force-include"]
         for origin, place in places.items():
-            shutil.copytree(source / origin, self.packages / place)
+            copy_package(source / origin, self.packages / place)
         compileall.compile_dir(self.packages, quiet=2, workers=2)
 
     @classmethod
@@ -61,9 +66,9 @@ class Build:
         site = next(home.glob("lib/python*/site-packages"))
         (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
         for older in site.glob("interlinked_*"):
-            shutil.rmtree(older)
+            delete(older)
         # Links keep each source's time, and so its bytecode stays valid.
-        shutil.copytree(self.packages, site, copy_function=os.link, dirs_exist_ok=True)
+        shutil.copytree(self.packages, site, copy_function=link_unless_present, dirs_exist_ok=True)
         for name, entry in project_file(self.source)["project"]["scripts"].items():
             module, _, function = entry.partition(":")
             script = home / "bin" / name
