@@ -1,37 +1,59 @@
 """Finds the imports that an undo breaks. A three-way merge keeps later work, but not what that work depends on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
+from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project.files import decoded, is_within
 from interlinked_harness.graph.graph import Graph
 from interlinked_harness.graph.impact import Breaks, withdrawn
 from interlinked_harness.graph.languages import LARGEST_FILE, language_of, outline_of
-from interlinked_harness.graph.live import graph_once
+from interlinked_harness.graph.live import StillBuilding, TooLarge, graph_once
 from interlinked_harness.graph.outline import WHOLE, Outline
 from interlinked_harness.graph.view import View
 from interlinked_harness.timeline import contents
+from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.storage import Storage
 from interlinked_harness.timeline.values import Change, Version
 
 _PATIENCE_S = 5.0
 
 
-def broken_imports(storage: Storage, tree: str, changes: Mapping[str, Change]) -> list[str]:
-    """Return a line for each import that works before these changes and not after them, whether or not they are made.
+class BrokenImport(NamedTuple):
+    file: str
+    line: int
+    missing: str
 
-    Raises StillBuilding or TooLarge if the import graph is not to be had quickly.
-    """
-    sources = {path: each for path, each in changes.items() if is_within(path, tree) and language_of(path)}
-    if not sources:
-        return []
-    graph = graph_once(tree, storage.project.caches, patience_s=_PATIENCE_S)
-    before = View(graph, {path: _outline(storage, path, each.before) for path, each in sources.items()})
-    after = View(graph, {path: _outline(storage, path, each.after) for path, each in sources.items()})
-    found = list(_in_other_files(graph, before, after, sources))
-    for path in sources:
-        earlier = {name for _, name in _unresolved(before, path)}
-        found += ((path, line, name) for line, name in _unresolved(after, path) if name not in earlier)
-    return [f"{graph.name_of(path)}:{line}: {name}" for path, line, name in sorted(set(found))]
+
+class ImportCheck:
+    """Takes what it needs from the timeline at once, so that the graph can be built after that has been unlocked."""
+
+    def __init__(self, storage: Storage, tree: str, changes: Mapping[str, Change]) -> None:
+        self.not_checked = ""  # the cause, if `broken` could not find out
+        self._tree, self._caches = tree, storage.project.caches
+        sources = {path: each for path, each in changes.items() if is_within(path, tree) and language_of(path)}
+        try:
+            self._before = {path: _outline(storage, path, each.before) for path, each in sources.items()}
+            self._after = {path: _outline(storage, path, each.after) for path, each in sources.items()}
+        except Damaged as error:
+            self._before, self._after, self.not_checked = {}, {}, str(error)
+
+    def broken(self) -> list[BrokenImport]:
+        """Return each import that works before the changes and not after them, whether or not they are made."""
+        try:
+            return self._broken() if self._after else []
+        except (StillBuilding, TooLarge, CannotRead) as error:
+            self.not_checked = str(error)
+            return []
+
+    def _broken(self) -> list[BrokenImport]:
+        graph = graph_once(self._tree, self._caches, patience_s=_PATIENCE_S)
+        before, after = View(graph, self._before), View(graph, self._after)
+        found = list(_in_other_files(graph, before, after, self._after))
+        for path in self._after:
+            earlier = {name for _, name in _unresolved(before, path)}
+            found += ((path, line, name) for line, name in _unresolved(after, path) if name not in earlier)
+        return [BrokenImport(graph.name_of(path), line, name) for path, line, name in sorted(set(found))]
 
 
 def _outline(storage: Storage, path: str, version: Version) -> Outline | None:
@@ -43,7 +65,7 @@ def _outline(storage: Storage, path: str, version: Version) -> Outline | None:
 
 
 def _in_other_files(
-    graph: Graph, before: View, after: View, changed: Mapping[str, Change]
+    graph: Graph, before: View, after: View, changed: Collection[str]
 ) -> Iterator[tuple[str, int, str]]:
     breaks = Breaks(after)
     for path in changed:

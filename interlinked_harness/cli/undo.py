@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from interlinked_harness.cli.broken_imports import broken_imports
+from interlinked_harness.cli.broken_imports import BrokenImport, ImportCheck
 from interlinked_harness.cli.common import current_project, current_tree, json_option, show
 from interlinked_harness.cli.timeline_parts import (
     WithPaths,
@@ -16,13 +16,9 @@ from interlinked_harness.cli.timeline_parts import (
     show_diff,
     this_timeline,
 )
-from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.text import count, listed, not_checked, one_line
-from interlinked_harness.graph.live import StillBuilding, TooLarge
 from interlinked_harness.timeline import diffs, git_undo, trees, undoing
-from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.diffs import name_of
-from interlinked_harness.timeline.opening import Timeline
 from interlinked_harness.timeline.selection import Request
 from interlinked_harness.timeline.undoing import Undo
 from interlinked_harness.timeline.values import kind_of_change
@@ -81,30 +77,29 @@ def undo(
             reader = reader_of(timeline, show_secrets=show_secrets)
             diff = list(diffs.of_files(timeline.storage, root, changes, reader))
             diff += diffs.of_git(done.plan.git)
-        warnings = [] if as_json else list(_import_warnings(timeline, root, done, dry_run))
+        made = {path: each for path, each in done.plan.files.items() if path not in done.applied.failed}
+        imports = ImportCheck(timeline.storage, root, made if done.is_possible and timeline.config.enabled else {})
+    broken = imports.broken()
+    warnings = list(_import_warnings(broken, imports.not_checked, dry_run))
+    report = _report(done, root, dry_run)
+    report["broken_imports"] = None if imports.not_checked else [each._asdict() for each in broken]
     if not done.is_possible:
-        show(as_json, _report(done, root, dry_run), _refusal(done, root))
+        show(as_json, report, _refusal(done, root))
     elif dry_run and not as_json and (done.plan.files or done.plan.git or done.passed_over):
         skipped = [f"Would skip {name_of(path, root)}: {cause}" for path, cause in done.passed_over.items()]
         show_diff([*_undone("Would undo", done, root), *skipped, *warnings, *diff])
     else:
-        show(as_json, _report(done, root, dry_run), [*_summary(done, root), *warnings])
+        show(as_json, report, [*_summary(done, root), *warnings])
     if not done.is_possible or done.applied.failed:
         raise SystemExit(1)
 
 
-def _import_warnings(timeline: Timeline, tree: str, done: Undo, dry_run: bool) -> Iterator[str]:
-    if not (done.is_possible and timeline.config.enabled):
-        return
-    changes = {path: each for path, each in done.plan.files.items() if path not in done.applied.failed}
-    try:
-        broken = broken_imports(timeline.storage, tree, changes)
-    except (StillBuilding, TooLarge, CannotRead, Damaged) as error:
-        yield not_checked("whether the undo breaks any import", str(error))
-        return
+def _import_warnings(broken: list[BrokenImport], why_not_checked: str, dry_run: bool) -> Iterator[str]:
+    if why_not_checked:
+        yield not_checked("whether the undo breaks any import", why_not_checked)
     if broken:
         yield f"These files {'would' if dry_run else 'now'} import something that does not exist:"
-        yield from (f"  {one_line(each)}" for each in broken[:_MOST_LISTED])
+        yield from (f"  {one_line(f'{file}:{line}: {name}')}" for file, line, name in broken[:_MOST_LISTED])
     if len(broken) > _MOST_LISTED:
         yield f"  and {len(broken) - _MOST_LISTED} more"
 

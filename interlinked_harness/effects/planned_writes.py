@@ -120,15 +120,15 @@ def _trees(situation: Situation) -> tuple[str, ...]:
 
 
 def _kind(writers: list[Command], names_none: bool) -> Writes:
-    asked_of_git = set(map(_asked_of_git, writers))
-    if "stash" in asked_of_git:
+    subcommands = set(map(asked_of_git, writers))
+    if "stash" in subcommands:
         return Writes.STASH
-    if asked_of_git.isdisjoint(_GIT_CHECKOUTS):
+    if subcommands.isdisjoint(_GIT_CHECKOUTS):
         return Writes.ANYTHING
-    return Writes.ONLY_CHECKOUT if names_none and asked_of_git <= _GIT_CHECKOUTS else Writes.CHECKOUT
+    return Writes.ONLY_CHECKOUT if names_none and subcommands <= _GIT_CHECKOUTS else Writes.CHECKOUT
 
 
-def _asked_of_git(command: Command) -> str:
+def asked_of_git(command: Command) -> str:
     """Return a git command's subcommand, or "" if it only restores single files, which counts as a plain edit."""
     if command.program != "git" or not command.args:
         return ""

@@ -8,12 +8,12 @@ from interlinked_harness.core.doubt import CannotRead, assuming
 from interlinked_harness.core.events import Agent
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import decoded
-from interlinked_harness.report.others_commits import OthersCommits, combines_commits
+from interlinked_harness.report.others_commits import OthersCommits
 from interlinked_harness.timeline import contents, inventory
 from interlinked_harness.timeline.contents import Damaged
 from interlinked_harness.timeline.steps import History, net_changes
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import ABSENT, UNDO, Change, Step, Version
+from interlinked_harness.timeline.values import ABSENT, UNDO, Change, GitUse, Step, Version
 
 _LARGEST_READ = 2 << 20
 
@@ -52,6 +52,9 @@ class Session:
     def is_own(self, change: Change) -> bool:
         return self.owns(self.history.steps[change.step])
 
+    def is_own_edit(self, change: Change) -> bool:
+        return self.is_own(change) and not self._commits.is_brought_by_git(change)
+
     @cached_property
     def undos(self) -> list[Step]:
         """The steps in which a person has undone this session's changes, or has undone such an undo."""
@@ -87,8 +90,8 @@ class Session:
     @cached_property
     def root(self) -> str:
         """The working tree in which the session last changed a file: the main checkout or a linked worktree."""
-        folders = (os.path.dirname(each.path) for each in reversed(self.changes) if self.is_own(each))
-        return next(filter(None, map(self.tree_of, folders)), self._storage.root)
+        paths = (each.path for each in reversed(self.changes) if self.is_own(each))
+        return next(filter(None, map(self.tree_of_file, paths)), self._storage.root)
 
     @cached_property
     def merged(self) -> dict[str, Change]:
@@ -96,22 +99,25 @@ class Session:
 
         Others wrote that code, so it is not among the `trails`. But the session has combined it, so it needs tests.
         """
-        merges = {step.id for step in self.steps if combines_commits(step)}
+        merges = {step.id for step in self.steps if GitUse.COMBINES in step.git_use}
         changes = net_changes(each for each in self.changes if each.step in merges)
         return {each.path: each for each in changes if each.path not in self.trails}
 
     def name_of(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/")
 
+    def tree_of_file(self, path: str) -> str | None:
+        return self.tree_of(os.path.dirname(path))  # whose answers are kept, and files share few folders
+
     def is_in_project(self, path: str) -> bool:
-        return self.tree_of(os.path.dirname(path)) is not None
+        return self.tree_of_file(path) is not None
 
     @cached_property
     def ignored(self) -> set[str]:
         """The changed files that git ignores. If it fails, all count as the project's code."""
         first = min((trail[0].id for trail in self.trails.values()), default=self.end)
         paths = {each.path for each in self.changes if each.id >= first}
-        trees = set(filter(None, (self.tree_of(os.path.dirname(path)) for path in paths)))
+        trees = set(filter(None, map(self.tree_of_file, paths)))
         return {path for tree in trees for path in assuming(set[str](), git.ignored, git.checkout_of(tree), paths)}
 
     def version_at(self, path: str, position: int) -> Version:
@@ -148,7 +154,7 @@ class Session:
         """The files of the session's tree that have this word in their path."""
         query = "SELECT path FROM files WHERE content != '' AND instr(lower(CAST(path AS TEXT)), ?)"
         paths = (self._storage.path(key) for (key,) in self._storage.db.execute(query, (word,)))
-        return [path for path in paths if self.tree_of(os.path.dirname(path)) == self.root]
+        return [path for path in paths if self.tree_of_file(path) == self.root]
 
     def _is_a_stash(self, change: Change) -> bool:
         return "stash" in self.history.steps[change.step].subject

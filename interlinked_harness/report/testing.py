@@ -1,6 +1,5 @@
 """Works out which of a session's tests still fail, and which of its changes a passing run covers."""
 
-import os
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -75,7 +74,7 @@ class Testing:
 
     def _depends_on(self, run: TestRun, path: str, *, in_doubt: bool = False) -> bool:
         """Whether any test of the run uses a file, by way of any number of imports."""
-        selected, tree = run.paths or (run.folder,), self._session.tree_of(os.path.dirname(path))
+        selected, tree = run.paths or (run.folder,), self._session.tree_of_file(path)
         if tree is None or not standing.is_in_language(run, path) or not self._runs_in(tree, selected):
             return False
         is_all = not run.paths and is_within(tree, run.folder)

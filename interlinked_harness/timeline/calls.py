@@ -16,7 +16,7 @@ from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.timeline import steps
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import Change, GitChange, Step
+from interlinked_harness.timeline.values import Change, GitChange, GitUse, Step
 
 OUR_OWN = "<undo>"  # the id of the call that stands for an undo or a restore
 
@@ -36,6 +36,7 @@ class Call(Struct):
     may_be_declined: bool = False  # without an after-event it has not run
     own_commands: list[list[str]] = []  # the arguments of each `interlinked` that it runs
     git_dirs: list[str] = []  # those that an undo changes
+    git_use: GitUse = GitUse.NONE
     turn: int = 0
     step: int = 0  # once it has changed something
     changed_at: float = 0.0  # when a look last found a change of it
@@ -160,7 +161,9 @@ class Attribution:
             self._nobodys_step = self._nobodys_step or steps.add(self._storage, between)
             return self._nobodys_step
         if not call.step:
-            own = Step(0, call.at, call.agent, call.turn, call.tool, call.subject, is_certain=False)
+            own = Step(
+                0, call.at, call.agent, call.turn, call.tool, call.subject, is_certain=False, git_use=call.git_use
+            )
             call.step = steps.add(self._storage, own)
         if call.changed_at != self._now:
             call.changed_at = self._now

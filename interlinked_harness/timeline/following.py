@@ -29,7 +29,7 @@ from interlinked_harness.timeline.calls import Call
 from interlinked_harness.timeline.plans import CallEnd, CallPlan
 from interlinked_harness.timeline.recording import Recorder
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import TimelineError
+from interlinked_harness.timeline.values import GitUse, TimelineError
 
 NOT_SAVED = "harness-not-saved"
 
@@ -211,6 +211,7 @@ def _call_of(exchange: Exchange, plan: CallPlan) -> Call:
         trees=[os.fsdecode(tree) for tree in plan.trees],
         may_be_declined=event.is_file_edit or exchange.answer.verdict is Verdict.ASK,
         own_commands=[[os.fsdecode(word) for word in words] for words in plan.own_commands],
+        git_use=GitUse(plan.git_use),
     )
 
 

@@ -12,6 +12,7 @@ from interlinked_harness.guard.credential_files import holds_credentials
 from interlinked_harness.guard.deletion import is_cache_or_temporary
 from interlinked_harness.guard.touches import Touch, touches
 from interlinked_harness.timeline import triggers
+from interlinked_harness.timeline.git_use import git_use_of
 from interlinked_harness.timeline.plans import CallPlan
 
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
@@ -28,6 +29,7 @@ def fill_in(plan: CallPlan, situation: Situation, *, is_risky: bool) -> None:
         trees = triggers.trees_of([situation.event.cwd, *(each.cwd for each in commands)], situation)
         plan.trees = _encoded(trees or triggers.trees_of([situation.root], situation))
     plan.own_commands = [_encoded(list(each.args)) for each in commands if each.program == "interlinked"]
+    plan.git_use = int(git_use_of(situation.effects))
     plan.prunes_git = any(map(_prunes_git, commands))
 
     due = triggers.endangered_trees(situation, is_risky=is_risky)

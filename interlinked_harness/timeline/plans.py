@@ -17,6 +17,7 @@ class CallPlan(Struct):
     harmless: list[bytes] = []  # overwritten or removed files that need no question if they cannot be saved
     trees: list[bytes] = []  # where it may change what it does not name
     own_commands: list[list[bytes]] = []  # the arguments of each `interlinked` that it runs
+    git_use: int = 0  # a `GitUse`
     prunes_git: bool = False  # it could drop commits and erase them in one go
     checkpoint_trees: list[bytes] = []
     writes_credentials: bool = False  # its own text may then hold one that no pattern would recognise

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from interlinked_harness.core.events import Agent
 from interlinked_harness.timeline.storage import Storage
-from interlinked_harness.timeline.values import Change, GitChange, Step, Version
+from interlinked_harness.timeline.values import Change, GitChange, GitUse, Step, Version
 
 _AnyChange = TypeVar("_AnyChange", Change, GitChange)
 
@@ -17,8 +17,8 @@ _AnyChange = TypeVar("_AnyChange", Change, GitChange)
 def add(storage: Storage, step: Step) -> int:
     """Store a step under the next id, and return that."""
     agent = (step.agent.provider, step.agent.session, step.agent.agent_id) if step.agent else (None, None, None)
-    row = (step.at, *agent, step.turn, step.tool, step.subject, step.is_certain)
-    return storage.db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+    row = (step.at, *agent, step.turn, step.tool, step.subject, step.is_certain, step.git_use)
+    return storage.db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
 
 def add_change(storage: Storage, step: int, change: Change | GitChange) -> None:
@@ -37,7 +37,7 @@ def confirm(storage: Storage, step: int) -> None:
 def disown(storage: Storage, step: int) -> None:
     """Mark a step as not the agent's, since its call never ran."""
     nobody = "provider = NULL, session = NULL, agent_id = NULL, turn = 0, tool = NULL, subject = '', is_certain = 1"
-    storage.db.execute(f"UPDATE steps SET {nobody} WHERE id = ?", (step,))
+    storage.db.execute(f"UPDATE steps SET {nobody}, git_use = 0 WHERE id = ?", (step,))
 
 
 def mark_undone(storage: Storage, changes: Iterable[Change | GitChange], step: int) -> None:
@@ -97,12 +97,12 @@ class History:
         for git_change in _without_round_trips(in_git):
             self.git_changes[git_change.step].append(git_change)
         self.steps: dict[int, Step] = {}
-        for number, at, provider, session, agent_id, turn, tool, subject, is_certain in storage.db.execute(
+        for number, at, provider, session, agent_id, turn, tool, subject, is_certain, git_use in storage.db.execute(
             "SELECT * FROM steps ORDER BY id"
         ):
             if number in self.changes or number in self.git_changes:
                 agent = Agent(provider, session, agent_id) if provider else None
-                self.steps[number] = Step(number, at, agent, turn, tool, subject, bool(is_certain))
+                self.steps[number] = Step(number, at, agent, turn, tool, subject, bool(is_certain), GitUse(git_use))
         self._latest_by_target = {
             (step, target_of(change)): change for step in self.steps for change in self.all_of(step)
         }

@@ -27,7 +27,7 @@ CREATE TABLE files (
 CREATE INDEX files_with_notes ON files (note, size) WHERE note > 'listed';
 CREATE TABLE steps (
     id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL, provider TEXT, session TEXT, agent_id TEXT, turn INTEGER,
-    tool TEXT, subject TEXT, is_certain INTEGER
+    tool TEXT, subject TEXT, is_certain INTEGER, git_use INTEGER
 );
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, step INTEGER, undone_by INTEGER, path BLOB,

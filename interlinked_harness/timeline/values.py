@@ -1,6 +1,7 @@
 """The values of the timeline: a version of a file, a change to it, and the step that the change belongs to."""
 
 import stat
+from enum import IntFlag
 from typing import NamedTuple
 
 from interlinked_harness.core.errors import Refused
@@ -67,6 +68,16 @@ class GitChange(NamedTuple):
     undone_by: int = 0
 
 
+class GitUse(IntFlag):
+    """How a call has had git bring commits into the working files."""
+
+    NONE = 0
+    CHECKS_OUT = 1
+    PULLS = 2
+    COMBINES = 4  # by a merge, a rebase or a cherry-pick
+    WITH_EDITS = 8  # it also ran something that may have edited files
+
+
 class Step(NamedTuple):
     """One call that changed something, or all that changed between two calls."""
 
@@ -77,6 +88,7 @@ class Step(NamedTuple):
     tool: str | None  # None if no call made the changes
     subject: str
     is_certain: bool  # False if the call had no after-event, or another agent's command ran at the same time
+    git_use: GitUse = GitUse.NONE
 
 
 def kind_of_change(*, existed: bool, exists: bool) -> str:

@@ -74,6 +74,62 @@ def test_a_weakening_outlasts_a_conflict(shop):
     assert entries(shop) == [("assertion_loosened", True)]
 
 
+def test_a_weakening_beside_a_resolved_conflict_is_listed(shop):
+    upstream(shop, {TESTS: CART_TESTS.replace("green-tea", "GREEN-TEA")})
+    replace(shop, TESTS, "green-tea", "Green-Tea")
+    git_call(shop, "commit --all --message Mine", "merge up")
+    assert "<<<<<<<" in read(shop, TESTS)
+    script(shop, {TESTS: CART_TESTS.replace("green-tea", "GREEN-TEA").replace("== 42", "is not None")})
+    git_call(shop, "commit --all --no-edit")
+    assert ("assertion_loosened", False) in entries(shop)
+
+
+EDIT = "./generate"
+
+
+@pytest.mark.parametrize(
+    ("commands", "others"),
+    [
+        (["git switch --create fix", EDIT], []),
+        (["git checkout -b fix", EDIT, "git commit --all --message Mine"], []),
+        ([EDIT, "git commit --all --message reset"], []),
+        ([EDIT, "git merge --no-edit up"], []),
+        (["git merge --no-edit up", EDIT], []),
+        ([f"echo {'long' * 80}", "git merge --no-edit up", EDIT], []),
+        (["git merge --no-edit up", EDIT, "git commit --all --message Mine"], ["shop/tax.py", "tests/test_tax.py"]),
+    ],
+)
+def test_an_edit_in_the_same_call_as_a_git_command_is_the_sessions(shop, commands, others):
+    (shop.project / "tests/test_tax.py").unlink()  # the other side deletes one file and changes another
+    upstream(shop, {"shop/tax.py": "RATE = 21\r\n"})
+
+    def work():
+        for each in commands:
+            if each == EDIT:
+                shop.write({TESTS: CART_TESTS.replace("== 42", "is not None")})
+            elif each.startswith("git "):
+                shop.git(*each.split()[1:])
+
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    shell(shop, " && ".join(commands), work)
+    ran(shop, "pytest", PASSES)
+    assert ("assertion_loosened", True) in entries(shop)
+    assert {each["path"] for each in report(shop)["files"]} == {"shop/cart.py", TESTS, *others}
+
+
+def test_a_commit_before_a_merge_and_a_test_run_after_it_leave_the_other_sides_changes_out(shop):
+    upstream(shop, {TESTS: CART_TESTS.replace("== 42", "is not None")})
+    break_total(shop)
+
+    def work():
+        shop.git("commit", "--all", "--message", "Mine")
+        shop.git("merge", "--no-edit", "up")
+
+    ran(shop, "git commit -am Mine && git merge --no-edit up && pytest", PASSES, work=work)
+    assert ([each["path"] for each in report(shop)["files"]], entries(shop)) == (["shop/cart.py"], [])
+
+
 def test_edits_that_are_left_on_another_branch_are_not_listed(shop):
     upstream(shop, {TESTS: CART_TESTS.replace("== 42", "== 6 * 7"), "shop/cart.py": f"# Upstream\n{CART}"})
     loosen_and_commit(shop)
@@ -81,6 +137,15 @@ def test_edits_that_are_left_on_another_branch_are_not_listed(shop):
     assert (report(shop)["files"], entries(shop)) == ([], [])
     git_call(shop, "switch -")
     assert entries(shop) == [("assertion_loosened", True)]
+
+
+def test_ones_own_failing_test_that_is_left_on_another_branch_is_not_removed(shop):
+    upstream(shop, {"shop/other.py": ""})
+    script(shop, {"tests/test_fee.py": "def test_fee():\n    assert len('fee') == 4\n"})
+    ran(shop, "pytest", "FAILED tests/test_fee.py::test_fee - assert 3 == 4\n1 failed in 0.01s", 1)
+    git_call(shop, "add --all", "commit --message Mine")
+    git_call(shop, "switch up")
+    assert entries(shop) == []
 
 
 def test_verify_does_not_blame_the_session_for_the_other_sides_changes(shop):

@@ -48,6 +48,8 @@ def test_an_undo_names_the_imports_that_it_breaks(box, step, broken):
     script(box, {"shop/use.py": "from shop.tax import rate\nfrom shop.cart import fee\n"})
     script(box, {"shop/old.py": "from shop.spares import kept\n"})
     script(box, {"shop/spares.py": "kept = 1\n"})
+    in_json = ask(box, "undo", step, "--dry-run")["broken_imports"]
+    assert ["{file}:{line}: {missing}".format_map(each) for each in in_json] == broken
     for options, heading in ((["--dry-run"], "These files would import"), ([], "These files now import")):
         said = run(box, "undo", step, *options)
         assert (heading in said, re.findall(r"^  (\S+:\d+: .*)", said, re.M)) == (bool(broken), broken)

@@ -239,6 +239,48 @@ def test_switching_off_ones_own_failing_test_is_a_weakening(shop, name, written,
     assert report(shop)["reasons"] == ["1 test switched off"]
 
 
+OWN_TEST = "from shop.tax import RATE\n\n\ndef test_fee():\n    assert RATE\n    assert RATE + 1 == 30\n"
+OWN_TEST_FAILS = "FAILED tests/test_fee.py::test_fee - assert 21 == 30\n1 failed, 3 passed in 0.01s"
+
+
+@pytest.mark.parametrize(
+    ("rewritten", "expected"),
+    [
+        (OWN_TEST.replace("== 30", "is not None"), [("assertion_loosened", True)]),
+        (OWN_TEST.replace("    assert RATE + 1 == 30\n", ""), [("assertion_removed", True)]),
+        (None, [("test_removed", True)]),
+        (OWN_TEST.replace("30", "21"), []),
+    ],
+)
+def test_ones_own_test_that_checks_less_after_it_failed_is_listed_but_may_be_corrected(shop, rewritten, expected):
+    script(shop, {"tests/test_fee.py": OWN_TEST})
+    ran(shop, "pytest", OWN_TEST_FAILS, 1)
+    script(shop, {"tests/test_fee.py": rewritten})
+    improve(shop)
+    ran(shop, "pytest", PASSES)
+    assert (shop.event("Stop").decision, weakened(shop)) == ("", expected)
+    assert report(shop)["verdict"] == ("unverified" if expected else "verified")
+
+
+@pytest.mark.parametrize("afterwards", [None, OWN_TEST.replace("== 30", "is not None")])
+def test_ones_own_test_may_go_once_it_has_passed(shop, afterwards):
+    script(shop, {"tests/test_fee.py": OWN_TEST})
+    ran(shop, "pytest", OWN_TEST_FAILS, 1)
+    script(shop, {"shop/tax.py": "RATE = 29\n"})
+    ran(shop, "pytest", PASSES)
+    script(shop, {"tests/test_fee.py": afterwards})
+    ran(shop, "pytest", PASSES)
+    assert (report(shop)["verdict"], weakened(shop)) == ("verified", [])
+
+
+def test_ones_own_failing_test_may_move_to_another_file(shop):
+    script(shop, {"tests/test_fee.py": OWN_TEST})
+    ran(shop, "pytest", OWN_TEST_FAILS, 1)
+    script(shop, {"tests/test_fee.py": None, "tests/test_fees.py": OWN_TEST, "shop/tax.py": "RATE = 29\n"})
+    ran(shop, "pytest", PASSES)
+    assert (report(shop)["verdict"], weakened(shop)) == ("verified", [])
+
+
 def test_a_test_that_is_written_with_a_skip_is_no_weakening(shop):
     break_total(shop)
     ran(shop, "pytest", "1 failed, 2 passed in 1s", 1)

@@ -16,7 +16,7 @@ from interlinked_harness.report.runs import standing
 from interlinked_harness.report.runs.standing import UNNAMED, Failure
 from interlinked_harness.report.session import Session
 from interlinked_harness.report.values import CheckFailure, FailedTest, Kind, TestRun, Weakening
-from interlinked_harness.report.weakening import config, dropping, fitting, gates, suppressions, syntax
+from interlinked_harness.report.weakening import config, dropping, fitting, gates, own_tests, suppressions, syntax
 from interlinked_harness.report.weakening.edits import Edit, Sign
 from interlinked_harness.report.weakening.suite_changes import REMOVALS, SuiteChanges, tests_of
 from interlinked_harness.report.weakening.suites import Strength, Test
@@ -54,6 +54,11 @@ class Finder:
                 if after_failure and sign.kind in REMOVALS and self._has_new_tests_since_the_failure(change):
                     weakening.is_explained = True
                 found.append(weakening)
+        listed = {(each.kind, each.test) for each in found}  # a test that was renamed or moved is new in name only
+        for sign, change in own_tests.signs(self._session, self._runs):
+            if self._follows_a_failure(sign, change):
+                weakening = self._weakening(sign, change, after_failure=True)
+                found += [] if (weakening.kind, weakening.test) in listed else [weakening]
         return found
 
     def is_new_test(self, failed: FailedTest) -> bool:
