@@ -22,11 +22,11 @@ from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.changes.tracker import AfterCommit
 from interlinked_harness.core.changes.values import Changes
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.config.source import MOVED
 from interlinked_harness.core.events import Agent, Phase
 from interlinked_harness.core.exchange import Exchange, Save
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_path
+from interlinked_harness.core.project.manifest import MOVED
 from interlinked_harness.core.situation import Situation
 from interlinked_harness.core.stage import Stage, nothing_checked
 

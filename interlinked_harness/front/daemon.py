@@ -12,9 +12,9 @@ from interlinked_harness import __version__
 from interlinked_harness.agents.registry import by_route
 from interlinked_harness.core.answers import HookOutput
 from interlinked_harness.core.clock import Clock
-from interlinked_harness.core.config.source import is_cleaned
 from interlinked_harness.core.project import lock
 from interlinked_harness.core.project.locations import Project, broken_install_pause_file
+from interlinked_harness.core.project.manifest import is_cleaned
 from interlinked_harness.core.project.memory import budget_mb, megabytes_of
 from interlinked_harness.core.service.notify import notify
 from interlinked_harness.core.store.store import Store

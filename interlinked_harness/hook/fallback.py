@@ -9,11 +9,11 @@ from interlinked_harness.agents.registry import BY_EITHER_NAME, by_route, encode
 from interlinked_harness.core.answers import Answer, HookOutput
 from interlinked_harness.core.clock import Clock
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.config.source import is_cleaned
 from interlinked_harness.core.events import Event, Phase, RunShell
 from interlinked_harness.core.project import git, lock, pause
 from interlinked_harness.core.project.files import real_place
 from interlinked_harness.core.project.locations import SOCKET_NAME, STATE_VARIABLE, Project, user_state_dir
+from interlinked_harness.core.project.manifest import is_cleaned
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.hook import daemon, relay
 from interlinked_harness.hook.runner import HookRunner

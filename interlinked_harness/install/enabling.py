@@ -12,9 +12,10 @@ from msgspec import structs
 
 from interlinked_harness.agents.registry import PROVIDERS
 from interlinked_harness.core.answers import Action
+from interlinked_harness.core.config.editing import restore_cleaned
 from interlinked_harness.core.config.gates import GateKind
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.config.source import ConfigSource, restore_cleaned
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.events import Phase
 from interlinked_harness.core.project import accounts, git, manifest
 from interlinked_harness.core.project.locations import SOCKET_NAME, Project, pause_for_all_file, user_state_dir

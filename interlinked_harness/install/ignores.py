@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from interlinked_harness.core.config.source import EXCLUDES_BEGIN
 from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import read_text, replace_file
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import EXCLUDES_BEGIN
 
 _OWN_FOLDER = b"""# Written by `interlinked enable`. Only the team's files belong in git.
 *

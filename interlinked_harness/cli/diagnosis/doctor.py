@@ -25,9 +25,10 @@ from interlinked_harness.cli.diagnosis.tools import tool_items
 from interlinked_harness.cli.diagnosis.versions import version_items
 from interlinked_harness.cli.diagnosis.worktrees import worktree_items
 from interlinked_harness.core.config.schema import Config
-from interlinked_harness.core.config.source import ConfigSource, is_cleaned
+from interlinked_harness.core.config.source import ConfigSource
 from interlinked_harness.core.project import lock, pause
 from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import is_cleaned
 from interlinked_harness.core.service.managers import installed_service
 from interlinked_harness.core.store import activity_queries, damage, database
 from interlinked_harness.core.store.database import StoreError

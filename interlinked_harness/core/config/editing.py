@@ -2,11 +2,14 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from interlinked_harness.core.config.layers import BadConfig, read_document
 from interlinked_harness.core.project.files import replace_file
+from interlinked_harness.core.project.locations import Project
+from interlinked_harness.core.project.manifest import is_cleaned
 from interlinked_harness.core.syntax.json_text import JsonText
 from interlinked_harness.core.syntax.package_json import table
 
@@ -65,3 +68,14 @@ def editing(path: Path) -> Iterator[JsonText]:
     encoding = json.detect_encoding(raw)
     yield (document := JsonText(raw.decode(encoding), allows_comments=True, allows_trailing_commas=True))
     replace_file(path, document.text.encode(encoding))
+
+
+def restore_cleaned(project: Project) -> None:
+    """Restore the personal rules file from its last good copy, if `git clean` removed it.
+
+    The team's file is left for git to restore.
+    """
+    kept = project.last_good_file("personal")
+    if is_cleaned(project) and kept.exists() and not os.path.lexists(project.personal_file):
+        project.make_folder()
+        replace_file(project.personal_file, json.dumps(json.loads(kept.read_bytes()), indent=2).encode() + b"\n")

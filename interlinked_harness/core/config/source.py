@@ -16,18 +16,14 @@ from interlinked_harness.core.config.schema import Config, Settings, TeamServer
 from interlinked_harness.core.config.server import server_files, team_server
 from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.project import git, manifest
-from interlinked_harness.core.project.files import may_exist, read_text, replace_file
+from interlinked_harness.core.project.files import may_exist, replace_file
 from interlinked_harness.core.project.locations import (
-    SOCKET_NAME,
     Project,
     credentials_file,
     earlier_mac_folder,
     user_config_file,
 )
 from interlinked_harness.core.secrets.redact import excerpt
-
-EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
-MOVED = "this project has been moved or copied, or was enabled only under another HOME. Run: interlinked enable"
 
 _MOST_MISTAKES = 10
 
@@ -97,9 +93,9 @@ class ConfigSource:
             if rule.enabled and rule.active_when:
                 for axis in rule.active_when.unsupported:
                     problems.append(f"The rule {rule.id} never applies: active_when.{axis} is not supported.")
-        is_moved = install is None and _was_enabled(self._project) and not is_anothers(self._project)
+        is_moved = install is None and manifest.was_enabled(self._project) and not is_anothers(self._project)
         if is_moved:
-            problems.append(f"Edits are not checked, because {MOVED}")
+            problems.append(f"Edits are not checked, because {manifest.MOVED}")
         self.current = Config(
             settings=settings,
             least_actions=least_actions,
@@ -132,9 +128,9 @@ class ConfigSource:
     def _read(self, name: str, committed: bool, problems: list[str], unknown: list[str]) -> Document:
         path = self._files[name]
         # On disk, so that a restarted daemon and a hook without one fall back to the same rules.
-        last_good = _last_good(self._project, name)
+        last_good = self._project.last_good_file(name)
         is_missing = not may_exist(str(path))
-        if is_missing and name == "personal" and last_good.exists() and is_cleaned(self._project):
+        if is_missing and name == "personal" and last_good.exists() and manifest.is_cleaned(self._project):
             problems.append(
                 f"{path} was removed, probably by `git clean`. Its last good version applies. "
                 "Run: interlinked doctor --fix"
@@ -179,36 +175,6 @@ class ConfigSource:
 
     def _read_stamps(self) -> list[object]:
         return [_stamp(path) for path in self._watched]
-
-
-def _was_enabled(project: Project) -> bool:
-    """Return whether the project has the marks that `enable` leaves in it, which a clone does not inherit."""
-    if not os.path.lexists(project.root / ".git"):
-        return os.path.lexists(project.folder / SOCKET_NAME)
-    return EXCLUDES_BEGIN in read_text(f"{git.git_dir(str(project.root))}/info/exclude")
-
-
-def is_cleaned(project: Project) -> bool:
-    """Return whether `git clean -x` seems to have removed an enabled project's `.interlinked` files.
-
-    Someone who deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not.
-    """
-    return project.manifest_file.exists() and not (project.folder / ".gitignore").exists()
-
-
-def restore_cleaned(project: Project) -> None:
-    """Restore the personal rules file from its last good copy, if `git clean` removed it.
-
-    The team's file is left for git to restore.
-    """
-    kept = _last_good(project, "personal")
-    if is_cleaned(project) and kept.exists() and not os.path.lexists(project.personal_file):
-        project.make_folder()
-        replace_file(project.personal_file, json.dumps(json.loads(kept.read_bytes()), indent=2).encode() + b"\n")
-
-
-def _last_good(project: Project, name: str) -> Path:
-    return project.state / f"last-good-{name}.json"
 
 
 def _read_last_good(path: Path, committed: bool) -> Document:

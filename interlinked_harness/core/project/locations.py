@@ -187,6 +187,10 @@ class Project(Struct, frozen=True, dict=True):
     def stderr_file(self) -> Path:
         return self.state / "stderr.log"
 
+    def last_good_file(self, layer: str) -> Path:
+        """Return where a config file's last valid version is kept."""
+        return self.state / f"last-good-{layer}.json"
+
     def make_state(self) -> None:
         user_state_dir().mkdir(0o700, parents=True, exist_ok=True)
         self.state.mkdir(0o700, parents=True, exist_ok=True)

@@ -1,12 +1,20 @@
-"""The install manifest that `enable` writes. Its presence records the user's consent to run the project's tools."""
+"""The install manifest that `enable` writes, and whether the project still matches it.
 
+Its presence records the user's consent to run the project's tools.
+"""
+
+import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from interlinked_harness.core.project.files import replace_file
-from interlinked_harness.core.project.locations import Project, user_manifest_file, user_state_dir
+from interlinked_harness.core.project import git
+from interlinked_harness.core.project.files import read_text, replace_file
+from interlinked_harness.core.project.locations import SOCKET_NAME, Project, user_manifest_file, user_state_dir
+
+EXCLUDES_BEGIN = "# interlinked: begin"  # the first of our lines in git's `info/exclude`
+MOVED = "this project has been moved or copied, or was enabled only under another HOME. Run: interlinked enable"
 
 
 class Footprint(Struct):
@@ -51,3 +59,18 @@ def save(project: Project | None, manifest: Manifest) -> None:
 
 def file_of(project: Project | None) -> Path:
     return project.manifest_file if project else user_manifest_file()
+
+
+def was_enabled(project: Project) -> bool:
+    """Return whether the project has the marks that `enable` leaves in it, which a clone does not inherit."""
+    if not os.path.lexists(project.root / ".git"):
+        return os.path.lexists(project.folder / SOCKET_NAME)
+    return EXCLUDES_BEGIN in read_text(f"{git.git_dir(str(project.root))}/info/exclude")
+
+
+def is_cleaned(project: Project) -> bool:
+    """Return whether `git clean -x` seems to have removed an enabled project's `.interlinked` files.
+
+    Someone who deletes a rules file on purpose leaves the folder's `.gitignore`, and `git clean -x` does not.
+    """
+    return project.manifest_file.exists() and not (project.folder / ".gitignore").exists()
