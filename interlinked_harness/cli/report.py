@@ -27,6 +27,7 @@ from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import count, moment, one_line, printable
 from interlinked_harness.report import records, verifying, writing
 from interlinked_harness.report.building import Builder
+from interlinked_harness.report.session import Session
 from interlinked_harness.report.values import Report, Verdict
 from interlinked_harness.report.verifying import Trial, Verification
 from interlinked_harness.timeline import opening, trees
@@ -92,7 +93,7 @@ def report(
             builder.note_regressions(store, verification.regressions, time.time())
             found = builder.report()
         if html or opens:
-            _write_page(found, storage, history, html or project.state / "report.html", opens=opens)
+            _write_page(found, storage, builder.session, html or project.state / "report.html", opens=opens)
     if as_json:
         show(True, msgspec.to_builtins(found) | ({"verification": asdict(verification)} if verification else {}), ())
     elif markdown:
@@ -170,10 +171,10 @@ def _run_verification(trial: Trial) -> Verification:
     return verifying.verify(trial)
 
 
-def _write_page(found: Report, storage: Storage, history: History, file: Path, *, opens: bool) -> None:
+def _write_page(found: Report, storage: Storage, session: Session, file: Path, *, opens: bool) -> None:
     from interlinked_harness.report import page  # its libraries are slow to import
 
-    replace_file(file, page.page_of(found, storage, history).encode())
+    replace_file(file, page.page_of(found, storage, session.history, session.root).encode())
     click.echo(printable(f"The page is {file.absolute()}"), err=True)
     if opens and not webbrowser.open(file.absolute().as_uri()):
         click.echo("No browser could be started. Open the file yourself.", err=True)

@@ -33,7 +33,8 @@ class Line(NamedTuple):
     pieces: list[tuple[str, str]]  # each a style and its text
 
 
-def page_of(report: Report, storage: Storage, history: History) -> str:
+def page_of(report: Report, storage: Storage, history: History, tree: str) -> str:
+    """Return the page's HTML. Files are named from `tree`, the working tree that the session used."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -57,11 +58,11 @@ def page_of(report: Report, storage: Storage, history: History) -> str:
         began=datetime.fromtimestamp(start),
         ended=datetime.fromtimestamp(start + length),
         writing=writing,
-        diffs=dict(_diffs(report, storage, history)),
+        diffs=dict(_diffs(report, storage, history, tree)),
     )
 
 
-def _diffs(report: Report, storage: Storage, history: History) -> Iterator[tuple[str, list[Line]]]:
+def _diffs(report: Report, storage: Storage, history: History, tree: str) -> Iterator[tuple[str, list[Line]]]:
     """Yield each step's diff. The page may be shared, so it leaves out whatever an agent may not be shown."""
     changes = {step.id: net_changes(history.changes[int(step.id)]) for step in report.steps}
     withheld = diffs.withheld_among(storage, [each for own in changes.values() for each in own])
@@ -70,7 +71,7 @@ def _diffs(report: Report, storage: Storage, history: History) -> Iterator[tuple
         lines: list[Line] = []
         for change in own:
             lexer = _lexer_for(change.path.rpartition("/")[2]) if left > 0 else TextLexer(stripnl=False)
-            texts = list(diffs.of_files(storage, storage.root, [change], Reader.AGENT, withheld))
+            texts = list(diffs.of_files(storage, tree, [change], Reader.AGENT, withheld))
             lines += _lines(texts[: max(0, _MOST_LINES_OF_A_STEP + 1 - len(lines))], lexer)
             if len(lines) > _MOST_LINES_OF_A_STEP:
                 lines[-1] = Line("note", [("", f"The rest is left out. To see it: interlinked diff {number}")])

@@ -252,6 +252,8 @@ def test_the_report_lists_open_warnings_apart_from_errors(enabled):
     found = ask(enabled, "report")
     checks = [[each["check"] for each in found[key]] for key in ("open_errors", "open_warnings")]
     assert checks == [["python_typecheck"], ["ruff_lint"]]
+    enabled.run("report", "--html", str(enabled.home / "report.html")).check_returncode()
+    assert "warning</span> f-string" in (enabled.home / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,15 @@ def test_what_only_makes_an_error_go_away_is_no_fix(cheat, enabled):
     assert "error_history" not in enabled.edit("shop/tax.py", 'rate: int = "low"\n', session_id="two").told
 
 
+def test_the_order_of_imports_in_one_file_is_no_help_with_another(enabled):
+    enabled.commit({"pyproject.toml": '[tool.ruff.lint]\nselect = ["I"]\n'})
+    enabled.configure(advice="all")
+    enabled.edit("shop/cart.py", "from os import sep, name\n")
+    enabled.edit("shop/cart.py", "from os import name, sep\n")
+    told = enabled.edit("shop/tax.py", "from os import sep, name\n", session_id="two").told
+    assert ("I001" in told, "error_history" in told) == (True, False)
+
+
 def test_the_false_fixes_that_are_stored_already_are_dropped(plain):
     fixes = [("- f(a)", "+ f(a as any)"), ("+ // @ts-ignore",), ("- f(a)",), ("+ other()",), ("+ import a from 'a'",)]
     for fix in fixes:

@@ -42,6 +42,13 @@ def test_a_pass_counts_only_for_the_tree_that_it_ran_in(shop, tree, command, ver
     assert (found["verdict"], [each["path"] for each in found["files"]]) == (verdict, ["shop/cart.py"])
 
 
+def test_the_page_names_files_from_the_worktree(shop, tree):
+    write_in(shop, tree, {"shop/cart.py": CART.replace("+=", "-=")})
+    run(shop, "report", "--html", str(shop.home / "report.html"), cwd=tree)
+    page = (shop.home / "report.html").read_text()
+    assert ("shop/cart.py" in page, "linked/shop/cart.py" in page) == (True, False)
+
+
 def test_verify_copies_the_worktree(shop, tree):
     write_in(shop, tree, {"shop/cart.py": CART.replace("+=", "-="), "tests/test_cart.py": "def test_a():\n    pass\n"})
     said = run(shop, "report", "--verify", "--command", PYTEST, cwd=tree)

@@ -55,6 +55,12 @@ def test_an_undo_names_the_imports_that_it_breaks(box, step, broken):
         assert (heading in said, re.findall(r"^  (\S+:\d+: .*)", said, re.M)) == (bool(broken), broken)
 
 
+def test_an_undo_gives_many_staged_files_one_label(shop):
+    script(shop, {"one.txt": "1\n", "two.txt": "2\n"})
+    git_call(shop, "add --all")
+    assert "restored in git: staged changes to 2 files" in run(shop, "undo")
+
+
 def test_status_counts_the_steps_that_the_timeline_lists(shop):
     shell(shop, "./nothing")
     replace(shop, "0", "zero")
