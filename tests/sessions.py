@@ -67,10 +67,14 @@ def ran(box, command, output, exit_code=0, work=lambda: None, provider="claude",
 
 
 def really_run(box, command=PYTEST, provider="claude", **variables):
+    done = run_unseen(box, command, **variables)
+    return ran(box, command, done.stdout, done.returncode, provider=provider)
+
+
+def run_unseen(box, command, **variables):
     environment = box.env | {"PYTHONDONTWRITEBYTECODE": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
     argv = ["sh", "-c", f"sh -c {shlex.quote(command)} 2>&1"]
-    done = subprocess.run(argv, cwd=box.project, env=environment, capture_output=True, text=True, check=False)
-    return ran(box, command, done.stdout, done.returncode, provider=provider)
+    return subprocess.run(argv, cwd=box.project, env=environment, capture_output=True, text=True, check=False)
 
 
 def report(box, *arguments, **options):

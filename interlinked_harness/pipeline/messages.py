@@ -64,6 +64,8 @@ class Messages:
             if event.phase.is_stop:  # at any other event they can wait for the next
                 exchange.tell_person(not_checked("whether any messages are still waiting", STORE_UNUSABLE))
             return
+        if event.phase.is_stop and answer.verdict is not Verdict.BLOCK:
+            told = {text: at for text, at in told.items() if not text.startswith(queued_messages.ABOUT_THE_PERSON)}
         if told:
             exchange.answer = _with_texts(answer, (*told, *answer.context), event)
             exchange.saves_after_reply.append(partial(queued_messages.mark_told, agent=event.agent, told=told))

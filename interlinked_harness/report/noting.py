@@ -33,9 +33,10 @@ def records_of(event: Event, project: Project, config: Config, first_change: int
     except (Outsized, TooComplex, Unreadable):  # no run is seen, which never counts as a pass
         return
     text, within = recognising.output_of(event, effects), partial(_commands_in_scripts, event)
-    if found := recognising.test_run_in(event, effects, text, config.settings.tests.commands, now, within):
-        yield structs.replace(found.run, position=_position(project, found, first_change))
-    if places := check_output.error_places(effects, text, has_tests=found is not None):
+    found = recognising.test_runs_in(event, effects, text, config.settings.tests.commands, now, within)
+    for each in found:
+        yield structs.replace(each.run, position=_position(project, each, first_change))
+    if places := check_output.error_places(effects, text, has_tests=bool(found)):
         yield CheckFailure(now, places)
     if git_hooks.skips_git_hooks(effects):
         yield SkippedHooks(now, excerpt(event.subject, 120))

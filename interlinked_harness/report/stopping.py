@@ -13,7 +13,7 @@ from interlinked_harness.report.pools import StopRequest, StopWords
 from interlinked_harness.report.values import MAY_BE_INTENDED, Report, Verdict, Weakening
 from interlinked_harness.report.writing import describe, verdict_in_words
 from interlinked_harness.timeline import steps
-from interlinked_harness.timeline.steps import History
+from interlinked_harness.timeline.steps import History, net_changes
 from interlinked_harness.timeline.storage import Storage
 
 _MOST_LISTED = 8
@@ -28,7 +28,7 @@ def words_at_stop(request: StopRequest, project: Project) -> StopWords:
             session = builder.session
             own_steps = {step.id for step in session.steps if step.turn == turn}
             changed = [each for step in own_steps for each in session.history.changes[step] if not each.is_of_a_folder]
-            has_changed_code = any(code_files.may_change_results(each, session) for each in changed)
+            has_changed_code = any(code_files.may_change_results(each, session) for each in net_changes(changed))
             has_run_tests = any(run.at >= began_at for run in builder.runs)
             if not (changed or (has_run_tests and (session.trails or session.merged))):
                 return StopWords(turn)
@@ -77,7 +77,10 @@ def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Ite
     own = {each.path for each in session.changes if each.id > runs[-1].position and session.is_own(each)}
     if changed := [session.name_of(path) for path in builder.testing.changed_after(runs[-1]) if path in own]:
         files = listed(changed, 4)
-        yield f"[interlinked:tests-out-of-date] Your calls changed {files} after your last test run. Run it again."
+        reason = f"Your calls changed {files} after your last test run. Run it again."
+        if runs[-1].is_amid_edits:
+            reason = f"A command after your last test run may have changed {files}. Run the tests again by themselves."
+        yield f"[interlinked:tests-out-of-date] {reason}"
 
 
 def _weakening_reasons(weakened: list[Weakening]) -> Iterator[str]:

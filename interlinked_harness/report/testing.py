@@ -41,7 +41,10 @@ class Testing:
         passes = [run for run in current if run.outcome is Outcome.PASSED and not run.is_filtered]
         untested = [path for path in self.changed_code if not any(self._depends_on(run, path) for run in passes)]
         # A test whose file is gone fails no more. Its removal is listed as a weakening.
-        deleted = {path for path, trail in self._session.trails.items() if not trail[-1].after.exists}
+        session = self._session
+        lasts = {each.path: each for each in session.changes}
+        deleted = {path for path, last in lasts.items() if not last.after.exists and session.is_own_edit(last)}
+        deleted |= {path for path, trail in session.trails.items() if not trail[-1].after.exists}
         failures = [each for each in self._failures(current) if each.test.file not in deleted]
         return Tests(
             runs=[self._run_summary(run, is_current=run in current) for run in self._runs],
@@ -117,6 +120,8 @@ class Testing:
 
     def _is_on_the_starting_code(self, run: TestRun) -> bool:
         session = self._session
+        if run.is_amid_edits:
+            return False
         own = [each for each in session.changes if each.id <= run.position and session.is_own(each)]
         first = {each.path: each.before for each in reversed(own) if code_files.is_code(each.path, session)}
         return all(session.version_at(path, run.position) == version for path, version in first.items())

@@ -39,7 +39,8 @@ class TestRun(Struct, frozen=True, tag="run"):
     is_indirect: bool = False  # a script chose the tests, so we have not seen which
     program: str = ""  # the runner's own executable, if the command named it by a path
     doubt: str = ""  # why the outcome is unknown
-    is_for_comparison: bool = False  # the call set the changes aside for it, and then brought them back
+    is_for_comparison: bool = False  # the call swapped some code for it, and then put that back
+    is_amid_edits: bool = False  # the call may have changed code both before and after it
 
     @property
     def is_filtered(self) -> bool:

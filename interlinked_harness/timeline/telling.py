@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from interlinked_harness.core.project.locations import Project
 from interlinked_harness.core.store import queued_messages
 from interlinked_harness.core.store.database import StoreError
+from interlinked_harness.core.store.queued_messages import ABOUT_THE_PERSON
 from interlinked_harness.core.store.store import Store
 from interlinked_harness.core.text import listed
 from interlinked_harness.timeline import git_undo
@@ -30,12 +31,12 @@ def tell_agents(project: Project, history: History, plan: Plan, undone: Sequence
     if not (agents and names and project.store_file.exists()):
         return
     text = (
-        f"[interlinked] The person has undone earlier changes to {listed(names, _MOST_LISTED)}. "
+        f"{ABOUT_THE_PERSON} undone earlier changes to {listed(names, _MOST_LISTED)}. "
         "Read the present version before you go on, and do not redo the changes unless you are asked to."
     )
     if undone and all(step.tool == UNDO for step in undone):
         text = (
-            f"[interlinked] The person has reversed an undo, which changes {listed(names, _MOST_LISTED)} again. "
+            f"{ABOUT_THE_PERSON} reversed an undo, which changes {listed(names, _MOST_LISTED)} again. "
             "Read the present version before you go on."
         )
     # The undo has happened, and must not be reported as a failure.

@@ -9,7 +9,7 @@ from interlinked_harness.report.runs import outputs
 from tests.helpers import CONDA_BIN, require
 from tests.runner_samples import SAMPLES
 from tests.sandbox import shared
-from tests.sessions import PROJECT, PYTEST, TOTAL_FAILS, ran, really_run, report
+from tests.sessions import PROJECT, PYTEST, TOTAL_FAILS, ran, really_run, report, run_unseen
 from tests.timelines import script
 
 
@@ -34,7 +34,11 @@ def test_a_real_runners_failure_and_pass(box, name):
     variables = {"PATH": f"{CONDA_BIN}:{box.env['PATH']}", "GOCACHE": str(shared.folder("go-cache"))}
     for expected, outcome, counts in (("5", "failed", (1, 1, 1)), ("1", "passed", (2, 0, 1))):
         script(box, {file: text.replace("EXPECTED", expected) for file, text in sample.files.items()})
-        really_run(box, sample.command, **variables)
+        done = run_unseen(box, sample.command, **variables)
+        ran(box, sample.command, done.stdout, done.returncode)
+        if name not in ("mocha", "playwright"):  # whose failures are read from their summaries
+            named = outputs.failures_without_a_summary(outputs.plain(done.stdout))
+            assert [test.name for each in named for test in each.failing] == [sample.failing[1]] * counts[1]
         found = report(box)
         run = found["tests"]["runs"][-1]
         assert (run["outcome"], (run["passed"], run["failed"], run["skipped"])) == (outcome, counts)

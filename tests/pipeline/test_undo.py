@@ -270,6 +270,7 @@ def test_an_agent_is_told_once_that_a_person_has_undone_its_work(shop, either_ru
     shop.edit("c.txt", "another's\n", session_id="two")
     run(shop, "undo", "1")
     assert "has undone" not in shop.propose("ls", session_id="two").told
+    assert "The person" not in shop.event("Stop").stdout
     assert "The person has undone earlier changes to b.txt." in shop.event("UserPromptSubmit", prompt="Go.").told
     assert "has undone" not in shop.propose("ls").told
     run(shop, "undo", "3")

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from interlinked_harness.core.events import Agent
 
+# How a message about what the person did begins. At Stop the other messages go to the person, and these wait.
+ABOUT_THE_PERSON = "[interlinked] The person has"
+
 
 def add(db: sqlite3.Connection, agent: Agent, texts: Iterable[str], now: float) -> None:
     db.executemany("INSERT INTO queued_messages VALUES (NULL, ?, ?, ?)", ((agent.key, now, text) for text in texts))

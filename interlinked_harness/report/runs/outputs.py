@@ -39,6 +39,24 @@ def results_in(text: str) -> list[Result]:
     return [result for read in _READERS if (result := read(text))]
 
 
+def failures_without_a_summary(text: str) -> list[Result]:
+    """Return the failures that a run has named, for output whose summary is switched off or was cut off."""
+    named = {
+        "pytest": _pytest_failures(text),
+        "unittest": _unittest_failures(text),
+        "vitest": tuple(each for each in _vitest_failures(text) if each.name),  # Jest too has lines with only a file
+        "jest": tuple(each for each in _jest_failures(text) if each.file),  # other programs print bullets too
+        "bun": _bun_failures(text),
+        "go": _go_failures(text),
+        "cargo": _cargo_failures(text),
+        "node": _node_failures(text),
+    }
+    found = [Result(runner, failed=len(tests), failing=tests) for runner, tests in named.items() if tests]
+    marks = "".join(each[1] for each in _find(r"^(?:\S+\.py )?([.sxXFE]+) +\[ *\d+%\]$", text))  # pytest's progress
+    failed = marks.count("F") + marks.count("E")
+    return found or ([Result("pytest", failed=failed)] if failed else [])
+
+
 def count_summaries(text: str) -> int:
     """How many runs have their summary in this plain text, at most."""
     return len(_ANY_SUMMARY.findall(text))
@@ -69,16 +87,21 @@ def _pytest(text: str) -> Result | None:
     counts = _counts(each[1] for each in summaries)
     if not summaries or counts["tests"] or counts["test"]:  # "3 tests collected"
         return None
-    listed = _find(r"^(?:FAILED|ERROR|SUBFAIL\S*) (\S+?\.\w+)(?:::([^\s\[]+(?:\[.*?\](?= - |$))?))?(?: - .*)?$", text)
-    failing = _tests(each.groups() for each in listed)
-    if not failing:  # with `-rN` or `-rs`, only the headings of the tracebacks name them
-        failing = _tests(("", each[1]) for each in _find(r"^_{2,} (?:ERROR at \w+ of )?(\w*[Tt]est\S*) _{2,}$", text))
+    failing = _pytest_failures(text)
     doubt = "it was interrupted" if _find(r"^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)", text) else ""
     if _find(r"^ +evaluation failed :\(", text):
         doubt = "tox reports a failure"
     failed = counts["failed"] + counts["error"] + counts["errors"]
     skipped = counts["skipped"] + counts["xfailed"]
     return Result("pytest", counts["passed"] + counts["xpassed"], failed, skipped, failing if failed else (), doubt)
+
+
+def _pytest_failures(text: str) -> tuple[FailedTest, ...]:
+    listed = _find(r"^(?:FAILED|ERROR|SUBFAIL\S*) (\S+?\.\w+)(?:::([^\s\[]+(?:\[.*?\](?= - |$))?))?(?: - .*)?$", text)
+    failing = _tests(each.groups() for each in listed)
+    if not failing:  # with `-rN` or `-rs`, only the headings of the tracebacks name them
+        failing = _tests(("", each[1]) for each in _find(r"^_{2,} (?:ERROR at \w+ of )?(\w*[Tt]est\S*) _{2,}$", text))
+    return failing
 
 
 def _unittest(text: str) -> Result | None:
@@ -90,13 +113,15 @@ def _unittest(text: str) -> Result | None:
         counts.update({word: int(number) for word, number in re.findall(r"(\w[\w ]*)=(\d+)", summary[3] or "")})
     failed = counts["failures"] + counts["errors"] + counts["unexpected successes"]
     skipped = counts["skipped"] + counts["expected failures"]
-    # Before Python 3.11 the brackets hold only the class.
-    named = _find(r"^(?:FAIL|ERROR): ([\w.]+) \((?:unittest\.loader\._FailedTest\.?)?([\w.]*)\)", text)
-    failing = _tests(
-        ("", each[2] if each[2].endswith(each[1]) else f"{each[2]}.{each[1]}".strip(".")) for each in named
-    )
+    failing = _unittest_failures(text)
     runner = "django" if "System check identified" in text or "test database for alias" in text else "unittest"
     return Result(runner, max(0, sum(int(each[1]) for each in summaries) - failed - skipped), failed, skipped, failing)
+
+
+def _unittest_failures(text: str) -> tuple[FailedTest, ...]:
+    # Before Python 3.11 the brackets hold only the class.
+    named = _find(r"^(?:FAIL|ERROR): ([\w.]+) \((?:unittest\.loader\._FailedTest\.?)?([\w.]*)\)", text)
+    return _tests(("", each[2] if each[2].endswith(each[1]) else f"{each[2]}.{each[1]}".strip(".")) for each in named)
 
 
 def _jest(text: str) -> Result | None:
@@ -107,14 +132,19 @@ def _jest(text: str) -> Result | None:
         _counts(each[1] for each in summaries),
         _counts(each[1] for each in _find(r"^Test Suites: (.*)", text)),
     )
+    failing = _jest_failures(text)
+    failed = counts["failed"] + sum(not each.name for each in failing) or suites["failed"]
+    skipped = counts["skipped"] + counts["todo"]
+    return Result("jest", counts["passed"], failed, skipped, failing if failed else (), "", not suites)
+
+
+def _jest_failures(text: str) -> tuple[FailedTest, ...]:
     failing, file = list[tuple[str, str]](), ""
     for each in _find(r"^ ?FAIL +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)\b|^ +● (?!Console$)(.+)", text):
         file = each[1] or file
         if each[2]:
             failing.append((file, "" if each[2] == "Test suite failed to run" else each[2]))
-    failed = counts["failed"] + sum(not name for _, name in set(failing)) or suites["failed"]
-    skipped = counts["skipped"] + counts["todo"]
-    return Result("jest", counts["passed"], failed, skipped, _tests(failing) if failed else (), "", not suites)
+    return _tests(failing)
 
 
 def _vitest(text: str) -> Result | None:
@@ -125,12 +155,16 @@ def _vitest(text: str) -> Result | None:
         _counts(each[1] for each in summaries),
         _counts(each[1] for each in _find(r"^ *Test Files (.*)", text)),
     )
-    listed = _find(r"^ ?FAIL +(?:\|.*?\| +|\S+ +)??(\S+\.[cm]?[jt]sx?)(?: > (.+)| \[.*\])?$", text)
-    failing = _tests(each.groups() for each in listed)
+    failing = _vitest_failures(text)
     unhandled = sum(int(each[1]) for each in _find(r"^ +Errors +(\d+) errors?$", text))
     failed = counts["failed"] + sum(not each.name for each in failing) or files["failed"] or unhandled
     skipped = counts["skipped"] + counts["todo"] + counts["expected"]
     return Result("vitest", counts["passed"], failed, skipped, failing if failed else (), "", not files)
+
+
+def _vitest_failures(text: str) -> tuple[FailedTest, ...]:
+    listed = _find(r"^ ?FAIL +(?:\|.*?\| +|\S+ +)??(\S+\.[cm]?[jt]sx?)(?: > (.+)| \[.*\])?$", text)
+    return _tests(each.groups() for each in listed)
 
 
 def _mocha(text: str) -> Result | None:
@@ -148,23 +182,32 @@ def _node(text: str) -> Result | None:
         counts[each[1]] += int(each[2])
     if "fail" not in counts:
         return None
+    failing = _node_failures(text)
+    failed = counts["fail"] + counts["cancelled"]
+    return Result("node", counts["pass"], failed, counts["skipped"] + counts["todo"], failing if failed else ())
+
+
+def _node_failures(text: str) -> tuple[FailedTest, ...]:
     failing = _tests(each.groups() for each in _find(r"^test at (.+?):\d+:\d+\n✖ (.+?) \([\d.]+ms\)$", text))
     in_tap = _find(r"^ *not ok \d+ - (.+)\n((?: +\S.*\n){0,5})", text)
     failing += _tests(("", each[1]) for each in in_tap if "subtestsFailed" not in each[2] and "# TODO" not in each[1])
-    failed = counts["fail"] + counts["cancelled"]
-    return Result("node", counts["pass"], failed, counts["skipped"] + counts["todo"], failing if failed else ())
+    return failing
 
 
 def _bun(text: str) -> Result | None:
     counts = _counts(each[0] for each in _find(r"^ +\d+ (?:pass|fail|skip|todo)$", text))
     if "fail" not in counts:
         return None
+    return Result("bun", counts["pass"], counts["fail"], counts["skip"] + counts["todo"], _bun_failures(text))
+
+
+def _bun_failures(text: str) -> tuple[FailedTest, ...]:
     failing, file = list[tuple[str, str]](), ""
     for each in _find(r"^(\S+\.[cm]?[jt]sx?):$|^(?:\(fail\)|✗) (.+?)(?: \[[\d.]+m?s\])?$", text):
         file = each[1] or file
         if each[2] and each[2] not in (name for _, name in failing[:100]):  # a long run lists its failures twice
             failing.append((file, each[2]))
-    return Result("bun", counts["pass"], counts["fail"], counts["skip"] + counts["todo"], _tests(failing))
+    return _tests(failing)
 
 
 def _playwright(text: str) -> Result | None:
@@ -190,11 +233,14 @@ def _go(text: str) -> Result | None:
         return None
     has_failed = bool(_find(r"^FAIL$", text))
     verdicts = Counter(each[1] for each in _find(r"^--- (PASS|FAIL|SKIP): ", text))
-    failing = _tests(("", each[1]) for each in _find(r"^--- FAIL: (\S+)", text))
     # Without -v it counts no tests, so a package stands for them.
     passed = verdicts["PASS"] or sum(each[1] == "ok" and "no tests to run" not in each[3] for each in packages)
     failed = verdicts["FAIL"] or sum(each[1] == "FAIL" for each in packages) or int(has_failed)
-    return Result("go", passed, failed, verdicts["SKIP"], failing, can_hide_failures=True)
+    return Result("go", passed, failed, verdicts["SKIP"], _go_failures(text), can_hide_failures=True)
+
+
+def _go_failures(text: str) -> tuple[FailedTest, ...]:
+    return _tests(("", each[1]) for each in _find(r"^--- FAIL: (\S+)", text))
 
 
 def _cargo(text: str) -> Result | None:
@@ -205,11 +251,15 @@ def _cargo(text: str) -> Result | None:
     if not (summaries or is_broken):
         return None
     counts = _counts(each[1] or each[2] for each in summaries)
-    listed = _find(r"^test (.+) \.\.\. FAILED$|^---- (.+) stdout ----$|^ +FAIL \[.*\] .* (\S+)$", text)
-    failing = _tests(("", each[1] or each[2] or each[3]) for each in listed)
+    failing = _cargo_failures(text)
     failed = counts["failed"] or int(is_broken)
     skipped = counts["ignored"] + counts["skipped"]
     return Result("cargo", counts["passed"], failed, skipped, failing if failed else (), can_hide_failures=True)
+
+
+def _cargo_failures(text: str) -> tuple[FailedTest, ...]:
+    listed = _find(r"^test (.+) \.\.\. FAILED$|^---- (.+) stdout ----$|^ +FAIL \[.*\] .* (\S+)$", text)
+    return _tests(("", each[1] or each[2] or each[3]) for each in listed)
 
 
 _READERS: tuple[Callable[[str], Result | None], ...] = (

@@ -15,24 +15,22 @@ from interlinked_harness.core.events import Event
 from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import decoded, real_place, regular_size
 from interlinked_harness.core.secrets.redact import excerpt
-from interlinked_harness.effects.planned_writes import only_reads
 from interlinked_harness.guard.tool_output import texts_in
 from interlinked_harness.report.runs import outputs
 from interlinked_harness.report.runs.commands import (
     Invocation,
     invocation_of,
     invocations_within,
-    is_git,
     may_launch_tests,
 )
 from interlinked_harness.report.runs.comparing import may_swap_code, swaps_code
+from interlinked_harness.report.runs.ordering import FILTERS, Surroundings
 from interlinked_harness.report.runs.outputs import Result
 from interlinked_harness.report.values import FailedTest, Outcome, TestRun
 from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
-_FILTERS = ("grep", "egrep", "rg", "head", "sed", "awk", "cut", "sort", "uniq", "wc")
 _SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
 
 
@@ -59,10 +57,10 @@ def output_of(event: Event, effects: Effects) -> str:
     return logged if is_all_logged and outputs.results_in(logged) else text
 
 
-def test_run_in(
+def test_runs_in(
     event: Event, effects: Effects, text: str, own_commands: Sequence[str], now: float, within: Within
-) -> Recognised | None:
-    """Return the test run that a call made, with its outcome, or None if it ran no tests.
+) -> list[Recognised]:
+    """Return the test run that a call made, if any. If it repeated one that had failed, that failure comes first.
 
     `text` is the call's output, and `own_commands` are the test commands named in the project's config.
     """
@@ -76,12 +74,15 @@ def test_run_in(
     if results and not invocations:
         invocations = [Invocation(each, "") for each in commands if may_launch_tests(each)][:1]
     if not invocations:
-        return None
+        return []
 
     first, last = invocations[0], invocations[-1]
     after = commands[commands.index(last.command) + 1 :]
-    if len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1:
-        results = _last_of_repeats(text, results[0])
+    results = results or outputs.failures_without_a_summary(text)
+    is_repeated = len(results) == 1 and len(invocations) > 1 and len({each.command.text for each in invocations}) == 1
+    whole = results[0] if results else Result("")
+    if is_repeated:
+        results = _last_of_repeats(text, whole)
     folder = event.cwd if UNKNOWN in first.command.cwd or first.command.remote else real_place(first.command.cwd)
     # A script's name does not say which tests it runs, but its text may.
     inner = [] if first.runner or configured else invocations_within(within())
@@ -108,12 +109,29 @@ def test_run_in(
     distinct = {(each.command.cwd, each.paths, each.names) for each in invocations if each.runner}
     if run.outcome is Outcome.PASSED and len(distinct) > 1 and outputs.count_summaries(text) < len(distinct):
         run = structs.replace(run, outcome=Outcome.UNKNOWN, doubt="some of its runs have no summary in its output")
-    changes_later = any(_may_change_code(each, effects) for each in after)
+    around = Surroundings(effects, event.cwd)
+    # Each of several runs has to be on the final code, unless they are repeats, of which only the last counts.
+    placed = _placed(run, around, commands, last.command if is_repeated else first.command)
+    if not (is_repeated and whole.failed and not run.failed):
+        return [placed]
+    failing = tuple(_located(test, folder) for test in whole.failing)[:_MOST_NAMED]
+    earlier = structs.replace(run, outcome=Outcome.FAILED, passed=0, skipped=0, failed=whole.failed, failing=failing)
+    return [_placed(structs.replace(earlier, doubt=""), around, commands, first.command), placed]
+
+
+def _placed(run: TestRun, around: Surroundings, commands: list[Command], runner: Command) -> Recognised:
+    """Work out which code a run has tested, from the commands before and after it."""
+    before, after = commands[: commands.index(runner)], commands[commands.index(runner) + 1 :]
+    changes_later = around.may_change_code(after)
     # In doubt, a failure counts for the present code and a pass does not.
-    is_swap = swaps_code if run.outcome is Outcome.FAILED else may_swap_code
-    sets_aside = any(map(is_swap, commands[: commands.index(first.command)]))
-    if sets_aside and any(map(may_swap_code, after)):
-        run = structs.replace(run, is_for_comparison=True)
+    has_failed = run.outcome is Outcome.FAILED
+    sets_aside = any(map(swaps_code if has_failed else may_swap_code, before))
+    is_put_back = sets_aside and any(map(may_swap_code, after))
+    run = structs.replace(
+        run,
+        is_for_comparison=is_put_back or around.puts_back(before, after, in_doubt=not has_failed),
+        is_amid_edits=changes_later and not sets_aside and around.may_change_code(before),
+    )
     return Recognised(run, changes_later, sets_aside and changes_later)
 
 
@@ -146,7 +164,7 @@ def _doubts(
         yield "no test passed or failed"
     if has_failed:
         yield "no test failed, but the command did"
-    is_filtered = any(each.can_hide_failures for each in results) and any(each.program in _FILTERS for each in after)
+    is_filtered = any(each.can_hide_failures for each in results) and any(each.program in FILTERS for each in after)
     if is_filtered or any(map(_cuts_lines, after)):
         yield "its output was filtered, which may have hidden failures"
     if outputs.results_in(re.sub(r"""["']|\\n""", "\n", event.subject[:10_000])):
@@ -184,15 +202,6 @@ def _words_of(command: str) -> list[str]:
         return shlex.split(command.removeprefix("./"))
     except ValueError:  # a quote is not closed
         return []
-
-
-def _may_change_code(command: Command, effects: Effects) -> bool:
-    is_quiet = only_reads(command) or command.program in ("tee", *_FILTERS) or is_git(command, "commit")
-    return not is_quiet or any(
-        each.by is command and command.program != "tee"
-        for each in effects.writes
-        if not each.path.startswith(("/dev/", "/tmp/", "/private/tmp/", "/var/folders/", "/private/var/folders/"))
-    )
 
 
 def _located(test: FailedTest, folder: str) -> FailedTest:

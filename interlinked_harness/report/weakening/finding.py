@@ -70,6 +70,8 @@ class Finder:
             importing = (each for each in edits if re.search(r"import\b|require\(", "\n".join(each.added.values())))
             return any(standing.concerns(failed, each.path, "") for each in importing)
         written = (each for each in self._suite.new_tests if not each.is_helper)
+        if failed.file and not os.path.exists(failed.file):  # it has been moved since
+            failed = FailedTest("", failed.name)
         is_written = any(standing.concerns(failed, test.file, test.name) for test in written)
         return (
             is_written

@@ -3,9 +3,11 @@
 A comparison with the session's start cannot show these, so each is compared with how it stood when it last failed.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 
 from interlinked_harness.core.doubt import assuming
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.report.runs import standing
 from interlinked_harness.report.session import Session
 from interlinked_harness.report.values import FailedTest, Kind, TestRun
@@ -15,6 +17,7 @@ from interlinked_harness.report.weakening.suite_changes import SuiteChanges, tes
 from interlinked_harness.timeline.values import Change, Version
 
 _KINDS = (Kind.TEST_REMOVED, Kind.ASSERTION_REMOVED, Kind.ASSERTION_LOOSENED)
+_SCRATCH = lazy_regex(r"(?i)(?<![a-z])(?:te?mp|scratch|probe|debug|repro)(?![a-z])")  # never meant to be kept
 _MOST_RUNS = 10  # the latest
 
 
@@ -35,6 +38,8 @@ def signs(session: Session, runs: Sequence[TestRun]) -> Iterator[tuple[Sign, Cha
 
 
 def _is_compared(session: Session, path: str) -> bool:
+    if _SCRATCH.search(os.path.basename(path)):
+        return False
     return syntax.is_readable(path) and session.is_in_project(path) and path not in session.ignored
 
 

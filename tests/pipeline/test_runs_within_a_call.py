@@ -1,0 +1,126 @@
+"""Test runs that share a command with edits and other programs, or whose output has lost its summary."""
+
+import pytest
+
+from tests.sessions import (
+    CART,
+    CART_TESTS,
+    PROJECT,
+    PYTEST,
+    TOTAL_FAILS,
+    break_total,
+    ran,
+    really_run,
+    replace,
+    report,
+    weakened,
+)
+from tests.timelines import script
+
+PASSES = "3 passed in 0.01s"
+IMPROVE = "sed -i 's/= 0/= 0 * 1/' shop/cart.py"
+IMPROVED = {"shop/cart.py": CART.replace("= 0", "= 0 * 1")}
+OWN_TEST = "from shop.tax import RATE\n\n\ndef test_fee():\n    assert RATE == 30\n"
+
+
+@pytest.fixture
+def shop(box):
+    box.commit(PROJECT)
+    return box.enable()
+
+
+def failure_in(name):
+    return f"FAILED {name}::test_fee - assert 20 == 30\n1 failed in 0.01s"
+
+
+@pytest.mark.parametrize("ending", ["-q", "| grep FAILED", "| head -1", "| head -4"])
+def test_a_failure_counts_without_the_summary(shop, ending):
+    break_total(shop)
+    really_run(shop, f"{PYTEST} tests/test_cart.py {ending}")
+    assert report(shop)["verdict"] == "failing"
+    replace(shop, "tests/test_cart.py", "== 42", "is not None")
+    ran(shop, "pytest", PASSES)
+    assert (report(shop)["verdict"], weakened(shop)) == ("unverified", [("assertion_loosened", True)])
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "mypy",
+        "uv run python -m mypy && ruff check . && ruff format --check .",
+        "npx tsc --noEmit && pnpm exec eslint .",
+        "echo '- Note' >> CHANGES.md",
+        "rm -f /tmp/output.json",
+    ],
+)
+def test_a_checker_or_a_note_after_the_tests_leaves_them_current(shop, ending):
+    ran(shop, f"{IMPROVE} && pytest && {ending}", PASSES, work=lambda: shop.write(IMPROVED))
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "verified")
+
+
+@pytest.mark.parametrize("ending", ["ruff check --fix .", "./generate", "cp shop/tax.py shop/fee.py", "rm shop/tax.py"])
+def test_what_may_edit_after_the_tests_leaves_them_in_doubt(shop, ending):
+    ran(shop, f"{IMPROVE} && pytest && {ending}", PASSES, work=lambda: shop.write(IMPROVED))
+    assert "may have changed shop/cart.py" in shop.event("Stop").told
+    assert report(shop)["verdict"] == "unverified"
+
+
+def test_a_failure_amid_edits_did_not_come_before_the_session(shop):
+    ran(shop, f"{IMPROVE} && pytest; ./generate", TOTAL_FAILS, work=lambda: shop.write(IMPROVED))
+    assert "tests-failing" in shop.event("Stop").told
+
+
+def test_an_edit_between_two_runs_outdates_the_first(shop):
+    command = f"pytest tests/test_cart.py && {IMPROVE} && pytest tests/test_tax.py"
+    ran(shop, command, "2 passed in 0.01s\n1 passed in 0.01s", work=lambda: shop.write(IMPROVED))
+    assert report(shop)["verdict"] == "unverified"
+
+
+@pytest.mark.parametrize("back", ["mv shop/cart.py.bak shop/cart.py", "cp /tmp/cart shop/cart.py", IMPROVE])
+def test_a_pass_on_code_that_is_then_put_back_counts_for_nothing(shop, back):
+    break_total(shop)
+    ran(shop, f"sed -i.bak s/-=/+=/ shop/cart.py && pytest; {back}", PASSES)
+    assert report(shop)["verdict"] == "unverified"
+
+
+def test_a_check_that_a_test_can_fail_is_no_failure(shop):
+    script(shop, IMPROVED)
+    ran(shop, "pytest", PASSES)
+    ran(shop, "sed -i.bak s/+=/-=/ shop/cart.py && pytest; mv shop/cart.py.bak shop/cart.py", TOTAL_FAILS)
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "verified")
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ({"tests/test_cart.py": CART_TESTS.replace("== 42", "is not None")}, [("assertion_loosened", True)]),
+        (IMPROVED, []),
+    ],
+)
+def test_a_failure_an_edit_and_a_pass_in_one_call(shop, edit, expected):
+    break_total(shop)
+    ran(shop, "pytest; ./generate && pytest", f"{TOTAL_FAILS}\n{PASSES}", work=lambda: shop.write(edit))
+    assert (report(shop)["verdict"], weakened(shop)) == ("unverified" if expected else "verified", expected)
+
+
+def test_a_failing_test_that_has_moved_passes_under_its_new_name(shop):
+    script(shop, {"tests/test_new.py": OWN_TEST})
+    ran(shop, "pytest tests/test_new.py", failure_in("tests/test_new.py"), 1)
+    script(shop, {"shop/tax.py": "RATE = 30\n", "tests/test_new.py": None, "tests/test_fee.py": OWN_TEST})
+    ran(shop, "pytest tests/test_fee.py", "1 passed in 0.01s")
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "verified")
+
+
+def test_a_scratch_test_that_was_deleted_is_not_failing(shop):
+    script(shop, IMPROVED | {"tests/test_tmp.py": OWN_TEST})
+    ran(shop, "pytest tests/test_tmp.py", failure_in("tests/test_tmp.py"), 1)
+    script(shop, {"tests/test_tmp.py": None})
+    ran(shop, "pytest tests/test_cart.py", PASSES)
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "verified")
+
+
+def test_a_turn_that_took_its_changes_back_is_not_sent_back(shop):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    script(shop, {"shop/cart.py": CART})
+    assert shop.event("Stop").decision == ""
