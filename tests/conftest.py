@@ -8,7 +8,7 @@ import pytest
 from interlinked_harness.checks.environments import shell
 from interlinked_harness.checks.warm import keeper
 from scripts import redis_server
-from tests.helpers import eventually, require
+from tests.helpers import eventually, install_unhurried_copy, require
 from tests.mcp_server import StandIn
 from tests.model_server import ModelServer
 from tests.sandbox import Sandbox, shared
@@ -47,6 +47,15 @@ def box(tmp_path):
 @pytest.fixture
 def enabled(box):
     """`enable` would start dmypy, which costs more than most tests do. Those that are about it use `warm`."""
+    box.add_python_project()
+    box.do_without_dmypy()
+    return _enable(box)
+
+
+@pytest.fixture
+def unhurried(box):
+    """Like `enabled`, for a test that would otherwise race one of the harness's own deadlines."""
+    install_unhurried_copy(box)
     box.add_python_project()
     box.do_without_dmypy()
     return _enable(box)

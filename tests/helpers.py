@@ -2,9 +2,12 @@
 
 import contextlib
 import errno
+import fcntl
 import fnmatch
 import os
+import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import sysconfig
@@ -83,6 +86,46 @@ def kill_daemon(box):
     os.kill(pid, 9)
     eventually(lambda: not is_alive(pid))
     return pid
+
+
+def freeze_daemon(box):
+    """Stops the daemon at a moment when it holds no lock, since a hook could then not do its work instead."""
+    status = box.status()
+    daemon, state = psutil.Process(status["pid"]), Path(status["state_dir"])
+
+    def is_frozen():
+        daemon.suspend()
+        eventually(lambda: daemon.status() == psutil.STATUS_STOPPED)
+        try:
+            for database in (state / "store.sqlite", *state.glob("timeline/*.sqlite")):
+                with contextlib.closing(sqlite3.connect(f"file:{database}?mode=rw", timeout=0, uri=True)) as db:
+                    db.execute("BEGIN IMMEDIATE")
+            for lock in state.glob("timeline/lock"):
+                with lock.open("ab") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (sqlite3.OperationalError, BlockingIOError):
+            daemon.resume()
+            return False
+        return True
+
+    eventually(is_frozen)
+    return daemon.pid
+
+
+def states_of_workers(box, pool):
+    return [each["state"] for each in box.status()["pools"][pool]["workers"]]
+
+
+def install_unhurried_copy(box):
+    """A copy of the harness whose hook and guard give a slow machine all the time that it needs."""
+    package = install_copy(box)[1] / "interlinked_harness"
+    for module, names in (
+        ("pipeline/assessing.py", ["DEADLINE_S"]),
+        ("hook/fallback.py", ["_WAIT_AT_STOP_S", "_WAIT_FOR_A_HUNG_ONE_S"]),
+    ):
+        text, replaced = re.subn(rf"(?m)^({'|'.join(names)}) = .*", r"\1 = 600.0", (package / module).read_text())
+        assert replaced == len(names)
+        (package / module).write_text(text)
 
 
 def install_copy(box):

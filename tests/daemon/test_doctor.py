@@ -1,11 +1,9 @@
 import json
-import os
-import signal
 import sqlite3
 
 import pytest
 
-from tests.helpers import GOOD, find
+from tests.helpers import GOOD, find, freeze_daemon
 
 
 @pytest.fixture
@@ -61,7 +59,7 @@ def test_what_fix_can_mend(patient):
     settings = patient.project / ".claude/settings.local.json"
     settings.write_text(settings.read_text().replace('"Stop"', '"Halt"'))
     (patient.home / ".local/share/interlinked/hook").unlink()
-    os.kill(patient.status()["pid"], signal.SIGSTOP)
+    freeze_daemon(patient)
     assert examined(patient).keys() == {"daemon", "version", "claude hooks", "claude probe"}
     assert examined(patient, "--fix") == {}
     assert patient.propose("git reset --hard").decision == "deny"

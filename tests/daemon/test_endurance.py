@@ -1,7 +1,5 @@
 """Faults of the machine, as against those of a worker."""
 
-import os
-import signal
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scripts.soak import soak
-from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, is_alive, require
+from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, freeze_daemon, is_alive, require
 
 BROKEN = GOOD + TYPE_ERROR
 
@@ -18,13 +16,12 @@ def is_guarded(box):
     return (box.propose("git push --force").decision, box.propose("make build").decision) == ("deny", "")
 
 
-def test_a_hung_front_is_replaced_and_the_error_arrives_by_stop(enabled):
-    pid = enabled.status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
-    assert "NOT CHECKED" in enabled.edit("shop/cart.py", BROKEN).told
-    assert "Incompatible types" in enabled.event("Stop").told
+def test_a_hung_front_is_replaced_and_the_error_arrives_by_stop(unhurried):
+    pid = freeze_daemon(unhurried)
+    assert "NOT CHECKED" in unhurried.edit("shop/cart.py", BROKEN).told
+    assert "Incompatible types" in unhurried.event("Stop").told
     assert not is_alive(pid)
-    assert "had hung" in enabled.propose("ls").notice
+    assert "had hung" in unhurried.propose("ls").notice
 
 
 @pytest.mark.parametrize("daemon", ["running", "down"])
@@ -33,8 +30,8 @@ def test_a_damaged_store_is_set_aside(daemon, enabled):
     store = Path(enabled.status()["state_dir"], "store.sqlite")
     enabled.run("harness", "restart" if daemon == "running" else "stop")
     sqlite3.connect(store).execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
-    garbage = b"not a database" * 20_000
-    store.write_bytes(garbage)
+    with store.open("r+b") as file:  # in place, since a daemon that found the file empty would make a new store
+        file.write(b"not a database" * 20_000)
     assert is_guarded(enabled)
     (kept,) = eventually(lambda: enabled.propose("ls") and list(store.parent.glob("store.sqlite.damaged-*[0-9]")))
     assert b"not a database" * 1_000 in kept.read_bytes()

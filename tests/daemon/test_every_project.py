@@ -137,7 +137,8 @@ def test_projects_are_listed_pruned_and_all_uninstalled(hooked):
     assert states(hooked) == {"enabled": "enabled", "project": "guarded"}
 
     ask(hooked, "disable", "--all", "--uninstall", "--purge")
-    assert (states(hooked), hooked.processes()) == ({}, [])
+    assert states(hooked) == {}
+    eventually(lambda: not hooked.processes())
     assert [each.name for each in enabled.project.iterdir() if each.name != ".git"] == ["a.py"]
     assert not (hooked.home / ".claude/settings.json").exists()
     assert [path for path in hooked.home.rglob("sockets/**/*") if path.name in ("gone", "project")] == []

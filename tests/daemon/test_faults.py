@@ -7,7 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import Gate, copy_packages, eventually, install_copy, is_alive, kill_daemon
+from tests.helpers import (
+    Gate,
+    copy_packages,
+    eventually,
+    freeze_daemon,
+    install_copy,
+    is_alive,
+    kill_daemon,
+    states_of_workers,
+)
 
 BEFORE = "BAD older\nfine\n"
 AFTER = BEFORE + "BAD introduced\n"
@@ -79,7 +88,8 @@ def test_an_overflowing_queue(enabled):
 
 
 @pytest.mark.parametrize("frozen_worker", [False, True])
-def test_a_killed_front_leaves_no_process_and_loses_no_error(frozen_worker, gate):
+def test_a_killed_front_leaves_no_process_and_loses_no_error(frozen_worker, unhurried):
+    gate = held_edit(unhurried)
     worker = gate.worker()
     pid = gate.box.status()["pid"]
     if frozen_worker:
@@ -99,7 +109,7 @@ def test_an_edit_made_while_the_front_is_dead(enabled):
     gate = Gate(enabled)
     gate.hold()
     kill_daemon(enabled)
-    Path(enabled.status()["state_dir"], "start-attempts").write_text(".")  # as if a start had just failed
+    Path(enabled.status()["state_dir"], "start-attempts").write_text("." * 20)  # as if many starts had failed
     assert "NOT CHECKED: gate: the daemon is not answering" in enabled.edit("a.txt", AFTER).told
     enabled.run("harness", "start")
     assert_only_the_introduced_error_by_stop(gate)
@@ -109,8 +119,7 @@ def test_an_edit_made_while_the_front_is_frozen(enabled):
     enabled.write({"a.txt": BEFORE})
     gate = Gate(enabled)
     gate.hold()
-    pid = enabled.status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    pid = freeze_daemon(enabled)
     assert "NOT CHECKED: gate: the daemon is not answering" in enabled.edit("a.txt", AFTER).told
     with contextlib.suppress(ProcessLookupError):  # on a slow machine the hook has had the time to replace it
         os.kill(pid, signal.SIGCONT)
@@ -123,6 +132,7 @@ def test_an_upgrade_under_the_running_daemon(shown_by, box):
     _, site = install_copy(box)
     box.run("enable", "--clients", "claude").check_returncode()
     gate = held_edit(box)
+    eventually(lambda: "starting" not in states_of_workers(box, "quality"))  # or it would import half of each build
     before, worker = box.status(), gate.worker()
     copy_packages(site)
     (site / "interlinked_harness/__init__.py").write_text('__version__ = "99.0"\n')

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TOKEN, delete, eventually, install_copy, kill_daemon
+from tests.helpers import TOKEN, delete, eventually, freeze_daemon, install_copy, kill_daemon
 
 DANGEROUS = '"tool_name": "Bash", "tool_input": {"command": "git push --force%s"%s}'
 REFUSED_PAYLOADS = {
@@ -48,18 +48,6 @@ def connection(box):
         with contextlib.chdir(box.project / ".interlinked"):
             client.connect("harness.sock")
         yield client
-
-
-@pytest.fixture
-def unhurried(box):
-    """An enabled project, with a copy of the harness that gives a slow machine all the time that a verdict needs."""
-    source = install_copy(box)[1] / "interlinked_harness/pipeline/assessing.py"
-    text, replaced = re.subn(r"(?m)^DEADLINE_S = .*", "DEADLINE_S = 600.0", source.read_text())
-    assert replaced == 1
-    source.write_text(text)
-    box.add_python_project()
-    box.run("enable", "--clients", "claude,codex").check_returncode()
-    return box
 
 
 @pytest.mark.parametrize("daemon", ["up", "down"])
@@ -152,8 +140,7 @@ def test_a_daemon_that_cannot_start_is_tried_once(enabled):
 
 def test_a_frozen_daemon_does_not_hold_up_a_refusal_and_saved_state_is_shared(enabled):
     assert enabled.propose("fuser -k 3000/tcp").decision == "deny"
-    pid = enabled.status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    pid = freeze_daemon(enabled)
     assert (enabled.propose("git push --force").decision, enabled.propose("fuser -k 3000/tcp").decision) == ("deny", "")
     with contextlib.suppress(ProcessLookupError):  # if the hooks were slow, one has replaced it by now
         os.kill(pid, signal.SIGCONT)

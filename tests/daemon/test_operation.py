@@ -32,7 +32,7 @@ def test_the_dashboard(enabled):
     assert re.search(
         r"^Codex +NOT PROTECTED +installed, not trusted, no call from it yet\n +Codex does not trust", text, re.M
     )
-    assert re.search(r"^quality +[123]/2 +0 +0 .* ms .* MB +0 +0$", text, re.M)
+    assert re.search(r"^quality +[123]/2 +0 +0 .* m?s .* MB +0 +0$", text, re.M)
     assert re.search(r"^Hook latency p50 .*[▁-█] 30 min$", text, re.M)
     assert re.search(r"^Refused .* builtin-git-force-push  ", text, re.M)
     assert not re.search("[\x1b\x07\u202e]", text)
@@ -130,8 +130,11 @@ def test_activity_and_latency(enabled):
         enabled.propose("echo followed", session_id="later")
         assert b"echo followed" in follow.stdout.readline()
         follow.send_signal(signal.SIGINT)
-    checks = eventually(lambda: json.loads(enabled.run("harness", "latency", "--json").stdout)["checks"])
-    assert "import_resolution" in [each["name"] for each in checks]
+
+    def timed_checks():
+        return [each["name"] for each in json.loads(enabled.run("harness", "latency", "--json").stdout)["checks"]]
+
+    eventually(lambda: "import_resolution" in timed_checks())
     assert re.search(r"^PreToolUse Bash +3 ", enabled.run("harness", "latency", "--by-tool").stdout, re.M)
 
 

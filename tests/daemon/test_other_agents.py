@@ -34,6 +34,7 @@ def send(box, provider, event, payload, *, for_user=False, cwd=None, **variables
 @pytest.fixture
 def everyone(box):
     box.add_python_project()
+    box.do_without_dmypy()
     box.configure(post_tool_wait_ms=60_000, rules=RULES)
     box.run("enable", "--clients", "all").check_returncode()
     return box

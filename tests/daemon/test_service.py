@@ -45,7 +45,7 @@ def managed(tmp_path):
     with Sandbox(tmp_path, ODD).stopping() as box:
         script = box.home / "bin/systemctl"
         script.parent.mkdir()
-        script.write_text(f"#!{sys.executable}\n{SYSTEMCTL}")
+        script.write_text(f"#!{sys.executable} -IS\n{SYSTEMCTL}")
         script.chmod(0o755)
         box.env["PATH"] = f"{script.parent}:{box.env['PATH']}"
         box.run("enable", "--clients", "claude").check_returncode()

@@ -83,7 +83,7 @@ def test_with_the_server_away_known_leases_hold_and_a_lost_race_is_told(pair, re
     try_write(first, "a.txt")
     eventually(lambda: known_to(second))
     redis.close()
-    eventually(lambda: not team(second)["link"]["connected"])
+    eventually(lambda: not any(team(each)["link"]["connected"] for each in pair))
     assert THEIRS in try_write(second, "a.txt").told
     assert [try_write(each, "new.txt").decision for each in pair] == ["", ""]
     assert "NOT CONNECTED" in first.run("team", "status").stdout

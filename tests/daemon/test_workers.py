@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, kill_daemon, require
+from tests.helpers import GOOD, TYPE_ERROR, Gate, eventually, kill_daemon, require, states_of_workers
 
 OLDER = "older: str = 1\nprint(long_gone)  # type: ignore\n"
 
 
 def test_an_error_from_introduced_to_fixed_through_real_workers(warm):
+    eventually(lambda: states_of_workers(warm, "checkers") == ["idle"])
     warm.commit({"shop/cart.py": GOOD + OLDER})
     assert warm.edit("shop/cart.py", "\n" + GOOD + OLDER).stdout == ""
     assert warm.edit("shop/cart.py", GOOD + OLDER + TYPE_ERROR).told == (

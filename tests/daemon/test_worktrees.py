@@ -89,6 +89,7 @@ def test_the_daemon_hooks_a_worktree_that_git_did_not_tell_of_and_again_when_it_
     box.run("enable", "--clients", "opencode").check_returncode()
     box.git(*WITHOUT_GIT_HOOKS, "worktree", "add", str(tree))
     eventually((tree / BRIDGE).exists)
+    eventually((box.project / ".git/worktrees" / tree.name / "interlinked-files").exists)  # which is written last
     box.git("-C", str(tree), "clean", "-xfd")
     eventually((tree / BRIDGE).exists)
 
