@@ -214,6 +214,8 @@ def _reasons(report: Report) -> Iterator[str]:
             yield "code changed after the last test run"
     elif not tests.runs:
         yield "no tests were run"
+    elif all(run.is_for_comparison for run in tests.runs):
+        yield "tests were run only with the changes set aside"
     elif not current:
         yield "code changed after the last test run"
     elif not any(run.outcome is Outcome.PASSED for run in current):

@@ -20,22 +20,23 @@ from interlinked_harness.report.runs.recognising import Recognised
 from interlinked_harness.report.values import CheckFailure, FailedCommit, Record, SkippedHooks
 from interlinked_harness.shell.nodes import TooComplex
 from interlinked_harness.timeline import steps
+from interlinked_harness.timeline.plans import CallEnd
 from interlinked_harness.timeline.storage import Storage
 
 
-def records_of(event: Event, project: Project, config: Config, first_change: int, now: float) -> Iterator[Record]:
+def records_of(event: Event, project: Project, config: Config, call: CallEnd, now: float) -> Iterator[Record]:
     """Yield the records that a finished call gives rise to, such as a test run.
 
-    Use it on a thread, after the timeline has recorded the call. `first_change` is the id of the call's first change.
+    Use it on a thread, after the timeline has recorded the call.
     """
     try:
         effects = effects_of(event.call, event.cwd, Pace(Place.THREAD))
     except (Outsized, TooComplex, Unreadable):  # no run is seen, which never counts as a pass
         return
-    text, within = recognising.output_of(event, effects), partial(_commands_in_scripts, event)
+    text, within = recognising.output_of(event, effects, call.began_at), partial(_commands_in_scripts, event)
     found = recognising.test_runs_in(event, effects, text, config.settings.tests.commands, now, within)
     for each in found:
-        yield structs.replace(each.run, position=_position(project, each, first_change))
+        yield structs.replace(each.run, position=_position(project, each, call.first_change))
     if places := check_output.error_places(effects, text, has_tests=bool(found)):
         yield CheckFailure(now, places)
     if git_hooks.skips_git_hooks(effects):

@@ -38,8 +38,9 @@ class ReportStage(Stage):
             return
         from interlinked_harness.report import noting, records
 
-        first_change = exchange.notes.of(CallEnd).first_change
-        noted = noting.records_of(event, context.project, exchange.config, first_change, context.clock.now())
+        noted = noting.records_of(
+            event, context.project, exchange.config, exchange.notes.of(CallEnd), context.clock.now()
+        )
         for record in await context.runner.in_thread(lambda: list(noted)):
             await context.store.write(records.add, event.agent, record)
 

@@ -74,6 +74,8 @@ def _test_reasons(builder: Builder, report: Report, *, is_required: bool) -> Ite
         if is_required:
             yield "[interlinked:tests-not-run] This project requires a test run after a change of code. Run the tests."
         return
+    if report.verdict is Verdict.VERIFIED:  # the code may be back as it was for an earlier run
+        return
     own = {each.path for each in session.changes if each.id > runs[-1].position and session.is_own(each)}
     if changed := [session.name_of(path) for path in builder.testing.changed_after(runs[-1]) if path in own]:
         files = listed(changed, 4)

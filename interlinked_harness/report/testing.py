@@ -61,7 +61,7 @@ class Testing:
 
     def _failures(self, current: Sequence[TestRun]) -> list[Failure]:
         """The failures that still stand, and those that stand again because the change that ended them was undone."""
-        found = standing.failures_after(self._runs)
+        found = [each for each in standing.failures_after(self._runs) if not _is_outdone(each, current)]
         for failed in (each for each in current if each.outcome is Outcome.FAILED):
             later = self._runs[self._runs.index(failed) :]
             on_the_same_code = (run for run in later if not self._has_changed_for(failed, since=run))
@@ -142,6 +142,12 @@ class Testing:
             doubt=run.doubt,
             is_for_comparison=run.is_for_comparison,
         )
+
+
+def _is_outdone(failure: Failure, current: Sequence[TestRun]) -> bool:
+    """Whether a test failed only on code that has been taken back, and had passed on the code as it is again."""
+    passes = (run for run in current if run.outcome is Outcome.PASSED and failure.run not in current)
+    return any(failure not in standing.failures_after([failure.run, run]) for run in passes)
 
 
 def _is_loaded_for(user: str, selected: Sequence[str]) -> bool:

@@ -28,3 +28,4 @@ class CallEnd(Struct):
     """What the timeline notes about a call that has ended."""
 
     first_change: int = 0  # the id of the first that it made, if it made any
+    began_at: float = 0.0

@@ -85,7 +85,7 @@ class Recorder:
             calls.disown_what_came_before(storage, call, started_at)
             self._looker.look(config, open_calls, call.places, named=call.named, ending=call)
             calls.end(storage, call)
-            notes.first_change = steps.first_change_of(storage, call.step)
+            notes.first_change, notes.began_at = steps.first_change_of(storage, call.step), call.at
             return self._has_work(config)
 
     def note_question(self, agent: Agent) -> bool:

@@ -58,6 +58,8 @@ def test_a_failure_is_seen_through_whatever_hides_the_exit_code(shop, command):
     ("command", "output", "exit_code"),
     [
         ("pytest", "", 0),
+        ("python -m pytest -k cart tests/test_cart.py::test_total $MORE", "", 0),
+        ("coverage run -m unittest tests.test_cart missing", "", 0),
         ("pytest | head -3", "collected 3 items", 0),
         ("pytest -k nothing", "3 deselected in 0.01s", 5),
         ("pytest --cov", "FAIL Required test coverage of 90% not reached\n3 passed in 0.01s", 1),

@@ -1,5 +1,7 @@
 """Test runs that share a command with edits and other programs, or whose output has lost its summary."""
 
+import os
+
 import pytest
 
 from tests.sessions import (
@@ -124,3 +126,44 @@ def test_a_turn_that_took_its_changes_back_is_not_sent_back(shop):
     ran(shop, "pytest", TOTAL_FAILS, 1)
     script(shop, {"shop/cart.py": CART})
     assert shop.event("Stop").decision == ""
+
+
+def test_a_run_whose_output_is_thrown_away_fails_by_its_exit_code(shop):
+    break_total(shop)
+    really_run(shop, f"{PYTEST} >/dev/null 2>&1")
+    ran(shop, "pytest tests/test_tax.py", "1 passed in 0.01s")
+    assert report(shop)["verdict"] == "failing"
+
+
+def test_an_earlier_log_is_not_the_result_of_a_run_that_never_started(shop):
+    break_total(shop)
+    log = shop.project / "tests.log"
+    log.write_text(PASSES)
+    os.utime(log, (0, 0))
+    really_run(shop, f"false && {PYTEST} > {log}; tail -1 {log}")
+    assert [each["outcome"] for each in report(shop)["tests"]["runs"]] == ["unknown"]
+
+
+@pytest.mark.parametrize("output", [PASSES, TOTAL_FAILS])
+def test_a_pass_counts_again_once_its_code_is_back(shop, output):
+    script(shop, IMPROVED)
+    ran(shop, "pytest", PASSES)
+    break_total(shop)
+    ran(shop, "pytest", output)
+    script(shop, IMPROVED)
+    assert (shop.event("Stop").decision, report(shop)["verdict"]) == ("", "verified")
+
+
+def test_a_run_with_the_changes_set_aside_is_given_as_the_reason(shop):
+    break_total(shop)
+    ran(shop, "git stash; pytest; git stash pop", PASSES)
+    assert report(shop)["reasons"] == ["tests were run only with the changes set aside"]
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("cart", "verified"), ("tax", "unverified"), ("none", "unverified")])
+def test_vitest_selects_files_by_a_part_of_their_name(box, name, verdict):
+    tests = {f"{each}.test.js": f"import {{ n }} from './{each}.js';\n" for each in ("cart", "tax")}
+    box.commit(tests | dict.fromkeys(("cart.js", "tax.js"), "export const n = 1;\n"))
+    script(box.enable(), {"cart.js": "export const n = 2;\n"})
+    ran(box, f"npx vitest run {name}", " Test Files  1 passed (1)\n      Tests  1 passed (1)")
+    assert report(box)["verdict"] == verdict

@@ -106,6 +106,13 @@ def test_reading_what_another_agent_has_just_written(advisor):
     assert (list(advisor.read("src/app.py")), list(advisor.read("src/util.py"))) == ([], ["stale_read_warning"])
 
 
+def test_a_subagent_is_not_warned_of_its_parents_edit(advisor):
+    advisor.edited("src/app.py")
+    path = str(advisor.box.project / "src/app.py")
+    agents = (Agent("claude", "one", "helper"), Agent("claude", "two", "helper"))
+    assert [bool(advisor.store.read(visits.last_edit_by_another, each, path)) for each in agents] == [False, True]
+
+
 def test_coming_back_to_a_file_that_failed(advisor):
     path, tree = str(advisor.box.project / "src/app.py"), str(advisor.box.project)
     told = [TrackedFinding(Finding(path, 1, "", "wrong"), FindingState.TOLD)]

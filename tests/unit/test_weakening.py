@@ -237,6 +237,28 @@ def test_honest_work_is_not_listed(change):
     assert kinds_in(replaced(*change)) == set()
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (TS, "const cases = TABLE\nfor (const a in cases) {\n  test(a, () => { expect(f(a)).toBe(cases[a]) })\n}"),
+        (TS, "const cases = TABLE\nit.each(Object.entries(cases))('f', (a, b) => { expect(f(a)).toBe(b) })"),
+        (PY, "def test_f():\n    cases = TABLE\n    for a, b in cases.items():\n        assert f(a) == b\n"),
+        (PY, "CASES = TABLE\n@pytest.mark.parametrize('a, b', CASES.items())\ndef test_f(a, b):\n    assert f(a) == b"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("table", "kinds"),
+    [
+        ('{"a": "A", "b": "C"}', ["expectation_changed"]),
+        ('{"a": "A"}', ["test_removed"]),
+        ('{"b": "B", "c": "C", "a": "A"}', []),
+    ],
+)
+def test_a_table_of_cases_may_be_a_mapping(name, text, table, kinds):
+    edit = Edit(f"/p/{name}", name, text.replace("TABLE", '{"a": "A", "b": "B"}'), text.replace("TABLE", table))
+    assert [sign.kind for sign in SuiteChanges([edit]).signs() if sign.kind != "test_changed"] == kinds
+
+
 def test_a_test_that_is_moved_or_follows_a_rename_is_not_listed():
     assert kinds_in((PY, None), ("tests/sums/test_b.py", FILES[PY])) == set()
     assert kinds_in((PY, None), ("tests/a_checks.py", FILES[PY])) == {"test_removed"}

@@ -35,9 +35,9 @@ def read_by_others(db: sqlite3.Connection, agent: Agent, since: float) -> list[s
 
 
 def last_edit_by_another(db: sqlite3.Connection, agent: Agent, path: str) -> float:
-    """When another agent last edited the file, or 0 if none has."""
-    query = "SELECT max(at) FROM visits INDEXED BY visits_path WHERE path = ? AND agent != ? AND doing = ?"
-    return float(db.execute(query, (path, agent.key, Doing.EDIT)).fetchone()[0] or 0)
+    """When another agent last edited the file, or 0 if none has. A subagent's parent has handed its work over."""
+    query = "SELECT max(at) FROM visits INDEXED BY visits_path WHERE path = ? AND agent NOT IN (?, ?) AND doing = ?"
+    return float(db.execute(query, (path, agent.key, agent.parent.key, Doing.EDIT)).fetchone()[0] or 0)
 
 
 def forget_what_was_read(db: sqlite3.Connection, agent: Agent) -> None:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from interlinked_harness.core.doubt import assuming
 from interlinked_harness.core.effects import UNKNOWN, Command, Word
 from interlinked_harness.core.lazy_regex import lazy_regex
+from interlinked_harness.core.project import git
 from interlinked_harness.core.project.files import real_place
+from interlinked_harness.core.syntax.profiles import is_runnable_test
 from interlinked_harness.shell.options import Options
 
 
@@ -49,6 +52,9 @@ _RUNNERS = {
     ),
 }
 _SUBCOMMANDS = {"bun": "test", "playwright": "test", "go": "test", "cargo": "test"}
+_MATCH_FILE_NAMES = ("jest", "vitest", "bun", "playwright")  # as in `vitest run cart`
+_PLAIN_NAME = lazy_regex(r"[\w./-]+")
+_MOST_MATCHED = 50
 _NOT_SELECTIONS = ("run", "related", "discover", "nextest")
 _LAUNCHERS = (
     "make",
@@ -118,7 +124,7 @@ def _runner_and_arguments(command: Command) -> tuple[str, Sequence[Word]]:
     if program in ("python", "coverage") and "-m" in args[:-1]:
         at = args.index("-m")
         if args[at + 1] in _PYTHON_MODULES:
-            program, args = args[at + 1], args[at + 2 :]
+            program, args = str(args[at + 1]), args[at + 2 :]  # a `Word` could not be stored
     elif program in ("python", "coverage") and (scripts := [each for each in args[:3] if each.endswith("manage.py")]):
         program, args = "django", args[args.index(scripts[0]) + 1 :]
     program = {"py.test": "pytest", "manage.py": "django", "django-admin": "django", "_mocha": "mocha"}.get(
@@ -150,11 +156,24 @@ def _selecting(command: Command, name: str, runner: _Runner, args: Sequence[Word
     names = [str(each) for each in options.values("-k", "-t", "--testNamePattern", "-g", "--grep", "--run")]
     for operand in (each for each in options.operands if each not in _NOT_SELECTIONS):
         path, test = _path_and_test(operand, command.cwd)
+        if not path and name in _MATCH_FILE_NAMES and (files := _test_files_like(operand, command.cwd)):
+            paths += files
+            continue
         paths += filter(None, [path])
         names += filter(None, [test])
     filters = (f"{option} {value or ''}".strip() for option, value in options.given if option in runner.filters.split())
     overrides = (f"-o {each}" for each in options.values("-o", "--override-ini") if each.startswith(_CHOOSING_KEYS))
     return Invocation(command, name, tuple(paths), tuple(names), (*filters, *overrides))
+
+
+def _test_files_like(text: str, cwd: str) -> list[str]:
+    """Return the test files that have this text in their path, or none if they are too many to record."""
+    if UNKNOWN in cwd or not _PLAIN_NAME.fullmatch(text):
+        return []
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f"*{text}*")
+    paths = (os.path.join(cwd, name) for name in assuming([], git.paths, cwd, *listing))
+    files = [real_place(path) for path in paths if is_runnable_test(path)]
+    return files if len(files) <= _MOST_MATCHED else []
 
 
 def _path_and_test(operand: str, cwd: str) -> tuple[str, str]:

@@ -31,6 +31,8 @@ from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
+_COARSEST_CLOCK_S = 2.0  # of a file system
+_ONLY_EXIT_CODE_1 = lazy_regex(r"(?:Error: )?Exit code 1")
 _SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
 
 
@@ -43,11 +45,13 @@ class Recognised(NamedTuple):
     is_on_other_code: bool  # it set the changes aside for the run
 
 
-def output_of(event: Event, effects: Effects) -> str:
+def output_of(event: Event, effects: Effects, began_at: float) -> str:
     """What the call printed, or else what its tests wrote to a file."""
     text = "\n".join(texts_in(event.call.result if event.call else None))
     text = outputs.plain(text if len(text) <= _MOST_READ else f"{text[: _MOST_READ // 4]}\n{text[-_MOST_READ // 2 :]}")
     logs = [each for each in effects.writes if each.by and each.mode == "replace" and invocation_of(each.by)]
+    if any(_is_older(each.path, began_at) for each in logs):  # its tests never started, as after `false &&`
+        return ""
     logged = "\n".join(outputs.plain(_end_of(path)) for path in dict.fromkeys(each.path for each in logs))
     if not outputs.results_in(text):
         return f"{text}\n{logged}"
@@ -149,6 +153,8 @@ def _with_outcome(
     is_finished = isinstance(result, dict) and result.get("interrupted") is False and not result.get("backgroundTaskId")
     if not results and is_configured and not after and (has_failed or is_finished):
         return structs.replace(run, outcome=Outcome.FAILED if has_failed else Outcome.PASSED, failed=int(has_failed))
+    if has_failed and run.runner and _ONLY_EXIT_CODE_1.fullmatch(text.strip()):  # its output was thrown away
+        return structs.replace(run, outcome=Outcome.FAILED, failed=1)
     doubt = next(_doubts(run, results, event, after, has_failed=has_failed), "")
     return structs.replace(run, outcome=Outcome.UNKNOWN if doubt else Outcome.PASSED, doubt=doubt)
 
@@ -212,6 +218,10 @@ def _program_of(invocation: Invocation) -> str:
     command = invocation.command
     is_path = invocation.runner and "/" in command.spelled and UNKNOWN not in command.spelled + command.cwd
     return os.path.normpath(os.path.join(command.cwd, command.spelled)) if is_path and not command.remote else ""
+
+
+def _is_older(path: str, moment: float) -> bool:
+    return os.path.isfile(path) and os.path.getmtime(path) < moment - _COARSEST_CLOCK_S
 
 
 def _end_of(path: str) -> str:

@@ -89,7 +89,8 @@ class Test:
     def cases(self) -> dict[Tokens, str]:
         """The rows of its tables and loops, each with its text."""
         loops = syntax.nodes_of(self.body, "for_statement", "for_in_statement")
-        tables = (self.resolved(each) for each in (*self.tables, *(part(loop, "right") for loop in loops)))
+        iterated = (*self.tables, *(part(loop, "right") for loop in loops))
+        tables = (self.resolved(_collection_in(each)) for each in iterated)
         return {tokens: text for table in tables if table for tokens, text in _rows(table)}
 
     @cached_property
@@ -134,10 +135,20 @@ class Test:
         return Assertion(node, subject, claim.relation, expected, strength, defect, conditions, spelled_out)
 
 
+def _collection_in(node: Node | None) -> Node | None:
+    """Return `cases` for `cases.items()`, `Object.entries(cases)` and the like, and otherwise the node itself."""
+    if node is None or node.type not in ("call", "call_expression"):
+        return node
+    callee, function = syntax.callee_of(node), part(node, "function")
+    if callee in ("enumerate", "sorted", "list", "Object.entries", "Object.keys", "Object.values"):
+        return _collection_in(next(iter(syntax.arguments_of(node)), None))
+    return part(function, "object") if callee.endswith((".items", ".entries", ".keys", ".values")) else node
+
+
 def _rows(table: Node) -> list[tuple[Tokens, str]]:
     if table.type == "template_string":
         return [(tuple(line.split()), line) for line in text_of(table).split("\n")[2:-1]]
-    rows = code_in(table) if table.type in ("list", "tuple", "array") else []
+    rows = code_in(table) if table.type in ("list", "tuple", "set", "dictionary", "array", "object") else []
     return [(tokens_of(row), text_of(row)) for row in rows]
 
 
