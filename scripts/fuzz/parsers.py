@@ -121,6 +121,7 @@ def test_output(box: Sandbox) -> Iterator[Target]:
         plain = outputs.plain(text)
         outputs.results_in(plain)
         outputs.count_summaries(plain)
+        outputs.failures_without_a_summary(plain)
 
     yield Target(seeds.TEST_OUTPUTS, read)
 

@@ -38,7 +38,8 @@ def test_a_real_runners_failure_and_pass(box, name):
         ran(box, sample.command, done.stdout, done.returncode)
         if name not in ("mocha", "playwright"):  # whose failures are read from their summaries
             named = outputs.failures_without_a_summary(outputs.plain(done.stdout))
-            assert [test.name for each in named for test in each.failing] == [sample.failing[1]] * counts[1]
+            names = [test.name for each in named for test in each.failing]
+            assert names == ([sample.failing[1]] if outcome == "failed" else [])
         found = report(box)
         run = found["tests"]["runs"][-1]
         assert (run["outcome"], (run["passed"], run["failed"], run["skipped"])) == (outcome, counts)
