@@ -114,7 +114,7 @@ class Attribution:
     """Stores the changes that one look has found, each in the step of the call that made it."""
 
     def __init__(self, storage: Storage, calls: list[Call], ending: Call | None) -> None:
-        self._storage = storage
+        self._storage, self._ending = storage, ending
         # Where several calls fit equally well, the one that is ending comes first, and then the latest.
         self._calls = [*filter(None, [ending]), *(call for call in reversed(calls) if call is not ending)]
         ranked = reversed(list(enumerate(self._calls)))
@@ -128,6 +128,8 @@ class Attribution:
             call = next((each for each in self._calls if change.git_dir in each.git_dirs), None)
         else:
             call = self._naming(path)
+            if call and self._is_passed_over(call, path):
+                call = None
             if call is None and change.is_of_a_folder:  # made or removed for a named file
                 call = next((each for each in self._calls if any(is_within(name, path) for name in each.named)), None)
         steps.add_change(self._storage, self._step_of(call or self._running_over(path)), change)
@@ -143,6 +145,12 @@ class Attribution:
             return None
         closest = self._calls[naming[0]]
         return self._calls[min(rank for rank in naming if self._calls[rank].agent == closest.agent)]
+
+    def _is_passed_over(self, call: Call, path: str) -> bool:
+        """Whether a call seems to have been declined, since its agent has gone on to a command that covers the path."""
+        later = (each for each in self._calls if each.agent == call.agent and each.at > call.at)
+        is_covered = any(is_within(path, place) for each in later for place in each.places)
+        return call.may_be_declined and call is not self._ending and is_covered
 
     def _running_over(self, path: str) -> Call | None:
         """Return the running shell command that most likely changed a path which no call names."""

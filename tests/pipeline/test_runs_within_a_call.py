@@ -1,9 +1,8 @@
 """Test runs that share a command with edits and other programs, or whose output has lost its summary."""
 
-import os
-
 import pytest
 
+from tests.helpers import settle
 from tests.sessions import (
     CART,
     CART_TESTS,
@@ -139,7 +138,7 @@ def test_an_earlier_log_is_not_the_result_of_a_run_that_never_started(shop):
     break_total(shop)
     log = shop.project / "tests.log"
     log.write_text(PASSES)
-    os.utime(log, (0, 0))
+    settle(shop.project)
     really_run(shop, f"false && {PYTEST} > {log}; tail -1 {log}")
     assert [each["outcome"] for each in report(shop)["tests"]["runs"]] == ["unknown"]
 
@@ -167,3 +166,13 @@ def test_vitest_selects_files_by_a_part_of_their_name(box, name, verdict):
     script(box.enable(), {"cart.js": "export const n = 2;\n"})
     ran(box, f"npx vitest run {name}", " Test Files  1 passed (1)\n      Tests  1 passed (1)")
     assert report(box)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("option", ["-W ignore::DeprecationWarning", "-p no:warnings", "-o filterwarnings=ignore"])
+@pytest.mark.parametrize(("edit", "verdict"), [({}, "failing"), (IMPROVED, "verified")])
+def test_switching_warnings_off_does_not_by_itself_clear_a_failure(shop, option, edit, verdict):
+    break_total(shop)
+    ran(shop, "pytest", TOTAL_FAILS, 1)
+    script(shop, edit)
+    ran(shop, f"pytest {option}", PASSES)
+    assert report(shop)["verdict"] == verdict

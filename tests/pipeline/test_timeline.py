@@ -79,6 +79,13 @@ def test_a_write_that_was_declined_does_not_claim_the_persons_edit(shop):
     assert [each["tool"] for each in steps(shop)] == [None]
 
 
+def test_a_write_that_was_declined_does_not_claim_the_next_commands_edit(shop):
+    shop.event("PreToolUse", tool_name="Write", tool_input={"file_path": "a.txt", "content": "x"}, tool_use_id="no")
+    script(shop, {"a.txt": "generated\n"})
+    shop.event("Stop")
+    assert [each["subject"] for each in steps(shop)] == ["./generate"]
+
+
 def test_a_command_that_was_cut_off_keeps_its_step(shop):
     shop.propose("./generate")
     shop.write({"a.txt": "halfway\n"})

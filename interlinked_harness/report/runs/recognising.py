@@ -13,7 +13,7 @@ from interlinked_harness.core.doubt import CannotRead
 from interlinked_harness.core.effects import UNKNOWN, Command, Effects
 from interlinked_harness.core.events import Event
 from interlinked_harness.core.lazy_regex import lazy_regex
-from interlinked_harness.core.project.files import decoded, real_place, regular_size
+from interlinked_harness.core.project.files import decoded, real_place, regular_size, stamp_of
 from interlinked_harness.core.secrets.redact import excerpt
 from interlinked_harness.guard.tool_output import texts_in
 from interlinked_harness.report.runs import outputs
@@ -31,7 +31,6 @@ from interlinked_harness.shell.options import Options
 
 _MOST_READ = 400_000
 _MOST_NAMED = 500
-_COARSEST_CLOCK_S = 2.0  # of a file system
 _ONLY_EXIT_CODE_1 = lazy_regex(r"(?:Error: )?Exit code 1")
 _SHOWS_FAILURE = lazy_regex(r"\A(?:Error: )?Exit code [1-9]|^Exit Code: [1-9]|<exited with exit code [1-9]", re.M)
 
@@ -221,7 +220,8 @@ def _program_of(invocation: Invocation) -> str:
 
 
 def _is_older(path: str, moment: float) -> bool:
-    return os.path.isfile(path) and os.path.getmtime(path) < moment - _COARSEST_CLOCK_S
+    stamp = stamp_of(path) if os.path.isfile(path) else None
+    return stamp is not None and stamp.is_older_than(int(moment * 1e9))
 
 
 def _end_of(path: str) -> str:

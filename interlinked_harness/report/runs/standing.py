@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from interlinked_harness.core.lazy_regex import lazy_regex
 from interlinked_harness.core.project.files import is_within
 from interlinked_harness.core.syntax.profiles import profile_of
 from interlinked_harness.report.values import FailedTest, Outcome, TestRun
@@ -15,6 +16,7 @@ from interlinked_harness.report.values import FailedTest, Outcome, TestRun
 UNNAMED = FailedTest("", "")  # stands for failures that a run has counted, and its output has not named
 
 _RERUN_FAILURES = ("--lf", "--last-failed", "--onlyFailures", "--sw", "--stepwise")
+_IGNORES_WARNINGS = lazy_regex(r"""(?:-W ?|(?i:warnings)=)["']?ignore|no:warnings""")
 _LANGUAGES = {"go": "go", "cargo": "rust", **dict.fromkeys(("pytest", "unittest", "django"), "python")}
 
 
@@ -96,6 +98,9 @@ def _covers(run: TestRun, failure: Failure) -> bool:
         return False
     if run.command == earlier.command and run.folder == earlier.folder:
         return True
+    is_same_code = run.position == earlier.position
+    if is_same_code and _IGNORES_WARNINGS.search(run.command) and not _IGNORES_WARNINGS.search(earlier.command):
+        return False  # the project may treat warnings as errors
     if run.is_indirect and not (run.paths or run.is_filtered):
         return run.total >= earlier.total or not run.total
     is_narrower = bool(run.names) or not set(run.filters) <= {*earlier.filters, *_RERUN_FAILURES}
