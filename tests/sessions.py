@@ -56,9 +56,18 @@ def break_total(box):
 
 def ran(box, command, output, exit_code=0, work=lambda: None, provider="claude", **fields):
     """Shows the hooks a command with this output. Nothing is run."""
+    call = _begin(box, command, provider, **fields)
+    work()
+    return _end(box, call, output, exit_code, provider)
+
+
+def _begin(box, command, provider, **fields):
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"run-{next(_numbers)}", **fields}
     assert box.event("PreToolUse", provider, **call).decision != "deny"
-    work()
+    return call
+
+
+def _end(box, call, output, exit_code, provider):
     if provider == "codex":
         return box.event("PostToolUse", provider, tool_response=output, **call)
     if exit_code:
@@ -67,8 +76,9 @@ def ran(box, command, output, exit_code=0, work=lambda: None, provider="claude",
 
 
 def really_run(box, command=PYTEST, provider="claude", **variables):
+    call = _begin(box, command, provider)
     done = run_unseen(box, command, **variables)
-    return ran(box, command, done.stdout, done.returncode, provider=provider)
+    return _end(box, call, done.stdout, done.returncode, provider)
 
 
 def run_unseen(box, command, **variables):

@@ -61,13 +61,19 @@ class Testing:
 
     def _failures(self, current: Sequence[TestRun]) -> list[Failure]:
         """The failures that still stand, and those that stand again because the change that ended them was undone."""
-        found = [each for each in standing.failures_after(self._runs) if not _is_outdone(each, current)]
+        found = [each for each in standing.failures_after(self._runs) if not self._is_outdone(each, current)]
         for failed in (each for each in current if each.outcome is Outcome.FAILED):
             later = self._runs[self._runs.index(failed) :]
             on_the_same_code = (run for run in later if not self._has_changed_for(failed, since=run))
             known = {each.test for each in found}
             found += (each for each in standing.failures_after(on_the_same_code) if each.test not in known)
         return found
+
+    def _is_outdone(self, failure: Failure, current: Sequence[TestRun]) -> bool:
+        """Whether a test failed only on code that has been taken back, and had passed on the code as it is again."""
+        passes = (run for run in current if run.outcome is Outcome.PASSED and not self.changed_after(run))
+        is_cleared = any(failure not in standing.failures_after([failure.run, run]) for run in passes)
+        return is_cleared and failure.run not in current
 
     def _has_changed_for(self, run: TestRun, *, since: TestRun) -> bool:
         return any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(since))
@@ -142,12 +148,6 @@ class Testing:
             doubt=run.doubt,
             is_for_comparison=run.is_for_comparison,
         )
-
-
-def _is_outdone(failure: Failure, current: Sequence[TestRun]) -> bool:
-    """Whether a test failed only on code that has been taken back, and had passed on the code as it is again."""
-    passes = (run for run in current if run.outcome is Outcome.PASSED and failure.run not in current)
-    return any(failure not in standing.failures_after([failure.run, run]) for run in passes)
 
 
 def _is_loaded_for(user: str, selected: Sequence[str]) -> bool:

@@ -176,3 +176,17 @@ def test_switching_warnings_off_does_not_by_itself_clear_a_failure(shop, option,
     script(shop, edit)
     ran(shop, f"pytest {option}", PASSES)
     assert report(shop)["verdict"] == verdict
+
+
+def test_a_failure_after_the_changes_have_come_back_from_the_stash_counts(shop):
+    break_total(shop)
+    ran(shop, "git stash; pytest -q; git stash pop; pytest", f"{PASSES}\n{TOTAL_FAILS}", 1)
+    assert "tests-failing" in shop.event("Stop").told
+
+
+def test_an_earlier_pass_does_not_outweigh_a_failure_that_no_import_explains(shop):
+    ran(shop, "pytest tests/test_tax.py", "1 passed in 0.01s")
+    break_total(shop)
+    ran(shop, "pytest", "FAILED tests/test_tax.py::test_rate - assert 0 > 0\n1 failed, 2 passed in 0.01s", 1)
+    script(shop, IMPROVED)
+    assert report(shop)["verdict"] == "failing"

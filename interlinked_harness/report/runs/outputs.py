@@ -45,8 +45,8 @@ def failures_without_a_summary(text: str) -> list[Result]:
         "pytest": _pytest_failures(text),
         "unittest": _unittest_failures(text),
         "vitest": tuple(each for each in _vitest_failures(text) if each.name),  # Jest too has lines with only a file
-        "jest": tuple(each for each in _jest_failures(text) if each.file),  # other programs print bullets too
-        "bun": _bun_failures(text),
+        "jest": tuple(each for each in _jest_failures(text) if each.file),  # other programs print such marks too
+        "bun": tuple(each for each in _bun_failures(text) if each.file),
         "go": _go_failures(text),
         "cargo": _cargo_failures(text),
         "node": _node_failures(text),

@@ -114,18 +114,18 @@ def test_runs_in(
         run = structs.replace(run, outcome=Outcome.UNKNOWN, doubt="some of its runs have no summary in its output")
     around = Surroundings(effects, event.cwd)
     # Each of several runs has to be on the final code, unless they are repeats, of which only the last counts.
-    placed = _placed(run, around, commands, last.command if is_repeated else first.command)
+    placed = _placed(run, around, commands, (last if is_repeated else first).command, last.command)
     if not (is_repeated and whole.failed and not run.failed):
         return [placed]
     failing = tuple(_located(test, folder) for test in whole.failing)[:_MOST_NAMED]
     earlier = structs.replace(run, outcome=Outcome.FAILED, passed=0, skipped=0, failed=whole.failed, failing=failing)
-    return [_placed(structs.replace(earlier, doubt=""), around, commands, first.command), placed]
+    return [_placed(structs.replace(earlier, doubt=""), around, commands, first.command, first.command), placed]
 
 
-def _placed(run: TestRun, around: Surroundings, commands: list[Command], runner: Command) -> Recognised:
-    """Work out which code a run has tested, from the commands before and after it."""
-    before, after = commands[: commands.index(runner)], commands[commands.index(runner) + 1 :]
-    changes_later = around.may_change_code(after)
+def _placed(run: TestRun, around: Surroundings, commands: list[Command], first: Command, last: Command) -> Recognised:
+    """Work out which code a run has tested. `first` and `last` are the first and the last of its runners."""
+    before, after = commands[: commands.index(first)], commands[commands.index(last) + 1 :]
+    changes_later = around.may_change_code(commands[commands.index(first) + 1 :])
     # In doubt, a failure counts for the present code and a pass does not.
     has_failed = run.outcome is Outcome.FAILED
     sets_aside = any(map(swaps_code if has_failed else may_swap_code, before))
@@ -135,7 +135,7 @@ def _placed(run: TestRun, around: Surroundings, commands: list[Command], runner:
         is_for_comparison=is_put_back or around.puts_back(before, after, in_doubt=not has_failed),
         is_amid_edits=changes_later and not sets_aside and around.may_change_code(before),
     )
-    return Recognised(run, changes_later, sets_aside and changes_later)
+    return Recognised(run, changes_later, sets_aside and around.may_change_code(after))
 
 
 def _with_outcome(
