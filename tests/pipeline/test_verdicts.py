@@ -381,9 +381,9 @@ def test_a_failing_test_that_new_ones_replace_is_listed_and_does_not_send_the_ag
 def test_a_pass_of_only_some_tests_does_not_verify_however_it_is_started(box, command):
     makefile = "fast:\n\tpytest tests/test_tax.py\ntest:\n\tpytest $(ARGS)\n"
     package = '{"scripts": {"test:tax": "pytest tests/test_tax.py"}}'
-    box.commit(PROJECT | {"Makefile": makefile, "package.json": package, "t.sh": 'pytest "$@"', "new.log": TOTAL_FAILS})
+    box.commit(PROJECT | {"Makefile": makefile, "package.json": package, "t.sh": 'pytest "$@"'})
     improve(box.enable())
-    ran(box, command, "1 passed in 0.01s")
+    ran(box, command, "1 passed in 0.01s", work=lambda: box.write({"new.log": TOTAL_FAILS}))
     assert report(box)["verdict"] != "verified"
     ran(box, "make test", PASSES)
     assert report(box)["verdict"] == "verified"
