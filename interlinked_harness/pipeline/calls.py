@@ -2,11 +2,13 @@
 
 import math
 import sqlite3
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
 
 from interlinked_harness.agents.toolbox import MADE_UP
+from interlinked_harness.core.answers import Verdict
 from interlinked_harness.core.changes import call_baselines, open_calls, tracker
 from interlinked_harness.core.changes.values import Baseline, OpenCall, SavedBaseline, Writes
 from interlinked_harness.core.events import Event, Phase
@@ -19,7 +21,7 @@ from interlinked_harness.core.store.database import StoreError
 from interlinked_harness.core.store.queued import PATIENCE_S
 from interlinked_harness.core.text import STORE_UNUSABLE, not_checked
 from interlinked_harness.effects.calls import effects_of_edit
-from interlinked_harness.effects.planned_writes import targets_of
+from interlinked_harness.effects.planned_writes import named_by_edit, targets_of
 from interlinked_harness.pipeline.stages import is_covered
 
 _LONGEST_LOOK_AT_STOP_S = 30.0
@@ -27,7 +29,7 @@ _LONGEST_LOOK_AT_STOP_S = 30.0
 
 class Calls:
     def __init__(self, context: Context) -> None:
-        self._root = str(context.project.root)
+        self._project, self._root = context.project, str(context.project.root)
         self._store, self._changes = context.store, context.changes
         self._runner, self._clock = context.runner, context.clock
 
@@ -46,6 +48,7 @@ class Calls:
         except StoreError:
             if trees:  # a file tool's after-event names its files again, but a command's writes would be forgotten
                 exchange.tell_agent(not_checked("this call's edits", STORE_UNUSABLE))
+                self._note_missed(exchange)
             for save in exchange.saves:
                 exchange.add(save.if_lost)
 
@@ -77,6 +80,19 @@ class Calls:
 
     async def end(self, exchange: Exchange) -> None:
         """Close a call that may have written, and have the stages told what it changed."""
+        try:
+            await self._end(exchange)
+        except StoreError:
+            if exchange.event.is_file_edit:  # it would pass for declined, whereas Stop looks into a command left open
+                self._note_missed(exchange, named_by_edit(exchange.event))
+            raise
+
+    def _note_missed(self, exchange: Exchange, unchecked: Iterable[str] = ()) -> None:
+        from interlinked_harness.core import missed_calls  # a hook with no daemon rarely needs it
+
+        missed_calls.note(self._project, exchange.event.agent, unchecked)
+
+    async def _end(self, exchange: Exchange) -> None:
         event = exchange.event = self._paired(exchange.event)
         exchange.call = self._store.read(open_calls.writer, event.agent, event.call_id)
         if exchange.call is None and not event.is_file_edit:
@@ -94,6 +110,8 @@ class Calls:
         event = exchange.event
         if event.phase.is_stop and exchange.config.enabled:
             await self._look_for_stop(exchange)
+            if event.phase is Phase.STOP:
+                await self._make_up_for_missed_calls(exchange)
             return
         if event.phase.is_between_turns:
             await self._changes.expire_calls(exchange, math.inf)
@@ -113,6 +131,25 @@ class Calls:
         await self._changes.expire_calls(exchange, math.inf)
         unchecked += await self._changes.look(self._changes.with_postponed_files(trees), exchange, patience_s)
         exchange.tell_person(*dict.fromkeys(unchecked))
+
+    async def _make_up_for_missed_calls(self, exchange: Exchange) -> None:
+        """Check the files of calls that could not be recorded, and say that the session's record has a gap."""
+        from interlinked_harness.core import missed_calls
+
+        def forget_unless_sent_back() -> None:
+            if exchange.answer.verdict is not Verdict.BLOCK:
+                missed_calls.forget(self._project, event.agent)
+
+        event = exchange.event
+        if (paths := missed_calls.unchecked_files(self._project, event.agent)) is None:
+            return
+        exchange.tell_person(not_checked("some of this turn's calls", "the harness could not record them at the time"))
+        trees = {path: git.tree_of(path, self._root) for path in paths}
+        covered = [path for path, tree in trees.items() if tree and is_covered(exchange.config, path, tree)]
+        if covered and not event.continued:
+            unknown = SavedBaseline(known=False, taken_at=self._clock.now())
+            await self._changes.end_call(exchange, dict.fromkeys(covered, unknown))
+        exchange.after_reply.append(forget_unless_sent_back)
 
     def _paired(self, event: Event) -> Event:
         """Find the call that an after-event ends, for an agent that does not number its calls.

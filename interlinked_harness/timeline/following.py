@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from interlinked_harness.core import missed_calls
 from interlinked_harness.core.answers import Answer, Verdict
 from interlinked_harness.core.assessment import Assessment
 from interlinked_harness.core.config.schema import Config, TimelineSettings
@@ -61,7 +62,7 @@ class Follower:
         begin = partial(self._recorder.begin, config, call, plan, deadline, is_persons=exchange.event.by_person)
         exchange.after_reply.append(partial(self._drop_if_refused, exchange, call))
         try:
-            begun = await self._within(timeout_s, begin)
+            begun = await self._within(timeout_s, partial(self._noting_a_miss, exchange, begin))
         except TimelineError as error:
             self._runner.log.warning("not saved", cause=str(error))
             exchange.tell_person(f"[interlinked] NO CHECKPOINT was taken before {call.subject}: {error}")
@@ -89,7 +90,8 @@ class Follower:
         ran_s = 0.0 if event.is_file_edit else event.duration_s
         started_at = 0.0 if ran_s is None else time.time() - ran_s - _HOOK_DELAY_S
         end = partial(self._recorder.end, config, event.agent, event.call_id, started_at, exchange.notes.of(CallEnd))
-        await self._record(config, end, config.settings.checkpoints.timeout_ms / 1000)
+        timeout_s = config.settings.checkpoints.timeout_ms / 1000
+        await self._record(config, partial(self._noting_a_miss, exchange, end), timeout_s)
 
     async def note_question(self, exchange: Exchange) -> None:
         self._may_be_waiting = True
@@ -135,6 +137,15 @@ class Follower:
             return
         if has_work:
             await self._runner.wait([self._save_the_rest(config, time.monotonic() + _BRIEF_WAIT_S)], _BRIEF_WAIT_S)
+
+    def _noting_a_miss(self, exchange: Exchange, work: Callable[[], _T]) -> _T:
+        """Record the start or the end of a call. If that fails, its changes would not count as the session's."""
+        try:
+            return work()
+        except TimelineError:
+            if exchange.config.enabled:
+                missed_calls.note(self._context.project, exchange.event.agent)
+            raise
 
     async def _within(self, timeout_s: float | None, work: Callable[[], _T]) -> _T:
         future = self._runner.in_thread(work, _LOOKING)
