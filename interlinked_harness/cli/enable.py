@@ -137,8 +137,8 @@ def _start(project: Project) -> int:
     # So that a small project's graph is there before its first edit. The daemon finishes a large one's.
     with contextlib.suppress(StillBuilding, TooLarge):
         graph_once(str(project.root), project.caches, patience_s=_BUILDING_S)
-    pid = int(ensure_running(project)["pid"])
     folder = os.getcwd()
-    with contextlib.chdir(folder):  # the relay changes it
+    with contextlib.chdir(folder):  # each request to the daemon changes it
+        pid = int(ensure_running(project)["pid"])
         relay.exchange(str(project.root), CONTROL, WARM_UP, os.fsencode(folder), str(user_state_dir()))
     return pid
