@@ -39,6 +39,7 @@ PROJECT = {
     "tests/test_cart.py": CART_TESTS,
     "tests/test_tax.py": "from shop.tax import RATE\n\n\ndef test_rate():\n    assert RATE > 0\n",
 }
+PASSES = "3 passed in 0.01s"
 TOTAL_FAILS = "FAILED tests/test_cart.py::test_total - assert 0 == 42\n1 failed, 2 passed in 0.01s"
 
 _numbers = itertools.count(1)

@@ -71,9 +71,10 @@ class Testing:
 
     def _is_outdone(self, failure: Failure, current: Sequence[TestRun]) -> bool:
         """Whether a test failed only on code that has been taken back, and had passed on the code as it is again."""
+        if failure.run in current:
+            return False
         passes = (run for run in current if run.outcome is Outcome.PASSED and not self.changed_after(run))
-        is_cleared = any(failure not in standing.failures_after([failure.run, run]) for run in passes)
-        return is_cleared and failure.run not in current
+        return any(failure not in standing.failures_after([failure.run, run]) for run in passes)
 
     def _has_changed_for(self, run: TestRun, *, since: TestRun) -> bool:
         return any(self._depends_on(run, path, in_doubt=True) for path in self.changed_after(since))

@@ -148,9 +148,10 @@ class Attribution:
 
     def _is_passed_over(self, call: Call, path: str) -> bool:
         """Whether a call seems to have been declined, since its agent has gone on to a command that covers the path."""
+        if not call.may_be_declined or call is self._ending:
+            return False
         later = (each for each in self._calls if each.agent == call.agent and each.at > call.at)
-        is_covered = any(is_within(path, place) for each in later for place in each.places)
-        return call.may_be_declined and call is not self._ending and is_covered
+        return any(is_within(path, place) for each in later for place in each.places)
 
     def _running_over(self, path: str) -> Call | None:
         """Return the running shell command that most likely changed a path which no call names."""

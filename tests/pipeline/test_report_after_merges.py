@@ -5,10 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.sessions import CART, CART_TESTS, PROJECT, PYTEST, TOTAL_FAILS, break_total, ran, replace, report
+from tests.sessions import CART, CART_TESTS, PASSES, PROJECT, PYTEST, TOTAL_FAILS, break_total, ran, replace, report
 from tests.timelines import read, run, script, shell
 
-PASSES = "3 passed in 0.01s"
 TESTS = "tests/test_cart.py"
 
 

@@ -2,10 +2,8 @@
 
 import pytest
 
-from tests.sessions import CART, PROJECT, PYTEST, ran, report
+from tests.sessions import CART, PASSES, PROJECT, PYTEST, ran, report
 from tests.timelines import run
-
-PASSES = "3 passed in 0.01s"
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from tests.helpers import settle
 from tests.sessions import (
     CART,
     CART_TESTS,
+    PASSES,
     PROJECT,
     PYTEST,
     TOTAL_FAILS,
@@ -18,7 +19,6 @@ from tests.sessions import (
 )
 from tests.timelines import script
 
-PASSES = "3 passed in 0.01s"
 IMPROVE = "sed -i 's/= 0/= 0 * 1/' shop/cart.py"
 IMPROVED = {"shop/cart.py": CART.replace("= 0", "= 0 * 1")}
 OWN_TEST = "from shop.tax import RATE\n\n\ndef test_fee():\n    assert RATE == 30\n"

@@ -8,6 +8,7 @@ from tests.helpers import TYPE_ERROR
 from tests.sessions import (
     CART,
     CART_TESTS,
+    PASSES,
     PROJECT,
     PYTEST,
     TOTAL_FAILS,
@@ -20,7 +21,6 @@ from tests.sessions import (
 )
 from tests.timelines import picture, read, run, script, shell
 
-PASSES = "3 passed in 0.01s"
 RENAMED_TESTS = CART_TESTS.replace(" total", " add_up")
 
 

@@ -56,9 +56,9 @@ class Finder:
                 found.append(weakening)
         listed = {(each.kind, each.test) for each in found}  # a test that was renamed or moved is new in name only
         for sign, change in own_tests.signs(self._session, self._runs):
-            if self._follows_a_failure(sign, change):
-                weakening = self._weakening(sign, change, after_failure=True)
-                found += [] if (weakening.kind, weakening.test) in listed else [weakening]
+            weakening = self._weakening(sign, change, after_failure=True)
+            if (weakening.kind, weakening.test) not in listed and self._follows_a_failure(sign, change):
+                found.append(weakening)
         return found
 
     def is_new_test(self, failed: FailedTest) -> bool:
